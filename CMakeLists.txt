@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.22)
+project(commreplay VERSION 0.1.0 LANGUAGES C CXX)
+
+option(COMMREPLAY_TESTS "Build the tests and benchmarks" OFF)
+option(COMMREPLAY_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(CompilerSettings)
+include(Dependencies)
+
+add_subdirectory(trace_schema)
+add_subdirectory(replay)
+add_subdirectory(tools)
+
+if(COMMREPLAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,77 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_BACKEND_H_
+#define COMMREPLAY_REPLAY_BACKENDS_BACKEND_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "replay/backends/backend_info.h"
+#include "replay/plan/rank_plan.h"
+#include "trace_schema/model/note.h"
+
+namespace commreplay {
+
+using Clock = std::chrono::steady_clock;
+
+// Supplies inputs and examines outputs in a verifying pass. Safe to call from any thread.
+class DataHooks {
+ public:
+  virtual ~DataHooks() = default;
+
+  // `data` is the input of operation `op` of `call`, or the part of it that starts `offset` in.
+  // A part holds whole elements.
+  virtual void Fill(int32_t call, int32_t op, Bytes offset, std::span<std::byte> data) = 0;
+  // Likewise for the output, once the call has finished.
+  virtual void Check(int32_t call, int32_t op, Bytes offset, std::span<const std::byte> data) = 0;
+};
+
+// Before a verified call, its output is filled with this and then its input by DataHooks::Fill, so
+// that an output that was never written cannot pass.
+inline constexpr std::byte kUnwrittenByte{0xa5};
+
+// Carries out the nodes of some lanes of a plan. One thread makes all calls. A pass is
+// ResetBuffers, BeginPass, Submit for each of the back end's nodes in order, and EndPass once all
+// have finished. Nothing between BeginPass and EndPass allocates, unless the pass verifies.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Creates the communicators, buffers and queues of the plan that are on one of `fabrics`. All
+  // ranks call it together. `plan` outlives the back end. Buffers beyond what is free are an
+  // InputError. Whatever is substituted goes into `notes`.
+  virtual absl::Status Prepare(const RankPlan& plan, std::span<const Fabric> fabrics,
+                               Notes& notes) = 0;
+
+  // Zeroes the buffers, so that no pass reduces infinities or denormals. May take long.
+  virtual absl::Status ResetBuffers() = 0;
+
+  // `origin` is the same instant on all ranks, a few milliseconds from now. `hooks` is null unless
+  // the pass verifies.
+  virtual absl::Status BeginPass(Clock::time_point origin, DataHooks* hooks) = 0;
+
+  // Queues a node, without waiting for it or for those that it follows. `issued` is when the host
+  // reached it by the plan's reckoning: now, or earlier if a blocking call held the thread.
+  virtual absl::Status Submit(int32_t node, Clock::time_point issued) = 0;
+
+  // Moves queued work along, and reports asynchronous errors. The host calls it whenever idle.
+  virtual absl::Status Progress() = 0;
+
+  // When a submitted node finished, or nothing if it has not. A back end that cannot tell the time
+  // yet gives the present. Asked only of calls, of nodes that a host node waits for, and of the
+  // last node of each lane.
+  virtual absl::StatusOr<std::optional<Clock::time_point>> FinishedAt(int32_t node) = 0;
+
+  // Writes times since the origin into `spans`, which is indexed by node: both ends of each call,
+  // and at least the end of the last node that each lane has in each step.
+  virtual absl::Status EndPass(std::span<TimeSpan> spans) = 0;
+
+  virtual BackendInfo Info() const = 0;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_BACKEND_H_

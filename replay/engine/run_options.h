@@ -1,0 +1,29 @@
+#ifndef COMMREPLAY_REPLAY_ENGINE_RUN_OPTIONS_H_
+#define COMMREPLAY_REPLAY_ENGINE_RUN_OPTIONS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "trace_schema/model/units.h"
+
+namespace commreplay {
+
+enum class BackendChoice : uint8_t { kAuto, kNccl, kRccl, kMpi };
+
+struct RunOptions {
+  BackendChoice backend = BackendChoice::kAuto;
+  // The NCCL library to load. Empty means libnccl.so.2 from the loader's path.
+  std::string library;
+  // Whole passes before the timed ones. Every distinct call is warmed up even with 0.
+  int32_t warmup = 1;
+  int32_t iterations = 5;
+  bool verify = false;
+  // How long a rank may go without progress.
+  Nanos timeout = std::chrono::seconds(120);
+  // Rank 0 reports progress on standard error when the run is long.
+  bool show_progress = true;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ENGINE_RUN_OPTIONS_H_

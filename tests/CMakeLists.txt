@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test code is not timed, and compiles in half the time unoptimised.
+add_compile_options(-O0)
+
+add_library(test_support STATIC support/files.cc)
+target_link_libraries(test_support PUBLIC trace_schema GTest::gmock GTest::gtest)
+set_source_files_properties(support/files.cc PROPERTIES
+  COMPILE_DEFINITIONS "COMMREPLAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+# commreplay_test(NAME SOURCES file... [LIBRARIES target...])
+function(commreplay_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${arg_LIBRARIES})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_subdirectory(doubles)
+add_subdirectory(trace_schema/model)
+add_subdirectory(trace_schema/io)
+add_subdirectory(trace_schema/readers)
+add_subdirectory(trace_schema/link)
+add_subdirectory(replay/plan)
+add_subdirectory(replay/backends/mpi)
+add_subdirectory(replay/backends/nccl)
+add_subdirectory(replay/engine)
+add_subdirectory(replay/analysis)
+add_subdirectory(replay/experiment)
+add_subdirectory(tools)

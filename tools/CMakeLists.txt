@@ -1,0 +1,4 @@
+add_subdirectory(commreplay)
+if(COMMREPLAY_TESTS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,84 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_IO_WIRE_H_
+#define COMMREPLAY_TRACE_SCHEMA_IO_WIRE_H_
+
+#include <exception>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "cereal/archives/binary.hpp"
+#include "cereal/types/chrono.hpp"
+#include "cereal/types/map.hpp"
+#include "cereal/types/memory.hpp"
+#include "cereal/types/optional.hpp"
+#include "cereal/types/string.hpp"
+#include "cereal/types/utility.hpp"
+#include "cereal/types/vector.hpp"
+#include "trace_schema/model/note.h"
+#include "trace_schema/model/op.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/units.h"
+
+// Values as bytes, for handing between processes of one build. Nothing is stored in this form, so
+// it has no version. The header is heavy: include it only in a source file that does nothing else.
+
+// Makes an aggregate encodable. The binding stops compiling when the type gains or loses a field.
+#define CR_WIRE_FIELDS(Type, ...)                 \
+  template <typename Archive>                     \
+  void serialize(Archive& archive, Type& whole) { \
+    auto& [__VA_ARGS__] = whole;                  \
+    archive(__VA_ARGS__);                         \
+  }
+
+namespace cereal {
+
+template <typename Archive, typename T, size_t N>
+void serialize(Archive& archive, absl::InlinedVector<T, N>& items) {
+  uint64_t size = items.size();
+  archive(size);
+  items.resize(size);
+  for (T& item : items) archive(item);
+}
+
+}  // namespace cereal
+
+namespace commreplay {
+
+template <typename Archive, typename Tag, typename Rep>
+void serialize(Archive& archive, StrongInt<Tag, Rep>& number) {
+  Rep value = number.value();
+  archive(value);
+  if constexpr (Archive::is_loading::value) number = StrongInt<Tag, Rep>(value);
+}
+
+CR_WIRE_FIELDS(TimeSpan, start, end)
+CR_WIRE_FIELDS(Note, kind, message)
+CR_WIRE_FIELDS(Splits, input, output)
+CR_WIRE_FIELDS(Op, kind, type, reduce_op, reduce_op_assumed, in_place, input_misalignment,
+               output_misalignment, size_unknown, root_or_peer, tag, input, output, splits)
+
+template <typename T>
+std::string ToWire(const T& value) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive archive(bytes);
+  archive(value);
+  return std::move(bytes).str();
+}
+
+template <typename T>
+absl::StatusOr<T> FromWire(std::string_view bytes) {
+  try {
+    std::istringstream stream{std::string(bytes)};
+    cereal::BinaryInputArchive archive(stream);
+    T value;
+    archive(value);
+    return value;
+  } catch (const std::exception& error) {
+    return RunError("a message between ranks is damaged ({}); do all run the same build?",
+                    error.what());
+  }
+}
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_IO_WIRE_H_

@@ -1,0 +1,22 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_LIMITS_H_
+#define COMMREPLAY_TRACE_SCHEMA_MODEL_LIMITS_H_
+
+#include <cstdint>
+
+#include "trace_schema/model/units.h"
+
+namespace commreplay {
+
+// Limits on a job, far above any real one. They keep damaged input from overflowing arithmetic or
+// exhausting memory.
+
+inline constexpr int32_t kMaxRanks = 1 << 20;
+inline constexpr int64_t kMaxCallsPerRank = 1 << 24;
+// Either side of one operation: 1 TiB.
+inline constexpr Bytes kMaxOpBytes{int64_t{1} << 40};
+// Any recorded duration, and the length of one rank's recording.
+inline constexpr Nanos kMaxDuration = std::chrono::hours(24 * 30);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_MODEL_LIMITS_H_

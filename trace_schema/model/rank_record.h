@@ -1,0 +1,141 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_RANK_RECORD_H_
+#define COMMREPLAY_TRACE_SCHEMA_MODEL_RANK_RECORD_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace_schema/model/fabric.h"
+#include "trace_schema/model/note.h"
+#include "trace_schema/model/op.h"
+#include "trace_schema/model/units.h"
+
+// What the files of one rank say, in terms that no longer depend on their formats. Nothing here
+// has been compared with another rank. Times are nanoseconds since the epoch on the rank's clock.
+
+namespace commreplay {
+
+// A process group, as far as this rank's files describe it. One entry for each (group, fabric)
+// that a call uses, and one for each group that is only declared.
+struct RecordedGroup {
+  // The name that all members share. Empty where the trace has only a pointer, or nothing.
+  std::string name;
+  std::string description;
+  // In group-rank order. Empty if unknown.
+  std::vector<GlobalRank> members;
+  std::optional<int32_t> size;
+  std::optional<GroupRank> own_rank;
+  Fabric fabric = Fabric::kDevice;
+};
+
+// A place in a rank's program.
+struct Mark {
+  // Orders all marks of a rank. Where there are times, it agrees with `time->start`.
+  int64_t position = 0;
+  // The host thread; where there is a timeline, numbered as in the timeline.
+  int32_t thread = 0;
+  // The host span of the operator at this place.
+  std::optional<TimeSpan> time;
+};
+
+enum class Batching : uint8_t {
+  kAlone,       // A collective, or a send or receive known to be outside any batch.
+  kBatched,     // Sends and receives issued as one batch.
+  kUnrecorded,  // A send or receive in a format that does not show batches.
+};
+
+// One call, counted once however many layers recorded it.
+struct RecordedCall {
+  Ops ops;
+  // Index into RankRecord::groups. Calls whose group the trace does not name share one entry
+  // for each fabric and evident size.
+  int32_t group = 0;
+  // Set only where it is equal on all members, and counts this group's collectives alone.
+  std::optional<int64_t> sequence;
+  Batching batching = Batching::kAlone;
+  // The outermost operator of the call.
+  Mark issue;
+  // The caller asked for a synchronous call: its thread (host fabric) or current stream (device
+  // fabric) goes on only when the call is over, though no wait is recorded.
+  bool synchronous = false;
+  // The first recorded wait for this call.
+  std::optional<Mark> wait;
+  // The first later operator, other than a view, that touches the call's output.
+  std::optional<Mark> first_use;
+  // The number in the enclosing `ProfilerStep#`, on any thread.
+  std::optional<int64_t> step_number;
+  // When the communication ran, waiting for late peers included: the kernel, or gloo's span.
+  std::optional<TimeSpan> work;
+  // The stream of the kernel, or the worker thread of gloo's span.
+  std::optional<int64_t> stream;
+};
+
+// A kernel, copy or memset, other than the communication kernel of a RecordedCall.
+struct DeviceOp {
+  TimeSpan span;
+  int64_t stream = 0;
+  // The host's launch call. Absent if it came before the recording.
+  std::optional<TimeSpan> launch;
+  int32_t thread = 0;
+};
+
+// A runtime call in which a host thread waits for the device.
+struct HostSync {
+  enum class Scope : uint8_t {
+    kDevice,
+    kStream,  // Also a copy that blocks, such as one to pageable memory.
+    kEvent,
+  };
+
+  TimeSpan span;
+  int32_t thread = 0;
+  Scope scope = Scope::kDevice;
+  // The stream waited for, and when the event was recorded on it, where the trace says.
+  std::optional<int64_t> stream;
+  std::optional<Nanos> recorded_at;
+};
+
+// At host time `at`, `stream` was told to wait for what `on_stream` held at `recorded_at`.
+struct StreamWait {
+  Nanos at{0};
+  int64_t stream = 0;
+  int64_t on_stream = 0;
+  Nanos recorded_at{0};
+};
+
+struct StepMarker {
+  int64_t number = 0;
+  TimeSpan span;
+};
+
+// What a profiler saw besides the calls. Each list is sorted by start.
+struct Timeline {
+  // From the start of the first host operator to the end of the last.
+  TimeSpan host_extent;
+  std::vector<StepMarker> steps;
+  std::vector<DeviceOp> device_ops;
+  std::vector<HostSync> host_syncs;
+  std::vector<StreamWait> stream_waits;
+};
+
+struct RankRecord {
+  GlobalRank rank;
+  std::optional<int32_t> world_size;
+  // The file that the calls came from, for messages.
+  std::string source;
+  // Each is empty if unknown.
+  std::string host;
+  std::string device;
+  std::string library_version;
+  std::vector<RecordedGroup> groups;
+  // Sorted by `issue.position`.
+  std::vector<RecordedCall> calls;
+  // Where present, every call has `issue.time`.
+  std::optional<Timeline> timeline;
+  Notes notes;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_MODEL_RANK_RECORD_H_
