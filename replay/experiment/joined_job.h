@@ -1,0 +1,39 @@
+#ifndef COMMREPLAY_REPLAY_EXPERIMENT_JOINED_JOB_H_
+#define COMMREPLAY_REPLAY_EXPERIMENT_JOINED_JOB_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/coordinator.h"
+#include "replay/experiment/launch.h"
+
+namespace commreplay {
+
+// Whether mpirun, srun or the like started this process as a rank.
+bool StartedByLauncher();
+
+// This process's part in a job that the user launched. Destroying it leaves the job in order, so
+// all ranks must do that together.
+class JoinedJob {
+ public:
+  // Fails where the launcher does not match the MPI library.
+  static absl::StatusOr<std::unique_ptr<JoinedJob>> Join(const RunOptions& run,
+                                                         const Variables& variables);
+  virtual ~JoinedJob() = default;
+
+  // Calls made through this have no deadline, because a peer may be reading large files.
+  virtual Coordinator& coordinator() = 0;
+
+  // Gives every rank the error of the lowest rank that has one.
+  virtual absl::Status Agree(const absl::Status& own) = 0;
+
+  // Rank 0 passes a plan for each rank and gets the timings; the others pass and get none. An error
+  // that is returned is the same on all ranks. One that leaves ranks stuck is printed, and ends the
+  // job with exit status 3.
+  virtual absl::StatusOr<std::vector<RankTimings>> Run(const std::vector<RankPlan>& plans) = 0;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_EXPERIMENT_JOINED_JOB_H_

@@ -1,0 +1,30 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_READ_JOB_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_READ_JOB_H_
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "trace_schema/model/note.h"
+#include "trace_schema/model/rank_record.h"
+
+namespace commreplay {
+
+struct ReadOptions {
+  int threads = 1;
+  // Keeps what is whole of a file that is cut short.
+  bool salvage = false;
+  // Called after each file, one call at a time. May be empty.
+  std::function<void(int done, int total)> on_progress;
+};
+
+// Reads the files of one job, and visits the record of each rank that has any, by rising rank.
+// What concerns no single rank goes into `notes`. It is an error if no file holds a trace.
+absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& options, Notes& notes,
+                     absl::FunctionRef<absl::Status(RankRecord)> visit);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_READ_JOB_H_
