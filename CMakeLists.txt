@@ -7,6 +7,7 @@ option(COMMREPLAY_WERROR "Treat warnings as errors" OFF)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CompilerSettings)
 include(Dependencies)
+include(GpuHeaders)
 
 add_subdirectory(trace_schema)
 add_subdirectory(replay)
