@@ -69,6 +69,9 @@ struct RecordedCall {
   std::optional<TimeSpan> work;
   // The stream of the kernel, or the worker thread of gloo's span.
   std::optional<int64_t> stream;
+  // On the host fabric, where a wait leaves no record: no thread that issues calls ran an operator
+  // from this time until `work` ended, so the host is taken to have waited for the call.
+  std::optional<Nanos> idle_since;
 };
 
 // A kernel, copy or memset, other than the communication kernel of a RecordedCall.

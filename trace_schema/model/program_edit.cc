@@ -1,0 +1,118 @@
+#include "trace_schema/model/program_edit.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace commreplay {
+namespace {
+
+void AddAll(NodeList& list, const NodeList& more) {
+  for (const int32_t node : more) {
+    if (std::ranges::find(list, node) == list.end()) list.push_back(node);
+  }
+}
+
+TimeSpan Shifted(TimeSpan span, Nanos by) { return {span.start + by, span.end + by}; }
+
+// Keeps the nodes from `begin` up to `end`, and the steps from `first_step` to `last_step`.
+RankTrace Slice(RankTrace trace, int32_t begin, int32_t end, int32_t first_step,
+                int32_t last_step) {
+  const Program& old = *trace.program;
+  Program program{.timed = old.timed, .lanes = old.lanes};
+  const bool starts_later = begin > 0 && first_step <= last_step && old.steps[first_step].span;
+  const Nanos shift = starts_later ? old.steps[first_step].span->start : Nanos(0);
+  const auto renumbered = [&](int32_t step) {
+    return step >= first_step && step <= last_step ? step - first_step : kNoIndex;
+  };
+  for (int32_t index = first_step; index <= last_step; ++index) {
+    Step& step = program.steps.emplace_back(old.steps[index]);
+    if (step.span) step.span = Shifted(*step.span, -shift);
+  }
+  if (program.steps.empty()) program.steps.emplace_back();
+  for (int32_t index = begin; index < end; ++index) {
+    Node& node = program.nodes.emplace_back(old.nodes[index]);
+    node.step = renumbered(node.step);
+    node.after.clear();
+    for (const int32_t earlier : old.nodes[index].after) {
+      if (earlier >= begin) node.after.push_back(earlier - begin);
+    }
+    if (!node.is_call()) continue;
+    Call& call = program.calls.emplace_back(old.calls[node.call]);
+    node.call = static_cast<int32_t>(program.calls.size()) - 1;
+    call.step = node.step;
+    call.issued -= shift;
+    if (call.work) call.work = Shifted(*call.work, -shift);
+  }
+  if (program.nodes.empty()) program.nodes.push_back({.step = 0});
+  trace.origin += shift;
+  trace.program = std::make_shared<const Program>(std::move(program));
+  return trace;
+}
+
+int32_t FirstNodeOf(const Program& program, int32_t step) {
+  return static_cast<int32_t>(std::ranges::find(program.nodes, step, &Node::step) -
+                              program.nodes.begin());
+}
+
+int32_t EndNodeOf(const Program& program, int32_t step) {
+  return static_cast<int32_t>(program.nodes.rend() - std::ranges::find(program.nodes.rbegin(),
+                                                                       program.nodes.rend(), step,
+                                                                       &Node::step));
+}
+
+}  // namespace
+
+RankTrace WithoutCalls(RankTrace trace, const std::vector<bool>& dropped, DroppedTime time) {
+  if (std::ranges::find(dropped, true) == dropped.end()) return trace;
+  const Program& old = *trace.program;
+  Program program{.timed = old.timed, .lanes = old.lanes, .steps = old.steps};
+  // For each old node, the new ones that take its place in an edge.
+  std::vector<NodeList> successors(old.nodes.size());
+  for (size_t index = 0; index < old.nodes.size(); ++index) {
+    Node node = old.nodes[index];
+    node.after.clear();
+    for (const int32_t earlier : old.nodes[index].after) AddAll(node.after, successors[earlier]);
+    if (node.is_call() && !dropped[node.call]) {
+      program.calls.push_back(old.calls[node.call]);
+      node.call = static_cast<int32_t>(program.calls.size()) - 1;
+    } else if (node.is_call()) {
+      const Call& call = old.calls[node.call];
+      const bool takes_time = time == DroppedTime::kKeptAsGap && call.work;
+      if (node.lane == kCommunicatorLane) {
+        successors[index] = std::move(node.after);
+        continue;
+      }
+      node.call = kNoIndex;
+      node.duration = takes_time ? node.duration + call.work->duration() : Nanos(0);
+    }
+    successors[index] = {static_cast<int32_t>(program.nodes.size())};
+    program.nodes.push_back(std::move(node));
+  }
+  trace.program = std::make_shared<const Program>(std::move(program));
+  return trace;
+}
+
+RankTrace WithSteps(RankTrace trace, int32_t first, int32_t last) {
+  if (first > last) return Slice(std::move(trace), 0, 0, 0, -1);
+  const int32_t begin = FirstNodeOf(*trace.program, first);
+  const int32_t end = EndNodeOf(*trace.program, last);
+  return Slice(std::move(trace), begin, end, first, last);
+}
+
+RankTrace WithoutIdleOuterSteps(RankTrace trace) {
+  const Program& program = *trace.program;
+  if (program.calls.empty()) return trace;
+  const auto last_step = static_cast<int32_t>(program.steps.size()) - 1;
+  // A call outside all steps keeps its end of the recording whole.
+  const int32_t first = std::max(program.calls.front().step, 0);
+  const int32_t last =
+      program.calls.back().step == kNoIndex ? last_step : program.calls.back().step;
+  if (first == 0 && last == last_step) return trace;
+  const int32_t begin = first == 0 ? 0 : FirstNodeOf(program, first);
+  const int32_t end =
+      last == last_step ? static_cast<int32_t>(program.nodes.size()) : EndNodeOf(program, last);
+  return Slice(std::move(trace), begin, end, first, last);
+}
+
+}  // namespace commreplay

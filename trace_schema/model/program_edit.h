@@ -1,0 +1,29 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_PROGRAM_EDIT_H_
+#define COMMREPLAY_TRACE_SCHEMA_MODEL_PROGRAM_EDIT_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "trace_schema/model/workload.h"
+
+namespace commreplay {
+
+// What becomes of the time that a dropped call took.
+enum class DroppedTime : uint8_t {
+  kKeptAsGap,  // The other calls keep their recorded places.
+  kRemoved,
+};
+
+// `trace` without the calls that `dropped` marks. What was ordered through them stays ordered.
+RankTrace WithoutCalls(RankTrace trace, const std::vector<bool>& dropped, DroppedTime time);
+
+// `trace` from the start of the step at index `first` to the end of the one at `last`. With
+// `first > last` nothing is left.
+RankTrace WithSteps(RankTrace trace, int32_t first, int32_t last);
+
+// `trace` without the steps at either end that have no calls.
+RankTrace WithoutIdleOuterSteps(RankTrace trace);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_MODEL_PROGRAM_EDIT_H_

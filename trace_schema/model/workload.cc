@@ -1,0 +1,67 @@
+#include "trace_schema/model/workload.h"
+
+#include <algorithm>
+
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+
+int32_t Workload::IndexOf(GlobalRank rank) const {
+  if (rank.value() < std::ssize(ranks) && ranks[rank.value()].rank == rank) return rank.value();
+  const auto found = std::ranges::lower_bound(ranks, rank, {}, &RankTrace::rank);
+  return found != ranks.end() && found->rank == rank ? static_cast<int32_t>(found - ranks.begin())
+                                                     : kNoIndex;
+}
+
+std::vector<GlobalRank> Workload::AbsentRanks() const {
+  std::vector<GlobalRank> absent = FirstRanks(world_size);
+  std::erase_if(absent, [&](GlobalRank rank) { return IndexOf(rank) != kNoIndex; });
+  return absent;
+}
+
+bool Workload::IsTimed() const {
+  return !ranks.empty() &&
+         std::ranges::all_of(ranks, [](const RankTrace& trace) { return trace.program->timed; });
+}
+
+int64_t Workload::CallCount() const {
+  int64_t count = 0;
+  for (const RankTrace& trace : ranks) count += std::ssize(trace.calls());
+  return count;
+}
+
+std::vector<GlobalRank> FirstRanks(int32_t count) {
+  std::vector<GlobalRank> ranks;
+  ranks.reserve(count);
+  for (int32_t rank = 0; rank < count; ++rank) ranks.emplace_back(rank);
+  return ranks;
+}
+
+std::string Describe(const Group& group) {
+  return fmt::format("group {} ({})", group.name, FormatRanks(group.members));
+}
+
+std::string Describe(const RankTrace& trace) {
+  if (trace.source.empty()) return fmt::format("rank {}", trace.rank);
+  return fmt::format("rank {} ({}{})", trace.rank, trace.inferred ? "inferred from " : "",
+                     trace.source);
+}
+
+std::string DescribePlace(const RankTrace& trace, int32_t call) {
+  const std::optional<int64_t>& sequence = trace.calls()[call].sequence;
+  return sequence ? fmt::format("seq {}", *sequence) : fmt::format("call {} of the rank", call + 1);
+}
+
+std::string DescribeCall(const Workload& workload, const RankTrace& trace, int32_t call) {
+  const Call& described = trace.calls()[call];
+  const Group& group = workload.GroupOf(trace, described);
+  std::string what = Describe(described.ops);
+  if (const Op& op = described.ops.front(); described.ops.size() == 1 && IsPointToPoint(op.kind) &&
+                                            op.root_or_peer != kUnknownPartner) {
+    what += fmt::format(" {} rank {}", op.kind == Kind::kSend ? "to" : "from",
+                        group.members[op.root_or_peer.value()]);
+  }
+  return fmt::format("{} on {}, {}", what, Describe(group), DescribePlace(trace, call));
+}
+
+}  // namespace commreplay
