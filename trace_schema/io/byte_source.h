@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <span>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace commreplay {
@@ -13,9 +15,37 @@ class ByteSource {
  public:
   virtual ~ByteSource() = default;
 
-  // Fills some of `buffer` and returns how much. 0 means the end.
+  // Fills some of `buffer` and returns how much. 0 means the end. Errors do not name the file.
   virtual absl::StatusOr<size_t> Read(std::span<char> buffer) = 0;
 };
+
+// Reads bytes that someone else owns.
+class MemorySource final : public ByteSource {
+ public:
+  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> buffer) override;
+
+ private:
+  std::string_view rest_;
+};
+
+// How far a read got, and the error that stopped it, if any.
+struct FillResult {
+  size_t size = 0;
+  absl::Status status;
+};
+
+// Reads until `buffer` is full, or the source ends or fails.
+FillResult Fill(ByteSource& source, std::span<char> buffer);
+
+// Reads to the end, which is where compressed data has its checksum.
+absl::Status Drain(ByteSource& source);
+
+// Whether an error says that compressed data or an archive stops early. Everything read before it
+// is good, so --salvage may take it as the end. InContext drops this mark.
+bool IsCutShort(const absl::Status& status);
+absl::Status MarkCutShort(absl::Status status);
 
 }  // namespace commreplay
 

@@ -22,7 +22,8 @@ struct InputFile {
 };
 
 // Lists the files among `paths` and, in depth, in the folders among them: each once, in a fixed
-// order. A path that does not exist is an error.
+// order. A path that does not exist is an error. Pipes and devices in a folder are left out; a
+// folder or link in it that cannot be opened is listed, so that ForEachStream reports it.
 absl::StatusOr<std::vector<InputFile>> FindInputFiles(std::span<const std::string> paths);
 
 // The contents of a file or of an archive's member, decompressed.
@@ -41,6 +42,14 @@ inline constexpr size_t kHeadBytes = size_t{64} << 10;
 // content. Returns the visitor's errors as they are; its own name the file.
 absl::Status ForEachStream(const InputFile& file,
                            absl::FunctionRef<absl::Status(const InputStream&)> visit);
+
+// Whether an error is ForEachStream's own: the file cannot be opened, or is damaged outside all
+// that the visitor read. Every member that could be reached has been visited, so if none was a
+// trace the file may be unrelated. Such an error is also IsCutShort if the file merely stops early.
+bool IsContainerError(const absl::Status& status);
+
+// Whether a folder with this name is left out of searches: version control, and our own output.
+bool IsIgnoredFolder(std::string_view name);
 
 }  // namespace commreplay
 
