@@ -31,3 +31,8 @@ add_subdirectory(replay/engine)
 add_subdirectory(replay/analysis)
 add_subdirectory(replay/experiment)
 add_subdirectory(tools)
+
+option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)
+if(COMMREPLAY_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -111,7 +111,6 @@ bool JsonScanner::ScanKey(std::string& out) {
   if (Peek() != '"') return FailExpecting("a key");
   const std::optional<int64_t> close = FindUnescapedQuote(cursor_, position_);
   if (!close) return FailAtEnd();
-  key_ = cursor_.Slice(position_, *close + 1);
   if (!AppendString(*close, out)) return false;
   if (Peek() != ':') return FailExpecting("a colon");
   Advance();
@@ -196,8 +195,7 @@ bool JsonScanner::ScanString(JsonParent parent, std::string& out) {
       wasted_bytes_ > kFreeRereadBytes + kMaxRereads * position_) {
     return AppendString(*quote, out);
   }
-  const RawStringEnd end = FindRawStringEnd(cursor_, position_, parent,
-                                            parent == JsonParent::kObject ? key_ : std::string());
+  const RawStringEnd end = FindRawStringEnd(cursor_, position_, parent);
   // Without a better end, the fault is reported at what follows the first.
   const int64_t close = end.quote.value_or(*quote);
   wasted_bytes_ += std::max(end.searched_to, *quote) - close;

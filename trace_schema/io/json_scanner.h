@@ -70,8 +70,6 @@ class JsonScanner {
   JsonCursor& cursor_;
   JsonRepairLog& repairs_;
   int64_t position_ = 0;
-  // The latest key, with its quotes.
-  std::string key_;
   bool skipping_ = false;
   // Bytes searched beyond the ends of raw strings, which will be read again.
   int64_t wasted_bytes_ = 0;

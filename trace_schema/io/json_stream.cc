@@ -116,13 +116,23 @@ class DocumentWalker {
   bool ScanElement() {
     cursor_.Release(scanner_.position());
     if (FailAtSecondTrace()) return false;
-    const size_t size_before = scanned_.size();
-    scanned_ += scanned_.empty() ? '[' : ',';
-    if (!scanner_.ScanValue(JsonParent::kArray, scanned_)) {
-      scanned_.resize(size_before);
-      return false;
+    if (IsAtKey()) {
+      // A stray brace closed the last element early, so it is not whole.
+      if (!scanned_.empty()) scanned_.resize(last_scanned_start_);
+      return scanner_.FailExpecting("an element");
     }
-    return scanned_.size() < options_.window_bytes || CommitScanned();
+    if (scanned_.size() >= options_.window_bytes && !CommitScanned()) return false;
+    last_scanned_start_ = scanned_.size();
+    scanned_ += scanned_.empty() ? '[' : ',';
+    if (scanner_.ScanValue(JsonParent::kArray, scanned_)) return true;
+    scanned_.resize(last_scanned_start_);
+    return false;
+  }
+
+  bool IsAtKey() {
+    if (scanner_.Peek() != '"') return false;
+    const std::optional<int64_t> close = FindUnescapedQuote(cursor_, scanner_.position());
+    return close && cursor_.At(cursor_.SkipSpace(*close + 1)) == ':';
   }
 
   // A profiler that is started again writes a new header wherever the file had got to.
@@ -148,9 +158,8 @@ class DocumentWalker {
   bool TakeWellFormedRuns() {
     if (scanner_.position() < cursor_.fetched_end() && !TakeFetchedRest()) return false;
     if (scanner_.position() < cursor_.fetched_end()) return true;
-    if (!CommitScanned()) return false;
     while (std::optional<JsonWindowQueue::Decoded> decoded = queue_.PopDecoded()) {
-      if (!Check(decoded->run.Commit())) return false;
+      if (!CommitScanned() || !Check(decoded->run.Commit())) return false;
       cursor_.Bypass(static_cast<int64_t>(decoded->size));
       scanner_.MoveTo(cursor_.fetched_end());
     }
@@ -165,8 +174,7 @@ class DocumentWalker {
     if (offered_to_ > scanner_.position()) return true;
     offered_to_ = cursor_.fetched_end();
     const std::string_view rest = cursor_.Slice(scanner_.position(), offered_to_);
-    if (!rest.ends_with(',')) return true;
-    if (!CommitScanned()) return false;
+    if (!queue_.text_ends_at_boundary()) return true;
     std::string text = "[";
     text.reserve(1 + rest.size() + JsonParser::kPadding);
     text.append(rest).back() = ']';
@@ -174,7 +182,8 @@ class DocumentWalker {
     if (!elements.ok() || elements->size() == 0) return true;
     cursor_.Bypass(0);
     scanner_.MoveTo(offered_to_);
-    return Check(DecodedRun(*elements, visitor_).Commit());
+    DecodedRun run(*elements, visitor_);
+    return CommitScanned() && Check(run.Commit());
   }
 
   const JsonStreamOptions& options_;
@@ -189,6 +198,7 @@ class DocumentWalker {
   std::string header_key_;
   // Elements that the scanner has read and that await a batch: an array, not yet closed.
   std::string scanned_;
+  size_t last_scanned_start_ = 0;
   // The text before this offset has been offered to the fast parser.
   int64_t offered_to_ = 0;
   absl::Status status_;

@@ -137,15 +137,14 @@ bool CanCloseString(JsonCursor& cursor, int64_t quote, JsonParent parent) {
   return c == '"' && separator > quote + 1;
 }
 
-RawStringEnd FindRawStringEnd(JsonCursor& cursor, int64_t open, JsonParent parent,
-                              std::string_view quoted_key) {
+RawStringEnd FindRawStringEnd(JsonCursor& cursor, int64_t open, JsonParent parent) {
   // An end with the quotes and brackets before it in pairs is taken at once. Others are fall-backs.
   std::optional<int64_t> first_end;
   std::optional<int64_t> first_end_before_known_key;
   bool quotes_paired = true;
   int open_brackets = 0;
-  // Past a second copy of the key, unpaired brackets mean a cut element with the next one after it.
-  bool key_repeated = false;
+  // An object left open is more likely the element after a cut one than part of a name.
+  bool in_object = false;
   int64_t at = open + 1;
   for (; at - open < kMaxRawStringBytes; ++at) {
     const int c = cursor.At(at);
@@ -156,8 +155,10 @@ RawStringEnd FindRawStringEnd(JsonCursor& cursor, int64_t open, JsonParent paren
     }
     if (c == '{' || c == '[') ++open_brackets;
     if (c == '}' || c == ']') open_brackets = std::max(open_brackets - 1, 0);
+    if (c == '{' && IsKeyAt(cursor, cursor.SkipSpace(at + 1))) in_object = true;
+    if (open_brackets == 0) in_object = false;
     if (c != '"') continue;
-    if (!(key_repeated && open_brackets > 0) && CanCloseString(cursor, at, parent)) {
+    if (!in_object && CanCloseString(cursor, at, parent)) {
       const std::string_view key = parent == JsonParent::kObject ? KeyAfter(cursor, at) : "";
       const bool known = std::ranges::find(kKeysAfterName, key) != kKeysAfterName.end();
       if (key == kKeyAfterNodeName || (open_brackets == 0 && (quotes_paired || known))) {
@@ -167,9 +168,6 @@ RawStringEnd FindRawStringEnd(JsonCursor& cursor, int64_t open, JsonParent paren
       if (known && !first_end_before_known_key) first_end_before_known_key = at;
     }
     if (cursor.At(at - 1) != '\\') quotes_paired = !quotes_paired;
-    if (!quoted_key.empty() && cursor.Slice(open + 1, at + 1).ends_with(quoted_key)) {
-      key_repeated = true;
-    }
   }
   return {first_end_before_known_key ? first_end_before_known_key : first_end, at};
 }

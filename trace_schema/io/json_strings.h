@@ -28,10 +28,9 @@ struct RawStringEnd {
   int64_t searched_to = 0;
 };
 
-// Finds the end of a string with raw quotes or a final backslash in it. `quoted_key` is its key, if
-// it has one. It finds none rather than run into what may be the next element.
-RawStringEnd FindRawStringEnd(JsonCursor& cursor, int64_t open, JsonParent parent,
-                              std::string_view quoted_key);
+// Finds the end of a string with raw quotes or a final backslash in it. It finds none rather than
+// run into what may be the next element.
+RawStringEnd FindRawStringEnd(JsonCursor& cursor, int64_t open, JsonParent parent);
 
 // Appends `text`, which lay between quotes at `offset`, as a well-formed string. It gives up once
 // `out` is longer than `max_size`.

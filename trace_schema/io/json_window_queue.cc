@@ -45,12 +45,14 @@ bool JsonWindowQueue::PopText(std::string& text) {
     std::optional<JsonWindow> window = reader_.Next();
     if (!window) return false;
     window->AppendTo(text);
+    text_ends_at_boundary_ = window->ends_at_boundary();
     reader_.Recycle(*std::move(window));
     return true;
   }
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return slots_.front().progress != Progress::kDecoding; });
   slots_.front().window.AppendTo(text);
+  text_ends_at_boundary_ = slots_.front().window.ends_at_boundary();
   DropFront();
   return true;
 }

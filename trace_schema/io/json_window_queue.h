@@ -48,6 +48,8 @@ class JsonWindowQueue {
   std::optional<Decoded> PopDecoded();
   // Takes the next window as text. False at the end.
   bool PopText(std::string& text);
+  // Whether the window that PopText last took ends at a guessed boundary.
+  bool text_ends_at_boundary() const { return text_ends_at_boundary_; }
   // Waits for the threads and drops what they decoded. Nothing more is decoded before PopDecoded.
   void StopDecoding();
 
@@ -69,6 +71,7 @@ class JsonWindowQueue {
   const size_t threads_;
   JsonVisitor& visitor_;
   JsonParser& parser_;
+  bool text_ends_at_boundary_ = false;
 
   std::mutex mutex_;
   std::condition_variable changed_;
