@@ -72,6 +72,9 @@ struct RecordedCall {
   // On the host fabric, where a wait leaves no record: no thread that issues calls ran an operator
   // from this time until `work` ended, so the host is taken to have waited for the call.
   std::optional<Nanos> idle_since;
+  // An all_to_all whose splits the trace lacks, so that its shares need not have been even. Its
+  // output is 0 if that is unknown too.
+  bool splits_unrecorded = false;
 };
 
 // A kernel, copy or memset, other than the communication kernel of a RecordedCall.

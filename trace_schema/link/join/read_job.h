@@ -4,11 +4,15 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "trace_schema/io/input_files.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/rank_record.h"
+#include "trace_schema/readers/file_record.h"
 
 namespace commreplay {
 
@@ -24,6 +28,12 @@ struct ReadOptions {
 // What concerns no single rank goes into `notes`. It is an error if no file holds a trace.
 absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& options, Notes& notes,
                      absl::FunctionRef<absl::Status(RankRecord)> visit);
+
+// ReadJob is FindInputFiles, this, AssignRanks and JoinRank in turn. Several processes may share
+// the work: each reads some files, all see every summary, and each joins some ranks.
+// The records are in the order of `files`, and an error is that of the first file to have one.
+absl::StatusOr<std::vector<FileRecord>> ReadFiles(std::span<const InputFile> files,
+                                                  const ReadOptions& options, Notes& notes);
 
 }  // namespace commreplay
 

@@ -1,0 +1,193 @@
+#include "trace_schema/link/join/assign_ranks.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "fmt/format.h"
+#include "trace_schema/link/join/rank_in_name.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/readers/format.h"
+
+namespace commreplay {
+namespace {
+
+// With no world size to go by, a larger bare number in a name is more likely a date or a pid.
+constexpr int64_t kLikelyRankLimit = 64;
+
+// Ways to find the rank of a file that does not state it.
+enum class Clue : uint8_t { kPid, kOwnRank, kName };
+
+absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::string& cause) {
+  return InputError("{} and {} {}, so two jobs or recordings are mixed. Give the files of just one",
+                    Printable(a.source), Printable(b.source), cause);
+}
+
+absl::StatusOr<std::optional<int32_t>> CommonWorldSize(std::span<const FileSummary> files) {
+  const FileSummary* first = nullptr;
+  for (const FileSummary& file : files) {
+    if (!file.world_size) continue;
+    if (first == nullptr) first = &file;
+    if (file.world_size != first->world_size) {
+      return TwoJobs(
+          *first, file,
+          fmt::format("have world sizes of {} and {}", *first->world_size, *file.world_size));
+    }
+  }
+  return first ? first->world_size : std::nullopt;
+}
+
+class RankAssigner {
+ public:
+  RankAssigner(std::span<const FileSummary> files, std::optional<int32_t> world_size, Notes& notes)
+      : files_(files), world_size_(world_size), notes_(notes) {
+    for (const FileSummary& file : files) {
+      if (!file.rank) continue;
+      stated_ranks_.insert(*file.rank);
+      if (file.pid) ranks_by_pid_[*file.pid].insert(*file.rank);
+    }
+  }
+
+  // `indices` are the files of one format.
+  absl::Status Assign(const std::vector<size_t>& indices) {
+    // A clue can mislead: pids repeat between hosts, and a rank in a group need not be the rank in
+    // the job. One that gives two files the same rank is set aside.
+    using enum Clue;
+    static const std::vector<Clue> attempts[] = {
+        {kPid, kOwnRank, kName}, {kOwnRank, kName}, {kPid, kName}, {kName}};
+    absl::Status first_failure;
+    for (const std::vector<Clue>& clues : attempts) {
+      Notes notes;
+      const absl::StatusOr<FileByRank> attempt = Attempt(indices, clues, notes);
+      if (attempt.ok()) {
+        for (const auto& [rank, index] : *attempt) files_by_rank_[rank].push_back(index);
+        AddNotes(notes_, notes);
+        return absl::OkStatus();
+      }
+      first_failure.Update(attempt.status());
+    }
+    return first_failure;
+  }
+
+  std::vector<RankFiles> Ranks() const {
+    std::vector<RankFiles> ranks;
+    for (const auto& [rank, files] : files_by_rank_) ranks.push_back({rank, files});
+    return ranks;
+  }
+
+ private:
+  using FileByRank = std::map<GlobalRank, size_t>;
+
+  std::optional<GlobalRank> Follow(Clue clue, const FileSummary& file, size_t file_count) const {
+    std::optional<GlobalRank> rank;
+    if (clue == Clue::kPid && file.pid) {
+      const auto found = ranks_by_pid_.find(*file.pid);
+      if (found != ranks_by_pid_.end() && found->second.size() == 1) rank = *found->second.begin();
+    } else if (clue == Clue::kOwnRank && file.largest_own_rank) {
+      rank = GlobalRank(file.largest_own_rank->value());
+    } else if (clue == Clue::kName) {
+      rank = RankInName(file.source,
+                        world_size_.value_or(std::max<int64_t>(file_count, kLikelyRankLimit)));
+    }
+    const bool possible = rank &&
+                          rank->value() >= file.largest_own_rank.value_or(GroupRank(0)).value() &&
+                          (!world_size_ || rank->value() < *world_size_);
+    return possible ? rank : std::nullopt;
+  }
+
+  absl::StatusOr<FileByRank> Attempt(const std::vector<size_t>& indices,
+                                     std::span<const Clue> clues, Notes& notes) const {
+    FileByRank taken;
+    std::vector<size_t> without_clue;
+    for (const size_t index : indices) {
+      const FileSummary& file = files_[index];
+      std::optional<GlobalRank> rank = file.rank;
+      for (const Clue clue : clues) {
+        if (rank) break;
+        rank = Follow(clue, file, indices.size());
+        if (rank && clue == Clue::kName) {
+          AddNote(
+              notes, note_kind::kAssumed,
+              fmt::format("the rank of each {} that does not show it is taken from the file's name",
+                          file.format));
+        }
+      }
+      if (!rank) {
+        without_clue.push_back(index);
+        continue;
+      }
+      const FileSummary& holder = files_[taken.try_emplace(*rank, index).first->second];
+      if (holder.fingerprint != file.fingerprint) {
+        return TwoJobs(holder, file, fmt::format("are both the {} of rank {}", file.format, *rank));
+      }
+    }
+    CR_RETURN_IF_ERROR(DealOut(without_clue, taken, notes));
+    return taken;
+  }
+
+  // Gives files the ranks that lack one: first those that other formats have, then the lowest.
+  absl::Status DealOut(const std::vector<size_t>& indices, FileByRank& taken, Notes& notes) const {
+    std::set<uint64_t> seen;
+    for (const auto& [rank, index] : taken) seen.insert(files_[index].fingerprint);
+    auto stated = stated_ranks_.begin();
+    GlobalRank lowest(0);
+    for (const size_t index : indices) {
+      const FileSummary& file = files_[index];
+      if (!seen.insert(file.fingerprint).second) continue;
+      while (stated != stated_ranks_.end() && taken.contains(*stated)) ++stated;
+      while (taken.contains(lowest)) lowest += GlobalRank(1);
+      const GlobalRank rank = stated != stated_ranks_.end() ? *stated : lowest;
+      if (file.largest_own_rank || (world_size_ && rank.value() >= *world_size_)) {
+        return TwoJobs(files_[taken.empty() ? index : taken.begin()->second], file,
+                       "cannot be given different ranks of one job");
+      }
+      taken[rank] = index;
+      AddNote(notes, note_kind::kAssumed,
+              fmt::format("{} does not show its rank, and is taken as rank {}; to choose, put "
+                          "\"rank-N\" in its name",
+                          Printable(file.source), rank));
+    }
+    return absl::OkStatus();
+  }
+
+  std::span<const FileSummary> files_;
+  std::optional<int32_t> world_size_;
+  Notes& notes_;
+  std::set<GlobalRank> stated_ranks_;
+  std::map<int64_t, std::set<GlobalRank>> ranks_by_pid_;
+  std::map<GlobalRank, std::vector<size_t>> files_by_rank_;
+};
+
+}  // namespace
+
+absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
+                                      std::span<const std::string> paths, Notes& notes) {
+  JobLayout layout;
+  CR_ASSIGN_OR_RETURN(layout.world_size, CommonWorldSize(files));
+  std::map<std::string, std::vector<size_t>> by_format;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const FileSummary& file = files[i];
+    (file.role == Role::kGroupTable ? layout.group_tables : by_format[file.format]).push_back(i);
+    if (file.rank && layout.world_size && file.rank->value() >= *layout.world_size) {
+      return InputError(
+          "{} is of rank {}, but the job has a world size of {}. Give the files of "
+          "just one job",
+          Printable(file.source), *file.rank, *layout.world_size);
+    }
+  }
+  if (by_format.empty()) {
+    std::string skipped;
+    for (const Note& note : notes) skipped += fmt::format(" ({})", note.message);
+    return InputError("{}: no trace found{}. Give {}; docs/formats.md says how to record them",
+                      Printable(fmt::format("{}", fmt::join(paths, ", "))), skipped, FormatNames());
+  }
+  RankAssigner assigner(files, layout.world_size, notes);
+  for (const auto& [format, indices] : by_format) CR_RETURN_IF_ERROR(assigner.Assign(indices));
+  layout.ranks = assigner.Ranks();
+  return layout;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,38 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_ASSIGN_RANKS_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_ASSIGN_RANKS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "trace_schema/model/note.h"
+#include "trace_schema/readers/file_record.h"
+
+namespace commreplay {
+
+struct RankFiles {
+  GlobalRank rank;
+  // Indices of summaries, at most one of each format.
+  std::vector<size_t> files;
+};
+
+// Whose each file is. A copy of another file appears nowhere.
+struct JobLayout {
+  std::optional<int32_t> world_size;
+  // By rising rank.
+  std::vector<RankFiles> ranks;
+  // The files of Role::kGroupTable, which every rank needs.
+  std::vector<size_t> group_tables;
+};
+
+// Depends on nothing but its arguments. It is an error if the files are of more than one job, or
+// none belongs to a rank; `paths` is what the user gave, for that message.
+absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
+                                      std::span<const std::string> paths, Notes& notes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_ASSIGN_RANKS_H_

@@ -1,0 +1,193 @@
+#include "trace_schema/link/join/attach_timings.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "trace_schema/link/join/pair_calls.h"
+#include "trace_schema/readers/mark_order.h"
+
+namespace commreplay {
+namespace {
+
+// Finds the operators that an execution trace refers to, in the profile.
+class OperatorFinder {
+ public:
+  OperatorFinder(const FileRecord& trace, const FileRecord& profile, const CallPairing& pairing)
+      : profile_(profile), pairing_(pairing) {
+    for (const CallKeys& keys : trace.keys) {
+      for (const std::optional<OperatorKey>& key : {keys.wait, keys.first_use}) {
+        if (key) by_name_.try_emplace(key->name_hash);
+        if (key && pairing.by_id && key->record_function_id != 0)
+          by_id_[key->record_function_id] = nullptr;
+      }
+    }
+    for (const HostOperator& op : profile.operators) {
+      const auto named = by_name_.find(op.name_hash);
+      if (named == by_name_.end()) continue;
+      named->second.push_back(&op);
+      if (const auto wanted = by_id_.find(op.record_function_id); wanted != by_id_.end()) {
+        wanted->second = &op;
+      }
+    }
+  }
+
+  std::optional<Mark> Find(const OperatorKey& key) const {
+    if (const auto found = by_id_.find(key.record_function_id); found != by_id_.end()) {
+      return MarkOf(found->second);
+    }
+    const int32_t anchor =
+        key.after_call == kNoIndex ? kNoIndex : pairing_.partners[key.after_call];
+    if (anchor == kNoIndex) return std::nullopt;
+    const Mark& issue = profile_.record.calls[anchor].issue;
+    if (key.ordinal == kNoIndex) return issue;
+    const std::vector<const HostOperator*>& named = by_name_.at(key.name_hash);
+    const auto first = std::ranges::lower_bound(
+        named, issue.time->end, {}, [](const HostOperator* op) { return op->span.start; });
+    return MarkOf(key.ordinal < named.end() - first ? first[key.ordinal] : nullptr);
+  }
+
+ private:
+  static std::optional<Mark> MarkOf(const HostOperator* op) {
+    if (op == nullptr) return std::nullopt;
+    return Mark{.thread = op->thread, .time = op->span};
+  }
+
+  const FileRecord& profile_;
+  const CallPairing& pairing_;
+  absl::flat_hash_map<int64_t, const HostOperator*> by_id_;
+  absl::flat_hash_map<uint32_t, std::vector<const HostOperator*>> by_name_;
+};
+
+// The host time around the paired calls, `first` to `last` of the profile: their whole steps, as
+// far as no other call lies in them.
+TimeSpan CommonWindow(const RankRecord& profile, size_t first, size_t last) {
+  const std::vector<RecordedCall>& calls = profile.calls;
+  TimeSpan window{Nanos::min(), Nanos::max()};
+  if (first > 0)
+    window.start = std::min(calls[first - 1].issue.time->end, calls[first].issue.time->start);
+  if (last + 1 < calls.size()) {
+    window.end = std::max(calls[last + 1].issue.time->start, calls[last].issue.time->end);
+  }
+  for (const StepMarker& step : profile.timeline->steps) {
+    if (first > 0 && step.number == calls[first].step_number) {
+      window.start = std::max(window.start, step.span.start);
+    }
+    if (last + 1 < calls.size() && step.number == calls[last].step_number) {
+      window.end = std::min(window.end, step.span.end);
+    }
+  }
+  return window;
+}
+
+void Clip(Timeline& timeline, TimeSpan window) {
+  const auto outside = [&](Nanos time) { return time < window.start || time >= window.end; };
+  const auto clip = [&](TimeSpan& span) {
+    span = {std::max(span.start, window.start), std::min(span.end, window.end)};
+  };
+  clip(timeline.host_extent);
+  for (StepMarker& step : timeline.steps) clip(step.span);
+  std::erase_if(timeline.steps,
+                [](const StepMarker& step) { return step.span.end <= step.span.start; });
+  std::erase_if(timeline.device_ops,
+                [&](const DeviceOp& op) { return outside(op.launch.value_or(op.span).start); });
+  std::erase_if(timeline.host_syncs,
+                [&](const HostSync& sync) { return outside(sync.span.start); });
+  std::erase_if(timeline.stream_waits, [&](const StreamWait& wait) { return outside(wait.at); });
+}
+
+// Keeps of the profile's timeline what lies around the paired calls.
+Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& notes) {
+  std::vector<bool> paired(profile.calls.size());
+  for (const int32_t partner : pairing.partners) {
+    if (partner != kNoIndex) paired[partner] = true;
+  }
+  const size_t first = std::ranges::find(paired, true) - paired.begin();
+  const size_t last = paired.rend() - std::find(paired.rbegin(), paired.rend(), true) - 1;
+  const TimeSpan window = CommonWindow(profile, first, last);
+  Timeline timeline = *std::move(profile.timeline);
+  for (size_t i = first; i <= last; ++i) {
+    const RecordedCall& call = profile.calls[i];
+    if (paired[i]) continue;
+    AddNote(notes, note_kind::kNotReplayed, "calls that only the profile shows are not replayed");
+    if (call.work && call.stream && profile.groups[call.group].fabric == Fabric::kDevice) {
+      timeline.device_ops.push_back({*call.work, *call.stream, call.issue.time, call.issue.thread});
+    }
+  }
+  std::ranges::stable_sort(timeline.device_ops, {},
+                           [](const DeviceOp& op) { return op.span.start; });
+  if (first > 0 || last + 1 < paired.size()) {
+    AddNote(notes, note_kind::kTrimmed,
+            "the profile covers more than the execution trace; only their common part is used");
+    Clip(timeline, window);
+  }
+  return timeline;
+}
+
+void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFinder& finder,
+               TimeSpan extent, RecordedCall& call) {
+  const auto find = [&](const std::optional<OperatorKey>& key) -> std::optional<Mark> {
+    const std::optional<Mark> mark = key ? finder.Find(*key) : std::nullopt;
+    const bool fits =
+        mark && mark->time->start >= timed.issue.time->start && mark->time->start <= extent.end;
+    return fits ? mark : std::nullopt;
+  };
+  if (call.wait) {
+    // Gloo's waits are no operators, and the profile finds them by its own means.
+    call.wait = keys.wait ? find(keys.wait) : timed.wait;
+  }
+  call.first_use = find(keys.first_use);
+  call.issue = timed.issue;
+  call.step_number = timed.step_number;
+  call.work = timed.work;
+  call.stream = timed.stream;
+  call.idle_since = timed.idle_since;
+}
+
+}  // namespace
+
+RankRecord AttachTimings(FileRecord trace, FileRecord profile) {
+  const CallPairing pairing = PairCalls(trace, profile);
+  RankRecord record = std::move(trace.record);
+  if (pairing.partners.empty() || !profile.record.timeline) {
+    AddNote(record.notes, note_kind::kTiming,
+            "a profile holds other calls than its rank's execution trace, so its times are not "
+            "used; record both over the same steps, or give only the profiles");
+    return record;
+  }
+  for (const Note& note : profile.record.notes) {
+    // What the profile had to guess, the execution trace knows.
+    if (note.kind != note_kind::kInferred && note.kind != note_kind::kAssumed) {
+      AddNote(record.notes, note.kind, note.message);
+    }
+  }
+  record.timeline = CommonTimeline(profile.record, pairing, record.notes);
+  const OperatorFinder finder(trace, profile, pairing);
+  std::vector<RecordedCall> calls;
+  for (size_t i = 0; i < record.calls.size(); ++i) {
+    if (pairing.partners[i] == kNoIndex) {
+      AddNote(record.notes, note_kind::kTrimmed,
+              "the execution trace covers more than the profile; only the calls with times are "
+              "used. Give the execution traces alone to use them all");
+      continue;
+    }
+    RecordedCall& call = calls.emplace_back(std::move(record.calls[i]));
+    const RecordedCall& timed = profile.record.calls[pairing.partners[i]];
+    if (call.step_number && timed.step_number && call.step_number != timed.step_number) {
+      AddNote(record.notes, note_kind::kAssumed,
+              "the execution trace and the profile are of different steps, taken to be alike");
+    }
+    const bool waited = call.wait.has_value();
+    TakeTimes(timed, trace.keys[i], finder, record.timeline->host_extent, call);
+    if (waited && !call.wait) {
+      AddNote(record.notes, note_kind::kTrimmed,
+              "waits that the profile does not show are left out");
+    }
+  }
+  record.calls = std::move(calls);
+  OrderMarksByTime(record.calls);
+  return record;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,80 @@
+#include "trace_schema/link/join/join_rank.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "trace_schema/link/join/attach_timings.h"
+
+namespace commreplay {
+namespace {
+
+// Completes the groups of `record` from another file's, and adds those that `rank` is in.
+void MergeGroups(const std::vector<RecordedGroup>& others, GlobalRank rank, RankRecord& record) {
+  std::multimap<std::string, size_t> by_name;
+  for (size_t i = 0; i < record.groups.size(); ++i) by_name.emplace(record.groups[i].name, i);
+  for (const RecordedGroup& other : others) {
+    if (other.name.empty() || std::ranges::count(other.members, rank) == 0) continue;
+    const auto [begin, end] = by_name.equal_range(other.name);
+    if (begin == end) record.groups.push_back(other);
+    for (auto entry = begin; entry != end; ++entry) {
+      RecordedGroup& group = record.groups[entry->second];
+      const auto size = static_cast<int32_t>(other.members.size());
+      if (group.description.empty()) group.description = other.description;
+      if (!group.members.empty() || group.size.value_or(size) != size) continue;
+      group.members = other.members;
+      group.size = size;
+    }
+  }
+}
+
+// Takes what describes the rank rather than its calls.
+void MergeSurroundings(const RankRecord& other, GlobalRank rank, RankRecord& record) {
+  for (const auto field : {&RankRecord::host, &RankRecord::device, &RankRecord::library_version}) {
+    if ((record.*field).empty()) record.*field = other.*field;
+  }
+  MergeGroups(other.groups, rank, record);
+}
+
+}  // namespace
+
+absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> world_size,
+                                    std::vector<FileRecord> files,
+                                    std::span<const FileRecord> group_tables) {
+  const auto primary = std::ranges::min_element(files, {}, [](const FileRecord& file) {
+    return std::pair(file.record.calls.empty(), file.summary.role);
+  });
+  const FileSummary summary = primary->summary;
+  FileRecord* profile = nullptr;
+  for (FileRecord& file : files) {
+    if (&file == &*primary) continue;
+    MergeSurroundings(file.record, rank, primary->record);
+    if (primary->record.calls.empty()) {
+      AddNotes(primary->record.notes, file.record.notes);
+    } else if (summary.role == Role::kOperators && file.summary.role == Role::kProfile) {
+      profile = &file;
+    } else if (!file.record.calls.empty()) {
+      AddNote(primary->record.notes, note_kind::kSkipped,
+              fmt::format("a rank's calls are taken from its {}, not from its {}", summary.format,
+                          file.summary.format));
+    }
+  }
+  for (const FileRecord& table : group_tables)
+    MergeGroups(table.record.groups, rank, primary->record);
+
+  RankRecord record = profile ? AttachTimings(std::move(*primary), std::move(*profile))
+                              : std::move(primary->record);
+  record.rank = rank;
+  record.world_size = world_size;
+  record.source = summary.source;
+  for (RecordedGroup& group : record.groups) {
+    const auto self = std::ranges::find(group.members, rank);
+    if (!group.own_rank && self != group.members.end()) {
+      group.own_rank = GroupRank(static_cast<int32_t>(self - group.members.begin()));
+    }
+  }
+  return record;
+}
+
+}  // namespace commreplay

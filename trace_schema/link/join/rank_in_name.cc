@@ -1,0 +1,44 @@
+#include "trace_schema/link/join/rank_in_name.h"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "trace_schema/model/limits.h"
+
+namespace commreplay {
+
+std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::string lower(path);
+  absl::AsciiStrToLower(&lower);
+  const std::string_view text = lower;
+  const size_t name_start = text.find_last_of("/:") + 1;
+  std::optional<GlobalRank> labelled;
+  bool labelled_in_name = false;
+  std::optional<GlobalRank> bare;
+  for (size_t start = text.find_first_of(kDigits); start != std::string_view::npos;) {
+    const size_t end = std::min(text.find_first_not_of(kDigits, start), text.size());
+    int32_t number = 0;
+    const bool fits =
+        std::from_chars(text.data() + start, text.data() + end, number).ec == std::errc();
+    const std::string_view before = text.substr(0, start);
+    const std::string_view word = before.substr(0, before.find_last_not_of("-_ .=") + 1);
+    const bool in_version =
+        start >= 2 && before.back() == '.' && absl::ascii_isdigit(before[start - 2]);
+    const bool ends_word = end == text.size() || !absl::ascii_isalpha(text[end]);
+    if (fits && number < kMaxRanks && (word.ends_with("rank") || word.ends_with("worker"))) {
+      labelled = GlobalRank(number);
+      labelled_in_name = start >= name_start;
+    } else if (fits && number < limit && start >= name_start && ends_word && !in_version &&
+               !word.ends_with("step") && !word.ends_with("iter")) {
+      bare = GlobalRank(number);
+    }
+    start = text.find_first_of(kDigits, end);
+  }
+  // A folder may be named after the worker that holds several ranks.
+  return labelled_in_name || !bare ? labelled : bare;
+}
+
+}  // namespace commreplay

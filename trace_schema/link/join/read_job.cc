@@ -1,0 +1,90 @@
+#include "trace_schema/link/join/read_job.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "trace_schema/link/join/assign_ranks.h"
+#include "trace_schema/link/join/join_rank.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/readers/trace_file.h"
+
+namespace commreplay {
+namespace {
+
+struct Outcome {
+  absl::StatusOr<std::vector<FileRecord>> records = std::vector<FileRecord>();
+  Notes notes;
+};
+
+// A file gets threads in proportion to its part of all bytes, so that one large file among small
+// ones uses them all.
+int ThreadsFor(const InputFile& file, double total_size, int threads) {
+  const double part = static_cast<double>(file.size) / std::max(total_size, 1.0);
+  return std::clamp(static_cast<int>(std::lround(part * threads)), 1, threads);
+}
+
+std::vector<Outcome> ReadInParallel(std::span<const InputFile> files, const ReadOptions& options) {
+  const int threads = std::max(options.threads, 1);
+  double total_size = 0;
+  for (const InputFile& file : files) total_size += static_cast<double>(file.size);
+  std::vector<Outcome> outcomes(files.size());
+  std::atomic<size_t> next = 0;
+  std::mutex progress_mutex;
+  int done = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < files.size(); i = next++) {
+      const FileOptions file_options{ThreadsFor(files[i], total_size, threads), options.salvage};
+      outcomes[i].records = ReadTraceFile(files[i], file_options, outcomes[i].notes);
+      // Earlier files have all been taken, so the first error is still found.
+      if (!outcomes[i].records.ok()) next = files.size();
+      const std::lock_guard lock(progress_mutex);
+      if (options.on_progress) options.on_progress(++done, static_cast<int>(files.size()));
+    }
+  };
+  std::vector<std::jthread> others;
+  for (size_t i = 1; i < std::min<size_t>(threads, files.size()); ++i) others.emplace_back(work);
+  work();
+  others.clear();
+  return outcomes;
+}
+
+std::vector<FileRecord> Take(std::vector<FileRecord>& records, std::span<const size_t> indices) {
+  std::vector<FileRecord> taken;
+  for (const size_t index : indices) taken.push_back(std::move(records[index]));
+  return taken;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<FileRecord>> ReadFiles(std::span<const InputFile> files,
+                                                  const ReadOptions& options, Notes& notes) {
+  std::vector<FileRecord> records;
+  for (Outcome& outcome : ReadInParallel(files, options)) {
+    CR_RETURN_IF_ERROR(outcome.records.status());
+    AddNotes(notes, outcome.notes);
+    for (FileRecord& record : *outcome.records) records.push_back(std::move(record));
+  }
+  return records;
+}
+
+absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& options, Notes& notes,
+                     absl::FunctionRef<absl::Status(RankRecord)> visit) {
+  CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles(paths));
+  CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, ReadFiles(files, options, notes));
+  std::vector<FileSummary> summaries;
+  for (const FileRecord& record : records) summaries.push_back(record.summary);
+  CR_ASSIGN_OR_RETURN(const JobLayout layout, AssignRanks(summaries, paths, notes));
+  const std::vector<FileRecord> group_tables = Take(records, layout.group_tables);
+  for (const RankFiles& rank : layout.ranks) {
+    CR_ASSIGN_OR_RETURN(RankRecord record, JoinRank(rank.rank, layout.world_size,
+                                                    Take(records, rank.files), group_tables));
+    CR_RETURN_IF_ERROR(visit(std::move(record)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace commreplay

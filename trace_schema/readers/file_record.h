@@ -1,0 +1,86 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_READERS_FILE_RECORD_H_
+#define COMMREPLAY_TRACE_SCHEMA_READERS_FILE_RECORD_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "trace_schema/model/rank_record.h"
+
+namespace commreplay {
+
+// What a file contributes to its rank. The calls come from the first role that has any.
+enum class Role : uint8_t {
+  kOperators,   // Calls with all their arguments: an execution trace.
+  kProfile,     // Calls with times, which it lends to an execution trace.
+  kCalls,       // Calls as some tool converted or generated them.
+  kLog,         // Calls as a library logged them.
+  kGroupTable,  // Only groups. It belongs to no rank, and serves all.
+};
+
+// All that is needed to tell whose file this is.
+struct FileSummary {
+  // The file's path, or "archive:member".
+  std::string source;
+  // For messages, such as "execution trace". A rank has one file of each format.
+  std::string format;
+  Role role = Role::kCalls;
+  // Equal for files with the same bytes.
+  uint64_t fingerprint = 0;
+  // Set only if the contents settle it.
+  std::optional<GlobalRank> rank;
+  // The process's highest rank in any group, which is its rank in the job if one group is the
+  // world.
+  std::optional<GroupRank> largest_own_rank;
+  std::optional<int32_t> world_size;
+  std::optional<int64_t> pid;
+};
+
+// Finds an operator of an execution trace in a profile.
+struct OperatorKey {
+  // PyTorch's id for the operator in both recordings; 0 if there is none.
+  int64_t record_function_id = 0;
+  uint32_t name_hash = 0;
+  // Without ids: it is the operator number `ordinal`, from 0, of that name after this call. With
+  // an ordinal of kNoIndex it is that call itself.
+  int32_t after_call = kNoIndex;
+  int32_t ordinal = 0;
+};
+
+struct CallKeys {
+  int64_t record_function_id = 0;
+  std::optional<OperatorKey> wait;
+  std::optional<OperatorKey> first_use;
+};
+
+// An operator of a profile that may turn out to be a call's wait or first use.
+struct HostOperator {
+  TimeSpan span;
+  int64_t record_function_id = 0;
+  uint32_t name_hash = 0;
+  int32_t thread = 0;
+};
+
+// What one file says about one rank.
+struct FileRecord {
+  FileSummary summary;
+  // Joining sets `rank`, `world_size` and `source` from the summaries.
+  RankRecord record;
+  // For the roles kOperators and kProfile, one for each call.
+  std::vector<CallKeys> keys;
+  // For the role kProfile, sorted by start.
+  std::vector<HostOperator> operators;
+};
+
+// For handing between processes of one build.
+std::string Encode(const FileRecord& record);
+std::string Encode(const std::vector<FileSummary>& summaries);
+absl::StatusOr<FileRecord> DecodeFileRecord(std::string_view bytes);
+absl::StatusOr<std::vector<FileSummary>> DecodeFileSummaries(std::string_view bytes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_READERS_FILE_RECORD_H_

@@ -1,0 +1,36 @@
+#include "trace_schema/io/wire.h"
+#include "trace_schema/readers/file_record.h"
+
+namespace commreplay {
+
+CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)
+CR_WIRE_FIELDS(Mark, position, thread, time)
+CR_WIRE_FIELDS(RecordedCall, ops, group, sequence, batching, issue, synchronous, wait, first_use,
+               step_number, work, stream, idle_since, splits_unrecorded)
+CR_WIRE_FIELDS(DeviceOp, span, stream, launch, thread)
+CR_WIRE_FIELDS(HostSync, span, thread, scope, stream, recorded_at)
+CR_WIRE_FIELDS(StreamWait, at, stream, on_stream, recorded_at)
+CR_WIRE_FIELDS(StepMarker, number, span)
+CR_WIRE_FIELDS(Timeline, host_extent, steps, device_ops, host_syncs, stream_waits)
+CR_WIRE_FIELDS(RankRecord, rank, world_size, source, host, device, library_version, groups, calls,
+               timeline, notes)
+CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own_rank, world_size,
+               pid)
+CR_WIRE_FIELDS(OperatorKey, record_function_id, name_hash, after_call, ordinal)
+CR_WIRE_FIELDS(CallKeys, record_function_id, wait, first_use)
+CR_WIRE_FIELDS(HostOperator, span, record_function_id, name_hash, thread)
+CR_WIRE_FIELDS(FileRecord, summary, record, keys, operators)
+
+std::string Encode(const FileRecord& record) { return ToWire(record); }
+
+std::string Encode(const std::vector<FileSummary>& summaries) { return ToWire(summaries); }
+
+absl::StatusOr<FileRecord> DecodeFileRecord(std::string_view bytes) {
+  return FromWire<FileRecord>(bytes);
+}
+
+absl::StatusOr<std::vector<FileSummary>> DecodeFileSummaries(std::string_view bytes) {
+  return FromWire<std::vector<FileSummary>>(bytes);
+}
+
+}  // namespace commreplay

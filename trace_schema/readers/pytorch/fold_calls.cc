@@ -1,0 +1,247 @@
+#include "trace_schema/readers/pytorch/fold_calls.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "trace_schema/model/text.h"
+
+namespace commreplay::pytorch {
+namespace {
+
+constexpr Level kByExactness[] = {Level::kOperator, Level::kRecord, Level::kAnnotation,
+                                  Level::kFunctional};
+// A damaged file could otherwise give a note for each of its nodes.
+constexpr size_t kMaxUnknownNames = 16;
+
+bool IsHostAnnotation(const Layer& layer) {
+  return layer.level == Level::kAnnotation && layer.fabric == Fabric::kHost;
+}
+
+bool IsPointToPointCall(const FoldedCall& call) {
+  const std::optional<Kind> kind = call.nests.front().kind();
+  return kind && IsPointToPoint(*kind);
+}
+
+// Whether `layer`, the next on its thread, is one more record of the operation in `nest`.
+bool Continues(const Nest& nest, const Layer& layer) {
+  const Layer& outer = nest.outermost();
+  const Layer& inner = nest.innermost();
+  if (layer.level < inner.level && !layer.is_leg) return false;
+  const bool deeper = layer.level > inner.level;
+  if (layer.place.time) {
+    const TimeSpan span = *outer.place.time;
+    // With whole microseconds, the next call can start as this one ends.
+    if (!deeper && (layer.level < Level::kRecord || layer.place.time->start >= span.end))
+      return false;
+    if (!deeper && outer.level == Level::kAnnotation) return false;
+    return layer.place.time->start <= span.end &&
+           (layer.level == Level::kAnnotation || layer.place.time->end <= span.end + Nanos(1000));
+  }
+  const std::optional<Kind> kind = nest.kind();
+  if (IsHostAnnotation(layer)) return nest.at(Level::kOperator) && !nest.at(Level::kRecord);
+  if (layer.is_leg && (kind == Kind::kAllGather || kind == Kind::kReduceScatter)) {
+    return layer.level == Level::kAnnotation || !nest.at(Level::kRecord) ||
+           nest.at(Level::kRecord)->is_leg;
+  }
+  if (kind == Kind::kBarrier && layer.kind == Kind::kAllReduce) {
+    return deeper || layer.parent_id == inner.place.id ||
+           (layer.sequence && layer.sequence == inner.sequence &&
+            layer.group.name == inner.group.name && layer.group.handle == inner.group.handle);
+  }
+  if (!deeper) return false;
+  return layer.parent_id == inner.place.id || (kind && (!layer.kind || layer.kind == kind)) ||
+         (!kind && inner.level == Level::kRecord);
+}
+
+bool SameGroup(const Layer& a, const Layer& b) {
+  return a.group.name == b.group.name && a.group.handle == b.group.handle;
+}
+
+// Whether two neighbouring sends or receives belong to one batch. `at_batch_end` says that the
+// later one is known to be in a batch.
+bool ShareBatch(const Nest& earlier, const Nest& later, bool at_batch_end) {
+  const Layer* a = earlier.at(Level::kRecord);
+  const Layer* b = later.at(Level::kRecord);
+  if (a && b && !SameGroup(*a, *b)) return false;
+  if (a && b && a->counts_point_to_point.value_or(false) && a->sequence) {
+    return a->sequence == b->sequence;
+  }
+  // Outside a batch each has an annotation of its own.
+  return at_batch_end && (!earlier.at(Level::kAnnotation) || later.at(Level::kAnnotation));
+}
+
+class Folder {
+ public:
+  void Add(const Layer& layer) {
+    Thread& thread = threads_[layer.place.thread];
+    if (layer.level == Level::kWait || layer.level == Level::kTensorWait) {
+      CloseRun(thread, nullptr);
+      trace_.waits.push_back(&layer);
+    } else if (layer.level == Level::kBatchEnd) {
+      CloseRun(thread, &layer);
+    } else if (IsHostAnnotation(layer) && layer.place.time) {
+      trace_.host_spans.push_back(&layer);
+    } else if (thread.latest && Continues(trace_.calls[*thread.latest].nests.back(), layer)) {
+      trace_.calls[*thread.latest].nests.back().Add(layer);
+    } else {
+      thread.latest = trace_.calls.size();
+      thread.run.push_back(trace_.calls.size());
+      trace_.calls.push_back({.nests = {Nest(layer)}, .issue = layer.place});
+    }
+  }
+
+  FoldedTrace Finish(Notes& notes) && {
+    for (auto& [id, thread] : threads_) CloseRun(thread, nullptr);
+    std::erase_if(trace_.calls, [&](const FoldedCall& call) {
+      if (call.nests.empty()) return true;
+      if (call.nests.front().kind()) return false;
+      SetAside(call.nests.front(), notes);
+      return true;
+    });
+    for (FoldedCall& call : trace_.calls) {
+      if (!IsPointToPointCall(call) || call.batching == Batching::kBatched) continue;
+      const Layer* record = call.nests.front().at(Level::kRecord);
+      const bool shown = record && (saw_batch_end_ || record->counts_point_to_point.has_value());
+      call.batching = shown ? Batching::kAlone : Batching::kUnrecorded;
+    }
+    std::ranges::stable_sort(trace_.waits, Precedes, &Layer::place);
+    return std::move(trace_);
+  }
+
+ private:
+  struct Thread {
+    std::optional<size_t> latest;
+    // The calls since the latest wait or end of a batch.
+    std::vector<size_t> run;
+  };
+
+  // No marker shows where a batch starts, so batches are found backwards from the end of a run.
+  void CloseRun(Thread& thread, const Layer* batch_end) {
+    saw_batch_end_ |= batch_end != nullptr;
+    for (size_t end = thread.run.size(); end > 0; batch_end = nullptr) {
+      size_t begin = end - 1;
+      const auto call = [&](size_t i) -> FoldedCall& { return trace_.calls[thread.run[i]]; };
+      if (IsPointToPointCall(call(begin))) {
+        while (begin > 0 && IsPointToPointCall(call(begin - 1)) &&
+               ShareBatch(call(begin - 1).nests[0], call(begin).nests[0], batch_end != nullptr)) {
+          --begin;
+        }
+        if (batch_end || end - begin > 1) {
+          MergeBatch(std::span(thread.run).subspan(begin, end - begin), batch_end);
+          if (end == thread.run.size()) thread.latest.reset();
+        }
+      }
+      end = begin;
+    }
+    thread.run.clear();
+  }
+
+  void MergeBatch(std::span<const size_t> members, const Layer* batch_end) {
+    FoldedCall& batch = trace_.calls[members.front()];
+    batch.batching = Batching::kBatched;
+    for (const size_t member : members.subspan(1)) {
+      batch.nests.push_back(trace_.calls[member].nests.front());
+      trace_.calls[member].nests.clear();
+    }
+    const Place& last = batch_end ? batch_end->place : batch.nests.back().outermost().place;
+    if (last.time) batch.issue.time->end = std::max(batch.issue.time->end, last.time->end);
+  }
+
+  void SetAside(const Nest& nest, Notes& notes) {
+    for (const Layer* layer : nest.Witnesses()) {
+      if (layer->unknown_name.empty()) continue;
+      if (notes.size() < kMaxUnknownNames) {
+        AddNote(notes, note_kind::kNotReplayed,
+                fmt::format("calls of \"{}\" are not replayed: it is no known collective",
+                            Printable(layer->unknown_name.substr(0, 80))));
+      }
+      return;
+    }
+    if (nest.outermost().place.time) {
+      // Old profiles do not name their records. One with no annotation inside is a wait.
+      trace_.waits.push_back(&nest.outermost());
+    } else {
+      AddNote(notes, note_kind::kNotReplayed,
+              "record_param_comms nodes that name no collective are not replayed");
+    }
+  }
+
+  FoldedTrace trace_;
+  std::map<int32_t, Thread> threads_;
+  bool saw_batch_end_ = false;
+};
+
+}  // namespace
+
+void Nest::Add(const Layer& layer) {
+  const Layer*& slot = layers_[static_cast<size_t>(layer.level)];
+  if (slot == nullptr) slot = &layer;
+}
+
+const Layer& Nest::outermost() const {
+  return **std::ranges::find_if(layers_, [](const Layer* layer) { return layer != nullptr; });
+}
+
+const Layer& Nest::innermost() const {
+  return **std::find_if(layers_.rbegin(), layers_.rend(),
+                        [](const Layer* layer) { return layer != nullptr; });
+}
+
+absl::InlinedVector<const Layer*, kCallLevelCount> Nest::Witnesses() const {
+  const std::optional<Kind> own_kind = kind();
+  absl::InlinedVector<const Layer*, kCallLevelCount> witnesses;
+  for (const Level level : kByExactness) {
+    const Layer* layer = at(level);
+    if (layer && (!layer->kind || layer->kind == own_kind)) witnesses.push_back(layer);
+  }
+  return witnesses;
+}
+
+std::optional<Kind> Nest::kind() const {
+  for (const Level level : kByExactness) {
+    if (at(level) && at(level)->kind) return at(level)->kind;
+  }
+  return std::nullopt;
+}
+
+std::optional<Fabric> Nest::fabric() const {
+  for (const Level level : {Level::kAnnotation, Level::kRecord, Level::kOperator}) {
+    if (at(level) && at(level)->fabric) return at(level)->fabric;
+  }
+  for (const auto side : {&Layer::inputs, &Layer::outputs}) {
+    const Tensors& tensors = First(side);
+    if (tensors && !tensors->empty() && tensors->front().on_host) return Fabric::kHost;
+  }
+  return std::nullopt;
+}
+
+void FoldedCall::AddWork(TimeSpan span, std::optional<int64_t> on_stream) {
+  if (work) {
+    work = TimeSpan{std::min(work->start, span.start), std::max(work->end, span.end)};
+  } else {
+    work = span;
+    stream = on_stream;
+  }
+}
+
+bool Precedes(const Place& a, const Place& b) {
+  return a.time && b.time ? a.time->start < b.time->start : a.id < b.id;
+}
+
+FoldedTrace FoldCalls(std::span<const Layer> layers, Notes& notes) {
+  std::vector<const Layer*> ordered;
+  ordered.reserve(layers.size());
+  for (const Layer& layer : layers) ordered.push_back(&layer);
+  std::ranges::stable_sort(ordered, {}, [](const Layer* layer) {
+    const std::optional<TimeSpan>& time = layer->place.time;
+    return std::tuple(time ? time->start.count() : layer->place.id, layer->level,
+                      time ? -time->duration().count() : 0);
+  });
+  Folder folder;
+  for (const Layer* layer : ordered) folder.Add(*layer);
+  return std::move(folder).Finish(notes);
+}
+
+}  // namespace commreplay::pytorch

@@ -1,0 +1,272 @@
+#include "trace_schema/readers/pytorch/recording.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/readers/mark_order.h"
+#include "trace_schema/readers/pytorch/fold_calls.h"
+#include "trace_schema/readers/pytorch/host_spans.h"
+#include "trace_schema/readers/pytorch/match_waits.h"
+#include "trace_schema/readers/pytorch/nest_ops.h"
+
+namespace commreplay::pytorch {
+namespace {
+
+template <typename T>
+void MoveToEnd(std::vector<T>& from, std::vector<T>& to) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+absl::Status TooManyCalls() {
+  return InputError("it holds more than the limit of {} calls a rank; record fewer steps",
+                    kMaxCallsPerRank);
+}
+
+void NoteBypasses(const Observations& seen, Notes& notes) {
+  for (const std::string_view family : seen.bypasses) {
+    AddNote(notes, note_kind::kNotReplayed,
+            fmt::format("communication through {} bypasses NCCL, and is not replayed", family));
+  }
+}
+
+// Times are of use only if every layer has one.
+void SettleTimes(Observations& seen, Notes& notes) {
+  const auto is_timed = [](const Layer& layer) { return layer.place.time.has_value(); };
+  if (!seen.host_extent || std::ranges::all_of(seen.layers, is_timed)) return;
+  AddNote(notes, note_kind::kTiming, "the trace has times for only some calls, so none is used");
+  seen.host_extent.reset();
+  for (Step& step : seen.steps) step.place.time.reset();
+  for (Layer& layer : seen.layers) {
+    layer.place.time.reset();
+    if (layer.first_use) layer.first_use->time.reset();
+  }
+}
+
+absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, Notes& notes) {
+  Timeline timeline{.host_extent = *seen.host_extent};
+  if (timeline.host_extent.duration() > kMaxDuration) {
+    return InputError(
+        "its events are spread over more than 30 days; the file is damaged, so "
+        "record it again");
+  }
+  for (const Step& step : seen.steps) timeline.steps.push_back({step.number, *step.place.time});
+  std::ranges::stable_sort(seen.operators, {},
+                           [](const HostOperator& op) { return op.span.start; });
+  AttachHostSpans(trace, seen.operators, notes);
+  AttachDeviceActivity(std::move(seen.device), trace.calls, timeline, notes);
+  return timeline;
+}
+
+GroupHint HintOf(const FoldedCall& call) {
+  const Nest& nest = call.nests.front();
+  const Layer* record = nest.at(Level::kRecord);
+  GroupHint hint = record ? record->group : GroupHint();
+  for (const Layer* layer : nest.Witnesses()) {
+    if (hint.name.empty()) hint.name = layer->group.name;
+    if (!hint.size) hint.size = layer->group.size;
+    if (!hint.own_rank) hint.own_rank = layer->group.own_rank;
+  }
+  if (!hint.size) hint.size = EvidentGroupSize(nest);
+  // Only a wait that was matched by its sequence number is surely of this group.
+  if (!hint.own_rank && call.wait_layer && call.wait_layer->sequence) {
+    hint.own_rank = call.wait_layer->group.own_rank;
+  }
+  return hint;
+}
+
+// `steps` is in order of entry.
+std::optional<int64_t> StepAt(const std::vector<Step>& steps, const Place& place) {
+  const auto next = std::ranges::upper_bound(steps, place, Precedes, &Step::place);
+  if (next == steps.begin()) return std::nullopt;
+  const Step& step = next[-1];
+  // A step that was written before anything inside it does not show where it ends.
+  const bool inside = place.time ? place.time->start <= step.place.time->end
+                                 : place.id <= step.last_id || step.last_id == step.place.id;
+  return inside ? std::optional(step.number) : std::nullopt;
+}
+
+// Positions leave room for a wait that is known only to follow a node.
+Mark MarkOf(const Place& place, bool after = false) {
+  return {.position = 2 * place.id + (after ? 1 : 0), .thread = place.thread, .time = place.time};
+}
+
+// Fills in where each call stands in the program, and the keys that find those places in a profile.
+class CallPlacer {
+ public:
+  CallPlacer(const Observations& seen, const FoldedTrace& trace, FileRecord& file)
+      : seen_(seen), trace_(trace), file_(file), call_of_layer_(seen.layers.size(), kNoIndex) {
+    for (size_t i = 0; i < trace.calls.size(); ++i) {
+      for (const Nest& nest : trace.calls[i].nests) {
+        for (const Level level : {Level::kOperator, Level::kRecord}) {
+          if (nest.at(level))
+            call_of_layer_[nest.at(level) - seen.layers.data()] = static_cast<int32_t>(i);
+        }
+      }
+    }
+  }
+
+  void PlaceCall(size_t index) {
+    const FoldedCall& folded = trace_.calls[index];
+    RecordedCall& call = file_.record.calls[index];
+    CallKeys& keys = file_.keys.emplace_back(CallKeys{folded.issue.record_function_id});
+    call.issue = MarkOf(folded.issue);
+    call.step_number = StepAt(seen_.steps, folded.issue);
+    if (folded.wait) call.wait = MarkOf(*folded.wait, folded.wait_layer == nullptr);
+    if (folded.wait_layer) keys.wait = KeyOf(*folded.wait);
+
+    const Layer* used = FirstUsed(folded);
+    if (used == nullptr) return;
+    if (used->first_use_layer == kNoIndex) {
+      if (call.issue.time && !used->first_use->time) return;
+      call.first_use = MarkOf(*used->first_use);
+      keys.first_use = KeyOf(*used->first_use);
+      return;
+    }
+    // A later call on the same stream needs no wait, so it shows none.
+    const int32_t user = call_of_layer_[used->first_use_layer];
+    if (user <= static_cast<int32_t>(index)) return;
+    if (file_.record.calls[user].group == call.group &&
+        file_.record.groups[call.group].fabric == Fabric::kDevice) {
+      return;
+    }
+    call.first_use = MarkOf(trace_.calls[user].issue);
+    keys.first_use = OperatorKey{.after_call = user, .ordinal = kNoIndex};
+  }
+
+ private:
+  static const Layer* FirstUsed(const FoldedCall& call) {
+    const Layer* first = nullptr;
+    for (const Nest& nest : call.nests) {
+      const Layer* layer = nest.at(Level::kRecord);
+      if (!layer || !layer->first_use || layer->is_leg) layer = nest.at(Level::kOperator);
+      if (!layer || !layer->first_use) continue;
+      if (!first || Precedes(*layer->first_use, *first->first_use)) first = layer;
+    }
+    return first;
+  }
+
+  OperatorKey KeyOf(const Place& place) const {
+    return {place.record_function_id, place.name_hash,
+            place.after_layer == kNoIndex ? kNoIndex : call_of_layer_[place.after_layer],
+            place.ordinal};
+  }
+
+  const Observations& seen_;
+  const FoldedTrace& trace_;
+  FileRecord& file_;
+  std::vector<int32_t> call_of_layer_;
+};
+
+// In old traces sends and receives advance the group's only counter, and so differently by rank.
+void SetSequences(const FoldedTrace& trace, RankRecord& record) {
+  std::vector<bool> has_point_to_point(record.groups.size());
+  for (size_t i = 0; i < trace.calls.size(); ++i) {
+    if (IsPointToPoint(trace.calls[i].kind())) has_point_to_point[record.calls[i].group] = true;
+  }
+  for (size_t i = 0; i < trace.calls.size(); ++i) {
+    RecordedCall& call = record.calls[i];
+    const Layer* layer = trace.calls[i].nests.front().at(Level::kRecord);
+    if (layer == nullptr || IsPointToPoint(trace.calls[i].kind())) continue;
+    const bool group_known = !record.groups[call.group].name.empty() || layer->group.handle;
+    if (group_known && (layer->counts_point_to_point || !has_point_to_point[call.group])) {
+      call.sequence = layer->sequence;
+    }
+  }
+}
+
+absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
+  OpBuilder builder(record.notes);
+  for (size_t i = 0; i < trace.calls.size(); ++i) {
+    const FoldedCall& folded = trace.calls[i];
+    RecordedCall& call = record.calls[i];
+    const RecordedGroup& group = record.groups[call.group];
+    for (const Nest& nest : folded.nests) {
+      if (const absl::Status status = builder.Append(nest, group, call); !status.ok()) {
+        return InputError("call {}: {}; the file is damaged, so record it again", i + 1,
+                          Message(status));
+      }
+    }
+    call.batching = folded.batching;
+    call.synchronous = folded.nests.front().First(&Layer::asynchronous) == false;
+    call.work = folded.work;
+    call.stream = folded.stream;
+    call.idle_since = folded.idle_since;
+    if (record.timeline && !call.work && group.size != 1 && record.world_size != 1) {
+      AddNote(record.notes, note_kind::kTiming,
+              "some calls have no recorded time, because the profile lacks their kernels: GPU "
+              "activity was not recorded, or its buffer filled up");
+    }
+  }
+  SetSequences(trace, record);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void Observations::CoverHostSpan(TimeSpan span) {
+  const TimeSpan so_far = host_extent.value_or(span);
+  host_extent = TimeSpan{std::min(so_far.start, span.start), std::max(so_far.end, span.end)};
+}
+
+absl::Status Observations::Append(Observations&& later) {
+  MoveToEnd(later.layers, layers);
+  MoveToEnd(later.steps, steps);
+  bypasses.merge(later.bypasses);
+  if (later.host_extent) CoverHostSpan(*later.host_extent);
+  MoveToEnd(later.operators, operators);
+  MoveToEnd(later.device.events, device.events);
+  MoveToEnd(later.device.runtime_calls, device.runtime_calls);
+  MoveToEnd(later.device.sync_details, device.sync_details);
+  return layers.size() > kMaxCallsPerRank * kCallLevelCount ? TooManyCalls() : absl::OkStatus();
+}
+
+void Observations::Shift(Nanos offset) {
+  const auto shift = [offset](TimeSpan& span) { span = {span.start + offset, span.end + offset}; };
+  for (Layer& layer : layers) shift(*layer.place.time);
+  for (Step& step : steps) shift(*step.place.time);
+  if (host_extent) shift(*host_extent);
+  for (HostOperator& op : operators) shift(op.span);
+  for (DeviceEvent& event : device.events) shift(event.span);
+  for (RuntimeCall& call : device.runtime_calls) shift(call.span);
+}
+
+absl::StatusOr<FileRecord> Assemble(Recording recording) {
+  Observations& seen = recording.seen;
+  FileRecord& file = recording.file;
+  RankRecord& record = file.record;
+  SettleTimes(seen, record.notes);
+  std::erase_if(seen.steps, [&](const Step& step) { return seen.host_extent && !step.place.time; });
+  std::ranges::stable_sort(seen.steps, Precedes, &Step::place);
+  FoldedTrace trace = FoldCalls(seen.layers, record.notes);
+  if (trace.calls.size() > kMaxCallsPerRank) return TooManyCalls();
+  NoteBypasses(seen, record.notes);
+  if (seen.host_extent) {
+    CR_ASSIGN_OR_RETURN(record.timeline, BuildTimeline(seen, trace, record.notes));
+  }
+  MatchWaits(trace,
+             record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
+             record.notes);
+
+  const Fabric usual =
+      recording.groups.OnlyFabric().value_or(recording.backend.value_or(Fabric::kDevice));
+  for (const FoldedCall& call : trace.calls) {
+    const Fabric fabric = call.nests.front().fabric().value_or(usual);
+    CR_ASSIGN_OR_RETURN(const int32_t group, recording.groups.Use(HintOf(call), fabric));
+    record.calls.push_back({.group = group});
+  }
+  record.groups = std::move(recording.groups).Finish(file.summary, record.notes);
+  record.world_size = file.summary.world_size;
+  CR_RETURN_IF_ERROR(DescribeCalls(trace, record));
+
+  CallPlacer placer(seen, trace, file);
+  for (size_t i = 0; i < trace.calls.size(); ++i) placer.PlaceCall(i);
+  if (record.timeline) OrderMarksByTime(record.calls);
+  if (!record.calls.empty()) file.operators = std::move(seen.operators);
+  return std::move(file);
+}
+
+}  // namespace commreplay::pytorch

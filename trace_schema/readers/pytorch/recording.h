@@ -1,0 +1,57 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_RECORDING_H_
+#define COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_RECORDING_H_
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "trace_schema/readers/file_record.h"
+#include "trace_schema/readers/pytorch/device_activity.h"
+#include "trace_schema/readers/pytorch/group_table.h"
+#include "trace_schema/readers/pytorch/layer.h"
+
+namespace commreplay::pytorch {
+
+struct Step {
+  int64_t number = 0;
+  Place place;
+  // As in Layer.
+  int64_t last_id = 0;
+};
+
+// The little that is kept of a run of nodes or events.
+struct Observations {
+  std::vector<Layer> layers;
+  std::vector<Step> steps;
+  // The families of BypassOf that were seen.
+  std::set<std::string_view> bypasses;
+  // The rest is only in files with times.
+  std::optional<TimeSpan> host_extent;
+  std::vector<HostOperator> operators;
+  DeviceActivity device;
+
+  void CoverHostSpan(TimeSpan span);
+  // Fails when there are more layers than a rank's calls may have.
+  absl::Status Append(Observations&& later);
+  void Shift(Nanos offset);
+};
+
+// All that a reader gathered from one process's file.
+struct Recording {
+  Observations seen;
+  GroupTable groups;
+  // Where a call ran if nothing in its layers shows it.
+  std::optional<Fabric> backend;
+  // The summary, the notes, and what describes the machine.
+  FileRecord file;
+};
+
+// Makes calls of the layers, and a timeline if they have times.
+absl::StatusOr<FileRecord> Assemble(Recording recording);
+
+}  // namespace commreplay::pytorch
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_RECORDING_H_
