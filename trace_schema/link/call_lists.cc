@@ -1,0 +1,49 @@
+#include "trace_schema/link/call_lists.h"
+
+namespace commreplay {
+
+std::vector<std::vector<MemberCalls>> ListCollectives(const Workload& workload) {
+  std::vector<std::vector<MemberCalls>> lists(workload.groups.size());
+  for (size_t group = 0; group < lists.size(); ++group) {
+    for (const GlobalRank member : workload.groups[group].members) {
+      lists[group].push_back(
+          {workload.IndexOf(member), GroupRank(static_cast<int32_t>(lists[group].size()))});
+    }
+  }
+  for (const RankTrace& trace : workload.ranks) {
+    for (int32_t index = 0; index < std::ssize(trace.calls()); ++index) {
+      const Call& call = trace.calls()[index];
+      if (call.is_point_to_point()) continue;
+      const Membership& membership = trace.MembershipOf(call);
+      lists[membership.group][membership.own_rank.value()].calls.push_back(index);
+    }
+  }
+  for (std::vector<MemberCalls>& members : lists) {
+    std::erase_if(members, [](const MemberCalls& member) { return member.rank == kNoIndex; });
+  }
+  return lists;
+}
+
+std::map<Route, RouteOps> ListRoutes(const Workload& workload) {
+  std::map<Route, RouteOps> routes;
+  for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
+    const RankTrace& trace = workload.ranks[rank];
+    for (int32_t index = 0; index < std::ssize(trace.calls()); ++index) {
+      const Call& call = trace.calls()[index];
+      if (!call.is_point_to_point()) continue;
+      const auto [group, own_rank] = trace.MembershipOf(call);
+      for (int32_t number = 0; number < std::ssize(call.ops); ++number) {
+        const Op& op = call.ops[number];
+        const OpRef ref{{rank, index}, number};
+        if (op.kind == Kind::kSend) {
+          routes[{group, own_rank, op.root_or_peer, op.tag}].sends.push_back(ref);
+        } else {
+          routes[{group, op.root_or_peer, own_rank, op.tag}].receives.push_back(ref);
+        }
+      }
+    }
+  }
+  return routes;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,87 @@
+#include "trace_schema/link/checked_job.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "trace_schema/link/align_clocks.h"
+#include "trace_schema/link/any_source.h"
+#include "trace_schema/link/deadlock.h"
+#include "trace_schema/link/link.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+void NoteAssumptions(const Matching& matching, Workload& workload) {
+  int64_t assumed_sums = 0;
+  bool posts_sends = false;
+  for (const Match& match : matching.matches) {
+    const Call& call = CallAt(workload, matching.ParticipantsOf(match).front());
+    assumed_sums += Info(call.ops.front().kind).reduces && call.ops.front().reduce_op_assumed;
+    posts_sends |= call.is_point_to_point() && call.batching == Batching::kUnrecorded;
+  }
+  if (assumed_sums > 0) {
+    AddNote(workload.notes, note_kind::kAssumed,
+            "Where the trace does not record the reduce op, it is taken to be sum.");
+  }
+  if (posts_sends) {
+    AddNote(workload.notes, note_kind::kAssumed,
+            "The trace does not show batches of sends and receives, so each direction between two "
+            "ranks gets its own communicator and no send holds up a receive.");
+  }
+  const bool partly_timed =
+      !workload.IsTimed() && std::ranges::any_of(workload.ranks, [](const RankTrace& trace) {
+        return trace.program->timed;
+      });
+  if (partly_timed) {
+    AddNote(workload.notes, note_kind::kTiming,
+            "Only some ranks have a profiler trace, so the recorded pace cannot be replayed.");
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
+  CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
+  CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
+  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), options));
+  CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(workload));
+  return AlignClocks(std::move(workload), matching);
+}
+
+absl::Status CheckHasCallsAndSizes(const Workload& workload) {
+  if (workload.CallCount() == 0) {
+    return InputError(
+        "{}{}: no communication is recorded, so there is nothing to replay; record steps in which "
+        "the job calls torch.distributed",
+        workload.ranks.empty() ? "the trace" : workload.ranks.front().source,
+        workload.ranks.size() > 1 ? " and the other files" : "");
+  }
+  for (const RankTrace& trace : workload.ranks) {
+    const auto sizeless = std::ranges::find_if(trace.calls(), [](const Call& call) {
+      return std::ranges::any_of(call.ops, &Op::size_unknown);
+    });
+    if (sizeless == trace.calls().end()) continue;
+    return InputError(
+        "{}: the trace has no size for {}; profile with record_shapes=True, or record an execution "
+        "trace",
+        Describe(trace),
+        DescribeCall(workload, trace, static_cast<int32_t>(sizeless - trace.calls().begin())));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<CheckedJob> CheckJob(Workload workload) {
+  CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
+  if (const std::vector<GlobalRank> absent = workload.AbsentRanks(); !absent.empty()) {
+    return InputError("{} is from a job of {} ranks, but there is no trace of {}; add the files",
+                      workload.ranks.front().source, workload.world_size, FormatRanks(absent));
+  }
+  CR_ASSIGN_OR_RETURN(Matching matching, MatchCalls(workload));
+  CR_ASSIGN_OR_RETURN(std::vector<int32_t> order, OrderWithoutDeadlock(workload, matching));
+  NoteAssumptions(matching, workload);
+  return CheckedJob{std::move(workload), std::move(matching), std::move(order)};
+}
+
+}  // namespace commreplay

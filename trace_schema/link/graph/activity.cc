@@ -1,0 +1,142 @@
+#include "trace_schema/link/graph/activity.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+namespace commreplay {
+namespace {
+
+class QueueTable {
+ public:
+  explicit QueueTable(std::vector<Queue>& queues) : queues_(queues) {}
+
+  int32_t OfStream(Fabric fabric, int64_t stream) {
+    return Find(by_stream_, std::pair(fabric, stream), {fabric, stream});
+  }
+
+  // Calls share a queue only if they are sure to share a communicator.
+  int32_t OfCommunicator(Fabric fabric, const RecordedCall& call) {
+    const Op& op = call.ops.front();
+    const bool alone = IsPointToPoint(op.kind) && call.batching != Batching::kBatched;
+    const CommunicatorKey key = alone ? CommunicatorKey(call.group, op.kind, op.root_or_peer, op.tag)
+                                      : CommunicatorKey(call.group, Kind::kBarrier, GroupRank(), 0);
+    return Find(by_communicator_, key, {fabric, std::nullopt});
+  }
+
+ private:
+  using CommunicatorKey = std::tuple<int32_t, Kind, GroupRank, int32_t>;
+
+  template <typename Key>
+  int32_t Find(std::map<Key, int32_t>& known, const Key& key, const Queue& queue) {
+    const auto [entry, is_new] = known.try_emplace(key, static_cast<int32_t>(queues_.size()));
+    if (is_new) queues_.push_back(queue);
+    return entry->second;
+  }
+
+  std::vector<Queue>& queues_;
+  std::map<std::pair<Fabric, int64_t>, int32_t> by_stream_;
+  std::map<CommunicatorKey, int32_t> by_communicator_;
+};
+
+Activity CallActivity(const RankRecord& record, int32_t index, QueueTable& queues) {
+  const RecordedCall& call = record.calls[index];
+  const Fabric fabric = record.groups[call.group].fabric;
+  const TimeSpan issue = call.issue.time.value_or(TimeSpan());
+  Activity activity{.issued = issue.end, .thread = call.issue.thread, .call = index};
+  // Gloo's sends and receives lie on the caller's thread, which is no queue.
+  const bool is_loose = IsPointToPoint(call.ops.front().kind) &&
+                        (fabric == Fabric::kHost || call.batching == Batching::kUnrecorded);
+  if (call.work) activity.issued = std::min(activity.issued, call.work->start);
+  if (!call.work) activity.issued = issue.start;
+  activity.span = call.work.value_or(TimeSpan{activity.issued, activity.issued});
+  activity.queue = call.work && call.stream && !is_loose ? queues.OfStream(fabric, *call.stream)
+                                                         : queues.OfCommunicator(fabric, call);
+  return activity;
+}
+
+void AddDeviceOps(const Timeline& timeline, TimeSpan window, QueueTable& queues,
+                  std::vector<Activity>& all) {
+  std::map<int64_t, Nanos> last_launch;
+  for (const DeviceOp& op : timeline.device_ops) {
+    if (op.launch) last_launch[op.stream] = op.launch->start;
+    const auto launch = last_launch.find(op.stream);
+    const bool left_over = launch == last_launch.end() || launch->second < window.start;
+    const Nanos issued = left_over ? window.start : std::min(launch->second, op.span.start);
+    if (op.span.end <= window.start || issued > window.end) continue;
+    all.push_back({.issued = issued,
+                   .span = op.span,
+                   .queue = queues.OfStream(Fabric::kDevice, op.stream),
+                   .thread = op.thread,
+                   .left_over = left_over,
+                   .launch_duration = op.launch ? op.launch->duration() : Nanos(0)});
+  }
+}
+
+// Moves issues earlier until they rise along `chain`. Returns whether any moved.
+bool IssueInOrder(const std::vector<int32_t>& chain, std::vector<Activity>& all) {
+  bool moved = false;
+  for (size_t next = chain.size(); next-- > 1;) {
+    const Nanos latest = all[chain[next]].issued - Nanos(1);
+    Nanos& issued = all[chain[next - 1]].issued;
+    moved |= issued > latest;
+    issued = std::min(issued, latest);
+  }
+  return moved;
+}
+
+// Timestamps are rounded and come from two clocks, so they alone do not give the order of issue.
+void SortByIssue(Activities& activities, size_t call_count) {
+  std::vector<Activity>& all = activities.all;
+  std::vector<int32_t> calls(call_count);
+  std::iota(calls.begin(), calls.end(), 0);
+  std::vector<std::vector<int32_t>> streams(activities.queues.size());
+  for (int32_t index = 0; index < std::ssize(all); ++index) {
+    if (activities.queues[all[index].queue].stream) streams[all[index].queue].push_back(index);
+  }
+  for (std::vector<int32_t>& stream : streams) {
+    std::ranges::stable_sort(stream, {}, [&](int32_t index) { return all[index].span.start; });
+  }
+  // Racing threads can make the two orders contradict each other; that of the calls then wins.
+  constexpr int kMaxRounds = 4;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    for (const std::vector<int32_t>& stream : streams) IssueInOrder(stream, all);
+    if (!IssueInOrder(calls, all)) break;
+  }
+  std::ranges::stable_sort(all, {}, &Activity::issued);
+}
+
+}  // namespace
+
+Activities ListActivities(const RankRecord& record, TimeSpan window) {
+  Activities activities;
+  QueueTable queues(activities.queues);
+  for (int32_t index = 0; index < std::ssize(record.calls); ++index) {
+    activities.all.push_back(CallActivity(record, index, queues));
+  }
+  AddDeviceOps(*record.timeline, window, queues, activities.all);
+  SortByIssue(activities, record.calls.size());
+  return activities;
+}
+
+bool CompletesOnPosting(const RecordedCall& call) {
+  return call.batching == Batching::kUnrecorded && call.ops.front().kind == Kind::kSend;
+}
+
+const Mark* FirstNeed(const RecordedCall& call) {
+  if (call.wait && (!call.first_use || call.wait->position <= call.first_use->position)) {
+    return &*call.wait;
+  }
+  return call.first_use ? &*call.first_use : nullptr;
+}
+
+Call MakeCall(const RecordedCall& recorded, int32_t step) {
+  return {.ops = recorded.ops,
+          .group_slot = recorded.group,
+          .step = step,
+          .sequence = recorded.sequence,
+          .batching = recorded.batching};
+}
+
+}  // namespace commreplay

@@ -1,0 +1,34 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_CAUSES_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_CAUSES_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "trace_schema/link/graph/activity.h"
+
+namespace commreplay {
+
+// A place where the host cannot go on before some activities have finished.
+struct HostBlock {
+  // The number of activities issued before it.
+  int32_t position = 0;
+  // How long that held the host in the recording; empty if they had finished already.
+  TimeSpan blocked;
+  NodeList on;
+};
+
+// Why each thing happened when it did. All lists hold indices into Activities::all.
+struct Causes {
+  // For each activity, earlier ones on other queues that it waits for.
+  std::vector<NodeList> after;
+  // By rising position.
+  std::vector<HostBlock> host_blocks;
+};
+
+// Takes the edges that the trace states, and infers others from stalls that end just when other
+// work does. No edge contradicts the recorded times.
+Causes FindCauses(const RankRecord& record, const Activities& activities);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_CAUSES_H_

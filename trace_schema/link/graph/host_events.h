@@ -1,0 +1,36 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_HOST_EVENTS_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_HOST_EVENTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "trace_schema/link/graph/activity.h"
+
+namespace commreplay {
+
+// Something the host did that orders work, other than issuing it.
+struct HostEvent {
+  enum class Type : uint8_t {
+    kStreamAwaitsCall,    // The thread's current stream waits for `activity`.
+    kStreamAwaitsStream,  // `stream_wait` says which.
+    kHostAwaitsCall,      // The host waits for `activity`.
+    kHostAwaitsDevice,    // `sync` says for what.
+    kSlowLaunch,          // The launch of `activity` may have waited for room in a full queue.
+  };
+
+  Type type = Type::kStreamAwaitsCall;
+  // The event follows the activities issued before `span.end`. The host waited during `span`.
+  TimeSpan span;
+  int32_t thread = 0;
+  int32_t activity = kNoIndex;
+  const StreamWait* stream_wait = nullptr;
+  const HostSync* sync = nullptr;
+};
+
+// By rising `span.end`. The events point into `record`.
+std::vector<HostEvent> ListHostEvents(const RankRecord& record, const Activities& activities);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_HOST_EVENTS_H_

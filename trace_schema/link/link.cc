@@ -1,0 +1,107 @@
+#include "trace_schema/link/link.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "trace_schema/link/complete_op.h"
+#include "trace_schema/link/groups.h"
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, Notes& notes) {
+  const auto stating = std::ranges::find_if(
+      ranks, [](const UnlinkedRank& rank) { return rank.world_size.has_value(); });
+  int64_t least = 0;
+  for (const UnlinkedRank& rank : ranks) {
+    int64_t needed = std::max<int64_t>(rank.trace.rank.value() + int64_t{1}, rank.world_size.value_or(0));
+    for (const RecordedGroup& group : rank.groups) {
+      needed = std::max<int64_t>(needed, group.size.value_or(0));
+      if (group.members.empty()) continue;
+      needed = std::max<int64_t>(needed, std::ranges::max(group.members).value() + int64_t{1});
+    }
+    if (needed > kMaxRanks) {
+      return InputError("{}: it speaks of {} ranks, past the limit of {}", rank.trace.source, needed,
+                        kMaxRanks);
+    }
+    if (stating != ranks.end() && needed > *stating->world_size) {
+      return InputError("{} needs a job of at least {} ranks, but {} is from a job of {}; give the "
+                        "files of one job only",
+                        rank.trace.source, needed, stating->trace.source, *stating->world_size);
+    }
+    least = std::max(least, needed);
+  }
+  if (stating == ranks.end() && least > std::ssize(ranks)) {
+    AddNote(notes, note_kind::kAssumed,
+            fmt::format("No file gives the size of the job. It is taken to be {}, the fewest ranks "
+                        "that the files allow.",
+                        least));
+  }
+  return static_cast<int32_t>(least);
+}
+
+// Drops the slots that no call uses, so that every slot names a group.
+RankTrace WithMemberships(RankTrace trace, const std::vector<Membership>& memberships) {
+  Program program = *trace.program;
+  std::vector<int32_t> new_slot(memberships.size(), kNoIndex);
+  for (Call& call : program.calls) {
+    int32_t& slot = new_slot[call.group_slot];
+    if (slot == kNoIndex) {
+      slot = static_cast<int32_t>(trace.groups.size());
+      trace.groups.push_back(memberships[call.group_slot]);
+    }
+    call.group_slot = slot;
+  }
+  trace.program = std::make_shared<const Program>(std::move(program));
+  return trace;
+}
+
+absl::Status CompleteCallsOf(RankTrace& trace, Workload& workload) {
+  std::optional<Program> changed;
+  for (int32_t index = 0; index < std::ssize(trace.calls()); ++index) {
+    const Call& call = trace.calls()[index];
+    const Group& group = workload.GroupOf(trace, call);
+    Ops ops = call.ops;
+    for (Op& op : ops) {
+      const absl::Status status =
+          CompleteOp(op, group.size(), trace.MembershipOf(call).own_rank, workload.notes);
+      if (status.ok()) continue;
+      return InputError("{}: {} on {}, {}, cannot be right: {}; record the job again",
+                        Describe(trace), Describe(op), Describe(group), DescribePlace(trace, index),
+                        Message(status));
+    }
+    if (ops == call.ops) continue;
+    if (!changed) changed = *trace.program;
+    changed->calls[index].ops = std::move(ops);
+  }
+  if (changed) trace.program = std::make_shared<const Program>(*std::move(changed));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
+  std::ranges::sort(ranks, {}, [](const UnlinkedRank& rank) { return rank.trace.rank; });
+  Workload workload{.notes = std::move(notes)};
+  for (const UnlinkedRank& rank : ranks) AddNotes(workload.notes, rank.notes);
+  CR_ASSIGN_OR_RETURN(workload.world_size, FindWorldSize(ranks, workload.notes));
+  CR_ASSIGN_OR_RETURN(ResolvedGroups resolved,
+                      ResolveGroups(ranks, workload.world_size, workload.notes));
+  workload.groups = std::move(resolved.groups);
+  for (size_t index = 0; index < ranks.size(); ++index) {
+    workload.ranks.push_back(
+        WithMemberships(std::move(ranks[index].trace), resolved.memberships[index]));
+  }
+  return workload;
+}
+
+absl::StatusOr<Workload> CompleteCalls(Workload workload) {
+  for (RankTrace& trace : workload.ranks) CR_RETURN_IF_ERROR(CompleteCallsOf(trace, workload));
+  return workload;
+}
+
+}  // namespace commreplay

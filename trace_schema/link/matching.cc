@@ -1,0 +1,189 @@
+#include "trace_schema/link/matching.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "trace_schema/link/agreement.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+using Routes = std::map<Route, RouteOps>;
+
+void AddMatch(Matching& matching, int32_t channel, std::span<const CallRef> participants) {
+  for (const CallRef ref : participants) {
+    matching.match_of_call[ref.rank][ref.call] = static_cast<int32_t>(matching.matches.size());
+  }
+  matching.matches.push_back({channel, static_cast<int32_t>(matching.participants.size()),
+                              static_cast<int32_t>(participants.size())});
+  matching.participants.insert(matching.participants.end(), participants.begin(),
+                               participants.end());
+}
+
+absl::Status NoPartner(const Workload& workload, CallRef ref, int32_t lacking_rank) {
+  const RankTrace& trace = workload.ranks[ref.rank];
+  return InputError("{} has no partner for a call that {} makes: {}. The job would hang there; "
+                    "check that the files are whole and from one run",
+                    Describe(workload.ranks[lacking_rank]), Describe(trace),
+                    DescribeCall(workload, trace, ref.call));
+}
+
+absl::Status MatchCollectives(const Workload& workload, Matching& matching) {
+  const std::vector<std::vector<MemberCalls>> lists = ListCollectives(workload);
+  std::vector<CallRef> participants;
+  for (int32_t group = 0; group < std::ssize(lists); ++group) {
+    for (size_t position = 0;; ++position) {
+      participants.clear();
+      int32_t lacking_rank = kNoIndex;
+      for (const MemberCalls& member : lists[group]) {
+        if (position < member.calls.size()) {
+          participants.push_back({member.rank, member.calls[position]});
+        } else {
+          lacking_rank = member.rank;
+        }
+      }
+      if (participants.empty()) break;
+      if (lacking_rank != kNoIndex) return NoPartner(workload, participants.front(), lacking_rank);
+      CR_RETURN_IF_ERROR(CheckCollective(workload, participants));
+      AddMatch(matching, group, participants);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PairMessages(const Workload& workload, const Routes& routes, Matching& matching) {
+  for (const auto& [route, ops] : routes) {
+    const std::vector<GlobalRank>& members = workload.groups[route.group].members;
+    const int32_t sender = workload.IndexOf(members[route.from.value()]);
+    const int32_t receiver = workload.IndexOf(members[route.to.value()]);
+    if (sender == kNoIndex || receiver == kNoIndex) continue;
+    const size_t paired = std::min(ops.sends.size(), ops.receives.size());
+    for (size_t index = 0; index < paired; ++index) {
+      const OpRef send = ops.sends[index];
+      const OpRef receive = ops.receives[index];
+      CR_RETURN_IF_ERROR(CheckMessage(workload, send, receive));
+      const auto message = static_cast<int32_t>(matching.message_ends.size() / 2);
+      matching.message_ends.push_back({send, receive.call, message});
+      matching.message_ends.push_back({receive, send.call, message});
+    }
+    if (ops.sends.size() > paired) {
+      return InContext(NoPartner(workload, ops.sends[paired].call, receiver), "unpaired send");
+    }
+    if (ops.receives.size() > paired) {
+      return InContext(NoPartner(workload, ops.receives[paired].call, sender), "unpaired recv");
+    }
+  }
+  std::ranges::sort(matching.message_ends, {}, &MessageEnd::own);
+  return absl::OkStatus();
+}
+
+// Chooses the channel of each route. PyTorch puts batches on the group's communicator, and other
+// sends and receives on one for the pair. Where batches are unknown, or on gloo, a send must not
+// wait behind a receive, so each direction gets its own.
+class ChannelChooser {
+ public:
+  ChannelChooser(const Workload& workload, const Routes& routes, std::vector<Channel>& channels)
+      : channels_(channels) {
+    for (const auto& [route, ops] : routes) {
+      Traffic& traffic = traffic_[PairOf(route)];
+      traffic.one_way |= workload.groups[route.group].fabric == Fabric::kHost;
+      for (const std::vector<OpRef>* side : {&ops.sends, &ops.receives}) {
+        for (const OpRef ref : *side) {
+          traffic.batched |= CallAt(workload, ref.call).batching == Batching::kBatched;
+          traffic.one_way |= CallAt(workload, ref.call).batching == Batching::kUnrecorded;
+        }
+      }
+      auto& messages = messages_[Untagged(route)];
+      for (size_t index = 0; index < std::min(ops.sends.size(), ops.receives.size()); ++index) {
+        messages.emplace_back(ops.sends[index], ops.receives[index]);
+      }
+    }
+    for (auto& [route, messages] : messages_) {
+      std::ranges::sort(messages);
+      tags_overtake_[route] = !std::ranges::is_sorted(messages, {}, &std::pair<OpRef, OpRef>::second);
+    }
+  }
+
+  int32_t ChannelOf(const Route& route) {
+    const Route pair = PairOf(route);
+    const Traffic& traffic = traffic_[pair];
+    if (traffic.batched || route.from == route.to) return route.group;
+    const Route key = !traffic.one_way                 ? pair
+                      : tags_overtake_[Untagged(route)] ? route
+                                                        : Untagged(route);
+    const auto [entry, is_new] = index_.try_emplace(key, static_cast<int32_t>(channels_.size()));
+    if (is_new) channels_.push_back({route.group, {pair.from, pair.to}, traffic.one_way});
+    return entry->second;
+  }
+
+ private:
+  struct Traffic {
+    bool batched = false;
+    bool one_way = false;
+  };
+
+  static Route Untagged(const Route& route) { return {route.group, route.from, route.to}; }
+  static Route PairOf(const Route& route) {
+    return {route.group, std::min(route.from, route.to), std::max(route.from, route.to)};
+  }
+
+  std::vector<Channel>& channels_;
+  std::map<Route, Traffic> traffic_;
+  std::map<Route, std::vector<std::pair<OpRef, OpRef>>> messages_;
+  // Whether messages are received in another order than they were sent.
+  std::map<Route, bool> tags_overtake_;
+  std::map<Route, int32_t> index_;
+};
+
+void MatchPointToPoint(const Workload& workload, const Routes& routes, Matching& matching) {
+  ChannelChooser chooser(workload, routes, matching.channels);
+  std::vector<CallRef> tied;
+  for (const auto& [route, ops] : routes) {
+    const int32_t channel = chooser.ChannelOf(route);
+    for (const std::vector<OpRef>* side : {&ops.sends, &ops.receives}) {
+      for (const OpRef start : *side) {
+        tied.clear();
+        const auto tie = [&](CallRef ref) {
+          int32_t& match = matching.match_of_call[ref.rank][ref.call];
+          if (match == kNoIndex) tied.push_back(ref);
+          match = std::max(match, 0);
+        };
+        tie(start.call);
+        for (size_t next = 0; next < tied.size(); ++next) {
+          for (const MessageEnd& end : matching.MessageEndsOf(tied[next])) tie(end.partner);
+        }
+        std::ranges::sort(tied);
+        if (!tied.empty()) AddMatch(matching, channel, tied);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::span<const MessageEnd> Matching::MessageEndsOf(CallRef ref) const {
+  const auto ends = std::ranges::equal_range(message_ends, ref, {},
+                                             [](const MessageEnd& end) { return end.own.call; });
+  return {ends.begin(), ends.end()};
+}
+
+absl::StatusOr<Matching> MatchCalls(const Workload& workload) {
+  Matching matching;
+  for (int32_t group = 0; group < std::ssize(workload.groups); ++group) {
+    matching.channels.push_back({.group = group});
+  }
+  for (const RankTrace& trace : workload.ranks) {
+    matching.match_of_call.emplace_back(trace.calls().size(), kNoIndex);
+  }
+  matching.participants.reserve(workload.CallCount());
+  CR_RETURN_IF_ERROR(MatchCollectives(workload, matching));
+  const Routes routes = ListRoutes(workload);
+  CR_RETURN_IF_ERROR(PairMessages(workload, routes, matching));
+  MatchPointToPoint(workload, routes, matching);
+  return matching;
+}
+
+}  // namespace commreplay

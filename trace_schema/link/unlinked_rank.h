@@ -1,0 +1,34 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_UNLINKED_RANK_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_UNLINKED_RANK_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "trace_schema/model/rank_record.h"
+#include "trace_schema/model/workload.h"
+
+namespace commreplay {
+
+// One rank's graph, with its groups still as its own files describe them.
+struct UnlinkedRank {
+  // Without `groups`.
+  RankTrace trace;
+  // By slot.
+  std::vector<RecordedGroup> groups;
+  std::optional<int32_t> world_size;
+  Notes notes;
+};
+
+absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record);
+
+// For handing between the processes of one job.
+std::string EncodeUnlinkedRanks(const std::vector<UnlinkedRank>& ranks);
+absl::StatusOr<std::vector<UnlinkedRank>> DecodeUnlinkedRanks(std::string_view bytes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_UNLINKED_RANK_H_
