@@ -60,6 +60,9 @@ class Backend {
   // Moves queued work along, and reports asynchronous errors. The host calls it whenever idle.
   virtual absl::Status Progress() = 0;
 
+  // No node finishes and Progress has nothing to do before this time, so the host may sleep.
+  virtual Clock::time_point IdleUntil() const { return Clock::time_point::min(); }
+
   // When a submitted node finished, or nothing if it has not. A back end that cannot tell the time
   // yet gives the present. Asked only of calls, of nodes that a host node waits for, and of the
   // last node of each lane.

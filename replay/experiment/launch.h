@@ -17,7 +17,8 @@ namespace commreplay {
 using Variables = std::map<std::string, std::string>;
 
 struct LaunchOptions {
-  // A command that starts the ranks, in place of mpirun on this host.
+  // A command that starts the ranks, in place of mpirun on this host. It is split into words, and
+  // {n} stands for the number of ranks.
   std::string launcher;
   Variables variables;
   // An existing folder that every rank can reach. Nothing is left in it.
@@ -27,13 +28,13 @@ struct LaunchOptions {
 };
 
 // Starts a rank for each plan, and returns the timings by rank. What the ranks print goes to
-// standard error.
+// standard error. SIGINT, SIGTERM and SIGHUP end the ranks, and are then raised again.
 absl::StatusOr<std::vector<RankTimings>> LaunchAndRun(const std::vector<RankPlan>& plans,
                                                       const RunOptions& run,
                                                       const LaunchOptions& launch);
 
 // The whole life of a rank that LaunchAndRun started. Returns the exit status.
-int WorkerMain(const std::string& hand_off);
+int WorkerMain(const std::string& hand_off_folder);
 
 }  // namespace commreplay
 

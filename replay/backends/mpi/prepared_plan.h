@@ -1,0 +1,53 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_MPI_PREPARED_PLAN_H_
+#define COMMREPLAY_REPLAY_BACKENDS_MPI_PREPARED_PLAN_H_
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "replay/backends/mpi/lowering.h"
+#include "replay/backends/mpi/mpi_call.h"
+#include "replay/backends/mpi/mpi_world.h"
+#include "replay/plan/rank_plan.h"
+#include "trace_schema/model/note.h"
+
+namespace commreplay::mpi {
+
+// Owns the communicators and buffers that a plan needs on some fabrics, and its lowered calls.
+class PreparedPlan {
+ public:
+  PreparedPlan(const RankPlan& plan, std::span<const Fabric> fabrics)
+      : plan_(plan), fabrics_(fabrics.begin(), fabrics.end()) {}
+  ~PreparedPlan();
+  PreparedPlan(const PreparedPlan&) = delete;
+  PreparedPlan& operator=(const PreparedPlan&) = delete;
+
+  // All ranks call it together.
+  absl::Status Create(MpiWorld& world, Elements count_limit, Notes& notes);
+
+  bool Covers(Fabric fabric) const;
+  const MpiCall& call(int32_t index) const { return calls_[index]; }
+  std::byte* arena(int32_t index) const { return arenas_[index]; }
+  // All the arenas.
+  std::span<std::byte> memory() const { return memory_; }
+
+ private:
+  absl::Status CreateCommunicators(Elements count_limit);
+  // For each communicator, the form of each of its collective operations in order.
+  absl::StatusOr<std::vector<std::vector<Form>>> AgreeOnForms();
+  absl::Status Allocate(MpiWorld& world);
+  void LowerCalls(const std::vector<std::vector<Form>>& forms, Notes& notes);
+
+  const RankPlan& plan_;
+  const std::vector<Fabric> fabrics_;
+  // These three are indexed as in the plan, and blank for other fabrics.
+  std::vector<LoweringGroup> groups_;
+  std::vector<std::byte*> arenas_;
+  std::vector<MpiCall> calls_;
+  std::span<std::byte> memory_;
+};
+
+}  // namespace commreplay::mpi
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_MPI_PREPARED_PLAN_H_

@@ -1,0 +1,165 @@
+#include "replay/engine/executor.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+using namespace std::chrono_literals;
+using Time = Clock::time_point;
+
+// A core of one's own is kept busy well ahead of a call, as the job's computation kept it.
+constexpr Nanos kWakeMargin = 2ms;
+constexpr Nanos kCrowdedWakeMargin = 100us;
+constexpr Nanos kLongestSleep = 100ms;
+// Asking a GPU about its calls is not free, and only the watchdog wants to know.
+constexpr Nanos kMarkingPeriod = 10ms;
+
+}  // namespace
+
+Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, CallBoard& board,
+                   bool crowded)
+    : plan_(plan),
+      world_(world),
+      board_(board),
+      unmarked_(backends.unmarked),
+      // A GPU library has threads of its own, which may be bound to this core.
+      yields_(crowded || backends.unmarked != nullptr),
+      wake_margin_(crowded ? kCrowdedWakeMargin : kWakeMargin),
+      last_nodes_(plan.lanes.size(), kNoIndex),
+      spans_(plan.nodes.size()) {
+  if (backends.device != nullptr) backends_.push_back(backends.device);
+  if (backends.host != nullptr && backends.host != backends.device) {
+    backends_.push_back(backends.host);
+  }
+  for (const Fabric fabric : plan.lanes) {
+    lane_backends_.push_back(fabric == Fabric::kDevice ? backends.device : backends.host);
+  }
+  for (int32_t index = 0; index < plan.nodes.size(); ++index) {
+    if (plan.nodes[index].lane != kHostLane) last_nodes_[plan.nodes[index].lane] = index;
+  }
+  // By default a sleep may last 50 us longer than asked.
+  prctl(PR_SET_TIMERSLACK, 1000UL);
+}
+
+absl::Status Executor::Play(Time origin) {
+  origin_ = origin;
+  host_time_ = origin + plan_.start_offset;
+  next_marking_ = origin + kMarkingPeriod;
+  for (int32_t index = 0; index < plan_.nodes.size(); ++index) {
+    const int32_t lane = plan_.nodes[index].lane;
+    if (lane == kHostLane) {
+      CR_RETURN_IF_ERROR(PlayHostNode(index));
+      continue;
+    }
+    if (known_time_ < host_time_) CR_RETURN_IF_ERROR(CatchUp());
+    board_.Reach(index);
+    CR_RETURN_IF_ERROR(lane_backends_[lane]->Submit(index, host_time_));
+  }
+  for (const int32_t node : last_nodes_) {
+    if (node != kNoIndex) CR_RETURN_IF_ERROR(WaitForNode(node));
+  }
+  CR_RETURN_IF_ERROR(CatchUp());
+  board_.Reach(static_cast<int32_t>(plan_.nodes.size()));
+  return MarkFinishedCalls();
+}
+
+absl::Status Executor::PlayHostNode(int32_t index) {
+  const PlanNode& node = plan_.nodes[index];
+  for (const int32_t earlier : node.after) CR_RETURN_IF_ERROR(WaitForNode(earlier));
+  spans_[index].start = host_time_ - origin_;
+  if (node.action == PlanNode::Action::kBarrier) {
+    CR_RETURN_IF_ERROR(CatchUp());
+    board_.Reach(index);
+    CR_RETURN_IF_ERROR(WaitForAllRanks());
+  } else if (node.action == PlanNode::Action::kUntil) {
+    host_time_ = std::max(host_time_, origin_ + node.duration);
+  } else {
+    host_time_ += node.duration;
+  }
+  spans_[index].end = host_time_ - origin_;
+  return absl::OkStatus();
+}
+
+absl::Status Executor::CatchUp() {
+  while ((known_time_ = Clock::now()) < host_time_) CR_RETURN_IF_ERROR(Idle(host_time_));
+  return absl::OkStatus();
+}
+
+absl::Status Executor::WaitForNode(int32_t node) {
+  Backend& backend = *lane_backends_[plan_.nodes[node].lane];
+  while (true) {
+    CR_ASSIGN_OR_RETURN(const std::optional<Time> end, backend.FinishedAt(node));
+    if (end) {
+      host_time_ = std::max(host_time_, *end);
+      known_time_ = std::max(known_time_, *end);
+      return absl::OkStatus();
+    }
+    CR_RETURN_IF_ERROR(Idle(Time::max()));
+  }
+}
+
+absl::Status Executor::WaitForAllRanks() {
+  CR_RETURN_IF_ERROR(world_.BeginBarrier());
+  while (true) {
+    CR_ASSIGN_OR_RETURN(const bool finished, world_.BarrierFinished());
+    if (finished) break;
+    CR_RETURN_IF_ERROR(Idle(Time::min()));
+  }
+  host_time_ = known_time_ = Clock::now();
+  return absl::OkStatus();
+}
+
+absl::Status Executor::Idle(Time deadline) {
+  for (const Backend* backend : backends_) deadline = std::min(deadline, backend->IdleUntil());
+  if (deadline != Time::min() && deadline - (known_time_ = Clock::now()) > wake_margin_) {
+    std::this_thread::sleep_for(
+        std::min<Nanos>(deadline - known_time_ - wake_margin_, kLongestSleep));
+  } else if (yields_) {
+    std::this_thread::yield();
+  }
+  // Before Progress, which a blocking call may never leave.
+  if (unmarked_ != nullptr && (known_time_ = Clock::now()) >= next_marking_) {
+    next_marking_ = known_time_ + kMarkingPeriod;
+    CR_RETURN_IF_ERROR(MarkFinishedCalls());
+  }
+  for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->Progress());
+  return absl::OkStatus();
+}
+
+absl::Status Executor::MarkFinishedCalls() {
+  for (int32_t lane = kHostLane + 1; lane < lane_backends_.size(); ++lane) {
+    if (lane_backends_[lane] != unmarked_) continue;
+    for (int32_t node = 0; (node = board_.OldestUnfinished(lane)) != kNoIndex;) {
+      CR_ASSIGN_OR_RETURN(const std::optional<Time> end, unmarked_->FinishedAt(node));
+      if (!end) break;
+      board_.FinishCall(lane);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<PassTimings> Executor::Collect() {
+  for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->EndPass(spans_));
+  PassTimings timings{.calls = std::vector<TimeSpan>(plan_.calls.size()),
+                      .steps = std::vector<TimeSpan>(plan_.step_count)};
+  std::vector<bool> started(plan_.step_count);
+  for (size_t index = 0; index < plan_.nodes.size(); ++index) {
+    const PlanNode& node = plan_.nodes[index];
+    const TimeSpan& span = spans_[index];
+    if (node.action == PlanNode::Action::kCall) timings.calls[node.call] = span;
+    if (node.step == kNoIndex) continue;
+    TimeSpan& step = timings.steps[node.step];
+    if (!started[node.step]) step = span;
+    started[node.step] = true;
+    step.end = std::max(step.end, span.end);
+  }
+  return timings;
+}
+
+}  // namespace commreplay

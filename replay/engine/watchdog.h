@@ -1,0 +1,82 @@
+#ifndef COMMREPLAY_REPLAY_ENGINE_WATCHDOG_H_
+#define COMMREPLAY_REPLAY_ENGINE_WATCHDOG_H_
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "absl/status/status.h"
+#include "replay/backends/backend.h"
+#include "replay/backends/mpi/call_board.h"
+#include "replay/engine/signal_catcher.h"
+
+namespace commreplay {
+
+// A thread that ends the process when the rank cannot go on. No library call needs to return for it
+// to work.
+class Watchdog {
+ public:
+  // Hears why the process is about to end; at most one of the first three is called. `position`
+  // reads like "sits in call 3, ..." or "is starting MPI".
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void OnStuck(const std::string& position) = 0;
+    // By SIGTERM, which is how a launcher ends the rest of a job.
+    virtual void OnTerminated(const std::string& position, Nanos without_progress) = 0;
+    virtual void OnAbandoned(const absl::Status& error) = 0;
+    // About every quarter of the timeout, and at most once a second.
+    virtual void OnAlive() {}
+  };
+
+  // Starts out paused. `listener` outlives it.
+  Watchdog(Nanos timeout, Listener& listener);
+  ~Watchdog();
+
+  // Counts as progress. Until the next activity, the rank may go without progress for the timeout
+  // plus `allowance`. `activity` completes "rank 3 is ...".
+  void Enter(std::string activity, Nanos allowance = Nanos(0));
+  // No deadline until the next activity.
+  void Pause();
+
+  // Takes progress and position from `board` too. Null to stop.
+  void Watch(const CallBoard* board);
+
+  // With a word that all ranks of the host share, progress on one counts for all. So a rank may
+  // wait for busy neighbours, and those that are stuck say so together.
+  void ShareDeadline(std::atomic<int64_t>* host_word);
+
+  // Ends the process, for an error that the other ranks cannot be told of.
+  [[noreturn]] void Abandon(const absl::Status& error);
+
+ private:
+  void Run();
+  // These need `mutex_`.
+  void RecordProgress(Clock::time_point now);
+  bool IsOverdue(Clock::time_point now) const;
+  std::string Position() const;
+
+  const Nanos timeout_;
+  Listener& listener_;
+  const SignalCatcher signals_{SIGTERM};
+  std::atomic<bool> stopping_{false};
+
+  std::mutex mutex_;
+  // Empty while paused.
+  std::string activity_;
+  Nanos allowance_{0};
+  const CallBoard* board_ = nullptr;
+  std::atomic<int64_t>* host_deadline_ = nullptr;
+  Clock::time_point last_progress_;
+
+  std::thread thread_;
+};
+
+// 2 for an InputError, 3 for any other.
+int ExitStatusFor(const absl::Status& error);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ENGINE_WATCHDOG_H_

@@ -1,0 +1,119 @@
+#include "replay/experiment/launch_command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/mpi/mpi_library.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Whether the command is a launcher that takes -n, and has not been given a count.
+bool LacksRankCount(const std::vector<std::string>& words) {
+  const std::string program = fs::path(words.front()).stem().string();
+  constexpr auto kLaunchers =
+      std::to_array<std::string_view>({"mpirun", "mpiexec", "orterun", "prterun", "srun"});
+  const auto gives_count = [&](const std::string& word) {
+    const std::string flag = word.substr(0, word.find('='));
+    const bool joined = flag.size() > 2 && flag.starts_with("-n") && absl::ascii_isdigit(flag[2]);
+    return joined || flag == "-n" || flag == "--n" || flag == "-np" || flag == "--np" ||
+           flag == "--ntasks" || (flag == "-c" && program != "srun");
+  };
+  return std::ranges::count(kLaunchers, program) > 0 && std::ranges::none_of(words, gives_count);
+}
+
+bool HasNetworkFabric() {
+  return std::ranges::any_of(std::array{"/sys/class/infiniband", "/sys/class/cxi"},
+                             [](const char* devices) {
+                               std::error_code error;
+                               return !fs::is_empty(devices, error) && !error;
+                             });
+}
+
+Command LocalMpirun(int ranks, Variables environment) {
+  // With these, mpirun would spread over the allocation, and its ranks pass for Slurm's tasks.
+  std::erase_if(environment, [](const auto& variable) {
+    const std::string& name = variable.first;
+    return name.starts_with("SLURM_") || name.starts_with("PMI_") ||
+           name.starts_with("TORCHELASTIC_");
+  });
+  // mpirun sees neither a quota nor an affinity mask, and spinning ranks then starve each other.
+  if (ranks > UsableCores(AllowedCores())) environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  // Open MPI would make this choice too, after a fifth of a second spent looking for hardware.
+  if (!HasNetworkFabric()) environment.emplace("OMPI_MCA_pml", "ob1");
+  const std::string count = std::to_string(ranks);
+  // Unbound, because NCCL's threads need cores too, and two runs would be bound to the same ones.
+  return {{MatchingMpirun(), "-n", count, "--host", "localhost:" + count, "--oversubscribe",
+           "--bind-to", "none"},
+          std::move(environment)};
+}
+
+}  // namespace
+
+std::string MatchingMpirun() {
+  // The library is in PREFIX/lib, or deeper as in Debian's /usr/lib/x86_64-linux-gnu, where plain
+  // mpirun may belong to another MPI.
+  for (fs::path folder = MpiLibraryPath().parent_path(); folder.has_relative_path();
+       folder = folder.parent_path()) {
+    for (const char* name : {"bin/mpirun.openmpi", "bin/mpirun"}) {
+      if (access((folder / name).c_str(), X_OK) == 0) return (folder / name).string();
+    }
+  }
+  return "mpirun";
+}
+
+absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (quote == 0 && absl::ascii_isspace(letter)) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool escapes =
+        letter == '\\' && i + 1 < text.size() &&
+        (quote == 0 || (quote == '"' && (text[i + 1] == '"' || text[i + 1] == '\\')));
+    if (escapes) {
+      words.back() += text[++i];
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else if (letter == quote) {
+      quote = 0;
+    } else {
+      words.back() += letter;
+    }
+  }
+  if (quote != 0) return InputError("--launcher has an unclosed quote: {}", Printable(text));
+  return words;
+}
+
+absl::StatusOr<Command> LauncherCommand(std::string_view launcher, int ranks,
+                                        Variables environment) {
+  // Containers run as root, and the ranks do no more than this process could.
+  environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
+  environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+  CR_ASSIGN_OR_RETURN(std::vector<std::string> words, SplitWords(launcher));
+  if (words.empty()) return LocalMpirun(ranks, std::move(environment));
+  const std::string count = std::to_string(ranks);
+  int placeholders = 0;
+  for (std::string& word : words) placeholders += absl::StrReplaceAll({{"{n}", count}}, &word);
+  // Straight after the program, since the command may end in a wrapper such as numactl.
+  if (placeholders == 0 && LacksRankCount(words)) words.insert(words.begin() + 1, {"-n", count});
+  return Command{std::move(words), std::move(environment)};
+}
+
+}  // namespace commreplay

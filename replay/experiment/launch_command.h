@@ -1,0 +1,26 @@
+#ifndef COMMREPLAY_REPLAY_EXPERIMENT_LAUNCH_COMMAND_H_
+#define COMMREPLAY_REPLAY_EXPERIMENT_LAUNCH_COMMAND_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "replay/experiment/child_process.h"
+
+namespace commreplay {
+
+// The mpirun that was installed with the loaded MPI library, or else plain "mpirun".
+std::string MatchingMpirun();
+
+// Splits at white space. Quotes and backslashes work as in a shell, and nothing is expanded.
+absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text);
+
+// The command that starts `ranks` copies of the program that is appended to it. `launcher` is
+// LaunchOptions::launcher, and `environment` the one to inherit.
+absl::StatusOr<Command> LauncherCommand(std::string_view launcher, int ranks,
+                                        Variables environment);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_EXPERIMENT_LAUNCH_COMMAND_H_

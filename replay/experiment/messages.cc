@@ -1,0 +1,43 @@
+#include "replay/experiment/messages.h"
+
+#include "trace_schema/io/wire.h"
+
+namespace commreplay {
+
+CR_WIRE_FIELDS(PlannedCommunicator, id, name, members, own_rank, fabric)
+CR_WIRE_FIELDS(Arena, size, fabric)
+CR_WIRE_FIELDS(PlannedOp, op, input_offset, output_offset)
+CR_WIRE_FIELDS(PlannedCall, ops, communicator, arena, blocking, sequence)
+CR_WIRE_FIELDS(PlanNode, action, lane, call, step, duration, after)
+CR_WIRE_FIELDS(RankPlan, rank, world_size, job_uses_devices, start_offset, step_count, lanes,
+               communicators, arenas, calls, nodes)
+
+CR_WIRE_FIELDS(RunOptions, backend, library, warmup, iterations, verify, timeout, show_progress)
+CR_WIRE_FIELDS(JobSettings, world_size, run, variables)
+
+CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
+               timing_floor)
+CR_WIRE_FIELDS(PassTimings, calls, steps)
+CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, host_backend,
+               variables)
+CR_WIRE_FIELDS(RankTimings, rank, environment, passes, verified, wrong_outputs, notes)
+CR_WIRE_FIELDS(RankReport, outcome, text, written_at, timings)
+
+template <typename Value>
+std::string Encode(const Value& value) {
+  return ToWire(value);
+}
+
+template <typename Value>
+absl::StatusOr<Value> Decode(std::string_view bytes) {
+  return FromWire<Value>(bytes);
+}
+
+template std::string Encode(const JobSettings&);
+template std::string Encode(const RankPlan&);
+template std::string Encode(const RankReport&);
+template absl::StatusOr<JobSettings> Decode(std::string_view);
+template absl::StatusOr<RankPlan> Decode(std::string_view);
+template absl::StatusOr<RankReport> Decode(std::string_view);
+
+}  // namespace commreplay

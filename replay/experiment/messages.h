@@ -1,0 +1,42 @@
+#ifndef COMMREPLAY_REPLAY_EXPERIMENT_MESSAGES_H_
+#define COMMREPLAY_REPLAY_EXPERIMENT_MESSAGES_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "replay/experiment/launch.h"
+
+// What passes between the processes of a run.
+
+namespace commreplay {
+
+// What all ranks of a launch have in common.
+struct JobSettings {
+  int32_t world_size = 0;
+  RunOptions run;
+  Variables variables;
+};
+
+// A rank's last word.
+struct RankReport {
+  enum class Outcome : uint8_t { kFinished, kBadInput, kFailed, kStuck, kTerminated };
+
+  Outcome outcome = Outcome::kFinished;
+  // The error; or for a stuck or terminated rank, its position (see Watchdog::Listener).
+  std::string text;
+  // Since the system clock's epoch.
+  Nanos written_at{0};
+  RankTimings timings;
+};
+
+// For JobSettings, RankPlan and RankReport.
+template <typename Value>
+std::string Encode(const Value& value);
+template <typename Value>
+absl::StatusOr<Value> Decode(std::string_view bytes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_EXPERIMENT_MESSAGES_H_
