@@ -1,70 +1,81 @@
-# Finds the headers of the CUDA Toolkit and of NCCL. The libraries are opened at run time, so no more
-# is needed. Sets COMMREPLAY_HAS_NCCL, and defines the target `gpu_headers` where that is true.
-# tools/fetch-gpu-headers looks in the same places.
+# Finds the headers of the CUDA Toolkit and of NCCL. The libraries are opened at run time, so no
+# more is needed. Sets COMMREPLAY_HAS_NCCL, and defines the target `gpu_headers` where that is true.
+# Run as a script (cmake -P), it fails if they are missing.
 
-set(COMMREPLAY_NCCL AUTO CACHE STRING "Build the NCCL back end: AUTO (if its headers are found), ON or OFF")
-set_property(CACHE COMMREPLAY_NCCL PROPERTY STRINGS AUTO ON OFF)
+# Sets `result` to the first include folder under `roots` whose `header` matches `pattern` and that
+# also has the files that follow.
+function(commreplay_find_include_folder result roots header pattern)
+  set(${result} "" PARENT_SCOPE)
+  foreach(root IN LISTS roots)
+    file(GLOB folders "${root}/include" "${root}/targets/*-linux/include")
+    foreach(folder IN LISTS folders)
+      set(matches "")
+      if(EXISTS "${folder}/${header}")
+        file(STRINGS "${folder}/${header}" matches REGEX "${pattern}" LIMIT_COUNT 1)
+      endif()
+      foreach(file IN LISTS ARGN)
+        if(NOT EXISTS "${folder}/${file}")
+          set(matches "")
+        endif()
+      endforeach()
+      if(NOT matches STREQUAL "")
+        set(${result} "${folder}" PARENT_SCOPE)
+        return()
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
 
-# Sets `problem` to why the headers cannot be used, or to nothing.
-function(commreplay_find_gpu_headers problem)
+# Sets `folders` to the include folders, or `problem` to what is missing.
+function(commreplay_find_gpu_headers folders problem)
   # A Toolkit that the user names is the only one tried, apart from fetched headers.
   set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
   if(NOT toolkits)
     set(toolkits $ENV{CONDA_PREFIX} /usr/local/cuda /opt/cuda /usr)
   endif()
-  set(fetched "${PROJECT_SOURCE_DIR}/.cache/gpu-headers")
-  set(suffixes include "targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include" targets/sbsa-linux/include)
-  find_path(COMMREPLAY_CUDA_INCLUDE_DIR cudaTypedefs.h
-    PATHS ${toolkits} "${fetched}" PATH_SUFFIXES ${suffixes} NO_DEFAULT_PATH)
-  find_path(COMMREPLAY_NCCL_INCLUDE_DIR nccl.h
-    PATHS ${NCCL_ROOT} $ENV{NCCL_HOME} ${toolkits} /usr/local /usr "${fetched}"
-    PATH_SUFFIXES ${suffixes} NO_DEFAULT_PATH)
-  if(NOT COMMREPLAY_CUDA_INCLUDE_DIR)
-    set(${problem} "no headers of CUDA 11.3 or later were found" PARENT_SCOPE)
-    return()
-  endif()
-  if(NOT COMMREPLAY_NCCL_INCLUDE_DIR)
-    set(${problem} "nccl.h was not found" PARENT_SCOPE)
-    return()
-  endif()
+  get_filename_component(fetched "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.cache/gpu-headers" ABSOLUTE)
+  set(nccl_roots ${NCCL_ROOT} $ENV{NCCL_HOME} ${toolkits} /usr/local /usr "${fetched}")
 
-  # From CUDA 13 on, some headers that nccl.h needs lie in a folder of their own.
-  set(directories "${COMMREPLAY_NCCL_INCLUDE_DIR}" "${COMMREPLAY_CUDA_INCLUDE_DIR}")
-  if(EXISTS "${COMMREPLAY_CUDA_INCLUDE_DIR}/cccl")
-    list(APPEND directories "${COMMREPLAY_CUDA_INCLUDE_DIR}/cccl")
+  commreplay_find_include_folder(cuda "${toolkits};${fetched}" cudaTypedefs.h PFN_cuGetProcAddress
+                                 cuda_runtime.h cuda_fp8.h crt/host_config.h)
+  commreplay_find_include_folder(nccl "${nccl_roots}" nccl.h ncclCommInitRankConfig)
+  if(NOT cuda)
+    set(${problem} "no headers of CUDA 11.8 or later were found" PARENT_SCOPE)
+  elseif(NOT nccl)
+    set(${problem} "no nccl.h of 2.14 or later was found" PARENT_SCOPE)
+  else()
+    # From CUDA 13 on, some headers that nccl.h needs lie in a folder of their own.
+    file(GLOB cccl "${cuda}/cccl")
+    set(all "${cuda}" ${cccl} "${nccl}")
+    list(REMOVE_DUPLICATES all)
+    set(${folders} "${all}" PARENT_SCOPE)
   endif()
-  include(CheckCXXSourceCompiles)
-  set(CMAKE_REQUIRED_INCLUDES ${directories})
-  set(CMAKE_REQUIRED_QUIET ON)
-  check_cxx_source_compiles("#include <cudaTypedefs.h>\n#include <nccl.h>
-    int main() { return sizeof(&ncclSend) == 0; }" COMMREPLAY_GPU_HEADERS_COMPILE)
-  if(NOT COMMREPLAY_GPU_HEADERS_COMPILE)
-    unset(COMMREPLAY_GPU_HEADERS_COMPILE CACHE)
-    set(${problem} "the headers in ${directories} are incomplete or older than NCCL 2.7" PARENT_SCOPE)
-    return()
-  endif()
-
-  add_library(gpu_headers INTERFACE IMPORTED GLOBAL)
-  target_include_directories(gpu_headers SYSTEM INTERFACE ${directories})
-  set(${problem} "" PARENT_SCOPE)
 endfunction()
 
-set(COMMREPLAY_HAS_NCCL OFF)
-if(NOT COMMREPLAY_NCCL)
-  message(STATUS "NCCL back end: not built, because COMMREPLAY_NCCL is off")
+commreplay_find_gpu_headers(gpu_header_folders gpu_header_problem)
+if(CMAKE_SCRIPT_MODE_FILE)
+  if(gpu_header_problem)
+    message(FATAL_ERROR "${gpu_header_problem}")
+  endif()
   return()
 endif()
 
-commreplay_find_gpu_headers(gpu_headers_problem)
-if(NOT gpu_headers_problem)
-  set(COMMREPLAY_HAS_NCCL ON)
-  message(STATUS "NCCL back end: built, with cuda.h from ${COMMREPLAY_CUDA_INCLUDE_DIR} "
-                 "and nccl.h from ${COMMREPLAY_NCCL_INCLUDE_DIR}")
-else()
+set(COMMREPLAY_NCCL AUTO CACHE STRING "Build the NCCL back end: AUTO (if it has headers), ON or OFF")
+set_property(CACHE COMMREPLAY_NCCL PROPERTY STRINGS AUTO ON OFF)
+set(COMMREPLAY_HAS_NCCL OFF)
+if(NOT COMMREPLAY_NCCL)
+  message(STATUS "NCCL back end: not built, because COMMREPLAY_NCCL is off")
+elseif(gpu_header_problem)
   set(severity FATAL_ERROR)
   if(COMMREPLAY_NCCL STREQUAL "AUTO")
     set(severity STATUS)
   endif()
-  message(${severity} "NCCL back end: not built, because ${gpu_headers_problem}. "
+  message(${severity} "NCCL back end: not built, because ${gpu_header_problem}. "
                       "Run tools/fetch-gpu-headers, or set CUDA_HOME and NCCL_HOME")
+else()
+  set(COMMREPLAY_HAS_NCCL ON)
+  add_library(gpu_headers INTERFACE IMPORTED GLOBAL)
+  target_include_directories(gpu_headers SYSTEM INTERFACE ${gpu_header_folders})
+  list(JOIN gpu_header_folders ", " gpu_header_text)
+  message(STATUS "NCCL back end: built, with the headers in ${gpu_header_text}")
 endif()
