@@ -1,0 +1,36 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_AGREEMENT_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_AGREEMENT_H_
+
+// What the ranks settle between them before a replay. All ranks make each call together, and all
+// get the same error, so that none goes on to wait for one that has given up.
+
+#include <cstdint>
+#include <optional>
+#include <set>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/coordinator.h"
+#include "replay/backends/nccl/gpu.h"
+#include "replay/backends/nccl/nccl_library.h"
+#include "trace_schema/model/note.h"
+
+namespace commreplay {
+
+// The failure of the lowest rank that has one; otherwise whether all ranks have an outcome yet.
+absl::StatusOr<bool> PoolOutcomes(Coordinator& coordinator, const std::optional<absl::Status>& own);
+
+struct JobFacts {
+  // Of the oldest GPU.
+  int lowest_capability = 0;
+  // The ids of communicators on which some member has an all-to-all with uneven shares.
+  std::set<int32_t> uneven_communicators;
+};
+
+// Refuses ranks that share a GPU or have loaded different releases.
+absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& gpu,
+                                     const NcclLibrary& nccl,
+                                     const std::set<int32_t>& uneven_communicators, Notes& notes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_AGREEMENT_H_
