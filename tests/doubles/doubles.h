@@ -8,24 +8,11 @@
 #include <map>
 #include <string>
 
+#include "tests/doubles/settings.h"
+
 namespace commreplay::doubles {
 
 inline constexpr bool kAvailable = COMMREPLAY_DOUBLES_AVAILABLE;
-
-// What the doubles pose as. Each is read when a library starts.
-inline constexpr char kNcclVersionVariable[] = "DOUBLE_NCCL_VERSION";    // "2.28.9"
-inline constexpr char kDriverVersionVariable[] = "DOUBLE_CUDA_VERSION";  // "13000"
-inline constexpr char kGpuCountVariable[] = "DOUBLE_GPU_COUNT";          // "64"
-inline constexpr char kGpuMemoryVariable[] = "DOUBLE_GPU_MEMORY";        // Bytes; 16 GiB.
-inline constexpr char kCapabilityVariable[] = "DOUBLE_GPU_CAPABILITY";   // "90"
-// Seconds that a rank waits for a partner before it reports a hang. Unset, it waits as NCCL does.
-inline constexpr char kPatienceVariable[] = "DOUBLE_NCCL_PATIENCE";
-// The process's n-th group, counted from 1, fails on the device with an asynchronous error.
-inline constexpr char kFailingGroupVariable[] = "DOUBLE_NCCL_FAILING_GROUP";
-
-// A process that breaks a rule prints this and the rule on standard error, and exits.
-inline constexpr char kViolationPrefix[] = "GPU double: rule broken: ";
-inline constexpr int kViolationExitStatus = 70;
 
 inline std::string Directory() { return COMMREPLAY_DOUBLES_DIRECTORY; }
 

@@ -1,0 +1,389 @@
+// The functions of libcuda.so.1 that the back end uses, in their revisions of CUDA 11.3.
+
+#include <cudaTypedefs.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <map>
+#include <numeric>
+#include <sstream>
+#include <string_view>
+#include <thread>
+
+#include "tests/doubles/cuda/device.h"
+#include "tests/doubles/rules.h"
+
+namespace commreplay::doubles {
+namespace {
+
+struct Event {
+  bool timed = false;
+  std::shared_ptr<Marker> latest;
+};
+
+// The double cannot run PTX. It knows the back end's kernels by name.
+struct Kernel {
+  std::string name;
+  bool loaded = false;
+};
+
+struct Module {
+  std::string ptx;
+  std::deque<Kernel> kernels;
+};
+
+std::atomic<bool> started = false;
+
+int DriverVersion() { return Setting(kDriverVersionVariable, 13000); }
+
+// The host's index of each GPU that the process sees. The list ends at its first bad entry.
+std::vector<int> VisibleGpus() {
+  const int count = Setting(kGpuCountVariable, 64);
+  std::vector<int> gpus;
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (list == nullptr) {
+    gpus.resize(count);
+    std::iota(gpus.begin(), gpus.end(), 0);
+    return gpus;
+  }
+  std::istringstream in(list);
+  for (int gpu = 0; in >> gpu && gpu >= 0 && gpu < count; in.ignore()) gpus.push_back(gpu);
+  return gpus;
+}
+
+Device& Checked(const char* function) {
+  Device::Get().CheckCaller(function);
+  return Device::Get();
+}
+
+Event& Recorded(CUevent handle, const char* function) {
+  Event& event = *reinterpret_cast<Event*>(handle);
+  if (event.latest == nullptr) Violation("{} is given an event that was never recorded", function);
+  return event;
+}
+
+CUresult DriverGetVersion(int* version) {
+  *version = DriverVersion();
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGetCount(int* count) {
+  if (!started) return CUDA_ERROR_NOT_INITIALIZED;
+  *count = VisibleGpus().size();
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGet(CUdevice* device, int ordinal) {
+  if (!started) return CUDA_ERROR_NOT_INITIALIZED;
+  if (ordinal < 0 || ordinal >= std::ssize(VisibleGpus())) return CUDA_ERROR_INVALID_DEVICE;
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGetName(char* name, int length, CUdevice /*device*/) {
+  std::snprintf(name, length, "test double of a GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGetPCIBusId(char* id, int length, CUdevice device) {
+  std::snprintf(id, length, "0000:%02x:00.0", VisibleGpus().at(device));
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  const int capability = Setting(kCapabilityVariable, 90);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) {
+    *value = capability / 10;
+  } else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
+    *value = capability % 10;
+  } else {
+    Violation("the double does not know device attribute {}", static_cast<int>(attribute));
+  }
+  return CUDA_SUCCESS;
+}
+
+// A context's handle is its GPU's index plus one.
+CUresult DevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  *context = reinterpret_cast<CUcontext>(static_cast<uintptr_t>(VisibleGpus().at(device)) + 1);
+  return CUDA_SUCCESS;
+}
+
+CUresult DevicePrimaryCtxRelease(CUdevice /*device*/) {
+  Device::Get().CheckNoCommunication("releasing the context");
+  return CUDA_SUCCESS;
+}
+
+CUresult CtxSetCurrent(CUcontext context) {
+  if (context == nullptr) {
+    Device::Get().Leave();
+  } else {
+    Device::Get().Enter(static_cast<int>(reinterpret_cast<uintptr_t>(context) - 1));
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult MemGetInfo(size_t* free, size_t* total) {
+  *total = Setting(kGpuMemoryVariable, int64_t{16} << 30);
+  *free = *total - Checked("cuMemGetInfo").AllocatedBytes();
+  return CUDA_SUCCESS;
+}
+
+CUresult MemAlloc(CUdeviceptr* address, size_t size) {
+  if (size == 0) return CUDA_ERROR_INVALID_VALUE;
+  size_t free = 0;
+  size_t total = 0;
+  MemGetInfo(&free, &total);
+  *address = size > free ? 0 : Checked("cuMemAlloc").Allocate(size, Space::kDevice);
+  return *address == 0 ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+CUresult MemFree(CUdeviceptr address) {
+  Checked("cuMemFree").Free(address, Space::kDevice);
+  return CUDA_SUCCESS;
+}
+
+CUresult MemHostAlloc(void** block, size_t size, unsigned /*flags*/) {
+  if (size == 0) return CUDA_ERROR_INVALID_VALUE;
+  *block = reinterpret_cast<void*>(Checked("cuMemHostAlloc").Allocate(size, Space::kPinned));
+  return *block == nullptr ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+CUresult MemFreeHost(void* block) {
+  Checked("cuMemFreeHost").Free(reinterpret_cast<uintptr_t>(block), Space::kPinned);
+  return CUDA_SUCCESS;
+}
+
+CUresult MemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CUstream stream) {
+  constexpr char kWhat[] = "cuMemsetD8Async";
+  Device& device = Checked(kWhat);
+  const Access to{address, size, /*writes=*/true};
+  std::byte* bytes = device.Resolve(to, kWhat);
+  device.Enqueue(stream, {kWhat, {to}, [=] {
+                            if (size > 0) std::memset(bytes, value, size);
+                          }});
+  return CUDA_SUCCESS;
+}
+
+// The host's side must be pinned: with pageable memory the real call can block.
+CUresult Copy(const char* what, const Access& from, const Access& to, CUstream stream) {
+  Device& device = Checked(what);
+  const std::byte* source = device.Resolve(from, what);
+  std::byte* target = device.Resolve(to, what);
+  device.Enqueue(stream, {what, {from, to}, [=] { std::copy_n(source, from.size, target); }});
+  return CUDA_SUCCESS;
+}
+
+CUresult MemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
+  return Copy("cuMemcpyHtoDAsync", {reinterpret_cast<uintptr_t>(from), size, false, Space::kPinned},
+              {to, size, true}, stream);
+}
+
+CUresult MemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
+  return Copy("cuMemcpyDtoHAsync", {from, size, false},
+              {reinterpret_cast<uintptr_t>(to), size, true, Space::kPinned}, stream);
+}
+
+CUresult StreamCreate(CUstream* stream, unsigned flags) {
+  if (flags != CU_STREAM_NON_BLOCKING) {
+    Violation("a stream without CU_STREAM_NON_BLOCKING synchronises with the default stream");
+  }
+  *stream = Checked("cuStreamCreate").CreateStream();
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamDestroy(CUstream stream) {
+  Checked("cuStreamDestroy").DestroyStream(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
+  Checked("cuStreamWaitEvent").Follow(stream, Recorded(event, "cuStreamWaitEvent").latest);
+  return CUDA_SUCCESS;
+}
+
+CUresult EventCreate(CUevent* event, unsigned flags) {
+  Checked("cuEventCreate");
+  *event = reinterpret_cast<CUevent>(new Event{.timed = (flags & CU_EVENT_DISABLE_TIMING) == 0});
+  return CUDA_SUCCESS;
+}
+
+CUresult EventDestroy(CUevent event) {
+  Checked("cuEventDestroy");
+  delete reinterpret_cast<Event*>(event);
+  return CUDA_SUCCESS;
+}
+
+CUresult EventRecord(CUevent event, CUstream stream) {
+  reinterpret_cast<Event*>(event)->latest = Checked("cuEventRecord").Mark(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult EventQuery(CUevent event) {
+  if (Checked("cuEventQuery").Observe(*Recorded(event, "cuEventQuery").latest)) return CUDA_SUCCESS;
+  // A caller that polls must not starve the threads that stand for the GPU.
+  std::this_thread::yield();
+  return CUDA_ERROR_NOT_READY;
+}
+
+CUresult EventElapsedTime(float* millis, CUevent from, CUevent to) {
+  constexpr char kWhat[] = "cuEventElapsedTime";
+  const Event& first = Recorded(from, kWhat);
+  const Event& second = Recorded(to, kWhat);
+  if (!first.timed || !second.timed) Violation("{} is given an event without timing", kWhat);
+  const auto start = Checked(kWhat).Observe(*first.latest);
+  const auto end = Checked(kWhat).Observe(*second.latest);
+  if (!start || !end) return CUDA_ERROR_NOT_READY;
+  *millis = std::chrono::duration<double, std::milli>(*end - *start).count();
+  return CUDA_SUCCESS;
+}
+
+CUresult ModuleLoadData(CUmodule* module, const void* image) {
+  Checked("cuModuleLoadData").CheckNoCommunication("loading a module");
+  if (Setting(kCapabilityVariable, 90) < 60) return CUDA_ERROR_INVALID_PTX;
+  *module = reinterpret_cast<CUmodule>(new Module{static_cast<const char*>(image)});
+  return CUDA_SUCCESS;
+}
+
+CUresult ModuleUnload(CUmodule module) {
+  Checked("cuModuleUnload").CheckNoCommunication("unloading a module");
+  delete reinterpret_cast<Module*>(module);
+  return CUDA_SUCCESS;
+}
+
+CUresult ModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {
+  Module& module = *reinterpret_cast<Module*>(handle);
+  if (module.ptx.find(fmt::format(".entry {}(", name)) == std::string::npos) {
+    return CUDA_ERROR_NOT_FOUND;
+  }
+  *function = reinterpret_cast<CUfunction>(&module.kernels.emplace_back(Kernel{name}));
+  return CUDA_SUCCESS;
+}
+
+Work KernelWork(const std::string& name, void** parameters) {
+  const std::string what = "kernel " + name;
+  const CUdeviceptr address = *static_cast<CUdeviceptr*>(parameters[0]);
+  const bool writes = name == "mark_time";
+  const Access access{address, address == 0 && !writes ? 0 : sizeof(Clock::time_point), writes};
+  auto* mark = reinterpret_cast<Clock::time_point*>(Device::Get().Resolve(access, what));
+  if (writes) return {what, {access}, [mark] { *mark = Clock::now(); }};
+  if (name != "delay") Violation("the double does not know {}", what);
+  const std::chrono::nanoseconds nanos(*static_cast<int64_t*>(parameters[1]));
+  return {what, {access}, [=] {
+            std::this_thread::sleep_until((mark != nullptr ? *mark : Clock::now()) + nanos);
+          }};
+}
+
+CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z,
+                      unsigned /*shared_bytes*/, CUstream stream, void** parameters,
+                      void** /*extra*/) {
+  Device& device = Checked("cuLaunchKernel");
+  if (grid_x * grid_y * grid_z * block_x * block_y * block_z == 0) return CUDA_ERROR_INVALID_VALUE;
+  Kernel& kernel = *reinterpret_cast<Kernel*>(function);
+  if (!kernel.loaded) device.CheckNoCommunication("the first launch of kernel " + kernel.name);
+  kernel.loaded = true;
+  device.Enqueue(stream, KernelWork(kernel.name, parameters));
+  return CUDA_SUCCESS;
+}
+
+CUresult LaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
+  Checked("cuLaunchHostFunc").Enqueue(stream, {"a host function", {}, [=] { function(argument); }});
+  return CUDA_SUCCESS;
+}
+
+CUresult GetErrorName(CUresult error, const char** name) {
+#define CR_NAMED(code) {code, #code}
+  static const std::map<CUresult, const char*> kNames = {
+      CR_NAMED(CUDA_ERROR_INVALID_VALUE),   CR_NAMED(CUDA_ERROR_OUT_OF_MEMORY),
+      CR_NAMED(CUDA_ERROR_NOT_INITIALIZED), CR_NAMED(CUDA_ERROR_NO_DEVICE),
+      CR_NAMED(CUDA_ERROR_INVALID_DEVICE),  CR_NAMED(CUDA_ERROR_INVALID_PTX),
+      CR_NAMED(CUDA_ERROR_NOT_FOUND),       CR_NAMED(CUDA_ERROR_NOT_READY)};
+#undef CR_NAMED
+  const auto found = kNames.find(error);
+  *name = found == kNames.end() ? nullptr : found->second;
+  return *name == nullptr ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult GetErrorString(CUresult /*error*/, const char** text) {
+  *text = "reported by the double";
+  return CUDA_SUCCESS;
+}
+
+struct Entry {
+  int revision;
+  void* address;
+};
+
+// The cast to the Toolkit's typedef checks each signature.
+#define CR_ENTRY(name, revision)                                                       \
+  {                                                                                    \
+    "cu" #name, {                                                                      \
+      revision, reinterpret_cast<void*>(static_cast<PFN_cu##name##_v##revision>(name)) \
+    }                                                                                  \
+  }
+
+const std::map<std::string_view, Entry> kEntries = {
+    CR_ENTRY(CtxSetCurrent, 4000),
+    CR_ENTRY(DeviceGet, 2000),
+    CR_ENTRY(DeviceGetAttribute, 2000),
+    CR_ENTRY(DeviceGetCount, 2000),
+    CR_ENTRY(DeviceGetName, 2000),
+    CR_ENTRY(DeviceGetPCIBusId, 4010),
+    CR_ENTRY(DevicePrimaryCtxRelease, 11000),
+    CR_ENTRY(DevicePrimaryCtxRetain, 7000),
+    CR_ENTRY(DriverGetVersion, 2020),
+    CR_ENTRY(EventCreate, 2000),
+    CR_ENTRY(EventDestroy, 4000),
+    CR_ENTRY(EventElapsedTime, 2000),
+    CR_ENTRY(EventQuery, 2000),
+    CR_ENTRY(EventRecord, 2000),
+    CR_ENTRY(GetErrorName, 6000),
+    CR_ENTRY(GetErrorString, 6000),
+    CR_ENTRY(LaunchHostFunc, 10000),
+    CR_ENTRY(LaunchKernel, 4000),
+    CR_ENTRY(MemAlloc, 3020),
+    CR_ENTRY(MemFree, 3020),
+    CR_ENTRY(MemFreeHost, 2000),
+    CR_ENTRY(MemGetInfo, 3020),
+    CR_ENTRY(MemHostAlloc, 2020),
+    CR_ENTRY(MemcpyDtoHAsync, 3020),
+    CR_ENTRY(MemcpyHtoDAsync, 3020),
+    CR_ENTRY(MemsetD8Async, 3020),
+    CR_ENTRY(ModuleGetFunction, 2000),
+    CR_ENTRY(ModuleLoadData, 2000),
+    CR_ENTRY(ModuleUnload, 2000),
+    CR_ENTRY(StreamCreate, 2000),
+    CR_ENTRY(StreamDestroy, 4000),
+    CR_ENTRY(StreamWaitEvent, 3020),
+};
+
+}  // namespace
+}  // namespace commreplay::doubles
+
+// cuda.h renames it to its second revision.
+#undef cuGetProcAddress
+
+extern "C" {
+
+void commreplay_test_double() {}
+
+CUresult cuInit(unsigned /*flags*/) {
+  if (commreplay::doubles::VisibleGpus().empty()) return CUDA_ERROR_NO_DEVICE;
+  commreplay::doubles::started = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuint64_t /*flags*/) {
+  namespace doubles = commreplay::doubles;
+  *address = nullptr;
+  if (version > doubles::DriverVersion()) return CUDA_ERROR_INVALID_VALUE;
+  const auto entry = doubles::kEntries.find(symbol);
+  if (entry == doubles::kEntries.end() || version < entry->second.revision) {
+    return CUDA_ERROR_NOT_FOUND;
+  }
+  *address = entry->second.address;
+  return CUDA_SUCCESS;
+}
+
+}  // extern "C"

@@ -1,0 +1,203 @@
+// The functions of libnccl.so.2. All are exported whatever release the double poses as; calling one
+// that the release lacks breaks a rule.
+
+#include <nccl.h>
+
+#include <cstring>
+#include <random>
+#include <string>
+
+#include "tests/doubles/nccl/group.h"
+#include "tests/doubles/rules.h"
+
+namespace commreplay::doubles {
+namespace {
+
+constexpr std::string_view kIdPrefix = "commreplay-nccl-double-";
+
+thread_local std::string last_error;
+
+ncclResult_t Fail(ncclResult_t result, std::string text) {
+  last_error = std::move(text);
+  return result;
+}
+
+ncclResult_t PeerGone() {
+  return Fail(Release() >= 21304 ? ncclRemoteError : ncclSystemError, "the connection was lost");
+}
+
+ncclResult_t ToResult(Outcome outcome) {
+  if (outcome == Outcome::kPeerGone) return PeerGone();
+  return outcome == Outcome::kDone ? ncclSuccess : ncclInProgress;
+}
+
+ncclResult_t Greet(Communicator& communicator, int gpu) {
+  const char* host = std::getenv("NCCL_HOSTID");
+  const Frame hello{Frame::Type::kHello,
+                    fmt::format("size {}, release {}", communicator.size(), Release()),
+                    fmt::format("{}/{}", host != nullptr ? host : "", gpu)};
+  for (int peer = 0; peer < communicator.size(); ++peer) communicator.mesh().Post(peer, hello);
+  for (int peer = 0; peer < communicator.size(); ++peer) {
+    const std::optional<Frame> answer = communicator.mesh().Take(peer, "ncclCommInitRank");
+    if (!answer) return PeerGone();
+    if (answer->label != hello.label) {
+      Violation("mismatch: members join with {} and with {}", hello.label, answer->label);
+    }
+    if (peer != communicator.rank() && answer->context == hello.context) {
+      Violation("ranks {} and {} of a communicator share a GPU", communicator.rank(), peer);
+    }
+  }
+  return ncclSuccess;
+}
+
+ncclResult_t Init(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank, bool blocking) {
+  static std::atomic<int64_t> attempts = 0;
+  const int gpu = Device::Get().CheckCaller("ncclCommInitRank");
+  Device::Get().CheckNoCommunication("creating a communicator");
+  AddInitToGroup();
+  const std::string name(id.internal, strnlen(id.internal, sizeof id.internal));
+  if (!name.starts_with(kIdPrefix)) Violation("the id does not come from ncclGetUniqueId");
+  if (rank < 0 || rank >= size) Violation("rank {} is outside a communicator of {}", rank, size);
+  if (++attempts == Setting(kFailingInitVariable, 0)) {
+    return Fail(ncclSystemError, "the double was told to fail");
+  }
+  auto communicator = std::make_unique<Communicator>(name, size, rank);
+  if (const ncclResult_t result = Greet(*communicator, gpu); result != ncclSuccess) return result;
+  *comm = reinterpret_cast<ncclComm_t>(&NewHandle(std::move(communicator), blocking));
+  return blocking ? ncclSuccess : ncclInProgress;
+}
+
+ncclResult_t Issue(Function function, const void* send_buffer, void* recv_buffer, size_t count,
+                   ncclDataType_t type, ncclRedOp_t reduction, int root_or_peer, ncclComm_t comm,
+                   cudaStream_t stream) {
+  Device::Get().CheckCaller("NCCL");
+  Handle& handle = LookUp(comm);
+  StartGroup();
+  AddToGroup(handle, {function, send_buffer, recv_buffer, count, static_cast<Type>(type),
+                      static_cast<Reduction>(reduction), root_or_peer, stream,
+                      handle.communicator->rank(), handle.communicator->size()});
+  return ToResult(EndGroup());
+}
+
+}  // namespace
+}  // namespace commreplay::doubles
+
+namespace doubles = commreplay::doubles;
+using doubles::Function;
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+void commreplay_test_double() {}
+
+ncclResult_t ncclGetVersion(int* version) {
+  const int release = doubles::Release();
+  *version = release < 20900 ? 2000 + release % 10000 : release;
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  if (result == ncclSuccess) return "no error";
+  return result == ncclRemoteError ? "remote process exited" : "system error";
+}
+
+// Releases before 2.13 lack the symbol, which a caller must look up.
+const char* ncclGetLastError(ncclComm_t /*comm*/) {
+  return doubles::Release() >= 21304 ? doubles::last_error.c_str() : "";
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  std::random_device random;
+  const std::string name = fmt::format("{}{:x}{:x}", doubles::kIdPrefix, random(), random());
+  *id = {};
+  name.copy(id->internal, sizeof id->internal);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int rank) {
+  return doubles::Init(comm, size, id, rank, /*blocking=*/true);
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank,
+                                    ncclConfig_t* config) {
+  doubles::RequireRelease(21403, "ncclCommInitRankConfig");
+  return doubles::Init(comm, size, id, rank, config == nullptr || config->blocking != 0);
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
+  doubles::Handle& handle = doubles::LookUp(comm);
+  const ncclResult_t state = doubles::Poll(handle) ? ncclInProgress : ncclSuccess;
+  *error = handle.failed ? doubles::PeerGone() : state;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  doubles::Destroy(doubles::LookUp(comm));
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  doubles::StartGroup();
+  doubles::AddAbortToGroup(doubles::LookUp(comm));
+  return doubles::ToResult(doubles::EndGroup());
+}
+
+ncclResult_t ncclGroupStart() {
+  doubles::StartGroup();
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd() { return doubles::ToResult(doubles::EndGroup()); }
+
+ncclResult_t ncclAllReduce(const void* in, void* out, size_t count, ncclDataType_t type,
+                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kAllReduce, in, out, count, type, op, 0, comm, stream);
+}
+
+ncclResult_t ncclReduceScatter(const void* in, void* out, size_t count, ncclDataType_t type,
+                               ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kReduceScatter, in, out, count, type, op, 0, comm, stream);
+}
+
+ncclResult_t ncclReduce(const void* in, void* out, size_t count, ncclDataType_t type,
+                        ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kReduce, in, out, count, type, op, root, comm, stream);
+}
+
+ncclResult_t ncclAllGather(const void* in, void* out, size_t count, ncclDataType_t type,
+                           ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kAllGather, in, out, count, type, ncclSum, 0, comm, stream);
+}
+
+ncclResult_t ncclAlltoAll(const void* in, void* out, size_t count, ncclDataType_t type,
+                          ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kAllToAll, in, out, count, type, ncclSum, 0, comm, stream);
+}
+
+ncclResult_t ncclBroadcast(const void* in, void* out, size_t count, ncclDataType_t type, int root,
+                           ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kBroadcast, in, out, count, type, ncclSum, root, comm, stream);
+}
+
+ncclResult_t ncclGather(const void* in, void* out, size_t count, ncclDataType_t type, int root,
+                        ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kGather, in, out, count, type, ncclSum, root, comm, stream);
+}
+
+ncclResult_t ncclScatter(const void* in, void* out, size_t count, ncclDataType_t type, int root,
+                         ncclComm_t comm, cudaStream_t stream) {
+  return doubles::Issue(Function::kScatter, in, out, count, type, ncclSum, root, comm, stream);
+}
+
+ncclResult_t ncclSend(const void* in, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream) {
+  return doubles::Issue(Function::kSend, in, nullptr, count, type, ncclSum, peer, comm, stream);
+}
+
+ncclResult_t ncclRecv(void* out, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream) {
+  return doubles::Issue(Function::kRecv, nullptr, out, count, type, ncclSum, peer, comm, stream);
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)

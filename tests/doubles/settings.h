@@ -1,0 +1,30 @@
+#ifndef COMMREPLAY_TESTS_DOUBLES_SETTINGS_H_
+#define COMMREPLAY_TESTS_DOUBLES_SETTINGS_H_
+
+namespace commreplay::doubles {
+
+// What the doubles pose as, with the defaults. Set them before the process first calls a double.
+inline constexpr char kNcclVersionVariable[] = "DOUBLE_NCCL_VERSION";    // 2.28.9
+inline constexpr char kDriverVersionVariable[] = "DOUBLE_CUDA_VERSION";  // 13000
+inline constexpr char kGpuCountVariable[] = "DOUBLE_GPU_COUNT";          // 64
+inline constexpr char kGpuMemoryVariable[] = "DOUBLE_GPU_MEMORY";        // 16 GiB, in bytes
+inline constexpr char kCapabilityVariable[] = "DOUBLE_GPU_CAPABILITY";   // 90
+
+// Seconds that a rank waits for a partner before it reports a hang; 60 by default.
+inline constexpr char kPatienceVariable[] = "DOUBLE_NCCL_PATIENCE";
+// 1 lets ranks issue the collectives of different communicators in different orders, as some
+// recorded jobs do. NCCL does not promise that this works.
+inline constexpr char kAnyOrderVariable[] = "DOUBLE_NCCL_ANY_ORDER";
+
+// Faults, counted from 1 in each process: the n-th communicator cannot be created; the n-th group
+// fails on the device with an asynchronous error.
+inline constexpr char kFailingInitVariable[] = "DOUBLE_NCCL_FAILING_INIT";
+inline constexpr char kFailingGroupVariable[] = "DOUBLE_NCCL_FAILING_GROUP";
+
+// A process that breaks a rule prints this and the rule on standard error, and exits.
+inline constexpr char kViolationPrefix[] = "GPU double: rule broken: ";
+inline constexpr int kViolationExitStatus = 70;
+
+}  // namespace commreplay::doubles
+
+#endif  // COMMREPLAY_TESTS_DOUBLES_SETTINGS_H_
