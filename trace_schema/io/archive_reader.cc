@@ -73,6 +73,8 @@ class LibarchiveReader final : public ArchiveReader {
     return broken_;
   }
 
+  bool is_indexed() const override { return source_ == nullptr; }
+
   // By blocks, since archive_read_data drops what it has copied when it then meets an error.
   absl::StatusOr<size_t> Read(std::span<char> buffer) override {
     if (encrypted_) return InputError("it is encrypted; unpack the archive first");
@@ -128,7 +130,7 @@ class LibarchiveReader final : public ArchiveReader {
   }
 
   absl::Status CheckEnd() {
-    if (source_ == nullptr) return absl::OkStatus();
+    if (is_indexed()) return absl::OkStatus();
     CR_RETURN_IF_ERROR(source_status_);
     // libarchive accepts a tar that stops between members, without the record that ends it.
     const int64_t end_bytes =

@@ -15,6 +15,8 @@ class ArchiveReader : public ByteSource {
  public:
   // Moves to the next file and returns its name, or nothing at the end.
   virtual absl::StatusOr<std::optional<std::string>> NextMember() = 0;
+  // Whether NextMember passes over the rest of a member without decoding it.
+  virtual bool is_indexed() const = 0;
 };
 
 // Reads from start to end. `bytes` must outlive the reader.

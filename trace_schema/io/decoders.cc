@@ -183,7 +183,7 @@ class GzipSource final : public Decompressor {
     if (result == ISAL_INCORRECT_CHECKSUM) {
       step.status = CorruptError("its checksum is wrong");
     } else if (result != ISAL_DECOMP_OK) {
-      step = {.status = CorruptError("it cannot be decoded")};
+      step.status = CorruptError("it cannot be decoded");
     }
     return step;
   }

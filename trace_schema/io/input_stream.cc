@@ -208,7 +208,7 @@ class Unpacker {
     own_error_ = InContext(error, Printable(name));
     if (IsCutShort(error)) {
       own_error_ = MarkCutShort(InputError(
-          "{}; copy it again, or pass --salvage to keep what comes before", Message(own_error_)));
+          "{}; copy it again, since --salvage keeps only what comes before", Message(own_error_)));
     }
     own_error_.SetPayload(kContainerErrorMark, absl::Cord());
   }
@@ -254,8 +254,12 @@ class Unpacker {
       const absl::StatusOr<std::optional<std::string>> member = archive.NextMember();
       Remember(member.status(), name);
       if (!member.ok() || !*member) break;
-      if (IsInIgnoredFolder(**member)) continue;
-      CR_RETURN_IF_ERROR(Unpack(limited, name + ":" + Printable(**member), layers + 1));
+      if (!IsInIgnoredFolder(**member)) {
+        CR_RETURN_IF_ERROR(Unpack(limited, name + ":" + Printable(**member), layers + 1));
+      }
+      // What nobody read must count against the limit too. Damage in it matters only if it hides
+      // later members, and then NextMember says so.
+      if (!archive.is_indexed()) Drain(limited).IgnoreError();
     }
     Remember(limited.status(), name);
     return absl::OkStatus();

@@ -234,6 +234,13 @@ TEST_F(InputFilesTest, CorruptionIsNeverSalvaged) {
   }
 }
 
+TEST_F(InputFilesTest, ATraceThatIsCorruptNearItsStartIsStillATrace) {
+  const std::string invalid_block = Gzip("").substr(0, 10) + "\0\x03\0\xFC\xFF[1,\x07\0\0\0\0"s;
+  const absl::Status status = ReadJson(invalid_block, false);
+  EXPECT_FALSE(IsContainerError(status));
+  EXPECT_THAT(Message(status), HasSubstr("the gzip data is corrupt"));
+}
+
 TEST_F(InputFilesTest, DamageOutsideATraceIsToldApartAndHidesNoOtherMember) {
   const std::string damaged = Gzip("some unrelated log").substr(0, 20);
   const absl::Status status = ReadJson(Tar({{"log.gz", damaged}, {"trace", "[1]"}}), false);

@@ -146,6 +146,16 @@ TEST(LimitsTest, CompressionBombsAreRefused) {
   }
 }
 
+TEST(LimitsTest, MembersThatNobodyReadsCountToo) {
+  const ScratchDirectory scratch;
+  const std::string zip = Zip({{"m", std::string(16 * kMiB, ' ')}});
+  const std::string member = zip.substr(0, zip.rfind("PK\x01\x02"));
+  const std::string path = scratch.Write("a", Gzip(Repeated(member, 200) + zip));
+  const auto ignore = [](const InputStream&) { return absl::OkStatus(); };
+  EXPECT_EXIT(RunCapped(128 * kMiB, [&] { return ForEachStream({path}, ignore); }),
+              ExitedWithCode(0), "unpacks to more than the limit");
+}
+
 TEST(LimitsTest, AZstdFrameCannotAskForAHugeWindow) {
   const ScratchDirectory scratch;
   const std::string frame_with_2_gib_window = "\x28\xB5\x2F\xFD\x00\xA8\x01\x00\x00"s;
