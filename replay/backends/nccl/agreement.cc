@@ -15,6 +15,7 @@
 #include "cereal/archives/binary.hpp"
 #include "cereal/types/set.hpp"
 #include "cereal/types/string.hpp"
+#include "replay/backends/nccl/fabrics.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -103,6 +104,27 @@ absl::Status CheckOwnGpus(const std::vector<RankFacts>& ranks, Notes& notes) {
   return absl::OkStatus();
 }
 
+// For each other rank, a digest of the order of the tags that this one sends to it or receives from
+// it, on each communicator.
+std::vector<std::string> DigestTags(const RankPlan& plan, std::span<const Fabric> fabrics,
+                                    Kind kind) {
+  constexpr uint64_t kLargePrime = 0x100000001b3;
+  std::map<std::pair<GlobalRank, int32_t>, uint64_t> digests;
+  for (const PlannedCall& call : plan.calls) {
+    const PlannedCommunicator& communicator = plan.communicators[call.communicator];
+    if (!IsAmong(communicator.fabric, fabrics)) continue;
+    for (const PlannedOp& planned : call.ops) {
+      if (planned.op.kind != kind) continue;
+      const GlobalRank peer = communicator.members[planned.op.root_or_peer.value()];
+      uint64_t& digest = digests[{peer, communicator.id}];
+      digest = digest * kLargePrime + planned.op.tag + 1;
+    }
+  }
+  std::vector<std::string> texts(plan.world_size);
+  for (const auto& [key, digest] : digests) texts[key.first.value()] += fmt::format("{} ", digest);
+  return texts;
+}
+
 }  // namespace
 
 absl::StatusOr<bool> PoolOutcomes(Coordinator& coordinator,
@@ -110,14 +132,30 @@ absl::StatusOr<bool> PoolOutcomes(Coordinator& coordinator,
   std::string outcome(1, own ? kSucceeded : kPending);
   if (own && !own->ok()) outcome = (IsInputError(*own) ? kBadInput : kFailed) + Message(*own);
   CR_ASSIGN_OR_RETURN(const std::vector<std::string> outcomes, coordinator.AllGather(outcome));
+  if (own && !own->ok()) return *own;
   bool all_done = true;
   for (size_t rank = 0; rank < outcomes.size(); ++rank) {
     const std::string& text = outcomes[rank];
-    if (text[0] == kBadInput) return InputError("on rank {}, {}", rank, text.substr(1));
-    if (text[0] == kFailed) return RunError("on rank {}, {}", rank, text.substr(1));
+    if (text[0] == kBadInput) return InputError("rank {} cannot go on: {}", rank, text.substr(1));
+    if (text[0] == kFailed) return RunError("rank {} cannot go on: {}", rank, text.substr(1));
     all_done &= text[0] == kSucceeded;
   }
   return all_done;
+}
+
+absl::Status CheckTransferOrder(Coordinator& coordinator, const RankPlan& plan,
+                                std::span<const Fabric> fabrics) {
+  CR_ASSIGN_OR_RETURN(const std::vector<std::string> sent,
+                      coordinator.Exchange(DigestTags(plan, fabrics, Kind::kSend)));
+  const auto differing = std::ranges::mismatch(sent, DigestTags(plan, fabrics, Kind::kRecv)).in1;
+  absl::Status own;
+  if (differing != sent.end()) {
+    own = InputError(
+        "rank {} does not receive rank {}'s messages in the order of their sending, and NCCL has "
+        "no tags to pair them by; use --backend mpi",
+        plan.rank, differing - sent.begin());
+  }
+  return PoolOutcomes(coordinator, own).status();
 }
 
 absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& gpu,

@@ -2,22 +2,29 @@
 #define COMMREPLAY_REPLAY_BACKENDS_NCCL_AGREEMENT_H_
 
 // What the ranks settle between them before a replay. All ranks make each call together, and all
-// get the same error, so that none goes on to wait for one that has given up.
+// get an error if one does, so that none goes on to wait for one that has given up.
 
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "absl/status/statusor.h"
 #include "replay/backends/coordinator.h"
 #include "replay/backends/nccl/gpu.h"
 #include "replay/backends/nccl/nccl_library.h"
+#include "replay/plan/rank_plan.h"
 #include "trace_schema/model/note.h"
 
 namespace commreplay {
 
-// The failure of the lowest rank that has one; otherwise whether all ranks have an outcome yet.
+// This rank's failure, or else that of the lowest rank that has one; otherwise whether all ranks
+// have an outcome yet.
 absl::StatusOr<bool> PoolOutcomes(Coordinator& coordinator, const std::optional<absl::Status>& own);
+
+// Refuses sends and receives that pair by tag and out of order, as gloo's may.
+absl::Status CheckTransferOrder(Coordinator& coordinator, const RankPlan& plan,
+                                std::span<const Fabric> fabrics);
 
 struct JobFacts {
   // Of the oldest GPU.

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "replay/backends/nccl/agreement.h"
+#include "replay/backends/nccl/fabrics.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -116,7 +117,7 @@ struct Communicators::State {
     by_index.resize(plan.communicators.size());
     for (int32_t index = 0; index < std::ssize(plan.communicators); ++index) {
       const PlannedCommunicator& planned = plan.communicators[index];
-      if (std::ranges::find(fabrics, planned.fabric) == fabrics.end()) continue;
+      if (!IsAmong(planned.fabric, fabrics)) continue;
       Member& member = members.emplace_back(
           Member{index, planned, "", std::move(rehearsals[index]).Groups(scratch)});
       if (member.leader() != plan.rank) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/backends/nccl/fabrics.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -16,7 +17,7 @@ absl::Status DataStaging::AllocateBuffers(std::span<const Fabric> fabrics) {
   std::vector<Bytes> largest(plan_.lanes.size());
   for (const PlanNode& node : plan_.nodes) {
     if (node.action != PlanNode::Action::kCall) continue;
-    if (std::ranges::find(fabrics, plan_.lanes[node.lane]) == fabrics.end()) continue;
+    if (!IsAmong(plan_.lanes[node.lane], fabrics)) continue;
     for (const PlannedOp& planned : plan_.calls[node.call].ops) {
       largest[node.lane] =
           std::max({largest[node.lane], planned.op.input_bytes(), planned.op.output_bytes()});

@@ -8,6 +8,7 @@
 #include "replay/backends/nccl/agreement.h"
 #include "replay/backends/nccl/communicators.h"
 #include "replay/backends/nccl/data_staging.h"
+#include "replay/backends/nccl/fabrics.h"
 #include "replay/backends/nccl/gpu.h"
 #include "replay/backends/nccl/gpu_clock.h"
 #include "replay/backends/nccl/lowering.h"
@@ -40,6 +41,7 @@ class NcclBackend final : public Backend {
     fabrics_.assign(fabrics.begin(), fabrics.end());
     CR_ASSIGN_OR_RETURN(const JobFacts job, SurveyRanks(coordinator_, gpu_->facts(), nccl_,
                                                         UnevenCommunicators(), notes));
+    CR_RETURN_IF_ERROR(CheckTransferOrder(coordinator_, plan, fabrics));
     abilities_ = {nccl_.features(), job.lowest_capability};
     CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, PrepareAlone(job, notes)).status());
     unfinished_ = true;
@@ -125,7 +127,7 @@ class NcclBackend final : public Backend {
     return kArenaAlignment * static_cast<int64_t>(communicator);
   }
 
-  bool Serves(Fabric fabric) const { return std::ranges::find(fabrics_, fabric) != fabrics_.end(); }
+  bool Serves(Fabric fabric) const { return IsAmong(fabric, fabrics_); }
 
   std::set<int32_t> UnevenCommunicators() const {
     std::set<int32_t> ids;

@@ -1,9 +1,9 @@
 #include "replay/backends/nccl/node_events.h"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 
+#include "replay/backends/nccl/fabrics.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -35,7 +35,7 @@ absl::StatusOr<std::vector<NodeEvents>> CreateNodeEvents(Gpu& gpu, const RankPla
   for (int32_t index = 0; index < std::ssize(plan.nodes); ++index) {
     const PlanNode& node = plan.nodes[index];
     if (!uses[index] || node.lane == kHostLane) continue;
-    if (std::ranges::find(fabrics, plan.lanes[node.lane]) == fabrics.end()) continue;
+    if (!IsAmong(plan.lanes[node.lane], fabrics)) continue;
     NodeEvents& events = all[index];
     CR_ASSIGN_OR_RETURN(events.end, gpu.CreateEvent(*uses[index]));
     events.end_is_timed = uses[index] == EventUse::kTiming;

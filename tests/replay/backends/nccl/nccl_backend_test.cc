@@ -132,6 +132,18 @@ TEST(NcclBackend, AnImpossibleRequestNamesTheReleaseThatItNeeds) {
   ExpectPrepareFails(2, true, HasSubstr("needs NCCL 2.8.3"), two_to_one_peer, Posing("2.7.8"));
 }
 
+TEST(NcclBackend, RefusesTransfersThatPairOutOfOrder) {
+  ExpectPrepareFails(2, true, HasSubstr("rank 1 does not receive rank 0's messages in the order"),
+                     [](ScriptedRank& r) {
+                       Op op = r.Even(r.rank() == 0 ? Kind::kSend : Kind::kRecv, 4, DataType::kInt8,
+                                      1 - r.rank());
+                       for (const int tag : {r.rank(), 1 - r.rank()}) {
+                         op.tag = tag;
+                         r.Call({op});
+                       }
+                     });
+}
+
 TEST(NcclBackend, UnevenSharesWorkEvenWhereOneRankSeesEvenOnes) {
   ExpectRanksPass(
       3, Scripted([](ScriptedRank& r) {
@@ -304,14 +316,15 @@ TEST(NcclBackend, AFailureOnOneRankEndsPrepareOnAll) {
       r.Call({r.Even(Kind::kAllReduce, 1 << 18)});
     };
   };
-  ExpectPrepareFails(3, true, HasSubstr("on rank 1, the buffers need 2.00 MiB"),
+  ExpectPrepareFails(3, true,
+                     testing::ContainsRegex("^(rank 1 cannot go on: )?the buffers need 2.00 MiB"),
                      on_rank_1(doubles::kGpuMemoryVariable, "1000000"));
   ExpectPrepareFails(3, false, AllOf(HasSubstr("NCCL 2.28.9"), HasSubstr("rank 1 loaded 2.21.5")),
                      on_rank_1(doubles::kNcclVersionVariable, "2.21.5"));
   // The others are by then blocked in ncclCommInitRank, or have a kernel that waits for rank 1.
-  ExpectPrepareFails(3, false, HasSubstr("on rank 1, group 1 (ranks 0-2): NCCL failed to create"),
+  ExpectPrepareFails(3, false, HasSubstr("group 1 (ranks 0-2): NCCL failed to create"),
                      on_rank_1(doubles::kFailingInitVariable, "2"));
-  ExpectPrepareFails(3, false, HasSubstr("on rank 1, group 0 (ranks 0-2): NCCL failed while"),
+  ExpectPrepareFails(3, false, HasSubstr("group 0 (ranks 0-2): NCCL failed while"),
                      on_rank_1(doubles::kFailingGroupVariable, "1"));
 }
 
