@@ -89,8 +89,10 @@ class RankAssigner {
     } else if (clue == Clue::kOwnRank && file.largest_own_rank) {
       rank = GlobalRank(file.largest_own_rank->value());
     } else if (clue == Clue::kName) {
-      rank = RankInName(file.source,
-                        world_size_.value_or(std::max<int64_t>(file_count, kLikelyRankLimit)));
+      // Against a rank that the file shows, bare numbers count only if they number all the files.
+      const auto count = static_cast<int64_t>(file_count);
+      const int64_t limit = world_size_.value_or(std::max(count, kLikelyRankLimit));
+      rank = RankInName(file.source, file.largest_own_rank ? count : limit);
     }
     const bool possible = rank &&
                           rank->value() >= file.largest_own_rank.value_or(GroupRank(0)).value() &&

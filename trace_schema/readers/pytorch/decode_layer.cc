@@ -209,6 +209,26 @@ std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_
   return DecodeFunctional(name, inputs, outputs);
 }
 
+void SetTotals(RecordTotals totals, Layer& record) {
+  record.type = DataTypeOf(totals.type_name);
+  // The list form of all_to_all has splits in elements, and long repeated its input as its output.
+  if (totals.record_name == "all_to_all" && record.output_splits && !record.output_splits->empty()) {
+    totals.output = 0;
+    for (const int64_t share : *record.output_splits) totals.output = SaturatingSum(*totals.output, share);
+  }
+  if (record.kind == Kind::kGather || record.kind == Kind::kScatter) {
+    if (!totals.input || !totals.output) return;
+    // All members report the root's sizes, and old releases swap those of a scatter.
+    const auto [low, high] = std::minmax(*totals.input, *totals.output);
+    const int64_t share = low == 0 ? high : low;
+    totals.input.reset();
+    totals.output.reset();
+    (record.kind == Kind::kGather ? totals.input : totals.output) = share;
+  }
+  if (totals.input && !record.inputs) record.inputs = {Tensor{*totals.input, record.type}};
+  if (totals.output && !record.outputs) record.outputs = {Tensor{*totals.output, record.type}};
+}
+
 void SetRankInput(int64_t rank, Layer& record) {
   if (record.level == Level::kWait || record.is_leg) {
     record.group.own_rank = rank;

@@ -37,6 +37,17 @@ std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_
                                  std::span<const Argument> inputs,
                                  std::span<const Argument> outputs);
 
+// What a record reports of its sizes apart from its tensors.
+struct RecordTotals {
+  std::string_view record_name;
+  std::string_view type_name;
+  std::optional<int64_t> input;
+  std::optional<int64_t> output;
+};
+
+// Fills the sides of `record` that have no tensors. Call it once the splits are known.
+void SetTotals(RecordTotals totals, Layer& record);
+
 // Files a record's rank input, which is a root, a peer or the process's own rank.
 void SetRankInput(int64_t rank, Layer& record);
 

@@ -41,6 +41,9 @@ class KernelOwners {
   explicit KernelOwners(std::vector<FoldedCall>& calls) {
     for (FoldedCall& call : calls) {
       if (call.nests.front().fabric() == Fabric::kHost) continue;
+      // A group of one launches no NCCL kernel.
+      const Layer* record = call.nests.front().at(Level::kRecord);
+      if (record && record->group.size == 1 && !IsPointToPoint(call.kind())) continue;
       by_thread_[call.issue.thread].push_back(&call);
       all_.push_back(&call);
       for (const Nest& nest : call.nests) {

@@ -24,39 +24,45 @@ bool IsPointToPointCall(const FoldedCall& call) {
   return kind && IsPointToPoint(*kind);
 }
 
-// Whether `layer`, the next on its thread, is one more record of the operation in `nest`.
-bool Continues(const Nest& nest, const Layer& layer) {
-  const Layer& outer = nest.outermost();
-  const Layer& inner = nest.innermost();
-  if (layer.level < inner.level && !layer.is_leg) return false;
-  const bool deeper = layer.level > inner.level;
-  if (layer.place.time) {
-    const TimeSpan span = *outer.place.time;
-    // With whole microseconds, the next call can start as this one ends.
-    if (!deeper && (layer.level < Level::kRecord || layer.place.time->start >= span.end))
-      return false;
-    if (!deeper && outer.level == Level::kAnnotation) return false;
-    return layer.place.time->start <= span.end &&
-           (layer.level == Level::kAnnotation || layer.place.time->end <= span.end + Nanos(1000));
-  }
-  const std::optional<Kind> kind = nest.kind();
-  if (IsHostAnnotation(layer)) return nest.at(Level::kOperator) && !nest.at(Level::kRecord);
-  if (layer.is_leg && (kind == Kind::kAllGather || kind == Kind::kReduceScatter)) {
-    return layer.level == Level::kAnnotation || !nest.at(Level::kRecord) ||
-           nest.at(Level::kRecord)->is_leg;
-  }
-  if (kind == Kind::kBarrier && layer.kind == Kind::kAllReduce) {
-    return deeper || layer.parent_id == inner.place.id ||
-           (layer.sequence && layer.sequence == inner.sequence &&
-            layer.group.name == inner.group.name && layer.group.handle == inner.group.handle);
-  }
-  if (!deeper) return false;
-  return layer.parent_id == inner.place.id || (kind && (!layer.kind || layer.kind == kind)) ||
-         (!kind && inner.level == Level::kRecord);
-}
-
 bool SameGroup(const Layer& a, const Layer& b) {
   return a.group.name == b.group.name && a.group.handle == b.group.handle;
+}
+
+bool ContinuesInTime(const Nest& nest, const Layer& layer) {
+  const TimeSpan outer = *nest.outermost().place.time;
+  const TimeSpan inner = *layer.place.time;
+  // Old profiles round to microseconds, so an inner layer can seem to end just after its call, and
+  // the next call to start as this one ends.
+  const bool ends_inside = layer.level == Level::kAnnotation || inner.end <= outer.end + Nanos(1000);
+  if (layer.level > nest.innermost().level) return inner.start <= outer.end && ends_inside;
+  return layer.level >= Level::kRecord && nest.outermost().level != Level::kAnnotation &&
+         inner.start < outer.end && ends_inside;
+}
+
+bool ContinuesInOrder(const Nest& nest, const Layer& layer) {
+  const Layer* op = nest.at(Level::kOperator);
+  const Layer* record = nest.at(Level::kRecord);
+  if (IsHostAnnotation(layer)) return op && !record;
+  for (const Layer* outer : {op, record}) {
+    if (outer && layer.level >= Level::kRecord && layer.parent_id == outer->place.id) return true;
+  }
+  const Layer& inner = nest.innermost();
+  const bool deeper = layer.level > inner.level;
+  const std::optional<Kind> kind = nest.kind();
+  if (layer.is_leg && (kind == Kind::kAllGather || kind == Kind::kReduceScatter)) {
+    return layer.level == Level::kAnnotation || !record || record->is_leg;
+  }
+  if (kind == Kind::kBarrier && layer.kind == Kind::kAllReduce && layer.level >= inner.level) {
+    return deeper || (layer.sequence && layer.sequence == inner.sequence && SameGroup(layer, inner));
+  }
+  if (!deeper) return false;
+  if (kind) return !layer.kind || layer.kind == kind;
+  return layer.parent_id == inner.place.id || inner.level == Level::kRecord;
+}
+
+// Whether `layer`, the next on its thread, is one more record of the operation in `nest`.
+bool Continues(const Nest& nest, const Layer& layer) {
+  return layer.place.time ? ContinuesInTime(nest, layer) : ContinuesInOrder(nest, layer);
 }
 
 // Whether two neighbouring sends or receives belong to one batch. `at_batch_end` says that the

@@ -158,6 +158,10 @@ absl::StatusOr<int32_t> GroupTable::Use(const GroupHint& hint, Fabric fabric) {
   return entry->second;
 }
 
+void GroupTable::SuggestOwnRank(int32_t group, int64_t rank) {
+  if (!groups_[group].own_rank && IsRank(rank)) groups_[group].own_rank = GroupRank(static_cast<int32_t>(rank));
+}
+
 std::optional<Fabric> GroupTable::OnlyFabric() const {
   if (declared_.empty()) return std::nullopt;
   const Fabric fabric = declared_.front().group.fabric;

@@ -26,6 +26,9 @@ class GroupTable {
   // size.
   absl::StatusOr<int32_t> Use(const GroupHint& hint, Fabric fabric);
 
+  // Has no effect on a group that shows the process's rank already.
+  void SuggestOwnRank(int32_t group, int64_t rank);
+
   // Where the job ran, if all declared groups agree.
   std::optional<Fabric> OnlyFabric() const;
 

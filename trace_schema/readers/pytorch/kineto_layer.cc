@@ -1,6 +1,6 @@
 #include "trace_schema/readers/pytorch/kineto_layer.h"
 
-#include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -48,7 +48,7 @@ Argument ArgumentOf(std::string_view type, JsonView dimensions, std::string_view
 
 std::vector<Argument> ArgumentsOf(JsonView args) {
   const std::vector<JsonView> types = ElementsOf(args.Find("Input type"));
-  std::vector<JsonView> dimensions = ElementsOf(args.Find("Input Dims"));
+  std::vector<JsonView> dimensions = ElementsOf(args.Find(args.Find("Input dims").exists() ? "Input dims" : "Input Dims"));
   std::vector<JsonView> texts = ElementsOf(args.Find("Concrete Inputs"));
   dimensions.resize(types.size());
   texts.resize(types.size());
@@ -91,29 +91,15 @@ void ReadGroup(JsonView args, GroupHint& group) {
   }
 }
 
-void ReadSizes(JsonView args, bool splits_are_elements, Layer& layer) {
-  layer.type = DataTypeOf(args.Find("dtype").AsString().value_or(""));
-  std::optional<int64_t> input = AsCount(args.Find("In msg nelems"));
-  std::optional<int64_t> output = AsCount(args.Find("Out msg nelems"));
-  for (auto [key, splits, total] : {std::tuple("In split size", &layer.input_splits, &input),
-                                    std::tuple("Out split size", &layer.output_splits, &output)}) {
+void ReadSizes(JsonView args, std::string_view record_name, Layer& layer) {
+  for (auto [key, splits] : {std::pair("In split size", &layer.input_splits),
+                             std::pair("Out split size", &layer.output_splits)}) {
     std::optional<TextList> list = ListOf(args.Find(key));
     if (list && !list->shortened) *splits = std::move(list->values);
-    // Until 2025 the list form repeats its input total as its output.
-    if (!splits_are_elements || !*splits || (*splits)->empty()) continue;
-    *total = 0;
-    for (const int64_t share : **splits) *total = SaturatingSum(**total, share);
   }
-  if (input && output && (layer.kind == Kind::kGather || layer.kind == Kind::kScatter)) {
-    // All members report the root's sizes, and old releases swap those of a scatter.
-    const int64_t share =
-        *input > 0 && *output > 0 ? std::min(*input, *output) : std::max(*input, *output);
-    input.reset();
-    output.reset();
-    (layer.kind == Kind::kGather ? input : output) = share;
-  }
-  if (input && !layer.inputs) layer.inputs = {Tensor{*input, layer.type}};
-  if (output) layer.outputs = {Tensor{*output, layer.type}};
+  SetTotals({record_name, args.Find("dtype").AsString().value_or(""),
+             AsCount(args.Find("In msg nelems")), AsCount(args.Find("Out msg nelems"))},
+            layer);
 }
 
 void ReadRecordArgs(JsonView args, std::string_view record_name, Layer& layer) {
@@ -124,7 +110,7 @@ void ReadRecordArgs(JsonView args, std::string_view record_name, Layer& layer) {
     if (layer.kind) layer.counts_point_to_point = IsPointToPoint(*layer.kind);
   }
   if (layer.level == Level::kWait) return;
-  ReadSizes(args, record_name == "all_to_all", layer);
+  ReadSizes(args, record_name, layer);
   if (layer.kind == Kind::kSend) SetIfPresent(args.Find("Dst Rank"), layer.global_partner);
   if (layer.kind == Kind::kRecv) SetIfPresent(args.Find("Src Rank"), layer.global_partner);
   const JsonView asynchronous = args.Find("Is asynchronized op");

@@ -71,11 +71,28 @@ GroupHint HintOf(const FoldedCall& call) {
     if (!hint.own_rank) hint.own_rank = layer->group.own_rank;
   }
   if (!hint.size) hint.size = EvidentGroupSize(nest);
-  // Only a wait that was matched by its sequence number is surely of this group.
-  if (!hint.own_rank && call.wait_layer && call.wait_layer->sequence) {
-    hint.own_rank = call.wait_layer->group.own_rank;
-  }
   return hint;
+}
+
+// Makes the calls, each with no more than its group.
+absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
+  GroupTable& groups = recording.groups;
+  std::vector<RecordedCall>& calls = recording.file.record.calls;
+  const Fabric usual = groups.OnlyFabric().value_or(recording.backend.value_or(Fabric::kDevice));
+  for (const FoldedCall& call : trace.calls) {
+    const Fabric fabric = call.nests.front().fabric().value_or(usual);
+    CR_ASSIGN_OR_RETURN(calls.emplace_back().group, groups.Use(HintOf(call), fabric));
+  }
+  // Rooted calls, sends and receives do not show the process's own rank, but their waits do. One
+  // that names no group may have been matched to another group's call.
+  const bool one_group = std::ranges::all_of(calls, [](const RecordedCall& call) { return call.group == 0; });
+  for (size_t i = 0; i < calls.size(); ++i) {
+    const Layer* wait = trace.calls[i].wait_layer;
+    if (wait && wait->group.own_rank && (one_group || !wait->group.name.empty())) {
+      groups.SuggestOwnRank(calls[i].group, *wait->group.own_rank);
+    }
+  }
+  return absl::OkStatus();
 }
 
 // `steps` is in order of entry.
@@ -178,6 +195,19 @@ void SetSequences(const FoldedTrace& trace, RankRecord& record) {
   }
 }
 
+// Without a layer around them, the legs of an uneven call are calls of their own. Each member in
+// turn is the root.
+void SetRootsOfLegs(const FoldedTrace& trace, RankRecord& record) {
+  std::vector<int32_t> legs_so_far(record.groups.size());
+  for (size_t i = 0; i < trace.calls.size(); ++i) {
+    RecordedCall& call = record.calls[i];
+    const std::optional<int32_t> size = record.groups[call.group].size;
+    if (!size || !trace.calls[i].nests.front().outermost().is_leg) continue;
+    const GroupRank root(legs_so_far[call.group]++ % *size);
+    for (Op& op : call.ops) op.root_or_peer = root;
+  }
+}
+
 absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
   OpBuilder builder(record.notes);
   for (size_t i = 0; i < trace.calls.size(); ++i) {
@@ -202,6 +232,7 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     }
   }
   SetSequences(trace, record);
+  SetRootsOfLegs(trace, record);
   return absl::OkStatus();
 }
 
@@ -251,13 +282,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
              record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
              record.notes);
 
-  const Fabric usual =
-      recording.groups.OnlyFabric().value_or(recording.backend.value_or(Fabric::kDevice));
-  for (const FoldedCall& call : trace.calls) {
-    const Fabric fabric = call.nests.front().fabric().value_or(usual);
-    CR_ASSIGN_OR_RETURN(const int32_t group, recording.groups.Use(HintOf(call), fabric));
-    record.calls.push_back({.group = group});
-  }
+  CR_RETURN_IF_ERROR(AddCalls(trace, recording));
   record.groups = std::move(recording.groups).Finish(file.summary, record.notes);
   record.world_size = file.summary.world_size;
   CR_RETURN_IF_ERROR(DescribeCalls(trace, record));

@@ -70,6 +70,7 @@ Argument ArgumentOf(JsonView value, std::string_view type) {
   if (type.find("Tensor(") != std::string_view::npos || first.is_array() || !first.exists()) {
     argument.tensors.emplace();
     AppendTensors(value, type, argument.tensors);
+    if (argument.tensors && argument.tensors->size() == kLongestList) argument.tensors.reset();
     if (first.exists()) return argument;
   }
   if (first.AsString()) {
@@ -109,6 +110,10 @@ void ReadRecordAttributes(const TraceNode& node, Layer& layer) {
   if (layer.group.name.empty())
     layer.group.name = node.Attribute("pg_name").AsString().value_or("");
   if (!layer.group.size) layer.group.size = node.Attribute("pg_size").AsInt();
+  SetTotals({node.Attribute("collective_name").AsString().value_or(""),
+             node.Attribute("dtype").AsString().value_or(""), AsCount(node.Attribute("in_msg_nelems")),
+             AsCount(node.Attribute("out_msg_nelems"))},
+            layer);
 }
 
 JsonView ValuesOf(JsonView side) { return side.is_object() ? side.Find("values") : side; }
