@@ -1,0 +1,2 @@
+commreplay_test(readers_test
+  SOURCES corpus_test.cc execution_trace_test.cc join_test.cc kineto_test.cc trace_writers.cc)

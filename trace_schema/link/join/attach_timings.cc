@@ -164,7 +164,8 @@ RankRecord AttachTimings(FileRecord trace, FileRecord profile) {
   }
   if (!pairing.by_id) {
     AddNote(record.notes, note_kind::kInferred,
-            "the profile and the execution trace share no ids, so their calls are paired by order, kind and size");
+            "the profile and the execution trace share no ids, so their calls are paired by order, "
+            "kind and size");
   }
   record.timeline = CommonTimeline(profile.record, pairing, record.notes);
   const OperatorFinder finder(trace, profile, pairing);

@@ -8,9 +8,23 @@
 #include "trace_schema/model/limits.h"
 
 namespace commreplay {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+// Whether the number from `start` to `end` is part of something like "1.0.2". One before a
+// timestamp, as in "3.1694128201549", is not.
+bool InVersion(std::string_view text, size_t start, size_t end) {
+  if (start >= 2 && text[start - 1] == '.' && absl::ascii_isdigit(text[start - 2])) return true;
+  if (end == text.size() || text[end] != '.') return false;
+  const size_t next_length =
+      std::min(text.find_first_not_of(kDigits, end + 1), text.size()) - end - 1;
+  return next_length == 1 || next_length == 2;
+}
+
+}  // namespace
 
 std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
-  constexpr std::string_view kDigits = "0123456789";
   std::string lower(path);
   absl::AsciiStrToLower(&lower);
   const std::string_view text = lower;
@@ -25,14 +39,12 @@ std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
         std::from_chars(text.data() + start, text.data() + end, number).ec == std::errc();
     const std::string_view before = text.substr(0, start);
     const std::string_view word = before.substr(0, before.find_last_not_of("-_ .=") + 1);
-    const bool in_version =
-        start >= 2 && before.back() == '.' && absl::ascii_isdigit(before[start - 2]);
     const bool ends_word = end == text.size() || !absl::ascii_isalpha(text[end]);
     if (fits && number < kMaxRanks && (word.ends_with("rank") || word.ends_with("worker"))) {
       labelled = GlobalRank(number);
       labelled_in_name = start >= name_start;
-    } else if (fits && number < limit && start >= name_start && ends_word && !in_version &&
-               !word.ends_with("step") && !word.ends_with("iter")) {
+    } else if (fits && number < limit && start >= name_start && ends_word &&
+               !InVersion(text, start, end) && !word.ends_with("step") && !word.ends_with("iter")) {
       bare = GlobalRank(number);
     }
     start = text.find_first_of(kDigits, end);

@@ -212,9 +212,11 @@ std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_
 void SetTotals(RecordTotals totals, Layer& record) {
   record.type = DataTypeOf(totals.type_name);
   // The list form of all_to_all has splits in elements, and long repeated its input as its output.
-  if (totals.record_name == "all_to_all" && record.output_splits && !record.output_splits->empty()) {
+  if (totals.record_name == "all_to_all" && record.output_splits &&
+      !record.output_splits->empty()) {
     totals.output = 0;
-    for (const int64_t share : *record.output_splits) totals.output = SaturatingSum(*totals.output, share);
+    for (const int64_t share : *record.output_splits)
+      totals.output = SaturatingSum(*totals.output, share);
   }
   if (record.kind == Kind::kGather || record.kind == Kind::kScatter) {
     if (!totals.input || !totals.output) return;

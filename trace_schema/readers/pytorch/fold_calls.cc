@@ -33,7 +33,8 @@ bool ContinuesInTime(const Nest& nest, const Layer& layer) {
   const TimeSpan inner = *layer.place.time;
   // Old profiles round to microseconds, so an inner layer can seem to end just after its call, and
   // the next call to start as this one ends.
-  const bool ends_inside = layer.level == Level::kAnnotation || inner.end <= outer.end + Nanos(1000);
+  const bool ends_inside =
+      layer.level == Level::kAnnotation || inner.end <= outer.end + Nanos(1000);
   if (layer.level > nest.innermost().level) return inner.start <= outer.end && ends_inside;
   return layer.level >= Level::kRecord && nest.outermost().level != Level::kAnnotation &&
          inner.start < outer.end && ends_inside;
@@ -53,7 +54,8 @@ bool ContinuesInOrder(const Nest& nest, const Layer& layer) {
     return layer.level == Level::kAnnotation || !record || record->is_leg;
   }
   if (kind == Kind::kBarrier && layer.kind == Kind::kAllReduce && layer.level >= inner.level) {
-    return deeper || (layer.sequence && layer.sequence == inner.sequence && SameGroup(layer, inner));
+    return deeper ||
+           (layer.sequence && layer.sequence == inner.sequence && SameGroup(layer, inner));
   }
   if (!deeper) return false;
   if (kind) return !layer.kind || layer.kind == kind;

@@ -159,7 +159,8 @@ absl::StatusOr<int32_t> GroupTable::Use(const GroupHint& hint, Fabric fabric) {
 }
 
 void GroupTable::SuggestOwnRank(int32_t group, int64_t rank) {
-  if (!groups_[group].own_rank && IsRank(rank)) groups_[group].own_rank = GroupRank(static_cast<int32_t>(rank));
+  if (!groups_[group].own_rank && IsRank(rank))
+    groups_[group].own_rank = GroupRank(static_cast<int32_t>(rank));
 }
 
 std::optional<Fabric> GroupTable::OnlyFabric() const {

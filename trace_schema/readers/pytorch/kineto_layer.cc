@@ -48,7 +48,8 @@ Argument ArgumentOf(std::string_view type, JsonView dimensions, std::string_view
 
 std::vector<Argument> ArgumentsOf(JsonView args) {
   const std::vector<JsonView> types = ElementsOf(args.Find("Input type"));
-  std::vector<JsonView> dimensions = ElementsOf(args.Find(args.Find("Input dims").exists() ? "Input dims" : "Input Dims"));
+  std::vector<JsonView> dimensions =
+      ElementsOf(args.Find(args.Find("Input dims").exists() ? "Input dims" : "Input Dims"));
   std::vector<JsonView> texts = ElementsOf(args.Find("Concrete Inputs"));
   dimensions.resize(types.size());
   texts.resize(types.size());

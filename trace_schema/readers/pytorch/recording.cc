@@ -85,7 +85,8 @@ absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
   }
   // Rooted calls, sends and receives do not show the process's own rank, but their waits do. One
   // that names no group may have been matched to another group's call.
-  const bool one_group = std::ranges::all_of(calls, [](const RecordedCall& call) { return call.group == 0; });
+  const bool one_group =
+      std::ranges::all_of(calls, [](const RecordedCall& call) { return call.group == 0; });
   for (size_t i = 0; i < calls.size(); ++i) {
     const Layer* wait = trace.calls[i].wait_layer;
     if (wait && wait->group.own_rank && (one_group || !wait->group.name.empty())) {

@@ -111,8 +111,8 @@ void ReadRecordAttributes(const TraceNode& node, Layer& layer) {
     layer.group.name = node.Attribute("pg_name").AsString().value_or("");
   if (!layer.group.size) layer.group.size = node.Attribute("pg_size").AsInt();
   SetTotals({node.Attribute("collective_name").AsString().value_or(""),
-             node.Attribute("dtype").AsString().value_or(""), AsCount(node.Attribute("in_msg_nelems")),
-             AsCount(node.Attribute("out_msg_nelems"))},
+             node.Attribute("dtype").AsString().value_or(""),
+             AsCount(node.Attribute("in_msg_nelems")), AsCount(node.Attribute("out_msg_nelems"))},
             layer);
 }
 

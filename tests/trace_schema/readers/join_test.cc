@@ -1,0 +1,248 @@
+#include "tests/support/files.h"
+#include "tests/trace_schema/readers/trace_writers.h"
+#include "trace_schema/link/join/assign_ranks.h"
+#include "trace_schema/link/join/join_rank.h"
+#include "trace_schema/link/join/rank_in_name.h"
+
+namespace commreplay {
+namespace {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string TraceOfRank(int rank, int pid = 100) {
+  return TraceWriter().AllReduce(1, Floats(5, 8), rank).Json(pid);
+}
+
+// Such as "0:a,b 1:c", or the error.
+std::string Layout(std::vector<FileSummary> files) {
+  for (size_t i = 0; i < files.size(); ++i) files[i].fingerprint = i;
+  Notes notes;
+  const absl::StatusOr<JobLayout> layout = AssignRanks(files, {}, notes);
+  if (!layout.ok()) return Message(layout.status());
+  std::string text;
+  for (const RankFiles& rank : layout->ranks) {
+    text += fmt::format("{}{}", text.empty() ? "" : " ", rank.rank);
+    for (const size_t index : rank.files) text += ":" + files[index].source;
+  }
+  return text;
+}
+
+FileSummary Profile(std::string source, int rank, int pid) {
+  return {.source = std::move(source), .format = "profile", .rank = GlobalRank(rank), .pid = pid};
+}
+
+FileSummary Trace(std::string source, std::optional<int> own_rank = {}, int pid = 0) {
+  return {.source = std::move(source),
+          .format = "trace",
+          .largest_own_rank = own_rank ? std::optional(GroupRank(*own_rank)) : std::nullopt,
+          .pid = pid};
+}
+
+TEST(RankInName, FollowsTheUsualConventions) {
+  const std::pair<const char*, int> cases[] = {{"et_0.json", 0},
+                                               {"Rank1.JSON.gz", 1},
+                                               {"run 7/rank-100.json", 100},
+                                               {"eg.rank_3.pt.trace.json", 3},
+                                               {"worker5_step_12.1694128201549.pt.trace.json", 5},
+                                               {"rank2/trace.json", 2},
+                                               {"worker1/et-9.json", 9},
+                                               {"a.tar:chakra.4.et", 4},
+                                               {"_dump_10", 10},
+                                               {"1.0.2-chakra.0.0.4.json", -1},
+                                               {"resnet_1gpu.json", -1},
+                                               {"et_step_12.json", -1},
+                                               {"8/trace_2024.json", -1}};
+  for (const auto& [name, rank] : cases) {
+    EXPECT_EQ(RankInName(name, 64).value_or(GlobalRank(-1)), GlobalRank(rank)) << name;
+  }
+}
+
+TEST(AssignRanks, PairsByPidBeforeName) {
+  EXPECT_EQ(
+      Layout({Trace("t0", {}, 51), Trace("t1", {}, 50), Profile("p", 0, 50), Profile("q", 1, 51)}),
+      "0:p:t1 1:q:t0");
+}
+
+TEST(AssignRanks, SetsAsideAClueThatGivesTwoFilesOneRank) {
+  EXPECT_EQ(Layout({Trace("t0", {}, 50), Trace("t8", {}, 50), Profile("p", 0, 50)}), "0:p:t0 8:t8");
+  EXPECT_EQ(Layout({Trace("rank0", 0), Trace("rank8", 0)}), "0:rank0 8:rank8");
+  EXPECT_THAT(Layout({Trace("run1", 0), Trace("run2", 0)}), HasSubstr("two jobs"));
+}
+
+TEST(AssignRanks, BelievesContentsBeforeNames) {
+  EXPECT_EQ(Layout({Trace("rank0", 1), Trace("rank1", 0)}), "0:rank1 1:rank0");
+}
+
+TEST(AssignRanks, GivesAFileWithoutCluesTheRankThatLacksOne) {
+  EXPECT_EQ(Layout({Trace("t"), Profile("p", 3, 50)}), "3:p:t");
+  EXPECT_EQ(Layout({Trace("a"), Trace("b")}), "0:a 1:b");
+}
+
+TEST(ReadJob, SkipsWhatIsNoTrace) {
+  CR_ASSERT_OK_AND_ASSIGN(
+      const Job job,
+      ReadFolder(
+          {{"b/first trace.TXT", TraceOfRank(1)},
+           {"second", TraceOfRank(0)},
+           {"copy.json", TraceOfRank(0)},
+           {"README", "text"},
+           {"result.json", R"({"format_version": 1, "nodes": [{"id": 1, "name": "a"}]})"},
+           {"perfetto.json", R"({"traceEvents": [{"ph": "X", "name": "a", "ts": 1, "dur": 1}]})"},
+           {"list.json", "[1, 2]"},
+           {"broken.json", R"({"a": [)"},
+           {"empty.json", ""},
+           {"bad.gz", "\x1f\x8b\x08junk"}}));
+  ASSERT_EQ(job.ranks.size(), 2);
+  EXPECT_THAT(job.ranks[1].source, HasSubstr("first trace.TXT"));
+  EXPECT_THAT(job.notes, AllOf(HasSubstr("empty.json is empty"), HasSubstr("broken.json"),
+                               Not(HasSubstr("result.json"))));
+}
+
+TEST(ReadJob, RefusesBadInputWithFileCauseAndRemedy) {
+  const ScratchDirectory folder;
+  const auto error = [](const std::vector<std::string>& paths) {
+    const absl::Status status = ReadPaths(paths).status();
+    EXPECT_TRUE(IsInputError(status)) << status;
+    return Message(status);
+  };
+  EXPECT_THAT(error({folder.path()}), HasSubstr(folder.path().string() + ": no trace found"));
+  EXPECT_THAT(error({folder.path() / "absent"}), HasSubstr("absent"));
+  EXPECT_THAT(error({folder.Write("e.json", " \n")}), HasSubstr("e.json: the file is empty. Give"));
+  EXPECT_THAT(error({folder.Write("n.json", "{}")}),
+              HasSubstr("n.json: the file is not a trace. Give"));
+  EXPECT_THAT(error({folder.Write("cut/a.json", TraceOfRank(0).substr(0, 90)).parent_path()}),
+              AllOf(HasSubstr("a.json"), HasSubstr("--salvage")));
+  const std::string trace = folder.Write("a.json", TraceOfRank(1));
+  EXPECT_THAT(error({trace, folder.Write("b.json", TraceOfRank(1, 200))}),
+              AllOf(HasSubstr("a.json and"), HasSubstr("b.json are both"), HasSubstr("two jobs")));
+  const ProfileWriter profile = ProfileWriter().AllReduce(10, 8, 5);
+  EXPECT_THAT(error({trace, folder.Write("c.json",
+                                         profile.Json(R"("distributedInfo": {"world_size": 4})"))}),
+              HasSubstr("world sizes of 2 and 4"));
+  EXPECT_THAT(
+      error({trace, folder.Write("d.json", profile.Json(R"("distributedInfo": {"rank": 2})"))}),
+      HasSubstr("d.json is of rank 2, but the job has a world size of 2"));
+}
+
+// Step 1 has nodes 1-5 and step 2 nodes 6-10: step, call, wait, an unrelated operator, first use.
+TraceWriter TwoStepTrace() {
+  TraceWriter trace;
+  for (const int step : {1, 2}) {
+    trace.Add(fmt::format("ProfilerStep#{}", step))
+        .AllReduce(step, Floats(5, 8))
+        .Add(Record{"wait", step})
+        .Add("aten::mul", {Floats(6, 8)})
+        .Add("aten::mul", {Floats(5, 8)});
+  }
+  return trace;
+}
+
+// Step k runs from 1000 k, and its kernel lasts 10 k.
+ProfileWriter ProfileOfSteps(const std::vector<int>& steps, bool with_ids, int elements = 8) {
+  ProfileWriter profile;
+  for (const int step : steps) {
+    const int start = 1000 * step;
+    const auto id = [&](int offset) { return with_ids ? 5 * (step - 1) + offset : 0; };
+    const auto args = [&](int offset) {
+      return fmt::format(R"("Record function id": {})", id(offset));
+    };
+    profile.Host(fmt::format("ProfilerStep#{}", step), start, 900)
+        .AllReduce(start + 10, elements, 10 * step, id(2))
+        .Host("record_param_comms", start + 100, 1, args(3) + R"(, "Collective name": "wait")")
+        .Host("aten::mul", start + 200, 10, args(4))
+        .Host("aten::mul", start + 300, 10, args(5))
+        .Kernel("mul", start + 305, start + 320, 5, 7);
+  }
+  return profile;
+}
+
+RankRecord Joined(const ProfileWriter& profile) {
+  absl::StatusOr<Job> job =
+      ReadFolder({{"a.json", TwoStepTrace().Json(1)}, {"b.json", profile.Json()}});
+  EXPECT_TRUE(job.ok() && job->ranks.size() == 1) << job.status();
+  return job.ok() ? job->ranks.at(0) : RankRecord();
+}
+
+TEST(JoinRank, TimesWaitsAndUsesWithOrWithoutIds) {
+  for (const bool with_ids : {true, false}) {
+    const RankRecord record = Joined(ProfileOfSteps({1, 2}, with_ids));
+    ASSERT_EQ(record.calls.size(), 2);
+    const RecordedCall& call = record.calls[1];
+    EXPECT_EQ(call.issue.time->start, 2010us);
+    EXPECT_EQ(call.issue.thread, 7);
+    EXPECT_EQ(call.work->duration(), 20us);
+    EXPECT_EQ(call.wait->time->start, 2100us);
+    EXPECT_EQ(call.first_use->time->start, 2300us);
+    EXPECT_LT(record.calls[0].first_use->position, call.issue.position);
+    EXPECT_EQ(record.notes.empty(), with_ids) << Lines(record.notes);
+  }
+}
+
+TEST(JoinRank, KeepsTheStepsThatBothRecorded) {
+  for (const bool with_ids : {true, false}) {
+    const RankRecord record = Joined(ProfileOfSteps({2, 3}, with_ids));
+    ASSERT_EQ(record.calls.size(), 1);
+    EXPECT_EQ(record.calls[0].sequence, 2);
+    EXPECT_EQ(record.calls[0].work->duration(), 20us);
+    EXPECT_EQ(record.timeline->host_extent, (TimeSpan{2000us, 2900us}));
+    EXPECT_EQ(record.timeline->steps.size(), 1);
+    EXPECT_EQ(record.timeline->device_ops.size(), 1);
+    EXPECT_THAT(Lines(record.notes), AllOf(HasSubstr("trimmed: the profile"),
+                                           HasSubstr("trimmed: the execution trace")));
+  }
+}
+
+TEST(JoinRank, TakesTimesFromOtherStepsThatAreAlike) {
+  const RankRecord record = Joined(ProfileOfSteps({7, 8}, false));
+  ASSERT_EQ(record.calls.size(), 2);
+  EXPECT_EQ(record.calls[1].step_number, 8);
+  EXPECT_EQ(record.calls[1].first_use->time->start, 8300us);
+  EXPECT_THAT(Lines(record.notes), HasSubstr("different steps"));
+}
+
+TEST(JoinRank, NeverTakesTheTimesOfOtherCalls) {
+  const RankRecord record = Joined(ProfileOfSteps({1, 2}, true, 9));
+  ASSERT_EQ(record.calls.size(), 2);
+  EXPECT_FALSE(record.timeline);
+  EXPECT_FALSE(record.calls[0].work);
+  EXPECT_THAT(Lines(record.notes), HasSubstr("its times are not used"));
+}
+
+TEST(JoinRank, CompletesGroupsFromATable) {
+  FileRecord file{.record = {.groups = {{.name = "tp"}}}};
+  const FileRecord table{
+      .record = {.groups = {{.name = "tp", .members = {GlobalRank(2), GlobalRank(3)}},
+                            {.name = "dp", .members = {GlobalRank(0), GlobalRank(2)}}}}};
+  CR_ASSERT_OK_AND_ASSIGN(const RankRecord record, JoinRank(GlobalRank(3), 4, {file}, {&table, 1}));
+  ASSERT_EQ(record.groups.size(), 1);
+  EXPECT_EQ(record.groups[0].size, 2);
+  EXPECT_EQ(record.groups[0].own_rank, GroupRank(1));
+}
+
+TEST(JoinRank, GivesTheSameAfterRecordsCrossBetweenProcesses) {
+  const ScratchDirectory folder;
+  const InputFile files[] = {{folder.Write("a.json", TwoStepTrace().Json(1))},
+                             {folder.Write("b.json", ProfileOfSteps({1, 2}, false).Json())}};
+  Notes notes;
+  CR_ASSERT_OK_AND_ASSIGN(std::vector<FileRecord> records, ReadFiles(files, {}, notes));
+  ASSERT_EQ(records.size(), 2);
+  CR_ASSERT_OK_AND_ASSIGN(const auto summaries,
+                          DecodeFileSummaries(Encode({records[0].summary, records[1].summary})));
+  EXPECT_EQ(Layout(summaries), "0:" + files[0].path + ":" + files[1].path);
+  for (FileRecord& record : records) {
+    CR_ASSERT_OK_AND_ASSIGN(record, DecodeFileRecord(Encode(record)));
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const RankRecord joined,
+                          JoinRank(GlobalRank(0), 2, std::move(records), {}));
+  const RankRecord direct = Joined(ProfileOfSteps({1, 2}, false));
+  ASSERT_EQ(Sketch(joined), Sketch(direct));
+  EXPECT_EQ(joined.calls[1].first_use->time, direct.calls[1].first_use->time);
+  EXPECT_EQ(joined.timeline->device_ops.size(), direct.timeline->device_ops.size());
+  EXPECT_FALSE(DecodeFileRecord("").ok());
+}
+
+}  // namespace
+}  // namespace commreplay
