@@ -22,9 +22,9 @@ static_assert(sizeof(ncclUniqueId) == NcclLibrary::kIdSize);
 #if NCCL_VERSION_CODE >= 22803
 static_assert(kAverage == ncclAvg && kBfloat16 == ncclBfloat16 && kFloat8E4M3 == ncclFloat8e4m3 &&
               kFloat8E5M2 == ncclFloat8e5m2);
-static_assert(std::is_same_v<decltype(ncclAlltoAll), decltype(ncclAllGather)> &&
-              std::is_same_v<decltype(ncclGather), decltype(ncclBroadcast)> &&
-              std::is_same_v<decltype(ncclScatter), decltype(ncclBroadcast)>);
+static_assert(std::is_same_v<decltype(ncclAlltoAll), decltype(ncclAllGather)>);
+static_assert(std::is_same_v<decltype(ncclGather), decltype(ncclBroadcast)>);
+static_assert(std::is_same_v<decltype(ncclScatter), decltype(ncclBroadcast)>);
 #endif
 
 ncclDataType_t Native(DataType type) {
