@@ -1,0 +1,2 @@
+target_sources(replay PRIVATE analyse.cc caveats.cc figures.cc inspection.cc result.cc
+  statistics.cc traffic.cc)

@@ -1,1 +1,2 @@
-target_sources(replay PRIVATE rank_plan.cc)
+target_sources(replay PRIVATE buffer_layout.cc overlap.cc pace.cc planner.cc rank_plan.cc
+  schedule.cc)

@@ -1,0 +1,4 @@
+target_sources(replay PRIVATE documents.cc inspection_text.cc result_document.cc result_text.cc
+  table.cc)
+set_source_files_properties(documents.cc TARGET_DIRECTORY replay PROPERTIES
+  COMPILE_DEFINITIONS "COMMREPLAY_VERSION=\"${PROJECT_VERSION}\"")

@@ -16,6 +16,7 @@
 #include "cereal/types/vector.hpp"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/op.h"
+#include "trace_schema/model/rank_record.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/units.h"
 
@@ -53,6 +54,7 @@ void serialize(Archive& archive, StrongInt<Tag, Rep>& number) {
 
 CR_WIRE_FIELDS(TimeSpan, start, end)
 CR_WIRE_FIELDS(Note, kind, message)
+CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)
 CR_WIRE_FIELDS(Splits, input, output)
 CR_WIRE_FIELDS(Op, kind, type, reduce_op, reduce_op_assumed, in_place, input_misalignment,
                output_misalignment, size_unknown, root_or_peer, tag, input, output, splits)

@@ -1,9 +1,9 @@
 #include "trace_schema/link/any_source.h"
 
-#include <memory>
 #include <utility>
 
 #include "trace_schema/link/call_lists.h"
+#include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -40,26 +40,27 @@ Routes::iterator SpareSend(const Workload& workload, Routes& routes, Route open,
 }  // namespace
 
 absl::StatusOr<Workload> SettleUnknownPeers(Workload workload) {
-  Routes routes = ListRoutes(workload);
-  std::map<int32_t, Program> changed;
+  CallEditor editor(std::move(workload));
+  const Workload& original = editor.original();
+  Routes routes = ListRoutes(original);
   for (const auto& [route, ops] : routes) {
-    if (route.to == kUnknownPartner) return UnknownPeer(workload, ops.sends.front().call);
+    if (route.to == kUnknownPartner) return UnknownPeer(original, ops.sends.front().call);
     if (route.from != kUnknownPartner) continue;
     for (const OpRef receive : ops.receives) {
-      const auto source = SpareSend(workload, routes, route, OpAt(workload, receive));
-      if (source == routes.end()) return UnknownPeer(workload, receive.call);
+      const auto source = SpareSend(original, routes, route, OpAt(original, receive));
+      if (source == routes.end()) return UnknownPeer(original, receive.call);
       source->second.receives.push_back(receive);
-      const int32_t rank = receive.call.rank;
-      Program& program = changed.try_emplace(rank, *workload.ranks[rank].program).first->second;
-      program.calls[receive.call.call].ops[receive.op].root_or_peer = source->first.from;
+      editor.Edit(receive.call.rank, receive.call.call).ops[receive.op].root_or_peer =
+          source->first.from;
     }
   }
-  for (auto& [rank, program] : changed) {
-    workload.ranks[rank].program = std::make_shared<const Program>(std::move(program));
-    AddNote(workload.notes, note_kind::kAssumed,
+  const bool paired_any = editor.has_changes();
+  Workload settled = std::move(editor).Finish();
+  if (paired_any) {
+    AddNote(settled.notes, note_kind::kAssumed,
             "Receives from any rank are paired with the earliest spare sends of their size.");
   }
-  return workload;
+  return settled;
 }
 
 }  // namespace commreplay

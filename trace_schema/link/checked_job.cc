@@ -6,6 +6,7 @@
 #include "trace_schema/link/align_clocks.h"
 #include "trace_schema/link/any_source.h"
 #include "trace_schema/link/deadlock.h"
+#include "trace_schema/link/estimate_splits.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -46,6 +47,7 @@ absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), options));
+  workload = EstimateUnrecordedSplits(std::move(workload));
   CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(workload));
   return AlignClocks(std::move(workload), matching);
 }

@@ -65,6 +65,7 @@ absl::Status CompleteCallsOf(RankTrace& trace, Workload& workload) {
   for (int32_t index = 0; index < std::ssize(trace.calls()); ++index) {
     const Call& call = trace.calls()[index];
     const Group& group = workload.GroupOf(trace, call);
+    if (call.splits_unrecorded) continue;
     Ops ops = call.ops;
     for (Op& op : ops) {
       const absl::Status status =

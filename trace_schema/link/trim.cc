@@ -209,9 +209,10 @@ class Trimmer {
         members, {}, [](const MemberCalls& member) { return member.calls.size(); });
     for (const MemberCalls& member : members) {
       const auto alike = [&](int32_t own_call, int32_t other_call) {
-        const Op& own = CallAt(workload_, {member.rank, own_call}).ops.front();
+        const Call& call = CallAt(workload_, {member.rank, own_call});
+        const Op& own = call.ops.front();
         const Op& other = CallAt(workload_, {shortest.rank, other_call}).ops.front();
-        const bool may_differ = own.splits || other.splits || Info(own.kind).partner == Partner::kRoot;
+        const bool may_differ = own.splits || other.splits || call.splits_unrecorded || Info(own.kind).partner == Partner::kRoot;
         return own.kind == other.kind && own.type == other.type &&
                (may_differ || own.input == other.input);
       };

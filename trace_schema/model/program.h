@@ -24,6 +24,8 @@ struct Call {
   // Equal on all members of a collective.
   std::optional<int64_t> sequence;
   Batching batching = Batching::kAlone;
+  // An all_to_all that may have been uneven, until its splits have been estimated.
+  bool splits_unrecorded = false;
   // When the host issued the call; 0 in a program without times.
   Nanos issued{0};
   // When the communication ran, waiting for late peers included.

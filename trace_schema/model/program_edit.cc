@@ -63,6 +63,17 @@ int32_t EndNodeOf(const Program& program, int32_t step) {
 
 }  // namespace
 
+Call& CallEditor::Edit(int32_t rank, int32_t call) {
+  return changed_.try_emplace(rank, *workload_.ranks[rank].program).first->second.calls[call];
+}
+
+Workload CallEditor::Finish() && {
+  for (auto& [rank, program] : changed_) {
+    workload_.ranks[rank].program = std::make_shared<const Program>(std::move(program));
+  }
+  return std::move(workload_);
+}
+
 RankTrace WithoutCalls(RankTrace trace, const std::vector<bool>& dropped, DroppedTime time) {
   if (std::ranges::find(dropped, true) == dropped.end()) return trace;
   const Program& old = *trace.program;

@@ -2,11 +2,30 @@
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_PROGRAM_EDIT_H_
 
 #include <cstdint>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "trace_schema/model/workload.h"
 
 namespace commreplay {
+
+// Changes single calls of a workload, copying each program once at most. It holds the workload
+// until Finish, and shows it unchanged.
+class CallEditor {
+ public:
+  explicit CallEditor(Workload workload) : workload_(std::move(workload)) {}
+
+  const Workload& original() const { return workload_; }
+  // `rank` is an index into Workload::ranks.
+  Call& Edit(int32_t rank, int32_t call);
+  bool has_changes() const { return !changed_.empty(); }
+  Workload Finish() &&;
+
+ private:
+  Workload workload_;
+  std::map<int32_t, Program> changed_;
+};
 
 // What becomes of the time that a dropped call took.
 enum class DroppedTime : uint8_t {

@@ -3,7 +3,6 @@
 
 namespace commreplay {
 
-CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)
 CR_WIRE_FIELDS(Mark, position, thread, time)
 CR_WIRE_FIELDS(RecordedCall, ops, group, sequence, batching, issue, synchronous, wait, first_use,
                step_number, work, stream, idle_since, splits_unrecorded)

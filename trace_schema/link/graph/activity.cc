@@ -136,7 +136,8 @@ Call MakeCall(const RecordedCall& recorded, int32_t step) {
           .group_slot = recorded.group,
           .step = step,
           .sequence = recorded.sequence,
-          .batching = recorded.batching};
+          .batching = recorded.batching,
+          .splits_unrecorded = recorded.splits_unrecorded};
 }
 
 }  // namespace commreplay

@@ -1,0 +1,180 @@
+#include "replay/analysis/analyse.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "replay/analysis/caveats.h"
+#include "replay/analysis/statistics.h"
+#include "trace_schema/link/walk.h"
+
+namespace commreplay {
+namespace {
+
+// Applies `reduce` to each figure. The last to arrive is the rank that most often is.
+template <typename Reduce>
+CallFigures Combine(const std::vector<CallFigures>& all, Reduce reduce) {
+  CallFigures combined;
+  for (double CallFigures::* figure : {&CallFigures::transfer_us, &CallFigures::span_us,
+                                       &CallFigures::mean_wait_us, &CallFigures::max_wait_us}) {
+    std::vector<double> samples;
+    for (const CallFigures& one : all) samples.push_back(one.*figure);
+    combined.*figure = *reduce(samples);
+  }
+  std::map<GlobalRank, int> times_last;
+  for (const CallFigures& one : all) {
+    if (++times_last[one.last_to_arrive] > times_last[combined.last_to_arrive]) {
+      combined.last_to_arrive = one.last_to_arrive;
+    }
+    combined.upper_bound |= one.upper_bound;
+  }
+  return combined;
+}
+
+RankResult ResultOfRank(const RankTrace& trace, Nanos start_offset,
+                        const std::vector<int32_t>& planned_call_of, RankTimings timings) {
+  RankResult result{.rank = trace.rank,
+                    .inferred = trace.inferred,
+                    .environment = std::move(timings.environment),
+                    .passes = std::move(timings.passes)};
+  for (PassTimings& pass : result.passes) {
+    std::vector<TimeSpan> in_trace_order;
+    for (const int32_t planned : planned_call_of) in_trace_order.push_back(pass.calls[planned]);
+    pass.calls = std::move(in_trace_order);
+  }
+  for (const Call& call : trace.calls()) {
+    std::optional<TimeSpan>& span = result.recorded.emplace_back();
+    if (!call.work || trace.inferred) continue;
+    span = {start_offset + call.work->start, start_offset + call.work->end};
+  }
+  result.calls.resize(trace.calls().size());
+  return result;
+}
+
+CallResult ResultOfCall(const CheckedJob& job, const Match& match,
+                        const std::vector<RankResult>& ranks) {
+  const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
+  const Call& call = CallAt(job.workload, members.front());
+  CallResult result{.call_class = ClassOf(job.workload, job.matching, match),
+                    .type = call.ops.front().type,
+                    .sequence = call.sequence};
+  if (call.step != kNoIndex) {
+    result.step = job.workload.ranks[members.front().rank].program->steps[call.step].number;
+  }
+  const RankResult& first = ranks[members.front().rank];
+  const std::optional<BackendInfo>& backend =
+      job.workload.groups[result.call_class.group].fabric == Fabric::kDevice
+          ? first.environment.device_backend
+          : first.environment.host_backend;
+  const Fabric timed_on = backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost;
+  std::vector<CallFigures> passes;
+  std::vector<MemberTime> times;
+  for (size_t pass = 0; pass < first.passes.size(); ++pass) {
+    times.clear();
+    for (const CallRef ref : members) {
+      times.push_back({ranks[ref.rank].rank, ranks[ref.rank].passes[pass].calls[ref.call]});
+    }
+    passes.push_back(MeasureCall(times, timed_on));
+    result.transfer_samples_us.push_back(passes.back().transfer_us);
+  }
+  result.replayed = Combine(passes, Median);
+  result.near_timing_floor =
+      backend && backend->timing_floor &&
+      result.replayed.transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
+  return result;
+}
+
+std::vector<ClassResult> ResultsOfClasses(const std::vector<CallResult>& calls) {
+  std::map<CallClass, std::pair<std::vector<CallFigures>, std::vector<CallFigures>>> by_class;
+  for (const CallResult& call : calls) {
+    auto& [recorded, replayed] = by_class[call.call_class];
+    if (call.recorded) recorded.push_back(*call.recorded);
+    replayed.push_back(call.replayed);
+  }
+  std::vector<ClassResult> classes;
+  for (const auto& [call_class, figures] : by_class) {
+    const auto& [recorded, replayed] = figures;
+    classes.push_back({.call_class = call_class,
+                       .count = std::ssize(replayed),
+                       .replayed = Combine(replayed, Mean)});
+    if (recorded.size() == replayed.size()) classes.back().recorded = Combine(recorded, Mean);
+  }
+  return classes;
+}
+
+void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result& result) {
+  std::map<std::optional<int64_t>, std::vector<double>> samples;
+  std::vector<double> typical;
+  for (size_t pass = 0; pass < result.iterations.size(); ++pass) {
+    StepLengths lengths;
+    for (size_t rank = 0; rank < result.ranks.size(); ++rank) {
+      lengths.AddRank(workload.ranks[rank].program->steps, result.ranks[rank].passes[pass].steps);
+    }
+    for (const auto& [number, mean] : lengths.Means()) samples[number].push_back(mean);
+    result.iterations[pass].step_us = lengths.Typical();
+    typical.push_back(*lengths.Typical());
+  }
+  result.replayed.step_us = Median(typical);
+  for (const auto& [number, lengths] : samples) {
+    result.steps.push_back({.number = number, .replayed_us = *Median(lengths), .samples_us = lengths});
+    if (recorded.steps.contains(number)) result.steps.back().recorded_us = recorded.steps.at(number);
+  }
+}
+
+void AddTransferTotals(Result& result) {
+  std::vector<double> of_all(result.iterations.size());
+  std::vector<double> of_recorded(result.iterations.size());
+  for (size_t pass = 0; pass < of_all.size(); ++pass) {
+    for (const CallResult& call : result.calls) {
+      of_all[pass] += call.transfer_samples_us[pass];
+      if (call.recorded) of_recorded[pass] += call.transfer_samples_us[pass];
+    }
+    result.iterations[pass].transfer_us = of_all[pass];
+  }
+  result.replayed.transfer_us = Median(of_all);
+  if (!result.recorded) return;
+  result.transfer_ratio = Ratio(Median(of_recorded), result.recorded->transfer_us);
+}
+
+}  // namespace
+
+Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& options,
+               std::vector<RankTimings> timings) {
+  const Workload& workload = job.workload;
+  const RecordedFigures recorded = MeasureRecording(workload, job.matching);
+  Result result{.pace = plan.pace,
+                .options = options,
+                .groups = workload.groups,
+                .recorded_on = RecordedSetupOf(workload),
+                .recorded = recorded.totals,
+                .iterations = std::vector<Totals>(timings.front().passes.size())};
+  const std::vector<Nanos> offsets = StartOffsets(workload);
+  Notes run_notes;
+  for (size_t rank = 0; rank < timings.size(); ++rank) {
+    RankTimings& own = timings[rank];
+    AddNotes(run_notes, own.notes);
+    if (own.verified) result.verified = result.verified.value_or(true) && *own.verified;
+    for (const std::string& wrong : own.wrong_outputs) result.wrong_outputs.push_back(wrong);
+    result.ranks.push_back(ResultOfRank(workload.ranks[rank], offsets[rank],
+                                        plan.planned_call_of[rank], std::move(own)));
+  }
+  for (const int32_t index : job.order) {
+    const Match& match = job.matching.matches[index];
+    for (const CallRef ref : job.matching.ParticipantsOf(match)) {
+      result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
+    }
+    result.calls.push_back(ResultOfCall(job, match, result.ranks));
+    result.calls.back().recorded = recorded.calls[index];
+  }
+  result.classes = ResultsOfClasses(result.calls);
+  AddSteps(workload, recorded, result);
+  AddTransferTotals(result);
+
+  result.notes = Caveats(workload, result);
+  AddNotes(result.notes, workload.notes);
+  AddNotes(result.notes, recorded.notes);
+  AddNotes(result.notes, run_notes);
+  return result;
+}
+
+}  // namespace commreplay

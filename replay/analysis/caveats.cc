@@ -1,0 +1,127 @@
+#include "replay/analysis/caveats.h"
+
+#include <algorithm>
+#include <set>
+
+#include "fmt/format.h"
+#include "fmt/ranges.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+std::vector<std::string> Distinct(const Workload& workload, std::string RankTrace::* field) {
+  std::set<std::string> values;
+  for (const RankTrace& trace : workload.ranks) {
+    if (!(trace.*field).empty()) values.insert(trace.*field);
+  }
+  return {values.begin(), values.end()};
+}
+
+void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Notes& notes) {
+  const auto is_among = [](const std::string& value, const std::vector<std::string>& known) {
+    return known.empty() || std::ranges::find(known, value) != known.end();
+  };
+  const std::string devices =
+      recorded.devices.empty() ? "GPUs" : fmt::format("{}", fmt::join(recorded.devices, " and "));
+  if (backend.name == "mpi") {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("Different hardware: the job ran on {}, and the replay on CPUs over MPI. "
+                        "The replayed times say nothing about GPUs.",
+                        devices));
+    return;
+  }
+  if (!is_among(backend.device, recorded.devices)) {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("Different hardware: the job ran on {}, and the replay on {}. Gaps keep "
+                        "their recorded lengths.",
+                        devices, backend.device));
+  }
+  if (!is_among(backend.library_version, recorded.library_versions)) {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("The job ran on NCCL {}, and the replay on {}.",
+                        fmt::join(recorded.library_versions, " and "), backend.library_version));
+  }
+}
+
+void NoteBackends(const Result& result, Notes& notes) {
+  for (const RankResult& rank : result.ranks) {
+    const RankEnvironment& environment = rank.environment;
+    for (const auto* backend : {&environment.device_backend, &environment.host_backend}) {
+      if (!*backend || !(*backend)->is_double) continue;
+      AddNote(notes, note_kind::kEnvironment,
+              "The GPU libraries are test doubles: no replayed time is a GPU figure.");
+    }
+    if (environment.device_backend) {
+      NoteDevices(result.recorded_on, *environment.device_backend, notes);
+    }
+    if (environment.host_backend && environment.host_backend->name != "mpi") {
+      AddNote(notes, note_kind::kEnvironment,
+              "Different hardware: calls that the job made on CPUs were replayed on GPUs.");
+    }
+  }
+}
+
+void NoteOversubscription(const Result& result, Notes& notes) {
+  const auto crowded = std::ranges::find_if(result.ranks, [](const RankResult& rank) {
+    return rank.environment.host_ranks > rank.environment.host_cores;
+  });
+  if (crowded == result.ranks.end()) return;
+  AddNote(notes, note_kind::kEnvironment,
+          fmt::format("Cores are oversubscribed: {} share {}, so the replayed times include waiting "
+                      "for a core.",
+                      Counted(crowded->environment.host_ranks, "rank"),
+                      Counted(crowded->environment.host_cores, "core")));
+}
+
+void NotePlacement(const Workload& workload, const Result& result, Notes& notes) {
+  std::vector<const Group*> spread;
+  std::vector<const Group*> gathered;
+  for (const Group& group : workload.groups) {
+    std::set<std::string> before;
+    std::set<std::string> now;
+    for (const GlobalRank member : group.members) {
+      before.insert(workload.ranks[member.value()].host);
+      now.insert(result.ranks[member.value()].environment.host);
+    }
+    if (before.contains("")) continue;
+    if (before.size() == 1 && now.size() > 1) spread.push_back(&group);
+    if (before.size() > 1 && now.size() == 1) gathered.push_back(&group);
+  }
+  const auto note = [&](const std::vector<const Group*>& groups, std::string_view change) {
+    if (groups.empty()) return;
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("Placement differs for {}, such as {}: {}.",
+                        Counted(std::ssize(groups), "group"), Describe(*groups.front()), change));
+  };
+  note(spread, "it was recorded on one host and now spans several");
+  note(gathered, "it was recorded across several hosts and now runs on one");
+}
+
+}  // namespace
+
+RecordedSetup RecordedSetupOf(const Workload& workload) {
+  return {Distinct(workload, &RankTrace::host), Distinct(workload, &RankTrace::device),
+          Distinct(workload, &RankTrace::library_version)};
+}
+
+Notes Caveats(const Workload& workload, const Result& result) {
+  Notes notes;
+  NoteBackends(result, notes);
+  NoteOversubscription(result, notes);
+  NotePlacement(workload, result, notes);
+  if (result.recorded && result.recorded->step_us && result.pace != Pace::kRecorded) {
+    AddNote(notes, note_kind::kTiming,
+            fmt::format("--pace {} leaves out the job's compute, so the replayed step does not "
+                        "predict the job's.",
+                        Name(result.pace)));
+  }
+  if (const auto count = std::ranges::count_if(result.calls, &CallResult::near_timing_floor)) {
+    AddNote(notes, note_kind::kTiming,
+            fmt::format("{} (marked ~) took less than {} times the cost of timing a call.",
+                        Counted(count, "call"), kTimingFloorFactor));
+  }
+  return notes;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,72 @@
+#ifndef COMMREPLAY_REPLAY_ANALYSIS_FIGURES_H_
+#define COMMREPLAY_REPLAY_ANALYSIS_FIGURES_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "trace_schema/link/matching.h"
+
+// The rules that turn times into figures. Recorded and replayed times go through the same ones.
+
+namespace commreplay {
+
+struct MemberTime {
+  GlobalRank rank;
+  // On the job's clock.
+  TimeSpan span;
+};
+
+struct CallFigures {
+  double transfer_us = 0;
+  // From the last member's arrival to the last one's end.
+  double span_us = 0;
+  // The members' durations, less the transfer.
+  double mean_wait_us = 0;
+  double max_wait_us = 0;
+  GlobalRank last_to_arrive;
+  // Some waiting may be in `transfer_us`.
+  bool upper_bound = false;
+};
+
+// `members` is not empty, and a rank's entries in it are neighbours. On devices the transfer is the
+// shortest duration; on hosts, where buffering lets a member leave early, it is the span.
+CallFigures MeasureCall(std::span<const MemberTime> members, Fabric timed_on);
+
+// Gathers the ranks' steps by the profiler's number.
+class StepLengths {
+ public:
+  // `spans` run from each step's start on the host to the end of its work.
+  void AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans);
+
+  // For each step, the mean over ranks, in microseconds.
+  std::map<std::optional<int64_t>, double> Means() const;
+  // The median of those.
+  std::optional<double> Typical() const;
+
+ private:
+  std::map<std::optional<int64_t>, std::vector<double>> lengths_;
+};
+
+struct Totals {
+  std::optional<double> transfer_us;
+  std::optional<double> step_us;
+};
+
+struct RecordedFigures {
+  // By match.
+  std::vector<std::optional<CallFigures>> calls;
+  std::map<std::optional<int64_t>, double> steps;
+  // Absent where nothing was timed.
+  std::optional<Totals> totals;
+  Notes notes;
+};
+
+// Inferred ranks are left out.
+RecordedFigures MeasureRecording(const Workload& workload, const Matching& matching);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ANALYSIS_FIGURES_H_

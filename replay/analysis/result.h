@@ -1,0 +1,113 @@
+#ifndef COMMREPLAY_REPLAY_ANALYSIS_RESULT_H_
+#define COMMREPLAY_REPLAY_ANALYSIS_RESULT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/analysis/figures.h"
+#include "replay/engine/rank_timings.h"
+#include "replay/engine/run_options.h"
+#include "replay/plan/pace.h"
+
+namespace commreplay {
+
+// What makes calls comparable with each other.
+struct CallClass {
+  // Index into Result::groups.
+  int32_t group = 0;
+  // kSend for sends and receives.
+  Kind kind = Kind::kBarrier;
+  // Of the member that moves most.
+  Bytes size;
+
+  friend auto operator<=>(const CallClass&, const CallClass&) = default;
+};
+
+CallClass ClassOf(const Workload& workload, const Matching& matching, const Match& match);
+
+// In GB/s.
+struct Bandwidth {
+  double algorithm = 0;
+  double bus = 0;
+};
+
+// Absent where no data moves or no time passes.
+std::optional<Bandwidth> BandwidthOf(const CallClass& call_class, int group_size,
+                                     double transfer_us);
+
+// One call, for all its members.
+struct CallResult {
+  CallClass call_class;
+  DataType type = DataType::kUint8;
+  std::optional<int64_t> sequence;
+  std::optional<int64_t> step;
+  std::optional<CallFigures> recorded;
+  // Medians over the iterations.
+  CallFigures replayed;
+  std::vector<double> transfer_samples_us;
+  // So short that the timer's own cost is a large part of it.
+  bool near_timing_floor = false;
+};
+
+// Means over the calls of one class.
+struct ClassResult {
+  CallClass call_class;
+  int64_t count = 0;
+  // Present only if all the calls have recorded times.
+  std::optional<CallFigures> recorded;
+  CallFigures replayed;
+};
+
+struct StepResult {
+  std::optional<int64_t> number;
+  std::optional<double> recorded_us;
+  double replayed_us = 0;
+  std::vector<double> samples_us;
+};
+
+// The raw times of one rank, since the start of a pass or of the recording.
+struct RankResult {
+  GlobalRank rank;
+  bool inferred = false;
+  RankEnvironment environment;
+  // Indices into Result::calls, in the rank's order. The lists of calls below follow it.
+  std::vector<int32_t> calls;
+  std::vector<std::optional<TimeSpan>> recorded;
+  std::vector<PassTimings> passes;
+};
+
+// What a job was recorded on. Each list is sorted, and empty if unknown.
+struct RecordedSetup {
+  std::vector<std::string> hosts;
+  std::vector<std::string> devices;
+  std::vector<std::string> library_versions;
+};
+
+struct Result {
+  Pace pace = Pace::kAsap;
+  RunOptions options;
+  std::vector<Group> groups;
+  RecordedSetup recorded_on;
+  // In the order in which they start.
+  std::vector<CallResult> calls;
+  std::vector<ClassResult> classes;
+  std::vector<StepResult> steps;
+  std::vector<RankResult> ranks;
+
+  std::optional<Totals> recorded;
+  // Medians of the totals of the iterations.
+  Totals replayed;
+  std::vector<Totals> iterations;
+  // Replayed over recorded transfer time, for the calls that have both.
+  std::optional<double> transfer_ratio;
+
+  std::optional<bool> verified;
+  std::vector<std::string> wrong_outputs;
+  Notes notes;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ANALYSIS_RESULT_H_

@@ -1,0 +1,18 @@
+#ifndef COMMREPLAY_REPLAY_ANALYSIS_STATISTICS_H_
+#define COMMREPLAY_REPLAY_ANALYSIS_STATISTICS_H_
+
+#include <optional>
+#include <vector>
+
+namespace commreplay {
+
+// Absent for no samples.
+std::optional<double> Median(std::vector<double> samples);
+std::optional<double> Mean(const std::vector<double>& samples);
+
+// Absent unless both are known and the divisor is positive.
+std::optional<double> Ratio(std::optional<double> dividend, std::optional<double> divisor);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ANALYSIS_STATISTICS_H_

@@ -1,0 +1,179 @@
+#include "replay/plan/planner.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "replay/plan/buffer_layout.h"
+#include "replay/plan/overlap.h"
+#include "replay/plan/schedule.h"
+#include "trace_schema/link/walk.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+GroupRank RankInChannel(const Channel& channel, GroupRank in_group) {
+  return channel.pair.empty() ? in_group : GroupRank(in_group == channel.pair.front() ? 0 : 1);
+}
+
+PlannedCommunicator PlanCommunicator(const CheckedJob& job, int32_t id, GroupRank own_rank) {
+  const Channel& channel = job.matching.channels[id];
+  const Group& group = job.workload.groups[channel.group];
+  PlannedCommunicator communicator{.id = id,
+                                   .name = group.name,
+                                   .own_rank = RankInChannel(channel, own_rank),
+                                   .fabric = group.fabric};
+  if (channel.pair.empty()) communicator.members = group.members;
+  for (const GroupRank member : channel.pair) {
+    communicator.members.push_back(group.members[member.value()]);
+  }
+  return communicator;
+}
+
+// Every member of a communicator takes part in creating it, even one that makes no call on it.
+std::vector<std::vector<std::pair<int32_t, GroupRank>>> ChannelsOfRanks(const CheckedJob& job) {
+  std::vector<bool> used(job.matching.channels.size());
+  for (const Match& match : job.matching.matches) used[match.channel] = true;
+  std::vector<std::vector<std::pair<int32_t, GroupRank>>> of_rank(job.workload.ranks.size());
+  for (int32_t id = 0; id < std::ssize(used); ++id) {
+    if (!used[id]) continue;
+    const Channel& channel = job.matching.channels[id];
+    const Group& group = job.workload.groups[channel.group];
+    const auto add = [&](GroupRank member) {
+      of_rank[group.members[member.value()].value()].emplace_back(id, member);
+    };
+    std::ranges::for_each(channel.pair, add);
+    for (int32_t member = 0; channel.pair.empty() && member < group.size(); ++member) {
+      add(GroupRank(member));
+    }
+  }
+  return of_rank;
+}
+
+PlannedCall PlanCall(const CheckedJob& job, CallRef ref) {
+  const Call& call = CallAt(job.workload, ref);
+  const Channel& channel = job.matching.channels[job.matching.MatchOf(ref).channel];
+  PlannedCall planned{.sequence = call.sequence};
+  for (const Op& op : call.ops) {
+    planned.ops.push_back({.op = op});
+    planned.ops.back().op.tag =
+        static_cast<int32_t>((job.matching.MatchIndexOf(ref) + planned.ops.size()) % kTagLimit);
+  }
+  if (!call.is_point_to_point()) return planned;
+  for (const MessageEnd& end : job.matching.MessageEndsOf(ref)) {
+    Op& op = planned.ops[end.own.op].op;
+    op.root_or_peer = RankInChannel(channel, op.root_or_peer);
+    op.tag = end.message % kTagLimit;
+  }
+  return planned;
+}
+
+class RankPlanner {
+ public:
+  RankPlanner(const CheckedJob& job, Pace pace)
+      : job_(job),
+        pace_(pace),
+        offsets_(StartOffsets(job.workload)),
+        channels_(ChannelsOfRanks(job)),
+        uses_devices_(std::ranges::any_of(job.matching.matches, [&](const Match& match) {
+          return job.workload.groups[job.matching.channels[match.channel].group].fabric ==
+                 Fabric::kDevice;
+        })) {}
+
+  // `blocking` says only whether the call is alone on this rank.
+  RankPlan Plan(int32_t rank, std::vector<int32_t>& planned_call_of) const {
+    const RankTrace& trace = job_.workload.ranks[rank];
+    const bool keeps_times = pace_ == Pace::kRecorded || pace_ == Pace::kTimestamps;
+    Schedule schedule = ScheduleRank(job_, rank, pace_, offsets_[rank]);
+    const Overlap overlap = FindOverlap(schedule);
+    RankPlan plan{.rank = trace.rank,
+                  .world_size = job_.workload.world_size,
+                  .job_uses_devices = uses_devices_,
+                  .start_offset = keeps_times ? offsets_[rank] : Nanos(0),
+                  .step_count = static_cast<int32_t>(trace.program->steps.size()),
+                  .lanes = std::move(schedule.lanes),
+                  .nodes = std::move(schedule.nodes)};
+    for (const auto& [id, own_rank] : channels_[rank]) {
+      plan.communicators.push_back(PlanCommunicator(job_, id, own_rank));
+    }
+    plan.arenas.resize(std::ranges::max(overlap.arena_of_lane) + 1);
+    planned_call_of.resize(trace.calls().size());
+    for (size_t index = 0; index < plan.nodes.size(); ++index) {
+      PlanNode& node = plan.nodes[index];
+      if (node.action != PlanNode::Action::kCall) continue;
+      const CallRef ref{rank, node.call};
+      node.call = planned_call_of[ref.call] = static_cast<int32_t>(plan.calls.size());
+      PlannedCall& call = plan.calls.emplace_back(PlanCall(job_, ref));
+      const auto communicator = std::ranges::lower_bound(
+          plan.communicators, job_.matching.MatchOf(ref).channel, {}, &PlannedCommunicator::id);
+      call.communicator = static_cast<int32_t>(communicator - plan.communicators.begin());
+      call.arena = overlap.arena_of_lane[node.lane];
+      call.blocking = !overlap.overlaps_another[index];
+      Arena& arena = plan.arenas[call.arena];
+      arena = {std::max(arena.size, LayOutBuffers(call, *communicator)), communicator->fabric};
+    }
+    return plan;
+  }
+
+ private:
+  const CheckedJob& job_;
+  const Pace pace_;
+  const std::vector<Nanos> offsets_;
+  const std::vector<std::vector<std::pair<int32_t, GroupRank>>> channels_;
+  const bool uses_devices_;
+};
+
+int32_t LargestCall(const RankTrace& trace) {
+  const auto size = [](const Call& call) {
+    Bytes total(0);
+    for (const Op& op : call.ops) total += op.input_bytes() + op.output_bytes();
+    return total;
+  };
+  return static_cast<int32_t>(std::ranges::max_element(trace.calls(), {}, size) -
+                              trace.calls().begin());
+}
+
+}  // namespace
+
+JobPlan PlanJob(const CheckedJob& job, Pace pace) {
+  const RankPlanner planner(job, pace);
+  JobPlan plan{.pace = pace};
+  plan.planned_call_of.resize(job.workload.ranks.size());
+  for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank) {
+    plan.ranks.push_back(planner.Plan(rank, plan.planned_call_of[rank]));
+  }
+  const auto blocking = [&](CallRef ref) -> bool& {
+    return plan.ranks[ref.rank].calls[plan.planned_call_of[ref.rank][ref.call]].blocking;
+  };
+  for (const Match& match : job.matching.matches) {
+    const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
+    const bool alone_on_all = std::ranges::all_of(members, blocking);
+    for (const CallRef member : members) blocking(member) = alone_on_all;
+  }
+  return plan;
+}
+
+MemoryNeed FindNeediestRank(const CheckedJob& job, Pace pace) {
+  const RankPlanner planner(job, pace);
+  MemoryNeed need;
+  std::vector<int32_t> planned_call_of;
+  for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank) {
+    const Bytes size = TotalArenaSize(planner.Plan(rank, planned_call_of));
+    if (size > need.size) need = {GlobalRank(rank), size, LargestCall(job.workload.ranks[rank])};
+  }
+  return need;
+}
+
+absl::Status CheckMemoryLimit(const CheckedJob& job, const MemoryNeed& need, Bytes limit) {
+  if (need.size <= limit) return absl::OkStatus();
+  const RankTrace& trace = job.workload.ranks[need.rank.value()];
+  return InputError(
+      "{} needs {} of memory for buffers, beyond the limit of {}. Its largest call is {}. Raise "
+      "--memory-limit, or shrink the calls with --scale-bytes",
+      Describe(trace), FormatBytes(need.size), FormatBytes(limit),
+      DescribeCall(job.workload, trace, need.largest_call));
+}
+
+}  // namespace commreplay

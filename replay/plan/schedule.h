@@ -1,0 +1,24 @@
+#ifndef COMMREPLAY_REPLAY_PLAN_SCHEDULE_H_
+#define COMMREPLAY_REPLAY_PLAN_SCHEDULE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "replay/plan/pace.h"
+#include "replay/plan/rank_plan.h"
+#include "trace_schema/link/checked_job.h"
+
+namespace commreplay {
+
+// The lanes and nodes of a rank's plan. PlanNode::call is still an index into the trace's calls.
+struct Schedule {
+  std::vector<Fabric> lanes;
+  std::vector<PlanNode> nodes;
+};
+
+// `start_offset` is how long after the earliest rank this one starts.
+Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos start_offset);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_PLAN_SCHEDULE_H_

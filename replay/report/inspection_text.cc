@@ -1,0 +1,122 @@
+#include "replay/report/inspection_text.h"
+
+#include <algorithm>
+#include <span>
+
+#include "fmt/ranges.h"
+#include "replay/report/table.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Align = Table::Align;
+
+constexpr size_t kSummaryGroups = 12;
+constexpr size_t kLateRanks = 3;
+
+std::string FormatJob(const Inspection& inspection) {
+  std::string text = fmt::format("A job of {}", Counted(inspection.world_size, "rank"));
+  const RecordedSetup& setup = inspection.recorded_on;
+  if (!setup.devices.empty()) text += fmt::format(" on {}", fmt::join(setup.devices, " and "));
+  if (!setup.library_versions.empty()) {
+    text += fmt::format(" with NCCL {}", fmt::join(setup.library_versions, " and "));
+  }
+  text += fmt::format("; {} recorded", Counted(std::ssize(inspection.ranks), "rank"));
+  if (inspection.steps > 0) text += fmt::format(" for {}", Counted(inspection.steps, "step"));
+  text += ".";
+  if (const std::optional<Totals>& recorded = inspection.recorded) {
+    if (recorded->step_us) {
+      text += fmt::format(" {} takes {}.", inspection.steps > 0 ? "A step" : "The recording",
+                          FormatTime(recorded->step_us));
+    }
+    if (recorded->transfer_us) {
+      text += fmt::format(" All transfers together take {}.", FormatTime(recorded->transfer_us));
+    }
+  }
+  return Wrapped("", text);
+}
+
+std::string FormatGroups(std::vector<GroupInspection> groups, size_t most) {
+  if (groups.empty()) return "";
+  std::ranges::stable_sort(groups, std::greater(), &GroupInspection::bytes);
+  Table table({{"group", Align::kLeft},
+               {"ranks", Align::kLeft},
+               {"on", Align::kLeft},
+               {"calls"},
+               {"bytes"},
+               {"likely role", Align::kLeft},
+               {"described as", Align::kLeft}});
+  for (const GroupInspection& row : std::span(groups).first(std::min(groups.size(), most))) {
+    const std::string& description = row.group.description;
+    table.AddRow({Abbreviated(row.group.name), FormatRankList(row.group.members),
+                  row.group.fabric == Fabric::kDevice ? "GPU" : "CPU", std::to_string(row.calls),
+                  FormatBytes(row.bytes), row.likely_role.empty() ? "unused" : row.likely_role,
+                  description.empty() || description == "undefined" ? std::string(kMissing)
+                                                                    : description});
+  }
+  const std::string cut =
+      groups.size() > most ? fmt::format(" ({} of {}; --all for the rest)", most, groups.size()) : "";
+  return fmt::format("\nGroups{}\n{}", cut, table.Render());
+}
+
+std::string FormatSizes(const std::vector<SizeBand>& bands) {
+  if (bands.empty()) return "";
+  Table table({{"kind", Align::kLeft}, {"size", Align::kLeft}, {"calls"}, {"bytes"}});
+  for (const SizeBand& band : bands) {
+    const std::string smallest = FormatBytes(band.smallest);
+    const std::string largest = FormatBytes(band.largest);
+    table.AddRow({std::string(Name(band.kind)),
+                  smallest == largest ? smallest : smallest + " to " + largest,
+                  std::to_string(band.count), FormatBytes(band.bytes)});
+  }
+  return "\nTraffic of one rank (the busiest in each row)\n" + table.Render();
+}
+
+std::string FormatFindings(const Inspection& inspection) {
+  std::string text;
+  const auto add = [&](const std::string& finding) { text += Wrapped("  - ", finding); };
+  const std::span<const LateRank> late = inspection.late_ranks;
+  for (const LateRank& rank : late.first(std::min(late.size(), kLateRanks))) {
+    // A rank that costs a tenth of the worst is not worth a line.
+    if (rank.wait_caused_us < late.front().wait_caused_us / 10) break;
+    add(fmt::format("Rank {} comes last to {}, where a member waits {} in all.", rank.rank,
+                    Counted(rank.times_last, "call"), FormatMicros(rank.wait_caused_us)));
+  }
+  if (const std::optional<Imbalance>& uneven = inspection.uneven_all_to_all) {
+    add(fmt::format("Uneven all-to-alls: {}. The largest share is {} the mean on {}.", uneven->calls,
+                    FormatRatio(uneven->worst_ratio), uneven->worst_call));
+  }
+  if (const std::optional<Misalignment>& misaligned = inspection.misaligned) {
+    add(fmt::format("Calls whose per-rank size is not a multiple of 16 bytes, which slows NCCL: {}. "
+                    "The largest is on {}.",
+                    misaligned->calls, misaligned->largest_call));
+  }
+  return text.empty() ? "" : "\nFindings\n" + text;
+}
+
+std::string FormatMissing(const Inspection& inspection) {
+  std::string text;
+  if (!inspection.absent_ranks.empty()) {
+    text += Wrapped("  - ", fmt::format("There is no trace of {}.", FormatRanks(inspection.absent_ranks)));
+  }
+  if (!inspection.problem && (!inspection.recorded || !inspection.recorded->transfer_us)) {
+    text += Wrapped("  - ",
+                    "There are no transfer times to compare a replay with. A torch.profiler trace of "
+                    "the same steps supplies them.");
+  }
+  if (!text.empty()) text = "\nMissing\n" + text;
+  if (inspection.problem) text += "\nCannot be replayed\n" + Wrapped("  ", *inspection.problem);
+  return text;
+}
+
+}  // namespace
+
+std::string FormatInspection(const Inspection& inspection, Detail detail) {
+  return FormatJob(inspection) +
+         FormatGroups(inspection.groups, detail == Detail::kAll ? SIZE_MAX : kSummaryGroups) +
+         FormatSizes(inspection.sizes) + FormatFindings(inspection) + FormatMissing(inspection) +
+         FormatNotes(inspection.notes);
+}
+
+}  // namespace commreplay

@@ -1,0 +1,124 @@
+#include "replay/analysis/statistics.h"
+#include "replay/report/documents.h"
+#include "replay/report/json_parts.h"
+
+namespace commreplay {
+namespace {
+
+Json ToJson(const std::optional<CallFigures>& figures, const CallClass& call_class, int group_size) {
+  if (!figures) return nullptr;
+  const std::optional<Bandwidth> bandwidth = BandwidthOf(call_class, group_size, figures->transfer_us);
+  return {{"transfer_us", figures->transfer_us},
+          {"upper_bound", figures->upper_bound},
+          {"span_us", figures->span_us},
+          {"mean_wait_us", figures->mean_wait_us},
+          {"max_wait_us", figures->max_wait_us},
+          {"last_rank", figures->last_to_arrive.value()},
+          {"algbw_gbps", bandwidth ? Json(bandwidth->algorithm) : Json()},
+          {"busbw_gbps", bandwidth ? Json(bandwidth->bus) : Json()}};
+}
+
+template <typename Row>
+Json ComparisonToJson(const Result& result, const Row& row) {
+  const CallClass& call_class = row.call_class;
+  const int group_size = result.groups[call_class.group].size();
+  return {{"group", call_class.group},
+          {"kind", Name(call_class.kind)},
+          {"bytes", call_class.size.value()},
+          {"recorded", ToJson(row.recorded, call_class, group_size)},
+          {"replayed", ToJson(row.replayed, call_class, group_size)},
+          {"ratio", row.recorded ? OrNull(Ratio(row.replayed.transfer_us, row.recorded->transfer_us))
+                                 : Json()}};
+}
+
+Json ToJson(const std::optional<BackendInfo>& backend) {
+  if (!backend) return nullptr;
+  return {{"name", backend->name},
+          {"library_path", backend->library_path},
+          {"library_version", backend->library_version},
+          {"device", backend->device},
+          {"driver_version", backend->driver_version},
+          {"is_double", backend->is_double},
+          {"timing_floor_us", backend->timing_floor ? Json(ToMicros(*backend->timing_floor)) : Json()}};
+}
+
+template <typename Span>
+Json SpansToJson(const std::vector<Span>& spans) {
+  Json list = Json::array();
+  for (const std::optional<TimeSpan> span : spans) {
+    list.push_back(span ? Json(span->start.count()) : Json());
+    list.push_back(span ? Json(span->end.count()) : Json());
+  }
+  return list;
+}
+
+Json ToJson(const RankResult& rank) {
+  const RankEnvironment& environment = rank.environment;
+  Json samples = Json::array();
+  for (const PassTimings& pass : rank.passes) {
+    samples.push_back({{"calls_ns", SpansToJson(pass.calls)}, {"steps_ns", SpansToJson(pass.steps)}});
+  }
+  return {{"rank", rank.rank.value()},
+          {"inferred", rank.inferred},
+          {"host", environment.host},
+          {"host_cores", environment.host_cores},
+          {"host_ranks", environment.host_ranks},
+          {"device_backend", ToJson(environment.device_backend)},
+          {"host_backend", ToJson(environment.host_backend)},
+          {"variables", environment.variables},
+          {"calls", rank.calls},
+          {"recorded_ns", SpansToJson(rank.recorded)},
+          {"samples", std::move(samples)}};
+}
+
+template <typename Item, typename Convert>
+Json ListOf(const std::vector<Item>& items, Convert convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+}  // namespace
+
+std::string ResultDocument(const Result& result) {
+  Json document = NewDocument("replay", result.notes);
+  document["summary"] = {{"matched_ops", result.calls.size()},
+                         {"verified", OrNull(result.verified)},
+                         {"recorded", ToJson(result.recorded)},
+                         {"replayed", ToJson(result.replayed)},
+                         {"transfer_ratio", OrNull(result.transfer_ratio)}};
+  document["settings"] = {{"pace", Name(result.pace)},
+                          {"warmup", result.options.warmup},
+                          {"iterations", result.options.iterations}};
+  document["world_size"] = result.ranks.size();
+  document["wrong_outputs"] = result.wrong_outputs;
+  document["recorded_on"] = ToJson(result.recorded_on);
+  document["groups"] = ListOf(result.groups, [](const Group& group) { return ToJson(group); });
+  document["iterations"] =
+      ListOf(result.iterations, [](const Totals& totals) { return ToJson(totals); });
+  document["steps"] = ListOf(result.steps, [](const StepResult& step) {
+    return Json{{"step", OrNull(step.number)},
+                {"recorded_us", OrNull(step.recorded_us)},
+                {"replayed_us", step.replayed_us},
+                {"ratio", OrNull(Ratio(step.replayed_us, step.recorded_us))},
+                {"samples_us", step.samples_us}};
+  });
+  document["classes"] = ListOf(result.classes, [&](const ClassResult& row) {
+    Json entry = ComparisonToJson(result, row);
+    entry["count"] = row.count;
+    return entry;
+  });
+  document["calls"] = ListOf(result.calls, [&](const CallResult& call) {
+    Json entry = ComparisonToJson(result, call);
+    entry["dtype"] = Name(call.type);
+    entry["seq"] = OrNull(call.sequence);
+    entry["step"] = OrNull(call.step);
+    entry["near_timing_floor"] = call.near_timing_floor;
+    entry["samples_us"] = call.transfer_samples_us;
+    return entry;
+  });
+  document["ranks"] = ListOf(result.ranks, [](const RankResult& rank) { return ToJson(rank); });
+  return Serialise(document);
+}
+
+}  // namespace commreplay

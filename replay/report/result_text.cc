@@ -1,0 +1,177 @@
+#include "replay/report/result_text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <set>
+
+#include "fmt/ranges.h"
+#include "replay/analysis/statistics.h"
+#include "replay/report/table.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Align = Table::Align;
+
+constexpr size_t kSummaryCalls = 10;
+// With more calls than fit, the classes share the screen with them.
+constexpr size_t kSummaryRows = 6;
+constexpr size_t kSummarySteps = 3;
+constexpr size_t kSummaryNotes = 8;
+
+// The indices of the `most` items with the highest weight, highest first.
+template <typename Item, typename Weight>
+std::vector<size_t> Worst(const std::vector<Item>& items, size_t most, Weight weight) {
+  std::vector<size_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return weight(items[index]); });
+  order.resize(std::min(order.size(), most));
+  return order;
+}
+
+template <typename Row>
+double Deviation(const Row& row) {
+  return std::abs(row.replayed.transfer_us - (row.recorded ? row.recorded->transfer_us : 0));
+}
+
+std::string Heading(std::string_view title, size_t shown, size_t total, bool has_recording) {
+  return fmt::format("\n{}, {} first{}\n", title, has_recording ? "largest difference" : "slowest",
+                     shown < total ? fmt::format(" ({} of {}; --all for the rest)", shown, total) : "");
+}
+
+Table FigureTable(std::vector<Table::Column> columns) {
+  columns.insert(columns.end(), {{"group", Align::kLeft},
+                                 {"kind", Align::kLeft},
+                                 {"size"},
+                                 {"recorded"},
+                                 {"replayed"},
+                                 {"ratio"},
+                                 {"rec wait"},
+                                 {"rep wait"},
+                                 {"algbw"},
+                                 {"busbw"}});
+  return Table(columns);
+}
+
+template <typename Row>
+void AddFigureRow(const Result& result, const Row& row, std::vector<std::string> cells,
+                  bool near_floor, Table& table) {
+  const Group& group = result.groups[row.call_class.group];
+  const auto recorded = [&](double CallFigures::* figure) {
+    return row.recorded ? std::optional((*row.recorded).*figure) : std::nullopt;
+  };
+  const std::optional<Bandwidth> bandwidth =
+      BandwidthOf(row.call_class, group.size(), row.replayed.transfer_us);
+  const auto rate = [&](double Bandwidth::* which) {
+    return bandwidth ? fmt::format("{:.2f}", (*bandwidth).*which) : std::string(kMissing);
+  };
+  const bool name_is_shared = std::ranges::count(result.groups, group.name, &Group::name) > 1;
+  cells.insert(cells.end(),
+               {Abbreviated(group.name) +
+                    (name_is_shared ? fmt::format("@{}", group.members.front()) : ""),
+                std::string(Name(row.call_class.kind)), FormatBytes(row.call_class.size),
+                (row.recorded && row.recorded->upper_bound ? "<" : "") +
+                    FormatTime(recorded(&CallFigures::transfer_us)),
+                (near_floor ? "~" : "") + FormatTime(row.replayed.transfer_us),
+                FormatRatio(Ratio(row.replayed.transfer_us, recorded(&CallFigures::transfer_us))),
+                FormatTime(recorded(&CallFigures::mean_wait_us)),
+                FormatTime(row.replayed.mean_wait_us), rate(&Bandwidth::algorithm),
+                rate(&Bandwidth::bus)});
+  table.AddRow(std::move(cells));
+}
+
+std::string FormatCalls(const Result& result, size_t most) {
+  Table table = FigureTable({{"call"}, {"seq"}});
+  const std::vector<size_t> shown = Worst(result.calls, most, Deviation<CallResult>);
+  for (const size_t index : shown) {
+    const CallResult& call = result.calls[index];
+    AddFigureRow(result, call,
+                 {std::to_string(index),
+                  call.sequence ? std::to_string(*call.sequence) : std::string(kMissing)},
+                 call.near_timing_floor, table);
+  }
+  return Heading("Calls", shown.size(), result.calls.size(), result.transfer_ratio.has_value()) +
+         table.Render() +
+         "  Transfer time, the members' mean wait for each other, and replayed bandwidth in GB/s.\n";
+}
+
+std::string FormatClasses(const Result& result, size_t most) {
+  Table table = FigureTable({{"calls"}});
+  const std::vector<size_t> shown = Worst(result.classes, most, [](const ClassResult& row) {
+    return Deviation(row) * static_cast<double>(row.count);
+  });
+  for (const size_t index : shown) {
+    const ClassResult& row = result.classes[index];
+    AddFigureRow(result, row, {std::to_string(row.count)}, false, table);
+  }
+  return Heading("Means by group, kind and size", shown.size(), result.classes.size(),
+                 result.transfer_ratio.has_value()) +
+         table.Render();
+}
+
+std::string FormatTotals(const Result& result, size_t most_steps) {
+  Table table({{"", Align::kLeft}, {"recorded"}, {"replayed"}, {"ratio"}});
+  const Totals recorded = result.recorded.value_or(Totals());
+  const auto add_step = [&](std::string name, std::optional<double> before,
+                            std::optional<double> now) {
+    table.AddRow({std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
+  };
+  table.AddRow({"transfer, all calls", FormatTime(recorded.transfer_us),
+                FormatTime(result.replayed.transfer_us), FormatRatio(result.transfer_ratio)});
+  const size_t steps = result.steps.size();
+  add_step(steps > 1 ? fmt::format("step, median of {}", steps) : "step", recorded.step_us,
+           result.replayed.step_us);
+  const auto deviation = [](const StepResult& step) {
+    return std::abs(step.replayed_us - step.recorded_us.value_or(0));
+  };
+  for (const size_t index : Worst(result.steps, steps > 1 ? most_steps : 0, deviation)) {
+    const StepResult& step = result.steps[index];
+    add_step(step.number ? fmt::format("  step {}", *step.number) : "  unmarked", step.recorded_us,
+             step.replayed_us);
+  }
+  return table.Render();
+}
+
+std::string FormatHeadline(const Result& result) {
+  std::set<std::string> libraries;
+  for (const RankResult& rank : result.ranks) {
+    for (const auto* backend : {&rank.environment.device_backend, &rank.environment.host_backend}) {
+      if (!*backend) continue;
+      const BackendInfo& info = **backend;
+      libraries.insert(info.name == "mpi" ? info.library_version
+                                          : fmt::format("NCCL {} on {}", info.library_version, info.device));
+    }
+  }
+  std::string text = Wrapped(
+      "", fmt::format("Replayed {} of {} with {}: {} pace, {}.{}",
+                      Counted(std::ssize(result.calls), "call"),
+                      Counted(std::ssize(result.ranks), "rank"), fmt::join(libraries, " and "),
+                      Name(result.pace),
+                      result.iterations.size() == 1
+                          ? "1 iteration"
+                          : fmt::format("median of {} iterations", result.iterations.size()),
+                      !result.verified  ? ""
+                      : *result.verified ? " Data verified."
+                                         : " WRONG DATA:"));
+  for (size_t index = 0; index < std::min(result.wrong_outputs.size(), kSummaryRows); ++index) {
+    text += Wrapped("  - ", result.wrong_outputs[index]);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string FormatResult(const Result& result, Detail detail) {
+  const auto most = [&](size_t in_summary) { return detail == Detail::kAll ? SIZE_MAX : in_summary; };
+  const bool has_classes = result.classes.size() < result.calls.size() &&
+                           (detail == Detail::kAll || result.calls.size() > kSummaryCalls);
+  return FormatHeadline(result) + "\n" + FormatTotals(result, most(kSummarySteps)) +
+         (has_classes ? FormatClasses(result, most(kSummaryRows)) : "") +
+         FormatCalls(result, most(has_classes ? kSummaryRows : kSummaryCalls)) +
+         FormatNotes(result.notes, most(kSummaryNotes));
+}
+
+}  // namespace commreplay

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <exception>
+#include <new>
+#include <span>
+#include <string_view>
+
+#include "CLI/App.hpp"
+#include "CLI/Config.hpp"
+#include "CLI/Formatter.hpp"
+#include "replay/experiment/launch.h"
+#include "replay/report/documents.h"
+#include "tools/commreplay/command.h"
+#include "tools/commreplay/output.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+class ParserFlags : public Flags {
+ public:
+  explicit ParserFlags(CLI::App& app) : app_(app) {}
+
+  void Operands(const std::string& name, std::vector<std::string>& values,
+                const std::string& help) override {
+    // A callback, because the parser would read a path in brackets as a list.
+    app_.add_option(name, [&values](const CLI::results_t& texts) { return values = texts, true; }, help)
+        ->expected(1, -1)
+        ->allow_extra_args()
+        ->required();
+  }
+
+  void Switch(const std::string& name, bool& value, const std::string& help) override {
+    app_.add_flag_callback(name, [&value] { value = true; }, help);
+  }
+
+  void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
+             const std::string& help) override {
+    const auto parse_each = [name, parse = std::move(parse)](const CLI::results_t& texts) {
+      for (const std::string& text : texts) {
+        const absl::Status status = parse(text);
+        if (!status.ok()) throw CLI::ValidationError(name + " " + text, Message(status));
+      }
+      return true;
+    };
+    app_.add_option(name, parse_each, help)
+        ->type_name(placeholder)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+ private:
+  CLI::App& app_;
+};
+
+absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
+  const std::unique_ptr<Command> commands[] = {NewInspectCommand(), NewCheckCommand(),
+                                               NewReplayCommand()};
+  CLI::App app("Replays the communication of a distributed PyTorch job from its traces.",
+               "commreplay");
+  app.set_version_flag("--version", "commreplay " + ProgramVersion());
+  app.require_subcommand(0, 1);
+  Command* chosen = nullptr;
+  for (const std::unique_ptr<Command>& command : commands) {
+    const Command::Help help = command->Describe();
+    CLI::App& parser = *app.add_subcommand(help.name, help.summary);
+    parser.footer("Example: " + help.example);
+    parser.preparse_callback([&chosen, &command](size_t) { chosen = command.get(); });
+    ParserFlags flags(parser);
+    command->Declare(flags);
+    flags.Switch("--json", json, "Print one JSON document");
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+    return ExitStatus::kDone;
+  } catch (const CLI::ParseError& error) {
+    json = std::ranges::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+    return InputError("{}; see commreplay {}--help", error.what(),
+                      chosen != nullptr ? chosen->Describe().name + " " : "");
+  }
+  if (chosen != nullptr) return chosen->Run(json);
+  fmt::print(stderr, "{}", app.help());
+  return ExitStatus::kBadInput;
+}
+
+ExitStatus Main(int argc, char** argv) {
+  bool json = false;
+  absl::StatusOr<ExitStatus> outcome;
+  try {
+    outcome = ParseAndRun(argc, argv, json);
+  } catch (const std::bad_alloc&) {
+    outcome = RunError("out of memory");
+  } catch (const std::exception& error) {
+    outcome = RunError("internal error: {}", error.what());
+  }
+  if (outcome.ok()) return *outcome;
+  const std::string message = Message(outcome.status());
+  fmt::print(stderr, "commreplay: error: {}\n", Printable(message));
+  if (json) Print(ErrorDocument(message)).IgnoreError();
+  return IsInputError(outcome.status()) ? ExitStatus::kBadInput : ExitStatus::kRunFailed;
+}
+
+}  // namespace
+}  // namespace commreplay
+
+int main(int argc, char** argv) {
+  if (argc == 3 && argv[1] == std::string_view(commreplay::kWorkerArgument)) {
+    return commreplay::WorkerMain(argv[2]);
+  }
+  return static_cast<int>(commreplay::Main(argc, argv));
+}

@@ -1,0 +1,94 @@
+#include "tools/commreplay/output.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool WriteAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::Status Print(std::string_view text) {
+  if (WriteAll(STDOUT_FILENO, text)) return absl::OkStatus();
+  return RunError("cannot write to standard output: {}", std::strerror(errno));
+}
+
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
+  const fs::path partial = path.parent_path() / fmt::format(".commreplay-{}.partial", getpid());
+  const int descriptor = open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  bool written = descriptor >= 0 && WriteAll(descriptor, contents) && fsync(descriptor) == 0;
+  if (descriptor >= 0) written = close(descriptor) == 0 && written;
+  if (written && std::rename(partial.c_str(), path.c_str()) == 0) return absl::OkStatus();
+  const absl::Status error = RunError("cannot write {}: {}", path.string(), std::strerror(errno));
+  unlink(partial.c_str());
+  return error;
+}
+
+absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested, std::string_view result_name,
+                                          bool overwrite) {
+  fs::path folder = requested.empty() ? "commreplay-out" : requested;
+  std::error_code error;
+  fs::create_directories(folder, error);
+  for (int run = 1; requested.empty() && !error; ++run) {
+    const fs::path candidate = folder / fmt::format("run-{}", run);
+    if (fs::create_directory(candidate, error)) return candidate;
+  }
+  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) {
+    return InputError("cannot write to the folder {}: {}; choose another with -o", folder.string(),
+                      error.message());
+  }
+  if (!overwrite && fs::exists(folder / result_name, error)) {
+    return InputError("{} holds an earlier result; choose another folder with -o, or add --overwrite",
+                      folder.string());
+  }
+  return folder;
+}
+
+std::function<void(int done, int total)> ReadingProgress() {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto kInterval = std::chrono::seconds(3);
+  return [last = Clock::now(), kInterval](int done, int total) mutable {
+    if (Clock::now() - last < kInterval) return;
+    last = Clock::now();
+    fmt::print(stderr, "commreplay: read {} of {}\n", done, Counted(total, "file"));
+  };
+}
+
+std::string ShellWords(const std::vector<std::string>& words) {
+  const auto is_plain = [](char letter) {
+    return absl::ascii_isalnum(letter) || std::string_view("/._-+,:=@").find(letter) != std::string_view::npos;
+  };
+  std::string text;
+  for (const std::string& word : words) {
+    if (!text.empty()) text += ' ';
+    text += !word.empty() && std::ranges::all_of(word, is_plain)
+                ? word
+                : "'" + absl::StrReplaceAll(Printable(word), {{"'", "'\\''"}}) + "'";
+  }
+  return text;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,53 @@
+#include "tools/commreplay/run_flags.h"
+
+#include "tools/commreplay/values.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+
+void RunFlags::Declare(Flags& flags) {
+  constexpr int32_t kMostPasses = 1'000'000;
+  flags.Value("--backend", "NAME", ChoiceValue(backend_, {"auto", "nccl", "rccl", "mpi"}),
+              "auto (NCCL where there is a GPU, else MPI), nccl or mpi");
+  flags.Value("--library", "PATH", TextValue(run_.library),
+              "The NCCL library to load, in place of libnccl.so.2");
+  flags.Value("--iterations", "N", CountValue(run_.iterations, 1, kMostPasses),
+              fmt::format("Timed passes over the trace (default {})", run_.iterations));
+  flags.Value("--warmup", "N", CountValue(run_.warmup, 0, kMostPasses),
+              fmt::format("Untimed passes before them (default {})", run_.warmup));
+  flags.Switch("--verify", run_.verify, "Check every output, in an untimed pass");
+  flags.Value("--timeout", "SECONDS", SecondsValue(run_.timeout),
+              fmt::format("End the run when a rank makes no progress for this long (default {})",
+                          ToMicros(run_.timeout) / 1e6));
+  flags.Value("--env", "NAME=VALUE", VariableValue(launch_.variables),
+              "Set a variable on every rank; may be repeated");
+  flags.Value("--launcher", "CMD", TextValue(launch_.launcher),
+              "Start the ranks with this, in place of mpirun on this host");
+}
+
+absl::StatusOr<RunOptions> RunFlags::run_options() const {
+  RunOptions options = run_;
+  options.backend = backend_ == "nccl"   ? BackendChoice::kNccl
+                    : backend_ == "rccl" ? BackendChoice::kRccl
+                    : backend_ == "mpi"  ? BackendChoice::kMpi
+                                         : BackendChoice::kAuto;
+  if (options.library.empty()) return options;
+  // A run that ignored the library would pass for a run on it.
+  if (options.backend == BackendChoice::kMpi) {
+    return InputError("--library names an NCCL library, which --backend mpi does not use");
+  }
+  if (options.backend == BackendChoice::kAuto) options.backend = BackendChoice::kNccl;
+  return options;
+}
+
+absl::StatusOr<LaunchOptions> RunFlags::launch_options(const std::filesystem::path& scratch) const {
+  std::error_code error;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return RunError("cannot find this program's own path: {}", error.message());
+  LaunchOptions options = launch_;
+  options.scratch_directory = std::filesystem::absolute(scratch, error);
+  options.worker_command = {program.string(), kWorkerArgument};
+  return options;
+}
+
+}  // namespace commreplay

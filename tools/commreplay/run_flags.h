@@ -1,0 +1,30 @@
+#ifndef COMMREPLAY_TOOLS_COMMREPLAY_RUN_FLAGS_H_
+#define COMMREPLAY_TOOLS_COMMREPLAY_RUN_FLAGS_H_
+
+#include <string>
+
+#include "replay/experiment/launch.h"
+#include "tools/commreplay/command.h"
+
+namespace commreplay {
+
+// The arguments that say how ranks are started and what they run on.
+class RunFlags {
+ public:
+  void Declare(Flags& flags);
+
+  absl::StatusOr<RunOptions> run_options() const;
+  const Variables& variables() const { return launch_.variables; }
+  bool has_launcher() const { return !launch_.launcher.empty(); }
+  // The ranks run this very program.
+  absl::StatusOr<LaunchOptions> launch_options(const std::filesystem::path& scratch) const;
+
+ private:
+  std::string backend_ = "auto";
+  RunOptions run_;
+  LaunchOptions launch_;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TOOLS_COMMREPLAY_RUN_FLAGS_H_

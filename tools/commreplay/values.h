@@ -1,0 +1,27 @@
+#ifndef COMMREPLAY_TOOLS_COMMREPLAY_VALUES_H_
+#define COMMREPLAY_TOOLS_COMMREPLAY_VALUES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/experiment/launch.h"
+#include "tools/commreplay/command.h"
+
+// Parsers for the values of flags. Each stores into its argument.
+
+namespace commreplay {
+
+ValueParser TextValue(std::string& value);
+ValueParser ChoiceValue(std::string& value, std::vector<std::string> choices);
+ValueParser CountValue(int32_t& value, int32_t least, int32_t most);
+ValueParser SecondsValue(Nanos& value);
+// "1073741824", "80G" or "80GiB" (powers of 1024), "80GB" (powers of 1000).
+ValueParser BytesValue(std::optional<Bytes>& value);
+// NAME=VALUE.
+ValueParser VariableValue(Variables& variables);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TOOLS_COMMREPLAY_VALUES_H_

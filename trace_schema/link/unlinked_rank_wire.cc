@@ -1,0 +1,21 @@
+#include "trace_schema/io/wire.h"
+#include "trace_schema/link/unlinked_rank.h"
+
+namespace commreplay {
+
+CR_WIRE_FIELDS(Call, ops, group_slot, step, sequence, batching, splits_unrecorded, issued, work)
+CR_WIRE_FIELDS(Node, lane, call, step, duration, after)
+CR_WIRE_FIELDS(Step, number, span)
+CR_WIRE_FIELDS(Program, timed, lanes, calls, nodes, steps)
+CR_WIRE_FIELDS(Membership, group, own_rank)
+CR_WIRE_FIELDS(RankTrace, rank, source, host, device, library_version, inferred, origin, groups,
+               program)
+CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes)
+
+std::string EncodeUnlinkedRanks(const std::vector<UnlinkedRank>& ranks) { return ToWire(ranks); }
+
+absl::StatusOr<std::vector<UnlinkedRank>> DecodeUnlinkedRanks(std::string_view bytes) {
+  return FromWire<std::vector<UnlinkedRank>>(bytes);
+}
+
+}  // namespace commreplay
