@@ -18,7 +18,7 @@ constexpr Nanos kWakeMargin = 2ms;
 constexpr Nanos kCrowdedWakeMargin = 100us;
 constexpr Nanos kLongestSleep = 100ms;
 // Asking a GPU about its calls is not free, and only the watchdog wants to know.
-constexpr Nanos kMarkingPeriod = 10ms;
+constexpr Nanos kMarkingPeriod = 50ms;
 
 }  // namespace
 
@@ -52,21 +52,26 @@ absl::Status Executor::Play(Time origin) {
   host_time_ = origin + plan_.start_offset;
   next_marking_ = origin + kMarkingPeriod;
   for (int32_t index = 0; index < plan_.nodes.size(); ++index) {
-    const int32_t lane = plan_.nodes[index].lane;
-    if (lane == kHostLane) {
-      CR_RETURN_IF_ERROR(PlayHostNode(index));
-      continue;
-    }
-    if (known_time_ < host_time_) CR_RETURN_IF_ERROR(CatchUp());
-    board_.Reach(index);
-    CR_RETURN_IF_ERROR(lane_backends_[lane]->Submit(index, host_time_));
+    const bool on_host = plan_.nodes[index].lane == kHostLane;
+    CR_RETURN_IF_ERROR(on_host ? PlayHostNode(index) : HandOver(index));
   }
   for (const int32_t node : last_nodes_) {
     if (node != kNoIndex) CR_RETURN_IF_ERROR(WaitForNode(node));
   }
   CR_RETURN_IF_ERROR(CatchUp());
   board_.Reach(static_cast<int32_t>(plan_.nodes.size()));
-  return MarkFinishedCalls();
+  return absl::OkStatus();
+}
+
+absl::Status Executor::HandOver(int32_t index) {
+  if (known_time_ < host_time_) CR_RETURN_IF_ERROR(CatchUp());
+  Backend* backend = lane_backends_[plan_.nodes[index].lane];
+  if (backend == unmarked_) CR_RETURN_IF_ERROR(MarkFinishedCallsIfDue());
+  board_.Reach(index);
+  board_.SetIssuing(backend == unmarked_);
+  absl::Status status = backend->Submit(index, host_time_);
+  board_.SetIssuing(false);
+  return status;
 }
 
 absl::Status Executor::PlayHostNode(int32_t index) {
@@ -98,6 +103,7 @@ absl::Status Executor::WaitForNode(int32_t node) {
     if (end) {
       host_time_ = std::max(host_time_, *end);
       known_time_ = std::max(known_time_, *end);
+      if (&backend == unmarked_) MarkFinishedThrough(node);
       return absl::OkStatus();
     }
     CR_RETURN_IF_ERROR(Idle(Time::max()));
@@ -124,24 +130,32 @@ absl::Status Executor::Idle(Time deadline) {
     std::this_thread::yield();
   }
   // Before Progress, which a blocking call may never leave.
-  if (unmarked_ != nullptr && (known_time_ = Clock::now()) >= next_marking_) {
-    next_marking_ = known_time_ + kMarkingPeriod;
-    CR_RETURN_IF_ERROR(MarkFinishedCalls());
-  }
+  if (unmarked_ != nullptr) CR_RETURN_IF_ERROR(MarkFinishedCallsIfDue());
   for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->Progress());
   return absl::OkStatus();
 }
 
-absl::Status Executor::MarkFinishedCalls() {
+absl::Status Executor::MarkFinishedCallsIfDue() {
+  if ((known_time_ = Clock::now()) < next_marking_) return absl::OkStatus();
+  next_marking_ = known_time_ + kMarkingPeriod;
   for (int32_t lane = kHostLane + 1; lane < lane_backends_.size(); ++lane) {
     if (lane_backends_[lane] != unmarked_) continue;
-    for (int32_t node = 0; (node = board_.OldestUnfinished(lane)) != kNoIndex;) {
-      CR_ASSIGN_OR_RETURN(const std::optional<Time> end, unmarked_->FinishedAt(node));
-      if (!end) break;
-      board_.FinishCall(lane);
+    // A lane's calls finish in order, so a few questions settle any number of them.
+    for (std::span<const int32_t> open = board_.Unfinished(lane); !open.empty();) {
+      const size_t middle = open.size() / 2;
+      CR_ASSIGN_OR_RETURN(const std::optional<Time> end, unmarked_->FinishedAt(open[middle]));
+      if (end) MarkFinishedThrough(open[middle]);
+      open = end ? open.subspan(middle + 1) : open.first(middle);
     }
   }
   return absl::OkStatus();
+}
+
+void Executor::MarkFinishedThrough(int32_t node) {
+  const int32_t lane = plan_.nodes[node].lane;
+  const std::span<const int32_t> open = board_.Unfinished(lane);
+  board_.FinishCalls(lane,
+                     static_cast<int32_t>(std::ranges::upper_bound(open, node) - open.begin()));
 }
 
 absl::StatusOr<PassTimings> Executor::Collect() {

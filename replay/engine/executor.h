@@ -39,12 +39,15 @@ class Executor {
 
  private:
   absl::Status PlayHostNode(int32_t index);
+  absl::Status HandOver(int32_t index);
   absl::Status CatchUp();
   absl::Status WaitForNode(int32_t node);
   absl::Status WaitForAllRanks();
   // Rests, but not beyond `deadline`, then moves the back ends along.
   absl::Status Idle(Clock::time_point deadline);
-  absl::Status MarkFinishedCalls();
+  // These two keep the board up to date for `unmarked_`.
+  absl::Status MarkFinishedCallsIfDue();
+  void MarkFinishedThrough(int32_t node);
 
   const RankPlan& plan_;
   MpiWorld& world_;

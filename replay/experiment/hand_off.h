@@ -24,6 +24,8 @@ struct HandOff {
   }
   // Rank 0 keeps changing it.
   std::filesystem::path Heartbeat() const { return folder / "heartbeat"; }
+  // Exists once some rank has reported anything but success.
+  std::filesystem::path Trouble() const { return folder / "trouble"; }
   std::filesystem::path LauncherLog() const { return folder / "launcher-log"; }
 };
 

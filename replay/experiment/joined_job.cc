@@ -1,5 +1,8 @@
 #include "replay/experiment/joined_job.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdio>
 
 #include "replay/engine/backend_choice.h"
@@ -37,6 +40,26 @@ class Printer final : public Watchdog::Listener {
   const Nanos timeout_;
 };
 
+// Standard output belongs to the command's result, and NCCL logs to it.
+class OutputDiversion {
+ public:
+  OutputDiversion() { SendOutputTo(STDERR_FILENO); }
+  ~OutputDiversion() {
+    SendOutputTo(original_);
+    close(original_);
+  }
+  OutputDiversion(const OutputDiversion&) = delete;
+  OutputDiversion& operator=(const OutputDiversion&) = delete;
+
+ private:
+  static void SendOutputTo(int file) {
+    std::fflush(stdout);
+    dup2(file, STDOUT_FILENO);
+  }
+
+  const int original_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+};
+
 class JoinedMpiJob final : public JoinedJob {
  public:
   JoinedMpiJob(const RunOptions& run, const Variables& variables)
@@ -60,6 +83,7 @@ class JoinedMpiJob final : public JoinedJob {
   }
 
   absl::StatusOr<std::vector<RankTimings>> Run(const std::vector<RankPlan>& plans) override {
+    const OutputDiversion diversion;
     const int size = process_.world().world_size();
     CR_RETURN_IF_ERROR(
         Agree(IsFirst() ? CheckRankCount(size, static_cast<int>(plans.size())) : absl::OkStatus()));

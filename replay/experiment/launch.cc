@@ -26,6 +26,8 @@ using namespace std::chrono_literals;
 constexpr Nanos kPollPeriod = 500ms;
 // Beyond the timeout, so that the ranks' own watchdogs, which can say more, come first.
 constexpr Nanos kBackstopMargin = 15s;
+// Not every launcher ends a job when one of its ranks fails.
+constexpr Nanos kTimeToWindUp = 4s;
 // A look this late means that this process was suspended, and perhaps the ranks with it.
 constexpr Nanos kSuspension = 3s;
 
@@ -45,11 +47,14 @@ bool AwaitLauncher(ChildProcess& launcher, const HandOff& hand_off, Nanos patien
   std::string last_heartbeat;
   Clock::time_point last_look = Clock::now();
   Clock::time_point last_sign = last_look;
+  Clock::time_point last_untroubled = last_look;
   while (!launcher.HasEnded() && signals.caught() == 0) {
     const std::string heartbeat = ReadPublishedFile(hand_off.Heartbeat()).value_or("");
     const Clock::time_point now = Clock::now();
     if (heartbeat != last_heartbeat || now - last_look > kSuspension) last_sign = now;
     if (now - last_sign > patience) return false;
+    if (std::error_code ignored; !fs::exists(hand_off.Trouble(), ignored)) last_untroubled = now;
+    if (now - last_untroubled > kTimeToWindUp) break;
     last_heartbeat = heartbeat;
     last_look = now;
     signals.Wait(kPollPeriod);

@@ -50,8 +50,11 @@ Command LocalMpirun(int ranks, Variables environment) {
   });
   // mpirun sees neither a quota nor an affinity mask, and spinning ranks then starve each other.
   if (ranks > UsableCores(AllowedCores())) environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
-  // Open MPI would make this choice too, after a fifth of a second spent looking for hardware.
-  if (!HasNetworkFabric()) environment.emplace("OMPI_MCA_pml", "ob1");
+  // Open MPI would choose shared memory too, after a fifth of a second spent looking for hardware
+  // and, in version 5, complaints about network interfaces.
+  if (!HasNetworkFabric()) {
+    environment.insert({{"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_btl", "self,vader"}});
+  }
   const std::string count = std::to_string(ranks);
   // Unbound, because NCCL's threads need cores too, and two runs would be bound to the same ones.
   return {{MatchingMpirun(), "-n", count, "--host", "localhost:" + count, "--oversubscribe",
@@ -106,6 +109,8 @@ absl::StatusOr<Command> LauncherCommand(std::string_view launcher, int ranks,
   // Containers run as root, and the ranks do no more than this process could.
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+  // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
+  environment.emplace("OMPI_MCA_orte_allowed_exit_without_sync", "1");
   CR_ASSIGN_OR_RETURN(std::vector<std::string> words, SplitWords(launcher));
   if (words.empty()) return LocalMpirun(ranks, std::move(environment));
   const std::string count = std::to_string(ranks);

@@ -47,6 +47,7 @@ class Reporter final : public Watchdog::Listener {
       const absl::Status status =
           PublishFile(hand_off_.Report(RankProcess::OwnRank()), Encode(report));
       if (!status.ok()) exit_status_ = PrintError(status);
+      if (report.outcome != Outcome::kFinished) PublishFile(hand_off_.Trouble(), "").IgnoreError();
     });
   }
 

@@ -19,10 +19,10 @@ void CallBoard::BeginPass() {
   Beat();
 }
 
-int32_t CallBoard::OldestUnfinished(int32_t lane) const {
-  const std::vector<int32_t>& nodes = lanes_[lane].call_nodes;
-  const int32_t finished = lanes_[lane].finished;
-  return finished < nodes.size() && nodes[finished] <= reached_ ? nodes[finished] : kNoIndex;
+std::span<const int32_t> CallBoard::Unfinished(int32_t lane) const {
+  const std::span<const int32_t> rest =
+      std::span(lanes_[lane].call_nodes).subspan(lanes_[lane].finished);
+  return {rest.begin(), std::ranges::upper_bound(rest, reached_.load())};
 }
 
 uint64_t CallBoard::Pulse() const {
@@ -34,15 +34,23 @@ uint64_t CallBoard::Pulse() const {
 std::string CallBoard::DescribePosition() const {
   std::vector<int32_t> open;
   for (int32_t lane = 0; lane < lanes_.size(); ++lane) {
-    if (const int32_t node = OldestUnfinished(lane); node != kNoIndex) open.push_back(node);
+    if (const auto nodes = Unfinished(lane); !nodes.empty()) open.push_back(nodes.front());
   }
+  const int32_t reached = reached_;
+  const PlanNode* current =
+      reached != kNoIndex && reached < plan_.nodes.size() ? &plan_.nodes[reached] : nullptr;
   if (open.empty()) {
-    const int32_t reached = reached_;
-    const bool in_barrier = reached != kNoIndex && reached < plan_.nodes.size() &&
-                            plan_.nodes[reached].action == PlanNode::Action::kBarrier;
+    const bool in_barrier = current != nullptr && current->action == PlanNode::Action::kBarrier;
     return in_barrier ? "the barrier between two calls" : "";
   }
   std::ranges::sort(open);
+  if (issuing_ && current != nullptr && open.front() != reached) {
+    // The host cannot look while it is held, so the oldest call may have finished since.
+    const bool is_call = current->action == PlanNode::Action::kCall;
+    return fmt::format("the issuing of {}, and has not seen the end of {}",
+                       is_call ? DescribeCall(plan_, current->call) : "a delay",
+                       DescribeCall(plan_, plan_.nodes[open.front()].call));
+  }
   constexpr size_t kMostListed = 3;
   std::string text;
   for (size_t i = 0; i < std::min(open.size(), kMostListed); ++i) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,16 +21,18 @@ class CallBoard {
   void BeginPass();
   // The host has come to `node`.
   void Reach(int32_t node) { reached_.store(node, std::memory_order_relaxed); }
-  // The oldest unfinished call of `lane` has finished.
-  void FinishCall(int32_t lane) {
+  // Whether the host is inside a library that may block it, issuing the node that it has reached.
+  void SetIssuing(bool issuing) { issuing_.store(issuing, std::memory_order_relaxed); }
+  // The oldest `count` unfinished calls of `lane` have finished.
+  void FinishCalls(int32_t lane, int32_t count) {
     std::atomic<int32_t>& finished = lanes_[lane].finished;
-    finished.store(finished.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    finished.store(finished.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
   }
   // Other work has moved on. Any thread may say so.
   void Beat() { beats_.fetch_add(1, std::memory_order_relaxed); }
 
-  // The node of the first call of `lane` that is reached and not finished, or kNoIndex.
-  int32_t OldestUnfinished(int32_t lane) const;
+  // The nodes of the calls of `lane` that are reached and not finished, oldest first.
+  std::span<const int32_t> Unfinished(int32_t lane) const;
   // Changes with every step forward.
   uint64_t Pulse() const;
   // The calls or the barrier that the rank sits in. Empty if there is none.
@@ -44,6 +47,7 @@ class CallBoard {
   const RankPlan& plan_;
   std::vector<Lane> lanes_;
   std::atomic<int32_t> reached_{kNoIndex};
+  std::atomic<bool> issuing_{false};
   std::atomic<uint64_t> beats_{0};
 };
 

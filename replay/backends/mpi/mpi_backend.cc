@@ -208,7 +208,7 @@ class MpiBackend final : public Backend {
   void FinishCall(Lane& lane, const PlanNode& node, NodeState& state) {
     now_ = Clock::now();
     if (hooks_ != nullptr) CheckOutputs(node.call);
-    board_.FinishCall(node.lane);
+    board_.FinishCalls(node.lane, 1);
     Finish(lane, state, now_);
   }
 

@@ -113,11 +113,14 @@ CR_WITH_AVX2 void CombineWithAvx2(const std::byte* input, std::byte* accumulated
   CombineEach<Narrow, Operation>(input, accumulated, count);
 }
 
-CR_WITH_AVX2 void DivideHalvesWithAvx2(std::byte* data, int64_t count, int divisor) {
-  for (; count >= 8; count -= 8, data += 16) {
-    StoreEightHalves(data, LoadEightHalves(data) / static_cast<float>(divisor));
+template <typename Narrow>
+CR_WITH_AVX2 void DivideWithAvx2(std::byte* data, int64_t count, int divisor) {
+  if constexpr (std::is_same_v<Narrow, Float16>) {
+    for (; count >= 8; count -= 8, data += 16) {
+      StoreEightHalves(data, LoadEightHalves(data) / static_cast<float>(divisor));
+    }
   }
-  DivideEach<NarrowFormat<Float16>>(data, count, divisor);
+  DivideEach<NarrowFormat<Narrow>>(data, count, divisor);
 }
 #endif
 
@@ -164,7 +167,10 @@ Combiner CombinerFor(DataType type, ReduceOp op) {
 
 void Divide(DataType type, std::byte* data, int64_t count, int divisor) {
 #ifdef __x86_64__
-  if (type == DataType::kFloat16 && HasAvx2()) return DivideHalvesWithAvx2(data, count, divisor);
+  if (HasAvx2()) {
+    if (type == DataType::kFloat16) return DivideWithAvx2<Float16>(data, count, divisor);
+    if (type == DataType::kBfloat16) return DivideWithAvx2<Bfloat16>(data, count, divisor);
+  }
 #endif
   WithFormat(type, [&]<typename Format>(Format) {
     if constexpr (Format::kBytes == 1) {

@@ -8,5 +8,5 @@ target_link_libraries(test_worker PRIVATE test_job MPI::MPI_C)
 target_compile_definitions(test_worker PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 set_target_properties(test_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
-commreplay_test(experiment_test SOURCES launch_test.cc replay_test.cc LIBRARIES test_job)
+commreplay_test(experiment_test SOURCES launch_test.cc replay_test.cc LIBRARIES test_job gpu_doubles)
 add_dependencies(experiment_test test_worker)

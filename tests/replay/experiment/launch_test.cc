@@ -27,8 +27,9 @@ using ::testing::Not;
 using ::testing::Pair;
 
 std::string Mpirun(std::string_view arguments) {
-  return fmt::format("'{}' --allow-run-as-root --oversubscribe --bind-to none {}", MatchingMpirun(),
-                     arguments);
+  return fmt::format(
+      "'{}' --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader {}",
+      MatchingMpirun(), arguments);
 }
 
 class LaunchTest : public ::testing::Test {
@@ -144,6 +145,12 @@ TEST_F(LaunchTest, QuotesALauncherThatFails) {
   EXPECT_THAT(RunErrorMessage(), HasSubstr("no rank reported back"));
 }
 
+TEST_F(LaunchTest, EndsALauncherThatOutlastsAFailure) {
+  launch_.launcher = R"(sh -c '"$@"; sleep 1000' sh env OMPI_MCA_btl=self)";
+  run_.timeout = 1000s;
+  EXPECT_THAT(InputErrorMessage(), HasSubstr("the launcher started 1"));
+}
+
 TEST_F(LaunchTest, EndsALauncherThatHangs) {
   launch_.launcher = "sh -c 'sleep 200'";
   run_.timeout = 1ms;
@@ -204,34 +211,39 @@ TEST_F(LaunchTest, ASignalEndsTheRanksAndRemovesTheirFiles) {
 struct JoinedRun {
   int exit_status = 0;
   std::string output;
+  std::string errors;
 };
 
 JoinedRun RunJoined(int ranks, std::string_view scenario) {
   const ScratchDirectory scratch;
-  const fs::path log = scratch.path() / "log";
+  const fs::path output = scratch.path() / "output";
+  const fs::path errors = scratch.path() / "errors";
+  // As LauncherCommand does, for the same reason.
+  setenv("OMPI_MCA_orte_allowed_exit_without_sync", "1", 1);
   const std::string command =
-      Mpirun(fmt::format("-n {} '{}' joined {} >'{}' 2>&1 </dev/null", ranks,
-                         COMMREPLAY_TEST_WORKER, scenario, log.string()));
+      Mpirun(fmt::format("-n {} -x TEST_FAULT=prints '{}' joined {} >'{}' 2>'{}' </dev/null", ranks,
+                         COMMREPLAY_TEST_WORKER, scenario, output.string(), errors.string()));
   const int status = std::system(command.c_str());
-  return {WEXITSTATUS(status), ReadFile(log)};
+  return {WEXITSTATUS(status), ReadFile(output), ReadFile(errors)};
 }
 
 TEST(JoinedJobTest, ExchangesAgreesAndGivesRankZeroTheTimings) {
   const JoinedRun run = RunJoined(3, "run");
   EXPECT_EQ(run.exit_status, 0);
   EXPECT_EQ(run.output, "rank 0 verified 1\nrank 1 verified 1\nrank 2 verified 1\n");
+  EXPECT_THAT(run.errors, HasSubstr("a rank printed this"));
 }
 
 TEST(JoinedJobTest, RefusesTheWrongRankCount) {
   const JoinedRun run = RunJoined(2, "run");
   EXPECT_EQ(run.exit_status, 2);
-  EXPECT_THAT(run.output, HasSubstr("the job has 3 ranks, but the launcher started 2"));
+  EXPECT_THAT(run.errors, HasSubstr("the job has 3 ranks, but the launcher started 2"));
 }
 
 TEST(JoinedJobTest, AStuckJobEndsWithStatusThree) {
   const JoinedRun run = RunJoined(2, "hang");
   EXPECT_EQ(run.exit_status, 3);
-  EXPECT_THAT(run.output, HasSubstr("rank 0 sits in call 0, recv of 8 float32"));
+  EXPECT_THAT(run.errors, HasSubstr("rank 0 sits in call 0, recv of 8 float32"));
 }
 
 TEST(LauncherEnvironmentTest, TellsRanksFromShells) {

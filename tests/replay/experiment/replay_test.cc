@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/doubles/doubles.h"
 #include "tests/replay/experiment/test_job.h"
 #include "tests/support/files.h"
 
@@ -79,6 +80,12 @@ void AddBatchesAndMessages(TestJob& job) {
 
 class ReplayTest : public ::testing::TestWithParam<BackendChoice> {
  protected:
+  void SetUp() override {
+    if (OnMpi()) return;
+    CR_SKIP_WITHOUT_DOUBLES();
+    launch_.variables.merge(doubles::Variables());
+  }
+
   absl::StatusOr<std::vector<RankTimings>> Run(TestJob& job) {
     return LaunchAndRun(job.plans(), run_, launch_);
   }
@@ -229,8 +236,11 @@ TEST_P(ReplayTest, WatchdogSaysWhichRankSitsInWhichCall) {
   TestJob job(3);
   job.set_blocking(true);
   job.AddCollectives({{}});
+  const int pair = job.AddGroup({0, 1});
   job.AddCall(0, {Recv(1, 8)});
-  job.AddCall(1, {Recv(0, 9)});
+  job.AddCall(1, {Recv(0, 9)}, pair);
+  job.AddCall(0, {Send(1, 9)}, pair);
+  job.AddCall(1, {Send(0, 8)});
   run_.timeout = 3s;
   const absl::Status status = Run(job).status();
   EXPECT_FALSE(IsInputError(status));
@@ -238,6 +248,18 @@ TEST_P(ReplayTest, WatchdogSaysWhichRankSitsInWhichCall) {
                                      HasSubstr("rank 0 sits in call 1, recv of 8 float32"),
                                      HasSubstr("rank 1 sits in call 1, recv of 9 float32"),
                                      HasSubstr("rank 2 is waiting for the others")));
+}
+
+TEST_P(ReplayTest, ARankMayWaitLongerThanTheTimeoutForBusyOnes) {
+  TestJob job(2);
+  const int alone = job.AddGroup({1});
+  for (int i = 0; i < 10; ++i) {
+    job.AddNode(1, {.lane = TestJob::kLane, .duration = 300ms});
+    job.AddCollectives({{}}, alone);
+  }
+  job.AddCollectives({{}});
+  run_.timeout = 2s;
+  RunVerified(job);
 }
 
 TEST_P(ReplayTest, RefusesBuffersBeyondFreeMemory) {
@@ -249,7 +271,8 @@ TEST_P(ReplayTest, RefusesBuffersBeyondFreeMemory) {
   EXPECT_THAT(Message(status), HasSubstr("free"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, ReplayTest, ::testing::Values(BackendChoice::kMpi),
+INSTANTIATE_TEST_SUITE_P(Backends, ReplayTest,
+                         ::testing::Values(BackendChoice::kMpi, BackendChoice::kNccl),
                          [](const auto& instance) {
                            return instance.param == BackendChoice::kMpi ? "Mpi" : "Nccl";
                          });
@@ -308,6 +331,29 @@ TEST_P(MpiReplayTest, HostsWithDifferentClocksShareOneOrigin) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Only, MpiReplayTest, ::testing::Values(BackendChoice::kMpi));
+
+class NcclReplayTest : public ReplayTest {};
+
+TEST_P(NcclReplayTest, AGpuHostWhoseNcclFailsIsAnErrorAndNoRunOnMpi) {
+  TestJob job(2);
+  job.AddCollectives({{}});
+  run_.backend = BackendChoice::kAuto;
+  ASSERT_NO_FATAL_FAILURE(RunVerified(job));
+  EXPECT_TRUE(timings_[0].environment.device_backend->is_double);
+  launch_.variables[doubles::kFailingInitVariable] = "1";
+  EXPECT_THAT(Message(Run(job).status()), HasSubstr("NCCL"));
+}
+
+TEST_P(NcclReplayTest, AnAsynchronousErrorEndsTheRun) {
+  TestJob job(2);
+  for (int i = 0; i < 9; ++i) job.AddCollectives({{}});
+  launch_.variables[doubles::kFailingGroupVariable] = "12";
+  const absl::Status status = Run(job).status();
+  EXPECT_FALSE(IsInputError(status));
+  EXPECT_THAT(Message(status), HasSubstr("NCCL"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Only, NcclReplayTest, ::testing::Values(BackendChoice::kNccl));
 
 }  // namespace
 }  // namespace commreplay

@@ -67,7 +67,7 @@ absl::Status Join(std::string_view scenario) {
   TestJob planned = scenario == "hang" ? HangingJob() : TestJob(3);
   if (scenario == "run") {
     CR_RETURN_IF_ERROR(CheckCoordinator(*job));
-    planned.AddCollectives({{}});
+    planned.AddCollectives({{.kind = Kind::kBroadcast}});
   }
   if (job->coordinator().rank() != GlobalRank(0)) planned.plans().clear();
   CR_ASSIGN_OR_RETURN(const std::vector<RankTimings> all, job->Run(planned.plans()));
