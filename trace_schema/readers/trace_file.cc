@@ -125,7 +125,7 @@ absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
     // A rank that died may leave such a file, so it is not passed over in silence.
     if (stream.name.find(".json") != std::string::npos) {
       AddNote(notes, note_kind::kSkipped,
-              fmt::format("{} {}, and was skipped", Printable(stream.name), contents->defect));
+              fmt::format("{} {}, and was skipped.", Printable(stream.name), contents->defect));
     }
     return absl::OkStatus();
   });

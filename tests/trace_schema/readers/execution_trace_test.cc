@@ -297,9 +297,9 @@ TEST(ExecutionTrace, SaysWhatItDoesNotReplay) {
       .Add("symm_mem::one_shot_all_reduce", {Floats(1, 4)});
   const RankRecord record = ReadOne(trace.Json());
   EXPECT_EQ(Sketch(record), "");
-  EXPECT_THAT(Lines(record.notes), HasSubstr("not_replayed: calls of \"all_shuffle\""));
+  EXPECT_THAT(Lines(record.notes), HasSubstr("not_replayed: Calls of \"all_shuffle\""));
   EXPECT_THAT(Lines(record.notes),
-              HasSubstr("not_replayed: communication through symmetric memory"));
+              HasSubstr("not_replayed: Communication through symmetric memory"));
 }
 
 TEST(ExecutionTrace, RefusesImpossibleCalls) {

@@ -161,7 +161,7 @@ ProfileWriter ProfileOfSteps(const std::vector<int>& steps, bool with_ids, int e
 
 RankRecord Joined(const ProfileWriter& profile) {
   absl::StatusOr<Job> job =
-      ReadFolder({{"a.json", TwoStepTrace().Json(1)}, {"b.json", profile.Json()}});
+      ReadFolder({{"a.json", TwoStepTrace().Json()}, {"b.json", profile.Json()}});
   EXPECT_TRUE(job.ok() && job->ranks.size() == 1) << job.status();
   return job.ok() ? job->ranks.at(0) : RankRecord();
 }
@@ -190,8 +190,8 @@ TEST(JoinRank, KeepsTheStepsThatBothRecorded) {
     EXPECT_EQ(record.timeline->host_extent, (TimeSpan{2000us, 2900us}));
     EXPECT_EQ(record.timeline->steps.size(), 1);
     EXPECT_EQ(record.timeline->device_ops.size(), 1);
-    EXPECT_THAT(Lines(record.notes), AllOf(HasSubstr("trimmed: the profile"),
-                                           HasSubstr("trimmed: the execution trace")));
+    EXPECT_THAT(Lines(record.notes), AllOf(HasSubstr("trimmed: The profile"),
+                                           HasSubstr("trimmed: The execution trace")));
   }
 }
 
@@ -209,6 +209,9 @@ TEST(JoinRank, NeverTakesTheTimesOfOtherCalls) {
   EXPECT_FALSE(record.timeline);
   EXPECT_FALSE(record.calls[0].work);
   EXPECT_THAT(Lines(record.notes), HasSubstr("its times are not used"));
+  const auto of_another_process = ReadFolder(
+      {{"a.json", TwoStepTrace().Json(1)}, {"b.json", ProfileOfSteps({1, 2}, true, 9).Json()}});
+  EXPECT_THAT(Message(of_another_process.status()), HasSubstr("two jobs"));
 }
 
 TEST(JoinRank, CompletesGroupsFromATable) {

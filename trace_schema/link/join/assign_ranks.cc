@@ -21,11 +21,6 @@ constexpr int64_t kLikelyRankLimit = 64;
 // Ways to find the rank of a file that does not state it.
 enum class Clue : uint8_t { kPid, kOwnRank, kName };
 
-absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::string& cause) {
-  return InputError("{} and {} {}, so two jobs or recordings are mixed. Give the files of just one",
-                    Printable(a.source), Printable(b.source), cause);
-}
-
 absl::StatusOr<std::optional<int32_t>> CommonWorldSize(std::span<const FileSummary> files) {
   const FileSummary* first = nullptr;
   for (const FileSummary& file : files) {
@@ -111,10 +106,10 @@ class RankAssigner {
         if (rank) break;
         rank = Follow(clue, file, indices.size());
         if (rank && clue == Clue::kName) {
-          AddNote(
-              notes, note_kind::kAssumed,
-              fmt::format("the rank of each {} that does not show it is taken from the file's name",
-                          file.format));
+          AddNote(notes, note_kind::kAssumed,
+                  fmt::format(
+                      "The rank of each {} that does not show it is taken from the file's name.",
+                      file.format));
         }
       }
       if (!rank) {
@@ -149,7 +144,7 @@ class RankAssigner {
       taken[rank] = index;
       AddNote(notes, note_kind::kAssumed,
               fmt::format("{} does not show its rank, and is taken as rank {}; to choose, put "
-                          "\"rank-N\" in its name",
+                          "\"rank-N\" in its name.",
                           Printable(file.source), rank));
     }
     return absl::OkStatus();
@@ -164,6 +159,11 @@ class RankAssigner {
 };
 
 }  // namespace
+
+absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::string& cause) {
+  return InputError("{} and {} {}, so two jobs or recordings are mixed. Give the files of just one",
+                    Printable(a.source), Printable(b.source), cause);
+}
 
 absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
                                       std::span<const std::string> paths, Notes& notes) {
@@ -182,7 +182,7 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
   }
   if (by_format.empty()) {
     std::string skipped;
-    for (const Note& note : notes) skipped += fmt::format(" ({})", note.message);
+    if (!notes.empty()) skipped = fmt::format(" ({})", notes.front().message);
     return InputError("{}: no trace found{}. Give {}; docs/formats.md says how to record them",
                       Printable(fmt::format("{}", fmt::join(paths, ", "))), skipped, FormatNames());
   }

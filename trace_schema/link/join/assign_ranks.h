@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -27,6 +28,9 @@ struct JobLayout {
   // The files of Role::kGroupTable, which every rank needs.
   std::vector<size_t> group_tables;
 };
+
+// The error for files that cannot be of one recording. `cause` continues "A and B ".
+absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::string& cause);
 
 // Depends on nothing but its arguments. It is an error if the files are of more than one job, or
 // none belongs to a rank; `paths` is what the user gave, for that message.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/pair_calls.h"
 #include "trace_schema/readers/mark_order.h"
 
@@ -110,7 +111,7 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
   for (size_t i = first; i <= last; ++i) {
     const RecordedCall& call = profile.calls[i];
     if (paired[i]) continue;
-    AddNote(notes, note_kind::kNotReplayed, "calls that only the profile shows are not replayed");
+    AddNote(notes, note_kind::kNotReplayed, "Calls that only the profile shows are not replayed.");
     if (call.work && call.stream && profile.groups[call.group].fabric == Fabric::kDevice) {
       timeline.device_ops.push_back({*call.work, *call.stream, call.issue.time, call.issue.thread});
     }
@@ -119,7 +120,7 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
                            [](const DeviceOp& op) { return op.span.start; });
   if (first > 0 || last + 1 < paired.size()) {
     AddNote(notes, note_kind::kTrimmed,
-            "the profile covers more than the execution trace; only their common part is used");
+            "The profile covers more than the execution trace; only their common part is used.");
     Clip(timeline, window);
   }
   return timeline;
@@ -147,13 +148,18 @@ void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFi
 
 }  // namespace
 
-RankRecord AttachTimings(FileRecord trace, FileRecord profile) {
+absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
   const CallPairing pairing = PairCalls(trace, profile);
   RankRecord record = std::move(trace.record);
   if (pairing.partners.empty() || !profile.record.timeline) {
+    // Pids alone prove nothing: the two recorders can report different ones for one process.
+    if (trace.summary.pid != profile.summary.pid && !profile.record.calls.empty()) {
+      return TwoJobs(trace.summary, profile.summary,
+                     "are of different processes and hold different calls");
+    }
     AddNote(record.notes, note_kind::kTiming,
-            "a profile holds other calls than its rank's execution trace, so its times are not "
-            "used; record both over the same steps, or give only the profiles");
+            "A profile holds other calls than its rank's execution trace, so its times are not "
+            "used; record both over the same steps, or give only the profiles.");
     return record;
   }
   for (const Note& note : profile.record.notes) {
@@ -164,8 +170,8 @@ RankRecord AttachTimings(FileRecord trace, FileRecord profile) {
   }
   if (!pairing.by_id) {
     AddNote(record.notes, note_kind::kInferred,
-            "the profile and the execution trace share no ids, so their calls are paired by order, "
-            "kind and size");
+            "The profile and the execution trace share no ids, so their calls are paired by order, "
+            "kind and size.");
   }
   record.timeline = CommonTimeline(profile.record, pairing, record.notes);
   const OperatorFinder finder(trace, profile, pairing);
@@ -173,21 +179,21 @@ RankRecord AttachTimings(FileRecord trace, FileRecord profile) {
   for (size_t i = 0; i < record.calls.size(); ++i) {
     if (pairing.partners[i] == kNoIndex) {
       AddNote(record.notes, note_kind::kTrimmed,
-              "the execution trace covers more than the profile; only the calls with times are "
-              "used. Give the execution traces alone to use them all");
+              "The execution trace covers more than the profile; only the calls with times are "
+              "used. Give the execution traces alone to use them all.");
       continue;
     }
     RecordedCall& call = calls.emplace_back(std::move(record.calls[i]));
     const RecordedCall& timed = profile.record.calls[pairing.partners[i]];
     if (call.step_number && timed.step_number && call.step_number != timed.step_number) {
       AddNote(record.notes, note_kind::kAssumed,
-              "the execution trace and the profile are of different steps, taken to be alike");
+              "The execution trace and the profile are of different steps, taken to be alike.");
     }
     const bool waited = call.wait.has_value();
     TakeTimes(timed, trace.keys[i], finder, record.timeline->host_extent, call);
     if (waited && !call.wait) {
       AddNote(record.notes, note_kind::kTrimmed,
-              "waits that the profile does not show are left out");
+              "Waits that the profile does not show are left out.");
     }
   }
   record.calls = std::move(calls);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trace_schema/link/join/attach_timings.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
@@ -56,15 +57,21 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
       profile = &file;
     } else if (!file.record.calls.empty()) {
       AddNote(primary->record.notes, note_kind::kSkipped,
-              fmt::format("a rank's calls are taken from its {}, not from its {}", summary.format,
+              fmt::format("A rank's calls are taken from its {}, not from its {}.", summary.format,
                           file.summary.format));
     }
   }
   for (const FileRecord& table : group_tables)
     MergeGroups(table.record.groups, rank, primary->record);
 
-  RankRecord record = profile ? AttachTimings(std::move(*primary), std::move(*profile))
-                              : std::move(primary->record);
+  CR_ASSIGN_OR_RETURN(RankRecord record,
+                      profile ? AttachTimings(std::move(*primary), std::move(*profile))
+                              : std::move(primary->record));
+  if (std::ranges::any_of(record.calls, &RecordedCall::splits_unrecorded)) {
+    AddNote(record.notes, note_kind::kAssumed,
+            "The trace lacks the splits of some all_to_all calls, so their shares are assumed; an "
+            "execution trace records them.");
+  }
   record.rank = rank;
   record.world_size = world_size;
   record.source = summary.source;

@@ -88,9 +88,9 @@ void NoteStrayKernel(const RuntimeCall* launch, Notes& notes) {
   } else if (launch->effect == Effect::kGraphLaunch) {
     origin = "inside CUDA graph launches (record with graphs turned off to get them)";
   }
-  AddNote(
-      notes, note_kind::kNotReplayed,
-      fmt::format("NCCL kernels {} are not replayed; their time counts as other GPU work", origin));
+  AddNote(notes, note_kind::kNotReplayed,
+          fmt::format("NCCL kernels {} are not replayed; their time counts as other GPU work.",
+                      origin));
 }
 
 void AddDeviceEvents(const DeviceActivity& activity, std::vector<FoldedCall>& calls,
@@ -99,7 +99,7 @@ void AddDeviceEvents(const DeviceActivity& activity, std::vector<FoldedCall>& ca
   const TimeSpan host = timeline.host_extent;
   for (const DeviceEvent& event : activity.events) {
     if (event.span.start < host.start - kMaxDuration || event.span.end > host.end + kMaxDuration) {
-      AddNote(notes, note_kind::kSkipped, "GPU events with impossible times were skipped");
+      AddNote(notes, note_kind::kSkipped, "GPU events with impossible times were skipped.");
       continue;
     }
     const RuntimeCall* launch = FindRuntimeCall(activity.runtime_calls, event.correlation);

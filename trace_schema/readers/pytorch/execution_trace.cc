@@ -27,7 +27,7 @@ absl::Status DeclareGroups(const std::string& text, Recording& recording) {
   if (!table.ok()) {
     // Some releases cut the text at 8192 bytes.
     AddNote(recording.file.record.notes, note_kind::kRepaired,
-            "the trace's table of process groups is cut short; its whole entries are used");
+            "The trace's table of process groups is cut short; its whole entries are used.");
     table = JsonDocument::Parse(text.substr(0, text.rfind('}') + 1) + "]");
   }
   return table.ok() ? recording.groups.Declare(table->root()) : absl::OkStatus();
@@ -67,7 +67,7 @@ class NodeBatch : public JsonBatch {
     state_.saw_node |= saw_node_;
     if (lost_layer_) {
       AddNote(recording.file.record.notes, note_kind::kNotReplayed,
-              "communication nodes without an id or inputs are not replayed");
+              "Communication nodes without an id or inputs are not replayed.");
     }
     for (const std::string& text : group_tables_)
       CR_RETURN_IF_ERROR(DeclareGroups(text, recording));

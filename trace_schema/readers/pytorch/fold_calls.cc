@@ -162,7 +162,7 @@ class Folder {
       if (layer->unknown_name.empty()) continue;
       if (notes.size() < kMaxUnknownNames) {
         AddNote(notes, note_kind::kNotReplayed,
-                fmt::format("calls of \"{}\" are not replayed: it is no known collective",
+                fmt::format("Calls of \"{}\" are not replayed: it is no known collective.",
                             Printable(layer->unknown_name.substr(0, 80))));
       }
       return;
@@ -172,7 +172,7 @@ class Folder {
       trace_.waits.push_back(&nest.outermost());
     } else {
       AddNote(notes, note_kind::kNotReplayed,
-              "record_param_comms nodes that name no collective are not replayed");
+              "record_param_comms nodes that name no collective are not replayed.");
     }
   }
 

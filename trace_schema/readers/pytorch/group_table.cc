@@ -206,8 +206,9 @@ std::vector<RecordedGroup> GroupTable::Finish(FileSummary& summary, Notes& notes
     }
   }
   if (completed_shortened_list_) {
-    AddNote(notes, note_kind::kInferred,
-            "the profile shortens long lists of group members; they are continued at their stride");
+    AddNote(
+        notes, note_kind::kInferred,
+        "The profile shortens long lists of group members; they are continued at their stride.");
   }
   return std::move(groups_);
 }

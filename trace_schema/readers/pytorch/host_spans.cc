@@ -26,6 +26,12 @@ bool SizesAgree(const Layer& span, const FoldedCall& call) {
          TotalElements(*span.inputs) == TotalElements(*inputs);
 }
 
+bool Fits(const Layer& span, const FoldedCall& call) {
+  // Only a call that is carried out in parts has more than one span.
+  if (call.work && span.kind == call.kind()) return false;
+  return CanCarryOut(span, call) && SizesAgree(span, call);
+}
+
 class CallFinder {
  public:
   explicit CallFinder(std::vector<FoldedCall>& calls) : calls_(calls) {
@@ -44,7 +50,7 @@ class CallFinder {
     auto next = by_id_.upper_bound(span.place.record_function_id);
     for (size_t tried = 0; next != by_id_.begin() && tried < kMaxQueuedCalls; ++tried) {
       FoldedCall* call = (--next)->second;
-      if (CanCarryOut(span, *call) && SizesAgree(span, *call)) return call;
+      if (Fits(span, *call)) return call;
     }
     return nullptr;
   }
@@ -57,7 +63,7 @@ class CallFinder {
     FoldedCall* latest_in_parts = nullptr;
     for (size_t i = end; i > 0 && end - i < kMaxQueuedCalls; --i) {
       FoldedCall& call = calls_[i - 1];
-      if (!CanCarryOut(span, call) || !SizesAgree(span, call)) continue;
+      if (!Fits(span, call)) continue;
       if (call.issue.thread == span.place.thread) return &call;
       const bool synchronous = call.nests.front().First(&Layer::asynchronous) == false;
       if (synchronous && i < end && calls_[i].issue.thread == call.issue.thread) continue;
@@ -120,8 +126,8 @@ void Attach(const Layer& span, FoldedCall& call, Notes& notes) {
                on_worker ? std::optional<int64_t>(span.place.thread) : std::nullopt);
   if (IsPointToPoint(call.kind())) {
     AddNote(notes, note_kind::kTiming,
-            "gloo records a send or receive until it is waited for, so its recorded time is an "
-            "upper bound");
+            "Gloo records a send or receive until it is waited for, so its recorded time is an "
+            "upper bound.");
   }
 }
 
@@ -146,7 +152,7 @@ void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators
       Attach(*span, own, notes);
     } else {
       AddNote(notes, note_kind::kNotReplayed,
-              "gloo or MPI work that belongs to no recorded call is not replayed");
+              "Gloo or MPI work that belongs to no recorded call is not replayed.");
     }
   }
   trace.calls.insert(trace.calls.end(), own_calls.begin(), own_calls.end());

@@ -94,7 +94,7 @@ class EventBatch : public JsonBatch {
     if (!file.summary.pid) file.summary.pid = pid_;
     if (lost_layer_) {
       AddNote(file.record.notes, note_kind::kNotReplayed,
-              "communication events without a valid time are not replayed");
+              "Communication events without a valid time are not replayed.");
     }
     return recording_.seen.Append(std::move(seen_));
   }
@@ -180,7 +180,7 @@ class KinetoReader : public JsonReader {
     if (!recording_.seen.host_extent) {
       AddNote(
           recording_.file.record.notes, note_kind::kSkipped,
-          "a profile without CPU operators shows no calls; record ProfilerActivity.CPU as well");
+          "A profile without CPU operators shows no calls; record ProfilerActivity.CPU as well.");
     }
     std::vector<FileRecord> records(1);
     CR_ASSIGN_OR_RETURN(records.front(), Assemble(std::move(recording_)));

@@ -99,7 +99,7 @@ class WaitMatcher {
       if (latest != nullptr && latest != call) {
         AddNote(
             notes_, note_kind::kAssumed,
-            "some waits fit several calls with one sequence number; each is given to the latest");
+            "Some waits fit several calls with one sequence number; each is given to the latest.");
       }
       latest = call;
     }
@@ -132,8 +132,8 @@ class WaitMatcher {
     }
     if (best != nullptr) {
       AddNote(notes_, note_kind::kInferred,
-              "the profile does not say which call a wait is for; this is inferred from when the "
-              "GPU went on");
+              "The profile does not say which call a wait is for; this is inferred from when the "
+              "GPU went on.");
     }
     return best;
   }

@@ -64,7 +64,7 @@ Tensors Typed(Tensors side, std::optional<DataType> fallback, Notes& notes) {
       tensor.element_bytes = 1;
       tensor.type = DataType::kUint8;
       AddNote(notes, note_kind::kSubstituted,
-              "tensors of a type that collectives do not know are replayed as bytes");
+              "Tensors of a type that collectives do not know are replayed as bytes.");
     } else if (fallback) {
       tensor.type = fallback;
     } else {

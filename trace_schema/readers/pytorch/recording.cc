@@ -29,7 +29,7 @@ absl::Status TooManyCalls() {
 void NoteBypasses(const Observations& seen, Notes& notes) {
   for (const std::string_view family : seen.bypasses) {
     AddNote(notes, note_kind::kNotReplayed,
-            fmt::format("communication through {} bypasses NCCL, and is not replayed", family));
+            fmt::format("Communication through {} bypasses NCCL, and is not replayed.", family));
   }
 }
 
@@ -37,7 +37,7 @@ void NoteBypasses(const Observations& seen, Notes& notes) {
 void SettleTimes(Observations& seen, Notes& notes) {
   const auto is_timed = [](const Layer& layer) { return layer.place.time.has_value(); };
   if (!seen.host_extent || std::ranges::all_of(seen.layers, is_timed)) return;
-  AddNote(notes, note_kind::kTiming, "the trace has times for only some calls, so none is used");
+  AddNote(notes, note_kind::kTiming, "The trace has times for only some calls, so none is used.");
   seen.host_extent.reset();
   for (Step& step : seen.steps) step.place.time.reset();
   for (Layer& layer : seen.layers) {
@@ -228,8 +228,8 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     call.idle_since = folded.idle_since;
     if (record.timeline && !call.work && group.size != 1 && record.world_size != 1) {
       AddNote(record.notes, note_kind::kTiming,
-              "some calls have no recorded time, because the profile lacks their kernels: GPU "
-              "activity was not recorded, or its buffer filled up");
+              "Some calls have no recorded time, because the profile lacks their kernels: GPU "
+              "activity was not recorded, or its buffer filled up.");
     }
   }
   SetSequences(trace, record);
