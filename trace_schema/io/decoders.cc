@@ -46,7 +46,6 @@ class InputBlock {
     return !rest_.empty();
   }
 
-  int64_t offset() const { return offset_; }
   // How the source ended, once Want has returned false.
   const absl::Status& status() const { return status_; }
 
@@ -112,8 +111,7 @@ class Decompressor : public ByteSource {
   InputBlock& input() { return input_; }
   absl::Status CutShortError() const { return input_.CutShortError(format_); }
   absl::Status CorruptError(std::string_view cause) const {
-    return InputError("the {} data is corrupt after byte {} ({}); copy the file again", format_,
-                      input_.offset(), cause);
+    return InputError("the {} data is corrupt ({}); copy the file again", format_, cause);
   }
 
  private:
@@ -178,14 +176,14 @@ class GzipSource final : public Decompressor {
     state_.next_out = reinterpret_cast<uint8_t*>(output.data());
     state_.avail_out = room;
     const int result = isal_inflate(&state_);
-    Step step{input.size() - state_.avail_in, room - state_.avail_out,
-              state_.block_state == ISAL_BLOCK_FINISH};
-    if (result == ISAL_INCORRECT_CHECKSUM) {
-      step.status = CorruptError("its checksum is wrong");
-    } else if (result != ISAL_DECOMP_OK) {
-      step.status = CorruptError("it cannot be decoded");
+    const size_t produced = room - std::min(state_.avail_out, room);
+    // On corrupt data the library's count of the input left may have wrapped round.
+    if (result != ISAL_DECOMP_OK || state_.avail_in > input.size()) {
+      return {.produced = produced,
+              .status = CorruptError(result == ISAL_INCORRECT_CHECKSUM ? "a checksum is wrong"
+                                                                       : "it cannot be decoded")};
     }
-    return step;
+    return {input.size() - state_.avail_in, produced, state_.block_state == ISAL_BLOCK_FINISH};
   }
 
   inflate_state state_;

@@ -241,6 +241,14 @@ TEST_F(InputFilesTest, ATraceThatIsCorruptNearItsStartIsStillATrace) {
   EXPECT_THAT(Message(status), HasSubstr("the gzip data is corrupt"));
 }
 
+TEST_F(InputFilesTest, SurvivesDataThatMakesTheInflaterMiscountItsInput) {
+  const std::string bytes =
+      "\x1F\x8B\x08\x08\x83\x30\x10\x85\xB3\xFF\xFF\xFF\xFF\x00\xFA"
+      "\xFF\xFF\xCE\x29\xEF\xBB\xBF\x02\x2C\xAF\xDF\xB2\x1F\x89\x34"
+      "\x6A\x28\xD4\xA8\xBF\xA8\x77\x37\x11\x19\x31\x10\x0C\x00\x00"s;
+  EXPECT_THAT(Message(Read(bytes)), HasSubstr("the gzip data is corrupt"));
+}
+
 TEST_F(InputFilesTest, DamageOutsideATraceIsToldApartAndHidesNoOtherMember) {
   const std::string damaged = Gzip("some unrelated log").substr(0, 20);
   const absl::Status status = ReadJson(Tar({{"log.gz", damaged}, {"trace", "[1]"}}), false);
