@@ -4,7 +4,7 @@ include(GoogleTest)
 # Test code is not timed, and compiles in half the time unoptimised.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/files.cc)
+add_library(test_support STATIC support/files.cc support/jobs.cc)
 target_link_libraries(test_support PUBLIC trace_schema GTest::gmock GTest::gtest)
 set_source_files_properties(support/files.cc PROPERTIES
   COMPILE_DEFINITIONS "COMMREPLAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
@@ -30,7 +30,6 @@ add_subdirectory(replay/backends/nccl)
 add_subdirectory(replay/engine)
 add_subdirectory(replay/analysis)
 add_subdirectory(replay/experiment)
-add_subdirectory(tools)
 
 option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)
 if(COMMREPLAY_FUZZ)

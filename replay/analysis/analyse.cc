@@ -116,8 +116,10 @@ void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result&
   }
   result.replayed.step_us = Median(typical);
   for (const auto& [number, lengths] : samples) {
-    result.steps.push_back({.number = number, .replayed_us = *Median(lengths), .samples_us = lengths});
-    if (recorded.steps.contains(number)) result.steps.back().recorded_us = recorded.steps.at(number);
+    result.steps.push_back(
+        {.number = number, .replayed_us = *Median(lengths), .samples_us = lengths});
+    if (recorded.steps.contains(number))
+      result.steps.back().recorded_us = recorded.steps.at(number);
   }
 }
 

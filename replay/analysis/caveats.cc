@@ -67,11 +67,12 @@ void NoteOversubscription(const Result& result, Notes& notes) {
     return rank.environment.host_ranks > rank.environment.host_cores;
   });
   if (crowded == result.ranks.end()) return;
-  AddNote(notes, note_kind::kEnvironment,
-          fmt::format("Cores are oversubscribed: {} share {}, so the replayed times include waiting "
-                      "for a core.",
-                      Counted(crowded->environment.host_ranks, "rank"),
-                      Counted(crowded->environment.host_cores, "core")));
+  AddNote(
+      notes, note_kind::kEnvironment,
+      fmt::format("Cores are oversubscribed: {} share {}, so the replayed times include waiting "
+                  "for a core.",
+                  Counted(crowded->environment.host_ranks, "rank"),
+                  Counted(crowded->environment.host_cores, "core")));
 }
 
 void NotePlacement(const Workload& workload, const Result& result, Notes& notes) {

@@ -108,10 +108,11 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
                         untimed, Counted(std::ssize(matching.matches), "call")));
   }
   if (bounded > 0) {
-    AddNote(figures.notes, note_kind::kTiming,
-            fmt::format("The recorded transfer time of {} is an upper bound: it may include waiting "
-                        "for a rank without times, or for a late wait() on gloo.",
-                        Counted(bounded, "call")));
+    AddNote(
+        figures.notes, note_kind::kTiming,
+        fmt::format("The recorded transfer time of {} is an upper bound: it may include waiting "
+                    "for a rank without times, or for a late wait() on gloo.",
+                    Counted(bounded, "call")));
   }
   return figures;
 }

@@ -48,7 +48,8 @@ std::string LikelyRole(const MemberTraffic& traffic, const Group& group, int64_t
       return "sharded data or sequence parallel";
     case Kind::kAllReduce: {
       // Activations repeat one size in every layer, where gradient buckets differ.
-      const int64_t repeats = std::ranges::max_element(traffic.all_reduces_by_size, {}, by_second)->second;
+      const int64_t repeats =
+          std::ranges::max_element(traffic.all_reduces_by_size, {}, by_second)->second;
       const bool one_size = repeats >= 4 * steps && 2 * repeats > traffic.calls;
       return one_size && group.size() <= 16 ? "tensor parallel" : "data parallel";
     }
@@ -61,7 +62,9 @@ bool HasMisalignedShare(const Op& op, int group_size) {
   // A small call is bound by latency, whatever its alignment.
   constexpr Bytes kLeastThatMatters{int64_t{64} << 10};
   if (MessageSize(op, group_size) < kLeastThatMatters || group_size == 1) return false;
-  const auto is_misaligned = [&](Elements share) { return SizeOf(share, op.type).value() % 16 != 0; };
+  const auto is_misaligned = [&](Elements share) {
+    return SizeOf(share, op.type).value() % 16 != 0;
+  };
   if (op.kind == Kind::kAllGather) return is_misaligned(op.input);
   if (op.kind == Kind::kReduceScatter) return is_misaligned(op.output);
   if (op.kind != Kind::kAllToAll) return false;
@@ -85,7 +88,8 @@ Imbalance FindWorst(const Workload& workload, Score score) {
       count += worst > 0;
       if (worst <= found.worst_ratio) continue;
       found.worst_ratio = worst;
-      found.worst_call = fmt::format("rank {}, {}", trace.rank, DescribeCall(workload, trace, index));
+      found.worst_call =
+          fmt::format("rank {}, {}", trace.rank, DescribeCall(workload, trace, index));
     }
     found.calls = std::max(found.calls, count);
   }

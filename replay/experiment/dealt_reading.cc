@@ -88,12 +88,14 @@ class DealtReader {
   }
 
   absl::StatusOr<std::map<size_t, FileRecord>> ExchangeRecords() {
-    const size_t first_own = std::ranges::lower_bound(reader_of_file_, own_) - reader_of_file_.begin();
+    const size_t first_own =
+        std::ranges::lower_bound(reader_of_file_, own_) - reader_of_file_.begin();
     std::vector<std::string> to_each;
     for (int owner = 0; owner < size_; ++owner) {
       Parcel parcel;
       for (const size_t file : FilesFor(owner)) {
-        if (reader_of_file_[file] == own_) parcel.items.push_back(Encode(records_[file - first_own]));
+        if (reader_of_file_[file] == own_)
+          parcel.items.push_back(Encode(records_[file - first_own]));
       }
       to_each.push_back(Encode(parcel));
     }

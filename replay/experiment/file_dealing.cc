@@ -32,7 +32,9 @@ VisibleFiles ListVisibleFiles(std::span<const std::string> paths) {
 
 absl::StatusOr<std::vector<VisibleFiles>> DealFiles(std::span<const VisibleFiles> by_rank) {
   for (const auto& missing : by_rank.front().missing) {
-    const auto lacks = [&](const VisibleFiles& rank) { return rank.missing.contains(missing.first); };
+    const auto lacks = [&](const VisibleFiles& rank) {
+      return rank.missing.contains(missing.first);
+    };
     if (std::ranges::all_of(by_rank, lacks)) return InputError("{}", missing.second);
   }
   struct Seen {
@@ -52,7 +54,8 @@ absl::StatusOr<std::vector<VisibleFiles>> DealFiles(std::span<const VisibleFiles
   std::vector<VisibleFiles> dealt(by_rank.size());
   std::vector<int64_t> load(by_rank.size());
   for (const auto& [key, entry] : seen) {
-    const size_t reader = std::ranges::min(entry.ranks, {}, [&](size_t rank) { return load[rank]; });
+    const size_t reader =
+        std::ranges::min(entry.ranks, {}, [&](size_t rank) { return load[rank]; });
     load[reader] += entry.file.size + 1;
     dealt[reader].files.push_back(entry.file);
   }

@@ -55,7 +55,8 @@ Overlap FindOverlap(const Schedule& schedule) {
       for (size_t other = 0; other < lane_count; ++other) {
         if (clock[other] == last_calls[other]) continue;
         overlaps[index] = conflicts[node.lane][other] = conflicts[other][node.lane] = true;
-        for (; !alone[other].empty() && alone[other].back() > clock[other]; alone[other].pop_back()) {
+        for (; !alone[other].empty() && alone[other].back() > clock[other];
+             alone[other].pop_back()) {
           overlaps[alone[other].back()] = true;
         }
       }

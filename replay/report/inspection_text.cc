@@ -49,14 +49,15 @@ std::string FormatGroups(std::vector<GroupInspection> groups, size_t most) {
                {"described as", Align::kLeft}});
   for (const GroupInspection& row : std::span(groups).first(std::min(groups.size(), most))) {
     const std::string& description = row.group.description;
-    table.AddRow({Abbreviated(row.group.name), FormatRankList(row.group.members),
-                  row.group.fabric == Fabric::kDevice ? "GPU" : "CPU", std::to_string(row.calls),
-                  FormatBytes(row.bytes), row.likely_role.empty() ? "unused" : row.likely_role,
-                  description.empty() || description == "undefined" ? std::string(kMissing)
-                                                                    : description});
+    table.AddRow(
+        {Abbreviated(row.group.name), FormatRankList(row.group.members),
+         row.group.fabric == Fabric::kDevice ? "GPU" : "CPU", std::to_string(row.calls),
+         FormatBytes(row.bytes), row.likely_role.empty() ? "unused" : row.likely_role,
+         description.empty() || description == "undefined" ? std::string(kMissing) : description});
   }
-  const std::string cut =
-      groups.size() > most ? fmt::format(" ({} of {}; --all for the rest)", most, groups.size()) : "";
+  const std::string cut = groups.size() > most
+                              ? fmt::format(" ({} of {}; --all for the rest)", most, groups.size())
+                              : "";
   return fmt::format("\nGroups{}\n{}", cut, table.Render());
 }
 
@@ -84,13 +85,14 @@ std::string FormatFindings(const Inspection& inspection) {
                     Counted(rank.times_last, "call"), FormatMicros(rank.wait_caused_us)));
   }
   if (const std::optional<Imbalance>& uneven = inspection.uneven_all_to_all) {
-    add(fmt::format("Uneven all-to-alls: {}. The largest share is {} the mean on {}.", uneven->calls,
-                    FormatRatio(uneven->worst_ratio), uneven->worst_call));
+    add(fmt::format("Uneven all-to-alls: {}. The largest share is {} the mean on {}.",
+                    uneven->calls, FormatRatio(uneven->worst_ratio), uneven->worst_call));
   }
   if (const std::optional<Misalignment>& misaligned = inspection.misaligned) {
-    add(fmt::format("Calls whose per-rank size is not a multiple of 16 bytes, which slows NCCL: {}. "
-                    "The largest is on {}.",
-                    misaligned->calls, misaligned->largest_call));
+    add(fmt::format(
+        "Calls whose per-rank size is not a multiple of 16 bytes, which slows NCCL: {}. "
+        "The largest is on {}.",
+        misaligned->calls, misaligned->largest_call));
   }
   return text.empty() ? "" : "\nFindings\n" + text;
 }
@@ -98,12 +100,14 @@ std::string FormatFindings(const Inspection& inspection) {
 std::string FormatMissing(const Inspection& inspection) {
   std::string text;
   if (!inspection.absent_ranks.empty()) {
-    text += Wrapped("  - ", fmt::format("There is no trace of {}.", FormatRanks(inspection.absent_ranks)));
+    text += Wrapped("  - ",
+                    fmt::format("There is no trace of {}.", FormatRanks(inspection.absent_ranks)));
   }
   if (!inspection.problem && (!inspection.recorded || !inspection.recorded->transfer_us)) {
-    text += Wrapped("  - ",
-                    "There are no transfer times to compare a replay with. A torch.profiler trace of "
-                    "the same steps supplies them.");
+    text +=
+        Wrapped("  - ",
+                "There are no transfer times to compare a replay with. A torch.profiler trace of "
+                "the same steps supplies them.");
   }
   if (!text.empty()) text = "\nMissing\n" + text;
   if (inspection.problem) text += "\nCannot be replayed\n" + Wrapped("  ", *inspection.problem);

@@ -5,9 +5,11 @@
 namespace commreplay {
 namespace {
 
-Json ToJson(const std::optional<CallFigures>& figures, const CallClass& call_class, int group_size) {
+Json ToJson(const std::optional<CallFigures>& figures, const CallClass& call_class,
+            int group_size) {
   if (!figures) return nullptr;
-  const std::optional<Bandwidth> bandwidth = BandwidthOf(call_class, group_size, figures->transfer_us);
+  const std::optional<Bandwidth> bandwidth =
+      BandwidthOf(call_class, group_size, figures->transfer_us);
   return {{"transfer_us", figures->transfer_us},
           {"upper_bound", figures->upper_bound},
           {"span_us", figures->span_us},
@@ -22,24 +24,26 @@ template <typename Row>
 Json ComparisonToJson(const Result& result, const Row& row) {
   const CallClass& call_class = row.call_class;
   const int group_size = result.groups[call_class.group].size();
-  return {{"group", call_class.group},
-          {"kind", Name(call_class.kind)},
-          {"bytes", call_class.size.value()},
-          {"recorded", ToJson(row.recorded, call_class, group_size)},
-          {"replayed", ToJson(row.replayed, call_class, group_size)},
-          {"ratio", row.recorded ? OrNull(Ratio(row.replayed.transfer_us, row.recorded->transfer_us))
-                                 : Json()}};
+  return {
+      {"group", call_class.group},
+      {"kind", Name(call_class.kind)},
+      {"bytes", call_class.size.value()},
+      {"recorded", ToJson(row.recorded, call_class, group_size)},
+      {"replayed", ToJson(row.replayed, call_class, group_size)},
+      {"ratio",
+       row.recorded ? OrNull(Ratio(row.replayed.transfer_us, row.recorded->transfer_us)) : Json()}};
 }
 
 Json ToJson(const std::optional<BackendInfo>& backend) {
   if (!backend) return nullptr;
-  return {{"name", backend->name},
-          {"library_path", backend->library_path},
-          {"library_version", backend->library_version},
-          {"device", backend->device},
-          {"driver_version", backend->driver_version},
-          {"is_double", backend->is_double},
-          {"timing_floor_us", backend->timing_floor ? Json(ToMicros(*backend->timing_floor)) : Json()}};
+  return {
+      {"name", backend->name},
+      {"library_path", backend->library_path},
+      {"library_version", backend->library_version},
+      {"device", backend->device},
+      {"driver_version", backend->driver_version},
+      {"is_double", backend->is_double},
+      {"timing_floor_us", backend->timing_floor ? Json(ToMicros(*backend->timing_floor)) : Json()}};
 }
 
 template <typename Span>
@@ -56,7 +60,8 @@ Json ToJson(const RankResult& rank) {
   const RankEnvironment& environment = rank.environment;
   Json samples = Json::array();
   for (const PassTimings& pass : rank.passes) {
-    samples.push_back({{"calls_ns", SpansToJson(pass.calls)}, {"steps_ns", SpansToJson(pass.steps)}});
+    samples.push_back(
+        {{"calls_ns", SpansToJson(pass.calls)}, {"steps_ns", SpansToJson(pass.steps)}});
   }
   return {{"rank", rank.rank.value()},
           {"inferred", rank.inferred},

@@ -27,7 +27,8 @@ template <typename Item, typename Weight>
 std::vector<size_t> Worst(const std::vector<Item>& items, size_t most, Weight weight) {
   std::vector<size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return weight(items[index]); });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t index) { return weight(items[index]); });
   order.resize(std::min(order.size(), most));
   return order;
 }
@@ -38,8 +39,9 @@ double Deviation(const Row& row) {
 }
 
 std::string Heading(std::string_view title, size_t shown, size_t total, bool has_recording) {
-  return fmt::format("\n{}, {} first{}\n", title, has_recording ? "largest difference" : "slowest",
-                     shown < total ? fmt::format(" ({} of {}; --all for the rest)", shown, total) : "");
+  return fmt::format(
+      "\n{}, {} first{}\n", title, has_recording ? "largest difference" : "slowest",
+      shown < total ? fmt::format(" ({} of {}; --all for the rest)", shown, total) : "");
 }
 
 Table FigureTable(std::vector<Table::Column> columns) {
@@ -69,17 +71,16 @@ void AddFigureRow(const Result& result, const Row& row, std::vector<std::string>
     return bandwidth ? fmt::format("{:.2f}", (*bandwidth).*which) : std::string(kMissing);
   };
   const bool name_is_shared = std::ranges::count(result.groups, group.name, &Group::name) > 1;
-  cells.insert(cells.end(),
-               {Abbreviated(group.name) +
-                    (name_is_shared ? fmt::format("@{}", group.members.front()) : ""),
-                std::string(Name(row.call_class.kind)), FormatBytes(row.call_class.size),
-                (row.recorded && row.recorded->upper_bound ? "<" : "") +
-                    FormatTime(recorded(&CallFigures::transfer_us)),
-                (near_floor ? "~" : "") + FormatTime(row.replayed.transfer_us),
-                FormatRatio(Ratio(row.replayed.transfer_us, recorded(&CallFigures::transfer_us))),
-                FormatTime(recorded(&CallFigures::mean_wait_us)),
-                FormatTime(row.replayed.mean_wait_us), rate(&Bandwidth::algorithm),
-                rate(&Bandwidth::bus)});
+  cells.insert(
+      cells.end(),
+      {Abbreviated(group.name) + (name_is_shared ? fmt::format("@{}", group.members.front()) : ""),
+       std::string(Name(row.call_class.kind)), FormatBytes(row.call_class.size),
+       (row.recorded && row.recorded->upper_bound ? "<" : "") +
+           FormatTime(recorded(&CallFigures::transfer_us)),
+       (near_floor ? "~" : "") + FormatTime(row.replayed.transfer_us),
+       FormatRatio(Ratio(row.replayed.transfer_us, recorded(&CallFigures::transfer_us))),
+       FormatTime(recorded(&CallFigures::mean_wait_us)), FormatTime(row.replayed.mean_wait_us),
+       rate(&Bandwidth::algorithm), rate(&Bandwidth::bus)});
   table.AddRow(std::move(cells));
 }
 
@@ -95,7 +96,8 @@ std::string FormatCalls(const Result& result, size_t most) {
   }
   return Heading("Calls", shown.size(), result.calls.size(), result.transfer_ratio.has_value()) +
          table.Render() +
-         "  Transfer time, the members' mean wait for each other, and replayed bandwidth in GB/s.\n";
+         "  Transfer time, the members' mean wait for each other, and replayed bandwidth in "
+         "GB/s.\n";
 }
 
 std::string FormatClasses(const Result& result, size_t most) {
@@ -117,7 +119,8 @@ std::string FormatTotals(const Result& result, size_t most_steps) {
   const Totals recorded = result.recorded.value_or(Totals());
   const auto add_step = [&](std::string name, std::optional<double> before,
                             std::optional<double> now) {
-    table.AddRow({std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
+    table.AddRow(
+        {std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
   };
   table.AddRow({"transfer, all calls", FormatTime(recorded.transfer_us),
                 FormatTime(result.replayed.transfer_us), FormatRatio(result.transfer_ratio)});
@@ -141,8 +144,9 @@ std::string FormatHeadline(const Result& result) {
     for (const auto* backend : {&rank.environment.device_backend, &rank.environment.host_backend}) {
       if (!*backend) continue;
       const BackendInfo& info = **backend;
-      libraries.insert(info.name == "mpi" ? info.library_version
-                                          : fmt::format("NCCL {} on {}", info.library_version, info.device));
+      libraries.insert(info.name == "mpi"
+                           ? info.library_version
+                           : fmt::format("NCCL {} on {}", info.library_version, info.device));
     }
   }
   std::string text = Wrapped(
@@ -153,7 +157,7 @@ std::string FormatHeadline(const Result& result) {
                       result.iterations.size() == 1
                           ? "1 iteration"
                           : fmt::format("median of {} iterations", result.iterations.size()),
-                      !result.verified  ? ""
+                      !result.verified   ? ""
                       : *result.verified ? " Data verified."
                                          : " WRONG DATA:"));
   for (size_t index = 0; index < std::min(result.wrong_outputs.size(), kSummaryRows); ++index) {
@@ -165,7 +169,9 @@ std::string FormatHeadline(const Result& result) {
 }  // namespace
 
 std::string FormatResult(const Result& result, Detail detail) {
-  const auto most = [&](size_t in_summary) { return detail == Detail::kAll ? SIZE_MAX : in_summary; };
+  const auto most = [&](size_t in_summary) {
+    return detail == Detail::kAll ? SIZE_MAX : in_summary;
+  };
   const bool has_classes = result.classes.size() < result.calls.size() &&
                            (detail == Detail::kAll || result.calls.size() > kSummaryCalls);
   return FormatHeadline(result) + "\n" + FormatTotals(result, most(kSummarySteps)) +

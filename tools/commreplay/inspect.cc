@@ -19,11 +19,13 @@ class InspectCommand : public Command {
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
-    CR_ASSIGN_OR_RETURN(const Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
+    CR_ASSIGN_OR_RETURN(const Workload workload,
+                        LoadWorkload(traces_.paths, traces_.read_options()));
     const Inspection inspection = Inspect(workload, traces_.trim_options());
-    CR_RETURN_IF_ERROR(Print(json ? InspectionDocument(inspection)
-                                  : FormatInspection(inspection, all_ ? Detail::kAll : Detail::kSummary) +
-                                        NextCommand(inspection)));
+    CR_RETURN_IF_ERROR(
+        Print(json ? InspectionDocument(inspection)
+                   : FormatInspection(inspection, all_ ? Detail::kAll : Detail::kSummary) +
+                         NextCommand(inspection)));
     return ExitStatus::kDone;
   }
 

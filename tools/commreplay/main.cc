@@ -24,7 +24,8 @@ class ParserFlags : public Flags {
   void Operands(const std::string& name, std::vector<std::string>& values,
                 const std::string& help) override {
     // A callback, because the parser would read a path in brackets as a list.
-    app_.add_option(name, [&values](const CLI::results_t& texts) { return values = texts, true; }, help)
+    app_.add_option(
+            name, [&values](const CLI::results_t& texts) { return values = texts, true; }, help)
         ->expected(1, -1)
         ->allow_extra_args()
         ->required();

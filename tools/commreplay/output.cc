@@ -46,8 +46,8 @@ absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents
   return error;
 }
 
-absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested, std::string_view result_name,
-                                          bool overwrite) {
+absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested,
+                                          std::string_view result_name, bool overwrite) {
   fs::path folder = requested.empty() ? "commreplay-out" : requested;
   std::error_code error;
   fs::create_directories(folder, error);
@@ -55,14 +55,16 @@ absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested, std::str
     const fs::path candidate = folder / fmt::format("run-{}", run);
     if (fs::create_directory(candidate, error)) return candidate;
   }
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
+    error.assign(errno, std::generic_category());
   if (error) {
     return InputError("cannot write to the folder {}: {}; choose another with -o", folder.string(),
                       error.message());
   }
   if (!overwrite && fs::exists(folder / result_name, error)) {
-    return InputError("{} holds an earlier result; choose another folder with -o, or add --overwrite",
-                      folder.string());
+    return InputError(
+        "{} holds an earlier result; choose another folder with -o, or add --overwrite",
+        folder.string());
   }
   return folder;
 }
@@ -79,7 +81,8 @@ std::function<void(int done, int total)> ReadingProgress() {
 
 std::string ShellWords(const std::vector<std::string>& words) {
   const auto is_plain = [](char letter) {
-    return absl::ascii_isalnum(letter) || std::string_view("/._-+,:=@").find(letter) != std::string_view::npos;
+    return absl::ascii_isalnum(letter) ||
+           std::string_view("/._-+,:=@").find(letter) != std::string_view::npos;
   };
   std::string text;
   for (const std::string& word : words) {

@@ -20,7 +20,8 @@ absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_
 // Makes `requested`, or if that is empty the next free commreplay-out/run-N. A folder that holds
 // `result_name` already is refused unless `overwrite`.
 absl::StatusOr<std::filesystem::path> MakeOutputFolder(const std::string& requested,
-                                                       std::string_view result_name, bool overwrite);
+                                                       std::string_view result_name,
+                                                       bool overwrite);
 
 // Reports on standard error how many files have been read, once that has taken a while.
 std::function<void(int done, int total)> ReadingProgress();

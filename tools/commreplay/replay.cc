@@ -56,7 +56,8 @@ class ReplayCommand : public Command {
     absl::StatusOr<Workload> workload =
         LoadWorkloadTogether(*joined, traces_.paths, traces_.read_options());
     absl::Status planned = workload.status();
-    if (leads && planned.ok()) planned = Plan(*std::move(workload), joined->coordinator().world_size());
+    if (leads && planned.ok())
+      planned = Plan(*std::move(workload), joined->coordinator().world_size());
     planned = joined->Agree(planned);
     absl::StatusOr<std::vector<RankTimings>> timings =
         planned.ok() ? joined->Run(plan_.ranks) : planned;
@@ -68,10 +69,11 @@ class ReplayCommand : public Command {
     CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_.trim_options()));
     const Workload& checked = prepared_.job.workload;
     if (ranks_started && *ranks_started != checked.world_size) {
-      return InputError("{} is from a job of {}, but the launcher started {}; start {}, or add "
-                        "--world-size {}",
-                        checked.ranks.front().source, Counted(checked.world_size, "rank"),
-                        *ranks_started, checked.world_size, *ranks_started);
+      return InputError(
+          "{} is from a job of {}, but the launcher started {}; start {}, or add "
+          "--world-size {}",
+          checked.ranks.front().source, Counted(checked.world_size, "rank"), *ranks_started,
+          checked.world_size, *ranks_started);
     }
     CR_ASSIGN_OR_RETURN(folder_, MakeOutputFolder(requested_folder_, kResultName, overwrite_));
     plan_ = PlanJob(prepared_.job, prepared_.pace);
@@ -88,10 +90,12 @@ class ReplayCommand : public Command {
     const std::string document = ResultDocument(result);
     // The figures are printed even if they cannot be stored.
     const absl::Status stored = WriteFileAtomically(folder_ / kResultName, document);
-    if (!json_) CR_RETURN_IF_ERROR(Print(FormatResult(result, all_ ? Detail::kAll : Detail::kSummary)));
+    if (!json_)
+      CR_RETURN_IF_ERROR(Print(FormatResult(result, all_ ? Detail::kAll : Detail::kSummary)));
     CR_RETURN_IF_ERROR(stored);
-    CR_RETURN_IF_ERROR(Print(
-        json_ ? document : fmt::format("\nWrote {}\n", Printable((folder_ / kResultName).string()))));
+    CR_RETURN_IF_ERROR(
+        Print(json_ ? document
+                    : fmt::format("\nWrote {}\n", Printable((folder_ / kResultName).string()))));
     return result.verified.value_or(true) ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
   }
 

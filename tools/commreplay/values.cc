@@ -50,9 +50,9 @@ ValueParser SecondsValue(Nanos& value) {
 ValueParser BytesValue(std::optional<Bytes>& value) {
   return [&value](const std::string& text) {
     const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-    const std::string unit =
-        absl::AsciiStrToLower(absl::StripAsciiWhitespace(text.substr(digits)));
-    const size_t prefix = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+    const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text.substr(digits)));
+    const size_t prefix =
+        unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
     const bool has_prefix = prefix != std::string_view::npos;
     const std::string rest = unit.substr(has_prefix ? 1 : 0);
     double size = 0;

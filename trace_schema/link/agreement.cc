@@ -21,8 +21,9 @@ absl::Status Disagreement(const Workload& workload, std::string_view subject, Ca
 
 bool SharesAgree(const Op& a, const Op& b) {
   const auto uneven = [](const Op& op) {
-    return !op.splits ? std::span<const Elements>()
-                      : op.kind == Kind::kAllGather ? op.splits->output : op.splits->input;
+    return !op.splits                    ? std::span<const Elements>()
+           : op.kind == Kind::kAllGather ? op.splits->output
+                                         : op.splits->input;
   };
   switch (a.kind) {
     case Kind::kAllGather:
@@ -59,7 +60,8 @@ absl::Status CheckOp(const Workload& workload, OpRef first, OpRef other) {
   }
   if (!SharesAgree(a, b)) return disagree("size", nothing);
   if (Info(a.kind).reduces && a.reduce_op != b.reduce_op) {
-    return disagree("reduce op", [](const Op& op) { return fmt::format(" by {}", Name(op.reduce_op)); });
+    return disagree("reduce op",
+                    [](const Op& op) { return fmt::format(" by {}", Name(op.reduce_op)); });
   }
   return absl::OkStatus();
 }
@@ -72,7 +74,8 @@ absl::Status CheckMatrix(const Workload& workload, std::span<const CallRef> memb
   const RankTrace& first = workload.ranks[members.front().rank];
   const int size = workload.GroupOf(first, CallAt(workload, members.front())).size();
   // Even shares all agree if they agree with the first member's, which saves the square.
-  const bool is_even = std::ranges::none_of(members, [&](CallRef ref) { return !!op_of(ref).splits; });
+  const bool is_even =
+      std::ranges::none_of(members, [&](CallRef ref) { return !!op_of(ref).splits; });
   const auto check = [&](CallRef from, CallRef to) {
     const Elements sent = op_of(from).InputShare(own_rank(to), size);
     const Elements expected = op_of(to).OutputShare(own_rank(from), size);

@@ -101,7 +101,8 @@ Workload AlignClocks(Workload workload, const Matching& matching) {
   if (!evidence.timed_on_devices && !evidence.clocks_contradict) return workload;
   const std::vector<Nanos> offsets = SolveOffsets(std::move(evidence), clocks.size());
   const auto [least, most] = std::ranges::minmax(offsets);
-  const bool hosts_known = std::ranges::none_of(workload.ranks, &std::string::empty, &RankTrace::host);
+  const bool hosts_known =
+      std::ranges::none_of(workload.ranks, &std::string::empty, &RankTrace::host);
   if (most - least <= (hosts_known ? Nanos(0) : kEndScatter)) return workload;
   for (size_t rank = 0; rank < clocks.size(); ++rank) {
     workload.ranks[rank].origin -= offsets[clocks[rank]];

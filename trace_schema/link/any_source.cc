@@ -13,13 +13,15 @@ using Routes = std::map<Route, RouteOps>;
 
 absl::Status UnknownPeer(const Workload& workload, CallRef ref) {
   const RankTrace& trace = workload.ranks[ref.rank];
-  return InputError("{}: the trace does not give the peer of {}, and no other rank's trace shows "
-                    "it; record execution traces of all ranks",
-                    Describe(trace), DescribeCall(workload, trace, ref.call));
+  return InputError(
+      "{}: the trace does not give the peer of {}, and no other rank's trace shows "
+      "it; record execution traces of all ranks",
+      Describe(trace), DescribeCall(workload, trace, ref.call));
 }
 
 // The route into `open.to` whose first spare send fits `receive` and was issued first.
-Routes::iterator SpareSend(const Workload& workload, Routes& routes, Route open, const Op& receive) {
+Routes::iterator SpareSend(const Workload& workload, Routes& routes, Route open,
+                           const Op& receive) {
   auto best = routes.end();
   Nanos best_time = Nanos::max();
   for (int32_t from = 0; from < workload.groups[open.group].size(); ++from) {

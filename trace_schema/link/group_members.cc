@@ -80,7 +80,9 @@ class MemberFinder {
   }
 
  private:
-  const RecordedGroup& GroupAt(Slot slot) const { return ranks_[slot.rank_index].groups[slot.slot]; }
+  const RecordedGroup& GroupAt(Slot slot) const {
+    return ranks_[slot.rank_index].groups[slot.slot];
+  }
   const RankTrace& TraceAt(Slot slot) const { return ranks_[slot.rank_index].trace; }
   void Set(Slot slot, SharedMembers members) {
     members_[slot.rank_index][slot.slot] = std::move(members);
@@ -207,10 +209,11 @@ class MemberFinder {
     if (!strided) return CannotTell(trace);
     Set(slot, Intern(*strided));
     if (*group.size == 1) return absl::OkStatus();
-    AddNote(notes_, note_kind::kAssumed,
-            fmt::format("The trace does not list the members of a group of {}. They are taken to be "
-                        "the nearest evenly spaced ranks.",
-                        *group.size));
+    AddNote(
+        notes_, note_kind::kAssumed,
+        fmt::format("The trace does not list the members of a group of {}. They are taken to be "
+                    "the nearest evenly spaced ranks.",
+                    *group.size));
     return absl::OkStatus();
   }
 

@@ -46,9 +46,10 @@ class GroupTable {
     }
     const auto own = positions_[entry->second].find(trace.rank);
     if (own == positions_[entry->second].end()) {
-      return InputError("{}: rank {} makes calls on {}, of which it is no member; are these the "
-                        "files of one job, named by their ranks?",
-                        trace.source, trace.rank, Describe(groups_[entry->second]));
+      return InputError(
+          "{}: rank {} makes calls on {}, of which it is no member; are these the "
+          "files of one job, named by their ranks?",
+          trace.source, trace.rank, Describe(groups_[entry->second]));
     }
     return Membership{entry->second, own->second};
   }

@@ -18,20 +18,22 @@ absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, No
       ranks, [](const UnlinkedRank& rank) { return rank.world_size.has_value(); });
   int64_t least = 0;
   for (const UnlinkedRank& rank : ranks) {
-    int64_t needed = std::max<int64_t>(rank.trace.rank.value() + int64_t{1}, rank.world_size.value_or(0));
+    int64_t needed =
+        std::max<int64_t>(rank.trace.rank.value() + int64_t{1}, rank.world_size.value_or(0));
     for (const RecordedGroup& group : rank.groups) {
       needed = std::max<int64_t>(needed, group.size.value_or(0));
       if (group.members.empty()) continue;
       needed = std::max<int64_t>(needed, std::ranges::max(group.members).value() + int64_t{1});
     }
     if (needed > kMaxRanks) {
-      return InputError("{}: it speaks of {} ranks, past the limit of {}", rank.trace.source, needed,
-                        kMaxRanks);
+      return InputError("{}: it speaks of {} ranks, past the limit of {}", rank.trace.source,
+                        needed, kMaxRanks);
     }
     if (stating != ranks.end() && needed > *stating->world_size) {
-      return InputError("{} needs a job of at least {} ranks, but {} is from a job of {}; give the "
-                        "files of one job only",
-                        rank.trace.source, needed, stating->trace.source, *stating->world_size);
+      return InputError(
+          "{} needs a job of at least {} ranks, but {} is from a job of {}; give the "
+          "files of one job only",
+          rank.trace.source, needed, stating->trace.source, *stating->world_size);
     }
     least = std::max(least, needed);
   }

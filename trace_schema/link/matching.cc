@@ -25,10 +25,11 @@ void AddMatch(Matching& matching, int32_t channel, std::span<const CallRef> part
 
 absl::Status NoPartner(const Workload& workload, CallRef ref, int32_t lacking_rank) {
   const RankTrace& trace = workload.ranks[ref.rank];
-  return InputError("{} has no partner for a call that {} makes: {}. The job would hang there; "
-                    "check that the files are whole and from one run",
-                    Describe(workload.ranks[lacking_rank]), Describe(trace),
-                    DescribeCall(workload, trace, ref.call));
+  return InputError(
+      "{} has no partner for a call that {} makes: {}. The job would hang there; "
+      "check that the files are whole and from one run",
+      Describe(workload.ranks[lacking_rank]), Describe(trace),
+      DescribeCall(workload, trace, ref.call));
 }
 
 absl::Status MatchCollectives(const Workload& workload, Matching& matching) {
@@ -103,7 +104,8 @@ class ChannelChooser {
     }
     for (auto& [route, messages] : messages_) {
       std::ranges::sort(messages);
-      tags_overtake_[route] = !std::ranges::is_sorted(messages, {}, &std::pair<OpRef, OpRef>::second);
+      tags_overtake_[route] =
+          !std::ranges::is_sorted(messages, {}, &std::pair<OpRef, OpRef>::second);
     }
   }
 
@@ -111,7 +113,7 @@ class ChannelChooser {
     const Route pair = PairOf(route);
     const Traffic& traffic = traffic_[pair];
     if (traffic.batched || route.from == route.to) return route.group;
-    const Route key = !traffic.one_way                 ? pair
+    const Route key = !traffic.one_way                  ? pair
                       : tags_overtake_[Untagged(route)] ? route
                                                         : Untagged(route);
     const auto [entry, is_new] = index_.try_emplace(key, static_cast<int32_t>(channels_.size()));

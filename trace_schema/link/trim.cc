@@ -63,8 +63,10 @@ Workload TrimToCommonSteps(Workload workload) {
   for (RankTrace& trace : workload.ranks) {
     const std::vector<Step>& steps = trace.program->steps;
     if (first > last || (steps.front().number == first && steps.back().number == last)) continue;
-    const auto begin = std::ranges::find_if(steps, [&](const Step& step) { return step.number >= first; });
-    const auto end = std::ranges::find_if(steps, [&](const Step& step) { return step.number > last; });
+    const auto begin =
+        std::ranges::find_if(steps, [&](const Step& step) { return step.number >= first; });
+    const auto end =
+        std::ranges::find_if(steps, [&](const Step& step) { return step.number > last; });
     const auto first_index = static_cast<int32_t>(begin - steps.begin());
     const auto last_index = static_cast<int32_t>(end - steps.begin()) - 1;
     trace = WithSteps(std::move(trace), first_index, last_index);
@@ -157,7 +159,8 @@ class Trimmer {
   void Drop(const MemberCalls& member, size_t begin, size_t end, int32_t lacking_rank,
             decltype(Overhang::where) where) {
     if (begin >= end) return;
-    for (size_t index = begin; index < end; ++index) dropped_[member.rank][member.calls[index]] = true;
+    for (size_t index = begin; index < end; ++index)
+      dropped_[member.rank][member.calls[index]] = true;
     const int32_t innermost = member.calls[where == Overhang::kBefore ? end - 1 : begin];
     overhangs_.push_back({{member.rank, innermost}, lacking_rank, where});
   }
@@ -212,7 +215,8 @@ class Trimmer {
         const Call& call = CallAt(workload_, {member.rank, own_call});
         const Op& own = call.ops.front();
         const Op& other = CallAt(workload_, {shortest.rank, other_call}).ops.front();
-        const bool may_differ = own.splits || other.splits || call.splits_unrecorded || Info(own.kind).partner == Partner::kRoot;
+        const bool may_differ = own.splits || other.splits || call.splits_unrecorded ||
+                                Info(own.kind).partner == Partner::kRoot;
         return own.kind == other.kind && own.type == other.type &&
                (may_differ || own.input == other.input);
       };
@@ -247,10 +251,11 @@ class Trimmer {
 
   absl::Status Hole(CallRef present, int32_t lacking_rank) const {
     const RankTrace& trace = workload_.ranks[present.rank];
-    return InputError("{} lacks a call that {} makes: {}. The job would hang there; check that the "
-                      "files are whole and from one run",
-                      Describe(workload_.ranks[lacking_rank]), Describe(trace),
-                      DescribeCall(workload_, trace, present.call));
+    return InputError(
+        "{} lacks a call that {} makes: {}. The job would hang there; check that the "
+        "files are whole and from one run",
+        Describe(workload_.ranks[lacking_rank]), Describe(trace),
+        DescribeCall(workload_, trace, present.call));
   }
 
   const Workload& workload_;

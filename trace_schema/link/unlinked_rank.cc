@@ -19,9 +19,9 @@ absl::Status CheckTimes(const RankRecord& record) {
     return std::abs(ToMicros(time) - ToMicros(window.start)) > ToMicros(kMaxDuration);
   };
   const auto strays = [&](TimeSpan span) { return is_far(span.start) || is_far(span.end); };
-  if (strays(window) ||
-      std::ranges::any_of(record.calls,
-                          [&](const RecordedCall& call) { return call.work && strays(*call.work); })) {
+  if (strays(window) || std::ranges::any_of(record.calls, [&](const RecordedCall& call) {
+        return call.work && strays(*call.work);
+      })) {
     return InputError("{}: its times span more than the limit of 30 days; record it again",
                       record.source);
   }

@@ -63,6 +63,18 @@ bool Walk::HasFinished(CallRef call) const {
 
 TimeSpan Walk::SpanOfNode(int32_t rank, int32_t node) const { return ranks_[rank].spans[node]; }
 
+std::vector<TimeSpan> Walk::SpansOfSteps(int32_t rank) const {
+  const Program& program = *workload_.ranks[rank].program;
+  std::vector<TimeSpan> steps(program.steps.size(), {Nanos::max(), Nanos::min()});
+  for (size_t index = 0; index < program.nodes.size(); ++index) {
+    if (program.nodes[index].step == kNoIndex) continue;
+    TimeSpan& step = steps[program.nodes[index].step];
+    const TimeSpan& span = ranks_[rank].spans[index];
+    step = {std::min(step.start, span.start), std::max(step.end, span.end)};
+  }
+  return steps;
+}
+
 void Walk::Wake(int32_t rank) {
   if (!std::exchange(ranks_[rank].is_queued, true)) awake_.push_back(rank);
 }

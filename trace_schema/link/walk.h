@@ -35,6 +35,8 @@ class Walk {
   bool HasFinished(CallRef call) const;
   // The times of a node that has finished. A call starts when it arrives.
   TimeSpan SpanOfNode(int32_t rank, int32_t node) const;
+  // For each step of a rank that has finished, from its start on the host to the end of its work.
+  std::vector<TimeSpan> SpansOfSteps(int32_t rank) const;
   int32_t NodeOf(CallRef call) const { return ranks_[call.rank].node_of_call[call.call]; }
 
  private:

@@ -57,7 +57,8 @@ std::string DescribeCall(const Workload& workload, const RankTrace& trace, int32
   const Group& group = workload.GroupOf(trace, described);
   std::string what = Describe(described.ops);
   if (const Op& op = described.ops.front(); described.ops.size() == 1 && IsPointToPoint(op.kind) &&
-                                            op.root_or_peer >= GroupRank(0) && op.root_or_peer < GroupRank(group.size())) {
+                                            op.root_or_peer >= GroupRank(0) &&
+                                            op.root_or_peer < GroupRank(group.size())) {
     what += fmt::format(" {} rank {}", op.kind == Kind::kSend ? "to" : "from",
                         group.members[op.root_or_peer.value()]);
   }

@@ -1,0 +1,1 @@
+commreplay_test(analysis_test SOURCES analysis_test.cc LIBRARIES replay)

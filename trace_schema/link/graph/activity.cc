@@ -20,8 +20,9 @@ class QueueTable {
   int32_t OfCommunicator(Fabric fabric, const RecordedCall& call) {
     const Op& op = call.ops.front();
     const bool alone = IsPointToPoint(op.kind) && call.batching != Batching::kBatched;
-    const CommunicatorKey key = alone ? CommunicatorKey(call.group, op.kind, op.root_or_peer, op.tag)
-                                      : CommunicatorKey(call.group, Kind::kBarrier, GroupRank(), 0);
+    const CommunicatorKey key = alone
+                                    ? CommunicatorKey(call.group, op.kind, op.root_or_peer, op.tag)
+                                    : CommunicatorKey(call.group, Kind::kBarrier, GroupRank(), 0);
     return Find(by_communicator_, key, {fabric, std::nullopt});
   }
 

@@ -128,8 +128,8 @@ class CauseFinder {
     if (queues_[activity.queue].fabric == Fabric::kDevice) {
       Thread& thread = threads_[activity.thread];
       for (const int32_t cause : std::exchange(stated_[activity.queue], {})) AddEdge(index, cause);
-      const bool shows_current_stream = !activity.is_call() && !activity.left_over &&
-                                        activity.issued >= thread.inside_call_until;
+      const bool shows_current_stream =
+          !activity.is_call() && !activity.left_over && activity.issued >= thread.inside_call_until;
       FollowPendingWaits(index, shows_current_stream, thread);
       if (activity.is_call()) {
         // PyTorch makes a call's stream wait for the caller's.

@@ -21,9 +21,9 @@ std::optional<int64_t> NeededAfter(const RecordedCall& call) {
 class UntimedBuilder {
  public:
   explicit UntimedBuilder(const RankRecord& record)
-      : record_(record),
-        has_steps_(std::ranges::any_of(
-            record.calls, [](const RecordedCall& call) { return call.step_number.has_value(); })) {}
+      : record_(record), has_steps_(std::ranges::any_of(record.calls, [](const RecordedCall& call) {
+          return call.step_number.has_value();
+        })) {}
 
   Program Build() && {
     if (!has_steps_) StartStep(std::nullopt);

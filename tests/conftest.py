@@ -1,0 +1,83 @@
+"""Runs the built program as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("COMMREPLAY_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "bin" / "commreplay"
+
+
+class Program:
+    """commreplay, started in a scratch folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *args, exit=0, env=None, before=()):
+        done = subprocess.run(
+            [*before, PROGRAM, *map(str, args)],
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == exit, done.stdout + done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def replay(self, *args, **options):
+        """The document of a short replay whose data is right."""
+        quick = ("--verify", "--warmup", 0, "--iterations", 1)
+        backend = () if "--backend" in args else ("--backend", "mpi")
+        document = self.json("replay", *args, *quick, *backend, **options)
+        assert document["summary"]["verified"] is True
+        return document
+
+    def refusal(self, *args, **options):
+        """The one message with which bad input is refused."""
+        done = self.run(*args, exit=2, **options)
+        messages = [line for line in done.stderr.splitlines() if line.startswith("commreplay:")]
+        assert len(messages) == 1, done.stderr
+        assert done.stdout == ""
+        return messages[0]
+
+
+@pytest.fixture
+def commreplay(tmp_path):
+    return Program(tmp_path)
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def sample():
+    """Two ranks on NCCL, with three steps of three all-reduces."""
+    return ROOT / "sample_traces" / "generated-ddp-2"
+
+
+@pytest.fixture
+def corpus():
+    folder = ROOT.parent / "shared" / "corpus"
+    if not folder.is_dir():
+        pytest.skip("needs the trace corpus in ../shared/corpus")
+    return folder
+
+
+@pytest.fixture
+def on_doubles():
+    """The variables that put the doubles in place of the CUDA driver and NCCL."""
+    drivers = list(BUILD.glob("tests/**/libcuda.so.1"))
+    if not drivers:
+        pytest.skip("this build has no NCCL back end")
+    return {"LD_LIBRARY_PATH": str(drivers[0].parent)}

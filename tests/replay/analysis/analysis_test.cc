@@ -1,0 +1,144 @@
+#include "replay/analysis/analyse.h"
+#include "replay/analysis/inspection.h"
+#include "replay/analysis/statistics.h"
+#include "replay/report/result_text.h"
+#include "tests/support/files.h"
+#include "tests/support/jobs.h"
+
+namespace commreplay {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(Statistics, AreAbsentWithoutSamples) {
+  EXPECT_EQ(Median({}), std::nullopt);
+  EXPECT_EQ(Mean({}), std::nullopt);
+  EXPECT_EQ(Ratio(1, 0), std::nullopt);
+  EXPECT_EQ(Median({9, 1, 2}), 2);
+  EXPECT_EQ(Median({9, 1, 2, 4}), 3);
+}
+
+TEST(Figures, TransferIsTheShortestKernelOrTheSpanOnHosts) {
+  const MemberTime members[] = {{GlobalRank(0), Us(0, 167)}, {GlobalRank(1), Us(100, 135)}};
+  const CallFigures on_devices = MeasureCall(members, Fabric::kDevice);
+  EXPECT_EQ(on_devices.transfer_us, 35);
+  EXPECT_EQ(on_devices.span_us, 67);
+  EXPECT_EQ(on_devices.max_wait_us, 132);
+  EXPECT_EQ(on_devices.mean_wait_us, 66);
+  EXPECT_EQ(on_devices.last_to_arrive, GlobalRank(1));
+  EXPECT_EQ(MeasureCall(members, Fabric::kHost).transfer_us, 67);
+}
+
+TEST(Figures, AStepStartsWhenThePreviousOnesWorkEnds) {
+  const Step steps[] = {{1}, {2}, {3}};
+  StepLengths lengths;
+  lengths.AddRank(steps, std::vector{Us(0, 100), Us(10, 250), Us(300, 310)});
+  lengths.AddRank(steps, std::vector{Us(0, 200), Us(200, 450), Us(450, 480)});
+  EXPECT_EQ(lengths.Means().at(2), 200);
+  EXPECT_EQ(lengths.Typical(), 150);
+}
+
+TEST(Figures, BandwidthFollowsNcclTests) {
+  const Bandwidth bandwidth = *BandwidthOf({0, Kind::kAllReduce, Bytes(1'000'000)}, 4, 100);
+  EXPECT_DOUBLE_EQ(bandwidth.algorithm, 10);
+  EXPECT_DOUBLE_EQ(bandwidth.bus, 15);
+  EXPECT_FALSE(BandwidthOf({0, Kind::kBarrier, Bytes(0)}, 4, 100));
+}
+
+// One all-reduce, whose transfer takes 20 us and for which rank 0 waits 400.
+std::vector<RankWriter> LateRankJob() {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (int64_t rank = 0; rank < 2; ++rank) {
+    ranks[rank].record.host = "one";
+    ranks[rank].record.device = "GPU A";
+    ranks[rank].record.groups[0].name = "\x1b[2Jname";
+    ranks[rank].Step(7, Us(0, 1000));
+    ranks[rank].Timed({AllReduce(250)}, 100 + 400 * rank, Us(100 + 400 * rank, 520));
+  }
+  return ranks;
+}
+
+Result Analysed(const BackendInfo& backend, const std::vector<std::string>& hosts, int cores) {
+  const CheckedJob job = *Checked(LateRankJob());
+  std::vector<RankTimings> timings(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    timings[rank].environment = {hosts[rank], cores, 2, backend};
+    for (const int64_t transfer : {900, 40, 30}) {
+      timings[rank].passes.push_back({{Us(100 * rank, 100 + transfer)}, {Us(0, 1000 + transfer)}});
+    }
+  }
+  return Analyse(job, PlanJob(job, Pace::kRecorded), {}, timings);
+}
+
+TEST(Analyse, TakesMediansAndKeepsTheSamples) {
+  const Result result = Analysed({.name = "nccl", .device = "GPU A"}, {"x", "x"}, 2);
+  EXPECT_EQ(result.recorded->transfer_us, 20);
+  EXPECT_EQ(result.recorded->step_us, 1000);
+  EXPECT_EQ(result.replayed.transfer_us, 40);
+  EXPECT_EQ(result.replayed.step_us, 1040);
+  EXPECT_EQ(result.transfer_ratio, 2);
+  EXPECT_EQ(result.verified, std::nullopt);
+  EXPECT_THAT(result.calls[0].transfer_samples_us, testing::ElementsAre(900, 40, 30));
+  EXPECT_EQ(result.calls[0].replayed.max_wait_us, 100);
+  EXPECT_EQ(result.classes[0].call_class.size, Bytes(1000));
+  EXPECT_EQ(result.steps[0].number, 7);
+  EXPECT_THAT(NotesText(result.notes),
+              AllOf(Not(HasSubstr("hardware")), Not(HasSubstr("Placement")),
+                    Not(HasSubstr("oversubscribed"))));
+}
+
+TEST(Analyse, SaysWhatLimitsTheComparison) {
+  const Result result = Analysed(
+      {.name = "nccl", .device = "GPU B", .is_double = true, .timing_floor = Us(9)}, {"x", "y"}, 1);
+  EXPECT_TRUE(result.calls[0].near_timing_floor);
+  EXPECT_THAT(NotesText(result.notes),
+              AllOf(HasSubstr("ran on GPU A, and the replay on GPU B"), HasSubstr("test doubles"),
+                    HasSubstr("now spans several"), HasSubstr("2 ranks share 1 core"),
+                    HasSubstr("cost of timing")));
+  EXPECT_THAT(NotesText(Analysed({.name = "mpi"}, {"x", "x"}, 2).notes),
+              HasSubstr("CPUs over MPI"));
+}
+
+TEST(Report, ShowsTheFiguresAndNoControlCharacters) {
+  const std::string text = FormatResult(Analysed({.name = "mpi"}, {"x", "x"}, 2), Detail::kSummary);
+  EXPECT_THAT(text, testing::ContainsRegex("all_reduce +1000 B +20.0 us +40.0 us +2.00x +200 us"));
+  EXPECT_THAT(text, AllOf(HasSubstr("\\x1b[2Jname"), Not(HasSubstr("\x1b"))));
+}
+
+TEST(Inspect, FindsTheLateRank) {
+  const Inspection inspection = Inspect(*Linked(LateRankJob()), {});
+  ASSERT_EQ(inspection.late_ranks.size(), 1);
+  EXPECT_EQ(inspection.late_ranks[0].rank, GlobalRank(1));
+  EXPECT_EQ(inspection.problem, std::nullopt);
+}
+
+TEST(Inspect, LabelsTheTimesOfSomeRanksAsUpperBounds) {
+  const Inspection inspection = Inspect(*Linked({LateRankJob()[0]}), {});
+  EXPECT_EQ(inspection.recorded->transfer_us, 420);
+  EXPECT_EQ(inspection.absent_ranks, Ranks({1}));
+  EXPECT_THAT(NotesText(inspection.notes), HasSubstr("upper bound"));
+}
+
+TEST(Inspect, CountsUntrimmedCallsThatDoNotMatch) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Sync({AllReduce(3), AllReduce(4)});
+  ranks[0].Sync({Send(1, 5), Send(1, 6), Recv(1, 7)});
+  ranks[0].Sync({AllToAll({30'001, 1}, {30'001, 1})});
+  ranks[1].Sync({AllReduce(9)});
+  const Inspection inspection = Inspect(*Linked(ranks), {});
+  const std::map<Kind, OpTotals>& ops = inspection.ranks[0].ops;
+  EXPECT_EQ(ops.at(Kind::kAllReduce).count, 1);
+  EXPECT_EQ(ops.at(Kind::kAllReduce).input_bytes, Bytes(28));
+  EXPECT_EQ(ops.at(Kind::kSend).count, 2);
+  EXPECT_EQ(ops.at(Kind::kRecv).input, Elements(0));
+  EXPECT_EQ(inspection.uneven_all_to_all->calls, 1);
+  EXPECT_EQ(inspection.misaligned->calls, 1);
+  EXPECT_EQ(inspection.groups[0].likely_role, "experts or embeddings");
+  EXPECT_FALSE(inspection.recorded);
+  EXPECT_THAT(*inspection.problem, HasSubstr("disagree"));
+}
+
+}  // namespace
+}  // namespace commreplay

@@ -1,0 +1,230 @@
+#include "tests/support/files.h"
+#include "tests/support/jobs.h"
+#include "trace_schema/link/walk.h"
+#include "trace_schema/model/shares.h"
+
+namespace commreplay {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string RefusalOfPair(const Op& on_rank_0, const Op& on_rank_1) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Sync({on_rank_0}).sequence = 41;
+  ranks[1].Sync({on_rank_1}).sequence = 41;
+  return Refusal(ranks);
+}
+
+TEST(Agreement, NamesTheRanksGroupSequenceAndFiles) {
+  EXPECT_THAT(RefusalOfPair(AllReduce(8), AllReduce(9)),
+              AllOf(HasSubstr("size"), HasSubstr("group 0 (ranks 0-1), seq 41"),
+                    HasSubstr("rank 0 (rank-0.json) has all_reduce of 8 float32"),
+                    HasSubstr("rank 1 (rank-1.json) has all_reduce of 9 float32")));
+}
+
+TEST(Agreement, CoversEveryArgument) {
+  Op integers = AllReduce(8);
+  integers.type = DataType::kInt32;
+  Op maximum = AllReduce(8);
+  maximum.reduce_op = ReduceOp::kMax;
+  EXPECT_EQ(RefusalOfPair(AllReduce(8), AllReduce(8)), "");
+  EXPECT_THAT(RefusalOfPair(AllReduce(8), integers), HasSubstr("on the dtype"));
+  EXPECT_THAT(RefusalOfPair(AllReduce(8), maximum), HasSubstr("on the reduce op"));
+  EXPECT_THAT(RefusalOfPair(AllReduce(8), Collective(Kind::kAllGather, 8)),
+              HasSubstr("on the kind"));
+  for (const Kind kind : {Kind::kBroadcast, Kind::kReduce, Kind::kGather, Kind::kScatter}) {
+    EXPECT_EQ(RefusalOfPair(Collective(kind, 8, 1), Collective(kind, 8, 1)), "");
+    EXPECT_THAT(RefusalOfPair(Collective(kind, 8, 0), Collective(kind, 8, 1)),
+                HasSubstr("on the root"));
+    EXPECT_THAT(RefusalOfPair(Collective(kind, 8), Collective(kind, 4)), HasSubstr("on the size"));
+    EXPECT_THAT(RefusalOfPair(Collective(kind, 8, 2), Collective(kind, 8, 2)),
+                HasSubstr("root is 2"));
+  }
+  for (const Kind kind : {Kind::kAllGather, Kind::kReduceScatter}) {
+    EXPECT_THAT(RefusalOfPair(Collective(kind, 8), Collective(kind, 4)), HasSubstr("on the size"));
+  }
+  EXPECT_THAT(RefusalOfPair(Send(1, 8), Recv(0, 4)), HasSubstr("on the size"));
+}
+
+TEST(Agreement, ComparesTheAllToAllMatrix) {
+  EXPECT_EQ(RefusalOfPair(AllToAll({1, 2}, {1, 3}), AllToAll({3, 4}, {2, 4})), "");
+  EXPECT_THAT(RefusalOfPair(AllToAll({1, 2}, {1, 3}), AllToAll({3, 4}, {5, 4})),
+              HasSubstr("sends 2 elements to rank 1, but rank 1 (rank-1.json) expects 5"));
+  EXPECT_THAT(RefusalOfPair(AllToAll({2, 2}, {2, 2}), AllToAll({3, 3}, {3, 3})),
+              HasSubstr("splits"));
+  EXPECT_THAT(RefusalOfPair(AllToAll({1, 2, 3}, {1, 2, 3}), AllToAll({3, 3}, {3, 3})),
+              HasSubstr("3 splits"));
+}
+
+TEST(Agreement, RefusesSizesThatOverflowOnceTheGroupIsKnown) {
+  const Op huge = Collective(Kind::kAllGather, int64_t{1} << 38);
+  EXPECT_THAT(RefusalOfPair(huge, huge), HasSubstr("overflows"));
+}
+
+TEST(Agreement, UnrecordedSplitsKeepEachRanksTotals) {
+  std::vector<RankWriter> ranks = Writers(3);
+  const int64_t sent[] = {10, 1, 30};
+  const int64_t received[] = {20, 21, 0};
+  for (int rank = 0; rank < 3; ++rank) {
+    Op op = Collective(Kind::kAllToAll, sent[rank]);
+    op.output = Elements(received[rank]);
+    ranks[rank].Sync({op}).splits_unrecorded = true;
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  for (int rank = 0; rank < 3; ++rank) {
+    EXPECT_EQ(OpAt(job.workload, {{rank, 0}}).input, Elements(sent[rank]));
+    EXPECT_EQ(OpAt(job.workload, {{rank, 0}}).output, Elements(received[rank]));
+  }
+}
+
+std::vector<RankWriter> WithSequences(const std::vector<std::vector<int64_t>>& of_rank) {
+  std::vector<RankWriter> ranks = Writers(static_cast<int32_t>(of_rank.size()));
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    for (const int64_t sequence : of_rank[rank])
+      ranks[rank].Sync({AllReduce(sequence)}).sequence = sequence;
+  }
+  return ranks;
+}
+
+std::vector<int64_t> SizesOn(const CheckedJob& job, int rank) {
+  std::vector<int64_t> sizes;
+  for (const Call& call : job.workload.ranks[rank].calls()) {
+    sizes.push_back(std::max(call.ops[0].input, call.ops[0].output).value());
+  }
+  return sizes;
+}
+
+TEST(Trim, KeepsTheCommonRangeWithOrWithoutSequenceNumbers) {
+  for (const bool numbered : {true, false}) {
+    std::vector<RankWriter> ranks = WithSequences({{1, 2, 3, 4}, {2, 3}, {2, 3, 4, 5}});
+    for (RankWriter& rank : ranks) {
+      for (RecordedCall& call : rank.record.calls)
+        call.sequence = numbered ? call.sequence : std::nullopt;
+    }
+    CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+    for (int rank = 0; rank < 3; ++rank) EXPECT_THAT(SizesOn(job, rank), ElementsAre(2, 3));
+    EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("4 calls of ranks 0, 2"));
+  }
+}
+
+TEST(Trim, AHoleIsAnError) {
+  EXPECT_THAT(Refusal(WithSequences({{1, 2, 3}, {1, 3}})),
+              AllOf(HasSubstr("rank 1 (rank-1.json) lacks"), HasSubstr("seq 2")));
+  EXPECT_THAT(Refusal(WithSequences({{1, 3}, {1, 2, 3}})), HasSubstr("rank 0 (rank-0.json) lacks"));
+  EXPECT_THAT(Refusal(WithSequences({{1, 2}, {3, 4}})), HasSubstr("no call in common"));
+  EXPECT_THAT(Refusal(WithSequences({{1, 2}, {}})), HasSubstr("no call in common"));
+}
+
+TEST(Trim, AGroupsLastCallIsAHoleIfTheRankGoesOn) {
+  std::vector<RankWriter> ranks = WithSequences({{1, 2}, {1}});
+  for (RankWriter& rank : ranks) rank.Sync({AllReduce(7)}, rank.AddGroup("other", {0, 1}));
+  EXPECT_THAT(Refusal(ranks), AllOf(HasSubstr("rank 1 (rank-1.json) lacks"), HasSubstr("seq 2")));
+}
+
+TEST(Trim, SendsAndReceivesAreCutToTheCommonSteps) {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (const int64_t step : {1, 2, 3}) ranks[0].Sync({Send(1, step)}).step_number = step;
+  for (const int64_t step : {2, 3}) ranks[1].Sync({Recv(0, step)}).step_number = step;
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(SizesOn(job, 0), ElementsAre(2, 3));
+}
+
+TEST(Messages, AnUnpairedOneIsAnErrorUnlessFilesAreCutShort) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Sync({Send(1, 1)});
+  ranks[0].Sync({Send(1, 2)});
+  ranks[1].Sync({Recv(0, 1)});
+  EXPECT_THAT(Refusal(ranks),
+              AllOf(HasSubstr("unpaired send"), HasSubstr("send of 2 float32 to rank 1")));
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks, {.cut_short = true}));
+  EXPECT_THAT(SizesOn(job, 0), ElementsAre(1));
+}
+
+TEST(Messages, FromAnyRankFindTheirSenders) {
+  std::vector<RankWriter> ranks = Writers(3, Fabric::kHost);
+  ranks[0].Sync({Recv(kUnknownPartner.value(), 5)});
+  ranks[0].Sync({Recv(kUnknownPartner.value(), 4)});
+  ranks[1].Sync({Send(0, 4)});
+  ranks[2].Sync({Send(0, 5)});
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_EQ(OpAt(job.workload, {{0, 0}}).root_or_peer, GroupRank(2));
+  EXPECT_EQ(OpAt(job.workload, {{0, 1}}).root_or_peer, GroupRank(1));
+}
+
+TEST(Messages, MayOvertakeEachOtherByTag) {
+  std::vector<RankWriter> ranks = Writers(2, Fabric::kHost);
+  for (const int32_t tag : {1, 2}) ranks[0].Async({Send(1, tag, tag)});
+  for (const int32_t tag : {2, 1}) ranks[1].Sync({Recv(0, tag, tag)});
+  EXPECT_EQ(Refusal(ranks), "");
+}
+
+std::vector<RankWriter> SendThenReceiveInARing(Batching batching) {
+  std::vector<RankWriter> ranks = Writers(3);
+  for (int32_t rank = 0; rank < 3; ++rank) {
+    const Ops ops = {Send((rank + 1) % 3), Recv((rank + 2) % 3)};
+    if (batching == Batching::kBatched) {
+      ranks[rank].Sync(ops);
+    } else {
+      for (const Op& op : ops) ranks[rank].Sync({op}).batching = batching;
+    }
+  }
+  return ranks;
+}
+
+TEST(Deadlock, SendsWaitForTheirReceivesUnlessBatched) {
+  EXPECT_THAT(Refusal(SendThenReceiveInARing(Batching::kAlone)),
+              AllOf(HasSubstr("deadlock"), HasSubstr("rank 0 (rank-0.json) waits for rank 1"),
+                    HasSubstr("rank 2 (rank-2.json) waits for rank 0")));
+  EXPECT_EQ(Refusal(SendThenReceiveInARing(Batching::kUnrecorded)), "");
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job,
+                          Checked(SendThenReceiveInARing(Batching::kBatched)));
+  EXPECT_EQ(job.matching.matches.size(), 1);
+}
+
+TEST(Deadlock, ABatchMayMeetSingleCalls) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Sync({Send(1), Recv(1)});
+  ranks[1].Sync({Recv(0)});
+  ranks[1].Sync({Send(0)});
+  EXPECT_EQ(Refusal(ranks), "");
+}
+
+TEST(Deadlock, CrossedGroupsHangOnlyIfTheyAreWaitedFor) {
+  for (const bool waited : {true, false}) {
+    std::vector<RankWriter> ranks = Writers(2);
+    for (int32_t rank = 0; rank < 2; ++rank) {
+      ranks[rank].AddGroup("other", {0, 1});
+      for (const int32_t slot : {rank, 1 - rank})
+        ranks[rank].Async({AllReduce(8)}, slot).synchronous = waited;
+    }
+    EXPECT_EQ(Refusal(ranks).starts_with("deadlock"), waited) << Refusal(ranks);
+  }
+}
+
+std::vector<Nanos> OffsetsWithClockAhead(int64_t ahead, const std::string& second_host) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].record.host = "a";
+  ranks[0].Step(1, Us(0, 1000));
+  ranks[0].Timed({AllReduce(8)}, 100, Us(100, 500));
+  ranks[1].record.host = second_host;
+  ranks[1].Step(1, Us(ahead + 300, ahead + 1000));
+  ranks[1].Timed({AllReduce(8)}, ahead + 400, Us(ahead + 400, ahead + 500));
+  return StartOffsets(Checked(ranks)->workload);
+}
+
+TEST(Clocks, OfDifferentHostsAreAlignedAndSkewIsKept) {
+  EXPECT_THAT(OffsetsWithClockAhead(5'000'000, "b"), ElementsAre(Us(0), Us(300)));
+  EXPECT_THAT(OffsetsWithClockAhead(5'000'000, ""), ElementsAre(Us(0), Us(300)));
+  EXPECT_THAT(OffsetsWithClockAhead(70, "a"), ElementsAre(Us(0), Us(370)));
+}
+
+TEST(Shares, AddUpExactly) {
+  const Shares weights = {Elements(1), Elements(0), Elements(2)};
+  EXPECT_THAT(Apportion(Elements(10), weights), ElementsAre(Elements(3), Elements(0), Elements(7)));
+  EXPECT_THAT(EqualShares(Elements(5), 3), ElementsAre(Elements(2), Elements(2), Elements(1)));
+}
+
+}  // namespace
+}  // namespace commreplay

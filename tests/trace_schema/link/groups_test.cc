@@ -1,0 +1,104 @@
+#include "tests/support/files.h"
+#include "tests/support/jobs.h"
+
+namespace commreplay {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::UnorderedElementsAre;
+
+std::vector<std::vector<GlobalRank>> MembersInUse(const Workload& workload) {
+  std::vector<bool> used(workload.groups.size());
+  for (const RankTrace& trace : workload.ranks) {
+    for (const Membership& membership : trace.groups) used[membership.group] = true;
+  }
+  std::vector<std::vector<GlobalRank>> members;
+  for (size_t group = 0; group < used.size(); ++group) {
+    if (used[group]) members.push_back(workload.groups[group].members);
+  }
+  return members;
+}
+
+int32_t AddUnlisted(RankWriter& writer, RecordedGroup group) {
+  writer.record.groups.push_back(std::move(group));
+  return static_cast<int32_t>(writer.record.groups.size()) - 1;
+}
+
+TEST(Groups, AreToldApartByNameAndMembers) {
+  std::vector<RankWriter> ranks = Writers(4);
+  for (int32_t rank = 0; rank < 4; ++rank) {
+    RankWriter& writer = ranks[rank];
+    writer.Sync({AllReduce(1)});
+    writer.Sync({AllReduce(2)}, writer.AddGroup("twin", {0, 1, 2, 3}));
+    writer.Sync({AllReduce(3)}, writer.AddGroup("3fa9", {rank | 1, rank & 2}));
+    writer.Sync({AllReduce(4)}, writer.AddGroup("alone", {rank}));
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(MembersInUse(job.workload),
+              UnorderedElementsAre(FirstRanks(4), FirstRanks(4), Ranks({1, 0}), Ranks({3, 2}),
+                                   Ranks({0}), Ranks({1}), Ranks({2}), Ranks({3})));
+  EXPECT_EQ(job.matching.matches.size(), 8);
+  EXPECT_EQ(job.workload.ranks[2].groups[2].own_rank, GroupRank(1));
+}
+
+TEST(Groups, KnownOnlyByPointersAreFoundFromTheirCalls) {
+  std::vector<RankWriter> ranks = Writers(4);
+  for (int32_t rank = 0; rank < 4; ++rank) {
+    RankWriter& writer = ranks[rank];
+    writer.record.groups.clear();
+    writer.record.world_size.reset();
+    writer.Sync({AllReduce(1)}, AddUnlisted(writer, {.own_rank = GroupRank(rank)}));
+    writer.Sync({AllReduce(2)}, AddUnlisted(writer, {.own_rank = GroupRank(rank % 2)}));
+    writer.Sync({AllReduce(3)}, AddUnlisted(writer, {.own_rank = GroupRank(rank / 2)}));
+    writer.Sync({AllReduce(4)}, AddUnlisted(writer, {.own_rank = GroupRank(rank)}));
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(MembersInUse(job.workload),
+              UnorderedElementsAre(FirstRanks(4), FirstRanks(4), Ranks({0, 1}), Ranks({2, 3}),
+                                   Ranks({0, 2}), Ranks({1, 3})));
+  EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("make the same calls"));
+}
+
+TEST(Groups, ARankThatDisagreesIsNotTakenForAnotherGroup) {
+  std::vector<RankWriter> ranks = Writers(3);
+  for (int32_t rank = 0; rank < 3; ++rank) {
+    ranks[rank].record.groups = {{.own_rank = GroupRank(rank)}};
+    ranks[rank].Sync({AllReduce(rank == 2 ? 9 : 8)});
+  }
+  EXPECT_THAT(Refusal(ranks), HasSubstr("disagree on the size"));
+}
+
+TEST(Groups, TakeTheirMembersFromARankThatListsThem) {
+  std::vector<RankWriter> ranks = Writers(3);
+  ranks[0].Sync({AllReduce(1)}, ranks[0].AddGroup("odd", {2, 0}));
+  ranks[2].Sync({AllReduce(1)}, AddUnlisted(ranks[2], {.name = "odd"}));
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(MembersInUse(job.workload), ElementsAre(Ranks({2, 0})));
+}
+
+TEST(Groups, OfAKnownSizeAreStridedAroundALoneRank) {
+  RankWriter writer(5, 8);
+  writer.Sync({AllReduce(1)},
+              AddUnlisted(writer, {.name = "dp", .size = 4, .own_rank = GroupRank(2)}));
+  CR_ASSERT_OK_AND_ASSIGN(const Workload workload, Linked({writer}));
+  EXPECT_THAT(MembersInUse(workload), ElementsAre(Ranks({1, 3, 5, 7})));
+  EXPECT_THAT(NotesText(workload.notes), HasSubstr("evenly spaced"));
+}
+
+TEST(Groups, ThatCannotBeRightAreRefused) {
+  RankWriter outsider(0, 4);
+  outsider.Sync({AllReduce(1)}, outsider.AddGroup("g", {1, 2}));
+  EXPECT_THAT(Refusal({outsider}), HasSubstr("rank-0.json: rank 0 makes calls on group g"));
+
+  RankWriter twice(0, 4);
+  twice.Sync({AllReduce(1)}, twice.AddGroup("g", {0, 0}));
+  EXPECT_THAT(Refusal({twice}), HasSubstr("listed twice"));
+
+  RankWriter beyond(0, 4);
+  beyond.Sync({AllReduce(1)}, beyond.AddGroup("g", {0, 9}));
+  EXPECT_THAT(Refusal({beyond}), HasSubstr("a job of 4"));
+}
+
+}  // namespace
+}  // namespace commreplay
