@@ -14,7 +14,7 @@ namespace commreplay {
 // one may exist at a time. A signal that the process ignores stays ignored, except SIGCHLD.
 class SignalCatcher {
  public:
-  explicit SignalCatcher(std::initializer_list<int> signals);
+  SignalCatcher(std::initializer_list<int> signals);
   ~SignalCatcher();
   SignalCatcher(const SignalCatcher&) = delete;
   SignalCatcher& operator=(const SignalCatcher&) = delete;

@@ -43,7 +43,9 @@ std::string ListPositions(const LaunchRemains& remains) {
     found->second.emplace_back(rank);
   }
   // The odd ones out are the likely cause.
-  std::ranges::stable_sort(positions, {}, [](const auto& entry) { return entry.second.size(); });
+  std::ranges::sort(positions, {}, [](const auto& entry) {
+    return std::pair(entry.second.size(), entry.second.front());
+  });
   std::string lines;
   for (size_t i = 0; i < std::min(positions.size(), kMostPositions); ++i) {
     const auto& [text, ranks] = positions[i];

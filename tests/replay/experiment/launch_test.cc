@@ -86,7 +86,7 @@ TEST_F(LaunchTest, WhatRanksPrintGoesToStandardError) {
   const std::string errors = ::testing::internal::GetCapturedStderr();
   EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
   EXPECT_THAT(errors, HasSubstr("a rank printed this"));
-  CR_ASSERT_OK(status);
+  EXPECT_TRUE(status.ok()) << status;
 }
 
 TEST_F(LaunchTest, NamesAKilledRankWithoutTheLaunchersBanners) {
