@@ -3,7 +3,8 @@
 
 namespace commreplay {
 
-CR_WIRE_FIELDS(Call, ops, group_slot, step, sequence, batching, splits_unrecorded, issued, work)
+CR_WIRE_FIELDS(Call, ops, group_slot, step, sequence, batching, splits_unrecorded, unfinished,
+               issued, work)
 CR_WIRE_FIELDS(Node, lane, call, step, duration, after)
 CR_WIRE_FIELDS(Step, number, span)
 CR_WIRE_FIELDS(Program, timed, lanes, calls, nodes, steps)

@@ -26,6 +26,8 @@ struct Call {
   Batching batching = Batching::kAlone;
   // An all_to_all that may have been uneven, until its splits have been estimated.
   bool splits_unrecorded = false;
+  // A flight recorder saw it still waiting when the dump was taken.
+  bool unfinished = false;
   // When the host issued the call; 0 in a program without times.
   Nanos issued{0};
   // When the communication ran, waiting for late peers included.

@@ -75,6 +75,8 @@ struct RecordedCall {
   // An all_to_all whose splits the trace lacks, so that its shares need not have been even. Its
   // output is 0 if that is unknown too.
   bool splits_unrecorded = false;
+  // A flight recorder saw it still waiting when the dump was taken.
+  bool unfinished = false;
 };
 
 // A kernel, copy or memset, other than the communication kernel of a RecordedCall.

@@ -138,7 +138,8 @@ Call MakeCall(const RecordedCall& recorded, int32_t step) {
           .step = step,
           .sequence = recorded.sequence,
           .batching = recorded.batching,
-          .splits_unrecorded = recorded.splits_unrecorded};
+          .splits_unrecorded = recorded.splits_unrecorded,
+          .unfinished = recorded.unfinished};
 }
 
 }  // namespace commreplay
