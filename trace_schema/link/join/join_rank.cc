@@ -67,11 +67,6 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
   CR_ASSIGN_OR_RETURN(RankRecord record,
                       profile ? AttachTimings(std::move(*primary), std::move(*profile))
                               : std::move(primary->record));
-  if (std::ranges::any_of(record.calls, &RecordedCall::splits_unrecorded)) {
-    AddNote(record.notes, note_kind::kAssumed,
-            "The trace lacks the splits of some all_to_all calls, so their shares are assumed; an "
-            "execution trace records them.");
-  }
   record.rank = rank;
   record.world_size = world_size;
   record.source = summary.source;
