@@ -44,7 +44,7 @@ RankResult ResultOfRank(const RankTrace& trace, Nanos start_offset,
   }
   for (const Call& call : trace.calls()) {
     std::optional<TimeSpan>& span = result.recorded.emplace_back();
-    if (!call.work || trace.inferred) continue;
+    if (!call.work || trace.inferred || !trace.program->timed) continue;
     span = {start_offset + call.work->start, start_offset + call.work->end};
   }
   result.calls.resize(trace.calls().size());

@@ -19,6 +19,12 @@ std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const M
     members.push_back({trace.rank, {trace.origin + work->start, trace.origin + work->end}});
   }
   if (members.empty()) return std::nullopt;
+  // Where only durations are recorded, the members are taken to end together.
+  if (!std::ranges::all_of(participants, [&](CallRef ref) {
+        return workload.ranks[ref.rank].program->timed || !CallAt(workload, ref).work;
+      })) {
+    for (MemberTime& member : members) member.span = {.start = -member.span.duration()};
+  }
   const Group& group = workload.groups[matching.channels[match.channel].group];
   CallFigures figures = MeasureCall(members, group.fabric);
   // Gloo's sends and receives end only when they are waited for.

@@ -46,7 +46,7 @@ void AddEvidence(const Workload& workload, std::span<const CallRef> members,
   for (const CallRef ref : members) {
     const RankTrace& trace = workload.ranks[ref.rank];
     const std::optional<TimeSpan>& work = CallAt(workload, ref).work;
-    if (!work || trace.inferred) continue;
+    if (!work || trace.inferred || !trace.program->timed) continue;
     const TimeSpan span{trace.origin + work->start, trace.origin + work->end};
     if (!reference) reference = {clocks[ref.rank], span};
     const auto& [clock, other] = *reference;

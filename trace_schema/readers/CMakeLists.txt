@@ -18,3 +18,6 @@ target_sources(trace_schema PRIVATE
   pytorch/trace_node.cc
   pytorch/use_tracker.cc
   trace_file.cc)
+
+add_subdirectory(chakra)
+add_subdirectory(param)

@@ -45,7 +45,8 @@ class JsonReader : public JsonVisitor {
 // Tried in order, before JSON.
 std::span<const StreamFormat> StreamFormats();
 
-std::vector<std::unique_ptr<JsonReader>> NewJsonReaders();
+// Some formats leave it to the name to say whose file it is.
+std::vector<std::unique_ptr<JsonReader>> NewJsonReaders(std::string_view file_name);
 
 // The formats in words, for messages.
 std::string_view FormatNames();

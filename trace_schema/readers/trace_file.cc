@@ -30,6 +30,8 @@ class FingerprintingSource : public ByteSource {
 // Shows one pass over a document to the readers of all JSON formats.
 class JsonDispatcher : public JsonVisitor {
  public:
+  explicit JsonDispatcher(std::string_view file_name) : readers_(NewJsonReaders(file_name)) {}
+
   Handling OnKey(std::string_view key) override {
     streaming_ = nullptr;
     wanting_value_.clear();
@@ -57,7 +59,7 @@ class JsonDispatcher : public JsonVisitor {
   }
 
  private:
-  std::vector<std::unique_ptr<JsonReader>> readers_ = NewJsonReaders();
+  std::vector<std::unique_ptr<JsonReader>> readers_;
   JsonReader* streaming_ = nullptr;
   std::vector<JsonReader*> wanting_value_;
 };
@@ -69,7 +71,7 @@ struct StreamContents {
 };
 
 absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOptions& options) {
-  JsonDispatcher dispatcher;
+  JsonDispatcher dispatcher(stream.name);
   Notes repairs;
   const absl::Status status = StreamJson(
       stream.bytes, {.threads = options.threads, .salvage = options.salvage}, dispatcher, repairs);

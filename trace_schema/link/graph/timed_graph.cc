@@ -69,6 +69,12 @@ class TimedBuilder {
     CrossStepEdgesUpTo(window_.end);
     EmitRuns();
     AdvanceHostTo(window_.end);
+    // Times of issue alone do not show when a step's work ended.
+    if (markers_.empty() && record_.timeline->device_ops.empty() &&
+        std::ranges::none_of(record_.calls,
+                             [](const auto& call) { return call.work.has_value(); })) {
+      program_.steps.front().span.reset();
+    }
     return std::move(program_);
   }
 

@@ -56,7 +56,9 @@ class UntimedBuilder {
       node.after.push_back(current_stream_);
     }
     program_.nodes.push_back(std::move(node));
-    program_.calls.push_back(MakeCall(recorded, step()));
+    Call& call = program_.calls.emplace_back(MakeCall(recorded, step()));
+    // Without a timeline only its length means anything.
+    if (recorded.work) call.work = TimeSpan{.end = recorded.work->duration()};
     if (const std::optional<int64_t> position = NeededAfter(recorded)) {
       needed_.emplace(*position, last_node());
     }

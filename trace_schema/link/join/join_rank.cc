@@ -7,6 +7,8 @@
 
 #include "trace_schema/link/join/attach_timings.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/readers/chakra/chakra_trace.h"
+#include "trace_schema/readers/chakra/group_file.h"
 
 namespace commreplay {
 namespace {
@@ -61,8 +63,14 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
                           file.summary.format));
     }
   }
-  for (const FileRecord& table : group_tables)
+  for (const FileRecord& table : group_tables) {
+    // Unrelated JSON can look like a group file, so one counts only beside the traces it is for.
+    if (table.summary.format == chakra::kGroupFileFormat &&
+        summary.format != chakra::kTraceFormat) {
+      continue;
+    }
     MergeGroups(table.record.groups, rank, primary->record);
+  }
 
   CR_ASSIGN_OR_RETURN(RankRecord record,
                       profile ? AttachTimings(std::move(*primary), std::move(*profile))

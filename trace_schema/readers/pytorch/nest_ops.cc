@@ -243,6 +243,19 @@ std::optional<int64_t> EvidentGroupSize(const Nest& nest) {
   return total / share;
 }
 
+GroupHint HintOf(const FoldedCall& call) {
+  const Nest& nest = call.nests.front();
+  const Layer* record = nest.at(Level::kRecord);
+  GroupHint hint = record ? record->group : GroupHint();
+  for (const Layer* layer : nest.Witnesses()) {
+    if (hint.name.empty()) hint.name = layer->group.name;
+    if (!hint.size) hint.size = layer->group.size;
+    if (!hint.own_rank) hint.own_rank = layer->group.own_rank;
+  }
+  if (!hint.size) hint.size = EvidentGroupSize(nest);
+  return hint;
+}
+
 absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, RecordedCall& call) {
   Op bare = BareOp(nest, group);
   if (bare.kind == Kind::kBarrier) return Finish(bare, {}, group, call);

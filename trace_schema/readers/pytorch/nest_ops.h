@@ -16,6 +16,9 @@ namespace commreplay::pytorch {
 // The size of the group, where the lengths of lists or the ratio of the two sides show it.
 std::optional<int64_t> EvidentGroupSize(const Nest& nest);
 
+// All that the layers of a call say about its group.
+GroupHint HintOf(const FoldedCall& call);
+
 // Turns the layers of operations into Ops.
 class OpBuilder {
  public:

@@ -61,19 +61,6 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, N
   return timeline;
 }
 
-GroupHint HintOf(const FoldedCall& call) {
-  const Nest& nest = call.nests.front();
-  const Layer* record = nest.at(Level::kRecord);
-  GroupHint hint = record ? record->group : GroupHint();
-  for (const Layer* layer : nest.Witnesses()) {
-    if (hint.name.empty()) hint.name = layer->group.name;
-    if (!hint.size) hint.size = layer->group.size;
-    if (!hint.own_rank) hint.own_rank = layer->group.own_rank;
-  }
-  if (!hint.size) hint.size = EvidentGroupSize(nest);
-  return hint;
-}
-
 // Makes the calls, each with no more than its group.
 absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
   GroupTable& groups = recording.groups;

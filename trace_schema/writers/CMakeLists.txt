@@ -1,0 +1,1 @@
+target_sources(trace_schema PRIVATE chakra_export.cc)
