@@ -9,5 +9,7 @@ function(commreplay_fuzzer name)
   add_dependencies(fuzzers ${name})
 endfunction()
 
+commreplay_fuzzer(chakra_fuzzer)
 commreplay_fuzzer(container_fuzzer)
 commreplay_fuzzer(json_fuzzer json_recorder)
+commreplay_fuzzer(param_fuzzer)

@@ -43,6 +43,12 @@ absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, No
                         "that the files allow.",
                         least));
   }
+  if (stating == ranks.end() && least == 1) {
+    AddNote(
+        notes, note_kind::kAssumed,
+        "No file gives the size of the job, and only one rank has a trace. It is taken to be "
+        "alone, so that no data crosses between ranks; if it was not, add the other ranks' files.");
+  }
   return static_cast<int32_t>(least);
 }
 

@@ -9,6 +9,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/decode_node.h"
 #include "trace_schema/readers/chakra/messages.h"
+#include "trace_schema/readers/pytorch/match_waits.h"
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/nest_ops.h"
 
@@ -28,6 +29,7 @@ class Launchers {
     // What folding sets aside launched no kernel, or leaves its kernel to speak for itself.
     Notes unused;
     folded_ = pytorch::FoldCalls(graph.layers, unused);
+    pytorch::MatchWaits(folded_, {}, unused);
     for (const FoldedCall& call : folded_.calls) {
       if (call.batching == Batching::kBatched) batches_[{call.issue.thread, call.issue.id}] = &call;
       for (const pytorch::Nest& nest : call.nests) {
@@ -82,7 +84,7 @@ class CallMaker {
       : decoded_(decoded),
         record_(decoded.file.record),
         launchers_(decoded.graph),
-        call_of_node_(decoded.graph.nodes.size(), kNoIndex) {}
+        nodes_{.call_of_node = std::vector<int32_t>(decoded.graph.nodes.size(), kNoIndex)} {}
 
   absl::Status Make() && {
     const Graph& graph = decoded_.graph;
@@ -93,7 +95,7 @@ class CallMaker {
       const FoldedCall* launcher = launchers_.Of(transfer.node);
       CR_ASSIGN_OR_RETURN(const int32_t call,
                           launcher ? CallOf(*launcher, transfer) : CallOf(transfer));
-      call_of_node_[transfer.node] = call;
+      nodes_.call_of_node[transfer.node] = call;
       if (!transfer.duration) continue;
       std::optional<TimeSpan>& work = record_.calls[call].work;
       work = TimeSpan{
@@ -109,10 +111,13 @@ class CallMaker {
     for (const auto& [launcher, index] : call_of_launcher_) {
       RecordedCall& call = record_.calls[index];
       for (const pytorch::Nest& nest : launcher->nests) {
-        CR_RETURN_IF_ERROR(builder.Append(nest, record_.groups[call.group], call));
+        const absl::Status status = builder.Append(nest, record_.groups[call.group], call);
+        if (status.ok()) continue;
+        return InputError("node {}: {}; convert the trace again", launcher->issue.id,
+                          Message(status));
       }
     }
-    return OrderCalls(graph, call_of_node_, record_);
+    return OrderCalls(graph, nodes_, record_);
   }
 
  private:
@@ -125,6 +130,9 @@ class CallMaker {
     const pytorch::Nest& nest = launcher.nests.front();
     RecordedCall& call = record_.calls.emplace_back();
     call.batching = launcher.batching;
+    call.synchronous = nest.First(&Layer::asynchronous) == false;
+    if (launcher.wait)
+      nodes_.wait_of_call[entry->second] = decoded_.graph.IndexOf(launcher.wait->id);
     CR_ASSIGN_OR_RETURN(call.group,
                         decoded_.groups.Use(hint, nest.fabric().value_or(Fabric::kDevice)));
     // Only a record with two counters is sure to number the collectives alike on all members.
@@ -184,7 +192,7 @@ class CallMaker {
   Decoder& decoded_;
   RankRecord& record_;
   const Launchers launchers_;
-  std::vector<int32_t> call_of_node_;
+  CallNodes nodes_;
   std::map<const FoldedCall*, int32_t> call_of_launcher_;
   std::map<int64_t, int32_t> call_of_number_;
 };

@@ -94,8 +94,8 @@ bool ShareCommunicator(const RankRecord& record, const RecordedCall& a, const Re
 
 }  // namespace
 
-absl::Status OrderCalls(const Graph& graph, const std::vector<int32_t>& call_of_node,
-                        RankRecord& record) {
+absl::Status OrderCalls(const Graph& graph, const CallNodes& nodes, RankRecord& record) {
+  const std::vector<int32_t>& call_of_node = nodes.call_of_node;
   std::vector<RecordedCall>& calls = record.calls;
   std::vector<bool> receives(graph.nodes.size());
   for (const Transfer& transfer : graph.transfers) {
@@ -104,9 +104,15 @@ absl::Status OrderCalls(const Graph& graph, const std::vector<int32_t>& call_of_
   const Dependants dependants = FindDependants(graph, record.notes);
   CR_ASSIGN_OR_RETURN(const std::vector<int32_t> order, SortNodes(graph, dependants, receives));
   // Even positions, which leaves the odd ones for waits. A call stands at its last node.
+  std::vector<int64_t> position_of(order.size());
   for (int64_t place = 0; place < std::ssize(order); ++place) {
+    position_of[order[place]] = 2 * place;
     const int32_t call = call_of_node[order[place]];
     if (call != kNoIndex) calls[call].issue.position = 2 * place;
+  }
+  for (const auto& [call, node] : nodes.wait_of_call) {
+    calls[call].wait =
+        Mark{.position = std::max(position_of[node], calls[call].issue.position) + 1};
   }
   // For each node, the position of the first call that depends on it.
   std::vector<int64_t> needed_at(graph.nodes.size(), kNever);

@@ -62,11 +62,17 @@ struct Graph {
   }
 };
 
-// Sorts the calls so that each follows all that it depends on, and gives each its issue and a wait
-// before the first call that depends on it. `call_of_node` has the index of a call, or kNoIndex,
-// for each node.
-absl::Status OrderCalls(const Graph& graph, const std::vector<int32_t>& call_of_node,
-                        RankRecord& record);
+// Where a record's calls stand in the graph.
+struct CallNodes {
+  // For each node, the index of its call, or kNoIndex.
+  std::vector<int32_t> call_of_node;
+  // For a call, the node of PyTorch's wait for it, which converters do not make depend on it.
+  absl::flat_hash_map<int32_t, int32_t> wait_of_call;
+};
+
+// Sorts the calls so that each follows all that it depends on, and gives each its issue and its
+// wait: the recorded one, or one before the first call that depends on it, if that is earlier.
+absl::Status OrderCalls(const Graph& graph, const CallNodes& nodes, RankRecord& record);
 
 }  // namespace commreplay::chakra
 

@@ -41,7 +41,7 @@ absl::StatusOr<int64_t> Count(JsonView value, std::string_view key, int64_t most
   std::optional<int64_t> count = value.AsInt();
   if (const auto text = value.AsString()) count = pytorch::ParseInteger(*text);
   if (count && *count >= 0 && *count <= most) return *count;
-  if (!IsGiven(value)) return InputError("it lacks \"{}\"", key);
+  if (!value.exists()) return InputError("it lacks \"{}\"", key);
   return InputError("\"{}\" needs whole numbers from 0 to the limit of {}", key, most);
 }
 
