@@ -8,6 +8,8 @@
 #include "trace_schema/link/deadlock.h"
 #include "trace_schema/link/estimate_splits.h"
 #include "trace_schema/link/link.h"
+#include "trace_schema/link/message_groups.h"
+#include "trace_schema/link/stalled.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -46,10 +48,14 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
-  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), options));
+  // The dumps of a running job stop in the middle of its traffic.
+  TrimOptions trim = options;
+  trim.cut_short |= HasUnfinishedCalls(workload);
+  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), trim));
   workload = EstimateUnrecordedSplits(std::move(workload));
-  CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(workload));
-  return AlignClocks(std::move(workload), matching);
+  const absl::StatusOr<Matching> matching = MatchCalls(workload);
+  CR_RETURN_IF_ERROR(BlameAssumedGroups(matching.status(), workload.notes));
+  return AlignClocks(std::move(workload), *matching);
 }
 
 absl::Status CheckHasCallsAndSizes(const Workload& workload) {
@@ -60,6 +66,7 @@ absl::Status CheckHasCallsAndSizes(const Workload& workload) {
         workload.ranks.empty() ? "the trace" : workload.ranks.front().source,
         workload.ranks.size() > 1 ? " and the other files" : "");
   }
+  CR_RETURN_IF_ERROR(CheckNotStalled(workload));
   for (const RankTrace& trace : workload.ranks) {
     const auto sizeless = std::ranges::find_if(trace.calls(), [](const Call& call) {
       return std::ranges::any_of(call.ops, &Op::size_unknown);

@@ -26,7 +26,8 @@ struct CheckedJob {
 // `workload` has been reconciled.
 absl::StatusOr<CheckedJob> CheckJob(Workload workload);
 
-// The first thing to ask of a workload that is to run: that it has calls, and all their sizes.
+// The first thing to ask of a workload that is to run: that it has calls and all their sizes,
+// and is not of a stalled job.
 absl::Status CheckHasCallsAndSizes(const Workload& workload);
 
 }  // namespace commreplay

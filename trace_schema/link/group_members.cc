@@ -223,7 +223,7 @@ class MemberFinder {
     if (has_other_groups) {
       message +=
           " The job has smaller groups too, so this may be wrong and the figures with it: add its "
-          "flight recorder dumps, which name each call's group.";
+          "flight recorder dumps, which name the groups of collectives.";
     }
     AddNote(notes_, note_kind::kAssumed, std::move(message));
   }

@@ -6,6 +6,7 @@
 
 #include "trace_schema/link/complete_op.h"
 #include "trace_schema/link/groups.h"
+#include "trace_schema/link/message_groups.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -98,6 +99,7 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
   Workload workload{.notes = std::move(notes)};
   for (const UnlinkedRank& rank : ranks) AddNotes(workload.notes, rank.notes);
   CR_ASSIGN_OR_RETURN(workload.world_size, FindWorldSize(ranks, workload.notes));
+  InferMessageGroups(ranks, workload.notes);
   CR_ASSIGN_OR_RETURN(ResolvedGroups resolved,
                       ResolveGroups(ranks, workload.world_size, workload.notes));
   workload.groups = std::move(resolved.groups);

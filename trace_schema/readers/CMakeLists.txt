@@ -20,4 +20,6 @@ target_sources(trace_schema PRIVATE
   trace_file.cc)
 
 add_subdirectory(chakra)
+add_subdirectory(flight_recorder)
+add_subdirectory(nccl_log)
 add_subdirectory(param)

@@ -30,6 +30,8 @@ struct StreamFormat {
   // No records means that the file was not of this format after all.
   absl::StatusOr<std::vector<FileRecord>> (*read)(const InputStream& stream,
                                                   const FileOptions& options);
+  // What to say of a file that gave no records, after "the file"; empty if it is just no trace.
+  std::string_view defect;
 };
 
 // A JSON format, which may show only late in the file. Every reader is offered every top-level key

@@ -1,6 +1,8 @@
 #include "trace_schema/readers/chakra/chakra_trace.h"
 #include "trace_schema/readers/chakra/group_file.h"
+#include "trace_schema/readers/flight_recorder/flight_recorder.h"
 #include "trace_schema/readers/format.h"
+#include "trace_schema/readers/nccl_log/nccl_log.h"
 #include "trace_schema/readers/param/basic_trace.h"
 #include "trace_schema/readers/pytorch/execution_trace.h"
 #include "trace_schema/readers/pytorch/kineto.h"
@@ -8,7 +10,8 @@
 namespace commreplay {
 
 std::span<const StreamFormat> StreamFormats() {
-  static const std::vector<StreamFormat> formats = {chakra::TraceFormat()};
+  static const std::vector<StreamFormat> formats = {
+      chakra::TraceFormat(), flight_recorder::PickledDumpFormat(), nccl_log::LogFormat()};
   return formats;
 }
 
@@ -16,13 +19,15 @@ std::vector<std::unique_ptr<JsonReader>> NewJsonReaders(std::string_view file_na
   std::vector<std::unique_ptr<JsonReader>> readers;
   readers.push_back(pytorch::NewExecutionTraceReader());
   readers.push_back(pytorch::NewKinetoReader());
+  readers.push_back(flight_recorder::NewJsonDumpReader());
   readers.push_back(param::NewBasicTraceReader(file_name));
   readers.push_back(chakra::NewGroupFileReader(file_name));
   return readers;
 }
 
 std::string_view FormatNames() {
-  return "PyTorch execution traces, profiler (Kineto) traces, or Chakra or PARAM traces";
+  return "PyTorch execution traces, profiler (Kineto) traces, flight recorder dumps, NCCL logs, or "
+         "Chakra or PARAM traces";
 }
 
 }  // namespace commreplay

@@ -98,6 +98,7 @@ absl::StatusOr<StreamContents> ReadStream(const InputStream& stream, const FileO
   for (const StreamFormat& format : StreamFormats()) {
     if (!format.recognises(stream.head)) continue;
     CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, format.read(stream, options));
+    if (records.empty()) return StreamContents{.defect = std::string(format.defect)};
     return StreamContents{.records = std::move(records)};
   }
   if (first == std::string_view::npos || stream.head[first] == '{' || stream.head[first] == '[') {

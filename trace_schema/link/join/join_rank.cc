@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "trace_schema/link/join/attach_timings.h"
+#include "trace_schema/link/join/groups_from_dump.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/chakra_trace.h"
 #include "trace_schema/readers/chakra/group_file.h"
+#include "trace_schema/readers/flight_recorder/flight_recorder.h"
 
 namespace commreplay {
 namespace {
@@ -50,9 +52,11 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
   });
   const FileSummary summary = primary->summary;
   FileRecord* profile = nullptr;
+  const FileRecord* dump = nullptr;
   for (FileRecord& file : files) {
     if (&file == &*primary) continue;
     MergeSurroundings(file.record, rank, primary->record);
+    if (file.summary.format == flight_recorder::kFormatName) dump = &file;
     if (primary->record.calls.empty()) {
       AddNotes(primary->record.notes, file.record.notes);
     } else if (summary.role == Role::kOperators && file.summary.role == Role::kProfile) {
@@ -75,6 +79,7 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
   CR_ASSIGN_OR_RETURN(RankRecord record,
                       profile ? AttachTimings(std::move(*primary), std::move(*profile))
                               : std::move(primary->record));
+  if (dump) TakeGroupsFromDump(dump->record, record);
   record.rank = rank;
   record.world_size = world_size;
   record.source = summary.source;

@@ -1,0 +1,291 @@
+#include "trace_schema/readers/flight_recorder/dump.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/readers/flight_recorder/entry_ops.h"
+#include "trace_schema/readers/flight_recorder/flight_recorder.h"
+#include "trace_schema/readers/pytorch/group_table.h"
+#include "trace_schema/readers/pytorch/names.h"
+
+namespace commreplay::flight_recorder {
+namespace {
+
+constexpr std::string_view kWorldDescription = "default_pg";
+
+bool IsMessage(const RecordedCall& call) { return IsPointToPoint(call.ops.front().kind); }
+
+bool IsOlderThan(std::string_view version, int64_t major, int64_t minor) {
+  const size_t dot = version.find('.');
+  if (dot == std::string_view::npos) return false;
+  return std::pair(pytorch::ParseInteger(version.substr(0, dot)).value_or(major),
+                   pytorch::ParseInteger(version.substr(dot + 1)).value_or(minor)) <
+         std::pair(major, minor);
+}
+
+// Gloo files every group under an empty name, so that only its last one is left. That is the world
+// if it lists the first ranks and no other group is used.
+const DumpedGroup* GlooWorld(const Dump& dump) {
+  const auto blank = dump.groups.find("");
+  if (blank == dump.groups.end()) return nullptr;
+  int64_t next = 0;
+  const bool is_world =
+      std::ranges::all_of(blank->second.members, [&](int64_t rank) { return rank == next++; }) &&
+      std::ranges::all_of(dump.entries, [](const Entry& entry) {
+        return entry.group_description == kWorldDescription;
+      });
+  return is_world ? &blank->second : nullptr;
+}
+
+// Gloo's entries stay "scheduled", and are retired when they end. NCCL retires those that time out.
+bool IsUnfinished(const Entry& entry, Fabric fabric) {
+  return !entry.completed && (fabric == Fabric::kDevice || !entry.retired);
+}
+
+void TakeOutcome(const Entry& entry, Fabric fabric, RecordedCall& call) {
+  call.unfinished = IsUnfinished(entry, fabric);
+  if (entry.duration) call.work = TimeSpan{.end = *entry.duration};
+}
+
+// Turns entries into calls, joining the members of each batch.
+class CallCollector {
+ public:
+  CallCollector(const Dump& dump, FileRecord& file)
+      : dump_(dump), gloo_world_(GlooWorld(dump)), file_(file), calls_(file.record.calls) {}
+
+  absl::Status Add(const Entry& entry) {
+    if (entry.name.empty()) return InputError("it has no profiling_name");
+    const EntryName name = ParseEntryName(entry.name);
+    CR_ASSIGN_OR_RETURN(const int32_t group, GroupOf(entry, name));
+    if (name.ends_batch) {
+      EndBatch(entry, group);
+      return absl::OkStatus();
+    }
+    if (!name.kind) {
+      NoteUnknown(entry);
+      return absl::OkStatus();
+    }
+    CR_ASSIGN_OR_RETURN(Ops ops, OpsOf(entry, name, file_.record.notes));
+    RecordedCall* call = BatchOf(entry, name, group);
+    if (call == nullptr) call = &StartCall(entry, name, group);
+    for (Op& op : ops) {
+      // Each member in turn is the root of a leg.
+      if (name.is_leg) op.root_or_peer = GroupRank(static_cast<int32_t>(call->ops.size()));
+      call->splits_unrecorded |= op.kind == Kind::kAllToAll && !op.splits;
+      call->ops.push_back(std::move(op));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish() && {
+    for (const auto& [name, group] : dump_.groups) {
+      if (name.empty() || used_names_.contains(name)) continue;
+      CR_RETURN_IF_ERROR(
+          groups_
+              .Use({.name = name, .description = group.description, .members = group.members},
+                   Fabric::kDevice)
+              .status());
+    }
+    file_.record.groups = std::move(groups_).Finish(file_.summary, file_.record.notes);
+    // The ring buffer may have overwritten the first members of its oldest batch.
+    if (first_call_is_batch_ && dump_.entries.front().record_id > 0) calls_.erase(calls_.begin());
+    return absl::OkStatus();
+  }
+
+ private:
+  // The last call of a group, while further entries may belong to it.
+  struct OpenCall {
+    size_t index = 0;
+    const Entry* first = nullptr;
+  };
+
+  absl::StatusOr<int32_t> GroupOf(const Entry& entry, const EntryName& name) {
+    pytorch::GroupHint hint{.name = entry.group_name,
+                            .description = entry.group_description,
+                            .handle = entry.group_id,
+                            .own_rank = name.own_rank};
+    if (!hint.name.empty() && described_.emplace(hint.name, name.fabric).second) {
+      used_names_.insert(hint.name);
+      const auto listed = dump_.groups.find(hint.name);
+      const DumpedGroup* group = listed != dump_.groups.end() ? &listed->second : gloo_world_;
+      if (group != nullptr) hint.members = group->members;
+    }
+    if (name.kind == Kind::kAllGather && entry.inputs.size() == 1 && entry.outputs.size() == 1 &&
+        entry.inputs[0].elements > 0) {
+      // Gloo's functional all_gather shows one share as its output, whatever the group.
+      const int64_t shares = entry.outputs[0].elements / entry.inputs[0].elements;
+      if (shares > 1 && shares <= kMaxRanks) hint.size = shares;
+    }
+    return groups_.Use(hint, name.fabric);
+  }
+
+  RecordedCall& StartCall(const Entry& entry, const EntryName& name, int32_t group) {
+    open_[group] = {calls_.size(), &entry};
+    RecordedCall& call = calls_.emplace_back();
+    call.group = group;
+    call.issue.position = std::ssize(calls_);
+    if (entry.created) call.issue.time = TimeSpan{*entry.created, *entry.created};
+    if (!IsPointToPoint(*name.kind)) call.sequence = entry.collective_sequence;
+    TakeOutcome(entry, name.fabric, call);
+    return call;
+  }
+
+  // The members of a batch share a sequence number.
+  RecordedCall* BatchOf(const Entry& entry, const EntryName& name, int32_t group) {
+    const auto open = open_.find(group);
+    if (open == open_.end() || name.fabric != Fabric::kDevice) return nullptr;
+    const RecordedCall& call = calls_[open->second.index];
+    const bool is_message = IsPointToPoint(*name.kind);
+    const auto counter = is_message ? &Entry::message_sequence : &Entry::collective_sequence;
+    const bool alike = is_message ? IsMessage(call) : call.ops.front().kind == name.kind;
+    if (!alike || call.splits_unrecorded || !(entry.*counter) ||
+        entry.*counter != open->second.first->*counter) {
+      return nullptr;
+    }
+    return &MarkAsBatch(open->second.index);
+  }
+
+  // Members stay "scheduled" for ever: only the entry that ends the batch has its outcome.
+  RecordedCall& MarkAsBatch(size_t index) {
+    RecordedCall& call = calls_[index];
+    if (IsMessage(call)) call.batching = Batching::kBatched;
+    call.unfinished = false;
+    first_call_is_batch_ |= index == 0;
+    return call;
+  }
+
+  void EndBatch(const Entry& entry, int32_t group) {
+    const auto open = open_.find(group);
+    if (open != open_.end()) {
+      const auto [index, first] = open->second;
+      open_.erase(open);
+      const bool same_number = IsMessage(calls_[index])
+                                   ? first->message_sequence == entry.message_sequence
+                                   : first->collective_sequence == entry.collective_sequence;
+      if (!first->completed || same_number) {
+        return TakeOutcome(entry, Fabric::kDevice, MarkAsBatch(index));
+      }
+    }
+    if (calls_.empty()) return;
+    AddNote(file_.record.notes, note_kind::kNotReplayed,
+            "Coalesced calls whose members the dump does not list are not replayed.");
+  }
+
+  void NoteUnknown(const Entry& entry) {
+    constexpr size_t kMostNames = 16;
+    if (unknown_names_.size() >= kMostNames || !unknown_names_.insert(entry.name).second) return;
+    AddNote(file_.record.notes, note_kind::kNotReplayed,
+            fmt::format("Calls named \"{}\" are unknown, and are not replayed.",
+                        Printable(entry.name)));
+  }
+
+  const Dump& dump_;
+  const DumpedGroup* const gloo_world_;
+  FileRecord& file_;
+  std::vector<RecordedCall>& calls_;
+  pytorch::GroupTable groups_;
+  std::set<std::pair<std::string, Fabric>> described_;
+  std::set<std::string> used_names_;
+  std::set<std::string> unknown_names_;
+  std::map<int32_t, OpenCall> open_;
+  bool first_call_is_batch_ = false;
+};
+
+// How much of the process's history a dump holds.
+enum class Coverage : uint8_t { kAll, kLatest, kScattered };
+
+Coverage CoverageOf(const std::vector<Entry>& entries) {
+  if (entries.empty()) return Coverage::kAll;
+  const int64_t first = entries.front().record_id.value_or(0);
+  const int64_t last = entries.back().record_id.value_or(0);
+  if (last - first >= std::ssize(entries)) return Coverage::kScattered;
+  return first == 0 ? Coverage::kAll : Coverage::kLatest;
+}
+
+// On gloo and in old releases, sends and receives advance the counter of collectives, and so
+// differently on each rank. That leaves gaps.
+void SettleSequences(Coverage coverage, RankRecord& record) {
+  struct Counter {
+    bool may_count_messages = false;
+    bool has_gaps = false;
+    std::optional<int64_t> last;
+    int64_t recounted = 0;
+  };
+  if (coverage == Coverage::kScattered) return;
+  std::vector<Counter> counters(record.groups.size());
+  for (const RecordedCall& call : record.calls) {
+    Counter& counter = counters[call.group];
+    counter.may_count_messages |=
+        IsMessage(call) || record.groups[call.group].fabric == Fabric::kHost;
+    if (!call.sequence) continue;
+    if (!counter.last && coverage == Coverage::kAll) counter.last = 0;
+    counter.has_gaps |= counter.last && *call.sequence > *counter.last + 1;
+    counter.last = call.sequence;
+  }
+  for (RecordedCall& call : record.calls) {
+    Counter& counter = counters[call.group];
+    if (!call.sequence || !counter.has_gaps || !counter.may_count_messages) continue;
+    call.sequence = coverage == Coverage::kAll ? std::optional(++counter.recounted) : std::nullopt;
+  }
+}
+
+// An NCCL communicator ends its collectives in order. One that seems overtaken was captured in a
+// graph, or its outcome was never looked at.
+void ClearOvertaken(RankRecord& record) {
+  std::vector<bool> later_finished(record.groups.size());
+  for (auto call = record.calls.rbegin(); call != record.calls.rend(); ++call) {
+    if (IsMessage(*call) || record.groups[call->group].fabric != Fabric::kDevice) continue;
+    if (later_finished[call->group]) call->unfinished = false;
+    if (!call->unfinished && call->ops.size() == 1) later_finished[call->group] = true;
+  }
+}
+
+void NoteLimits(const Dump& dump, Coverage coverage, RankRecord& record) {
+  Notes& notes = record.notes;
+  if (dump.groups.contains("")) {
+    AddNote(notes, note_kind::kNotReplayed,
+            "A gloo dump holds no sends or receives, and shows a reduce_scatter as the all_reduce "
+            "that gloo runs for it. An execution trace records both.");
+  }
+  if (record.calls.empty()) return;
+  AddNote(notes, note_kind::kAssumed,
+          "A flight recorder dump shows no waits or steps, so its calls are one step in which "
+          "each group goes at its own speed.");
+  if (coverage != Coverage::kAll) {
+    AddNote(notes, note_kind::kTrimmed,
+            "The dumps hold only the latest calls, or only unfinished ones. A larger "
+            "TORCH_FR_BUFFER_SIZE keeps more.");
+  }
+  if (IsOlderThan(dump.version, 2, 4) &&
+      std::ranges::any_of(record.calls, &RecordedCall::splits_unrecorded)) {
+    AddNote(notes, note_kind::kAssumed,
+            "Dumps before version 2.4 may misstate the sizes of all_to_all calls. They are taken "
+            "as they stand.");
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<FileRecord> ToFileRecord(const Dump& dump) {
+  FileRecord file{.summary = {.format = std::string(kFormatName), .role = Role::kLog},
+                  .record = {.library_version = dump.library_version}};
+  CallCollector collector(dump, file);
+  for (size_t index = 0; index < dump.entries.size(); ++index) {
+    if (const absl::Status status = collector.Add(dump.entries[index]); !status.ok()) {
+      return InputError("entry {}: {}; the dump is damaged, so take it again", index + 1,
+                        Message(status));
+    }
+  }
+  CR_RETURN_IF_ERROR(std::move(collector).Finish());
+  const Coverage coverage = CoverageOf(dump.entries);
+  SettleSequences(coverage, file.record);
+  ClearOvertaken(file.record);
+  NoteLimits(dump, coverage, file.record);
+  return file;
+}
+
+}  // namespace commreplay::flight_recorder

@@ -1,0 +1,71 @@
+#include "trace_schema/readers/nccl_log/log_line.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+
+namespace commreplay::nccl_log {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+template <typename Number>
+std::optional<Number> Parse(std::string_view text, int base) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+// Removes `separator` and the number after it from the end of `text`.
+std::optional<int64_t> TakeLastNumber(std::string_view& text, std::string_view separator) {
+  const size_t start = text.rfind(separator);
+  if (start == kNowhere) return std::nullopt;
+  const std::string_view digits = text.substr(start + separator.size());
+  text = text.substr(0, start);
+  return Parse<int64_t>(digits, 10);
+}
+
+bool InHostName(char letter) {
+  return absl::ascii_isalnum(letter) || letter == '-' || letter == '.' || letter == '_';
+}
+
+}  // namespace
+
+std::optional<LogLine> ParseLogLine(std::string_view line) {
+  const size_t marker = line.find(kInfoMarker);
+  if (marker == kNowhere) return std::nullopt;
+  std::string_view prefix = line.substr(0, marker);
+  const std::optional<int64_t> device = TakeLastNumber(prefix, " [");
+  const std::optional<int64_t> thread = TakeLastNumber(prefix, ":");
+  const std::optional<int64_t> pid = TakeLastNumber(prefix, ":");
+  if (!device || !thread || !pid) return std::nullopt;
+  const auto before_host = std::find_if_not(prefix.rbegin(), prefix.rend(), InHostName);
+  return LogLine{prefix.substr(prefix.rend() - before_host), *pid, *device,
+                 line.substr(marker + kInfoMarker.size())};
+}
+
+std::optional<std::string_view> LogLine::Field(std::string_view keyword) const {
+  for (size_t at = message.find(keyword); at != kNowhere; at = message.find(keyword, at + 1)) {
+    const std::string_view rest = message.substr(at + keyword.size());
+    const bool starts_word = at == 0 || message[at - 1] == ' ' || message[at - 1] == '[';
+    if (starts_word && (rest.starts_with(' ') || rest.starts_with('='))) {
+      return rest.substr(1, rest.find_first_of(" ]\r", 1) - 1);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> LogLine::Number(std::string_view keyword) const {
+  return Parse<int64_t>(Field(keyword).value_or(""), 10);
+}
+
+std::optional<uint64_t> LogLine::Address(std::string_view keyword) const {
+  std::string_view text = Field(keyword).value_or("");
+  if (text == "(nil)") return 0;
+  if (text.starts_with("0x")) text.remove_prefix(2);
+  return Parse<uint64_t>(text, 16);
+}
+
+}  // namespace commreplay::nccl_log

@@ -1,0 +1,31 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_READERS_NCCL_LOG_LOG_LINE_H_
+#define COMMREPLAY_TRACE_SCHEMA_READERS_NCCL_LOG_LOG_LINE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace commreplay::nccl_log {
+
+inline constexpr std::string_view kInfoMarker = "] NCCL INFO ";
+
+// "host:pid:tid [device] NCCL INFO message", after anything that a launcher put before it.
+struct LogLine {
+  // Output that lacked its line end may be stuck to the front of this.
+  std::string_view host;
+  int64_t pid = 0;
+  int64_t device = 0;
+  std::string_view message;
+
+  // Releases add and reorder fields, so each is found by the word before it.
+  std::optional<std::string_view> Field(std::string_view keyword) const;
+  std::optional<int64_t> Number(std::string_view keyword) const;
+  // Hexadecimal, or "(nil)" for 0.
+  std::optional<uint64_t> Address(std::string_view keyword) const;
+};
+
+std::optional<LogLine> ParseLogLine(std::string_view line);
+
+}  // namespace commreplay::nccl_log
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_READERS_NCCL_LOG_LOG_LINE_H_

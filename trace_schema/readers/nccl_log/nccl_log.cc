@@ -1,0 +1,113 @@
+#include "trace_schema/readers/nccl_log/nccl_log.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/readers/nccl_log/logged_job.h"
+
+namespace commreplay::nccl_log {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kBlockBytes = size_t{256} << 10;
+// Of a longer line, such as a progress bar's, only the end can be NCCL's.
+constexpr size_t kLongestLine = size_t{16} << 10;
+// A text with nothing of NCCL's this far in is taken for a data set.
+constexpr int64_t kLongestPreamble = int64_t{256} << 20;
+
+// Logs start with a bracket too, as in "[rank0]:" or "[2026-01-05 ...".
+bool StartsLikeJson(std::string_view head) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = head.find_first_not_of(kSpace);
+  if (first == kNowhere) return true;
+  if (head[first] != '{' && head[first] != '[') return false;
+  const size_t second = head.find_first_not_of(kSpace, first + 1);
+  return second == kNowhere || std::string_view("\"{[]}").find(head[second]) != kNowhere;
+}
+
+bool MayBeLog(std::string_view head) {
+  if (ParseLogLine(head)) return true;
+  const bool is_text = head.find('\0') == kNowhere && !StartsLikeJson(head);
+  return is_text && (head.size() >= kHeadBytes || head.find("NCCL ") != kNowhere);
+}
+
+class LogReader {
+ public:
+  LogReader(const InputStream& stream, const FileOptions& options)
+      : stream_(stream), salvage_(options.salvage) {}
+
+  absl::StatusOr<std::vector<FileRecord>> Read() && {
+    std::string text;
+    for (int64_t total = 0; saw_nccl_ || total < kLongestPreamble;) {
+      const size_t kept = text.size();
+      text.resize(kept + kBlockBytes);
+      const FillResult read = Fill(stream_.bytes, std::span(text).subspan(kept));
+      if (!salvage_ || !IsCutShort(read.status)) CR_RETURN_IF_ERROR(read.status);
+      text.resize(kept + read.size);
+      total += static_cast<int64_t>(read.size);
+      std::string_view rest = text;
+      for (size_t end = rest.find('\n'); end != kNowhere; end = rest.find('\n')) {
+        CR_RETURN_IF_ERROR(AddWholeLine(rest.substr(0, end)));
+        rest.remove_prefix(end + 1);
+      }
+      text.erase(0, text.size() - std::min(rest.size(), kLongestLine));
+      if (!read.status.ok()) Note(note_kind::kTrimmed, "the file is cut short");
+      if (read.size < kBlockBytes) break;
+    }
+    // A job that is killed stops in the middle of a line.
+    if (!AddLine(text).ok())
+      Note(note_kind::kTrimmed, "the last line is cut short, and is left out");
+    return std::move(job_).Finish(notes_);
+  }
+
+ private:
+  absl::Status AddLine(std::string_view text) {
+    ++line_number_;
+    const std::optional<LogLine> line = ParseLogLine(text);
+    if (!line) return absl::OkStatus();
+    saw_nccl_ = true;
+    return job_.Add(*line);
+  }
+
+  absl::Status AddWholeLine(std::string_view text) {
+    const absl::Status status = AddLine(text);
+    if (status.ok()) return status;
+    if (salvage_) {
+      Note(note_kind::kSkipped, "damaged lines are left out");
+      return absl::OkStatus();
+    }
+    return InputError(
+        "line {} is a call, but {}; give each process a log of its own with "
+        "NCCL_DEBUG_FILE=nccl.%h.%p.log, or leave such lines out with --salvage",
+        line_number_, Message(status));
+  }
+
+  void Note(std::string_view kind, std::string_view what) {
+    AddNote(notes_, kind, fmt::format("{}: {}.", Printable(stream_.name), what));
+  }
+
+  const InputStream& stream_;
+  const bool salvage_;
+  LoggedJob job_;
+  Notes notes_;
+  int64_t line_number_ = 0;
+  bool saw_nccl_ = false;
+};
+
+absl::StatusOr<std::vector<FileRecord>> ReadLog(const InputStream& stream,
+                                                const FileOptions& options) {
+  return LogReader(stream, options).Read();
+}
+
+}  // namespace
+
+StreamFormat LogFormat() {
+  return {MayBeLog, ReadLog,
+          "is not a trace, and logs no NCCL calls; for those, run the job with NCCL_DEBUG=INFO and "
+          "NCCL_DEBUG_SUBSYS=INIT,COLL"};
+}
+
+}  // namespace commreplay::nccl_log
