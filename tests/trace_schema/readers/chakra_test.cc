@@ -67,7 +67,7 @@ TEST(ChakraTest, TakesMembersFromTheGroupFileOrNotesThatItCannot) {
   const auto bits = std::bit_cast<std::array<char, 4>>(3.0F);
   const std::string as_float = Attr("pg_name", Varint(5 * 8 + 5) + std::string(bits.data(), 4));
   Folder files = OnRanks(2, Comm(1, 5, 8, as_float) + Comm(2, 0, 8, InGroup("4")));
-  files["workload.json"] = R"({"3": [1, 0]})";
+  files["workload.json"] = R"({"3": [1, "0"]})";
   files["config.json"] = R"({"shape": [0, 512]})";
   files["weights.bin"] = std::string("\x02\x08\x01\x00\x00", 5);
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, CheckFolder(files));

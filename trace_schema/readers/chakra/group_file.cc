@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::chakra {
 namespace {
@@ -22,7 +23,8 @@ std::vector<GlobalRank> MembersOf(JsonView list) {
   std::vector<GlobalRank> members;
   std::set<int64_t> seen;
   list.ForEachElement([&](JsonView item) {
-    const int64_t rank = item.AsInt().value_or(-1);
+    const std::optional<std::string_view> text = item.AsString();
+    const int64_t rank = (text ? pytorch::ParseInteger(*text) : item.AsInt()).value_or(-1);
     if (rank >= 0 && rank < kMaxRanks && seen.insert(rank).second) {
       members.emplace_back(static_cast<int32_t>(rank));
     }
