@@ -9,6 +9,7 @@
 #include "trace_schema/link/estimate_splits.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/link/message_groups.h"
+#include "trace_schema/link/overwritten_messages.h"
 #include "trace_schema/link/stalled.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -48,6 +49,7 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
+  workload = DropOverwrittenMessages(std::move(workload));
   // The dumps of a running job stop in the middle of its traffic.
   TrimOptions trim = options;
   trim.cut_short |= HasUnfinishedCalls(workload);

@@ -125,6 +125,18 @@ TEST_F(DumpTest, KeepsWhatBothRingBuffersHold) {
   EXPECT_EQ(job.workload.ranks[0].calls().front().sequence, 8);
 }
 
+TEST_F(DumpTest, PairsMessagesFromTheEndOfFullBuffers) {
+  first_record_ = 100;
+  for (const int size : {1, 2, 3}) {
+    const std::string fields =
+        fmt::format(R"("p2p_seq_id": {0}, "input_sizes": [[{0}]], "output_sizes": [[{0}]],)", size);
+    Add(0, "send 0->1", 1, "completed", fields);
+    if (size > 1) Add(1, "recv 1<-0", 1, "completed", fields);
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Job());
+  EXPECT_EQ(Describe(job.workload.ranks[0].calls().front().ops), "send of 2 float16");
+}
+
 TEST_F(DumpTest, NamesTheRankThatNeverArrived) {
   for (const int rank : {0, 1}) Add(rank, "all_reduce", 1);
   Add(0, "all_reduce", 2, "started");
@@ -228,7 +240,7 @@ std::string Logged(int rank, std::string_view name, int address, int count, int 
 
 // Of four ranks: the world, a split of it, and another communicator at the split's address.
 std::string LogOf(int rank) {
-  return Init(rank, 0xa0, rank, 4, "commId 0xfeed") + "loss 0.5" +
+  return Init(rank, 0xa0, rank, 4, "commId 0xfeed") + "50%\rloss 0.5\x1b[0m" +
          Logged(rank, "AllReduce", 0xa0, 10) +
          Init(rank, 0xb0, rank / 2, 2,
               fmt::format("parent {:#x} splitCount 1 color {} key 0", 0xa0 + rank, rank % 2)) +

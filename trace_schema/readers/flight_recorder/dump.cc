@@ -257,8 +257,9 @@ void NoteLimits(const Dump& dump, Coverage coverage, RankRecord& record) {
           "each group goes at its own speed.");
   if (coverage != Coverage::kAll) {
     AddNote(notes, note_kind::kTrimmed,
-            "The dumps hold only the latest calls, or only unfinished ones. A larger "
-            "TORCH_FR_BUFFER_SIZE keeps more.");
+            coverage == Coverage::kLatest
+                ? std::string(kFullBufferNote)
+                : "The dumps hold only some calls, such as the unfinished ones.");
   }
   if (IsOlderThan(dump.version, 2, 4) &&
       std::ranges::any_of(record.calls, &RecordedCall::splits_unrecorded)) {

@@ -12,6 +12,7 @@ namespace commreplay::nccl_log {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kColourStart = "\x1b[";
 constexpr size_t kBlockBytes = size_t{256} << 10;
 // Of a longer line, such as a progress bar's, only the end can be NCCL's.
 constexpr size_t kLongestLine = size_t{16} << 10;
@@ -26,6 +27,16 @@ bool StartsLikeJson(std::string_view head) {
   if (head[first] != '{' && head[first] != '[') return false;
   const size_t second = head.find_first_not_of(kSpace, first + 1);
   return second == kNowhere || std::string_view("\"{[]}").find(head[second]) != kNowhere;
+}
+
+std::string WithoutColours(std::string_view text) {
+  std::string plain;
+  for (size_t start = text.find(kColourStart); start != kNowhere; start = text.find(kColourStart)) {
+    plain += text.substr(0, start);
+    const size_t last = text.find_first_not_of("0123456789;", start + kColourStart.size());
+    text.remove_prefix(last == kNowhere ? text.size() : last + 1);
+  }
+  return plain += text;
 }
 
 bool MayBeLog(std::string_view head) {
@@ -48,6 +59,10 @@ class LogReader {
       if (!salvage_ || !IsCutShort(read.status)) CR_RETURN_IF_ERROR(read.status);
       text.resize(kept + read.size);
       total += static_cast<int64_t>(read.size);
+      // Progress bars end their lines with a lone carriage return.
+      for (size_t at = text.find('\r'); at < text.size() - 1; at = text.find('\r', at + 1)) {
+        if (text[at + 1] != '\n') text[at] = '\n';
+      }
       std::string_view rest = text;
       for (size_t end = rest.find('\n'); end != kNowhere; end = rest.find('\n')) {
         CR_RETURN_IF_ERROR(AddWholeLine(rest.substr(0, end)));
@@ -66,6 +81,8 @@ class LogReader {
  private:
   absl::Status AddLine(std::string_view text) {
     ++line_number_;
+    std::string plain;
+    if (text.find(kColourStart) != kNowhere) text = plain = WithoutColours(text);
     const std::optional<LogLine> line = ParseLogLine(text);
     if (!line) return absl::OkStatus();
     saw_nccl_ = true;
