@@ -2,6 +2,7 @@ target_sources(trace_schema PRIVATE
   file_record_wire.cc
   formats.cc
   mark_order.cc
+  pytorch/capture_marks.cc
   pytorch/decode_layer.cc
   pytorch/device_activity.cc
   pytorch/execution_trace.cc

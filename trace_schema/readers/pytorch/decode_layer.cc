@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "absl/strings/ascii.h"
+#include "trace_schema/readers/pytorch/capture_marks.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::pytorch {
@@ -195,12 +196,13 @@ std::optional<int64_t> AsCount(JsonView value) {
 bool IsLayerName(std::string_view name) {
   return name == kRecordName || name.starts_with(kOperatorPrefix) ||
          name.starts_with(kFunctionalPrefix) || name.starts_with(kLegacyFunctionalPrefix) ||
-         AnnotationFabric(name).has_value();
+         name.starts_with(kMarkPrefix) || AnnotationFabric(name).has_value();
 }
 
 std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_name,
                                  Arguments inputs, Arguments outputs) {
   if (!IsLayerName(name)) return std::nullopt;
+  if (name.starts_with(kMarkPrefix)) return DecodeMark(name);
   if (name == kRecordName) return DecodeRecord(record_name, inputs, outputs);
   if (name.starts_with(kOperatorPrefix)) return DecodeOperator(name, inputs);
   if (const std::optional<Fabric> fabric = AnnotationFabric(name)) {

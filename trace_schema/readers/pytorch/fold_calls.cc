@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trace_schema/model/text.h"
+#include "trace_schema/readers/pytorch/capture_marks.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -67,12 +68,20 @@ bool Continues(const Nest& nest, const Layer& layer) {
   return layer.place.time ? ContinuesInTime(nest, layer) : ContinuesInOrder(nest, layer);
 }
 
+// The batch that the capture saw an operation in, or 0. Those of gloo are left to MergeHostBatches.
+int64_t MarkedBatch(const Nest& nest) {
+  return nest.mark() && nest.at(Level::kRecord) ? nest.mark()->marked_batch : 0;
+}
+
 // Whether two neighbouring sends or receives belong to one batch. `at_batch_end` says that the
 // later one is known to be in a batch.
 bool ShareBatch(const Nest& earlier, const Nest& later, bool at_batch_end) {
   const Layer* a = earlier.at(Level::kRecord);
   const Layer* b = later.at(Level::kRecord);
   if (a && b && !SameGroup(*a, *b)) return false;
+  if (MarkedBatch(earlier) != 0 || MarkedBatch(later) != 0) {
+    return MarkedBatch(earlier) == MarkedBatch(later);
+  }
   if (a && b && a->counts_point_to_point.value_or(false) && a->sequence) {
     return a->sequence == b->sequence;
   }
@@ -87,6 +96,10 @@ class Folder {
     if (layer.level == Level::kWait || layer.level == Level::kTensorWait) {
       CloseRun(thread, nullptr);
       trace_.waits.push_back(&layer);
+    } else if (layer.level == Level::kWaitMark) {
+      marked_waits_.push_back(&layer);
+    } else if (layer.level == Level::kIssueMark) {
+      if (thread.latest) trace_.calls[*thread.latest].nests.back().Add(layer);
     } else if (layer.level == Level::kBatchEnd) {
       CloseRun(thread, &layer);
     } else if (IsHostAnnotation(layer) && layer.place.time) {
@@ -112,8 +125,10 @@ class Folder {
       if (!IsPointToPointCall(call) || call.batching == Batching::kBatched) continue;
       const Layer* record = call.nests.front().at(Level::kRecord);
       const bool shown = record && (saw_batch_end_ || record->counts_point_to_point.has_value());
-      call.batching = shown ? Batching::kAlone : Batching::kUnrecorded;
+      call.batching = shown || call.nests.front().mark() ? Batching::kAlone : Batching::kUnrecorded;
+      if (MarkedBatch(call.nests.front()) != 0) call.batching = Batching::kBatched;
     }
+    AttachMarkedWaits(marked_waits_, trace_.calls);
     std::ranges::stable_sort(trace_.waits, Precedes, &Layer::place);
     return std::move(trace_);
   }
@@ -178,13 +193,15 @@ class Folder {
 
   FoldedTrace trace_;
   std::map<int32_t, Thread> threads_;
+  std::vector<const Layer*> marked_waits_;
   bool saw_batch_end_ = false;
 };
 
 }  // namespace
 
 void Nest::Add(const Layer& layer) {
-  const Layer*& slot = layers_[static_cast<size_t>(layer.level)];
+  const Layer*& slot =
+      layer.level == Level::kIssueMark ? mark_ : layers_[static_cast<size_t>(layer.level)];
   if (slot == nullptr) slot = &layer;
 }
 
@@ -204,6 +221,7 @@ absl::InlinedVector<const Layer*, kCallLevelCount> Nest::Witnesses() const {
     const Layer* layer = at(level);
     if (layer && (!layer->kind || layer->kind == own_kind)) witnesses.push_back(layer);
   }
+  if (mark_ != nullptr) witnesses.push_back(mark_);
   return witnesses;
 }
 

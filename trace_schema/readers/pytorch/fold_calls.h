@@ -23,6 +23,8 @@ class Nest {
   void Add(const Layer& layer);
 
   const Layer* at(Level level) const { return layers_[static_cast<size_t>(level)]; }
+  // What tools/capture says of the operation, or null.
+  const Layer* mark() const { return mark_; }
   const Layer& outermost() const;
   const Layer& innermost() const;
 
@@ -46,6 +48,7 @@ class Nest {
 
  private:
   std::array<const Layer*, kCallLevelCount> layers_ = {};
+  const Layer* mark_ = nullptr;
 };
 
 struct FoldedCall {
@@ -53,7 +56,7 @@ struct FoldedCall {
   std::vector<Nest> nests;
   Batching batching = Batching::kAlone;
   Place issue;
-  // The layer is null where the wait shows only as the end of an annotation.
+  // The layer is null where the wait is no operator, but a mark or the end of an annotation.
   std::optional<Place> wait;
   const Layer* wait_layer = nullptr;
   std::optional<TimeSpan> work;

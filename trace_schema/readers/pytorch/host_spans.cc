@@ -91,7 +91,7 @@ void AddWaits(std::vector<FoldedCall>& calls, std::span<const HostOperator> oper
   }
   std::ranges::sort(ends);
   for (FoldedCall& call : calls) {
-    if (!is_waited_span(call)) continue;
+    if (!is_waited_span(call) || call.wait) continue;
     const Nanos end = std::max(call.work->end, call.issue.time->end);
     const auto next = std::ranges::lower_bound(ends, std::pair(call.issue.thread, end));
     Nanos start = call.issue.time->end;

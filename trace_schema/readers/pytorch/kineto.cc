@@ -119,7 +119,9 @@ class EventBatch : public JsonBatch {
     } else if (std::optional<Layer> layer = KinetoLayer(event.name, event.args)) {
       layer->place = {
           .thread = op.thread, .time = span, .record_function_id = op.record_function_id};
-      if (layer->level != Level::kAnnotation) seen_.operators.push_back(op);
+      const bool is_operator =
+          layer->level != Level::kAnnotation && layer->level < Level::kIssueMark;
+      if (is_operator) seen_.operators.push_back(op);
       seen_.layers.push_back(*std::move(layer));
     }
   }

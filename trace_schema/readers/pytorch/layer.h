@@ -76,6 +76,9 @@ enum class Level : uint8_t {
   kBatchEnd,
   kWait,
   kTensorWait,
+  // What tools/capture adds inside an operator, and around a wait.
+  kIssueMark,
+  kWaitMark,
 };
 inline constexpr int kCallLevelCount = static_cast<int>(Level::kAnnotation) + 1;
 
@@ -111,6 +114,9 @@ struct Layer {
   std::optional<int64_t> sequence;
   // Which of a group's two counters `sequence` is from. Absent where one counter serves all calls.
   std::optional<bool> counts_point_to_point;
+  // Of a mark: the ids that the capture gave to the call and to its batch, or 0.
+  int64_t marked_call = 0;
+  int64_t marked_batch = 0;
 
   // The first operator to touch `outputs` afterwards, and its layer if it is one.
   std::optional<Place> first_use;

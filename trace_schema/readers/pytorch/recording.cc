@@ -8,6 +8,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/mark_order.h"
+#include "trace_schema/readers/pytorch/capture_marks.h"
 #include "trace_schema/readers/pytorch/fold_calls.h"
 #include "trace_schema/readers/pytorch/host_spans.h"
 #include "trace_schema/readers/pytorch/match_waits.h"
@@ -269,6 +270,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   MatchWaits(trace,
              record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
              record.notes);
+  MergeHostBatches(trace.calls);
 
   CR_RETURN_IF_ERROR(AddCalls(trace, recording));
   record.groups = std::move(recording.groups).Finish(file.summary, record.notes);

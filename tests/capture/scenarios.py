@@ -1,0 +1,245 @@
+"""Real gloo jobs that use the capture. Run with PyTorch's Python: scenarios.py FOLDER
+
+Each scenario records into FOLDER/NAME/traces, logs into FOLDER/NAME/log, and leaves
+FOLDER/NAME/passed if its job ran to the end and its own assertions held.
+"""
+
+import functools
+import os
+import resource
+import signal
+import sys
+import time
+import traceback
+import warnings
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+from commreplay_capture import record
+from local_job import run_job
+from torch.distributed import P2POp, batch_isend_irecv, irecv, isend
+from workloads import ddp
+
+SCENARIOS = {}
+ORIGINAL_WAIT = dist.Work.wait
+
+
+def scenario(ranks):
+    return lambda body: SCENARIOS.setdefault(body.__name__, (ranks, body))
+
+
+def reduce_once():
+    values = torch.ones(64)
+    dist.all_reduce(values)
+    assert values.eq(dist.get_world_size()).all()
+
+
+def train(step=reduce_once, folder="traces", count=5, **options):
+    with record(folder, **{"skip": 2, "steps": 2, **options}) as recording:
+        for _ in range(count):
+            step()
+            recording.step()
+    assert dist.Work.wait is ORIGINAL_WAIT
+    return recording
+
+
+def profile():
+    return torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+
+
+def assert_saw_all_reduce(profiler):
+    assert any(event.name == "c10d::allreduce_" for event in profiler.events())
+
+
+@scenario(3)
+def groups_and_batches():
+    rank = dist.get_rank()
+    pair = dist.new_group([1, 2])
+
+    def step():
+        if rank > 0:
+            values = torch.full([10], float(rank))
+            dist.all_reduce(values, op=dist.ReduceOp.MAX, group=pair)
+            assert values.eq(2).all()
+            (dist.send if rank == 1 else dist.recv)(values, 3 - rank, group=pair)
+        sent, received = torch.full([7], rank), torch.empty(7, dtype=torch.int64)
+        ring = [P2POp(isend, sent, (rank + 1) % 3), P2POp(irecv, received, (rank - 1) % 3)]
+        for work in batch_isend_irecv(ring):
+            work.wait()
+        assert received.eq((rank - 1) % 3).all()
+
+    assert len(train(step).files) == 2
+
+
+@scenario(2)
+def every_collective():
+    def step():
+        one, two = torch.ones(4), torch.ones(8)
+        halves = list(torch.ones(2, 4))
+        is_root = dist.get_rank() == 1
+        dist.broadcast(one, 1)
+        dist.reduce(one, 1, op=dist.ReduceOp.MIN)
+        dist.all_gather(halves, one)
+        dist.all_gather_into_tensor(two, one)
+        dist.reduce_scatter_tensor(one, two)
+        dist.gather(one, halves if is_root else None, 1)
+        dist.scatter(one, halves if is_root else None, 1)
+        dist.all_to_all_single(torch.empty(8), two)
+        dist.monitored_barrier()
+        dist.barrier()
+
+    train(step)
+
+
+@scenario(2)
+def data_parallel():
+    train(ddp(64, 8))
+
+
+@scenario(2)
+def profile_alone():
+    assert len(train(execution_trace=False).files) == 1
+
+
+@scenario(2)
+def whole_body():
+    with record("traces", skip=0, steps=1):
+        reduce_once()
+
+
+@scenario(2)
+def compiled():
+    @torch.compile(backend="eager")
+    def step():
+        values = torch.ones(64) * 2
+        dist.all_reduce(values, async_op=True).wait()
+        return values + 1
+
+    train(step)
+    assert step().eq(5).all()
+
+
+@scenario(2)
+def call_in_flight_at_the_end():
+    works = []
+
+    def step():
+        if len(works) == 3 and dist.get_rank() == 1:
+            time.sleep(1)
+        works.append(dist.all_reduce(torch.ones(64), async_op=True))
+
+    train(step, count=4)
+    for work in works:
+        work.wait()
+
+
+@scenario(2)
+def body_raises():
+    calls = iter([reduce_once] * 3)
+    try:
+        train(lambda: next(calls)())
+    except StopIteration:
+        reduce_once()
+    else:
+        raise AssertionError("the job's exception was swallowed")
+
+
+@scenario(2)
+def private_api_gone():
+    del torch._C._dispatch_keyset_full_after
+    train()
+
+
+@scenario(2)
+def private_api_changed():
+    torch._ops.OpOverload.redispatch = lambda self: None
+    train()
+
+
+@scenario(1)
+def unwritable_folder():
+    warnings.simplefilter("error")
+    Path("file").touch()
+    assert train(folder="file/traces").files == []
+
+
+@scenario(1)
+def disk_full():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+    assert train(lambda: [reduce_once() for _ in range(50)]).files == []
+
+
+@scenario(1)
+def too_few_steps():
+    assert train(count=1).files == []
+
+
+@scenario(1)
+def profiler_running():
+    with profile() as theirs:
+        assert train().files == []
+    assert_saw_all_reduce(theirs)
+
+
+@scenario(1)
+def profiler_starts_meanwhile():
+    with record("traces", skip=0, steps=3) as recording:
+        reduce_once()
+        recording.step()
+        with profile() as theirs:
+            reduce_once()
+        recording.step()
+    assert_saw_all_reduce(theirs)
+    assert len(recording.files) == 2
+
+
+@scenario(1)
+def profiler_warming_up():
+    with torch.profiler.profile(schedule=torch.profiler.schedule(wait=0, warmup=3, active=9)) as p:
+        train(lambda: (reduce_once(), p.step()))
+    assert_saw_all_reduce(p)
+
+
+@scenario(1)
+def execution_trace_running():
+    theirs = torch.profiler.ExecutionTraceObserver()
+    theirs.register_callback("theirs.json")
+    theirs.start()
+    assert len(train().files) == 1
+    reduce_once()
+    theirs.stop()
+    theirs.unregister_callback()
+    assert Path("theirs.json").read_text().count('"name": "c10d::allreduce_"') == 6
+
+
+@scenario(2)
+def documented_without_capture():
+    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text()
+    snippet = manual.split("```python\n")[1].split("```")[0]
+    step = ddp(64, 8)
+    exec(snippet, {"batches": range(20), "train": lambda batch: step()})
+
+
+def logged(body):
+    log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(log, sys.stderr.fileno())
+    body()
+
+
+def main():
+    for name, (ranks, body) in SCENARIOS.items():
+        folder = Path(sys.argv[1]) / name
+        folder.mkdir()
+        os.chdir(folder)
+        try:
+            run_job(ranks, functools.partial(logged, body))
+            Path("passed").touch()
+        except RuntimeError:
+            with open("log", "a") as log:
+                traceback.print_exc(file=log)
+
+
+if __name__ == "__main__":
+    main()
