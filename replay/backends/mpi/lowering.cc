@@ -263,7 +263,16 @@ class OpLowering {
     if (root == own_) FinishReduction(At(output_.whole()));
   }
 
+  // The sum replaces the input, which no call reads again.
+  void AddReduceScatterAsAllReduce() {
+    InPieces(op_.input, [&](int64_t at, Elements count) {
+      Add(Kind::kAllReduce, MPI_IN_PLACE, At(input_.whole()) + at, count);
+    });
+    FinishReduction(At(input_.For(own_)));
+  }
+
   void AddReduceScatter() {
+    if (RunsAsAllReduce(op_.kind, *group_.planned)) return AddReduceScatterAsAllReduce();
     if (RunsInPieces(op_.kind, form_)) {
       for (int member = 0; member < size_; ++member) AddReduce(input_.For(member), member);
       return;
@@ -339,6 +348,10 @@ class OpLowering {
 
 Form OwnForm(const PlannedOp& planned, const LoweringGroup& group) {
   return OpLowering(planned, group).OwnForm();
+}
+
+bool RunsAsAllReduce(Kind kind, const PlannedCommunicator& communicator) {
+  return kind == Kind::kReduceScatter && communicator.fabric == Fabric::kHost;
 }
 
 bool RunsInPieces(Kind kind, Form form) {

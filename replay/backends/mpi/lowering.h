@@ -33,6 +33,9 @@ struct LoweringGroup {
 
 Form OwnForm(const PlannedOp& planned, const LoweringGroup& group);
 
+// Gloo carries out a reduce_scatter as an all_reduce, which moves twice the bytes.
+bool RunsAsAllReduce(Kind kind, const PlannedCommunicator& communicator);
+
 // Whether the operation becomes several MPI functions.
 bool RunsInPieces(Kind kind, Form form);
 

@@ -36,14 +36,19 @@ absl::Status GroupStatus(int code, const PlannedCommunicator& planned) {
                                       FormatRanks(planned.members)));
 }
 
-void NoteSubstitutions(const Op& op, Form form, Elements count_limit, Notes& notes) {
+void NoteSubstitutions(const Op& op, Form form, const LoweringGroup& group, Notes& notes) {
+  const bool as_all_reduce = RunsAsAllReduce(op.kind, *group.planned);
+  if (as_all_reduce) {
+    AddNote(notes, note_kind::kSubstituted,
+            "Each reduce_scatter of a CPU group ran as an all_reduce and a copy, as gloo runs it.");
+  }
   if (form & kLargeForm) {
     AddNote(notes, note_kind::kSubstituted,
-            fmt::format("each {} of more than {} elements ran as several MPI calls", Name(op.kind),
-                        count_limit));
-  } else if (RunsInPieces(op.kind, form) && op.input > Elements(0)) {
+            fmt::format("Each {} of more than {} elements ran as several MPI calls.", Name(op.kind),
+                        group.count_limit));
+  } else if (!as_all_reduce && RunsInPieces(op.kind, form) && op.input > Elements(0)) {
     AddNote(notes, note_kind::kSubstituted,
-            "a reduce_scatter that only some members make in place ran as one MPI reduce a member");
+            "A reduce_scatter that only some members make in place ran as one reduce a member.");
   }
 }
 
@@ -149,7 +154,7 @@ void PreparedPlan::LowerCalls(const std::vector<std::vector<Form>>& forms, Notes
                             ? OwnForm(op, group)
                             : forms[call.communicator][collectives_seen[call.communicator]++];
       Lower(op, form, group, arenas_[call.arena], calls_[index]);
-      NoteSubstitutions(op.op, form, group.count_limit, notes);
+      NoteSubstitutions(op.op, form, group, notes);
     }
   }
 }
