@@ -4,7 +4,7 @@ include(GoogleTest)
 # Test code is not timed, and compiles in half the time unoptimised.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/files.cc support/jobs.cc)
+add_library(test_support STATIC support/files.cc support/jobs.cc support/random_job.cc)
 target_link_libraries(test_support PUBLIC trace_schema GTest::gmock GTest::gtest)
 set_source_files_properties(support/files.cc PROPERTIES
   COMPILE_DEFINITIONS "COMMREPLAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
@@ -24,6 +24,7 @@ add_subdirectory(trace_schema/model)
 add_subdirectory(trace_schema/io)
 add_subdirectory(trace_schema/readers)
 add_subdirectory(trace_schema/link)
+add_subdirectory(trace_schema/transform)
 add_subdirectory(replay/plan)
 add_subdirectory(replay/backends/mpi)
 add_subdirectory(replay/backends/nccl)

@@ -9,6 +9,8 @@ target_link_libraries(trace_schema
 
 add_subdirectory(model)
 add_subdirectory(io)
+add_subdirectory(workload_file)
 add_subdirectory(readers)
 add_subdirectory(link)
+add_subdirectory(transform)
 add_subdirectory(writers)

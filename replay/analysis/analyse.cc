@@ -57,10 +57,8 @@ CallResult ResultOfCall(const CheckedJob& job, const Match& match,
   const Call& call = CallAt(job.workload, members.front());
   CallResult result{.call_class = ClassOf(job.workload, job.matching, match),
                     .type = call.ops.front().type,
-                    .sequence = call.sequence};
-  if (call.step != kNoIndex) {
-    result.step = job.workload.ranks[members.front().rank].program->steps[call.step].number;
-  }
+                    .sequence = call.sequence,
+                    .step = StepNumberOf(job.workload, members.front())};
   const RankResult& first = ranks[members.front().rank];
   const std::optional<BackendInfo>& backend =
       job.workload.groups[result.call_class.group].fabric == Fabric::kDevice
@@ -68,13 +66,10 @@ CallResult ResultOfCall(const CheckedJob& job, const Match& match,
           : first.environment.host_backend;
   const Fabric timed_on = backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost;
   std::vector<CallFigures> passes;
-  std::vector<MemberTime> times;
   for (size_t pass = 0; pass < first.passes.size(); ++pass) {
-    times.clear();
-    for (const CallRef ref : members) {
-      times.push_back({ranks[ref.rank].rank, ranks[ref.rank].passes[pass].calls[ref.call]});
-    }
-    passes.push_back(MeasureCall(times, timed_on));
+    passes.push_back(*MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
+      return std::optional(ranks[ref.rank].passes[pass].calls[ref.call]);
+    }));
     result.transfer_samples_us.push_back(passes.back().transfer_us);
   }
   result.replayed = Combine(passes, Median);

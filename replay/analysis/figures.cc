@@ -10,57 +10,77 @@ namespace {
 
 std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const Matching& matching,
                                                const Match& match) {
-  std::vector<MemberTime> members;
-  const std::span<const CallRef> participants = matching.ParticipantsOf(match);
-  for (const CallRef ref : participants) {
-    const RankTrace& trace = workload.ranks[ref.rank];
-    const std::optional<TimeSpan>& work = CallAt(workload, ref).work;
-    if (!work || trace.inferred) continue;
-    members.push_back({trace.rank, {trace.origin + work->start, trace.origin + work->end}});
-  }
-  if (members.empty()) return std::nullopt;
-  // Where only durations are recorded, the members are taken to end together.
-  if (!std::ranges::all_of(participants, [&](CallRef ref) {
-        return workload.ranks[ref.rank].program->timed || !CallAt(workload, ref).work;
-      })) {
-    for (MemberTime& member : members) member.span = {.start = -member.span.duration()};
-  }
   const Group& group = workload.groups[matching.channels[match.channel].group];
-  CallFigures figures = MeasureCall(members, group.fabric);
+  // A group of one moves nothing: a time recorded for it is of a job whose size is unknown.
+  if (group.size() == 1) return std::nullopt;
+  int timed = 0;
+  bool lacks_some = false;
+  const auto time_of = [&](CallRef ref) -> std::optional<TimeSpan> {
+    const std::optional<TimeSpan> time = RecordedTimeOf(workload, ref);
+    timed += time.has_value();
+    lacks_some |= !time || matching.MessageEndsOf(ref).size() < CallAt(workload, ref).ops.size();
+    return time;
+  };
+  std::optional<CallFigures> figures =
+      MeasureCall(workload, matching, match, group.fabric, time_of);
+  if (!figures) return figures;
   // Gloo's sends and receives end only when they are waited for.
-  figures.upper_bound =
-      CallAt(workload, participants.front()).is_point_to_point()
-          ? group.fabric == Fabric::kHost || std::ssize(members) < std::max(match.count, 2)
-          : std::ssize(members) < group.size();
+  figures->upper_bound =
+      CallAt(workload, matching.ParticipantsOf(match).front()).is_point_to_point()
+          ? lacks_some || group.fabric == Fabric::kHost
+          : timed < group.size();
   return figures;
 }
 
+struct Arrival {
+  Nanos time = Nanos::min();
+  // Index into Workload::ranks.
+  int32_t rank = 0;
+
+  friend auto operator<=>(const Arrival&, const Arrival&) = default;
+};
+
 }  // namespace
 
-CallFigures MeasureCall(std::span<const MemberTime> members, Fabric timed_on) {
-  CallFigures figures;
+std::optional<TimeSpan> RecordedTimeOf(const Workload& workload, CallRef call) {
+  const RankTrace& trace = workload.ranks[call.rank];
+  const std::optional<TimeSpan>& work = CallAt(workload, call).work;
+  if (!work || trace.inferred) return std::nullopt;
+  if (!trace.program->timed) return TimeSpan{.start = -work->duration()};
+  return TimeSpan{trace.origin + work->start, trace.origin + work->end};
+}
+
+std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching& matching,
+                                       const Match& match, Fabric timed_on, TimeOfCall time_of) {
   std::vector<double> durations;
-  Nanos last_arrival = Nanos::min();
+  Nanos shortest = Nanos::max();
   Nanos last_end = Nanos::min();
-  for (size_t index = 0; index < members.size(); ++index) {
-    const MemberTime& member = members[index];
-    last_end = std::max(last_end, member.span.end);
-    if (index > 0 && members[index - 1].rank == member.rank) {
-      durations.back() += ToMicros(member.span.duration());
-      continue;
+  Nanos longest_exchange{0};
+  Arrival last;
+  for (const CallRef member : matching.ParticipantsOf(match)) {
+    const std::optional<TimeSpan> own = time_of(member);
+    if (!own) continue;
+    durations.push_back(ToMicros(own->duration()));
+    shortest = std::min(shortest, own->duration());
+    last_end = std::max(last_end, own->end);
+    Arrival last_partner{own->start, member.rank};
+    for (const MessageEnd& end : matching.MessageEndsOf(member)) {
+      const std::optional<TimeSpan> other = time_of(end.partner);
+      if (!other) continue;
+      shortest = std::min(shortest, other->duration());
+      last_partner = std::max(last_partner, {other->start, end.partner.rank});
     }
-    durations.push_back(ToMicros(member.span.duration()));
-    if (member.span.start > last_arrival) {
-      last_arrival = member.span.start;
-      figures.last_to_arrive = member.rank;
-    }
+    longest_exchange = std::max(longest_exchange, own->end - last_partner.time);
+    last = std::max(last, last_partner);
   }
-  figures.span_us = ToMicros(last_end - last_arrival);
-  figures.transfer_us = timed_on == Fabric::kDevice ? std::ranges::min(durations) : figures.span_us;
-  for (double& duration : durations) duration = std::max(duration - figures.transfer_us, 0.0);
-  figures.mean_wait_us = *Mean(durations);
-  figures.max_wait_us = std::ranges::max(durations);
-  return figures;
+  if (durations.empty()) return std::nullopt;
+  const bool is_messages =
+      CallAt(workload, matching.ParticipantsOf(match).front()).is_point_to_point();
+  const Nanos span = is_messages ? longest_exchange : last_end - last.time;
+  const double transfer_us = ToMicros(timed_on == Fabric::kDevice ? shortest : span);
+  for (double& duration : durations) duration = std::max(duration - transfer_us, 0.0);
+  return CallFigures{transfer_us, ToMicros(span), *Mean(durations), std::ranges::max(durations),
+                     workload.ranks[last.rank].rank};
 }
 
 void StepLengths::AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans) {
@@ -92,7 +112,7 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   for (const Match& match : matching.matches) {
     const std::optional<CallFigures>& call =
         figures.calls.emplace_back(MeasureRecordedCall(workload, matching, match));
-    untimed += !call;
+    untimed += !call && workload.groups[matching.channels[match.channel].group].size() > 1;
     bounded += call && call->upper_bound;
     if (call) totals.transfer_us = totals.transfer_us.value_or(0) + call->transfer_us;
   }

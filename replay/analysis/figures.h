@@ -7,17 +7,12 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "trace_schema/link/matching.h"
 
 // The rules that turn times into figures. Recorded and replayed times go through the same ones.
 
 namespace commreplay {
-
-struct MemberTime {
-  GlobalRank rank;
-  // On the job's clock.
-  TimeSpan span;
-};
 
 struct CallFigures {
   double transfer_us = 0;
@@ -31,9 +26,16 @@ struct CallFigures {
   bool upper_bound = false;
 };
 
-// `members` is not empty, and a rank's entries in it are neighbours. On devices the transfer is the
-// shortest duration; on hosts, where buffering lets a member leave early, it is the span.
-CallFigures MeasureCall(std::span<const MemberTime> members, Fabric timed_on);
+// On the job's clock. Where only durations are recorded, all members are taken to end at 0.
+std::optional<TimeSpan> RecordedTimeOf(const Workload& workload, CallRef call);
+
+// When a rank's part in a call ran, on the job's clock; nothing if that is unknown.
+using TimeOfCall = absl::FunctionRef<std::optional<TimeSpan>(CallRef)>;
+
+// On devices the transfer is the shortest duration; on hosts, where buffering lets a member leave
+// early, it is the span. A send or receive waits only for its own partners. Absent without times.
+std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching& matching,
+                                       const Match& match, Fabric timed_on, TimeOfCall time_of);
 
 // Gathers the ranks' steps by the profiler's number.
 class StepLengths {

@@ -9,6 +9,7 @@
 #include "trace_schema/link/deadlock.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/transform/infer.h"
 
 namespace commreplay {
 namespace {
@@ -35,7 +36,8 @@ absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
   inspection.late_ranks = FindLateRanks(figures);
   AddNotes(inspection.notes, reconciled.notes);
   AddNotes(inspection.notes, figures.notes);
-  return OrderWithoutDeadlock(reconciled, matching).status();
+  CR_RETURN_IF_ERROR(OrderWithoutDeadlock(reconciled, matching).status());
+  return InferAbsentRanks(reconciled).status();
 }
 
 }  // namespace

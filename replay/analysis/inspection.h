@@ -77,7 +77,7 @@ struct Inspection {
   std::vector<LateRank> late_ranks;
   std::optional<Imbalance> uneven_all_to_all;
   std::optional<Misalignment> misaligned;
-  // Why the ranks that have a trace do not fit together.
+  // Why the job cannot be replayed as it is.
   std::optional<std::string> problem;
   Notes notes;
 };

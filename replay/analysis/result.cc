@@ -1,8 +1,23 @@
 #include "replay/analysis/result.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace commreplay {
+namespace {
+
+Bytes BusSize(const Op& op, int group_size, GroupRank own_rank) {
+  if (op.kind == Kind::kAllToAll) {
+    // The share that a rank keeps is no traffic.
+    return SizeOf(std::max(op.input - op.InputShare(own_rank, group_size),
+                           op.output - op.OutputShare(own_rank, group_size)),
+                  op.type);
+  }
+  return Bytes(std::llround(static_cast<double>(MessageSize(op, group_size).value()) *
+                            BusFactor(op.kind, group_size)));
+}
+
+}  // namespace
 
 CallClass ClassOf(const Workload& workload, const Matching& matching, const Match& match) {
   CallClass call_class{.group = matching.channels[match.channel].group};
@@ -11,21 +26,27 @@ CallClass ClassOf(const Workload& workload, const Matching& matching, const Matc
     const Call& call = CallAt(workload, ref);
     call_class.kind = call.is_point_to_point() ? Kind::kSend : call.ops.front().kind;
     // A batch sends and receives at once, so only the larger direction counts.
-    Bytes outgoing(0);
-    Bytes incoming(0);
-    for (const Op& op : call.ops) {
-      (op.kind == Kind::kRecv ? incoming : outgoing) += MessageSize(op, group_size);
+    for (const bool incoming : {false, true}) {
+      Bytes size(0);
+      Bytes bus_size(0);
+      for (const Op& op : call.ops) {
+        if ((op.kind == Kind::kRecv) != incoming) continue;
+        size += MessageSize(op, group_size);
+        bus_size += BusSize(op, group_size, workload.ranks[ref.rank].MembershipOf(call).own_rank);
+      }
+      call_class.size = std::max(call_class.size, size);
+      call_class.bus_size = std::max(call_class.bus_size, bus_size);
     }
-    call_class.size = std::max({call_class.size, outgoing, incoming});
   }
   return call_class;
 }
 
-std::optional<Bandwidth> BandwidthOf(const CallClass& call_class, int group_size,
-                                     double transfer_us) {
+std::optional<Bandwidth> BandwidthOf(const CallClass& call_class, double transfer_us) {
   if (call_class.size == Bytes(0) || transfer_us <= 0) return std::nullopt;
-  const double algorithm = static_cast<double>(call_class.size.value()) / transfer_us / 1e3;
-  return Bandwidth{algorithm, algorithm * BusFactor(call_class.kind, group_size)};
+  const auto rate = [&](Bytes size) {
+    return static_cast<double>(size.value()) / transfer_us / 1e3;
+  };
+  return Bandwidth{rate(call_class.size), rate(call_class.bus_size)};
 }
 
 }  // namespace commreplay

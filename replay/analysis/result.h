@@ -21,6 +21,8 @@ struct CallClass {
   Kind kind = Kind::kBarrier;
   // Of the member that moves most.
   Bytes size;
+  // What that member sends to others, as bus bandwidth counts it.
+  Bytes bus_size;
 
   friend auto operator<=>(const CallClass&, const CallClass&) = default;
 };
@@ -34,8 +36,7 @@ struct Bandwidth {
 };
 
 // Absent where no data moves or no time passes.
-std::optional<Bandwidth> BandwidthOf(const CallClass& call_class, int group_size,
-                                     double transfer_us);
+std::optional<Bandwidth> BandwidthOf(const CallClass& call_class, double transfer_us);
 
 // One call, for all its members.
 struct CallResult {

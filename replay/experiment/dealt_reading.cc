@@ -8,6 +8,7 @@
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/link/link.h"
+#include "trace_schema/link/load.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -83,6 +84,7 @@ class DealtReader {
     for (const RankFiles& rank : layout_.ranks) {
       if (OwnerOf(rank) == owner) files.insert(files.end(), rank.files.begin(), rank.files.end());
     }
+    if (layout_.workload && owner == 0) files.push_back(*layout_.workload);
     std::ranges::sort(files);
     return files;
   }
@@ -116,6 +118,9 @@ class DealtReader {
 
   absl::Status BuildOwned() {
     CR_ASSIGN_OR_RETURN(auto records, ExchangeRecords());
+    if (layout_.workload && own_ == 0) {
+      CR_ASSIGN_OR_RETURN(workload_, OpenWorkloadFile(records.at(*layout_.workload)));
+    }
     const auto take = [&](const std::vector<size_t>& files) {
       std::vector<FileRecord> taken;
       for (const size_t file : files) taken.push_back(std::move(records.at(file)));
@@ -141,6 +146,10 @@ class DealtReader {
       CR_ASSIGN_OR_RETURN(auto ranks, DecodeUnlinkedRanks(parcel.items.front()));
       std::ranges::move(ranks, std::back_inserter(all));
       AddNotes(notes_, parcel.notes);
+    }
+    if (layout_.workload) {
+      AddNotes(workload_.notes, notes_);
+      return absl::OkStatus();
     }
     CR_ASSIGN_OR_RETURN(workload_, Link(std::move(all), std::move(notes_)));
     return absl::OkStatus();

@@ -107,10 +107,10 @@ class GraphScheduler {
 
 Schedule ScheduleIsolated(const CheckedJob& job, int32_t rank, RankLanes lanes) {
   const Program& program = *job.workload.ranks[rank].program;
-  absl::flat_hash_map<int32_t, NodeList> nodes_of_match;
+  absl::flat_hash_map<int32_t, NodeList> nodes_of_tie;
   for (int32_t index = 0; index < std::ssize(program.nodes); ++index) {
     const int32_t call = program.nodes[index].call;
-    if (call != kNoIndex) nodes_of_match[job.matching.MatchIndexOf({rank, call})].push_back(index);
+    if (call != kNoIndex) nodes_of_tie[job.matching.MatchOf({rank, call}).tie].push_back(index);
   }
   std::vector<PlanNode> nodes;
   int32_t steps_started = 0;
@@ -118,9 +118,10 @@ Schedule ScheduleIsolated(const CheckedJob& job, int32_t rank, RankLanes lanes) 
     while (steps_started <= step) nodes.push_back({.step = steps_started++});
   };
   for (const int32_t match : job.order) {
+    if (job.matching.matches[match].tie != match) continue;
     nodes.push_back({.action = Action::kBarrier});
-    const auto own = nodes_of_match.find(match);
-    if (own == nodes_of_match.end()) continue;
+    const auto own = nodes_of_tie.find(match);
+    if (own == nodes_of_tie.end()) continue;
     PlanNode wait;
     for (const int32_t index : own->second) {
       const Node& node = program.nodes[index];

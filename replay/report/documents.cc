@@ -125,6 +125,13 @@ std::string CheckDocument(const CheckedJob& job, const MemoryNeed& need) {
   return Serialise(document);
 }
 
+std::string ConversionDocument(const Notes& notes, const std::string& path, Bytes size) {
+  Json document = NewDocument("convert", notes);
+  document["path"] = path;
+  document["bytes"] = size.value();
+  return Serialise(document);
+}
+
 std::string ErrorDocument(const std::string& message) {
   Json document = NewDocument("error", {});
   document["error"] = message;

@@ -101,7 +101,8 @@ std::string FormatMissing(const Inspection& inspection) {
   std::string text;
   if (!inspection.absent_ranks.empty()) {
     text += Wrapped("  - ",
-                    fmt::format("There is no trace of {}.", FormatRanks(inspection.absent_ranks)));
+                    fmt::format("There is no trace of {}.{}", FormatRanks(inspection.absent_ranks),
+                                inspection.problem ? "" : " A replay infers them."));
   }
   if (!inspection.problem && (!inspection.recorded || !inspection.recorded->transfer_us)) {
     text +=

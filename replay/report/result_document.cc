@@ -5,11 +5,9 @@
 namespace commreplay {
 namespace {
 
-Json ToJson(const std::optional<CallFigures>& figures, const CallClass& call_class,
-            int group_size) {
+Json ToJson(const std::optional<CallFigures>& figures, const CallClass& call_class) {
   if (!figures) return nullptr;
-  const std::optional<Bandwidth> bandwidth =
-      BandwidthOf(call_class, group_size, figures->transfer_us);
+  const std::optional<Bandwidth> bandwidth = BandwidthOf(call_class, figures->transfer_us);
   return {{"transfer_us", figures->transfer_us},
           {"upper_bound", figures->upper_bound},
           {"span_us", figures->span_us},
@@ -21,15 +19,16 @@ Json ToJson(const std::optional<CallFigures>& figures, const CallClass& call_cla
 }
 
 template <typename Row>
-Json ComparisonToJson(const Result& result, const Row& row) {
+Json ComparisonToJson(const Row& row) {
   const CallClass& call_class = row.call_class;
-  const int group_size = result.groups[call_class.group].size();
+
   return {
       {"group", call_class.group},
       {"kind", Name(call_class.kind)},
       {"bytes", call_class.size.value()},
-      {"recorded", ToJson(row.recorded, call_class, group_size)},
-      {"replayed", ToJson(row.replayed, call_class, group_size)},
+      {"bus_bytes", call_class.bus_size.value()},
+      {"recorded", ToJson(row.recorded, call_class)},
+      {"replayed", ToJson(row.replayed, call_class)},
       {"ratio",
        row.recorded ? OrNull(Ratio(row.replayed.transfer_us, row.recorded->transfer_us)) : Json()}};
 }
@@ -109,12 +108,12 @@ std::string ResultDocument(const Result& result) {
                 {"samples_us", step.samples_us}};
   });
   document["classes"] = ListOf(result.classes, [&](const ClassResult& row) {
-    Json entry = ComparisonToJson(result, row);
+    Json entry = ComparisonToJson(row);
     entry["count"] = row.count;
     return entry;
   });
   document["calls"] = ListOf(result.calls, [&](const CallResult& call) {
-    Json entry = ComparisonToJson(result, call);
+    Json entry = ComparisonToJson(call);
     entry["dtype"] = Name(call.type);
     entry["seq"] = OrNull(call.sequence);
     entry["step"] = OrNull(call.step);

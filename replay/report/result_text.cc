@@ -65,8 +65,7 @@ void AddFigureRow(const Result& result, const Row& row, std::vector<std::string>
   const auto recorded = [&](double CallFigures::* figure) {
     return row.recorded ? std::optional((*row.recorded).*figure) : std::nullopt;
   };
-  const std::optional<Bandwidth> bandwidth =
-      BandwidthOf(row.call_class, group.size(), row.replayed.transfer_us);
+  const std::optional<Bandwidth> bandwidth = BandwidthOf(row.call_class, row.replayed.transfer_us);
   const auto rate = [&](double Bandwidth::* which) {
     return bandwidth ? fmt::format("{:.2f}", (*bandwidth).*which) : std::string(kMissing);
   };
@@ -117,23 +116,28 @@ std::string FormatClasses(const Result& result, size_t most) {
 std::string FormatTotals(const Result& result, size_t most_steps) {
   Table table({{"", Align::kLeft}, {"recorded"}, {"replayed"}, {"ratio"}});
   const Totals recorded = result.recorded.value_or(Totals());
-  const auto add_step = [&](std::string name, std::optional<double> before,
-                            std::optional<double> now) {
+  const auto add = [&](std::string name, std::optional<double> before, std::optional<double> now) {
     table.AddRow(
         {std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
   };
-  table.AddRow({"transfer, all calls", FormatTime(recorded.transfer_us),
-                FormatTime(result.replayed.transfer_us), FormatRatio(result.transfer_ratio)});
+  const bool all_have_times = std::ranges::all_of(
+      result.calls, [](const CallResult& call) { return call.recorded.has_value(); });
+  add("transfer, all calls", all_have_times ? recorded.transfer_us : std::nullopt,
+      result.replayed.transfer_us);
+  if (!all_have_times && result.transfer_ratio) {
+    add("  those with recorded times", recorded.transfer_us,
+        *recorded.transfer_us * *result.transfer_ratio);
+  }
   const size_t steps = result.steps.size();
-  add_step(steps > 1 ? fmt::format("step, median of {}", steps) : "step", recorded.step_us,
-           result.replayed.step_us);
+  add(steps > 1 ? fmt::format("step, median of {}", steps) : "step", recorded.step_us,
+      result.replayed.step_us);
   const auto deviation = [](const StepResult& step) {
     return std::abs(step.replayed_us - step.recorded_us.value_or(0));
   };
   for (const size_t index : Worst(result.steps, steps > 1 ? most_steps : 0, deviation)) {
     const StepResult& step = result.steps[index];
-    add_step(step.number ? fmt::format("  step {}", *step.number) : "  unmarked", step.recorded_us,
-             step.replayed_us);
+    add(step.number ? fmt::format("  step {}", *step.number) : "  unmarked", step.recorded_us,
+        step.replayed_us);
   }
   return table.Render();
 }

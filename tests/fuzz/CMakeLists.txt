@@ -11,6 +11,7 @@ endfunction()
 
 commreplay_fuzzer(chakra_fuzzer)
 commreplay_fuzzer(container_fuzzer)
+commreplay_fuzzer(job_fuzzer)
 commreplay_fuzzer(json_fuzzer json_recorder)
 commreplay_fuzzer(param_fuzzer)
 commreplay_fuzzer(dump_fuzzer)

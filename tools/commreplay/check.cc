@@ -34,8 +34,7 @@ class CheckCommand : public Command {
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
-    CR_ASSIGN_OR_RETURN(const PreparedJob prepared,
-                        job_.Prepare(std::move(workload), traces_.trim_options()));
+    CR_ASSIGN_OR_RETURN(const PreparedJob prepared, job_.Prepare(std::move(workload), traces_));
     CR_RETURN_IF_ERROR(
         Print(json ? CheckDocument(prepared.job, prepared.memory) : FormatCheck(prepared)));
     return ExitStatus::kDone;

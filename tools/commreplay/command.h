@@ -49,6 +49,7 @@ class Command {
 std::unique_ptr<Command> NewInspectCommand();
 std::unique_ptr<Command> NewCheckCommand();
 std::unique_ptr<Command> NewReplayCommand();
+std::unique_ptr<Command> NewConvertCommand();
 
 // The first argument with which `replay` starts its own program as a rank.
 inline constexpr char kWorkerArgument[] = "--internal-rank";

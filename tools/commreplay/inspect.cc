@@ -19,8 +19,7 @@ class InspectCommand : public Command {
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
-    CR_ASSIGN_OR_RETURN(const Workload workload,
-                        LoadWorkload(traces_.paths, traces_.read_options()));
+    CR_ASSIGN_OR_RETURN(const Workload workload, traces_.LoadChanged());
     const Inspection inspection = Inspect(workload, traces_.trim_options());
     CR_RETURN_IF_ERROR(
         Print(json ? InspectionDocument(inspection)
@@ -31,9 +30,16 @@ class InspectCommand : public Command {
 
  private:
   std::string NextCommand(const Inspection& inspection) const {
-    if (inspection.problem) return "";
-    return fmt::format("\nNext\n  commreplay replay {}{} --verify\n", ShellWords(traces_.paths),
-                       traces_.salvage ? " --salvage" : "");
+    if (inspection.problem || traces_.transforms.any()) return "";
+    const std::string replay =
+        fmt::format("commreplay replay {}{} --verify", ShellWords(traces_.paths),
+                    traces_.salvage ? " --salvage" : "");
+    // One host seldom has more GPUs.
+    constexpr int32_t kRanksOfOneHost = 8;
+    if (inspection.world_size <= kRanksOfOneHost) return fmt::format("\nNext\n  {}\n", replay);
+    return fmt::format(
+        "\nNext, on a cluster or for one host's part\n  srun --ntasks {} {}\n  {} --ranks 0-{}\n",
+        inspection.world_size, replay, replay, kRanksOfOneHost - 1);
   }
 
   TraceFlags traces_;

@@ -7,6 +7,7 @@
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/str_split.h"
 #include "replay/experiment/launch.h"
 #include "replay/report/documents.h"
 #include "tools/commreplay/command.h"
@@ -55,7 +56,7 @@ class ParserFlags : public Flags {
 
 absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
   const std::unique_ptr<Command> commands[] = {NewInspectCommand(), NewCheckCommand(),
-                                               NewReplayCommand()};
+                                               NewReplayCommand(), NewConvertCommand()};
   CLI::App app("Replays the communication of a distributed PyTorch job from its traces.",
                "commreplay");
   app.set_version_flag("--version", "commreplay " + ProgramVersion());
@@ -97,7 +98,13 @@ ExitStatus Main(int argc, char** argv) {
   }
   if (outcome.ok()) return *outcome;
   const std::string message = Message(outcome.status());
-  fmt::print(stderr, "commreplay: error: {}\n", Printable(message));
+  // A failed run has a line for each rank. Bad input has one line, whatever its text holds.
+  std::vector<std::string> lines = {message};
+  if (!IsInputError(outcome.status())) lines = absl::StrSplit(message, '\n');
+  for (const std::string& line : lines) {
+    fmt::print(stderr, "{}{}\n", &line == &lines.front() ? "commreplay: error: " : "",
+               Printable(line));
+  }
   if (json) Print(ErrorDocument(message)).IgnoreError();
   return IsInputError(outcome.status()) ? ExitStatus::kBadInput : ExitStatus::kRunFailed;
 }

@@ -62,11 +62,24 @@ absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested,
                       error.message());
   }
   if (!overwrite && fs::exists(folder / result_name, error)) {
-    return InputError(
-        "{} holds an earlier result; choose another folder with -o, or add --overwrite",
-        folder.string());
+    return InputError("{} exists already; choose another place with -o, or add --overwrite",
+                      (folder / result_name).string());
   }
   return folder;
+}
+
+absl::StatusOr<fs::path> ChooseOutputFile(const std::string& requested,
+                                          std::string_view default_name, bool overwrite) {
+  fs::path path = requested;
+  std::error_code absent;
+  if (!path.has_filename() || fs::is_directory(path, absent)) path /= default_name;
+  const std::string folder = path.has_parent_path() ? path.parent_path().string() : ".";
+  CR_RETURN_IF_ERROR(MakeOutputFolder(folder, path.filename().string(), overwrite).status());
+  // Renaming onto a device or a pipe would replace it.
+  if (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) {
+    return InputError("{} is not a plain file; choose another with -o", path.string());
+  }
+  return path;
 }
 
 std::function<void(int done, int total)> ReadingProgress() {

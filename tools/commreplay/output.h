@@ -23,6 +23,12 @@ absl::StatusOr<std::filesystem::path> MakeOutputFolder(const std::string& reques
                                                        std::string_view result_name,
                                                        bool overwrite);
 
+// `requested`, or `default_name` inside it if it is a folder, ends in a slash or is empty. Makes
+// the folders above the file. A file that exists is refused unless `overwrite`.
+absl::StatusOr<std::filesystem::path> ChooseOutputFile(const std::string& requested,
+                                                       std::string_view default_name,
+                                                       bool overwrite);
+
 // Reports on standard error how many files have been read, once that has taken a while.
 std::function<void(int done, int total)> ReadingProgress();
 

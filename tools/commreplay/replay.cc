@@ -16,6 +16,7 @@ namespace commreplay {
 namespace {
 
 constexpr std::string_view kResultName = "result.json";
+constexpr int32_t kMostRanksOnOneHost = 256;
 
 class ReplayCommand : public Command {
  public:
@@ -66,7 +67,7 @@ class ReplayCommand : public Command {
   }
 
   absl::Status Plan(Workload workload, std::optional<int> ranks_started) {
-    CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_.trim_options()));
+    CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_));
     const Workload& checked = prepared_.job.workload;
     if (ranks_started && *ranks_started != checked.world_size) {
       return InputError(
@@ -74,6 +75,12 @@ class ReplayCommand : public Command {
           "--world-size {}",
           checked.ranks.front().source, Counted(checked.world_size, "rank"), *ranks_started,
           checked.world_size, *ranks_started);
+    }
+    if (!ranks_started && !run_flags_.has_launcher() && checked.world_size > kMostRanksOnOneHost) {
+      return InputError(
+          "{} is from a job of {} ranks, past the limit of {} that commreplay starts on one host; "
+          "start it under srun or mpirun, or shrink the job with --world-size or --ranks",
+          checked.ranks.front().source, checked.world_size, kMostRanksOnOneHost);
     }
     CR_ASSIGN_OR_RETURN(folder_, MakeOutputFolder(requested_folder_, kResultName, overwrite_));
     plan_ = PlanJob(prepared_.job, prepared_.pace);

@@ -7,7 +7,9 @@
 
 #include "tools/commreplay/output.h"
 #include "tools/commreplay/values.h"
+#include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/transform/infer.h"
 
 namespace commreplay {
 namespace {
@@ -25,10 +27,27 @@ int ReadingThreads() {
 void TraceFlags::Declare(Flags& flags) {
   flags.Operands("TRACE", paths, "Files, folders and archives of one job");
   flags.Switch("--salvage", salvage, "Use what is whole of files that are cut short");
+  flags.Value("--steps", "A[-B]", RangeValue(transforms.steps),
+              "Keep these steps, by the profiler's numbers");
+  flags.Value("--kinds", "LIST", KindsValue(transforms.kinds),
+              "Keep calls of these kinds, such as all_reduce,send");
+  flags.Value("--groups", "LIST", NamesValue(transforms.groups),
+              "Keep calls on these groups, by name or description");
+  flags.Value("--ranks", "LIST", RangesValue(transforms.ranks), "Keep these ranks, such as 0-7,16");
+  flags.Value("--world-size", "N", CountValue(transforms.world_size, 1, kMaxRanks),
+              "Shrink or grow the job to this many ranks");
+  flags.Value("--scale-bytes", "F", FactorValue(transforms.scale_bytes), "Multiply all sizes");
+  flags.Switch("--even-splits", transforms.even_splits, "Even out the splits of all-to-alls");
 }
 
 ReadOptions TraceFlags::read_options() const {
   return {.threads = ReadingThreads(), .salvage = salvage, .on_progress = ReadingProgress()};
+}
+
+absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
+  CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(paths, read_options()));
+  if (!transforms.any()) return workload;
+  return Transform(std::move(workload), transforms, trim_options());
 }
 
 void JobFlags::Declare(Flags& flags) {
@@ -38,9 +57,10 @@ void JobFlags::Declare(Flags& flags) {
               "Refuse a job whose buffers need more than this on a rank, such as 80GiB");
 }
 
-absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TrimOptions& trim) const {
-  CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
-  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), trim));
+absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TraceFlags& traces) const {
+  CR_ASSIGN_OR_RETURN(workload,
+                      Transform(std::move(workload), traces.transforms, traces.trim_options()));
+  CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
   PreparedJob prepared;
   CR_ASSIGN_OR_RETURN(prepared.job, CheckJob(std::move(workload)));
   CR_ASSIGN_OR_RETURN(prepared.pace, ChoosePace(pace, prepared.job.workload));

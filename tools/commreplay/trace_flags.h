@@ -8,17 +8,21 @@
 #include "replay/plan/planner.h"
 #include "tools/commreplay/command.h"
 #include "trace_schema/link/load.h"
+#include "trace_schema/transform/transforms.h"
 
 namespace commreplay {
 
-// The arguments that say which traces to read, and how.
+// The arguments that say which traces to read, and what to change in them.
 struct TraceFlags {
   std::vector<std::string> paths;
   bool salvage = false;
+  Transforms transforms;
 
   void Declare(Flags& flags);
   ReadOptions read_options() const;
   TrimOptions trim_options() const { return {.cut_short = salvage}; }
+  // The workload as it was recorded, unless a transform is asked for.
+  absl::StatusOr<Workload> LoadChanged() const;
 };
 
 // A job that has passed every check, with the pace and the memory that it runs with.
@@ -34,7 +38,7 @@ struct JobFlags {
   std::optional<Bytes> memory_limit;
 
   void Declare(Flags& flags);
-  absl::StatusOr<PreparedJob> Prepare(Workload workload, const TrimOptions& trim) const;
+  absl::StatusOr<PreparedJob> Prepare(Workload workload, const TraceFlags& traces) const;
 };
 
 }  // namespace commreplay

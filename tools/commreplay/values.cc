@@ -5,8 +5,10 @@
 #include <string_view>
 #include <utility>
 
+#include <span>
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
@@ -32,6 +34,12 @@ ValueParser CountValue(int32_t& value, int32_t least, int32_t most) {
   return [&value, least, most](const std::string& text) {
     if (absl::SimpleAtoi(text, &value) && value >= least && value <= most) return absl::OkStatus();
     return InputError("expected a whole number from {} to {}", least, most);
+  };
+}
+
+ValueParser CountValue(std::optional<int32_t>& value, int32_t least, int32_t most) {
+  return [&value, least, most](const std::string& text) {
+    return CountValue(value.emplace(), least, most)(text);
   };
 }
 
@@ -65,6 +73,69 @@ ValueParser BytesValue(std::optional<Bytes>& value) {
       }
     }
     return InputError("expected a size such as 80GiB, 512M or 1073741824");
+  };
+}
+
+ValueParser FactorValue(std::optional<double>& value) {
+  return [&value](const std::string& text) {
+    if (absl::SimpleAtod(text, &value.emplace()) && *value > 0 && std::isfinite(*value))
+      return absl::OkStatus();
+    return InputError("expected a number above 0");
+  };
+}
+
+ValueParser NamesValue(std::vector<std::string>& names) {
+  return [&names](const std::string& text) {
+    for (const auto name : absl::StrSplit(text, ',')) {
+      names.emplace_back(absl::StripAsciiWhitespace(name));
+      if (names.back().empty()) return InputError("expected a list with commas between its items");
+    }
+    return absl::OkStatus();
+  };
+}
+
+ValueParser KindsValue(std::vector<Kind>& kinds) {
+  return [&kinds](const std::string& text) {
+    std::vector<std::string> names;
+    CR_RETURN_IF_ERROR(NamesValue(names)(text));
+    std::vector<std::string> known;
+    for (int kind = 0; kind < kKindCount; ++kind) known.emplace_back(Name(static_cast<Kind>(kind)));
+    for (const std::string& name : names) {
+      std::string chosen;
+      CR_RETURN_IF_ERROR(ChoiceValue(chosen, known)(name));
+      kinds.push_back(*KindNamed(chosen));
+    }
+    return absl::OkStatus();
+  };
+}
+
+ValueParser RangesValue(std::vector<NumberRange>& ranges) {
+  return [&ranges](const std::string& text) {
+    std::vector<std::string> items;
+    CR_RETURN_IF_ERROR(NamesValue(items)(text));
+    for (const std::string& item : items) {
+      const std::vector<std::string> ends = absl::StrSplit(item, '-');
+      NumberRange& range = ranges.emplace_back();
+      if (ends.size() > 2 || !absl::SimpleAtoi(ends.front(), &range.first) ||
+          !absl::SimpleAtoi(ends.back(), &range.last) || range.first > range.last) {
+        return InputError("expected a number, or a rising range such as 2-5");
+      }
+    }
+    return absl::OkStatus();
+  };
+}
+
+ValueParser RangeValue(std::optional<NumberRange>& range) {
+  return [&range](const std::string& text) {
+    std::vector<NumberRange> parts;
+    CR_RETURN_IF_ERROR(RangesValue(parts)(text));
+    range = parts.front();
+    for (const NumberRange part : std::span(parts).subspan(1)) {
+      if (part.first - 1 != range->last)
+        return InputError("expected numbers that follow each other");
+      range->last = part.last;
+    }
+    return absl::OkStatus();
   };
 }
 

@@ -8,6 +8,7 @@
 
 #include "replay/experiment/launch.h"
 #include "tools/commreplay/command.h"
+#include "trace_schema/transform/select.h"
 
 // Parsers for the values of flags. Each stores into its argument.
 
@@ -16,9 +17,18 @@ namespace commreplay {
 ValueParser TextValue(std::string& value);
 ValueParser ChoiceValue(std::string& value, std::vector<std::string> choices);
 ValueParser CountValue(int32_t& value, int32_t least, int32_t most);
+ValueParser CountValue(std::optional<int32_t>& value, int32_t least, int32_t most);
 ValueParser SecondsValue(Nanos& value);
 // "1073741824", "80G" or "80GiB" (powers of 1024), "80GB" (powers of 1000).
 ValueParser BytesValue(std::optional<Bytes>& value);
+// Above 0.
+ValueParser FactorValue(std::optional<double>& value);
+// These take lists with commas, and add to what they hold.
+ValueParser NamesValue(std::vector<std::string>& names);
+ValueParser KindsValue(std::vector<Kind>& kinds);
+// "0-7,12".
+ValueParser RangesValue(std::vector<NumberRange>& ranges);
+ValueParser RangeValue(std::optional<NumberRange>& range);
 // NAME=VALUE.
 ValueParser VariableValue(Variables& variables);
 

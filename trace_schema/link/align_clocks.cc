@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include <set>
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -30,32 +31,59 @@ struct Evidence {
   // that need all their members are the better witnesses.
   std::map<std::pair<int32_t, int32_t>, std::vector<Nanos>> strong;
   std::map<std::pair<int32_t, int32_t>, std::vector<Nanos>> weak;
-  // Some member ended such a call before another had started it.
+  // The pairs in `weak` for which data arrived before it was sent. A small message is buffered, so
+  // nothing else shows that two clocks differ.
+  std::set<std::pair<int32_t, int32_t>> weak_but_wrong;
+  // Some member ended a call before one that it needs had started it.
   bool clocks_contradict = false;
   bool timed_on_devices = false;
 };
 
+// Whether `from` must have started for `to` to end.
+bool Feeds(const Workload& workload, CallRef from, CallRef to) {
+  const auto is_root = [&](CallRef ref) {
+    const Call& call = CallAt(workload, ref);
+    return call.ops.front().root_or_peer == workload.ranks[ref.rank].MembershipOf(call).own_rank;
+  };
+  const Call& call = CallAt(workload, from);
+  const Kind kind = call.ops.front().kind;
+  if (call.is_point_to_point()) return call.ops.size() > 1 || kind == Kind::kSend;
+  if (kind == Kind::kBroadcast || kind == Kind::kScatter) return is_root(from);
+  return Info(kind).partner != Partner::kRoot || is_root(to);
+}
+
 void AddEvidence(const Workload& workload, std::span<const CallRef> members,
                  const std::vector<int32_t>& clocks, Evidence& evidence) {
+  // More than NCCL's buffers hold, so that the sender must wait for the receiver.
+  constexpr Bytes kUnbuffered{int64_t{8} << 20};
   const Call& first_call = CallAt(workload, members.front());
   const Op& op = first_call.ops.front();
-  const bool needs_all = Info(op.kind).synchronises && !op.splits;
   const bool on_devices =
       workload.GroupOf(workload.ranks[members.front().rank], first_call).fabric == Fabric::kDevice;
-  std::optional<std::pair<int32_t, TimeSpan>> reference;
+  const bool needs_all = (Info(op.kind).synchronises && !op.splits) ||
+                         (on_devices && members.size() == 2 && MessageSize(op, 1) >= kUnbuffered);
+  // In a longer chain of batches, the first rank need not have waited for the others.
+  if (first_call.is_point_to_point() && members.size() > 2) return;
+  std::optional<std::pair<CallRef, TimeSpan>> reference;
   for (const CallRef ref : members) {
     const RankTrace& trace = workload.ranks[ref.rank];
     const std::optional<TimeSpan>& work = CallAt(workload, ref).work;
     if (!work || trace.inferred || !trace.program->timed) continue;
     const TimeSpan span{trace.origin + work->start, trace.origin + work->end};
-    if (!reference) reference = {clocks[ref.rank], span};
-    const auto& [clock, other] = *reference;
-    if (clock == clocks[ref.rank]) continue;
+    if (!reference) reference = {ref, span};
+    const auto& [other_ref, other] = *reference;
+    const std::pair forth(clocks[other_ref.rank], clocks[ref.rank]);
+    const std::pair back(forth.second, forth.first);
+    if (forth == back) continue;
     auto& table = needs_all ? evidence.strong : evidence.weak;
-    table[{clock, clocks[ref.rank]}].push_back(span.end - other.end);
-    table[{clocks[ref.rank], clock}].push_back(other.end - span.end);
+    table[forth].push_back(span.end - other.end);
+    table[back].push_back(other.end - span.end);
     evidence.timed_on_devices |= on_devices;
-    evidence.clocks_contradict |= needs_all && (span.end < other.start || other.end < span.start);
+    const bool is_impossible =
+        (span.end < other.start && (needs_all || Feeds(workload, other_ref, ref))) ||
+        (other.end < span.start && (needs_all || Feeds(workload, ref, other_ref)));
+    evidence.clocks_contradict |= is_impossible;
+    if (is_impossible && !needs_all) evidence.weak_but_wrong.insert({forth, back});
   }
 }
 
@@ -97,6 +125,8 @@ Workload AlignClocks(Workload workload, const Matching& matching) {
   for (const Match& match : matching.matches) {
     AddEvidence(workload, matching.ParticipantsOf(match), clocks, evidence);
   }
+  std::erase_if(evidence.weak,
+                [&](const auto& link) { return !evidence.weak_but_wrong.contains(link.first); });
   // Gloo's members end far apart, so its ends are worse than the clocks unless those are off.
   if (!evidence.timed_on_devices && !evidence.clocks_contradict) return workload;
   const std::vector<Nanos> offsets = SolveOffsets(std::move(evidence), clocks.size());

@@ -1,4 +1,5 @@
 #include "trace_schema/link/call_lists.h"
+#include <algorithm>
 
 namespace commreplay {
 
@@ -22,6 +23,29 @@ std::vector<std::vector<MemberCalls>> ListCollectives(const Workload& workload) 
     std::erase_if(members, [](const MemberCalls& member) { return member.rank == kNoIndex; });
   }
   return lists;
+}
+
+bool HasSequences(const Workload& workload, const std::vector<MemberCalls>& members) {
+  return std::ranges::all_of(members, [&](const MemberCalls& member) {
+    std::optional<int64_t> previous;
+    for (const int32_t call : member.calls) {
+      const std::optional<int64_t> sequence = CallAt(workload, {member.rank, call}).sequence;
+      if (!sequence || sequence < previous) return false;
+      previous = sequence;
+    }
+    return true;
+  });
+}
+
+std::optional<int64_t> StepNumberOf(const Workload& workload, CallRef ref) {
+  const int32_t step = CallAt(workload, ref).step;
+  return step == kNoIndex ? std::nullopt : workload.ranks[ref.rank].program->steps[step].number;
+}
+
+bool BothRecorded(const Workload& workload, const Route& route) {
+  const std::vector<GlobalRank>& members = workload.groups[route.group].members;
+  return workload.IndexOf(members[route.from.value()]) != kNoIndex &&
+         workload.IndexOf(members[route.to.value()]) != kNoIndex;
 }
 
 std::map<Route, RouteOps> ListRoutes(const Workload& workload) {

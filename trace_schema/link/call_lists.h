@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include <optional>
 #include "trace_schema/model/workload.h"
 
 // The calls of a workload, sorted into the lists within which they match by order.
@@ -46,6 +47,12 @@ struct MemberCalls {
 // For each group, its members that have a trace, in group-rank order.
 std::vector<std::vector<MemberCalls>> ListCollectives(const Workload& workload);
 
+// Whether every call of `members` has a sequence number, and none falls.
+bool HasSequences(const Workload& workload, const std::vector<MemberCalls>& members);
+
+// The profiler's number for the step of a call.
+std::optional<int64_t> StepNumberOf(const Workload& workload, CallRef ref);
+
 struct Route {
   int32_t group = 0;
   GroupRank from;
@@ -60,6 +67,9 @@ struct RouteOps {
   std::vector<OpRef> sends;
   std::vector<OpRef> receives;
 };
+
+// Whether both ends of a route with known peers have a trace.
+bool BothRecorded(const Workload& workload, const Route& route);
 
 // A receive from any rank, or a send to an unrecorded one, has kUnknownPartner in its route.
 std::map<Route, RouteOps> ListRoutes(const Workload& workload);

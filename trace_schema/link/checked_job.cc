@@ -29,6 +29,15 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
     AddNote(workload.notes, note_kind::kAssumed,
             "Where the trace does not record the reduce op, it is taken to be sum.");
   }
+  const auto is_one_sided = [&](const MessageEnd& end) {
+    return CallAt(workload, end.own.call).batching == Batching::kBatched &&
+           CallAt(workload, end.partner).batching == Batching::kAlone;
+  };
+  if (std::ranges::any_of(matching.message_ends, is_one_sided)) {
+    AddNote(workload.notes, note_kind::kAssumed,
+            "Some messages are in a batch on one side only. Both sides use the group's "
+            "communicator, as they do in PyTorch only when it is given device_id.");
+  }
   if (posts_sends) {
     AddNote(workload.notes, note_kind::kAssumed,
             "The trace does not show batches of sends and receives, so each direction between two "

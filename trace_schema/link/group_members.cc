@@ -49,6 +49,24 @@ std::optional<std::vector<GlobalRank>> StridedGroup(GlobalRank rank,
   return std::nullopt;
 }
 
+// PyTorch lists a group as large as the world in rising order, whatever its real one. The ranks'
+// own places in it then show the order.
+std::set<std::string> PermutedGroups(std::span<const UnlinkedRank> ranks) {
+  std::set<std::string> names;
+  for (const UnlinkedRank& rank : ranks) {
+    for (const RecordedGroup& group : rank.groups) {
+      if (!group.name.empty() && group.own_rank &&
+          group.own_rank->value() != rank.trace.rank.value() &&
+          group.members.size() == ranks.size() &&
+          group.members.back().value() == std::ssize(ranks) - 1 &&
+          std::ranges::is_sorted(group.members)) {
+        names.insert(group.name);
+      }
+    }
+  }
+  return names;
+}
+
 class MemberFinder {
  public:
   MemberFinder(std::span<const UnlinkedRank> ranks, int32_t world_size, Notes& notes)
@@ -57,6 +75,7 @@ class MemberFinder {
   absl::StatusOr<std::vector<std::vector<SharedMembers>>> Find() && {
     std::map<std::string, std::vector<Slot>> named;
     std::vector<Slot> unnamed;
+    const std::set<std::string> permuted = PermutedGroups(ranks_);
     for (int32_t index = 0; index < std::ssize(ranks_); ++index) {
       members_[index].resize(ranks_[index].groups.size());
       std::vector<bool> used(members_[index].size());
@@ -64,7 +83,7 @@ class MemberFinder {
       for (int32_t number = 0; number < std::ssize(used); ++number) {
         const Slot slot{index, number};
         const RecordedGroup& group = GroupAt(slot);
-        if (!group.members.empty()) {
+        if (!group.members.empty() && !permuted.contains(group.name)) {
           Set(slot, Intern(group.members));
           if (!group.name.empty()) listed_[group.name].insert(members_[index][number]);
         } else if (used[number]) {

@@ -14,6 +14,9 @@ namespace commreplay {
 absl::StatusOr<Workload> LoadWorkload(std::span<const std::string> paths,
                                       const ReadOptions& options);
 
+// The job in a record of Role::kWorkload.
+absl::StatusOr<Workload> OpenWorkloadFile(const FileRecord& file);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_LINK_LOAD_H_

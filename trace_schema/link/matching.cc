@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "trace_schema/link/agreement.h"
 #include "trace_schema/model/status.h"
 
@@ -17,7 +18,8 @@ void AddMatch(Matching& matching, int32_t channel, std::span<const CallRef> part
   for (const CallRef ref : participants) {
     matching.match_of_call[ref.rank][ref.call] = static_cast<int32_t>(matching.matches.size());
   }
-  matching.matches.push_back({channel, static_cast<int32_t>(matching.participants.size()),
+  matching.matches.push_back({channel, static_cast<int32_t>(matching.matches.size()),
+                              static_cast<int32_t>(matching.participants.size()),
                               static_cast<int32_t>(participants.size())});
   matching.participants.insert(matching.participants.end(), participants.begin(),
                                participants.end());
@@ -89,12 +91,11 @@ class ChannelChooser {
   ChannelChooser(const Workload& workload, const Routes& routes, std::vector<Channel>& channels)
       : channels_(channels) {
     for (const auto& [route, ops] : routes) {
-      Traffic& traffic = traffic_[PairOf(route)];
-      traffic.one_way |= workload.groups[route.group].fabric == Fabric::kHost;
+      bool& one_way = one_way_[PairOf(route)];
+      one_way |= workload.groups[route.group].fabric == Fabric::kHost;
       for (const std::vector<OpRef>* side : {&ops.sends, &ops.receives}) {
         for (const OpRef ref : *side) {
-          traffic.batched |= CallAt(workload, ref.call).batching == Batching::kBatched;
-          traffic.one_way |= CallAt(workload, ref.call).batching == Batching::kUnrecorded;
+          one_way |= CallAt(workload, ref.call).batching == Batching::kUnrecorded;
         }
       }
       auto& messages = messages_[Untagged(route)];
@@ -109,59 +110,82 @@ class ChannelChooser {
     }
   }
 
+  // For a message outside any batch.
   int32_t ChannelOf(const Route& route) {
     const Route pair = PairOf(route);
-    const Traffic& traffic = traffic_[pair];
-    if (traffic.batched || route.from == route.to) return route.group;
-    const Route key = !traffic.one_way                  ? pair
-                      : tags_overtake_[Untagged(route)] ? route
-                                                        : Untagged(route);
+    const bool one_way = one_way_[pair];
+    if (route.from == route.to) return route.group;
+    const Route key = !one_way ? pair : tags_overtake_[Untagged(route)] ? route : Untagged(route);
     const auto [entry, is_new] = index_.try_emplace(key, static_cast<int32_t>(channels_.size()));
-    if (is_new) channels_.push_back({route.group, {pair.from, pair.to}, traffic.one_way});
+    if (is_new) channels_.push_back({route.group, {pair.from, pair.to}, one_way});
     return entry->second;
   }
 
  private:
-  struct Traffic {
-    bool batched = false;
-    bool one_way = false;
-  };
-
   static Route Untagged(const Route& route) { return {route.group, route.from, route.to}; }
   static Route PairOf(const Route& route) {
     return {route.group, std::min(route.from, route.to), std::max(route.from, route.to)};
   }
 
   std::vector<Channel>& channels_;
-  std::map<Route, Traffic> traffic_;
+  std::map<Route, bool> one_way_;
   std::map<Route, std::vector<std::pair<OpRef, OpRef>>> messages_;
   // Whether messages are received in another order than they were sent.
   std::map<Route, bool> tags_overtake_;
   std::map<Route, int32_t> index_;
 };
 
-void MatchPointToPoint(const Workload& workload, const Routes& routes, Matching& matching) {
-  ChannelChooser chooser(workload, routes, matching.channels);
-  std::vector<CallRef> tied;
-  for (const auto& [route, ops] : routes) {
-    const int32_t channel = chooser.ChannelOf(route);
-    for (const std::vector<OpRef>* side : {&ops.sends, &ops.receives}) {
-      for (const OpRef start : *side) {
-        tied.clear();
-        const auto tie = [&](CallRef ref) {
-          int32_t& match = matching.match_of_call[ref.rank][ref.call];
-          if (match == kNoIndex) tied.push_back(ref);
-          match = std::max(match, 0);
-        };
-        tie(start.call);
-        for (size_t next = 0; next < tied.size(); ++next) {
-          for (const MessageEnd& end : matching.MessageEndsOf(tied[next])) tie(end.partner);
-        }
-        std::ranges::sort(tied);
-        if (!tied.empty()) AddMatch(matching, channel, tied);
+// `start` and the unmatched calls that messages link to it, one of each rank at most.
+std::vector<CallRef> GatherMatch(const Matching& matching, CallRef start) {
+  std::vector<CallRef> members = {start};
+  absl::flat_hash_set<int32_t> ranks = {start.rank};
+  for (size_t next = 0; next < members.size(); ++next) {
+    for (const MessageEnd& end : matching.MessageEndsOf(members[next])) {
+      if (matching.MatchIndexOf(end.partner) == kNoIndex && ranks.insert(end.partner.rank).second) {
+        members.push_back(end.partner);
       }
     }
   }
+  std::ranges::sort(members);
+  return members;
+}
+
+void TieMatches(Matching& matching) {
+  const auto root = [&](int32_t match) {
+    while (matching.matches[match].tie != match) {
+      int32_t& tie = matching.matches[match].tie;
+      match = tie = matching.matches[tie].tie;
+    }
+    return match;
+  };
+  for (const MessageEnd& end : matching.message_ends) {
+    const int32_t own = root(matching.MatchIndexOf(end.own.call));
+    const int32_t other = root(matching.MatchIndexOf(end.partner));
+    matching.matches[std::max(own, other)].tie = std::min(own, other);
+  }
+  for (Match& match : matching.matches) match.tie = root(match.tie);
+}
+
+void MatchPointToPoint(const Workload& workload, const Routes& routes, Matching& matching) {
+  ChannelChooser chooser(workload, routes, matching.channels);
+  std::vector<std::pair<CallRef, const Route*>> calls;
+  for (const auto& [route, ops] : routes) {
+    for (const OpRef send : ops.sends) calls.emplace_back(send.call, &route);
+    for (const OpRef receive : ops.receives) calls.emplace_back(receive.call, &route);
+  }
+  std::ranges::stable_sort(calls, {}, [](const auto& entry) { return entry.first.call; });
+  const auto is_batch = [&](CallRef ref) {
+    const Call& call = CallAt(workload, ref);
+    return call.batching == Batching::kBatched || call.ops.size() > 1;
+  };
+  for (const auto& [call, route] : calls) {
+    if (matching.MatchIndexOf(call) != kNoIndex) continue;
+    const bool meets_batch = is_batch(call) || std::ranges::any_of(matching.MessageEndsOf(call),
+                                                                   is_batch, &MessageEnd::partner);
+    AddMatch(matching, meets_batch ? route->group : chooser.ChannelOf(*route),
+             GatherMatch(matching, call));
+  }
+  TieMatches(matching);
 }
 
 }  // namespace

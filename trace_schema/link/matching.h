@@ -20,10 +20,12 @@ struct Channel {
   bool one_way = false;
 };
 
-// The calls of different ranks that exchange data: one collective, or the sends and receives that
-// are tied to each other by messages and batches.
+// Calls of different ranks that exchange data: one collective, or sends and receives that messages
+// link. Batches can chain a whole step together, so a match stops at one call of each rank.
 struct Match {
   int32_t channel = 0;
+  // The first of the matches that messages link to this one, which can only run together.
+  int32_t tie = 0;
   // The range of Matching::participants.
   int32_t first = 0;
   int32_t count = 0;

@@ -5,7 +5,9 @@
 #include <span>
 #include <utility>
 
+#include <set>
 #include "trace_schema/link/call_lists.h"
+#include "trace_schema/link/common_steps.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -15,67 +17,10 @@ namespace {
 
 using Members = std::vector<MemberCalls>;
 
-bool BothRecorded(const Workload& workload, const Route& route) {
-  const std::vector<GlobalRank>& members = workload.groups[route.group].members;
-  return workload.IndexOf(members[route.from.value()]) != kNoIndex &&
-         workload.IndexOf(members[route.to.value()]) != kNoIndex;
-}
-
-bool HasSequences(const Workload& workload, const Members& members) {
-  return std::ranges::all_of(members, [&](const MemberCalls& member) {
-    std::optional<int64_t> previous;
-    for (const int32_t call : member.calls) {
-      const std::optional<int64_t> sequence = CallAt(workload, {member.rank, call}).sequence;
-      if (!sequence || sequence < previous) return false;
-      previous = sequence;
-    }
-    return true;
-  });
-}
-
 bool CountsDiffer(const Members& members) {
   return std::ranges::any_of(members, [&](const MemberCalls& member) {
     return member.calls.size() != members.front().calls.size();
   });
-}
-
-// Whether calls that only their order can match differ in number between ranks.
-bool OrderAloneFails(const Workload& workload) {
-  return std::ranges::any_of(ListCollectives(workload),
-                             [&](const Members& members) {
-                               return CountsDiffer(members) && !HasSequences(workload, members);
-                             }) ||
-         std::ranges::any_of(ListRoutes(workload), [&](const auto& entry) {
-           return entry.second.sends.size() != entry.second.receives.size() &&
-                  BothRecorded(workload, entry.first);
-         });
-}
-
-Workload TrimToCommonSteps(Workload workload) {
-  int64_t first = std::numeric_limits<int64_t>::min();
-  int64_t last = std::numeric_limits<int64_t>::max();
-  for (const RankTrace& trace : workload.ranks) {
-    const std::vector<Step>& steps = trace.program->steps;
-    if (!steps.front().number) return workload;
-    first = std::max(first, *steps.front().number);
-    last = std::min(last, *steps.back().number);
-  }
-  for (RankTrace& trace : workload.ranks) {
-    const std::vector<Step>& steps = trace.program->steps;
-    if (first > last || (steps.front().number == first && steps.back().number == last)) continue;
-    const auto begin =
-        std::ranges::find_if(steps, [&](const Step& step) { return step.number >= first; });
-    const auto end =
-        std::ranges::find_if(steps, [&](const Step& step) { return step.number > last; });
-    const auto first_index = static_cast<int32_t>(begin - steps.begin());
-    const auto last_index = static_cast<int32_t>(end - steps.begin()) - 1;
-    trace = WithSteps(std::move(trace), first_index, last_index);
-    AddNote(workload.notes, note_kind::kTrimmed,
-            fmt::format("The ranks recorded different steps. Steps {} to {}, which all have, are "
-                        "kept.",
-                        first, last));
-  }
-  return workload;
 }
 
 // A call at one end of a recording that a member of its group lacks.
@@ -87,24 +32,24 @@ struct Overhang {
 
 class Trimmer {
  public:
-  explicit Trimmer(const Workload& workload) : workload_(workload) {
+  explicit Trimmer(const Workload& workload)
+      : workload_(workload), steps_agree_(StepNumbersAgree(workload)) {
     for (const RankTrace& trace : workload.ranks) dropped_.emplace_back(trace.calls().size());
   }
 
   absl::Status MarkCollectives() {
     for (const Members& members : ListCollectives(workload_)) {
+      if (members.empty()) continue;
       const auto idle = std::ranges::find_if(
           members, [](const MemberCalls& member) { return member.calls.empty(); });
       if (idle != members.end()) {
         for (const MemberCalls& member : members) {
           Drop(member, 0, member.calls.size(), idle->rank, Overhang::kEitherEnd);
         }
-      } else if (members.empty()) {
-        continue;
-      } else if (HasSequences(workload_, members)) {
+      } else if (HasSequences(workload_, members) && !AgreeButForSequences(members)) {
         CR_RETURN_IF_ERROR(MarkBySequence(members));
       } else if (CountsDiffer(members)) {
-        MarkByLikeness(members);
+        CR_RETURN_IF_ERROR(MarkByLikeness(members));
       }
     }
     return absl::OkStatus();
@@ -145,6 +90,30 @@ class Trimmer {
     if (keeps_some || overhangs_.empty()) return absl::OkStatus();
     return InputError("the ranks' recordings have no call in common: {}",
                       Message(Hole(overhangs_.front().call, overhangs_.front().lacking_rank)));
+  }
+
+  // Recordings of one run differ by a few calls. More than that is a broken file, or another run.
+  absl::Status CheckFewAreDropped() const {
+    constexpr int64_t kFew = 8;
+    for (const Overhang& overhang : overhangs_) {
+      const std::vector<bool>& calls = dropped_[overhang.call.rank];
+      const int64_t count = std::ranges::count(calls, true);
+      const RankTrace& lacking = workload_.ranks[overhang.lacking_rank];
+      if (!lacking.calls().empty() && count <= std::max(kFew, std::ssize(calls) / 2)) continue;
+      return InputError(
+          "{} holds too little of the job: {} would lose {} of its {} to match it. Record again, "
+          "or add --salvage to replay what the ranks have in common",
+          Describe(lacking), Describe(workload_.ranks[overhang.call.rank]), count,
+          Counted(std::ssize(calls), "call"));
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<GlobalRank> LackingRanks() const {
+    std::set<GlobalRank> ranks;
+    for (const Overhang& overhang : overhangs_)
+      ranks.insert(workload_.ranks[overhang.lacking_rank].rank);
+    return {ranks.begin(), ranks.end()};
   }
 
   std::vector<std::vector<bool>> TakeDropped() && { return std::move(dropped_); }
@@ -205,30 +174,61 @@ class Trimmer {
     return absl::OkStatus();
   }
 
-  // Without sequence numbers, the shortest list must be a stretch of each other one. Where it is
-  // not, matching reports the first difference.
-  void MarkByLikeness(const Members& members) {
+  bool AreAlike(CallRef a, CallRef b) const {
+    const Op& own = OpAt(workload_, {a});
+    const Op& other = OpAt(workload_, {b});
+    const bool may_differ = own.splits || other.splits || CallAt(workload_, a).splits_unrecorded ||
+                            Info(own.kind).partner == Partner::kRoot;
+    const std::optional<int64_t> own_step = StepNumberOf(workload_, a);
+    const std::optional<int64_t> other_step = StepNumberOf(workload_, b);
+    return own.kind == other.kind && own.type == other.type &&
+           (may_differ || own.input == other.input) &&
+           (!steps_agree_ || !own_step || !other_step || own_step == other_step);
+  }
+
+  // In old traces, sends before the recording advance a group's counter on some members only.
+  bool AgreeButForSequences(const Members& members) const {
+    const MemberCalls& first = members.front();
+    const auto agrees = [&](const MemberCalls& member) {
+      const auto offset = [&](size_t index) {
+        return *CallAt(workload_, {member.rank, member.calls[index]}).sequence -
+               *CallAt(workload_, {first.rank, first.calls[index]}).sequence;
+      };
+      for (size_t index = 0; index < first.calls.size(); ++index) {
+        const CallRef own{member.rank, member.calls[index]};
+        const CallRef other{first.rank, first.calls[index]};
+        if (offset(index) != offset(0) || !AreAlike(own, other) || !StepNumberOf(workload_, own) ||
+            StepNumberOf(workload_, own) != StepNumberOf(workload_, other))
+          return false;
+      }
+      return true;
+    };
+    return !CountsDiffer(members) && std::ranges::all_of(members, agrees);
+  }
+
+  // Without sequence numbers, the shortest list must be a stretch of each other one.
+  absl::Status MarkByLikeness(const Members& members) {
     const MemberCalls& shortest = *std::ranges::min_element(
         members, {}, [](const MemberCalls& member) { return member.calls.size(); });
     for (const MemberCalls& member : members) {
-      const auto alike = [&](int32_t own_call, int32_t other_call) {
-        const Call& call = CallAt(workload_, {member.rank, own_call});
-        const Op& own = call.ops.front();
-        const Op& other = CallAt(workload_, {shortest.rank, other_call}).ops.front();
-        const bool may_differ = own.splits || other.splits || call.splits_unrecorded ||
-                                Info(own.kind).partner == Partner::kRoot;
-        return own.kind == other.kind && own.type == other.type &&
-               (may_differ || own.input == other.input);
+      const auto alike = [&](int32_t own, int32_t other) {
+        return AreAlike({member.rank, own}, {shortest.rank, other});
       };
       const auto stretch = std::ranges::search(member.calls, shortest.calls, alike);
-      if (stretch.empty()) continue;
+      if (stretch.empty()) {
+        // Matching reports the difference between lists of one length.
+        if (member.calls.size() == shortest.calls.size()) continue;
+        return Hole({member.rank, *std::ranges::mismatch(member.calls, shortest.calls, alike).in1},
+                    shortest.rank);
+      }
       Drop(member, 0, stretch.begin() - member.calls.begin(), shortest.rank, Overhang::kBefore);
       Drop(member, stretch.end() - member.calls.begin(), member.calls.size(), shortest.rank,
            Overhang::kAfter);
     }
+    return absl::OkStatus();
   }
 
-  // Whether the rank with the overhang has, in `direction` from it, a kept collective with the
+  // Whether the rank with the overhang has, in `direction` from it, a kept call with the
   // rank that lacks it.
   bool SharesKeptCall(const Overhang& overhang, int direction) const {
     const RankTrace& trace = workload_.ranks[overhang.call.rank];
@@ -241,7 +241,11 @@ class Trimmer {
     for (int32_t index = overhang.call.call + direction;
          index >= 0 && index < std::ssize(trace.calls()); index += direction) {
       const Call& call = trace.calls()[index];
-      if (is_shared[call.group_slot] && !call.is_point_to_point() &&
+      const auto is_with_lacking = [&](const Op& op) {
+        return !IsPointToPoint(op.kind) ||
+               workload_.GroupOf(trace, call).members[op.root_or_peer.value()] == lacking;
+      };
+      if (is_shared[call.group_slot] && std::ranges::any_of(call.ops, is_with_lacking) &&
           !IsDropped({overhang.call.rank, index})) {
         return true;
       }
@@ -259,6 +263,7 @@ class Trimmer {
   }
 
   const Workload& workload_;
+  const bool steps_agree_;
   std::vector<std::vector<bool>> dropped_;
   std::vector<Overhang> overhangs_;
 };
@@ -266,11 +271,13 @@ class Trimmer {
 }  // namespace
 
 absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions& options) {
-  if (OrderAloneFails(workload)) workload = TrimToCommonSteps(std::move(workload));
+  workload = TrimToCommonSteps(std::move(workload));
   Trimmer trimmer(workload);
   CR_RETURN_IF_ERROR(trimmer.MarkCollectives());
   if (options.cut_short) trimmer.MarkUnpairedEnds();
   CR_RETURN_IF_ERROR(trimmer.CheckOverhangs());
+  if (!options.cut_short) CR_RETURN_IF_ERROR(trimmer.CheckFewAreDropped());
+  const std::vector<GlobalRank> lacking = trimmer.LackingRanks();
   const std::vector<std::vector<bool>> dropped = std::move(trimmer).TakeDropped();
 
   const int64_t count_before = workload.CallCount();
@@ -284,10 +291,11 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
   }
   if (trimmed_ranks.empty()) return workload;
   AddNote(workload.notes, note_kind::kTrimmed,
-          fmt::format("The recordings start or stop at different calls. {} of {}, which other "
-                      "members lack, are left out of the {} recorded.",
-                      Counted(count_before - workload.CallCount(), "call"),
-                      FormatRanks(trimmed_ranks), count_before));
+          fmt::format("The recordings start or stop at different calls. Of {} on all ranks, {} of "
+                      "{} are left out, for want of partners{}.",
+                      Counted(count_before, "call"), count_before - workload.CallCount(),
+                      FormatRanks(trimmed_ranks),
+                      lacking.empty() ? "" : " on " + FormatRanks(lacking)));
   return workload;
 }
 

@@ -12,6 +12,7 @@ namespace commreplay {
 
 inline constexpr int32_t kMaxRanks = 1 << 20;
 inline constexpr int64_t kMaxCallsPerRank = 1 << 24;
+inline constexpr int64_t kMaxCallsPerJob = 1 << 27;
 // Either side of one operation: 1 TiB.
 inline constexpr Bytes kMaxOpBytes{int64_t{1} << 40};
 // Any recorded duration, and the length of one rank's recording.

@@ -74,6 +74,32 @@ Workload CallEditor::Finish() && {
   return std::move(workload_);
 }
 
+void ProgramSharing::Replace(RankTrace& trace, Program changed) {
+  RankTrace replacement = trace;
+  replacement.program = std::make_shared<const Program>(std::move(changed));
+  Replace(trace, std::move(replacement));
+}
+
+void ProgramSharing::Replace(RankTrace& trace, RankTrace changed) {
+  constexpr size_t kMostRemembered = 4;
+  auto& known = successors_.try_emplace(trace.program, 1, trace.program).first->second;
+  const auto same = std::ranges::find_if(known, [&](const auto& program) {
+    return program == changed.program || *program == *changed.program;
+  });
+  if (same != known.end()) {
+    changed.program = *same;
+  } else {
+    known.insert(known.begin(), changed.program);
+    known.resize(std::min(known.size(), kMostRemembered));
+  }
+  trace = std::move(changed);
+}
+
+void ForgetRecordedTime(Call& call) {
+  if (call.work) call.issued = std::max(call.issued, call.work->start);
+  call.work.reset();
+}
+
 RankTrace WithoutCalls(RankTrace trace, const std::vector<bool>& dropped, DroppedTime time) {
   if (std::ranges::find(dropped, true) == dropped.end()) return trace;
   const Program& old = *trace.program;
@@ -89,7 +115,7 @@ RankTrace WithoutCalls(RankTrace trace, const std::vector<bool>& dropped, Droppe
       node.call = static_cast<int32_t>(program.calls.size()) - 1;
     } else if (node.is_call()) {
       const Call& call = old.calls[node.call];
-      const bool takes_time = time == DroppedTime::kKeptAsGap && call.work;
+      const bool takes_time = time == DroppedTime::kKeptAsGap && call.work && old.timed;
       if (node.lane == kCommunicatorLane) {
         successors[index] = std::move(node.after);
         continue;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,20 @@ class CallEditor {
   Workload workload_;
   std::map<int32_t, Program> changed_;
 };
+
+// Lets ranks that shared a program before a change share the changed one.
+class ProgramSharing {
+ public:
+  void Replace(RankTrace& trace, Program changed);
+  void Replace(RankTrace& trace, RankTrace changed);
+
+ private:
+  // The latest few successors of each program.
+  std::map<std::shared_ptr<const Program>, std::vector<std::shared_ptr<const Program>>> successors_;
+};
+
+// For a call that is no longer the one that was timed. It keeps its place in time.
+void ForgetRecordedTime(Call& call);
 
 // What becomes of the time that a dropped call took.
 enum class DroppedTime : uint8_t {

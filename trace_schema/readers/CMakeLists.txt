@@ -18,7 +18,8 @@ target_sources(trace_schema PRIVATE
   pytorch/recording.cc
   pytorch/trace_node.cc
   pytorch/use_tracker.cc
-  trace_file.cc)
+  trace_file.cc
+  workload_reader.cc)
 
 add_subdirectory(chakra)
 add_subdirectory(flight_recorder)

@@ -19,6 +19,7 @@ enum class Role : uint8_t {
   kCalls,       // Calls as some tool converted or generated them.
   kLog,         // Calls as a library logged them.
   kGroupTable,  // Only groups. It belongs to no rank, and serves all.
+  kWorkload,    // A whole job, linked already.
 };
 
 // All that is needed to tell whose file this is.
@@ -73,6 +74,8 @@ struct FileRecord {
   std::vector<CallKeys> keys;
   // For the role kProfile, sorted by start.
   std::vector<HostOperator> operators;
+  // For the role kWorkload, the file's contents.
+  std::string workload;
 };
 
 // For handing between processes of one build.

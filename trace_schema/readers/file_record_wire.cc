@@ -18,7 +18,7 @@ CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own
 CR_WIRE_FIELDS(OperatorKey, record_function_id, name_hash, after_call, ordinal)
 CR_WIRE_FIELDS(CallKeys, record_function_id, wait, first_use)
 CR_WIRE_FIELDS(HostOperator, span, record_function_id, name_hash, thread)
-CR_WIRE_FIELDS(FileRecord, summary, record, keys, operators)
+CR_WIRE_FIELDS(FileRecord, summary, record, keys, operators, workload)
 
 std::string Encode(const FileRecord& record) { return ToWire(record); }
 

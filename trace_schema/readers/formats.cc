@@ -6,12 +6,14 @@
 #include "trace_schema/readers/param/basic_trace.h"
 #include "trace_schema/readers/pytorch/execution_trace.h"
 #include "trace_schema/readers/pytorch/kineto.h"
+#include "trace_schema/readers/workload_reader.h"
 
 namespace commreplay {
 
 std::span<const StreamFormat> StreamFormats() {
-  static const std::vector<StreamFormat> formats = {
-      chakra::TraceFormat(), flight_recorder::PickledDumpFormat(), nccl_log::LogFormat()};
+  static const std::vector<StreamFormat> formats = {WorkloadFileFormat(), chakra::TraceFormat(),
+                                                    flight_recorder::PickledDumpFormat(),
+                                                    nccl_log::LogFormat()};
   return formats;
 }
 

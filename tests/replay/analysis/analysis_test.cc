@@ -21,14 +21,34 @@ TEST(Statistics, AreAbsentWithoutSamples) {
 }
 
 TEST(Figures, TransferIsTheShortestKernelOrTheSpanOnHosts) {
-  const MemberTime members[] = {{GlobalRank(0), Us(0, 167)}, {GlobalRank(1), Us(100, 135)}};
-  const CallFigures on_devices = MeasureCall(members, Fabric::kDevice);
+  std::vector<RankWriter> ranks = Writers(2);
+  for (RankWriter& rank : ranks) rank.Sync({AllReduce(8)});
+  const CheckedJob job = *Checked(ranks);
+  const auto measure = [&](Fabric fabric) {
+    return *MeasureCall(
+        job.workload, job.matching, job.matching.matches[0], fabric,
+        [](CallRef ref) { return std::optional(ref.rank == 0 ? Us(0, 167) : Us(100, 135)); });
+  };
+  const CallFigures on_devices = measure(Fabric::kDevice);
   EXPECT_EQ(on_devices.transfer_us, 35);
   EXPECT_EQ(on_devices.span_us, 67);
   EXPECT_EQ(on_devices.max_wait_us, 132);
   EXPECT_EQ(on_devices.mean_wait_us, 66);
   EXPECT_EQ(on_devices.last_to_arrive, GlobalRank(1));
-  EXPECT_EQ(MeasureCall(members, Fabric::kHost).transfer_us, 67);
+  EXPECT_EQ(measure(Fabric::kHost).transfer_us, 67);
+}
+
+TEST(Figures, ComputeBetweenTheCallsThatABatchMeetsIsNoTransfer) {
+  std::vector<RankWriter> ranks = Writers(2, Fabric::kHost);
+  ranks[0].Timed({Send(1), Recv(1)}, 10, Us(10, 9040));
+  ranks[1].Timed({Recv(0)}, 10, Us(10, 30));
+  ranks[1].Timed({Send(0)}, 9000, Us(9000, 9020));
+  const CheckedJob job = *Checked(ranks);
+  const RecordedFigures figures = MeasureRecording(job.workload, job.matching);
+  ASSERT_EQ(figures.calls.size(), 2);
+  EXPECT_EQ(figures.calls[0]->transfer_us, 40);
+  EXPECT_EQ(figures.calls[0]->last_to_arrive, GlobalRank(1));
+  EXPECT_EQ(figures.calls[1]->transfer_us, 20);
 }
 
 TEST(Figures, AStepStartsWhenThePreviousOnesWorkEnds) {
@@ -41,10 +61,19 @@ TEST(Figures, AStepStartsWhenThePreviousOnesWorkEnds) {
 }
 
 TEST(Figures, BandwidthFollowsNcclTests) {
-  const Bandwidth bandwidth = *BandwidthOf({0, Kind::kAllReduce, Bytes(1'000'000)}, 4, 100);
+  std::vector<RankWriter> ranks = Writers(4);
+  for (int64_t rank = 0; rank < 4; ++rank) {
+    ranks[rank].Sync({AllReduce(250'000)});
+    ranks[rank].Sync({AllToAll({11, 12, 13, 14}, std::vector<int64_t>(4, 11 + rank))});
+  }
+  const CheckedJob job = *Checked(ranks);
+  const Bandwidth bandwidth =
+      *BandwidthOf(ClassOf(job.workload, job.matching, job.matching.matches[0]), 100);
   EXPECT_DOUBLE_EQ(bandwidth.algorithm, 10);
   EXPECT_DOUBLE_EQ(bandwidth.bus, 15);
-  EXPECT_FALSE(BandwidthOf({0, Kind::kBarrier, Bytes(0)}, 4, 100));
+  // The last rank receives 14 elements from each of the three others.
+  EXPECT_EQ(ClassOf(job.workload, job.matching, job.matching.matches[1]).bus_size, Bytes(42 * 4));
+  EXPECT_FALSE(BandwidthOf({0, Kind::kBarrier, Bytes(0)}, 100));
 }
 
 // One all-reduce, whose transfer takes 20 us and for which rank 0 waits 400.

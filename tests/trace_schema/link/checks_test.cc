@@ -1,3 +1,4 @@
+#include <numeric>
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "trace_schema/link/walk.h"
@@ -105,7 +106,7 @@ TEST(Trim, KeepsTheCommonRangeWithOrWithoutSequenceNumbers) {
     }
     CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
     for (int rank = 0; rank < 3; ++rank) EXPECT_THAT(SizesOn(job, rank), ElementsAre(2, 3));
-    EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("4 calls of ranks 0, 2"));
+    EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("4 of ranks 0, 2 are left out"));
   }
 }
 
@@ -129,6 +130,52 @@ TEST(Trim, SendsAndReceivesAreCutToTheCommonSteps) {
   for (const int64_t step : {2, 3}) ranks[1].Sync({Recv(0, step)}).step_number = step;
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
   EXPECT_THAT(SizesOn(job, 0), ElementsAre(2, 3));
+}
+
+TEST(Trim, ShiftedStepsAreNotPairedThoughTheirCountsAgree) {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (const int64_t step : {1, 2, 3}) {
+    ranks[0].Sync({AllReduce(step)}).step_number = step;
+    ranks[1].Sync({AllReduce(step + 1)}).step_number = step + 1;
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(SizesOn(job, 0), ElementsAre(2, 3));
+}
+
+TEST(Trim, AHoleAmongEqualCallsShowsInItsStep) {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (const int64_t step : {1, 1, 2, 2, 3, 3}) ranks[0].Sync({AllReduce(8)}).step_number = step;
+  for (const int64_t step : {1, 1, 2, 3, 3}) ranks[1].Sync({AllReduce(8)}).step_number = step;
+  EXPECT_THAT(Refusal(ranks), AllOf(HasSubstr("rank 1 (rank-1.json) lacks"), HasSubstr("call 4")));
+}
+
+TEST(Trim, AMessageShowsThatItsRankWasStillRecording) {
+  std::vector<RankWriter> ranks = WithSequences({{1, 2}, {1}});
+  ranks[0].Sync({Send(1)});
+  ranks[1].Sync({Recv(0)});
+  EXPECT_THAT(Refusal(ranks), HasSubstr("rank 1 (rank-1.json) lacks"));
+}
+
+TEST(Trim, LosingMostOfARecordingNeedsSalvage) {
+  std::vector<int64_t> many(30);
+  std::iota(many.begin(), many.end(), 1);
+  const std::vector<RankWriter> ranks = WithSequences({many, {1}});
+  EXPECT_THAT(Refusal(ranks),
+              AllOf(HasSubstr("rank 1 (rank-1.json) holds too little"), HasSubstr("--salvage")));
+  EXPECT_TRUE(Checked(ranks, {.cut_short = true}).ok());
+}
+
+TEST(Trim, CountersThatEarlierSendsHaveOffsetAreSetAside) {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (int64_t rank = 0; rank < 2; ++rank) {
+    for (const int64_t size : {1, 2, 3}) {
+      RecordedCall& call = ranks[rank].Sync({AllReduce(size)});
+      call.sequence = size + rank;
+      call.step_number = 5;
+    }
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(SizesOn(job, 1), ElementsAre(1, 2, 3));
 }
 
 TEST(Messages, AnUnpairedOneIsAnErrorUnlessFilesAreCutShort) {
@@ -191,6 +238,15 @@ TEST(Deadlock, ABatchMayMeetSingleCalls) {
   EXPECT_EQ(Refusal(ranks), "");
 }
 
+TEST(Deadlock, ABatchDoesNotMoveSingleSendsOntoTheGroupsCommunicator) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Async({Send(1)});
+  for (RankWriter& rank : ranks) rank.Sync({AllReduce(8)});
+  ranks[1].Sync({Recv(0)});
+  for (int32_t rank = 0; rank < 2; ++rank) ranks[rank].Sync({Send(1 - rank), Recv(1 - rank)});
+  EXPECT_EQ(Refusal(ranks), "");
+}
+
 TEST(Deadlock, CrossedGroupsHangOnlyIfTheyAreWaitedFor) {
   for (const bool waited : {true, false}) {
     std::vector<RankWriter> ranks = Writers(2);
@@ -218,6 +274,16 @@ TEST(Clocks, OfDifferentHostsAreAlignedAndSkewIsKept) {
   EXPECT_THAT(OffsetsWithClockAhead(5'000'000, "b"), ElementsAre(Us(0), Us(300)));
   EXPECT_THAT(OffsetsWithClockAhead(5'000'000, ""), ElementsAre(Us(0), Us(300)));
   EXPECT_THAT(OffsetsWithClockAhead(70, "a"), ElementsAre(Us(0), Us(370)));
+}
+
+TEST(Clocks, AreNotMovedByARootThatLeavesEarly) {
+  for (const int32_t root : {0, 1}) {
+    std::vector<RankWriter> ranks = Writers(2);
+    ranks[0].Timed({Collective(Kind::kBroadcast, 8, root)}, 100, Us(100, 110));
+    ranks[1].Timed({Collective(Kind::kBroadcast, 8, root)}, 1100, Us(1100, 1110));
+    // Rank 0 cannot have received before rank 1 sent.
+    EXPECT_EQ(StartOffsets(Checked(ranks)->workload)[0], Us(1000 * root));
+  }
 }
 
 TEST(Shares, AddUpExactly) {

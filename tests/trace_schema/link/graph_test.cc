@@ -90,6 +90,14 @@ TEST(TimedGraph, TimeThatTheHostIsBlockedIsNoGap) {
   }
 }
 
+TEST(TimedGraph, ALongSleepMayEndLate) {
+  RankWriter rank(0, 2);
+  rank.Step(1, Us(0, 10'100));
+  rank.Timed({AllReduce(8)}, 20, Us(20, 10'000));
+  rank.SyncHost(Us(50, 10'090), HostSync::Scope::kEvent);
+  EXPECT_DOUBLE_EQ(StepWith(rank, 80), 200);
+}
+
 TEST(TimedGraph, AWatchingThreadBlocksNothing) {
   RankWriter rank(0, 2);
   rank.Step(1, Us(0, 1200));

@@ -86,6 +86,16 @@ TEST(Groups, OfAKnownSizeAreStridedAroundALoneRank) {
   EXPECT_THAT(NotesText(workload.notes), HasSubstr("evenly spaced"));
 }
 
+TEST(Groups, AsLargeAsTheWorldTakeTheirOrderFromTheRanks) {
+  std::vector<RankWriter> ranks = Writers(3);
+  for (int32_t rank = 0; rank < 3; ++rank) {
+    ranks[rank].Sync({AllReduce(1)}, ranks[rank].AddGroup("reversed", {0, 1, 2}));
+    ranks[rank].record.groups.back().own_rank = GroupRank(2 - rank);
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_THAT(MembersInUse(job.workload), ElementsAre(Ranks({2, 1, 0})));
+}
+
 TEST(Groups, ThatCannotBeRightAreRefused) {
   RankWriter outsider(0, 4);
   outsider.Sync({AllReduce(1)}, outsider.AddGroup("g", {1, 2}));

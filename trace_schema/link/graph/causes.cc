@@ -16,12 +16,15 @@ using std::chrono_literals::operator""us;
 constexpr Nanos kRounding = 2us;
 // The device's clock is mapped onto the host's only about this well.
 constexpr Nanos kClockError = 20us;
-// A stream or the host goes on within this time of the end of what it waited for.
+// A stream or the host goes on within this time of the end of what it waited for, or after a long
+// sleep within a small part of its length.
 constexpr Nanos kWakeUp = 20us;
 // The driver queues about a thousand launches before it blocks the next.
 constexpr int32_t kDeepBacklog = 256;
 // How many launches may contradict a wait before we stop looking for the stream that it held.
 constexpr int kMaxContradictions = 8;
+
+Nanos WakeUpAfter(Nanos sleep) { return std::max(kWakeUp, sleep / 10); }
 
 class CauseFinder {
  public:
@@ -160,8 +163,8 @@ class CauseFinder {
     if (!earlier.empty()) ready = std::max(ready, all_[earlier.back()].span.end);
     for (const int32_t cause : causes_.after[index]) ready = std::max(ready, all_[cause].span.end);
     if (activity.span.start - ready <= kWakeUp) return;
-    AddEdge(index,
-            LastToEndWithin({activity.span.start - kWakeUp, activity.span.start + kRounding}));
+    AddEdge(index, LastToEndWithin({activity.span.start - WakeUpAfter(activity.span.start - ready),
+                                    activity.span.start + kRounding}));
   }
 
   void Handle(const HostEvent& event) {
@@ -214,7 +217,8 @@ class CauseFinder {
       add(LastIssuedBy(QueueOf(sync.stream), *sync.recorded_at));
     }
     // What ended just before the host woke is what it slept on, through waits that we cannot see.
-    add(LastToEndWithin({std::max(sync.span.start, sync.span.end - 2 * kWakeUp), limit}));
+    add(LastToEndWithin(
+        {std::max(sync.span.start, sync.span.end - 2 * WakeUpAfter(sync.span.duration())), limit}));
     return awaited;
   }
 

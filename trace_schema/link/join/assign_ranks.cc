@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "trace_schema/link/join/choose_workload.h"
 #include "trace_schema/link/join/rank_in_name.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -172,6 +173,7 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
   std::map<std::string, std::vector<size_t>> by_format;
   for (size_t i = 0; i < files.size(); ++i) {
     const FileSummary& file = files[i];
+    if (file.role == Role::kWorkload) continue;
     (file.role == Role::kGroupTable ? layout.group_tables : by_format[file.format]).push_back(i);
     if (file.rank && layout.world_size && file.rank->value() >= *layout.world_size) {
       return InputError(
@@ -180,6 +182,8 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
           Printable(file.source), *file.rank, *layout.world_size);
     }
   }
+  CR_ASSIGN_OR_RETURN(layout.workload, ChooseWorkloadFile(files, paths, notes));
+  if (layout.workload) return JobLayout{.workload = layout.workload};
   if (by_format.empty()) {
     std::string skipped;
     if (!notes.empty()) skipped = fmt::format(" ({})", notes.front().message);

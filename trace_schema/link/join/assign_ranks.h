@@ -27,6 +27,8 @@ struct JobLayout {
   std::vector<RankFiles> ranks;
   // The files of Role::kGroupTable, which every rank needs.
   std::vector<size_t> group_tables;
+  // A file of Role::kWorkload, which stands for all the others.
+  std::optional<size_t> workload;
 };
 
 // The error for files that cannot be of one recording. `cause` continues "A and B ".

@@ -72,12 +72,18 @@ absl::StatusOr<std::vector<FileRecord>> ReadFiles(std::span<const InputFile> fil
 }
 
 absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& options, Notes& notes,
-                     absl::FunctionRef<absl::Status(RankRecord)> visit) {
+                     absl::FunctionRef<absl::Status(RankRecord)> visit,
+                     const std::function<absl::Status(const FileRecord&)>& visit_workload) {
   CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles(paths));
   CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, ReadFiles(files, options, notes));
   std::vector<FileSummary> summaries;
   for (const FileRecord& record : records) summaries.push_back(record.summary);
   CR_ASSIGN_OR_RETURN(const JobLayout layout, AssignRanks(summaries, paths, notes));
+  if (layout.workload) {
+    const FileRecord& file = records[*layout.workload];
+    return visit_workload ? visit_workload(file)
+                          : InputError("{} is a workload file, not a trace", file.summary.source);
+  }
   const std::vector<FileRecord> group_tables = Take(records, layout.group_tables);
   for (const RankFiles& rank : layout.ranks) {
     CR_ASSIGN_OR_RETURN(RankRecord record, JoinRank(rank.rank, layout.world_size,

@@ -26,8 +26,10 @@ struct ReadOptions {
 
 // Reads the files of one job, and visits the record of each rank that has any, by rising rank.
 // What concerns no single rank goes into `notes`. It is an error if no file holds a trace.
+// A workload file goes to `visit_workload` instead, and is an error without one.
 absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& options, Notes& notes,
-                     absl::FunctionRef<absl::Status(RankRecord)> visit);
+                     absl::FunctionRef<absl::Status(RankRecord)> visit,
+                     const std::function<absl::Status(const FileRecord&)>& visit_workload = {});
 
 // ReadJob is FindInputFiles, this, AssignRanks and JoinRank in turn. Several processes may share
 // the work: each reads some files, all see every summary, and each joins some ranks.

@@ -183,6 +183,8 @@ std::optional<Effect> EffectOf(std::string_view name) {
   if (Has(name, "GraphLaunch")) return Effect::kGraphLaunch;
   if (Has(name, "Launch")) return Effect::kOther;
   if (Has(name, "DeviceSynchronize") || Has(name, "CtxSynchronize")) return Effect::kDeviceSync;
+  // Freeing memory waits for the device first.
+  if (name.ends_with("Free") || name.ends_with("FreeHost")) return Effect::kDeviceSync;
   if (Has(name, "StreamSynchronize")) return Effect::kStreamSync;
   if (Has(name, "EventSynchronize")) return Effect::kEventSync;
   if (Has(name, "Memcpy") && !Has(name, "Async")) return Effect::kBlockingCopy;

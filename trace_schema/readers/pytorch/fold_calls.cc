@@ -124,7 +124,9 @@ class Folder {
     for (FoldedCall& call : trace_.calls) {
       if (!IsPointToPointCall(call) || call.batching == Batching::kBatched) continue;
       const Layer* record = call.nests.front().at(Level::kRecord);
-      const bool shown = record && (saw_batch_end_ || record->counts_point_to_point.has_value());
+      // NCCL's process group annotates a send or receive only outside a batch.
+      const bool shown = record && (saw_batch_end_ || record->counts_point_to_point.has_value() ||
+                                    call.nests.front().at(Level::kAnnotation));
       call.batching = shown || call.nests.front().mark() ? Batching::kAlone : Batching::kUnrecorded;
       if (MarkedBatch(call.nests.front()) != 0) call.batching = Batching::kBatched;
     }

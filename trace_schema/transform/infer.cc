@@ -1,0 +1,177 @@
+#include "trace_schema/transform/infer.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "trace_schema/link/deadlock.h"
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/transform/infer_splits.h"
+#include "trace_schema/transform/op_shares.h"
+#include "trace_schema/transform/stand_ins.h"
+#include "trace_schema/transform/tiling.h"
+
+namespace commreplay {
+namespace {
+
+// Finds the groups of absent ranks, and adds those that no recorded rank is in.
+class GroupMirror {
+ public:
+  explicit GroupMirror(const Workload& workload)
+      : world_size_(workload.world_size), groups_(workload.groups), twin_number_(groups_.size()) {
+    // Groups of the same members are told apart by the order in which a rank first uses them.
+    for (const RankTrace& trace : workload.ranks) {
+      for (const Membership& membership : trace.groups) {
+        if (positions_.contains(membership.group)) continue;
+        const Group& group = groups_[membership.group];
+        int32_t& twin = twin_number_[membership.group];
+        while (!index_.try_emplace({group.members, group.fabric, twin}, membership.group).second)
+          ++twin;
+        AddPositions(membership.group);
+      }
+    }
+  }
+
+  // The place of `absent` in its counterpart of `model`'s group. Nothing if the group has none.
+  std::optional<Membership> Mirror(int32_t group, GlobalRank model, GlobalRank absent) {
+    if (!positions_[group].contains(absent)) {
+      const auto [tiling, is_new] = tilings_.try_emplace(group);
+      if (is_new) tiling->second = Tiling::Of(groups_[group].members, world_size_);
+      // A group that is no tile, such as a pipeline's first and last stage, moves with its rank.
+      group = Shifted(group, tiling->second ? tiling->second->ShiftTo(absent) : absent - model);
+    }
+    if (group == kNoIndex) return std::nullopt;
+    return Membership{group, positions_[group].at(absent)};
+  }
+
+  const Group& operator[](int32_t group) const { return groups_[group]; }
+  std::optional<GroupRank> PositionOf(int32_t group, GlobalRank rank) const {
+    const auto& positions = positions_.at(group);
+    return positions.contains(rank) ? std::optional(positions.at(rank)) : std::nullopt;
+  }
+  std::vector<Group> Take() && { return std::move(groups_); }
+
+ private:
+  void AddPositions(int32_t group) {
+    for (int32_t index = 0; index < groups_[group].size(); ++index) {
+      positions_[group][groups_[group].members[index]] = GroupRank(index);
+    }
+  }
+
+  int32_t Shifted(int32_t model, GlobalRank shift) {
+    const auto [known, is_new] = shifted_.try_emplace({model, shift}, kNoIndex);
+    if (!is_new) return known->second;
+    Group group = groups_[model];
+    for (GlobalRank& member : group.members) {
+      member += shift;
+      if (member < GlobalRank(0) || member >= GlobalRank(world_size_)) return kNoIndex;
+    }
+    const auto [entry, is_unknown] = index_.try_emplace(
+        {group.members, group.fabric, twin_number_[model]}, static_cast<int32_t>(groups_.size()));
+    if (is_unknown) {
+      groups_.push_back(std::move(group));
+      AddPositions(entry->second);
+    }
+    return known->second = entry->second;
+  }
+
+  const int32_t world_size_;
+  std::vector<Group> groups_;
+  std::vector<int32_t> twin_number_;
+  std::map<std::tuple<std::vector<GlobalRank>, Fabric, int32_t>, int32_t> index_;
+  std::map<int32_t, absl::flat_hash_map<GlobalRank, GroupRank>> positions_;
+  std::map<int32_t, std::optional<Tiling>> tilings_;
+  std::map<std::pair<int32_t, GlobalRank>, int32_t> shifted_;
+};
+
+// The model's program, as the rank of `trace` would run it. All-to-all splits are left as they are.
+std::optional<Program> Adapted(const RankTrace& model, const RankTrace& trace, bool in_ring,
+                               const GroupMirror& groups) {
+  Program program = *model.program;
+  for (Call& call : program.calls) {
+    const Membership& was = model.MembershipOf(call);
+    const Membership& now = trace.MembershipOf(call);
+    const int size = groups[now.group].size();
+    for (Op& op : call.ops) {
+      if (!IsPointToPoint(op.kind)) {
+        if (op.kind == Kind::kAllToAll) continue;
+        op = Reshaped(op, {was.own_rank, size}, {now.own_rank, size}, {}, std::identity());
+      } else if (in_ring) {
+        op.root_or_peer =
+            GroupRank(((op.root_or_peer - was.own_rank + now.own_rank).value() + size) % size);
+      } else {
+        const std::optional<GroupRank> peer =
+            groups.PositionOf(now.group, groups[was.group].members[op.root_or_peer.value()] +
+                                             trace.rank - model.rank);
+        if (!peer) return std::nullopt;
+        op.root_or_peer = *peer;
+      }
+    }
+  }
+  return program;
+}
+
+absl::StatusOr<Workload> AddStandIns(const Workload& recorded,
+                                     const std::vector<StandIn>& stand_ins) {
+  Workload workload = recorded;
+  GroupMirror groups(recorded);
+  ProgramSharing sharing;
+  for (const StandIn& stand_in : stand_ins) {
+    const RankTrace& model = recorded.ranks[stand_in.model];
+    RankTrace trace = model;
+    trace.rank = stand_in.absent;
+    trace.inferred = true;
+    trace.host.clear();
+    for (Membership& membership : trace.groups) {
+      const std::optional<Membership> mirrored =
+          groups.Mirror(membership.group, model.rank, trace.rank);
+      if (!mirrored) {
+        return InputError("nothing shows what rank {} has in place of {}", trace.rank,
+                          Describe(groups[membership.group]));
+      }
+      membership = *mirrored;
+    }
+    std::optional<Program> program = Adapted(model, trace, stand_in.in_ring, groups);
+    if (!program) return InputError("nothing shows the peers of rank {}", trace.rank);
+    sharing.Replace(trace, *std::move(program));
+    workload.ranks.push_back(std::move(trace));
+  }
+  workload.groups = std::move(groups).Take();
+  std::ranges::sort(workload.ranks, {}, &RankTrace::rank);
+  return workload;
+}
+
+}  // namespace
+
+absl::StatusOr<Workload> InferAbsentRanks(Workload workload) {
+  const std::vector<GlobalRank> absent = workload.AbsentRanks();
+  if (absent.empty()) return workload;
+  if (workload.CallCount() / std::ssize(workload.ranks) * workload.world_size > kMaxCallsPerJob) {
+    return InputError(
+        "{}: its {} ranks would pass the limit of {} calls a job; choose fewer --steps",
+        workload.ranks.front().source, workload.world_size, kMaxCallsPerJob);
+  }
+  CR_ASSIGN_OR_RETURN(const std::vector<StandIn> stand_ins, ChooseStandIns(workload));
+  absl::StatusOr<Workload> whole = AddStandIns(workload, stand_ins);
+  if (!whole.ok()) return MustRecord(workload, absent, Message(whole.status()));
+  CR_ASSIGN_OR_RETURN(whole, InferAllToAllSplits(*std::move(whole), workload));
+  const absl::StatusOr<Matching> matching = MatchCalls(*whole);
+  if (!matching.ok() || !OrderWithoutDeadlock(*whole, *matching).ok()) {
+    return MustRecord(workload, absent,
+                      "copies of the recorded ranks do not fit together, so the others must do "
+                      "something else");
+  }
+  AddNote(
+      whole->notes, note_kind::kInferred,
+      fmt::format("There is no trace of {}. Each is given the calls and gaps of a recorded rank "
+                  "in the same role, so their skew is lost.",
+                  FormatRanks(absent)));
+  return whole;
+}
+
+}  // namespace commreplay

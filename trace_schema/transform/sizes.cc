@@ -1,0 +1,87 @@
+#include "trace_schema/transform/sizes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "trace_schema/link/matching.h"
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/transform/op_shares.h"
+
+namespace commreplay {
+
+absl::StatusOr<Workload> ScaleBytes(Workload workload, double factor) {
+  if (factor == 1) return workload;
+  const auto scale = [&](Elements share) {
+    // Capped just past the limit, so that sums cannot overflow before they are refused.
+    const double scaled = std::min(static_cast<double>(share.value()) * factor,
+                                   static_cast<double>(kMaxOpBytes.value() + 1));
+    return Elements(std::max<int64_t>(std::llround(scaled), share > Elements(0)));
+  };
+  ProgramSharing sharing;
+  for (RankTrace& trace : workload.ranks) {
+    Program program = *trace.program;
+    for (int32_t index = 0; index < std::ssize(program.calls); ++index) {
+      Call& call = program.calls[index];
+      const Seat seat{trace.MembershipOf(call).own_rank, workload.GroupOf(trace, call).size()};
+      for (Op& op : call.ops) {
+        op = Reshaped(op, seat, seat, {}, scale);
+        if (ValidateSizes(op).ok()) continue;
+        return InputError("--scale-bytes {} takes {} past the limit of {} a call; scale less",
+                          factor, DescribeCall(workload, trace, index), FormatBytes(kMaxOpBytes));
+      }
+      ForgetRecordedTime(call);
+    }
+    sharing.Replace(trace, std::move(program));
+  }
+  AddNote(
+      workload.notes, note_kind::kTransformed,
+      fmt::format("Sizes are multiplied by {}, to the nearest element, so calls are not compared "
+                  "with the recording. Gaps keep their lengths, and the recorded step is the "
+                  "original job's.",
+                  factor));
+  return workload;
+}
+
+absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
+  CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(workload));
+  CallEditor editor(std::move(workload));
+  const Workload& original = editor.original();
+  int64_t evened = 0;
+  for (const Match& match : matching.matches) {
+    const std::span<const CallRef> members = matching.ParticipantsOf(match);
+    const Ops& ops = CallAt(original, members.front()).ops;
+    const int group_size = original.groups[matching.channels[match.channel].group].size();
+    for (int32_t index = 0; index < std::ssize(ops); ++index) {
+      if (ops[index].kind != Kind::kAllToAll) continue;
+      double total = 0;
+      bool is_uneven = false;
+      for (const CallRef member : members) {
+        const Op& op = OpAt(original, {member, index});
+        total += static_cast<double>((op.input + op.output).value());
+        is_uneven |= op.splits || op.input != op.output || op.input != ops[index].input;
+      }
+      if (!is_uneven) continue;
+      ++evened;
+      const Elements share(std::llround(total / 2 / match.count / group_size));
+      for (const CallRef member : members) {
+        Call& call = editor.Edit(member.rank, member.call);
+        call.ops[index].splits = nullptr;
+        call.ops[index].input = call.ops[index].output = share * group_size;
+        ForgetRecordedTime(call);
+      }
+    }
+  }
+  Workload result = std::move(editor).Finish();
+  AddNote(
+      result.notes, note_kind::kTransformed,
+      fmt::format("The splits of {} are evened out to their mean, so those are not compared with "
+                  "the recording.",
+                  Counted(evened, "uneven all-to-all")));
+  return result;
+}
+
+}  // namespace commreplay

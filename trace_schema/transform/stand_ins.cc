@@ -1,0 +1,170 @@
+#include "trace_schema/transform/stand_ins.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/transform/tiling.h"
+
+namespace commreplay {
+namespace {
+
+// Whether the rank receives from each distance behind it just what it sends that far ahead, and
+// sends before it waits. A middle stage of a pipeline does the first but not the second.
+bool IsInRing(const Workload& workload, const RankTrace& trace) {
+  std::map<std::tuple<int32_t, int32_t, int32_t>, std::pair<std::vector<Bytes>, std::vector<Bytes>>>
+      ways;
+  const Program& program = *trace.program;
+  std::set<int32_t> receives_before_sending;
+  bool has_sent = false;
+  for (int32_t index = 0; index < std::ssize(program.nodes); ++index) {
+    const Node& node = program.nodes[index];
+    for (const int32_t earlier : node.after) {
+      if (!has_sent && receives_before_sending.contains(earlier)) return false;
+    }
+    if (!node.is_call() || !program.calls[node.call].is_point_to_point()) continue;
+    const Call& call = program.calls[node.call];
+    const auto [group, own_rank] = trace.MembershipOf(call);
+    const int size = workload.groups[group].size();
+    for (const Op& op : call.ops) {
+      const bool sends = op.kind == Kind::kSend;
+      const int32_t ahead = (op.root_or_peer - own_rank).value() * (sends ? 1 : -1);
+      auto& [sent, received] = ways[{group, (ahead + size) % size, op.tag}];
+      (sends ? sent : received).push_back(sends ? op.input_bytes() : op.output_bytes());
+      has_sent |= sends;
+    }
+    // Two stages exchange equal amounts too, but one at a time; a ring of two does it in batches.
+    if (size == 2 && call.ops.size() == 1) return false;
+    if (!has_sent) receives_before_sending.insert(index);
+  }
+  return std::ranges::all_of(ways,
+                             [](const auto& way) { return way.second.first == way.second.second; });
+}
+
+// The ranks that a rank's sends and receives tie it to: its peers, and the rest of their group
+// unless that is the world.
+std::set<GlobalRank> PipelineNeighbours(const Workload& workload, const RankTrace& trace) {
+  std::set<GlobalRank> neighbours;
+  std::set<int32_t> subgroups;
+  for (const Call& call : trace.calls()) {
+    if (!call.is_point_to_point()) continue;
+    const Group& group = workload.GroupOf(trace, call);
+    if (group.size() < workload.world_size &&
+        subgroups.insert(trace.MembershipOf(call).group).second) {
+      neighbours.insert(group.members.begin(), group.members.end());
+    }
+    for (const Op& op : call.ops) neighbours.insert(group.members[op.root_or_peer.value()]);
+  }
+  return neighbours;
+}
+
+// What a recorded rank can stand in for.
+struct Model {
+  bool in_ring = false;
+  // The stages of its pipeline, as far as the recorded ranks show them. Empty without one.
+  std::vector<GlobalRank> pipeline;
+  std::optional<Tiling> pipelines;
+};
+
+std::vector<Model> DescribeModels(const Workload& workload) {
+  std::vector<std::set<GlobalRank>> neighbours;
+  std::vector<Model> models;
+  for (const RankTrace& trace : workload.ranks) {
+    neighbours.push_back(PipelineNeighbours(workload, trace));
+    models.push_back({.in_ring = !neighbours.back().empty() && IsInRing(workload, trace)});
+  }
+  for (size_t index = 0; index < models.size(); ++index) {
+    Model& model = models[index];
+    if (model.in_ring || neighbours[index].empty()) continue;
+    std::set<GlobalRank> reached = {workload.ranks[index].rank};
+    model.pipeline = {workload.ranks[index].rank};
+    for (size_t next = 0; next < model.pipeline.size(); ++next) {
+      const int32_t stage = workload.IndexOf(model.pipeline[next]);
+      if (stage == kNoIndex) continue;
+      for (const GlobalRank neighbour : neighbours[stage]) {
+        if (reached.insert(neighbour).second) model.pipeline.push_back(neighbour);
+      }
+    }
+    model.pipelines = Tiling::Of(model.pipeline, workload.world_size);
+  }
+  return models;
+}
+
+// For each rank, the recorded ranks that share a group with it, closest group first.
+std::vector<std::vector<int32_t>> RecordedColleagues(const Workload& workload) {
+  // Enough to find a model of the same stage in any but the world group.
+  constexpr size_t kMostFromOneGroup = 4;
+  std::vector<const Group*> groups;
+  for (const Group& group : workload.groups) groups.push_back(&group);
+  std::ranges::stable_sort(groups, {}, &Group::size);
+  std::vector<std::vector<int32_t>> colleagues(workload.world_size);
+  for (const Group* group : groups) {
+    std::vector<int32_t> recorded;
+    for (const GlobalRank member : group->members) {
+      const int32_t index = workload.IndexOf(member);
+      if (index != kNoIndex && recorded.size() < kMostFromOneGroup) recorded.push_back(index);
+    }
+    for (const GlobalRank member : group->members) {
+      std::ranges::copy(recorded, std::back_inserter(colleagues[member.value()]));
+    }
+  }
+  return colleagues;
+}
+
+}  // namespace
+
+absl::Status MustRecord(const Workload& workload, const std::vector<GlobalRank>& ranks,
+                        const std::string& reason) {
+  return InputError(
+      "{} is from a job of {} ranks, and the absent ones cannot be inferred: {}. "
+      "Record {} too, or replay only recorded ranks with --ranks",
+      workload.ranks.front().source, workload.world_size, reason, FormatRanks(ranks));
+}
+
+absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload) {
+  const std::vector<Model> models = DescribeModels(workload);
+  const std::vector<std::vector<int32_t>> colleagues = RecordedColleagues(workload);
+  const bool has_pipeline =
+      !std::ranges::all_of(models, &std::vector<GlobalRank>::empty, &Model::pipeline);
+  std::vector<int32_t> all(models.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<StandIn> stand_ins;
+  std::vector<GlobalRank> unmodelled;
+  for (const GlobalRank absent : workload.AbsentRanks()) {
+    const auto fits = [&](int32_t index) {
+      const Model& model = models[index];
+      if (model.pipeline.empty()) return !has_pipeline && !workload.ranks[index].calls().empty();
+      return model.pipelines &&
+             model.pipelines->ShiftTo(absent) == absent - workload.ranks[index].rank;
+    };
+    const std::vector<int32_t>& near = colleagues[absent.value()];
+    const std::vector<int32_t>& candidates = std::ranges::any_of(near, fits) ? near : all;
+    const auto model = std::ranges::find_if(candidates, fits);
+    if (model == candidates.end()) {
+      unmodelled.push_back(absent);
+    } else {
+      stand_ins.push_back({absent, *model, models[*model].in_ring});
+    }
+  }
+  if (unmodelled.empty()) return stand_ins;
+  // One whole pipeline is enough, where the trace shows which ranks that is.
+  std::vector<GlobalRank> needed;
+  for (const Model& model : models) {
+    if (!needed.empty() || !model.pipelines) continue;
+    std::ranges::copy_if(model.pipeline, std::back_inserter(needed), [&](GlobalRank stage) {
+      return std::ranges::binary_search(unmodelled, stage);
+    });
+  }
+  std::ranges::sort(needed);
+  return MustRecord(
+      workload, needed.empty() ? unmodelled : needed,
+      "its sends and receives show a pipeline, and each stage makes calls of its own, so "
+      "one rank of every stage is needed");
+}
+
+}  // namespace commreplay

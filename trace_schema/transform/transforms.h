@@ -1,0 +1,38 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_TRANSFORM_TRANSFORMS_H_
+#define COMMREPLAY_TRACE_SCHEMA_TRANSFORM_TRANSFORMS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "trace_schema/link/trim.h"
+#include "trace_schema/transform/select.h"
+
+namespace commreplay {
+
+// What the user wants changed. Each empty field changes nothing.
+struct Transforms {
+  std::vector<Kind> kinds;
+  std::vector<std::string> groups;
+  std::optional<NumberRange> steps;
+  bool even_splits = false;
+  std::vector<NumberRange> ranks;
+  std::optional<int32_t> world_size;
+  std::optional<double> scale_bytes;
+
+  bool any() const {
+    return !kinds.empty() || !groups.empty() || steps || even_splits || !ranks.empty() ||
+           world_size || scale_bytes;
+  }
+};
+
+// Reconciles a linked workload and applies the transforms in the order of their fields. Absent
+// ranks are inferred only where a transform needs them.
+absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transforms,
+                                   const TrimOptions& trim);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_TRANSFORM_TRANSFORMS_H_
