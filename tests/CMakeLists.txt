@@ -30,6 +30,7 @@ add_subdirectory(replay/backends/mpi)
 add_subdirectory(replay/backends/nccl)
 add_subdirectory(replay/engine)
 add_subdirectory(replay/analysis)
+add_subdirectory(replay/simulate)
 add_subdirectory(replay/experiment)
 
 option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)

@@ -14,26 +14,17 @@
 namespace commreplay {
 namespace {
 
-std::vector<LateRank> FindLateRanks(const RecordedFigures& figures) {
-  std::map<GlobalRank, LateRank> by_rank;
-  for (const std::optional<CallFigures>& call : figures.calls) {
-    if (!call || call->mean_wait_us <= 0) continue;
-    LateRank& late = by_rank[call->last_to_arrive];
-    late = {call->last_to_arrive, late.times_last + 1, late.wait_caused_us + call->mean_wait_us};
-  }
-  std::vector<LateRank> late_ranks;
-  for (const auto& [rank, late] : by_rank) late_ranks.push_back(late);
-  std::ranges::stable_sort(late_ranks, std::greater(), &LateRank::wait_caused_us);
-  return late_ranks;
-}
-
 absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
                       Inspection& inspection) {
   CR_ASSIGN_OR_RETURN(const Workload reconciled, Reconcile(workload, options));
   CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(reconciled));
   const RecordedFigures figures = MeasureRecording(reconciled, matching);
   inspection.recorded = figures.totals;
-  inspection.late_ranks = FindLateRanks(figures);
+  LateRanks late_ranks;
+  for (const std::optional<CallFigures>& call : figures.calls) {
+    if (call) late_ranks.Add(*call);
+  }
+  inspection.late_ranks = late_ranks.WorstFirst();
   AddNotes(inspection.notes, reconciled.notes);
   AddNotes(inspection.notes, figures.notes);
   CR_RETURN_IF_ERROR(OrderWithoutDeadlock(reconciled, matching).status());
@@ -41,6 +32,19 @@ absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
 }
 
 }  // namespace
+
+void LateRanks::Add(const CallFigures& call) {
+  if (call.mean_wait_us <= 0) return;
+  LateRank& late = by_rank_[call.last_to_arrive];
+  late = {call.last_to_arrive, late.times_last + 1, late.wait_caused_us + call.mean_wait_us};
+}
+
+std::vector<LateRank> LateRanks::WorstFirst() const {
+  std::vector<LateRank> ranks;
+  for (const auto& [rank, late] : by_rank_) ranks.push_back(late);
+  std::ranges::stable_sort(ranks, std::greater(), &LateRank::wait_caused_us);
+  return ranks;
+}
 
 Inspection Inspect(const Workload& workload, const TrimOptions& options) {
   const absl::StatusOr<Workload> completed = CompleteCalls(workload);

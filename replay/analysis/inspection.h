@@ -50,6 +50,15 @@ struct LateRank {
   double wait_caused_us = 0;
 };
 
+class LateRanks {
+ public:
+  void Add(const CallFigures& call);
+  std::vector<LateRank> WorstFirst() const;
+
+ private:
+  std::map<GlobalRank, LateRank> by_rank_;
+};
+
 struct Imbalance {
   int64_t calls = 0;
   // The most that one rank's largest share is over its mean share, and where.

@@ -53,6 +53,9 @@ void LayOut(PlannedOp& planned, const PlannedCommunicator& communicator, Allocat
   } else {
     op.in_place = false;
     take_input();
+    // Open MPI takes equal addresses for the in-place form, even where one side is empty.
+    if (op.input == Elements(0) && Info(op.kind).input != Extent::kNothing)
+      arena.Take(Bytes(1), 0, op.type);
     take_output();
   }
 }

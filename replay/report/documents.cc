@@ -24,12 +24,7 @@ void AddFindings(const Inspection& inspection, Json& document) {
                      {"count", band.count},
                      {"bytes", band.bytes.value()}});
   }
-  Json& late_ranks = document["late_ranks"] = Json::array();
-  for (const LateRank& late : inspection.late_ranks) {
-    late_ranks.push_back({{"rank", late.rank.value()},
-                          {"times_last", late.times_last},
-                          {"wait_caused_us", late.wait_caused_us}});
-  }
+  document["late_ranks"] = commreplay::ToJson(inspection.late_ranks);
   document["uneven_all_to_all_calls"] = inspection.uneven_all_to_all.value_or(Imbalance()).calls;
   document["misaligned_calls"] = inspection.misaligned.value_or(Misalignment()).calls;
   document["problem"] = OrNull(inspection.problem);
@@ -95,6 +90,14 @@ Json ToJson(const RecordedSetup& setup) {
           {"library_versions", setup.library_versions}};
 }
 
+Json ToJson(const std::vector<LateRank>& ranks) {
+  return ListOf(ranks, [](const LateRank& late) {
+    return Json{{"rank", late.rank.value()},
+                {"times_last", late.times_last},
+                {"wait_caused_us", late.wait_caused_us}};
+  });
+}
+
 std::string InspectionDocument(const Inspection& inspection) {
   Json document = NewDocument("inspect", inspection.notes);
   document["world_size"] = inspection.world_size;
@@ -125,8 +128,9 @@ std::string CheckDocument(const CheckedJob& job, const MemoryNeed& need) {
   return Serialise(document);
 }
 
-std::string ConversionDocument(const Notes& notes, const std::string& path, Bytes size) {
-  Json document = NewDocument("convert", notes);
+std::string WrittenFilesDocument(std::string_view command, const Notes& notes,
+                                 const std::string& path, Bytes size) {
+  Json document = NewDocument(command, notes);
   document["path"] = path;
   document["bytes"] = size.value();
   return Serialise(document);

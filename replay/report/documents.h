@@ -19,7 +19,8 @@ std::string ProgramVersion();
 std::string ResultDocument(const Result& result);
 std::string InspectionDocument(const Inspection& inspection);
 std::string CheckDocument(const CheckedJob& job, const MemoryNeed& need);
-std::string ConversionDocument(const Notes& notes, const std::string& path, Bytes size);
+std::string WrittenFilesDocument(std::string_view command, const Notes& notes,
+                                 const std::string& path, Bytes size);
 // What --json prints when a command fails.
 std::string ErrorDocument(const std::string& message);
 

@@ -55,10 +55,7 @@ std::string FormatGroups(std::vector<GroupInspection> groups, size_t most) {
          FormatBytes(row.bytes), row.likely_role.empty() ? "unused" : row.likely_role,
          description.empty() || description == "undefined" ? std::string(kMissing) : description});
   }
-  const std::string cut = groups.size() > most
-                              ? fmt::format(" ({} of {}; --all for the rest)", most, groups.size())
-                              : "";
-  return fmt::format("\nGroups{}\n{}", cut, table.Render());
+  return fmt::format("\nGroups{}\n{}", CutNotice(most, groups.size()), table.Render());
 }
 
 std::string FormatSizes(const std::vector<SizeBand>& bands) {
@@ -75,15 +72,8 @@ std::string FormatSizes(const std::vector<SizeBand>& bands) {
 }
 
 std::string FormatFindings(const Inspection& inspection) {
-  std::string text;
+  std::string text = FormatLateRanks(inspection.late_ranks);
   const auto add = [&](const std::string& finding) { text += Wrapped("  - ", finding); };
-  const std::span<const LateRank> late = inspection.late_ranks;
-  for (const LateRank& rank : late.first(std::min(late.size(), kLateRanks))) {
-    // A rank that costs a tenth of the worst is not worth a line.
-    if (rank.wait_caused_us < late.front().wait_caused_us / 10) break;
-    add(fmt::format("Rank {} comes last to {}, where a member waits {} in all.", rank.rank,
-                    Counted(rank.times_last, "call"), FormatMicros(rank.wait_caused_us)));
-  }
   if (const std::optional<Imbalance>& uneven = inspection.uneven_all_to_all) {
     add(fmt::format("Uneven all-to-alls: {}. The largest share is {} the mean on {}.",
                     uneven->calls, FormatRatio(uneven->worst_ratio), uneven->worst_call));
@@ -116,6 +106,18 @@ std::string FormatMissing(const Inspection& inspection) {
 }
 
 }  // namespace
+
+std::string FormatLateRanks(std::span<const LateRank> worst_first) {
+  std::string text;
+  for (const LateRank& rank : worst_first.first(std::min(worst_first.size(), kLateRanks))) {
+    // A rank that costs a tenth of the worst is not worth a line.
+    if (rank.wait_caused_us < worst_first.front().wait_caused_us / 10) break;
+    text += Wrapped(
+        "  - ", fmt::format("Rank {} comes last to {}, where a member waits {} in all.", rank.rank,
+                            Counted(rank.times_last, "call"), FormatMicros(rank.wait_caused_us)));
+  }
+  return text;
+}
 
 std::string FormatInspection(const Inspection& inspection, Detail detail) {
   return FormatJob(inspection) +

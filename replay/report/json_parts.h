@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "nlohmann/json.hpp"
-#include "replay/analysis/result.h"
+#include "replay/analysis/inspection.h"
 
 // What the JSON documents have in common. The header is heavy.
 
@@ -19,6 +19,13 @@ Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+template <typename Item, typename Convert>
+Json ListOf(const std::vector<Item>& items, Convert convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
 // The keys that open every document.
 Json NewDocument(std::string_view name, const Notes& notes);
 std::string Serialise(const Json& document);
@@ -27,6 +34,7 @@ Json ToJson(const std::vector<GlobalRank>& ranks);
 Json ToJson(const Group& group);
 Json ToJson(const std::optional<Totals>& totals);
 Json ToJson(const RecordedSetup& setup);
+Json ToJson(const std::vector<LateRank>& ranks);
 
 }  // namespace commreplay
 

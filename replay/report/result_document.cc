@@ -75,13 +75,6 @@ Json ToJson(const RankResult& rank) {
           {"samples", std::move(samples)}};
 }
 
-template <typename Item, typename Convert>
-Json ListOf(const std::vector<Item>& items, Convert convert) {
-  Json list = Json::array();
-  for (const Item& item : items) list.push_back(convert(item));
-  return list;
-}
-
 }  // namespace
 
 std::string ResultDocument(const Result& result) {

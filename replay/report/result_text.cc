@@ -39,9 +39,8 @@ double Deviation(const Row& row) {
 }
 
 std::string Heading(std::string_view title, size_t shown, size_t total, bool has_recording) {
-  return fmt::format(
-      "\n{}, {} first{}\n", title, has_recording ? "largest difference" : "slowest",
-      shown < total ? fmt::format(" ({} of {}; --all for the rest)", shown, total) : "");
+  return fmt::format("\n{}, {} first{}\n", title, has_recording ? "largest difference" : "slowest",
+                     CutNotice(shown, total));
 }
 
 Table FigureTable(std::vector<Table::Column> columns) {

@@ -62,6 +62,10 @@ std::string FormatRatio(std::optional<double> ratio) {
   return fmt::format("{:.{}f}x", *ratio, *ratio >= 99.95 ? 0 : *ratio >= 9.995 ? 1 : 2);
 }
 
+std::string CutNotice(size_t most, size_t total) {
+  return most < total ? fmt::format(" ({} of {}; --all for the rest)", most, total) : "";
+}
+
 std::string Abbreviated(std::string_view name) {
   constexpr size_t kLongest = 16;
   if (name.size() <= kLongest) return std::string(name);

@@ -39,6 +39,8 @@ inline constexpr std::string_view kMissing = "-";
 std::string FormatTime(std::optional<double> micros);
 // "1.25x".
 std::string FormatRatio(std::optional<double> ratio);
+// For the heading of a table that has room for `most` of `total` rows; empty if all fit.
+std::string CutNotice(size_t most, size_t total);
 // Keeps the start of a long name, such as a hash.
 std::string Abbreviated(std::string_view name);
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -93,3 +94,8 @@ def test_a_real_eight_rank_job(commreplay, corpus):
     summary = commreplay.replay(corpus / "public/dlrm-8")["summary"]
     assert summary["matched_ops"] == 8
     assert summary["recorded"]["transfer_us"] == 217
+
+
+def test_the_corpus_gives_its_known_answers(corpus, root):
+    done = subprocess.run([corpus / "check"], cwd=root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

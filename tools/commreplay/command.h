@@ -50,6 +50,8 @@ std::unique_ptr<Command> NewInspectCommand();
 std::unique_ptr<Command> NewCheckCommand();
 std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewConvertCommand();
+std::unique_ptr<Command> NewPredictCommand();
+std::unique_ptr<Command> NewSynthCommand();
 
 // The first argument with which `replay` starts its own program as a rank.
 inline constexpr char kWorkerArgument[] = "--internal-rank";

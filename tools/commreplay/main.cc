@@ -56,7 +56,8 @@ class ParserFlags : public Flags {
 
 absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
   const std::unique_ptr<Command> commands[] = {NewInspectCommand(), NewCheckCommand(),
-                                               NewReplayCommand(), NewConvertCommand()};
+                                               NewReplayCommand(),  NewPredictCommand(),
+                                               NewConvertCommand(), NewSynthCommand()};
   CLI::App app("Replays the communication of a distributed PyTorch job from its traces.",
                "commreplay");
   app.set_version_flag("--version", "commreplay " + ProgramVersion());

@@ -5,17 +5,15 @@
 #include "replay/experiment/joined_job.h"
 #include "replay/report/documents.h"
 #include "replay/report/result_text.h"
-#include "tools/commreplay/output.h"
+#include "tools/commreplay/result_flags.h"
 #include "tools/commreplay/run_flags.h"
 #include "tools/commreplay/trace_flags.h"
-#include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
 
-constexpr std::string_view kResultName = "result.json";
 constexpr int32_t kMostRanksOnOneHost = 256;
 
 class ReplayCommand : public Command {
@@ -29,10 +27,7 @@ class ReplayCommand : public Command {
     traces_.Declare(flags);
     job_flags_.Declare(flags);
     run_flags_.Declare(flags);
-    flags.Value("-o,--output", "DIR", TextValue(requested_folder_),
-                "The folder for result.json (default commreplay-out/run-N)");
-    flags.Switch("--overwrite", overwrite_, "Replace an earlier result in that folder");
-    flags.Switch("--all", all_, "Print every call, class, step and note");
+    result_.Declare(flags);
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
@@ -45,7 +40,7 @@ class ReplayCommand : public Command {
   absl::StatusOr<ExitStatus> RunBare() {
     CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
     CR_RETURN_IF_ERROR(Plan(std::move(workload), std::nullopt));
-    CR_ASSIGN_OR_RETURN(const LaunchOptions launch, run_flags_.launch_options(folder_));
+    CR_ASSIGN_OR_RETURN(const LaunchOptions launch, run_flags_.launch_options(result_.folder()));
     return Report(LaunchAndRun(plan_.ranks, options_, launch));
   }
 
@@ -82,42 +77,31 @@ class ReplayCommand : public Command {
           "start it under srun or mpirun, or shrink the job with --world-size or --ranks",
           checked.ranks.front().source, checked.world_size, kMostRanksOnOneHost);
     }
-    CR_ASSIGN_OR_RETURN(folder_, MakeOutputFolder(requested_folder_, kResultName, overwrite_));
+    CR_RETURN_IF_ERROR(result_.MakeFolder());
     plan_ = PlanJob(prepared_.job, prepared_.pace);
     return absl::OkStatus();
   }
 
   absl::StatusOr<ExitStatus> Report(absl::StatusOr<std::vector<RankTimings>> timings) const {
     if (!timings.ok()) {
-      std::error_code not_empty;
-      if (requested_folder_.empty()) std::filesystem::remove(folder_, not_empty);
+      result_.RemoveEmptyFolder();
       return timings.status();
     }
     const Result result = Analyse(prepared_.job, plan_, options_, *std::move(timings));
-    const std::string document = ResultDocument(result);
-    // The figures are printed even if they cannot be stored.
-    const absl::Status stored = WriteFileAtomically(folder_ / kResultName, document);
-    if (!json_)
-      CR_RETURN_IF_ERROR(Print(FormatResult(result, all_ ? Detail::kAll : Detail::kSummary)));
-    CR_RETURN_IF_ERROR(stored);
     CR_RETURN_IF_ERROR(
-        Print(json_ ? document
-                    : fmt::format("\nWrote {}\n", Printable((folder_ / kResultName).string()))));
+        result_.Deliver(ResultDocument(result), FormatResult(result, result_.detail()), json_));
     return result.verified.value_or(true) ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
   }
 
   TraceFlags traces_;
   JobFlags job_flags_;
   RunFlags run_flags_;
-  std::string requested_folder_;
-  bool overwrite_ = false;
-  bool all_ = false;
+  ResultFlags result_;
   bool json_ = false;
 
   RunOptions options_;
   PreparedJob prepared_;
   JobPlan plan_;
-  std::filesystem::path folder_;
 };
 
 }  // namespace

@@ -50,6 +50,12 @@ absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
   return Transform(std::move(workload), transforms, trim_options());
 }
 
+absl::StatusOr<CheckedJob> TraceFlags::Check(Workload workload) const {
+  CR_ASSIGN_OR_RETURN(workload, Transform(std::move(workload), transforms, trim_options()));
+  CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
+  return CheckJob(std::move(workload));
+}
+
 void JobFlags::Declare(Flags& flags) {
   flags.Value("--pace", "PACE", ChoiceValue(pace, {"recorded", "asap", "isolated", "timestamps"}),
               "recorded (default with times), asap (default without), isolated or timestamps");
@@ -58,11 +64,8 @@ void JobFlags::Declare(Flags& flags) {
 }
 
 absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TraceFlags& traces) const {
-  CR_ASSIGN_OR_RETURN(workload,
-                      Transform(std::move(workload), traces.transforms, traces.trim_options()));
-  CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
   PreparedJob prepared;
-  CR_ASSIGN_OR_RETURN(prepared.job, CheckJob(std::move(workload)));
+  CR_ASSIGN_OR_RETURN(prepared.job, traces.Check(std::move(workload)));
   CR_ASSIGN_OR_RETURN(prepared.pace, ChoosePace(pace, prepared.job.workload));
   prepared.memory = FindNeediestRank(prepared.job, prepared.pace);
   if (memory_limit) {

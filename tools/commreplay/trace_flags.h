@@ -23,6 +23,8 @@ struct TraceFlags {
   TrimOptions trim_options() const { return {.cut_short = salvage}; }
   // The workload as it was recorded, unless a transform is asked for.
   absl::StatusOr<Workload> LoadChanged() const;
+  // Transforms a linked workload, infers its absent ranks, and checks it.
+  absl::StatusOr<CheckedJob> Check(Workload workload) const;
 };
 
 // A job that has passed every check, with the pace and the memory that it runs with.

@@ -76,11 +76,13 @@ ValueParser BytesValue(std::optional<Bytes>& value) {
   };
 }
 
-ValueParser FactorValue(std::optional<double>& value) {
-  return [&value](const std::string& text) {
-    if (absl::SimpleAtod(text, &value.emplace()) && *value > 0 && std::isfinite(*value))
+ValueParser FactorValue(std::optional<double>& value, bool zero_allowed) {
+  return [&value, zero_allowed](const std::string& text) {
+    if (absl::SimpleAtod(text, &value.emplace()) && std::isfinite(*value) &&
+        (*value > 0 || (zero_allowed && *value == 0))) {
       return absl::OkStatus();
-    return InputError("expected a number above 0");
+    }
+    return InputError("expected a number {}", zero_allowed ? "of at least 0" : "above 0");
   };
 }
 

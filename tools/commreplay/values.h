@@ -21,8 +21,7 @@ ValueParser CountValue(std::optional<int32_t>& value, int32_t least, int32_t mos
 ValueParser SecondsValue(Nanos& value);
 // "1073741824", "80G" or "80GiB" (powers of 1024), "80GB" (powers of 1000).
 ValueParser BytesValue(std::optional<Bytes>& value);
-// Above 0.
-ValueParser FactorValue(std::optional<double>& value);
+ValueParser FactorValue(std::optional<double>& value, bool zero_allowed = false);
 // These take lists with commas, and add to what they hold.
 ValueParser NamesValue(std::vector<std::string>& names);
 ValueParser KindsValue(std::vector<Kind>& kinds);

@@ -8,6 +8,7 @@
 #include "trace_schema/link/groups.h"
 #include "trace_schema/link/message_groups.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -56,15 +57,7 @@ absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, No
 // Drops the slots that no call uses, so that every slot names a group.
 RankTrace WithMemberships(RankTrace trace, const std::vector<Membership>& memberships) {
   Program program = *trace.program;
-  std::vector<int32_t> new_slot(memberships.size(), kNoIndex);
-  for (Call& call : program.calls) {
-    int32_t& slot = new_slot[call.group_slot];
-    if (slot == kNoIndex) {
-      slot = static_cast<int32_t>(trace.groups.size());
-      trace.groups.push_back(memberships[call.group_slot]);
-    }
-    call.group_slot = slot;
-  }
+  for (const int32_t slot : CompactGroupSlots(program)) trace.groups.push_back(memberships[slot]);
   trace.program = std::make_shared<const Program>(std::move(program));
   return trace;
 }

@@ -216,10 +216,12 @@ class Trimmer {
       };
       const auto stretch = std::ranges::search(member.calls, shortest.calls, alike);
       if (stretch.empty()) {
-        // Matching reports the difference between lists of one length.
-        if (member.calls.size() == shortest.calls.size()) continue;
-        return Hole({member.rank, *std::ranges::mismatch(member.calls, shortest.calls, alike).in1},
-                    shortest.rank);
+        const auto [extra, rest] = std::ranges::mismatch(member.calls, shortest.calls, alike);
+        // Where the rest does not follow further on, the calls differ, which matching reports.
+        if (std::search(extra, member.calls.end(), rest, shortest.calls.end(), alike) ==
+            member.calls.end())
+          continue;
+        return Hole({member.rank, *extra}, shortest.rank);
       }
       Drop(member, 0, stretch.begin() - member.calls.begin(), shortest.rank, Overhang::kBefore);
       Drop(member, stretch.end() - member.calls.begin(), member.calls.size(), shortest.rank,

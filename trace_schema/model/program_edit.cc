@@ -95,6 +95,17 @@ void ProgramSharing::Replace(RankTrace& trace, RankTrace changed) {
   trace = std::move(changed);
 }
 
+std::vector<int32_t> CompactGroupSlots(Program& program) {
+  std::vector<int32_t> old_slots;
+  std::map<int32_t, int32_t> new_slots;
+  for (Call& call : program.calls) {
+    const auto [slot, is_new] = new_slots.try_emplace(call.group_slot, old_slots.size());
+    if (is_new) old_slots.push_back(call.group_slot);
+    call.group_slot = slot->second;
+  }
+  return old_slots;
+}
+
 void ForgetRecordedTime(Call& call) {
   if (call.work) call.issued = std::max(call.issued, call.work->start);
   call.work.reset();

@@ -39,6 +39,9 @@ class ProgramSharing {
   std::map<std::shared_ptr<const Program>, std::vector<std::shared_ptr<const Program>>> successors_;
 };
 
+// Renumbers the calls' group slots from 0, in the order of first use. Returns the old slots.
+std::vector<int32_t> CompactGroupSlots(Program& program);
+
 // For a call that is no longer the one that was timed. It keeps its place in time.
 void ForgetRecordedTime(Call& call);
 

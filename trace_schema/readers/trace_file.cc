@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "trace_schema/model/generated.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -33,6 +34,7 @@ class JsonDispatcher : public JsonVisitor {
   explicit JsonDispatcher(std::string_view file_name) : readers_(NewJsonReaders(file_name)) {}
 
   Handling OnKey(std::string_view key) override {
+    is_generated_ |= key == "generated_by";
     streaming_ = nullptr;
     wanting_value_.clear();
     for (const auto& reader : readers_) {
@@ -51,6 +53,8 @@ class JsonDispatcher : public JsonVisitor {
 
   std::unique_ptr<JsonBatch> NewBatch() override { return streaming_->NewBatch(); }
 
+  bool is_generated() const { return is_generated_; }
+
   JsonReader* Recogniser() const {
     for (const auto& reader : readers_) {
       if (reader->Recognised()) return reader.get();
@@ -62,6 +66,7 @@ class JsonDispatcher : public JsonVisitor {
   std::vector<std::unique_ptr<JsonReader>> readers_;
   JsonReader* streaming_ = nullptr;
   std::vector<JsonReader*> wanting_value_;
+  bool is_generated_ = false;
 };
 
 struct StreamContents {
@@ -83,6 +88,7 @@ absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOpt
   CR_RETURN_IF_ERROR(status);
   CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, reader->Finish());
   for (FileRecord& file : records) {
+    if (dispatcher.is_generated()) AddGeneratedNote(file.record.notes);
     for (const Note& repair : repairs) {
       AddNote(file.record.notes, repair.kind, Printable(stream.name) + ": " + repair.message);
     }

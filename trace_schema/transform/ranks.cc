@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "fmt/ranges.h"
 #include "trace_schema/link/deadlock.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
@@ -159,6 +160,12 @@ absl::Status CannotResize(const Workload& workload, int32_t world_size) {
                     workload.ranks.front().source, workload.world_size, world_size, remedy);
 }
 
+std::string GroupSizes(const Workload& workload) {
+  std::set<int> sizes;
+  for (const int32_t group : GroupsInUse(workload)) sizes.insert(workload.groups[group].size());
+  return fmt::format("{}", fmt::join(sizes, ", "));
+}
+
 absl::Status CheckStillCommunicates(const Workload& workload) {
   if (workload.CallCount() > 0) return absl::OkStatus();
   return InputError("no communication is left among these ranks; choose ranks that are peers");
@@ -202,12 +209,12 @@ absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size) {
   std::optional<Workload> resized = Resized(workload, world_size);
   if (!resized) return CannotResize(workload, world_size);
   CR_RETURN_IF_ERROR(CheckStillCommunicates(*resized));
-  AddNote(
-      resized->notes, note_kind::kTransformed,
-      fmt::format("The job of {} ranks is resized to {}. Each rank's buffers and gaps keep their "
-                  "sizes. Calls whose group changes size are not compared with the recording, "
-                  "and the recorded step is the original job's.",
-                  workload.world_size, world_size));
+  AddNote(resized->notes, note_kind::kTransformed,
+          fmt::format(
+              "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
+              "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "
+              "compared with the recording, and the recorded step is the original job's.",
+              workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized)));
   return *std::move(resized);
 }
 

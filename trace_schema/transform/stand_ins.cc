@@ -34,12 +34,12 @@ bool IsInRing(const Workload& workload, const RankTrace& trace) {
     for (const Op& op : call.ops) {
       const bool sends = op.kind == Kind::kSend;
       const int32_t ahead = (op.root_or_peer - own_rank).value() * (sends ? 1 : -1);
+      // Two stages exchange equal amounts too, but one at a time; a ring does it in batches.
+      if (2 * ahead % size == 0 && call.ops.size() == 1) return false;
       auto& [sent, received] = ways[{group, (ahead + size) % size, op.tag}];
       (sends ? sent : received).push_back(sends ? op.input_bytes() : op.output_bytes());
       has_sent |= sends;
     }
-    // Two stages exchange equal amounts too, but one at a time; a ring of two does it in batches.
-    if (size == 2 && call.ops.size() == 1) return false;
     if (!has_sent) receives_before_sending.insert(index);
   }
   return std::ranges::all_of(ways,

@@ -1,1 +1,1 @@
-target_sources(trace_schema PRIVATE chakra_export.cc)
+target_sources(trace_schema PRIVATE chakra_export.cc synth_traces.cc)

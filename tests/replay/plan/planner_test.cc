@@ -133,6 +133,14 @@ TEST(Planner, KeepsAlignmentAndInPlaceForms) {
   EXPECT_EQ(plan.calls[1].ops[0].output_offset, Bytes(256));
 }
 
+TEST(Planner, AnEmptyInputDoesNotShareItsAddress) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Sync({AllToAll({0, 0}, {0, 3})});
+  ranks[1].Sync({AllToAll({3, 1}, {0, 1})});
+  const PlannedOp op = Planned(ranks, Pace::kAsap).ranks[0].calls[0].ops[0];
+  EXPECT_NE(op.input_offset, op.output_offset);
+}
+
 TEST(Planner, SingleSendsGetAPairsCommunicatorAndBatchesTheGroups) {
   std::vector<RankWriter> ranks = Writers(4);
   ranks[3].Sync({Send(1)});

@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <functional>
+#include <span>
+
+#include "replay/analysis/statistics.h"
+#include "replay/report/inspection_text.h"
+#include "replay/report/prediction_report.h"
+#include "replay/report/table.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Align = Table::Align;
+using Work = PathSegment::Work;
+
+constexpr size_t kSummaryGroups = 6;
+constexpr size_t kSummaryTransfers = 3;
+
+std::string FormatTotals(const Prediction& prediction) {
+  Table table({{"", Align::kLeft}, {"recorded"}, {"predicted"}, {"ratio"}});
+  const Totals recorded = prediction.recorded.value_or(Totals());
+  const auto add = [&](std::string name, std::optional<double> before, std::optional<double> now) {
+    table.AddRow(
+        {std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
+  };
+  add("transfer, all calls", recorded.transfer_us, prediction.predicted.transfer_us);
+  add(prediction.step_count > 1 ? fmt::format("step, median of {}", prediction.step_count) : "step",
+      recorded.step_us, prediction.predicted.step_us);
+  add("step with free communication", std::nullopt, prediction.free_step_us);
+  const double left = Ratio(prediction.free_step_us, prediction.predicted.step_us).value_or(1);
+  return table.Render() + fmt::format("  No tuning can win more than {:.1f}% of the step.\n",
+                                      100 * std::max(1 - left, 0.0));
+}
+
+std::string FormatGroups(std::span<const GroupPrediction> groups, size_t most) {
+  Table table({{"group", Align::kLeft},
+               {"ranks", Align::kLeft},
+               {"calls"},
+               {"transfer"},
+               {"in flight"},
+               {"exposed"},
+               {"on critical path"}});
+  for (const GroupPrediction& row : groups.first(std::min(groups.size(), most))) {
+    table.AddRow({Abbreviated(row.group.name), FormatRankList(row.group.members),
+                  std::to_string(row.calls), FormatMicros(row.transfer_us),
+                  FormatMicros(row.exposure.in_flight_us), FormatMicros(row.exposure.exposed_us),
+                  FormatMicros(row.on_critical_path_us)});
+  }
+  return fmt::format("\nGroups over the whole trace, most exposed first{}\n{}",
+                     CutNotice(most, groups.size()), table.Render());
+}
+
+std::string FormatCriticalPath(const std::vector<PathStretch>& path, size_t most) {
+  if (path.empty()) return "";
+  std::map<Work, Nanos> totals;
+  std::vector<const PathStretch*> transfers;
+  for (const PathStretch& stretch : path) {
+    totals[stretch.segment.work] += stretch.segment.span.duration();
+    if (stretch.segment.work == Work::kTransfer) transfers.push_back(&stretch);
+  }
+  const double length_us = ToMicros(path.back().segment.span.end);
+  Table table({{"", Align::kLeft}, {"time"}, {"share"}});
+  for (const auto& [work, time] : totals) {
+    table.AddRow({std::string(Name(work)), FormatMicros(ToMicros(time)),
+                  fmt::format("{:.1f}%", 100 * ToMicros(time) / length_us)});
+  }
+  std::string text =
+      fmt::format("\nCritical path, {} long\n{}", FormatMicros(length_us), table.Render());
+  const auto duration = [](const PathStretch* stretch) { return stretch->segment.span.duration(); };
+  std::ranges::stable_sort(transfers, std::greater(), duration);
+  for (const PathStretch* stretch : std::span(transfers).first(std::min(transfers.size(), most))) {
+    text += Wrapped(
+        "  - ", fmt::format("{} in {}", FormatMicros(ToMicros(duration(stretch))), stretch->call));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string FormatPrediction(const Prediction& prediction, Detail detail) {
+  const auto most = [&](size_t in_summary) {
+    return detail == Detail::kAll ? SIZE_MAX : in_summary;
+  };
+  const std::string scale =
+      prediction.transfer_scale == 1
+          ? ""
+          : fmt::format(", with transfer times multiplied by {}", prediction.transfer_scale);
+  const std::string late = FormatLateRanks(prediction.late_ranks);
+  return fmt::format("Predicted {} of {} in virtual time{}.\n\n",
+                     Counted(prediction.matched_calls, "call"),
+                     Counted(prediction.world_size, "rank"), scale) +
+         FormatTotals(prediction) + FormatGroups(prediction.groups, most(kSummaryGroups)) +
+         FormatCriticalPath(prediction.critical_path, most(kSummaryTransfers)) +
+         (late.empty() ? "" : "\nRanks that others wait for\n" + late) +
+         FormatNotes(prediction.notes);
+}
+
+}  // namespace commreplay

@@ -1,0 +1,48 @@
+#include "replay/simulate/cost_curves.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "replay/analysis/statistics.h"
+
+namespace commreplay {
+
+CallShape ShapeOf(Kind kind, const Group& group) {
+  const int32_t stride =
+      group.size() > 1 ? std::abs((group.members[1] - group.members[0]).value()) : 0;
+  return {IsPointToPoint(kind) ? Kind::kSend : kind, group.fabric, group.size(), stride};
+}
+
+CostCurves::CostCurves(const std::vector<TimedCall>& measured) {
+  std::map<std::pair<CallShape, Bytes>, std::vector<double>> samples;
+  for (const TimedCall& call : measured)
+    samples[{call.shape, call.bus_size}].push_back(call.transfer_us);
+  for (const auto& [key, times] : samples) curves_[key.first][key.second] = *Median(times);
+}
+
+CostCurves::Estimate CostCurves::At(const CallShape& shape, Bytes bus_size) const {
+  const auto distance = [&](const auto& entry) {
+    const CallShape& other = entry.first;
+    // A curve without data, such as a barrier's, says nothing of bandwidth.
+    const bool is_blind = bus_size > Bytes(0) && entry.second.rbegin()->first == Bytes(0);
+    return std::tuple(is_blind, other.fabric != shape.fabric, other.kind != shape.kind,
+                      std::abs(std::log(static_cast<double>(other.group_size) / shape.group_size)),
+                      other.stride != shape.stride);
+  };
+  const auto& [nearest, curve] = *std::ranges::min_element(curves_, {}, distance);
+  CallShape wanted = shape;
+  if (nearest.stride == 0) wanted.stride = 0;
+  const auto amount = [](Bytes size) { return static_cast<double>(size.value()); };
+  const auto above = curve.lower_bound(bus_size);
+  if (above == curve.end()) {
+    const auto& [largest, time] = *curve.rbegin();
+    return {largest > Bytes(0) ? time * amount(bus_size) / amount(largest) : time, true};
+  }
+  if (above == curve.begin()) return {above->second, nearest != wanted || above->first != bus_size};
+  const auto below = std::prev(above);
+  const double part = amount(bus_size - below->first) / amount(above->first - below->first);
+  return {std::lerp(below->second, above->second, part), nearest != wanted};
+}
+
+}  // namespace commreplay

@@ -1,0 +1,121 @@
+#include "replay/simulate/critical_path.h"
+
+#include <algorithm>
+#include <map>
+
+namespace commreplay {
+namespace {
+
+using Work = PathSegment::Work;
+
+// Follows causes back from the end. Each segment ends where the one after it starts.
+class PathFinder {
+ public:
+  PathFinder(const CheckedJob& job, const Walk& walk) : job_(job), walk_(walk) {}
+
+  std::vector<PathSegment> Find() && {
+    for (int32_t rank = 0; rank < std::ssize(job_.workload.ranks); ++rank) {
+      for (int32_t node = 0; node < std::ssize(ProgramOf(rank).nodes); ++node) {
+        const Nanos end = walk_.SpanOfNode(rank, node).end;
+        if (end >= time_) std::tie(rank_, node_, time_) = std::tuple(rank, node, end);
+      }
+    }
+    for (bool from_end = true; node_ != kNoIndex; from_end = StepToCause()) {
+      if (from_end && CurrentNode().is_call()) CrossTransfer();
+      const Node& node = CurrentNode();
+      const Nanos start =
+          walk_.SpanOfNode(rank_, node_).start - (node.is_call() ? node.duration : Nanos(0));
+      const bool on_host = Lanes().fabrics[Lanes().lane_of_node[node_]] == Fabric::kHost;
+      Add(on_host ? Work::kHost : Work::kDevice, start);
+    }
+    Add(Work::kLateStart, Nanos(0));
+    std::ranges::reverse(path_);
+    return std::move(path_);
+  }
+
+ private:
+  const Program& ProgramOf(int32_t rank) const { return *job_.workload.ranks[rank].program; }
+  const Node& CurrentNode() const { return ProgramOf(rank_).nodes[node_]; }
+
+  const RankLanes& Lanes() {
+    const auto [known, is_new] = lanes_.try_emplace(rank_);
+    if (is_new) known->second = AssignLanes(job_.workload, job_.matching, rank_);
+    return known->second;
+  }
+
+  void Add(Work work, Nanos start, int32_t call = kNoIndex) {
+    if (start >= time_) return;
+    const GlobalRank rank(rank_);
+    if (call == kNoIndex && !path_.empty() && path_.back().work == work &&
+        path_.back().rank == rank) {
+      path_.back().span.start = start;
+    } else {
+      path_.push_back({work, rank, {start, time_}, call});
+    }
+    time_ = start;
+  }
+
+  // Moves to the last partner that the call waited for.
+  void CrossTransfer() {
+    const CallRef own{rank_, CurrentNode().call};
+    const auto arrival = [&](CallRef call) {
+      return walk_.SpanOfNode(call.rank, walk_.NodeOf(call)).start;
+    };
+    CallRef last = own;
+    const auto consider = [&](CallRef partner) {
+      if (arrival(partner) > arrival(last) && arrival(partner) <= time_) last = partner;
+    };
+    if (CallAt(job_.workload, own).is_point_to_point()) {
+      for (const MessageEnd& end : job_.matching.MessageEndsOf(own)) consider(end.partner);
+    } else {
+      std::ranges::for_each(job_.matching.ParticipantsOf(job_.matching.MatchOf(own)), consider);
+    }
+    Add(Work::kTransfer, arrival(last), own.call);
+    rank_ = last.rank;
+    node_ = walk_.NodeOf(last);
+  }
+
+  // Moves to what let the node start. Returns false if that was the start of a call, not its end.
+  bool StepToCause() {
+    const Node& node = CurrentNode();
+    const std::vector<int32_t>& lane_of = Lanes().lane_of_node;
+    NodeList causes = node.after;
+    for (const int32_t lane : {lane_of[node_], kProgramHostLane}) {
+      int32_t earlier = node_ - 1;
+      while (earlier >= 0 && lane_of[earlier] != lane) --earlier;
+      if (earlier >= 0) causes.push_back(earlier);
+    }
+    const int32_t on_channel = node.is_call() ? Lanes().previous_on_channel[node.call] : kNoIndex;
+    const bool needs_only_start = Lanes().fabrics[lane_of[node_]] == Fabric::kHost;
+    if (on_channel != kNoIndex && !needs_only_start) causes.push_back(on_channel);
+    const auto end = [&](int32_t cause) { return walk_.SpanOfNode(rank_, cause).end; };
+    node_ = causes.empty() ? kNoIndex : std::ranges::max(causes, {}, end);
+    if (on_channel == kNoIndex || !needs_only_start ||
+        (node_ != kNoIndex && end(node_) >= walk_.SpanOfNode(rank_, on_channel).start)) {
+      return true;
+    }
+    node_ = on_channel;
+    return false;
+  }
+
+  const CheckedJob& job_;
+  const Walk& walk_;
+  std::map<int32_t, RankLanes> lanes_;
+  int32_t rank_ = 0;
+  int32_t node_ = kNoIndex;
+  Nanos time_{0};
+  std::vector<PathSegment> path_;
+};
+
+}  // namespace
+
+std::string_view Name(PathSegment::Work work) {
+  constexpr std::string_view kNames[] = {"late start", "host", "device", "transfer"};
+  return kNames[static_cast<int>(work)];
+}
+
+std::vector<PathSegment> FindCriticalPath(const CheckedJob& job, const Walk& finished) {
+  return PathFinder(job, finished).Find();
+}
+
+}  // namespace commreplay

@@ -1,0 +1,192 @@
+#include "replay/simulate/measured_costs.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "replay/analysis/result.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+const Group& GroupOf(const CheckedJob& job, const Match& match) {
+  return job.workload.groups[job.matching.channels[match.channel].group];
+}
+
+// The estimates of the matches that have been asked for.
+class Estimates {
+ public:
+  Estimates(const CheckedJob& job, const std::vector<TimedCall>& measured)
+      : job_(job), curves_(measured), of_match_(job.matching.matches.size(), kUnknown) {}
+
+  Nanos Of(CallRef call) {
+    Nanos& known = of_match_[job_.matching.MatchIndexOf(call)];
+    if (known != kUnknown) return known;
+    const Match& match = job_.matching.MatchOf(call);
+    const Group& group = GroupOf(job_, match);
+    if (group.size() == 1) return known = Nanos(0);
+    const CallClass call_class = ClassOf(job_.workload, job_.matching, match);
+    const CostCurves::Estimate estimate =
+        curves_.At(ShapeOf(call_class.kind, group), call_class.bus_size);
+    ++count_;
+    extrapolated_ += estimate.extrapolated;
+    return known = FromMicros(estimate.transfer_us);
+  }
+
+  int64_t count() const { return count_; }
+
+  void NoteExtrapolation(Notes& notes) const {
+    if (extrapolated_ == 0) return;
+    AddNote(
+        notes, note_kind::kAssumed,
+        fmt::format("The times of {} of {} are extrapolated: from another kind or group, or from "
+                    "beyond the measured sizes.",
+                    extrapolated_, Counted(std::ssize(of_match_), "call")));
+  }
+
+ private:
+  static constexpr Nanos kUnknown{-1};
+
+  const CheckedJob& job_;
+  const CostCurves curves_;
+  std::vector<Nanos> of_match_;
+  int64_t count_ = 0;
+  int64_t extrapolated_ = 0;
+};
+
+class Recorded : public CostModel {
+ public:
+  Recorded(const CheckedJob& job, const RecordedFigures& recorded,
+           const std::vector<TimedCall>& timed)
+      : job_(job), recorded_(recorded), last_arrivals_(job.matching.matches.size(), Nanos::min()) {
+    if (!timed.empty()) estimates_.emplace(job, timed);
+    for (size_t index = 0; index < last_arrivals_.size(); ++index) {
+      for (const CallRef member : job.matching.ParticipantsOf(job.matching.matches[index])) {
+        if (const std::optional<TimeSpan> work = WorkOf(member)) {
+          last_arrivals_[index] = std::max(last_arrivals_[index], work->start);
+        }
+      }
+    }
+  }
+
+  Cost CostOf(CallRef call) override {
+    const std::optional<CallFigures>& figures = recorded_.calls[job_.matching.MatchIndexOf(call)];
+    if (!figures) return {estimates_ ? estimates_->Of(call) : Nanos(0)};
+    const std::optional<TimeSpan> work = WorkOf(call);
+    if (LeavesEarly(call)) return {work->duration()};
+    // Buffering lets gloo's members end far apart, so each keeps its own share of the span.
+    if (work && GroupOf(job_, job_.matching.MatchOf(call)).fabric == Fabric::kHost) {
+      return {std::max(work->end - LastArrivalFor(call), Nanos(0))};
+    }
+    return {FromMicros(figures->transfer_us)};
+  }
+
+  bool uses_ports() const override { return false; }
+
+  bool LeavesEarly(CallRef call) const override {
+    const std::optional<TimeSpan> work = WorkOf(call);
+    const Op& op = OpAt(job_.workload, {call});
+    return work && (!Info(op.kind).synchronises || op.splits) && work->end < LastArrivalFor(call);
+  }
+
+  Notes notes() const override {
+    Notes notes;
+    if (!estimates_ || estimates_->count() == 0) return notes;
+    AddNote(notes, note_kind::kAssumed,
+            fmt::format("The times of {} that the recording lacks are estimated from its others.",
+                        Counted(estimates_->count(), "call")));
+    estimates_->NoteExtrapolation(notes);
+    return notes;
+  }
+
+ private:
+  std::optional<TimeSpan> WorkOf(CallRef call) const { return RecordedTimeOf(job_.workload, call); }
+
+  Nanos LastArrivalFor(CallRef call) const {
+    if (!CallAt(job_.workload, call).is_point_to_point()) {
+      return last_arrivals_[job_.matching.MatchIndexOf(call)];
+    }
+    Nanos last = WorkOf(call)->start;
+    for (const MessageEnd& end : job_.matching.MessageEndsOf(call)) {
+      if (const std::optional<TimeSpan> work = WorkOf(end.partner))
+        last = std::max(last, work->start);
+    }
+    return last;
+  }
+
+  const CheckedJob& job_;
+  const RecordedFigures& recorded_;
+  std::vector<Nanos> last_arrivals_;
+  std::optional<Estimates> estimates_;
+};
+
+class Calibrated : public CostModel {
+ public:
+  Calibrated(const CheckedJob& job, const Calibration& calibration)
+      : job_(job), calibration_(calibration), estimates_(job, calibration.calls) {}
+
+  Cost CostOf(CallRef call) override {
+    if (!uses_ports()) return {estimates_.Of(call)};
+    // Nothing says which link a call used, so all of a rank's calls are taken to use one.
+    Cost cost;
+    const bool only_receives = std::ranges::all_of(
+        CallAt(job_.workload, call).ops, [](const Op& op) { return op.kind == Kind::kRecv; });
+    cost[only_receives ? Port::kNetworkIn : Port::kNetworkOut] = estimates_.Of(call);
+    return cost;
+  }
+
+  bool uses_ports() const override { return calibration_.calls_ran_alone; }
+
+  Notes notes() const override {
+    Notes notes;
+    AddNote(notes, note_kind::kTiming,
+            fmt::format(
+                "Transfer times come from {}. {}", calibration_.source,
+                uses_ports()
+                    ? "Its calls ran alone, so calls that overlap on a rank share its link."
+                    : "They include the sharing of links in that run, and are not shared again."));
+    if (calibration_.ran_on_doubles) {
+      AddNote(notes, note_kind::kEnvironment,
+              "The calibration ran on test doubles: no predicted time is a GPU figure.");
+    }
+    estimates_.NoteExtrapolation(notes);
+    return notes;
+  }
+
+ private:
+  const CheckedJob& job_;
+  const Calibration& calibration_;
+  Estimates estimates_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CostModel>> RecordedCosts(const CheckedJob& job,
+                                                         const RecordedFigures& recorded) {
+  std::vector<TimedCall> timed;
+  bool lacks_some = false;
+  for (size_t index = 0; index < recorded.calls.size(); ++index) {
+    const Match& match = job.matching.matches[index];
+    const Group& group = GroupOf(job, match);
+    if (group.size() == 1) continue;
+    lacks_some |= !recorded.calls[index];
+    if (!recorded.calls[index]) continue;
+    const CallClass call_class = ClassOf(job.workload, job.matching, match);
+    timed.push_back(
+        {ShapeOf(call_class.kind, group), call_class.bus_size, recorded.calls[index]->transfer_us});
+  }
+  if (lacks_some && timed.empty()) {
+    return InputError(
+        "{} has no recorded times for these calls to predict from; add the profiler's "
+        "traces, or give --calibration or --cluster",
+        job.workload.ranks.front().source);
+  }
+  return std::make_unique<Recorded>(job, recorded, timed);
+}
+
+std::unique_ptr<CostModel> CalibratedCosts(const CheckedJob& job, const Calibration& calibration) {
+  return std::make_unique<Calibrated>(job, calibration);
+}
+
+}  // namespace commreplay

@@ -1,0 +1,18 @@
+#ifndef COMMREPLAY_REPLAY_SIMULATE_SIMULATION_H_
+#define COMMREPLAY_REPLAY_SIMULATE_SIMULATION_H_
+
+#include "replay/simulate/costs.h"
+#include "trace_schema/link/walk.h"
+
+namespace commreplay {
+
+// Walks `job` to its end, with each cost multiplied by `scale`. Calls that are on one port at one
+// time share it equally, and the members of such a collective end with the slowest.
+Walk Simulate(const CheckedJob& job, CostModel& costs, double scale);
+
+// The same, with calls that take no time once their members have arrived.
+Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_SIMULATE_SIMULATION_H_

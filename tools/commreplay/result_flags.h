@@ -1,0 +1,38 @@
+#ifndef COMMREPLAY_TOOLS_COMMREPLAY_RESULT_FLAGS_H_
+#define COMMREPLAY_TOOLS_COMMREPLAY_RESULT_FLAGS_H_
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "replay/report/result_text.h"
+#include "tools/commreplay/command.h"
+
+namespace commreplay {
+
+// The arguments that say where a result goes, and how much of it is printed.
+class ResultFlags {
+ public:
+  void Declare(Flags& flags);
+
+  Detail detail() const { return all_ ? Detail::kAll : Detail::kSummary; }
+
+  // Call it before the work, so that none is lost to a folder that cannot be used.
+  absl::Status MakeFolder();
+  const std::filesystem::path& folder() const { return folder_; }
+  // For a run that failed. A folder that the user named stays.
+  void RemoveEmptyFolder() const;
+
+  // Stores `document`, and prints it or `text`.
+  absl::Status Deliver(std::string_view document, std::string_view text, bool json) const;
+
+ private:
+  std::string requested_;
+  bool overwrite_ = false;
+  bool all_ = false;
+  std::filesystem::path folder_;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TOOLS_COMMREPLAY_RESULT_FLAGS_H_

@@ -1,0 +1,42 @@
+#include "tools/commreplay/workload_output.h"
+
+#include "replay/report/documents.h"
+#include "replay/report/table.h"
+#include "tools/commreplay/output.h"
+#include "tools/commreplay/values.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/workload_file/workload_file.h"
+
+namespace commreplay {
+
+void WorkloadOutput::Declare(Flags& flags, const std::string& other_format,
+                             const std::string& other_files) {
+  flags.Value("--format", "NAME", ChoiceValue(format_, {"workload", other_format}),
+              fmt::format("workload (the default), or {} for {}", other_format, other_files));
+  flags.Value("-o,--output", "PATH", TextValue(requested_),
+              fmt::format("The file, or a folder for job.workload or the {}", other_files));
+  flags.Switch("--overwrite", overwrite_, "Replace files that are there");
+}
+
+absl::Status WorkloadOutput::WriteWorkloadFile(const Workload& workload) {
+  CR_ASSIGN_OR_RETURN(const std::string bytes, EncodeWorkloadFile(workload));
+  CR_ASSIGN_OR_RETURN(path_, ChooseOutputFile(requested_, "job.workload", overwrite_));
+  written_ = Bytes(std::ssize(bytes));
+  return WriteFileAtomically(path_, bytes);
+}
+
+absl::Status WorkloadOutput::WriteInFolder(const std::string& name, std::string_view bytes) {
+  CR_ASSIGN_OR_RETURN(
+      path_, MakeOutputFolder(requested_.empty() ? format_ : requested_, name, overwrite_));
+  written_ += Bytes(std::ssize(bytes));
+  return WriteFileAtomically(path_ / name, bytes);
+}
+
+absl::Status WorkloadOutput::Report(std::string_view command, const Notes& notes, bool json) const {
+  return Print(json ? WrittenFilesDocument(command, notes, path_.string(), written_)
+                    : fmt::format("Wrote {} ({}).\n{}", Printable(path_.string()),
+                                  FormatBytes(written_), FormatNotes(notes)));
+}
+
+}  // namespace commreplay
