@@ -100,6 +100,7 @@ class RankPlanner {
     }
     plan.arenas.resize(std::ranges::max(overlap.arena_of_lane) + 1);
     planned_call_of.resize(trace.calls().size());
+    plan.calls.reserve(trace.calls().size());
     for (size_t index = 0; index < plan.nodes.size(); ++index) {
       PlanNode& node = plan.nodes[index];
       if (node.action != PlanNode::Action::kCall) continue;

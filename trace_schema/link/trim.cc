@@ -194,14 +194,20 @@ class Trimmer {
         return *CallAt(workload_, {member.rank, member.calls[index]}).sequence -
                *CallAt(workload_, {first.rank, first.calls[index]}).sequence;
       };
-      for (size_t index = 0; index < first.calls.size(); ++index) {
+      bool steps_match = true;
+      bool sequences_fit = true;
+      for (int64_t index = 0; index < std::ssize(first.calls); ++index) {
         const CallRef own{member.rank, member.calls[index]};
         const CallRef other{first.rank, first.calls[index]};
-        if (offset(index) != offset(0) || !AreAlike(own, other) || !StepNumberOf(workload_, own) ||
-            StepNumberOf(workload_, own) != StepNumberOf(workload_, other))
-          return false;
+        if (offset(index) != offset(0) || !AreAlike(own, other)) return false;
+        steps_match &= StepNumberOf(workload_, own) &&
+                       StepNumberOf(workload_, own) == StepNumberOf(workload_, other);
+        const int64_t same_sequence =
+            index + std::clamp(offset(0), -index - 1, std::ssize(first.calls));
+        if (same_sequence < 0 || same_sequence >= std::ssize(first.calls)) continue;
+        sequences_fit &= AreAlike(own, {first.rank, first.calls[same_sequence]});
       }
-      return true;
+      return offset(0) == 0 || steps_match || !sequences_fit;
     };
     return !CountsDiffer(members) && std::ranges::all_of(members, agrees);
   }

@@ -24,44 +24,52 @@ Walk::Walk(const Workload& workload, const Matching& matching)
     const Program& program = *workload.ranks[index].program;
     RankLanes lanes = AssignLanes(workload, matching, index);
     Rank& rank = ranks_[index];
-    rank.lanes.resize(lanes.fabrics.size(), {.free_at = offsets[index]});
-    rank.fabrics = std::move(lanes.fabrics);
-    rank.previous_on_channel = std::move(lanes.previous_on_channel);
+    rank.program = &program;
+    for (const Fabric fabric : lanes.fabrics)
+      rank.lanes.push_back({kNoIndex, fabric, offsets[index]});
     rank.node_of_call.resize(program.calls.size());
-    rank.next_on_lane.resize(program.nodes.size());
-    rank.spans.resize(program.nodes.size());
-    rank.states.resize(program.nodes.size());
+    rank.nodes.resize(program.nodes.size());
     for (auto node = static_cast<int32_t>(program.nodes.size()); node-- > 0;) {
-      rank.next_on_lane[node] = std::exchange(rank.lanes[lanes.lane_of_node[node]].head, node);
-      if (program.nodes[node].is_call()) rank.node_of_call[program.nodes[node].call] = node;
+      rank.nodes[node].next_on_lane =
+          std::exchange(rank.lanes[lanes.lane_of_node[node]].head, node);
+      const int32_t call = program.nodes[node].call;
+      if (call == kNoIndex) continue;
+      rank.node_of_call[call] = node;
+      rank.nodes[node].previous_on_channel = lanes.previous_on_channel[call];
     }
     Wake(index);
   }
 }
 
 void Walk::Advance(absl::FunctionRef<void(const Exchange&)> on_exchange) {
+  // The latest to wake goes first, while it is still in the cache.
   while (!awake_.empty()) {
-    for (const int32_t rank : std::exchange(awake_, {})) AdvanceRank(rank);
-    for (const Exchange& exchange : std::exchange(exchanges_, {})) on_exchange(exchange);
+    const int32_t rank = awake_.back();
+    awake_.pop_back();
+    AdvanceRank(rank);
+    for (const Exchange& exchange : exchanges_) on_exchange(exchange);
+    exchanges_.clear();
   }
 }
 
 void Walk::Finish(CallRef call, Nanos time) {
   Rank& rank = ranks_[call.rank];
-  rank.spans[NodeOf(call)].end = time;
-  rank.states[NodeOf(call)] = State::kFinished;
+  rank.nodes[NodeOf(call)].span.end = time;
+  rank.nodes[NodeOf(call)].state = State::kFinished;
   Wake(call.rank);
 }
 
 bool Walk::HasArrived(CallRef call) const {
-  return ranks_[call.rank].states[NodeOf(call)] != State::kWaiting;
+  return ranks_[call.rank].nodes[NodeOf(call)].state != State::kWaiting;
 }
 
 bool Walk::HasFinished(CallRef call) const {
-  return ranks_[call.rank].states[NodeOf(call)] == State::kFinished;
+  return ranks_[call.rank].nodes[NodeOf(call)].state == State::kFinished;
 }
 
-TimeSpan Walk::SpanOfNode(int32_t rank, int32_t node) const { return ranks_[rank].spans[node]; }
+TimeSpan Walk::SpanOfNode(int32_t rank, int32_t node) const {
+  return ranks_[rank].nodes[node].span;
+}
 
 std::vector<TimeSpan> Walk::SpansOfSteps(int32_t rank) const {
   const Program& program = *workload_.ranks[rank].program;
@@ -69,7 +77,7 @@ std::vector<TimeSpan> Walk::SpansOfSteps(int32_t rank) const {
   for (size_t index = 0; index < program.nodes.size(); ++index) {
     if (program.nodes[index].step == kNoIndex) continue;
     TimeSpan& step = steps[program.nodes[index].step];
-    const TimeSpan& span = ranks_[rank].spans[index];
+    const TimeSpan& span = ranks_[rank].nodes[index].span;
     step = {std::min(step.start, span.start), std::max(step.end, span.end)};
   }
   return steps;
@@ -94,45 +102,45 @@ bool Walk::AdvanceLane(int32_t index, int32_t lane_index) {
   Rank& rank = ranks_[index];
   Lane& lane = rank.lanes[lane_index];
   if (lane_index == kProgramHostLane) {
-    const auto end = lane.head == kNoIndex ? std::ssize(rank.spans) : lane.head + 1;
+    const auto end = lane.head == kNoIndex ? std::ssize(rank.nodes) : lane.head + 1;
     for (; rank.handed_over < end; ++rank.handed_over) {
-      rank.spans[rank.handed_over].start = lane.free_at;
+      rank.nodes[rank.handed_over].span.start = lane.free_at;
     }
   }
   const int32_t head = lane.head;
-  if (head == kNoIndex || head >= rank.handed_over || rank.states[head] == State::kArrived) {
+  if (head == kNoIndex || head >= rank.handed_over || rank.nodes[head].state == State::kArrived) {
     return false;
   }
-  if (rank.states[head] == State::kFinished) {
-    lane = {rank.next_on_lane[head], rank.spans[head].end};
+  if (rank.nodes[head].state == State::kFinished) {
+    lane = {rank.nodes[head].next_on_lane, lane.fabric, rank.nodes[head].span.end};
     return true;
   }
   const std::optional<Nanos> ready = ReadyAt(index, lane_index, head);
   if (!ready) return false;
-  const Node& node = workload_.ranks[index].program->nodes[head];
+  const Node& node = rank.program->nodes[head];
   const Nanos later = *ready + node.duration;
-  rank.spans[head] = {node.is_call() ? later : *ready, later};
-  rank.states[head] = node.is_call() ? State::kArrived : State::kFinished;
+  rank.nodes[head].span = {node.is_call() ? later : *ready, later};
+  rank.nodes[head].state = node.is_call() ? State::kArrived : State::kFinished;
   if (node.is_call()) Arrive({index, node.call});
   return true;
 }
 
 std::optional<Nanos> Walk::ReadyAt(int32_t index, int32_t lane, int32_t node_index) const {
   const Rank& rank = ranks_[index];
-  const Node& node = workload_.ranks[index].program->nodes[node_index];
-  Nanos ready = std::max(rank.spans[node_index].start, rank.lanes[lane].free_at);
+  const Node& node = rank.program->nodes[node_index];
+  Nanos ready = std::max(rank.nodes[node_index].span.start, rank.lanes[lane].free_at);
   for (const int32_t earlier : node.after) {
-    if (rank.states[earlier] != State::kFinished) return std::nullopt;
-    ready = std::max(ready, rank.spans[earlier].end);
+    if (rank.nodes[earlier].state != State::kFinished) return std::nullopt;
+    ready = std::max(ready, rank.nodes[earlier].span.end);
   }
-  const int32_t previous = node.is_call() ? rank.previous_on_channel[node.call] : kNoIndex;
+  const int32_t previous = rank.nodes[node_index].previous_on_channel;
   if (previous == kNoIndex) return ready;
-  const bool must_finish = rank.fabrics[lane] == Fabric::kDevice;
-  if (rank.states[previous] < (must_finish ? State::kFinished : State::kArrived)) {
+  const bool must_finish = rank.lanes[lane].fabric == Fabric::kDevice;
+  if (rank.nodes[previous].state < (must_finish ? State::kFinished : State::kArrived)) {
     return std::nullopt;
   }
   // The node's latency passes while it waits for the channel.
-  const TimeSpan& span = rank.spans[previous];
+  const TimeSpan& span = rank.nodes[previous].span;
   return std::max(ready, (must_finish ? span.end : span.start) - node.duration);
 }
 

@@ -40,24 +40,29 @@ class Walk {
   int32_t NodeOf(CallRef call) const { return ranks_[call.rank].node_of_call[call.call]; }
 
  private:
-  enum class State : uint8_t { kWaiting, kArrived, kFinished };
+  enum class State : uint32_t { kWaiting, kArrived, kFinished };
 
   struct Lane {
     // The first node that has not finished, or kNoIndex.
     int32_t head = kNoIndex;
+    Fabric fabric = Fabric::kHost;
     Nanos free_at{0};
   };
 
+  // Kept small and in one place: in a large job, a rank has left the cache by its next turn.
+  struct NodeState {
+    // Until the node starts, `start` is when the host handed it over.
+    TimeSpan span;
+    int32_t next_on_lane = kNoIndex;
+    int32_t previous_on_channel : 30 = kNoIndex;
+    State state : 2 = State::kWaiting;
+  };
+
   struct Rank {
-    std::vector<Lane> lanes;
-    std::vector<Fabric> fabrics;
-    // By call.
+    const Program* program = nullptr;
+    std::vector<NodeState> nodes;
     std::vector<int32_t> node_of_call;
-    std::vector<int32_t> previous_on_channel;
-    // By node. Until a node starts, its `start` is when the host handed it over.
-    std::vector<int32_t> next_on_lane;
-    std::vector<TimeSpan> spans;
-    std::vector<State> states;
+    absl::InlinedVector<Lane, 8> lanes;
     // The nodes before this have been handed over.
     int32_t handed_over = 0;
     bool is_queued = false;
@@ -70,7 +75,7 @@ class Walk {
   std::optional<Nanos> ReadyAt(int32_t rank, int32_t lane, int32_t node) const;
   void Arrive(CallRef call);
   void OfferIfPartnersArrived(CallRef call);
-  Nanos ArrivalOf(CallRef call) const { return ranks_[call.rank].spans[NodeOf(call)].start; }
+  Nanos ArrivalOf(CallRef call) const { return ranks_[call.rank].nodes[NodeOf(call)].span.start; }
 
   const Workload& workload_;
   const Matching& matching_;

@@ -171,7 +171,6 @@ TEST(Trim, CountersThatEarlierSendsHaveOffsetAreSetAside) {
     for (const int64_t size : {1, 2, 3}) {
       RecordedCall& call = ranks[rank].Sync({AllReduce(size)});
       call.sequence = size + rank;
-      call.step_number = 5;
     }
   }
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
