@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <map>
+#include "absl/strings/ascii.h"
 
 namespace commreplay {
 namespace {
@@ -31,6 +32,9 @@ struct MemberTraffic {
 std::string LikelyRole(const MemberTraffic& traffic, const Group& group, int64_t steps) {
   if (traffic.calls == 0) return "";
   if (group.size() == 1) return "a group of one";
+  const std::string description = absl::AsciiStrToLower(group.description);
+  if (description.starts_with("tensor_model") || description.ends_with("_tp"))
+    return "tensor parallel";
   // Below this, a group only exchanges losses, norms and flags.
   constexpr int64_t kControlBytes = 256;
   if (traffic.bytes / traffic.calls < Bytes(kControlBytes)) return "control and metrics";

@@ -24,7 +24,8 @@ std::string FormatTotals(const Prediction& prediction) {
     table.AddRow(
         {std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
   };
-  add("transfer, all calls", recorded.transfer_us, prediction.predicted.transfer_us);
+  add("transfer, all calls", prediction.all_calls_recorded ? recorded.transfer_us : std::nullopt,
+      prediction.predicted.transfer_us);
   add(prediction.step_count > 1 ? fmt::format("step, median of {}", prediction.step_count) : "step",
       recorded.step_us, prediction.predicted.step_us);
   add("step with free communication", std::nullopt, prediction.free_step_us);

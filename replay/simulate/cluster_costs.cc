@@ -27,6 +27,7 @@ struct Placement {
   int32_t nodes = 1;
   int32_t fewest_on_a_node = 1;
   int32_t most_on_a_node = 1;
+  std::map<int32_t, int32_t> members_on_node;
 };
 
 double Amount(Bytes size) { return static_cast<double>(size.value()); }
@@ -39,7 +40,8 @@ class Modelled : public CostModel {
       for (const GlobalRank member : group.members) ++on_node[NodeOf(member)];
       const auto [fewest, most] =
           std::ranges::minmax_element(on_node, {}, [](const auto& node) { return node.second; });
-      placements_.push_back({static_cast<int32_t>(on_node.size()), fewest->second, most->second});
+      placements_.push_back(
+          {static_cast<int32_t>(on_node.size()), fewest->second, most->second, on_node});
     }
   }
 
@@ -95,10 +97,25 @@ class Modelled : public CostModel {
     }
     if (!is_star && op.kind != Kind::kAllToAll)
       return AddRing(op, group.size(), placements_[membership.group], traffic);
+    if (op.kind == Kind::kAllToAll && !op.splits) {
+      const int32_t near =
+          placements_[membership.group].members_on_node.at(NodeOf(group.members[own.value()]));
+      return AddEvenAllToAll(op, near - 1, group.size() - near, traffic);
+    }
     for (GroupRank peer(0); peer < GroupRank(group.size()); peer += GroupRank(1)) {
       exchange(peer, op.kind == Kind::kGather ? Elements(0) : op.InputShare(peer, group.size()),
                op.kind == Kind::kScatter ? Elements(0) : op.OutputShare(peer, group.size()));
     }
+  }
+
+  static void AddEvenAllToAll(const Op& op, int near_peers, int far_peers, Traffic& traffic) {
+    const double share = Amount(op.input_bytes()) / (near_peers + far_peers + 1);
+    for (const bool outgoing : {true, false}) {
+      traffic.Add(true, outgoing, share * near_peers);
+      traffic.Add(false, outgoing, share * far_peers);
+    }
+    traffic.network_hops = far_peers > 0;
+    traffic.node_hops = far_peers == 0 && near_peers > 0;
   }
 
   // NCCL runs one ring for each GPU of a node, so their network links divide the bytes. It uses

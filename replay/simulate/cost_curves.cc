@@ -8,6 +8,13 @@
 
 namespace commreplay {
 
+namespace {
+
+// How far beyond its largest size a curve is still preferred to those of other calls.
+constexpr int64_t kFarthestReach = 8;
+
+}  // namespace
+
 CallShape ShapeOf(Kind kind, const Group& group) {
   const int32_t stride =
       group.size() > 1 ? std::abs((group.members[1] - group.members[0]).value()) : 0;
@@ -24,9 +31,10 @@ CostCurves::CostCurves(const std::vector<TimedCall>& measured) {
 CostCurves::Estimate CostCurves::At(const CallShape& shape, Bytes bus_size) const {
   const auto distance = [&](const auto& entry) {
     const CallShape& other = entry.first;
-    // A curve without data, such as a barrier's, says nothing of bandwidth.
-    const bool is_blind = bus_size > Bytes(0) && entry.second.rbegin()->first == Bytes(0);
-    return std::tuple(is_blind, other.fabric != shape.fabric, other.kind != shape.kind,
+    // Far smaller calls show latency, not bandwidth. Among such curves, the longest is the best.
+    const Bytes largest = entry.second.rbegin()->first;
+    const Bytes shortfall = largest < bus_size / kFarthestReach ? bus_size - largest : Bytes(0);
+    return std::tuple(shortfall, other.fabric != shape.fabric, other.kind != shape.kind,
                       std::abs(std::log(static_cast<double>(other.group_size) / shape.group_size)),
                       other.stride != shape.stride);
   };
@@ -37,7 +45,8 @@ CostCurves::Estimate CostCurves::At(const CallShape& shape, Bytes bus_size) cons
   const auto above = curve.lower_bound(bus_size);
   if (above == curve.end()) {
     const auto& [largest, time] = *curve.rbegin();
-    return {largest > Bytes(0) ? time * amount(bus_size) / amount(largest) : time, true};
+    return {largest > Bytes(0) ? time * amount(bus_size) / amount(largest) : time, true,
+            largest < bus_size / kFarthestReach};
   }
   if (above == curve.begin()) return {above->second, nearest != wanted || above->first != bus_size};
   const auto below = std::prev(above);

@@ -37,6 +37,8 @@ class CostCurves {
     double transfer_us = 0;
     // From another kind or size of group, or from beyond the measured sizes.
     bool extrapolated = false;
+    // Far beyond every measured size, where latency may have been taken for bandwidth.
+    bool far_out = false;
   };
 
   // `measured` is not empty.

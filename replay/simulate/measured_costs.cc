@@ -31,12 +31,19 @@ class Estimates {
         curves_.At(ShapeOf(call_class.kind, group), call_class.bus_size);
     ++count_;
     extrapolated_ += estimate.extrapolated;
+    far_out_ += estimate.far_out;
     return known = FromMicros(estimate.transfer_us);
   }
 
   int64_t count() const { return count_; }
 
   void NoteExtrapolation(Notes& notes) const {
+    if (far_out_ > 0) {
+      AddNote(notes, note_kind::kAssumed,
+              fmt::format("The times of {} may be far too long: nothing of nearly their size was "
+                          "measured. Calibrate with larger calls.",
+                          Counted(far_out_, "call")));
+    }
     if (extrapolated_ == 0) return;
     AddNote(
         notes, note_kind::kAssumed,
@@ -53,6 +60,7 @@ class Estimates {
   std::vector<Nanos> of_match_;
   int64_t count_ = 0;
   int64_t extrapolated_ = 0;
+  int64_t far_out_ = 0;
 };
 
 class Recorded : public CostModel {
@@ -178,8 +186,8 @@ absl::StatusOr<std::unique_ptr<CostModel>> RecordedCosts(const CheckedJob& job,
   }
   if (lacks_some && timed.empty()) {
     return InputError(
-        "{} has no recorded times for these calls to predict from; add the profiler's "
-        "traces, or give --calibration or --cluster",
+        "{}: no call has a recorded time to predict from, because the trace has none or a "
+        "transform changed the calls; give --calibration or --cluster",
         job.workload.ranks.front().source);
   }
   return std::make_unique<Recorded>(job, recorded, timed);

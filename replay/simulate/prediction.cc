@@ -55,6 +55,8 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
                         .matched_calls = std::ssize(job.matching.matches),
                         .transfer_scale = transfer_scale,
                         .recorded = recorded.totals,
+                        .all_calls_recorded = std::ranges::all_of(
+                            recorded.calls, &std::optional<CallFigures>::has_value),
                         .recorded_steps = recorded.steps};
   // One walk at a time, since each is as large as the job.
   prediction.free_step_us = *StepsOf(workload, SimulateFreeCommunication(job, costs)).Typical();

@@ -35,6 +35,8 @@ struct Prediction {
   int64_t step_count = 0;
   double transfer_scale = 1;
   std::optional<Totals> recorded;
+  // Whether the recorded transfer time is that of all calls.
+  bool all_calls_recorded = false;
   Totals predicted;
   // With calls that take no time: the most that any tuning could win.
   double free_step_us = 0;

@@ -82,6 +82,10 @@ class Simulator {
   struct Pending {
     int32_t parts = 0;
     Nanos end = Nanos::min();
+    // A message is over only when it has passed the ports of both ranks. These are the partners
+    // whose own ports are through, and whether this call's are.
+    absl::InlinedVector<CallRef, 1> waiting_partners;
+    bool ports_are_through = false;
   };
 
   Nanos Scaled(Nanos time) const {
@@ -128,11 +132,27 @@ class Simulator {
 
   void EndPart(const CallRef& call, Nanos time) {
     const std::span<const CallRef> together = EndingTogether(call);
-    const auto pending = pending_.find(Key(together.front()));
-    pending->second.end = std::max(pending->second.end, time);
-    if (--pending->second.parts > 0) return;
-    for (const CallRef member : together) walk_.Finish(member, pending->second.end);
-    pending_.erase(pending);
+    Pending& pending = pending_.at(Key(together.front()));
+    pending.end = std::max(pending.end, time);
+    if (--pending.parts > 0) return;
+    const Nanos end = pending.end;
+    const auto waiting = std::exchange(pending.waiting_partners, {});
+    if (!std::exchange(pending.ports_are_through, true) && together.size() == 1)
+      WaitForPartners(call, pending);
+    if (pending.parts == 0) {
+      for (const CallRef member : together) walk_.Finish(member, end);
+      pending_.erase(Key(together.front()));
+    }
+    for (const CallRef partner : waiting) EndPart(partner, end);
+  }
+
+  void WaitForPartners(CallRef call, Pending& pending) {
+    for (const MessageEnd& end : job_.matching.MessageEndsOf(call)) {
+      const auto partner = pending_.find(Key(end.partner));
+      if (partner == pending_.end() || partner->second.ports_are_through) continue;
+      partner->second.waiting_partners.push_back(call);
+      ++pending.parts;
+    }
   }
 
   static std::pair<int32_t, int32_t> Key(CallRef call) { return {call.rank, call.call}; }

@@ -43,6 +43,8 @@ class ConvertCommand : public Command {
 
   absl::StatusOr<Notes> WriteChakra(Workload workload) {
     CR_ASSIGN_OR_RETURN(const CheckedJob job, traces_.Check(std::move(workload)));
+    CR_RETURN_IF_ERROR(
+        output_.CheckFolderLacks(fmt::format("trace.{}.et", job.workload.world_size)));
     Notes notes = job.workload.notes;
     const auto write = [&](const std::string& name, std::string_view bytes) {
       return output_.WriteInFolder(name, bytes);

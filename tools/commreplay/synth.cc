@@ -52,6 +52,7 @@ class SynthCommand : public Command {
 
  private:
   absl::Status WriteTraces(const Workload& workload) {
+    CR_RETURN_IF_ERROR(output_.CheckFolderLacks(fmt::format("rank-{}.json", workload.world_size)));
     for (const RankTrace& trace : workload.ranks) {
       CR_RETURN_IF_ERROR(output_.WriteInFolder(fmt::format("rank-{}.json", trace.rank),
                                                GeneratedExecutionTrace(workload, trace)));

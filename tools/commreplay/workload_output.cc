@@ -33,6 +33,14 @@ absl::Status WorkloadOutput::WriteInFolder(const std::string& name, std::string_
   return WriteFileAtomically(path_ / name, bytes);
 }
 
+absl::Status WorkloadOutput::CheckFolderLacks(const std::string& name) const {
+  const std::filesystem::path stale =
+      std::filesystem::path(requested_.empty() ? format_ : requested_) / name;
+  std::error_code absent;
+  if (!std::filesystem::exists(stale, absent)) return absl::OkStatus();
+  return InputError("{} is of a larger job; choose an empty folder with -o", stale.string());
+}
+
 absl::Status WorkloadOutput::Report(std::string_view command, const Notes& notes, bool json) const {
   return Print(json ? WrittenFilesDocument(command, notes, path_.string(), written_)
                     : fmt::format("Wrote {} ({}).\n{}", Printable(path_.string()),

@@ -20,6 +20,10 @@ class WorkloadOutput {
   absl::Status WriteWorkloadFile(const Workload& workload);
   absl::Status WriteInFolder(const std::string& name, std::string_view bytes);
 
+  // Refuses a folder that has `name`, the file of the first rank beyond the job: writing there
+  // would mix two jobs.
+  absl::Status CheckFolderLacks(const std::string& name) const;
+
   // Says what was written.
   absl::Status Report(std::string_view command, const Notes& notes, bool json) const;
 

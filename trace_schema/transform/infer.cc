@@ -150,13 +150,17 @@ absl::StatusOr<Workload> AddStandIns(const Workload& recorded,
 
 absl::StatusOr<Workload> InferAbsentRanks(Workload workload) {
   const std::vector<GlobalRank> absent = workload.AbsentRanks();
+  return InferRanks(std::move(workload), absent);
+}
+
+absl::StatusOr<Workload> InferRanks(Workload workload, const std::vector<GlobalRank>& absent) {
   if (absent.empty()) return workload;
-  if (workload.CallCount() / std::ssize(workload.ranks) * workload.world_size > kMaxCallsPerJob) {
+  if (workload.CallCount() / std::ssize(workload.ranks) * std::ssize(absent) > kMaxCallsPerJob) {
     return InputError(
         "{}: its {} ranks would pass the limit of {} calls a job; choose fewer --steps",
         workload.ranks.front().source, workload.world_size, kMaxCallsPerJob);
   }
-  CR_ASSIGN_OR_RETURN(const std::vector<StandIn> stand_ins, ChooseStandIns(workload));
+  CR_ASSIGN_OR_RETURN(const std::vector<StandIn> stand_ins, ChooseStandIns(workload, absent));
   absl::StatusOr<Workload> whole = AddStandIns(workload, stand_ins);
   if (!whole.ok()) return MustRecord(workload, absent, Message(whole.status()));
   CR_ASSIGN_OR_RETURN(whole, InferAllToAllSplits(*std::move(whole), workload));
@@ -171,6 +175,11 @@ absl::StatusOr<Workload> InferAbsentRanks(Workload workload) {
       fmt::format("There is no trace of {}. Each is given the calls and gaps of a recorded rank "
                   "in the same role, so their skew is lost.",
                   FormatRanks(absent)));
+  if (std::ranges::any_of(stand_ins, &StandIn::in_ring)) {
+    AddNote(whole->notes, note_kind::kAssumed,
+            "The sends and receives are taken to go round a ring. If they form an open chain, the "
+            "messages between its ends are made up.");
+  }
   return whole;
 }
 

@@ -10,6 +10,9 @@ namespace commreplay {
 // the same role. Where there is none, the error names the ranks to record.
 absl::StatusOr<Workload> InferAbsentRanks(Workload workload);
 
+// The same for just `absent`, which rise. The other ranks without a trace stay so.
+absl::StatusOr<Workload> InferRanks(Workload workload, const std::vector<GlobalRank>& absent);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_TRANSFORM_INFER_H_

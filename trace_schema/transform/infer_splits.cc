@@ -39,9 +39,11 @@ absl::Status InferOp(const std::vector<OpRef>& members, const Workload& recorded
     is_known.push_back(recorded.IndexOf(rank) != kNoIndex);
     if (!is_known.back()) absent.push_back(rank);
   }
-  if (absent.size() > 1 && !std::ranges::all_of(members, [&](OpRef ref) {
-        return IsNearlyEven(OpAt(whole, ref), size);
-      })) {
+  if (absent.empty()) return absl::OkStatus();
+  const CallRef first = members.front().call;
+  const bool is_whole = size == whole.GroupOf(whole.ranks[first.rank], CallAt(whole, first)).size();
+  const auto is_nearly_even = [&](OpRef ref) { return IsNearlyEven(OpAt(whole, ref), size); };
+  if (!is_whole || (absent.size() > 1 && !std::ranges::all_of(members, is_nearly_even))) {
     return MustRecord(
         recorded, absent,
         "its all-to-alls are uneven, and nothing shows what the absent ranks send each "
@@ -87,7 +89,8 @@ std::vector<OpRef> AllToAllAt(const Workload& workload, const std::vector<Member
 absl::StatusOr<Workload> InferAllToAllSplits(Workload whole, const Workload& recorded) {
   CallEditor editor(std::move(whole));
   for (const std::vector<MemberCalls>& members : ListCollectives(editor.original())) {
-    for (size_t position = 0; position < members.front().calls.size(); ++position) {
+    for (size_t position = 0; !members.empty() && position < members.front().calls.size();
+         ++position) {
       for (int32_t op = 0;; ++op) {
         const std::vector<OpRef> refs = AllToAllAt(editor.original(), members, position, op);
         if (refs.empty()) break;

@@ -7,6 +7,9 @@
 #include <set>
 #include <utility>
 
+#include <functional>
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "fmt/ranges.h"
 #include "trace_schema/link/deadlock.h"
 #include "trace_schema/model/limits.h"
@@ -83,13 +86,25 @@ std::vector<Axis> FindAxes(const Workload& workload) {
     }
   }
   const std::map<Route, RouteOps> routes = ListRoutes(workload);
-  std::ranges::stable_partition(axes,
-                                [&](Axis axis) { return !SendsAlong(workload, routes, axis); });
+  const auto is_tensor_parallel = [&](Axis axis) {
+    return std::ranges::any_of(used, [&](int32_t index) {
+      const Group& group = workload.groups[index];
+      return group.size() == axis.size && SpansWhole(group, axis) &&
+             absl::StrContains(absl::AsciiStrToLower(group.name + " " + group.description),
+                               "tensor");
+    });
+  };
+  const auto rest = std::ranges::stable_partition(
+      axes, [&](Axis axis) { return !SendsAlong(workload, routes, axis); });
+  const auto tensor =
+      std::stable_partition(axes.begin(), rest.begin(), std::not_fn(is_tensor_parallel));
+  // Whole copies of the job go before a wider tensor-parallel group, but after a longer ring.
+  axes.insert(tensor == rest.begin() ? axes.end() : tensor, Axis{workload.world_size, 1});
   return axes;
 }
 
 void AddSuccessors(const Group& group, int32_t index, Axis from, Axis to, Regrouping& regrouping) {
-  if (SpansWhole(group, from)) {
+  if (from.size == 1 ? group.size() == from.stride : SpansWhole(group, from)) {
     std::vector<GlobalRank> members;
     for (const GlobalRank member : group.members) {
       for (int32_t position = from.PositionOf(member); position < to.size; position += from.size) {

@@ -106,7 +106,9 @@ absl::StatusOr<Workload> SelectKinds(Workload workload, const std::vector<Kind>&
 
 absl::StatusOr<Workload> SelectGroups(Workload workload, const std::vector<std::string>& names) {
   const auto is_called = [](const Group& group, const std::string& name) {
-    return group.name == name || group.description == name;
+    return group.name == name || group.description == name ||
+           (name.starts_with(group.name) &&
+            name == fmt::format("{}@{}", group.name, group.members.front()));
   };
   for (const std::string& name : names) {
     if (std::ranges::none_of(workload.groups,

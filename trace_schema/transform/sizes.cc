@@ -13,6 +13,24 @@
 
 namespace commreplay {
 
+namespace {
+
+// The side whose shares differ more. The other tends to show only how popular this one rank is.
+Elements TypicalTotal(const Op& op) {
+  const auto spread = [](const std::vector<Elements>& shares, Elements total) {
+    return shares.empty() || total == Elements(0)
+               ? 0
+               : static_cast<double>(
+                     (std::ranges::max(shares) - std::ranges::min(shares)).value()) /
+                     static_cast<double>(total.value());
+  };
+  return op.splits && spread(op.splits->output, op.output) > spread(op.splits->input, op.input)
+             ? op.output
+             : op.input;
+}
+
+}  // namespace
+
 absl::StatusOr<Workload> ScaleBytes(Workload workload, double factor) {
   if (factor == 1) return workload;
   const auto scale = [&](Elements share) {
@@ -51,6 +69,7 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
   CallEditor editor(std::move(workload));
   const Workload& original = editor.original();
   int64_t evened = 0;
+  bool estimated = false;
   for (const Match& match : matching.matches) {
     const std::span<const CallRef> members = matching.ParticipantsOf(match);
     const Ops& ops = CallAt(original, members.front()).ops;
@@ -61,12 +80,14 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
       bool is_uneven = false;
       for (const CallRef member : members) {
         const Op& op = OpAt(original, {member, index});
-        total += static_cast<double>((op.input + op.output).value());
+        total +=
+            static_cast<double>((match.count == group_size ? op.input : TypicalTotal(op)).value());
         is_uneven |= op.splits || op.input != op.output || op.input != ops[index].input;
       }
       if (!is_uneven) continue;
       ++evened;
-      const Elements share(std::llround(total / 2 / match.count / group_size));
+      estimated |= match.count < group_size;
+      const Elements share(std::llround(total / match.count / group_size));
       for (const CallRef member : members) {
         Call& call = editor.Edit(member.rank, member.call);
         call.ops[index].splits = nullptr;
@@ -81,6 +102,11 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
       fmt::format("The splits of {} are evened out to their mean, so those are not compared with "
                   "the recording.",
                   Counted(evened, "uneven all-to-all")));
+  if (estimated) {
+    AddNote(result.notes, note_kind::kAssumed,
+            "The mean splits are estimated from the recorded ranks alone, and may differ from the "
+            "job's.");
+  }
   return result;
 }
 

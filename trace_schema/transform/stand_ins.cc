@@ -15,20 +15,13 @@ namespace commreplay {
 namespace {
 
 // Whether the rank receives from each distance behind it just what it sends that far ahead, and
-// sends before it waits. A middle stage of a pipeline does the first but not the second.
+// begins by sending. A middle stage of a pipeline does the first but not the second.
 bool IsInRing(const Workload& workload, const RankTrace& trace) {
   std::map<std::tuple<int32_t, int32_t, int32_t>, std::pair<std::vector<Bytes>, std::vector<Bytes>>>
       ways;
-  const Program& program = *trace.program;
-  std::set<int32_t> receives_before_sending;
   bool has_sent = false;
-  for (int32_t index = 0; index < std::ssize(program.nodes); ++index) {
-    const Node& node = program.nodes[index];
-    for (const int32_t earlier : node.after) {
-      if (!has_sent && receives_before_sending.contains(earlier)) return false;
-    }
-    if (!node.is_call() || !program.calls[node.call].is_point_to_point()) continue;
-    const Call& call = program.calls[node.call];
+  for (const Call& call : trace.calls()) {
+    if (!call.is_point_to_point()) continue;
     const auto [group, own_rank] = trace.MembershipOf(call);
     const int size = workload.groups[group].size();
     for (const Op& op : call.ops) {
@@ -40,7 +33,7 @@ bool IsInRing(const Workload& workload, const RankTrace& trace) {
       (sends ? sent : received).push_back(sends ? op.input_bytes() : op.output_bytes());
       has_sent |= sends;
     }
-    if (!has_sent) receives_before_sending.insert(index);
+    if (!has_sent) return false;
   }
   return std::ranges::all_of(ways,
                              [](const auto& way) { return way.second.first == way.second.second; });
@@ -116,6 +109,41 @@ std::vector<std::vector<int32_t>> RecordedColleagues(const Workload& workload) {
   return colleagues;
 }
 
+// Tells whether a recorded rank's groups can have counterparts for an absent rank. They cannot if
+// one would hold a recorded rank that is in no such group, as when only node leaders have it.
+class GroupFit {
+ public:
+  explicit GroupFit(const Workload& workload) : workload_(workload) {
+    for (const Group& group : workload.groups) known_.insert(group.members);
+  }
+
+  bool Holds(const RankTrace& model, GlobalRank absent) {
+    return std::ranges::all_of(model.groups, [&](const Membership& membership) {
+      const std::vector<GlobalRank>& members = workload_.groups[membership.group].members;
+      const auto [tiling, is_new] = tilings_.try_emplace(membership.group);
+      if (is_new) tiling->second = Tiling::Of(members, workload_.world_size);
+      if (!tiling->second) return true;
+      const GlobalRank shift = tiling->second->ShiftTo(absent);
+      const auto [verdict, is_unknown] = verdicts_.try_emplace({membership.group, shift});
+      if (is_unknown) verdict->second = MayExist(members, shift);
+      return verdict->second;
+    });
+  }
+
+ private:
+  bool MayExist(std::vector<GlobalRank> members, GlobalRank shift) const {
+    for (GlobalRank& member : members) member += shift;
+    return known_.contains(members) || std::ranges::all_of(members, [&](GlobalRank member) {
+             return workload_.IndexOf(member) == kNoIndex;
+           });
+  }
+
+  const Workload& workload_;
+  std::set<std::vector<GlobalRank>> known_;
+  std::map<int32_t, std::optional<Tiling>> tilings_;
+  std::map<std::pair<int32_t, GlobalRank>, bool> verdicts_;
+};
+
 }  // namespace
 
 absl::Status MustRecord(const Workload& workload, const std::vector<GlobalRank>& ranks,
@@ -126,7 +154,9 @@ absl::Status MustRecord(const Workload& workload, const std::vector<GlobalRank>&
       workload.ranks.front().source, workload.world_size, reason, FormatRanks(ranks));
 }
 
-absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload) {
+absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload,
+                                                    const std::vector<GlobalRank>& wanted) {
+  GroupFit group_fit(workload);
   const std::vector<Model> models = DescribeModels(workload);
   const std::vector<std::vector<int32_t>> colleagues = RecordedColleagues(workload);
   const bool has_pipeline =
@@ -135,9 +165,10 @@ absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload) {
   std::iota(all.begin(), all.end(), 0);
   std::vector<StandIn> stand_ins;
   std::vector<GlobalRank> unmodelled;
-  for (const GlobalRank absent : workload.AbsentRanks()) {
+  for (const GlobalRank absent : wanted) {
     const auto fits = [&](int32_t index) {
       const Model& model = models[index];
+      if (!group_fit.Holds(workload.ranks[index], absent)) return false;
       if (model.pipeline.empty()) return !has_pipeline && !workload.ranks[index].calls().empty();
       return model.pipelines &&
              model.pipelines->ShiftTo(absent) == absent - workload.ranks[index].rank;
@@ -152,6 +183,9 @@ absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload) {
     }
   }
   if (unmodelled.empty()) return stand_ins;
+  if (!has_pipeline)
+    return MustRecord(workload, unmodelled,
+                      "no recorded rank is in the groups that they must be in");
   // One whole pipeline is enough, where the trace shows which ranks that is.
   std::vector<GlobalRank> needed;
   for (const Model& model : models) {
@@ -161,10 +195,9 @@ absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload) {
     });
   }
   std::ranges::sort(needed);
-  return MustRecord(
-      workload, needed.empty() ? unmodelled : needed,
-      "its sends and receives show a pipeline, and each stage makes calls of its own, so "
-      "one rank of every stage is needed");
+  return MustRecord(workload, needed.empty() ? unmodelled : needed,
+                    "its sends and receives show a pipeline, and one rank of every stage is "
+                    "needed, also of any stage beyond those that the trace shows");
 }
 
 }  // namespace commreplay

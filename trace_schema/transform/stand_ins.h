@@ -19,9 +19,10 @@ struct StandIn {
   bool in_ring = false;
 };
 
-// One for each absent rank, by rising rank. Where no recorded rank does what an absent one does,
-// the error names the ranks to record.
-absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload);
+// One for each of `wanted`, which are absent and rise. Where no recorded rank does what an absent
+// one does, the error names the ranks to record.
+absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload,
+                                                    const std::vector<GlobalRank>& wanted);
 
 // The error for ranks that cannot be inferred, because of `reason`.
 absl::Status MustRecord(const Workload& workload, const std::vector<GlobalRank>& ranks,

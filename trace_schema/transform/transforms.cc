@@ -12,8 +12,9 @@
 namespace commreplay {
 namespace {
 
-absl::StatusOr<Workload> KeepRanks(Workload workload, const std::vector<NumberRange>& ranges) {
-  std::vector<bool> chosen(workload.world_size);
+absl::StatusOr<std::vector<GlobalRank>> ChosenRanks(const Workload& workload,
+                                                    const std::vector<NumberRange>& ranges) {
+  std::vector<bool> chosen(workload.world_size, ranges.empty());
   for (const NumberRange range : ranges) {
     if (range.last >= workload.world_size) {
       return InputError("{} is from a job of ranks 0 to {}, so --ranks cannot keep rank {}",
@@ -23,24 +24,43 @@ absl::StatusOr<Workload> KeepRanks(Workload workload, const std::vector<NumberRa
   }
   std::vector<GlobalRank> ranks = FirstRanks(workload.world_size);
   std::erase_if(ranks, [&](GlobalRank rank) { return !chosen[rank.value()]; });
-  if (std::ranges::any_of(ranks,
-                          [&](GlobalRank rank) { return workload.IndexOf(rank) == kNoIndex; })) {
-    CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
+  return ranks;
+}
+
+// Gives each of `ranks` a trace. The whole job shows more of their all-to-alls, but other pipeline
+// stages need not be known.
+absl::StatusOr<Workload> WithRanks(Workload workload, std::vector<GlobalRank> ranks) {
+  std::erase_if(ranks, [&](GlobalRank rank) { return workload.IndexOf(rank) != kNoIndex; });
+  if (ranks.empty()) return workload;
+  absl::StatusOr<Workload> whole = InferAbsentRanks(workload);
+  return whole.ok() ? std::move(whole) : InferRanks(std::move(workload), ranks);
+}
+
+absl::StatusOr<Workload> Filter(Workload workload, const Transforms& transforms) {
+  if (!transforms.kinds.empty()) {
+    CR_ASSIGN_OR_RETURN(workload, SelectKinds(std::move(workload), transforms.kinds));
   }
-  return SelectRanks(workload, ranks);
+  if (transforms.groups.empty()) return workload;
+  return SelectGroups(std::move(workload), transforms.groups);
 }
 
 }  // namespace
 
 absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transforms,
                                    const TrimOptions& trim) {
-  // The filters come first, so that they can leave out calls that would be refused.
-  if (!transforms.kinds.empty()) {
-    CR_ASSIGN_OR_RETURN(workload, SelectKinds(std::move(workload), transforms.kinds));
+  CR_ASSIGN_OR_RETURN(const std::vector<GlobalRank> ranks, ChosenRanks(workload, transforms.ranks));
+  // The filters come first, so that they can leave out calls that would be refused. But only sends
+  // and receives show which stage of a pipeline an absent rank is in.
+  const bool filters = !transforms.kinds.empty() || !transforms.groups.empty();
+  if (filters && std::ssize(workload.ranks) < workload.world_size &&
+      !ListRoutes(workload).empty()) {
+    CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), trim));
+    if (transforms.even_splits) {
+      CR_ASSIGN_OR_RETURN(workload, EvenOutAllToAlls(std::move(workload)));
+    }
+    CR_ASSIGN_OR_RETURN(workload, WithRanks(std::move(workload), ranks));
   }
-  if (!transforms.groups.empty()) {
-    CR_ASSIGN_OR_RETURN(workload, SelectGroups(std::move(workload), transforms.groups));
-  }
+  CR_ASSIGN_OR_RETURN(workload, Filter(std::move(workload), transforms));
   CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
   CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), trim));
   if (transforms.steps) {
@@ -50,7 +70,8 @@ absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transfor
     CR_ASSIGN_OR_RETURN(workload, EvenOutAllToAlls(std::move(workload)));
   }
   if (!transforms.ranks.empty()) {
-    CR_ASSIGN_OR_RETURN(workload, KeepRanks(std::move(workload), transforms.ranks));
+    CR_ASSIGN_OR_RETURN(workload, WithRanks(std::move(workload), ranks));
+    CR_ASSIGN_OR_RETURN(workload, SelectRanks(workload, ranks));
   }
   if (transforms.world_size) {
     CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));

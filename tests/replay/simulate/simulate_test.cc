@@ -106,6 +106,24 @@ TEST(ClusterModel, OverlappingCallsShareALink) {
   EXPECT_EQ(prediction.predicted.transfer_us, 2020 + 4020);
 }
 
+TEST(ClusterModel, AReceiveEndsNoEarlierThanItsSend) {
+  std::vector<RankWriter> ranks = Writers(3);
+  for (const int32_t peer : {1, 2}) {
+    ranks[0].Async({Send(peer, 250'000)});
+    ranks[peer].Sync({Recv(0, 250'000)});
+  }
+  EXPECT_EQ(OnCluster(*Checked(ranks), 1).predicted.step_us, 2010);
+}
+
+TEST(CostCurves, DoNotTakeLatencyForBandwidth) {
+  const CallShape pair{Kind::kAllReduce, Fabric::kDevice, 2, 1};
+  const CallShape four{Kind::kAllReduce, Fabric::kDevice, 4, 1};
+  const CostCurves curves({{four, Bytes(4), 30}, {pair, Bytes(1'000'000), 1000}});
+  EXPECT_EQ(curves.At(four, Bytes(2'000'000)).transfer_us, 2000);
+  EXPECT_FALSE(curves.At(four, Bytes(2'000'000)).far_out);
+  EXPECT_TRUE(curves.At(four, Bytes(100'000'000)).far_out);
+}
+
 TEST(ClusterModel, TheCriticalPathCoversEveryJobWithoutHoles) {
   for (uint32_t seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);

@@ -88,7 +88,51 @@ TEST(Infer, UnevenAllToAllsOnlyWhereTheRecordedRanksShowThem) {
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Changed({all[0], all[1]}));
   EXPECT_EQ(OpOf(job, 2, 0).InputShare(GroupRank(1), 3), Elements(8));
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob even, Changed({all[0]}, {.even_splits = true}));
-  EXPECT_EQ(OpOf(even, 2, 0).input, Elements(9));
+  EXPECT_EQ(OpOf(even, 2, 0).input, Elements(12));
+}
+
+TEST(Infer, AFilterDoesNotHideAPipeline) {
+  const std::vector<RankWriter> all = Pipeline();
+  EXPECT_THAT(Message(Changed({all[0]}, {.groups = {"dp"}}).status()), HasSubstr("pipeline"));
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob stage,
+                          Changed({all[0]}, {.groups = {"dp"}, .ranks = {{0, 1}}}));
+  EXPECT_EQ(stage.workload.CallCount(), 2);
+}
+
+TEST(Infer, AMiddleStageIsNoRing) {
+  RankWriter stage(1, 4);
+  stage.Async({Recv(0)}).batching = Batching::kUnrecorded;
+  stage.Async({Send(2)}).batching = Batching::kUnrecorded;
+  EXPECT_THAT(Message(Changed({stage}).status()), HasSubstr("pipeline"));
+}
+
+TEST(Infer, ANodesLeaderDoesNotStandInForItsOtherRanks) {
+  std::vector<RankWriter> ranks = Writers(6);
+  for (int32_t rank = 0; rank < 6; ++rank) {
+    const int32_t leader = rank / 3 * 3;
+    ranks[rank].Sync({AllReduce(1)},
+                     ranks[rank].AddGroup("node", {leader, leader + 1, leader + 2}));
+    if (rank == leader) ranks[rank].Sync({AllReduce(2)}, ranks[rank].AddGroup("leaders", {0, 3}));
+  }
+  ranks.pop_back();
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Changed(ranks));
+  EXPECT_EQ(job.workload.ranks[5].calls().size(), 1);
+}
+
+TEST(Infer, APopularExpertIsNotTakenForTheMean) {
+  RankWriter popular(0, 3);
+  popular.Sync({AllToAll({7, 1, 1}, {7, 7, 7})});
+  popular.Sync({AllToAll({7, 7, 7}, {7, 1, 1})});
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Changed({popular}, {.even_splits = true}));
+  for (const int32_t call : {0, 1}) EXPECT_EQ(OpOf(job, 2, call).input, Elements(9));
+}
+
+TEST(ResizeWorld, CopiesAJobThatHasNoReplicas) {
+  std::vector<RankWriter> ranks = Writers(2);
+  ranks[0].Sync({Send(1)});
+  ranks[1].Sync({Recv(0)});
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Changed(ranks, {.world_size = 6}));
+  EXPECT_EQ(job.matching.matches.size(), 3);
 }
 
 TEST(SelectRanks, KeepsSharesAndTheTimesOfWholeGroups) {
