@@ -26,7 +26,7 @@ Walk::Walk(const Workload& workload, const Matching& matching)
     Rank& rank = ranks_[index];
     rank.program = &program;
     for (const Fabric fabric : lanes.fabrics)
-      rank.lanes.push_back({kNoIndex, fabric, offsets[index]});
+      rank.lanes.push_back({.fabric = fabric, .free_at = offsets[index]});
     rank.node_of_call.resize(program.calls.size());
     rank.nodes.resize(program.nodes.size());
     for (auto node = static_cast<int32_t>(program.nodes.size()); node-- > 0;) {
@@ -46,6 +46,7 @@ void Walk::Advance(absl::FunctionRef<void(const Exchange&)> on_exchange) {
   while (!awake_.empty()) {
     const int32_t rank = awake_.back();
     awake_.pop_back();
+    Prefetch();
     AdvanceRank(rank);
     for (const Exchange& exchange : exchanges_) on_exchange(exchange);
     exchanges_.clear();
@@ -55,7 +56,7 @@ void Walk::Advance(absl::FunctionRef<void(const Exchange&)> on_exchange) {
 void Walk::Finish(CallRef call, Nanos time) {
   Rank& rank = ranks_[call.rank];
   rank.nodes[NodeOf(call)].span.end = time;
-  rank.nodes[NodeOf(call)].state = State::kFinished;
+  SetState(rank, NodeOf(call), State::kFinished);
   Wake(call.rank);
 }
 
@@ -83,6 +84,19 @@ std::vector<TimeSpan> Walk::SpansOfSteps(int32_t rank) const {
   return steps;
 }
 
+// In a large job, the walk's time goes into cache misses.
+void Walk::Prefetch() const {
+  constexpr size_t kCacheLine = 64;
+  if (awake_.size() < 2) return;
+  const auto* const later = reinterpret_cast<const char*>(&ranks_[awake_[awake_.size() - 2]]);
+  for (size_t offset = 0; offset < sizeof(Rank); offset += kCacheLine)
+    __builtin_prefetch(later + offset);
+  const Rank& next = ranks_[awake_.back()];
+  for (const Lane& lane : next.lanes) {
+    if (lane.head != kNoIndex) __builtin_prefetch(&next.nodes[lane.head]);
+  }
+}
+
 void Walk::Wake(int32_t rank) {
   if (!std::exchange(ranks_[rank].is_queued, true)) awake_.push_back(rank);
 }
@@ -101,6 +115,7 @@ void Walk::AdvanceRank(int32_t index) {
 bool Walk::AdvanceLane(int32_t index, int32_t lane_index) {
   Rank& rank = ranks_[index];
   Lane& lane = rank.lanes[lane_index];
+  if (lane.waits_for != kNoIndex) return false;
   if (lane_index == kProgramHostLane) {
     const auto end = lane.head == kNoIndex ? std::ssize(rank.nodes) : lane.head + 1;
     for (; rank.handed_over < end; ++rank.handed_over) {
@@ -108,37 +123,49 @@ bool Walk::AdvanceLane(int32_t index, int32_t lane_index) {
     }
   }
   const int32_t head = lane.head;
-  if (head == kNoIndex || head >= rank.handed_over || rank.nodes[head].state == State::kArrived) {
-    return false;
-  }
-  if (rank.nodes[head].state == State::kFinished) {
-    lane = {rank.nodes[head].next_on_lane, lane.fabric, rank.nodes[head].span.end};
+  if (head == kNoIndex || head >= rank.handed_over) return false;
+  NodeState& state = rank.nodes[head];
+  if (state.state == State::kFinished) {
+    lane.head = state.next_on_lane;
+    lane.free_at = state.span.end;
     return true;
   }
-  const std::optional<Nanos> ready = ReadyAt(index, lane_index, head);
+  const std::optional<Nanos> ready = ReadyAt(rank, lane);
   if (!ready) return false;
   const Node& node = rank.program->nodes[head];
   const Nanos later = *ready + node.duration;
-  rank.nodes[head].span = {node.is_call() ? later : *ready, later};
-  rank.nodes[head].state = node.is_call() ? State::kArrived : State::kFinished;
-  if (node.is_call()) Arrive({index, node.call});
+  state.span = {node.is_call() ? later : *ready, later};
+  SetState(rank, head, node.is_call() ? State::kArrived : State::kFinished);
+  if (node.is_call()) {
+    lane.waits_for = head;
+    Arrive({index, node.call});
+  }
   return true;
 }
 
-std::optional<Nanos> Walk::ReadyAt(int32_t index, int32_t lane, int32_t node_index) const {
-  const Rank& rank = ranks_[index];
-  const Node& node = rank.program->nodes[node_index];
-  Nanos ready = std::max(rank.nodes[node_index].span.start, rank.lanes[lane].free_at);
+void Walk::SetState(Rank& rank, int32_t node, State state) {
+  rank.nodes[node].state = state;
+  for (Lane& lane : rank.lanes) {
+    if (lane.waits_for == node) lane.waits_for = kNoIndex;
+  }
+}
+
+std::optional<Nanos> Walk::ReadyAt(const Rank& rank, Lane& lane) {
+  const auto has_reached = [&](int32_t node, State state) {
+    if (rank.nodes[node].state < state) lane.waits_for = node;
+    return lane.waits_for == kNoIndex;
+  };
+  const Node& node = rank.program->nodes[lane.head];
+  Nanos ready = lane.free_at;
   for (const int32_t earlier : node.after) {
-    if (rank.nodes[earlier].state != State::kFinished) return std::nullopt;
+    if (!has_reached(earlier, State::kFinished)) return std::nullopt;
     ready = std::max(ready, rank.nodes[earlier].span.end);
   }
-  const int32_t previous = rank.nodes[node_index].previous_on_channel;
+  ready = std::max(ready, rank.nodes[lane.head].span.start);
+  const int32_t previous = rank.nodes[lane.head].previous_on_channel;
   if (previous == kNoIndex) return ready;
-  const bool must_finish = rank.lanes[lane].fabric == Fabric::kDevice;
-  if (rank.nodes[previous].state < (must_finish ? State::kFinished : State::kArrived)) {
-    return std::nullopt;
-  }
+  const bool must_finish = lane.fabric == Fabric::kDevice;
+  if (!has_reached(previous, must_finish ? State::kFinished : State::kArrived)) return std::nullopt;
   // The node's latency passes while it waits for the channel.
   const TimeSpan& span = rank.nodes[previous].span;
   return std::max(ready, (must_finish ? span.end : span.start) - node.duration);

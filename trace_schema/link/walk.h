@@ -45,6 +45,8 @@ class Walk {
   struct Lane {
     // The first node that has not finished, or kNoIndex.
     int32_t head = kNoIndex;
+    // The node whose state must change for the head to move, so that idle lanes are not polled.
+    int32_t waits_for = kNoIndex;
     Fabric fabric = Fabric::kHost;
     Nanos free_at{0};
   };
@@ -68,11 +70,14 @@ class Walk {
     bool is_queued = false;
   };
 
+  void Prefetch() const;
   void Wake(int32_t rank);
   void AdvanceRank(int32_t rank);
   // Takes the lane's first node as far as it can go. Returns whether anything changed.
   bool AdvanceLane(int32_t rank, int32_t lane);
-  std::optional<Nanos> ReadyAt(int32_t rank, int32_t lane, int32_t node) const;
+  // When the lane's head can start. If it cannot yet, the lane is set to wait for the reason.
+  static std::optional<Nanos> ReadyAt(const Rank& rank, Lane& lane);
+  static void SetState(Rank& rank, int32_t node, State state);
   void Arrive(CallRef call);
   void OfferIfPartnersArrived(CallRef call);
   Nanos ArrivalOf(CallRef call) const { return ranks_[call.rank].nodes[NodeOf(call)].span.start; }
