@@ -10,15 +10,13 @@
 namespace commreplay {
 namespace {
 
-using std::chrono_literals::operator""us;
-
 // Older profilers round times to a microsecond.
-constexpr Nanos kRounding = 2us;
+constexpr Nanos kRounding = std::chrono::microseconds(2);
 // The device's clock is mapped onto the host's only about this well.
-constexpr Nanos kClockError = 20us;
+constexpr Nanos kClockError = std::chrono::microseconds(20);
 // A stream or the host goes on within this time of the end of what it waited for, or after a long
 // sleep within a small part of its length.
-constexpr Nanos kWakeUp = 20us;
+constexpr Nanos kWakeUp = std::chrono::microseconds(20);
 // The driver queues about a thousand launches before it blocks the next.
 constexpr int32_t kDeepBacklog = 256;
 // How many launches may contradict a wait before we stop looking for the stream that it held.

@@ -7,10 +7,8 @@
 namespace commreplay {
 namespace {
 
-using std::chrono_literals::operator""us;
-
 // An ordinary launch takes a few tens of microseconds under the profiler.
-constexpr Nanos kSlowLaunch = 200us;
+constexpr Nanos kSlowLaunch = std::chrono::microseconds(200);
 
 std::optional<HostEvent> StreamWaitFor(const RecordedCall& call, Nanos issued) {
   if (CompletesOnPosting(call)) return std::nullopt;
