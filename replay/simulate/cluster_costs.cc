@@ -121,7 +121,7 @@ class Modelled : public CostModel {
   // NCCL runs one ring for each GPU of a node, so their network links divide the bytes. It uses
   // trees between nodes where latency matters, except for all-gather and reduce-scatter. Rings load
   // both directions alike, so one stands for both.
-  static void AddRing(const Op& op, int size, Placement placement, Traffic& traffic) {
+  static void AddRing(const Op& op, int size, const Placement& placement, Traffic& traffic) {
     const double bytes = Amount(MessageSize(op, size)) * BusFactor(op.kind, size);
     if (placement.most_on_a_node > 1) traffic.Add(true, true, bytes);
     if (placement.nodes > 1) traffic.Add(false, true, bytes / placement.fewest_on_a_node);
