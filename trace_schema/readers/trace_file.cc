@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include <map>
 #include "trace_schema/model/generated.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -47,11 +48,18 @@ class JsonDispatcher : public JsonVisitor {
   }
 
   absl::Status OnValue(std::string_view key, JsonView value) override {
-    for (JsonReader* reader : wanting_value_) CR_RETURN_IF_ERROR(reader->OnValue(key, value));
+    for (JsonReader* reader : wanting_value_) {
+      const absl::Status status = reader->OnValue(key, value);
+      if (!status.ok() && reader->Recognised()) return status;
+      early_errors_[reader].Update(status);
+    }
     return absl::OkStatus();
   }
 
   std::unique_ptr<JsonBatch> NewBatch() override { return streaming_->NewBatch(); }
+
+  // What `reader` found wrong before the file had shown its format.
+  absl::Status EarlyError(const JsonReader* reader) { return early_errors_[reader]; }
 
   bool is_generated() const { return is_generated_; }
 
@@ -66,6 +74,7 @@ class JsonDispatcher : public JsonVisitor {
   std::vector<std::unique_ptr<JsonReader>> readers_;
   JsonReader* streaming_ = nullptr;
   std::vector<JsonReader*> wanting_value_;
+  std::map<const JsonReader*, absl::Status> early_errors_;
   bool is_generated_ = false;
 };
 
@@ -85,6 +94,7 @@ absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOpt
     if (status.ok()) return StreamContents{};
     return StreamContents{.defect = "is neither a trace nor sound JSON"};
   }
+  CR_RETURN_IF_ERROR(dispatcher.EarlyError(reader));
   CR_RETURN_IF_ERROR(status);
   CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, reader->Finish());
   for (FileRecord& file : records) {
