@@ -26,8 +26,9 @@ std::string FormatTotals(const Prediction& prediction) {
   };
   add("transfer, all calls", prediction.all_calls_recorded ? recorded.transfer_us : std::nullopt,
       prediction.predicted.transfer_us);
-  add(prediction.step_count > 1 ? fmt::format("step, median of {}", prediction.step_count) : "step",
-      recorded.step_us, prediction.predicted.step_us);
+  const size_t steps = prediction.predicted_steps.size();
+  add(steps > 1 ? fmt::format("step, median of {}", steps) : "step", recorded.step_us,
+      prediction.predicted.step_us);
   add("step with free communication", std::nullopt, prediction.free_step_us);
   const double left = Ratio(prediction.free_step_us, prediction.predicted.step_us).value_or(1);
   return table.Render() + fmt::format("  No tuning can win more than {:.1f}% of the step.\n",

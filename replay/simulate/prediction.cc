@@ -65,7 +65,6 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   const StepLengths steps = StepsOf(workload, finished);
   prediction.predicted.step_us = steps.Typical();
   prediction.predicted_steps = steps.Means();
-  prediction.step_count = std::ssize(prediction.predicted_steps);
   const std::vector<Exposure> exposures = MeasureExposure(workload, finished);
   for (size_t index = 0; index < exposures.size(); ++index) {
     prediction.groups.push_back({.group = workload.groups[index], .exposure = exposures[index]});

@@ -32,7 +32,6 @@ struct PathStretch {
 struct Prediction {
   int32_t world_size = 0;
   int64_t matched_calls = 0;
-  int64_t step_count = 0;
   double transfer_scale = 1;
   std::optional<Totals> recorded;
   // Whether the recorded transfer time is that of all calls.

@@ -15,10 +15,7 @@ namespace {
 std::vector<RouteOps> FinishedMessages(const Workload& workload) {
   std::vector<RouteOps> finished;
   for (auto& [route, ops] : ListRoutes(workload)) {
-    const auto is_recorded = [&, group = route.group](GroupRank member) {
-      return workload.IndexOf(workload.groups[group].members[member.value()]) != kNoIndex;
-    };
-    if (!is_recorded(route.from) || !is_recorded(route.to)) continue;
+    if (!BothRecorded(workload, route)) continue;
     for (std::vector<OpRef>* side : {&ops.sends, &ops.receives}) {
       std::erase_if(*side, [&](OpRef ref) { return CallAt(workload, ref.call).unfinished; });
     }
