@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "replay/backends/backend_info.h"
+#include "replay/settings/setting.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/units.h"
 
@@ -15,7 +16,7 @@ namespace commreplay {
 
 // Times since the pass's origin, which is one instant for all ranks.
 struct PassTimings {
-  // By index into RankPlan::calls.
+  // By index into RankPlan::calls. Empty if calls were not timed.
   std::vector<TimeSpan> calls;
   // By step: from when the host started it, to the end of the last node that counts towards it.
   std::vector<TimeSpan> steps;
@@ -31,6 +32,8 @@ struct RankEnvironment {
   std::optional<BackendInfo> host_backend;
   // Only variables that steer the libraries; never the whole environment.
   std::map<std::string, std::string> variables;
+  // Those of the libraries that ran, from variables and files alike.
+  std::vector<Setting> settings;
 };
 
 // What one rank measured.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "replay/backends/gpu_options.h"
 #include "trace_schema/model/units.h"
 
 namespace commreplay {
@@ -12,8 +13,7 @@ enum class BackendChoice : uint8_t { kAuto, kNccl, kRccl, kMpi };
 
 struct RunOptions {
   BackendChoice backend = BackendChoice::kAuto;
-  // The NCCL library to load. Empty means libnccl.so.2 from the loader's path.
-  std::string library;
+  GpuOptions gpu;
   // Whole passes before the timed ones. Every distinct call is warmed up even with 0.
   int32_t warmup = 1;
   int32_t iterations = 5;

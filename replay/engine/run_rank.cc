@@ -10,7 +10,7 @@
 
 #include "absl/strings/numbers.h"
 #include "replay/backends/mpi/mpi_backend.h"
-#include "replay/backends/nccl/nccl_backend.h"
+#include "replay/backends/nccl/open_backend.h"
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/executor.h"
 #include "replay/engine/planned_delays.h"
@@ -129,7 +129,8 @@ class RankRun {
     const PlannedDelays delays = MeasurePlannedDelays(plan_);
     const bool gpu_matters = options_.backend == BackendChoice::kAuto && plan_.job_uses_devices;
     std::array<int64_t, 5> values = {plan_.job_uses_devices, UsesHostFabric(plan_),
-                                     gpu_matters && HostHasGpu(), delays.whole_pass.count(),
+                                     gpu_matters && HostHasGpu(GpuVendor::kNvidia),
+                                     delays.whole_pass.count(),
                                      -own_limit.value_or(kMpiCountLimit).value()};
     CR_RETURN_IF_ERROR(world_.Max(values));
     const auto [uses_devices, uses_hosts, has_gpu, longest_pass, negated_limit] = values;
@@ -146,8 +147,8 @@ class RankRun {
     fabrics_ = AssignFabrics(options_.backend, job_);
     if (!fabrics_.mpi.empty()) mpi_ = CreateMpiBackend(world_, board_, count_limit_);
     if (!fabrics_.nccl.empty()) {
-      CR_ASSIGN_OR_RETURN(nccl_, CreateNcclBackend(options_.library, world_));
-    } else if (!options_.library.empty()) {
+      CR_ASSIGN_OR_RETURN(nccl_, OpenNcclBackend(options_.gpu, world_));
+    } else if (!options_.gpu.library.empty()) {
       AddNote(timings_.notes, note_kind::kEnvironment,
               "--library was not loaded, because this run used MPI alone");
     }

@@ -12,14 +12,19 @@ CR_WIRE_FIELDS(PlanNode, action, lane, call, step, duration, after)
 CR_WIRE_FIELDS(RankPlan, rank, world_size, job_uses_devices, start_offset, step_count, lanes,
                communicators, arenas, calls, nodes)
 
-CR_WIRE_FIELDS(RunOptions, backend, library, warmup, iterations, verify, timeout, show_progress)
+CR_WIRE_FIELDS(CommunicatorSetting, group, field, value)
+CR_WIRE_FIELDS(GpuOptions, vendor, library, registration, communicator_settings, learn_choices,
+               cuda_graph, priority, gap_work, call_timing, bind)
+CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, show_progress)
 CR_WIRE_FIELDS(JobSettings, world_size, run, variables)
 
+CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)
+CR_WIRE_FIELDS(Setting, name, requested, effective, source, confirmed)
 CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
-               timing_floor)
+               timing_floor, call_timer, bus_id, bound_cores, network, settings_read, choices)
 CR_WIRE_FIELDS(PassTimings, calls, steps)
 CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, host_backend,
-               variables)
+               variables, settings)
 CR_WIRE_FIELDS(RankTimings, rank, environment, passes, verified, wrong_outputs, notes)
 CR_WIRE_FIELDS(RankReport, outcome, text, written_at, timings)
 

@@ -9,21 +9,17 @@ if(NOT COMMREPLAY_HAS_NCCL)
   return()
 endif()
 
-add_library(cuda_double SHARED cuda/device.cc cuda/driver_api.cc cuda/memory.cc)
-set_target_properties(cuda_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+# commreplay_double(TARGET LIBRARY_NAME SOVERSION source...)
+function(commreplay_double target name soversion)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${soversion}
+    LIBRARY_OUTPUT_DIRECTORY "${doubles_directory}")
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${target} PUBLIC gpu_headers PRIVATE fmt::fmt Threads::Threads)
+  # An RPATH outranks LD_LIBRARY_PATH, so the doubles stay together on a host with a real driver.
+  target_link_options(${target} PUBLIC LINKER:--disable-new-dtags)
+  add_dependencies(gpu_doubles ${target})
+endfunction()
 
-add_library(nccl_double SHARED
-  nccl/communicator.cc nccl/group.cc nccl/mesh.cc nccl/nccl_api.cc nccl/operation.cc nccl/reduce.cc)
-set_target_properties(nccl_double PROPERTIES OUTPUT_NAME nccl SOVERSION 2)
-target_link_libraries(nccl_double PUBLIC cuda_double)
-# An RPATH outranks LD_LIBRARY_PATH, so the doubles stay together on a host with a real driver.
-target_link_options(nccl_double PUBLIC LINKER:--disable-new-dtags)
-# The one loop over all the data.
-set_source_files_properties(nccl/reduce.cc PROPERTIES COMPILE_OPTIONS "-O2;-fno-strict-aliasing")
-
-foreach(double cuda_double nccl_double)
-  set_target_properties(${double} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${doubles_directory}")
-  target_include_directories(${double} PRIVATE "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${double} PUBLIC gpu_headers PRIVATE fmt::fmt Threads::Threads)
-endforeach()
-add_dependencies(gpu_doubles nccl_double)
+add_subdirectory(cuda)
+add_subdirectory(nccl)

@@ -52,6 +52,8 @@ std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewConvertCommand();
 std::unique_ptr<Command> NewPredictCommand();
 std::unique_ptr<Command> NewSynthCommand();
+std::unique_ptr<Command> NewBenchCommand();
+std::unique_ptr<Command> NewDoctorCommand();
 
 // The first argument with which `replay` starts its own program as a rank.
 inline constexpr char kWorkerArgument[] = "--internal-rank";

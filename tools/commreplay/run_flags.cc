@@ -1,5 +1,6 @@
 #include "tools/commreplay/run_flags.h"
 
+#include "tools/commreplay/gpu_flags.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
 
@@ -8,9 +9,9 @@ namespace commreplay {
 void RunFlags::Declare(Flags& flags) {
   constexpr int32_t kMostPasses = 1'000'000;
   flags.Value("--backend", "NAME", ChoiceValue(backend_, {"auto", "nccl", "rccl", "mpi"}),
-              "auto (NCCL where there is a GPU, else MPI), nccl or mpi");
-  flags.Value("--library", "PATH", TextValue(run_.library),
-              "The NCCL library to load, in place of libnccl.so.2");
+              "auto (NCCL where there is a GPU, else MPI), nccl, rccl or mpi");
+  flags.Value("--library", "PATH", TextValue(run_.gpu.library),
+              "The NCCL to load: a file, a prefix or a Python environment");
   flags.Value("--iterations", "N", CountValue(run_.iterations, 1, kMostPasses),
               fmt::format("Timed passes over the trace (default {})", run_.iterations));
   flags.Value("--warmup", "N", CountValue(run_.warmup, 0, kMostPasses),
@@ -23,6 +24,7 @@ void RunFlags::Declare(Flags& flags) {
               "Set a variable on every rank; may be repeated");
   flags.Value("--launcher", "CMD", TextValue(launch_.launcher),
               "Start the ranks with this, in place of mpirun on this host");
+  DeclareGpuFlags(flags, run_.gpu);
 }
 
 absl::StatusOr<RunOptions> RunFlags::run_options() const {
@@ -31,10 +33,12 @@ absl::StatusOr<RunOptions> RunFlags::run_options() const {
                     : backend_ == "rccl" ? BackendChoice::kRccl
                     : backend_ == "mpi"  ? BackendChoice::kMpi
                                          : BackendChoice::kAuto;
-  if (options.library.empty()) return options;
-  // A run that ignored the library would pass for a run on it.
+  if (options.backend == BackendChoice::kRccl) options.gpu.vendor = GpuVendor::kAmd;
+  const std::optional<std::string> gpu_flag = FlagThatNeedsGpu(options.gpu);
+  if (!gpu_flag) return options;
+  // A run that ignored the flag would pass for a run with it.
   if (options.backend == BackendChoice::kMpi) {
-    return InputError("--library names an NCCL library, which --backend mpi does not use");
+    return InputError("{} is for NCCL, which --backend mpi does not use", *gpu_flag);
   }
   if (options.backend == BackendChoice::kAuto) options.backend = BackendChoice::kNccl;
   return options;

@@ -16,6 +16,20 @@ namespace commreplay {
 
 ValueParser TextValue(std::string& value);
 ValueParser ChoiceValue(std::string& value, std::vector<std::string> choices);
+// One of the words, each of which stands for a value.
+template <typename T>
+ValueParser NamedValue(T& value,
+                       std::vector<std::pair<std::string, std::type_identity_t<T>>> named) {
+  return [&value, named = std::move(named)](const std::string& text) {
+    std::vector<std::string> words;
+    for (const auto& [word, meaning] : named) {
+      words.push_back(word);
+      if (word == text) value = meaning;
+    }
+    std::string chosen;
+    return ChoiceValue(chosen, std::move(words))(text);
+  };
+}
 ValueParser CountValue(int32_t& value, int32_t least, int32_t most);
 ValueParser CountValue(std::optional<int32_t>& value, int32_t least, int32_t most);
 ValueParser SecondsValue(Nanos& value);

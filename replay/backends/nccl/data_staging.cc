@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/backends/nccl/fabrics.h"
+#include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -10,8 +10,8 @@
 
 #include "absl/status/status.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/nccl/gpu.h"
-#include "replay/backends/nccl/stand_in.h"
+#include "replay/backends/nccl/calls/stand_in.h"
+#include "replay/backends/nccl/runtime/gpu.h"
 
 namespace commreplay {
 

@@ -2,18 +2,13 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <vector>
 
-#include "replay/backends/nccl/agreement.h"
-#include "replay/backends/nccl/communicators.h"
+#include "replay/backends/nccl/calls/connected_plan.h"
+#include "replay/backends/nccl/calls/fabrics.h"
 #include "replay/backends/nccl/data_staging.h"
-#include "replay/backends/nccl/fabrics.h"
-#include "replay/backends/nccl/gpu.h"
-#include "replay/backends/nccl/gpu_clock.h"
-#include "replay/backends/nccl/lowering.h"
-#include "replay/backends/nccl/nccl_library.h"
 #include "replay/backends/nccl/node_events.h"
+#include "replay/backends/nccl/runtime/gpu_clock.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -24,14 +19,15 @@ constexpr std::chrono::milliseconds kErrorPollInterval(1);
 
 class NcclBackend final : public Backend {
  public:
-  NcclBackend(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl, Coordinator& coordinator)
-      : gpu_(std::move(gpu)), nccl_(nccl), coordinator_(coordinator), communicators_(gpu_, nccl) {}
+  NcclBackend(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl, const GpuOptions& options,
+              Coordinator& coordinator)
+      : gpu_(std::move(gpu)), options_(options), calls_(gpu_, nccl, options, coordinator) {}
 
   ~NcclBackend() override {
-    if (!unfinished_) return;
+    if (!unfinished_ && !calls_.failed_to_connect()) return;
     // Kernels may be waiting for a peer, and an orderly end would wait for them.
     if (staging_ != nullptr) staging_.release()->Cancel();
-    communicators_.Abort();
+    calls_.Abort();
     gpu_->Abandon();
   }
 
@@ -39,25 +35,11 @@ class NcclBackend final : public Backend {
                        Notes& notes) override {
     plan_ = &plan;
     fabrics_.assign(fabrics.begin(), fabrics.end());
-    CR_ASSIGN_OR_RETURN(const JobFacts job, SurveyRanks(coordinator_, gpu_->facts(), nccl_,
-                                                        UnevenCommunicators(), notes));
-    CR_RETURN_IF_ERROR(CheckTransferOrder(coordinator_, plan, fabrics));
-    abilities_ = {nccl_.features(), job.lowest_capability};
-    CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, PrepareAlone(job, notes)).status());
-    unfinished_ = true;
-    CR_RETURN_IF_ERROR(communicators_.Connect(plan, fabrics, calls_, coordinator_));
-    unfinished_ = false;
-    return absl::OkStatus();
+    return calls_.Prepare(plan, fabrics, notes, [&] { return PrepareAlone(notes); });
   }
 
   absl::Status ResetBuffers() override {
-    for (size_t index = 0; index < arenas_.size(); ++index) {
-      const Arena& arena = plan_->arenas[index];
-      if (!Serves(arena.fabric)) continue;
-      CR_RETURN_IF_ERROR(gpu_->Fill(arenas_[index], std::byte{0}, arena.size, reset_stream_));
-    }
-    CR_RETURN_IF_ERROR(gpu_->Fill(barrier_buffers_, std::byte{0},
-                                  BarrierOffset(plan_->communicators.size()), reset_stream_));
+    CR_RETURN_IF_ERROR(calls_.ZeroBuffers(reset_stream_));
     return RecordAndAwait(*gpu_, reset_done_, reset_stream_);
   }
 
@@ -65,7 +47,7 @@ class NcclBackend final : public Backend {
     origin_ = origin;
     verifying_ = hooks != nullptr;
     if (verifying_ && staging_ == nullptr) {
-      auto staging = std::make_unique<DataStaging>(*gpu_, *plan_, abilities_);
+      auto staging = std::make_unique<DataStaging>(*gpu_, *plan_, calls_.abilities());
       CR_RETURN_IF_ERROR(staging->AllocateBuffers(fabrics_));
       staging_ = std::move(staging);
     }
@@ -86,7 +68,7 @@ class NcclBackend final : public Backend {
     const Clock::time_point now = Clock::now();
     if (now < next_error_poll_) return absl::OkStatus();
     next_error_poll_ = now + kErrorPollInterval;
-    return Guarded(communicators_.AsyncError());
+    return Guarded(calls_.AsyncError());
   }
 
   absl::StatusOr<std::optional<Clock::time_point>> FinishedAt(int32_t node) override {
@@ -101,7 +83,7 @@ class NcclBackend final : public Backend {
 
   absl::Status EndPass(std::span<TimeSpan> spans) override {
     // A kernel that NCCL gave up on ends like any other, and its time must not be reported.
-    CR_RETURN_IF_ERROR(Guarded(communicators_.AsyncError()));
+    CR_RETURN_IF_ERROR(Guarded(calls_.AsyncError()));
     std::ranges::fill(lane_landmarks_, landmark_);
     for (size_t node = 0; node < events_.size(); ++node) {
       if (!events_[node].end_is_timed) continue;
@@ -113,34 +95,20 @@ class NcclBackend final : public Backend {
   }
 
   BackendInfo Info() const override {
-    return {.name = "nccl",
-            .library_path = nccl_.path(),
-            .library_version = nccl_.features().release.Text(),
-            .device = gpu_->facts().name,
-            .driver_version = gpu_->facts().driver_version,
-            .is_double = nccl_.is_double(),
-            .timing_floor = timing_floor_};
+    BackendInfo info = calls_.Info();
+    info.device = gpu_->facts().name;
+    info.driver_version = gpu_->facts().driver_version;
+    info.bus_id = gpu_->facts().bus_id;
+    info.bound_cores = gpu_->facts().bound_cores;
+    info.timing_floor = timing_floor_;
+    info.call_timer = "events";
+    return info;
   }
 
  private:
-  static Bytes BarrierOffset(size_t communicator) {
-    return kArenaAlignment * static_cast<int64_t>(communicator);
-  }
-
   bool Serves(Fabric fabric) const { return IsAmong(fabric, fabrics_); }
 
-  std::set<int32_t> UnevenCommunicators() const {
-    std::set<int32_t> ids;
-    for (const PlannedCall& call : plan_->calls) {
-      const PlannedCommunicator& communicator = plan_->communicators[call.communicator];
-      if (HasUnevenAllToAll(call, communicator.size())) ids.insert(communicator.id);
-    }
-    return ids;
-  }
-
-  absl::Status PrepareAlone(const JobFacts& job, Notes& notes) {
-    CR_RETURN_IF_ERROR(AllocateBuffers());
-    CR_RETURN_IF_ERROR(LowerCalls(job, notes));
+  absl::Status PrepareAlone(Notes& notes) {
     CR_RETURN_IF_ERROR(CreateLanes(notes));
     CR_ASSIGN_OR_RETURN(events_, CreateNodeEvents(*gpu_, *plan_, fabrics_));
     CR_ASSIGN_OR_RETURN(reset_stream_, gpu_->CreateStream());
@@ -150,45 +118,6 @@ class NcclBackend final : public Backend {
     needs_mark_ = std::ranges::any_of(plan_->nodes, [](const PlanNode& node) {
       return node.action == PlanNode::Action::kUntil && node.lane != kHostLane;
     });
-    return absl::OkStatus();
-  }
-
-  absl::Status AllocateBuffers() {
-    Bytes needed(0);
-    for (const Arena& arena : plan_->arenas) needed += Serves(arena.fabric) ? arena.size : Bytes(0);
-    CR_ASSIGN_OR_RETURN(const Bytes free, gpu_->FreeMemory());
-    const absl::Status no_room = InputError(
-        "the buffers need {} but the {} at {} has {} free; end what else runs on it, or use a GPU "
-        "with more memory",
-        FormatBytes(needed), gpu_->facts().name, gpu_->facts().bus_id, FormatBytes(free));
-    if (needed > free) return no_room;
-    arenas_.resize(plan_->arenas.size());
-    for (size_t index = 0; index < arenas_.size(); ++index) {
-      if (!Serves(plan_->arenas[index].fabric)) continue;
-      const absl::StatusOr<GpuAddress> block = gpu_->Allocate(plan_->arenas[index].size);
-      if (!block.ok()) return IsInputError(block.status()) ? no_room : block.status();
-      arenas_[index] = *block;
-    }
-    CR_ASSIGN_OR_RETURN(barrier_buffers_,
-                        gpu_->Allocate(BarrierOffset(plan_->communicators.size())));
-    return absl::OkStatus();
-  }
-
-  absl::Status LowerCalls(const JobFacts& job, Notes& notes) {
-    calls_.resize(plan_->calls.size());
-    for (int32_t index = 0; index < std::ssize(calls_); ++index) {
-      const PlannedCall& call = plan_->calls[index];
-      const PlannedCommunicator& communicator = plan_->communicators[call.communicator];
-      if (!Serves(communicator.fabric)) continue;
-      const CallSetting setting{
-          .abilities = abilities_,
-          .arena = arenas_[call.arena],
-          .barrier_buffer = barrier_buffers_ + BarrierOffset(call.communicator),
-          .uneven_communicator = job.uneven_communicators.contains(communicator.id)};
-      absl::StatusOr<std::vector<NcclOp>> ops = LowerCall(call, communicator, setting, notes);
-      if (!ops.ok()) return InContext(ops.status(), DescribeCall(*plan_, index));
-      calls_[index] = *std::move(ops);
-    }
     return absl::OkStatus();
   }
 
@@ -229,13 +158,13 @@ class NcclBackend final : public Backend {
 
   absl::Status QueueCall(const PlanNode& node, const NodeEvents& events, GpuStream stream) {
     const PlannedCall& call = plan_->calls[node.call];
-    const DataStaging::Place place{node.call, node.lane, stream, arenas_[call.arena]};
+    const DataStaging::Place place{node.call, node.lane, stream, calls_.arena(call.arena)};
     if (verifying_) CR_RETURN_IF_ERROR(staging_->QueueInputs(place));
     if (events.previous_call_node != kNoIndex) {
       CR_RETURN_IF_ERROR(gpu_->WaitFor(*events_[events.previous_call_node].end, stream));
     }
     CR_RETURN_IF_ERROR(gpu_->Record(*events.start, stream));
-    CR_RETURN_IF_ERROR(nccl_.Issue(calls_[node.call], communicators_[call.communicator], stream));
+    CR_RETURN_IF_ERROR(calls_.Issue(node.call, stream));
     return verifying_ ? staging_->QueueChecks(place) : absl::OkStatus();
   }
 
@@ -259,19 +188,14 @@ class NcclBackend final : public Backend {
   }
 
   const std::shared_ptr<Gpu> gpu_;
-  const NcclLibrary nccl_;
-  Coordinator& coordinator_;
-  Communicators communicators_;
+  const GpuOptions options_;
+  ConnectedPlan calls_;
 
   const RankPlan* plan_ = nullptr;
   std::vector<Fabric> fabrics_;
-  Abilities abilities_;
   // Indexed as in the plan.
-  std::vector<GpuAddress> arenas_;
   std::vector<GpuStream> streams_;
-  std::vector<std::vector<NcclOp>> calls_;
   std::vector<NodeEvents> events_;
-  GpuAddress barrier_buffers_{};
   GpuStream reset_stream_{};
   GpuEvent reset_done_{};
   std::optional<GpuClock> clock_;
@@ -291,19 +215,9 @@ class NcclBackend final : public Backend {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Backend>> CreateNcclBackend(const std::string& library,
-                                                           Coordinator& coordinator) {
-  // NCCL is opened first, so that a driver that it brings along is the one used. But a host
-  // without a GPU is told of that, rather than that it lacks NCCL.
-  const absl::StatusOr<NcclLibrary> nccl = NcclLibrary::Open(library);
-  if (IsInputError(nccl.status())) return nccl.status();
-  CR_ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenCudaGpu(coordinator.local_rank()));
-  CR_RETURN_IF_ERROR(nccl.status());
-  if (nccl->is_double() != gpu->facts().is_double) {
-    return InputError("only one of the CUDA driver and {} is a test double; use both or neither",
-                      nccl->path());
-  }
-  return std::make_unique<NcclBackend>(std::move(gpu), *nccl, coordinator);
+std::unique_ptr<Backend> NewNcclBackend(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl,
+                                        const GpuOptions& options, Coordinator& coordinator) {
+  return std::make_unique<NcclBackend>(std::move(gpu), nccl, options, coordinator);
 }
 
 }  // namespace commreplay

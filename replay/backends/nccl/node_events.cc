@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "replay/backends/nccl/fabrics.h"
+#include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

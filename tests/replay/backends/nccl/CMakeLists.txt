@@ -23,3 +23,5 @@ find_file(COMMREPLAY_STUB_DRIVER libcuda.so HINTS ${roots} PATH_SUFFIXES lib64/s
 foreach(path COMMREPLAY_PTXAS COMMREPLAY_REAL_NCCL COMMREPLAY_STUB_DRIVER)
   set_property(SOURCE loading_test.cc APPEND PROPERTY COMPILE_DEFINITIONS "${path}=\"${${path}}\"")
 endforeach()
+
+add_subdirectory(calls)

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <thread>
 
-#include "replay/backends/nccl/cuda_driver.h"
-#include "replay/backends/nccl/gpu.h"
+#include "replay/backends/nccl/runtime/cuda_driver.h"
+#include "replay/backends/nccl/runtime/gpu.h"
 #include "tests/doubles/doubles.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/support/files.h"
@@ -25,7 +25,7 @@ struct Rank {
       : coordinator(ranks),
         rank(ranks.rank().value()),
         peer(1 - rank),
-        gpu(OpenCudaGpu(rank).value()),
+        gpu(OpenGpu(GpuVendor::kNvidia, rank).value()),
         event(gpu->CreateEvent(EventUse::kOrdering).value()) {
     gpu->Abandon();
     for (cudaStream_t* each : {&stream, &stream2}) {
@@ -239,7 +239,7 @@ TEST(GpuDoubles, BuffersMustBeDeviceMemoryLargeEnoughAndAlive) {
 TEST(GpuDoublesDeathTest, TheHostCannotTouchDeviceMemory) {
   EXPECT_DEATH(
       {
-        const std::unique_ptr<Gpu> gpu = OpenCudaGpu(0).value();
+        const std::unique_ptr<Gpu> gpu = OpenGpu(GpuVendor::kNvidia, 0).value();
         const GpuAddress address = gpu->Allocate(Bytes(4)).value();
         std::fputs("allocated", stderr);
         *reinterpret_cast<volatile int*>(address) = 1;

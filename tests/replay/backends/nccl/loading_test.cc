@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "replay/backends/nccl/cuda_kernels.h"
-#include "replay/backends/nccl/nccl_backend.h"
-#include "replay/backends/nccl/nccl_library.h"
+#include "replay/backends/nccl/calls/nccl_library.h"
+#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/runtime/cuda_kernels.h"
 #include "tests/doubles/doubles.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/support/files.h"
@@ -29,7 +29,7 @@ void ExpectRefusal(const std::string& library, bool bad_input, const std::string
   ExpectRanksPass(
       1,
       [&](Coordinator& ranks) {
-        const absl::Status status = CreateNcclBackend(library, ranks).status();
+        const absl::Status status = OpenNcclBackend({.library = library}, ranks).status();
         EXPECT_EQ(IsInputError(status), bad_input);
         EXPECT_THAT(Message(status), HasSubstr(text));
       },
@@ -46,8 +46,8 @@ TEST(NcclLoading, TheDoublesCountAsAGpuUnlessItIsHidden) {
   const auto expect = [](bool found) {
     return [=](Coordinator& ranks) {
       Preload(doubles::NcclLibrary());
-      EXPECT_EQ(HostHasGpu(), found);
-      EXPECT_EQ(CreateNcclBackend("", ranks).ok(), found);
+      EXPECT_EQ(HostHasGpu(GpuVendor::kNvidia), found);
+      EXPECT_EQ(OpenNcclBackend({}, ranks).ok(), found);
     };
   };
   ExpectRanksPass(1, expect(true));
@@ -70,7 +70,8 @@ TEST(NcclLoading, SaysWhatIsWrongWithALibraryOrDriver) {
 TEST(NcclLoading, TheRealLibraryLoadsAndThenWantsAGpu) {
   if (!std::filesystem::exists(COMMREPLAY_REAL_NCCL)) GTEST_SKIP() << "needs the real NCCL";
   ExpectRanksPass(1, [](Coordinator&) {
-    CR_ASSERT_OK_AND_ASSIGN(const NcclLibrary nccl, NcclLibrary::Open(COMMREPLAY_REAL_NCCL));
+    CR_ASSERT_OK_AND_ASSIGN(const NcclLibrary nccl,
+                            NcclLibrary::Open(COMMREPLAY_REAL_NCCL, GpuVendor::kNvidia));
     EXPECT_EQ(nccl.path(), std::filesystem::canonical(COMMREPLAY_REAL_NCCL));
     EXPECT_FALSE(nccl.is_double());
     EXPECT_EQ(nccl.features().release.major, 2);
@@ -79,14 +80,14 @@ TEST(NcclLoading, TheRealLibraryLoadsAndThenWantsAGpu) {
   });
   if (HasRealGpu()) GTEST_SKIP() << "the rest needs a host without a GPU";
   ExpectRanksPass(1, [](Coordinator& ranks) {
-    EXPECT_FALSE(HostHasGpu());
-    const absl::Status status = CreateNcclBackend(COMMREPLAY_REAL_NCCL, ranks).status();
+    EXPECT_FALSE(HostHasGpu(GpuVendor::kNvidia));
+    const absl::Status status = OpenNcclBackend({.library = COMMREPLAY_REAL_NCCL}, ranks).status();
     EXPECT_FALSE(IsInputError(status));
     EXPECT_THAT(Message(status), AllOf(HasSubstr("no GPU"), HasSubstr("--backend mpi")));
   });
   ExpectRanksPass(1, [](Coordinator& ranks) {
     Preload(doubles::Directory() + "/libcuda.so.1");
-    EXPECT_THAT(Message(CreateNcclBackend(COMMREPLAY_REAL_NCCL, ranks).status()),
+    EXPECT_THAT(Message(OpenNcclBackend({.library = COMMREPLAY_REAL_NCCL}, ranks).status()),
                 HasSubstr("use both or neither"));
   });
 }
@@ -97,8 +98,8 @@ TEST(NcclLoading, TheToolkitsStubDriverIsNoGpu) {
   }
   ExpectRanksPass(1, [](Coordinator& ranks) {
     Preload(COMMREPLAY_STUB_DRIVER);
-    EXPECT_FALSE(HostHasGpu());
-    EXPECT_THAT(Message(CreateNcclBackend("", ranks).status()), HasSubstr("stub, not a driver"));
+    EXPECT_FALSE(HostHasGpu(GpuVendor::kNvidia));
+    EXPECT_THAT(Message(OpenNcclBackend({}, ranks).status()), HasSubstr("stub, not a driver"));
   });
 }
 

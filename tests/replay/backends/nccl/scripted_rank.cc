@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "replay/backends/nccl/nccl_backend.h"
+#include "replay/backends/nccl/open_backend.h"
 #include "replay/engine/verifier.h"
 #include "tests/doubles/doubles.h"
 #include "tests/support/files.h"
@@ -59,7 +59,7 @@ int32_t ScriptedRank::Wait(PlanNode::Action action, Nanos duration, int32_t lane
 }
 
 absl::Status ScriptedRank::Prepare() {
-  CR_ASSIGN_OR_RETURN(backend, CreateNcclBackend(doubles::NcclLibrary(), coordinator_));
+  CR_ASSIGN_OR_RETURN(backend, OpenNcclBackend({.library = doubles::NcclLibrary()}, coordinator_));
   constexpr Fabric kFabrics[] = {Fabric::kDevice};
   return backend->Prepare(plan, kFabrics, notes);
 }

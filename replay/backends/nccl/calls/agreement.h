@@ -1,0 +1,43 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_AGREEMENT_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_AGREEMENT_H_
+
+// What the ranks settle between them before a replay. All ranks make each call together, and all
+// get an error if one does, so that none goes on to wait for one that has given up.
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/coordinator.h"
+#include "replay/backends/nccl/calls/nccl_library.h"
+#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/plan/rank_plan.h"
+#include "trace_schema/model/note.h"
+
+namespace commreplay {
+
+// This rank's failure, or else that of the lowest rank that has one; otherwise whether all ranks
+// have an outcome yet.
+absl::StatusOr<bool> PoolOutcomes(Coordinator& coordinator, const std::optional<absl::Status>& own);
+
+// Refuses sends and receives that pair by tag and out of order, as gloo's may.
+absl::Status CheckTransferOrder(Coordinator& coordinator, const RankPlan& plan,
+                                std::span<const Fabric> fabrics);
+
+struct JobFacts {
+  // Of the oldest GPU.
+  int lowest_capability = 0;
+  // The ids of communicators on which some member has an all-to-all with uneven shares.
+  std::set<int32_t> uneven_communicators;
+};
+
+// Refuses ranks that share a GPU or have loaded different releases.
+absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& gpu,
+                                     const NcclLibrary& nccl,
+                                     const std::set<int32_t>& uneven_communicators, Notes& notes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_AGREEMENT_H_

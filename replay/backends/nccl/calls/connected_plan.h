@@ -1,0 +1,71 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CONNECTED_PLAN_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CONNECTED_PLAN_H_
+
+#include <memory>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "replay/backends/backend_info.h"
+#include "replay/backends/coordinator.h"
+#include "replay/backends/gpu_options.h"
+#include "replay/backends/nccl/calls/agreement.h"
+#include "replay/backends/nccl/calls/communicators.h"
+#include "replay/backends/nccl/calls/lowering.h"
+
+namespace commreplay {
+
+// A rank's calls, ready to be issued: lowered for the loaded library, with buffers, and on
+// communicators that have made their connections.
+class ConnectedPlan {
+ public:
+  // `coordinator` outlives it.
+  ConnectedPlan(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl, const GpuOptions& options,
+                Coordinator& coordinator);
+
+  // All ranks call it together, and all fail if one does. `prepare_alone` runs once the buffers
+  // exist and before any communicator does, which is the time to allocate.
+  absl::Status Prepare(const RankPlan& plan, std::span<const Fabric> fabrics, Notes& notes,
+                       absl::FunctionRef<absl::Status()> prepare_alone);
+  // Prepare failed while NCCL may have had work on the GPU.
+  bool failed_to_connect() const { return connecting_; }
+
+  const Abilities& abilities() const { return abilities_; }
+  GpuAddress arena(int32_t index) const { return arenas_[index]; }
+
+  absl::Status ZeroBuffers(GpuStream stream);
+  absl::Status Issue(int32_t call, GpuStream stream) const {
+    return nccl_.Issue(calls_[call], communicators_[plan_->calls[call].communicator], stream);
+  }
+  absl::Status AsyncError() const { return communicators_.AsyncError(); }
+  void Abort() { communicators_.Abort(); }
+
+  // What is known of the library.
+  BackendInfo Info() const;
+
+ private:
+  bool Serves(Fabric fabric) const;
+  std::set<int32_t> UnevenCommunicators() const;
+  absl::Status AllocateBuffers();
+  absl::Status LowerCalls(const JobFacts& job, Notes& notes);
+
+  const std::shared_ptr<Gpu> gpu_;
+  const NcclLibrary nccl_;
+  const GpuOptions options_;
+  Coordinator& coordinator_;
+  Communicators communicators_;
+
+  const RankPlan* plan_ = nullptr;
+  std::vector<Fabric> fabrics_;
+  Abilities abilities_;
+  // Indexed as in the plan.
+  std::vector<GpuAddress> arenas_;
+  std::vector<std::vector<NcclOp>> calls_;
+  GpuAddress barrier_buffers_{};
+  bool connecting_ = false;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CONNECTED_PLAN_H_

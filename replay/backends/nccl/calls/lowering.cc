@@ -1,0 +1,194 @@
+#include "replay/backends/nccl/calls/lowering.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+bool IsEven(const Op& op, int group_size) {
+  const Elements share = std::max(op.input, op.output) / group_size;
+  const auto all_equal = [&](const std::vector<Elements>& shares) {
+    return std::ranges::all_of(shares, [&](Elements each) { return each == share; });
+  };
+  if (op.kind == Kind::kAllToAll && op.input != op.output) return false;
+  return op.splits == nullptr || (all_equal(op.splits->input) && all_equal(op.splits->output));
+}
+
+// Turns one planned operation into NCCL functions.
+class OpLowering {
+ public:
+  OpLowering(const PlannedOp& planned, const PlannedCommunicator& communicator,
+             const CallSetting& setting, std::vector<NcclOp>& lowered, Notes& notes)
+      : op_(planned.op),
+        setting_(setting),
+        size_(communicator.size()),
+        own_rank_(communicator.own_rank),
+        input_(setting.arena + planned.input_offset),
+        output_(setting.arena + planned.output_offset),
+        stand_in_(ChooseStandIn(op_, setting.abilities)),
+        lowered_(lowered),
+        notes_(notes) {}
+
+  void Run() {
+    if (op_.kind == Kind::kBarrier) {
+      lowered_.push_back({.kind = Kind::kAllReduce,
+                          .type = DataType::kFloat32,
+                          .count = Elements(1),
+                          .input = setting_.barrier_buffer,
+                          .output = setting_.barrier_buffer});
+      return;
+    }
+    NoteStandIn(op_, setting_.abilities, notes_);
+    switch (op_.kind) {
+      case Kind::kAllGather:
+        return IsEven(op_, size_) ? Native(op_.input) : BroadcastShares();
+      case Kind::kReduceScatter:
+        return IsEven(op_, size_) ? Native(op_.output) : ReduceShares();
+      case Kind::kAllToAll:
+        return AllToAll();
+      case Kind::kGather:
+        return Gather();
+      case Kind::kScatter:
+        return Scatter();
+      default:
+        return Native(std::max(op_.input, op_.output));
+    }
+  }
+
+ private:
+  void Add(Kind kind, GroupRank partner, Elements count, GpuAddress input, GpuAddress output) {
+    const int64_t parts = ElementSize(op_.type).value() / ElementSize(stand_in_.type).value();
+    lowered_.push_back(
+        {kind, stand_in_.type, stand_in_.reduce_op, partner, count * parts, input, output});
+  }
+
+  void Native(Elements count) {
+    const bool has_partner = Info(op_.kind).partner != Partner::kNone;
+    Add(op_.kind, has_partner ? op_.root_or_peer : GroupRank(0), count, input_, output_);
+  }
+
+  // Both ends know when a share is empty, and both leave it out.
+  void Transfer(Kind kind, GroupRank peer, Elements count, GpuAddress buffer) {
+    if (count > Elements(0)) Add(kind, peer, count, buffer, buffer);
+  }
+
+  // Calls `visit(member, count, address)` for each share of a side.
+  template <typename Visit>
+  void ForEachShare(Elements (Op::*share_of)(GroupRank, int) const, GpuAddress address,
+                    Visit visit) {
+    for (GroupRank member(0); member < GroupRank(size_); member += GroupRank(1)) {
+      const Elements count = (op_.*share_of)(member, size_);
+      visit(member, count, address);
+      address = address + SizeOf(count, op_.type);
+    }
+  }
+
+  // NCCL has no uneven all-gather or reduce-scatter; PyTorch issues them like this too.
+  void BroadcastShares() {
+    ForEachShare(&Op::OutputShare, output_, [&](GroupRank root, Elements count, GpuAddress share) {
+      Add(Kind::kBroadcast, root, count, root == own_rank_ ? input_ : share, share);
+    });
+    AddNote(notes_, note_kind::kSubstituted,
+            "all_gather with uneven shares runs as a group of broadcasts, as in PyTorch");
+  }
+
+  void ReduceShares() {
+    ForEachShare(&Op::InputShare, input_, [&](GroupRank root, Elements count, GpuAddress share) {
+      Add(Kind::kReduce, root, count, share, root == own_rank_ ? output_ : share);
+    });
+    AddNote(notes_, note_kind::kSubstituted,
+            "reduce_scatter with uneven shares runs as a group of reduces, as in PyTorch");
+  }
+
+  void SendShares() {
+    ForEachShare(&Op::InputShare, input_, [&](GroupRank peer, Elements count, GpuAddress share) {
+      Transfer(Kind::kSend, peer, count, share);
+    });
+  }
+
+  void ReceiveShares() {
+    ForEachShare(&Op::OutputShare, output_, [&](GroupRank peer, Elements count, GpuAddress share) {
+      Transfer(Kind::kRecv, peer, count, share);
+    });
+  }
+
+  bool LibraryHasKind() {
+    const NcclFeatures& nccl = setting_.abilities.nccl;
+    if (nccl.all_to_all) return true;
+    AddNote(notes_, note_kind::kSubstituted,
+            fmt::format("{} runs as a group of sends and receives, because NCCL {} has no function "
+                        "for it (that came with {})",
+                        Name(op_.kind), nccl.release.Text(), nccl_since::kAllToAll.Text()));
+    return false;
+  }
+
+  void AllToAll() {
+    // Sends and receives are the only form that an uneven all-to-all has in any release.
+    if (!setting_.uneven_communicator && LibraryHasKind()) return Native(op_.input / size_);
+    SendShares();
+    ReceiveShares();
+  }
+
+  void Gather() {
+    if (LibraryHasKind()) return Native(op_.input);
+    Transfer(Kind::kSend, op_.root_or_peer, op_.input, input_);
+    if (own_rank_ == op_.root_or_peer) ReceiveShares();
+  }
+
+  void Scatter() {
+    if (LibraryHasKind()) return Native(op_.output);
+    if (own_rank_ == op_.root_or_peer) SendShares();
+    Transfer(Kind::kRecv, op_.root_or_peer, op_.output, output_);
+  }
+
+  const Op& op_;
+  const CallSetting& setting_;
+  const int size_;
+  const GroupRank own_rank_;
+  const GpuAddress input_;
+  const GpuAddress output_;
+  const StandIn stand_in_;
+  std::vector<NcclOp>& lowered_;
+  Notes& notes_;
+};
+
+absl::Status CheckTransfers(const std::vector<NcclOp>& ops, const NcclFeatures& nccl) {
+  const auto needs = [&](std::string_view what, NcclRelease first) {
+    return InputError("{} needs NCCL {} or later, but {} is loaded; name another with --library",
+                      what, first.Text(), nccl.release.Text());
+  };
+  std::set<std::pair<Kind, GroupRank>> seen;
+  for (const NcclOp& op : ops) {
+    if (!IsPointToPoint(op.kind)) continue;
+    if (!nccl.send_recv) return needs("sending and receiving", nccl_since::kSendRecv);
+    if (!nccl.repeated_peer && !seen.emplace(op.kind, op.root_or_peer).second) {
+      return needs("a group with several transfers to one peer", nccl_since::kRepeatedPeer);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool HasUnevenAllToAll(const PlannedCall& call, int group_size) {
+  return std::ranges::any_of(call.ops, [&](const PlannedOp& planned) {
+    return planned.op.kind == Kind::kAllToAll && !IsEven(planned.op, group_size);
+  });
+}
+
+absl::StatusOr<std::vector<NcclOp>> LowerCall(const PlannedCall& call,
+                                              const PlannedCommunicator& communicator,
+                                              const CallSetting& setting, Notes& notes) {
+  std::vector<NcclOp> lowered;
+  for (const PlannedOp& planned : call.ops) {
+    OpLowering(planned, communicator, setting, lowered, notes).Run();
+  }
+  CR_RETURN_IF_ERROR(CheckTransfers(lowered, setting.abilities.nccl));
+  return lowered;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,72 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_NCCL_LIBRARY_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_NCCL_LIBRARY_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/nccl/calls/nccl_release.h"
+#include "replay/backends/nccl/runtime/gpu.h"
+#include "trace_schema/model/data_type.h"
+#include "trace_schema/model/kind.h"
+
+namespace commreplay {
+
+enum class NcclComm : uintptr_t {};
+
+// The arguments of one NCCL function. Kind, type and reduce op are ones that the library has.
+struct NcclOp {
+  Kind kind = Kind::kAllReduce;
+  DataType type = DataType::kUint8;
+  ReduceOp reduce_op = ReduceOp::kSum;
+  GroupRank root_or_peer{0};
+  // One member's share.
+  Elements count{0};
+  GpuAddress input{};
+  GpuAddress output{};
+};
+
+// A loaded NCCL. Copies share it.
+class NcclLibrary {
+ public:
+  static constexpr size_t kIdSize = 128;
+
+  // An empty `path` means libnccl.so.2, wherever the loader finds it.
+  static absl::StatusOr<NcclLibrary> Open(const std::string& path, GpuVendor vendor);
+
+  const std::string& path() const { return path_; }
+  const NcclFeatures& features() const { return features_; }
+  bool is_double() const { return is_double_; }
+
+  // The process that makes an id must live until the communicator exists.
+  absl::StatusOr<std::string> NewCommunicatorId() const;
+  // Blocks until all members have joined.
+  absl::StatusOr<NcclComm> Join(std::string_view id, int size, GroupRank own_rank) const;
+
+  // Queues `ops` as one group.
+  absl::Status Issue(std::span<const NcclOp> ops, NcclComm comm, GpuStream stream) const;
+  absl::Status AsyncError(NcclComm comm) const;
+
+  // For communicators whose work is done.
+  void Destroy(std::span<const NcclComm> comms) const;
+  // Ends their kernels too.
+  void Abort(std::span<const NcclComm> comms) const;
+
+ private:
+  // Keeps nccl.h, and with it most of the Toolkit, out of this header.
+  struct Functions;
+
+  NcclLibrary() = default;
+
+  std::shared_ptr<const Functions> functions_;
+  std::string path_;
+  NcclFeatures features_;
+  bool is_double_ = false;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_NCCL_LIBRARY_H_

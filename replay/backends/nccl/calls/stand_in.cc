@@ -1,0 +1,100 @@
+#include "replay/backends/nccl/calls/stand_in.h"
+
+#include "replay/backends/mpi/element_format.h"
+
+namespace commreplay {
+namespace {
+
+constexpr int kFloat8Capability = 90;
+
+bool IsFloat8(DataType type) {
+  return type == DataType::kFloat8E4M3 || type == DataType::kFloat8E5M2;
+}
+
+DataType ChooseType(const Op& op, const Abilities& abilities) {
+  const bool reduces = Info(op.kind).reduces;
+  if (op.type == DataType::kBool || op.type == DataType::kInt16) return DataType::kUint8;
+  if (op.type == DataType::kBfloat16 && !abilities.nccl.bfloat16) return DataType::kFloat16;
+  const bool has_float8 =
+      abilities.nccl.float8 && (!reduces || abilities.lowest_capability >= kFloat8Capability);
+  return IsFloat8(op.type) && !has_float8 ? DataType::kUint8 : op.type;
+}
+
+std::string WhyTypeIsMissing(DataType type, const Abilities& abilities) {
+  if (type == DataType::kInt16) return "no release of NCCL has it";
+  if (IsFloat8(type) && abilities.nccl.float8) {
+    return fmt::format("reducing it needs sm_{} and the job has a GPU with sm_{}",
+                       kFloat8Capability, abilities.lowest_capability);
+  }
+  return fmt::format("it needs NCCL {} and {} is loaded",
+                     (IsFloat8(type) ? nccl_since::kFloat8 : nccl_since::kBfloat16).Text(),
+                     abilities.nccl.release.Text());
+}
+
+bool SumsForAverage(const Op& op, StandIn stand_in) {
+  return Info(op.kind).reduces && op.reduce_op == ReduceOp::kAverage &&
+         stand_in.reduce_op == ReduceOp::kSum;
+}
+
+// The type whose numbers the stand-in computes with. The verifier's int16 values fit in one byte,
+// so reducing their two bytes apart gives the right int16.
+DataType NumberType(const Op& op, StandIn stand_in) {
+  return Info(op.kind).reduces && IsFloatingPoint(op.type) ? stand_in.type : op.type;
+}
+
+// The two types have one width.
+void Convert(DataType from, DataType to, int divisor, std::span<std::byte> data) {
+  if (from == to && divisor == 1) return;
+  const int64_t count = std::ssize(data) / ElementSize(from).value();
+  for (int64_t i = 0; i < count; ++i) {
+    const double value = WithFormat(from, [&]<typename Format>(Format) {
+      return static_cast<double>(Format::Load(data.data(), i));
+    });
+    WithFormat(to, [&]<typename Format>(Format) {
+      Format::Store(data.data(), i, static_cast<typename Format::Value>(value / divisor));
+    });
+  }
+}
+
+}  // namespace
+
+StandIn ChooseStandIn(const Op& op, const Abilities& abilities) {
+  const DataType type = ChooseType(op, abilities);
+  if (!Info(op.kind).reduces) return {type};
+  if (op.type == DataType::kBool) {
+    const bool is_and = op.reduce_op == ReduceOp::kProduct || op.reduce_op == ReduceOp::kMin;
+    return {type, is_and ? ReduceOp::kMin : ReduceOp::kMax};
+  }
+  // An integer that stands in for a float would round the average.
+  const bool has_average =
+      abilities.nccl.average && IsFloatingPoint(type) == IsFloatingPoint(op.type);
+  return {type, op.reduce_op == ReduceOp::kAverage && !has_average ? ReduceOp::kSum : op.reduce_op};
+}
+
+void NoteStandIn(const Op& op, const Abilities& abilities, Notes& notes) {
+  // PyTorch too gives NCCL a bool as a uint8, so the recorded job ran the same way.
+  if (op.type == DataType::kBool) return;
+  const StandIn stand_in = ChooseStandIn(op, abilities);
+  if (stand_in.type != op.type) {
+    AddNote(notes, note_kind::kSubstituted,
+            fmt::format("{} is {} as the same bytes of {}, because {}", Name(op.type),
+                        Info(op.kind).reduces ? "reduced" : "moved", Name(stand_in.type),
+                        WhyTypeIsMissing(op.type, abilities)));
+  }
+  if (!SumsForAverage(op, stand_in)) return;
+  AddNote(notes, note_kind::kSubstituted,
+          abilities.nccl.average
+              ? fmt::format("avg of {} runs as sum, because an integer stands in", Name(op.type))
+              : fmt::format("avg runs as sum, because it needs NCCL {} and {} is loaded",
+                            nccl_since::kAverage.Text(), abilities.nccl.release.Text()));
+}
+
+void ToStandIn(const Op& op, StandIn stand_in, std::span<std::byte> input) {
+  Convert(op.type, NumberType(op, stand_in), /*divisor=*/1, input);
+}
+
+void FromStandIn(const Op& op, StandIn stand_in, int group_size, std::span<std::byte> output) {
+  Convert(NumberType(op, stand_in), op.type, SumsForAverage(op, stand_in) ? group_size : 1, output);
+}
+
+}  // namespace commreplay

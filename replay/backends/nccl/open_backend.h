@@ -1,0 +1,24 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_OPEN_BACKEND_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_OPEN_BACKEND_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/backend.h"
+#include "replay/backends/coordinator.h"
+#include "replay/backends/gpu_options.h"
+
+namespace commreplay {
+
+// Whether this host has a GPU of that vendor for this process, working or not. It decides the
+// default back end, so that a broken driver or library is an error and never a quiet run on MPI.
+bool HostHasGpu(GpuVendor vendor);
+
+// Opens the vendor's runtime and library, and takes this rank's GPU. It makes no call on
+// `coordinator`, which must outlive the back end, before Prepare.
+absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& options,
+                                                         Coordinator& coordinator);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_OPEN_BACKEND_H_

@@ -1,0 +1,63 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_CUDA_DRIVER_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_CUDA_DRIVER_H_
+
+#include <cudaTypedefs.h>
+
+#include "absl/status/statusor.h"
+
+namespace commreplay {
+
+// Each function, less its "cu", with the revision of it that CUDA 11.3 has. The plain names in
+// cuda.h stand for the newest revisions, which older drivers lack.
+#define CR_CUDA_FUNCTIONS(X)        \
+  X(CtxSetCurrent, 4000)            \
+  X(DeviceGet, 2000)                \
+  X(DeviceGetAttribute, 2000)       \
+  X(DeviceGetCount, 2000)           \
+  X(DeviceGetName, 2000)            \
+  X(DeviceGetPCIBusId, 4010)        \
+  X(DevicePrimaryCtxRelease, 11000) \
+  X(DevicePrimaryCtxRetain, 7000)   \
+  X(DriverGetVersion, 2020)         \
+  X(EventCreate, 2000)              \
+  X(EventDestroy, 4000)             \
+  X(EventElapsedTime, 2000)         \
+  X(EventQuery, 2000)               \
+  X(EventRecord, 2000)              \
+  X(GetErrorName, 6000)             \
+  X(GetErrorString, 6000)           \
+  X(LaunchHostFunc, 10000)          \
+  X(LaunchKernel, 4000)             \
+  X(MemAlloc, 3020)                 \
+  X(MemFree, 3020)                  \
+  X(MemFreeHost, 2000)              \
+  X(MemGetInfo, 3020)               \
+  X(MemHostAlloc, 2020)             \
+  X(MemcpyDtoHAsync, 3020)          \
+  X(MemcpyHtoDAsync, 3020)          \
+  X(MemsetD8Async, 3020)            \
+  X(ModuleGetFunction, 2000)        \
+  X(ModuleLoadData, 2000)           \
+  X(ModuleUnload, 2000)             \
+  X(StreamCreate, 2000)             \
+  X(StreamDestroy, 4000)            \
+  X(StreamWaitEvent, 3020)
+
+// The functions of libcuda.so.1.
+struct CudaDriver {
+  // Opens and starts the driver.
+  static absl::StatusOr<CudaDriver> Load();
+
+  // A RunError that names the driver's error, unless `result` is success.
+  absl::Status Check(CUresult result, const char* function) const;
+
+#define CR_DECLARE(name, revision) PFN_cu##name##_v##revision name = nullptr;
+  CR_CUDA_FUNCTIONS(CR_DECLARE)
+#undef CR_DECLARE
+
+  bool is_double = false;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_CUDA_DRIVER_H_

@@ -1,0 +1,228 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <vector>
+
+#include "replay/backends/nccl/runtime/cuda_driver.h"
+#include "replay/backends/nccl/runtime/cuda_kernels.h"
+#include "replay/backends/nccl/runtime/cuda_presence.h"
+#include "replay/backends/nccl/runtime/gpu.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+#define CR_CUDA(function, ...) driver_.Check(driver_.function(__VA_ARGS__), "cu" #function)
+
+namespace commreplay {
+namespace {
+
+CUdeviceptr Native(GpuAddress address) { return static_cast<CUdeviceptr>(address); }
+CUstream Native(GpuStream stream) { return reinterpret_cast<CUstream>(stream); }
+CUevent Native(GpuEvent event) { return reinterpret_cast<CUevent>(event); }
+
+// "580.65.06 (CUDA 13.0)". The driver's interface gives only the second part.
+std::string DescribeDriver(int cuda_version, bool is_double) {
+  const std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
+  std::string release;
+  if (!is_double) std::ifstream("/sys/module/nvidia/version") >> release;
+  return release.empty() ? cuda : fmt::format("{} ({})", release, cuda);
+}
+
+int HardwareQueues() {
+  constexpr int kDefault = 8;
+  constexpr int kMost = 32;
+  const char* setting = std::getenv(kHardwareQueuesVariable);
+  const int asked = setting == nullptr ? 0 : std::atoi(setting);
+  return asked > 0 ? std::min(asked, kMost) : kDefault;
+}
+
+class CudaGpu final : public Gpu {
+ public:
+  explicit CudaGpu(const CudaDriver& driver) : driver_(driver) {}
+  CudaGpu(const CudaGpu&) = delete;
+  CudaGpu& operator=(const CudaGpu&) = delete;
+
+  ~CudaGpu() override {
+    if (context_ == nullptr || abandoned_) return;
+    driver_.CtxSetCurrent(context_);
+    for (CUevent event : events_) driver_.EventDestroy(event);
+    for (CUstream stream : streams_) driver_.StreamDestroy(stream);
+    for (CUdeviceptr block : blocks_) driver_.MemFree(block);
+    for (void* block : pinned_blocks_) driver_.MemFreeHost(block);
+    if (module_ != nullptr) driver_.ModuleUnload(module_);
+    driver_.DevicePrimaryCtxRelease(device_);
+  }
+
+  absl::Status Open(int local_rank) {
+    CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetCount, &facts_.visible_gpus));
+    if (facts_.visible_gpus < 1) return RunError("the CUDA driver finds no GPU");
+    CR_RETURN_IF_ERROR(CR_CUDA(DeviceGet, &device_, local_rank % facts_.visible_gpus));
+    CR_RETURN_IF_ERROR(ReadFacts());
+    return InContext(Enter(), fmt::format("cannot use the {} at {}", facts_.name, facts_.bus_id));
+  }
+
+  const GpuFacts& facts() const override { return facts_; }
+
+  absl::Status UseOnThisThread() override { return CR_CUDA(CtxSetCurrent, context_); }
+
+  void Abandon() override { abandoned_ = true; }
+
+  absl::StatusOr<Bytes> FreeMemory() override {
+    size_t free = 0;
+    size_t total = 0;
+    CR_RETURN_IF_ERROR(CR_CUDA(MemGetInfo, &free, &total));
+    return Bytes(static_cast<int64_t>(free));
+  }
+
+  absl::StatusOr<GpuAddress> Allocate(Bytes size) override {
+    CUdeviceptr block = 0;
+    // The driver refuses a size of 0.
+    const CUresult result = driver_.MemAlloc(&block, std::max<int64_t>(size.value(), 1));
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      return InputError("the GPU has no room for a block of {}", FormatBytes(size));
+    }
+    CR_RETURN_IF_ERROR(driver_.Check(result, "cuMemAlloc"));
+    blocks_.push_back(block);
+    return static_cast<GpuAddress>(block);
+  }
+
+  absl::StatusOr<std::span<std::byte>> AllocatePinned(Bytes size) override {
+    void* block = nullptr;
+    CR_RETURN_IF_ERROR(CR_CUDA(MemHostAlloc, &block, size.value(), 0));
+    pinned_blocks_.push_back(block);
+    return std::span(static_cast<std::byte*>(block), size.value());
+  }
+
+  absl::StatusOr<GpuStream> CreateStream() override {
+    CUstream stream = nullptr;
+    CR_RETURN_IF_ERROR(CR_CUDA(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    streams_.push_back(stream);
+    return GpuStream{reinterpret_cast<uintptr_t>(stream)};
+  }
+
+  absl::StatusOr<GpuEvent> CreateEvent(EventUse use) override {
+    CUevent event = nullptr;
+    CR_RETURN_IF_ERROR(
+        CR_CUDA(EventCreate, &event,
+                use == EventUse::kTiming ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
+    events_.push_back(event);
+    return GpuEvent{reinterpret_cast<uintptr_t>(event)};
+  }
+
+  absl::Status Record(GpuEvent event, GpuStream stream) override {
+    return CR_CUDA(EventRecord, Native(event), Native(stream));
+  }
+
+  absl::Status WaitFor(GpuEvent event, GpuStream stream) override {
+    return CR_CUDA(StreamWaitEvent, Native(stream), Native(event), 0);
+  }
+
+  absl::StatusOr<bool> HasHappened(GpuEvent event) override {
+    const CUresult result = driver_.EventQuery(Native(event));
+    if (result == CUDA_ERROR_NOT_READY) return false;
+    CR_RETURN_IF_ERROR(driver_.Check(result, "cuEventQuery"));
+    return true;
+  }
+
+  absl::StatusOr<Nanos> TimeBetween(GpuEvent from, GpuEvent to) override {
+    float millis = 0;
+    CR_RETURN_IF_ERROR(CR_CUDA(EventElapsedTime, &millis, Native(from), Native(to)));
+    return Nanos(std::llround(static_cast<double>(millis) * 1e6));
+  }
+
+  absl::Status Fill(GpuAddress to, std::byte value, Bytes size, GpuStream stream) override {
+    if (size == Bytes(0)) return absl::OkStatus();
+    return CR_CUDA(MemsetD8Async, Native(to), static_cast<unsigned char>(value), size.value(),
+                   Native(stream));
+  }
+
+  absl::Status Upload(std::span<const std::byte> pinned, GpuAddress to, GpuStream stream) override {
+    return CR_CUDA(MemcpyHtoDAsync, Native(to), pinned.data(), pinned.size(), Native(stream));
+  }
+
+  absl::Status Download(GpuAddress from, std::span<std::byte> pinned, GpuStream stream) override {
+    return CR_CUDA(MemcpyDtoHAsync, pinned.data(), Native(from), pinned.size(), Native(stream));
+  }
+
+  absl::Status CallOnHost(void (*function)(void*), void* argument, GpuStream stream) override {
+    return CR_CUDA(LaunchHostFunc, Native(stream), function, argument);
+  }
+
+  absl::Status Delay(Nanos duration, GpuStream stream) override {
+    return Launch(delay_kernel_, stream, CUdeviceptr{0}, int64_t{duration.count()});
+  }
+
+  absl::Status MarkTime(GpuStream stream) override {
+    return Launch(mark_kernel_, stream, Native(mark_));
+  }
+
+  absl::Status DelayUntil(Nanos after_mark, GpuStream stream) override {
+    return Launch(delay_kernel_, stream, Native(mark_), int64_t{after_mark.count()});
+  }
+
+ private:
+  absl::Status ReadFacts() {
+    std::array<char, 256> text{};
+    CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetName, text.data(), text.size() - 1, device_));
+    facts_.name = text.data();
+    CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetPCIBusId, text.data(), text.size() - 1, device_));
+    facts_.bus_id = text.data();
+    int major = 0;
+    int minor = 0;
+    CR_RETURN_IF_ERROR(
+        CR_CUDA(DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_));
+    CR_RETURN_IF_ERROR(
+        CR_CUDA(DeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_));
+    facts_.capability = major * 10 + minor;
+    int version = 0;
+    CR_RETURN_IF_ERROR(CR_CUDA(DriverGetVersion, &version));
+    facts_.driver_version = DescribeDriver(version, driver_.is_double);
+    facts_.hardware_queues = HardwareQueues();
+    facts_.is_double = driver_.is_double;
+    return absl::OkStatus();
+  }
+
+  absl::Status Enter() {
+    // The runtime inside NCCL takes its GPU from the thread's context, and shares the primary one.
+    CR_RETURN_IF_ERROR(CR_CUDA(DevicePrimaryCtxRetain, &context_, device_));
+    CR_RETURN_IF_ERROR(UseOnThisThread());
+    CR_RETURN_IF_ERROR(InContext(CR_CUDA(ModuleLoadData, &module_, kCudaKernels),
+                                 "the delay kernel needs sm_60 and the driver's PTX compiler"));
+    CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &delay_kernel_, module_, "delay"));
+    CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &mark_kernel_, module_, "mark_time"));
+    CR_ASSIGN_OR_RETURN(mark_, Allocate(Bytes(sizeof(uint64_t))));
+    return absl::OkStatus();
+  }
+
+  template <typename... Parameters>
+  absl::Status Launch(CUfunction kernel, GpuStream stream, Parameters... parameters) {
+    void* addresses[] = {&parameters...};
+    return CR_CUDA(LaunchKernel, kernel, 1, 1, 1, 1, 1, 1, 0, Native(stream), addresses, nullptr);
+  }
+
+  const CudaDriver driver_;
+  GpuFacts facts_;
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  CUmodule module_ = nullptr;
+  CUfunction delay_kernel_ = nullptr;
+  CUfunction mark_kernel_ = nullptr;
+  GpuAddress mark_{};
+  std::vector<CUdeviceptr> blocks_;
+  std::vector<void*> pinned_blocks_;
+  std::vector<CUstream> streams_;
+  std::vector<CUevent> events_;
+  bool abandoned_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Gpu>> OpenGpu(GpuVendor /*vendor*/, int local_rank) {
+  CR_ASSIGN_OR_RETURN(const CudaDriver driver, CudaDriver::Load());
+  auto gpu = std::make_unique<CudaGpu>(driver);
+  CR_RETURN_IF_ERROR(gpu->Open(local_rank));
+  return gpu;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,60 @@
+// Uses no CUDA header, so that a build without them still knows a GPU host when it runs on one.
+
+#include "replay/backends/nccl/runtime/cuda_presence.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "replay/backends/nccl/open_backend.h"
+
+namespace commreplay {
+namespace {
+
+// Results of cuInit.
+constexpr int kStubLibrary = 34;
+constexpr int kNoDevice = 100;
+
+// "NoDevFiles" is what Slurm gives a job without GPUs.
+bool AllGpusHidden() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible == nullptr) return false;
+  const std::string_view list = visible;
+  return list.empty() || list.starts_with('-') || list == "NoDevFiles";
+}
+
+// access() heeds the device controls of containers and schedulers.
+bool CanReachDeviceFile() {
+  glob_t files{};
+  const bool reachable = glob("/dev/nvidia[0-9]*", 0, nullptr, &files) == 0 &&
+                         std::any_of(files.gl_pathv, files.gl_pathv + files.gl_pathc,
+                                     [](const char* file) { return access(file, R_OK) == 0; });
+  globfree(&files);
+  return reachable;
+}
+
+}  // namespace
+
+absl::StatusOr<SharedLibrary> OpenCudaDriver() {
+  absl::StatusOr<SharedLibrary> driver = SharedLibrary::Open("libcuda.so.1");
+  if (driver.ok()) setenv(kHardwareQueuesVariable, "32", /*overwrite=*/0);
+  return driver;
+}
+
+bool HostHasGpu(GpuVendor vendor) {
+  if (vendor != GpuVendor::kNvidia) return false;
+  if (AllGpusHidden()) return false;
+  if (CanReachDeviceFile()) return true;
+  // The driver creates the device files on first use, and under WSL there are none.
+  const absl::StatusOr<SharedLibrary> driver = OpenCudaDriver();
+  if (!driver.ok()) return false;
+  const auto init = driver->Find<int (*)(unsigned)>("cuInit");
+  if (init == nullptr) return false;
+  const int result = init(0);
+  return result != kStubLibrary && result != kNoDevice;
+}
+
+}  // namespace commreplay

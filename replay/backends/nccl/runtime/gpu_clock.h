@@ -1,0 +1,49 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_GPU_CLOCK_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_GPU_CLOCK_H_
+
+#include <array>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/backend.h"
+#include "replay/backends/nccl/runtime/gpu.h"
+
+namespace commreplay {
+
+// An event that has happened, and when.
+struct Landmark {
+  GpuEvent event{};
+  Clock::time_point time;
+};
+
+// Relates the GPU's time to the host's. All calls need an idle GPU.
+class GpuClock {
+ public:
+  // Also runs each of our kernels once: a first launch loads it, which can wait for other kernels.
+  static absl::StatusOr<GpuClock> Create(Gpu& gpu);
+
+  // What two events read around a kernel that does nothing.
+  absl::StatusOr<Nanos> MeasureFloor();
+
+  // Valid until the next call. Its time is late by what it takes the host to see an event.
+  absl::StatusOr<Landmark> TakeLandmark();
+
+  // Calls Gpu::MarkTime, and returns the time of the mark.
+  absl::StatusOr<Clock::time_point> Mark(const Landmark& landmark);
+
+ private:
+  explicit GpuClock(Gpu& gpu) : gpu_(&gpu) {}
+
+  Gpu* gpu_;
+  GpuStream stream_{};
+  std::array<GpuEvent, 4> candidates_{};
+  GpuEvent before_{};
+  GpuEvent after_{};
+};
+
+// When `event` happened. Give it the events of a stream in order: it moves `landmark` along, so
+// that the few digits of Gpu::TimeBetween are always spent on a short interval.
+absl::StatusOr<Clock::time_point> TimeOf(Gpu& gpu, GpuEvent event, Landmark& landmark);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_GPU_CLOCK_H_

@@ -1,0 +1,1 @@
+commreplay_double(cuda_double cuda 1 device.cc driver_api.cc memory.cc)
