@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include <set>
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/link/walk.h"
@@ -38,6 +39,7 @@ RankResult ResultOfRank(const RankTrace& trace, Nanos start_offset,
                     .environment = std::move(timings.environment),
                     .passes = std::move(timings.passes)};
   for (PassTimings& pass : result.passes) {
+    if (pass.calls.empty()) continue;
     std::vector<TimeSpan> in_trace_order;
     for (const int32_t planned : planned_call_of) in_trace_order.push_back(pass.calls[planned]);
     pass.calls = std::move(in_trace_order);
@@ -51,15 +53,30 @@ RankResult ResultOfRank(const RankTrace& trace, Nanos start_offset,
   return result;
 }
 
-CallResult ResultOfCall(const CheckedJob& job, const Match& match,
+std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const JobPlan& plan,
+                                       const std::vector<RankResult>& ranks) {
+  for (const CallRef member : members) {
+    const RankEnvironment& environment = ranks[member.rank].environment;
+    for (const auto* backend : {&environment.device_backend, &environment.host_backend}) {
+      if (!*backend) continue;
+      const auto found = (*backend)->choices.find(plan.planned_call_of[member.rank][member.call]);
+      if (found != (*backend)->choices.end()) return found->second;
+    }
+  }
+  return {};
+}
+
+CallResult ResultOfCall(const CheckedJob& job, const JobPlan& plan, const Match& match,
                         const std::vector<RankResult>& ranks) {
   const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
   const Call& call = CallAt(job.workload, members.front());
   CallResult result{.call_class = ClassOf(job.workload, job.matching, match),
                     .type = call.ops.front().type,
                     .sequence = call.sequence,
-                    .step = StepNumberOf(job.workload, members.front())};
+                    .step = StepNumberOf(job.workload, members.front()),
+                    .choices = ChoicesOf(members, plan, ranks)};
   const RankResult& first = ranks[members.front().rank];
+  if (first.passes.front().calls.empty()) return result;
   const std::optional<BackendInfo>& backend =
       job.workload.groups[result.call_class.group].fabric == Fabric::kDevice
           ? first.environment.device_backend
@@ -75,24 +92,34 @@ CallResult ResultOfCall(const CheckedJob& job, const Match& match,
   result.replayed = Combine(passes, Median);
   result.near_timing_floor =
       backend && backend->timing_floor &&
-      result.replayed.transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
+      result.replayed->transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
   return result;
 }
 
-std::vector<ClassResult> ResultsOfClasses(const std::vector<CallResult>& calls) {
-  std::map<CallClass, std::pair<std::vector<CallFigures>, std::vector<CallFigures>>> by_class;
-  for (const CallResult& call : calls) {
-    auto& [recorded, replayed] = by_class[call.call_class];
-    if (call.recorded) recorded.push_back(*call.recorded);
-    replayed.push_back(call.replayed);
+// Absent unless all the calls have `figures`.
+std::optional<CallFigures> MeanOf(const std::vector<const CallResult*>& calls,
+                                  std::optional<CallFigures> CallResult::* figures) {
+  std::vector<CallFigures> all;
+  for (const CallResult* call : calls) {
+    if (!(call->*figures)) return std::nullopt;
+    all.push_back(*(call->*figures));
   }
+  return Combine(all, Mean);
+}
+
+std::vector<ClassResult> ResultsOfClasses(const std::vector<CallResult>& calls) {
+  std::map<CallClass, std::vector<const CallResult*>> by_class;
+  for (const CallResult& call : calls) by_class[call.call_class].push_back(&call);
   std::vector<ClassResult> classes;
-  for (const auto& [call_class, figures] : by_class) {
-    const auto& [recorded, replayed] = figures;
+  for (const auto& [call_class, members] : by_class) {
+    std::set<AlgorithmChoice> choices;
+    for (const CallResult* call : members)
+      choices.insert(call->choices.begin(), call->choices.end());
     classes.push_back({.call_class = call_class,
-                       .count = std::ssize(replayed),
-                       .replayed = Combine(replayed, Mean)});
-    if (recorded.size() == replayed.size()) classes.back().recorded = Combine(recorded, Mean);
+                       .count = std::ssize(members),
+                       .recorded = MeanOf(members, &CallResult::recorded),
+                       .replayed = MeanOf(members, &CallResult::replayed),
+                       .choices = {choices.begin(), choices.end()}});
   }
   return classes;
 }
@@ -119,6 +146,8 @@ void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result&
 }
 
 void AddTransferTotals(Result& result) {
+  if (std::ranges::any_of(result.calls, [](const CallResult& call) { return !call.replayed; }))
+    return;
   std::vector<double> of_all(result.iterations.size());
   std::vector<double> of_recorded(result.iterations.size());
   for (size_t pass = 0; pass < of_all.size(); ++pass) {
@@ -160,7 +189,7 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
     for (const CallRef ref : job.matching.ParticipantsOf(match)) {
       result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
     }
-    result.calls.push_back(ResultOfCall(job, match, result.ranks));
+    result.calls.push_back(ResultOfCall(job, plan, match, result.ranks));
     result.calls.back().recorded = recorded.calls[index];
   }
   result.classes = ResultsOfClasses(result.calls);

@@ -39,8 +39,9 @@ void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Note
   }
   if (!is_among(backend.library_version, recorded.library_versions)) {
     AddNote(notes, note_kind::kEnvironment,
-            fmt::format("The job ran on NCCL {}, and the replay on {}.",
-                        fmt::join(recorded.library_versions, " and "), backend.library_version));
+            fmt::format("The job ran on NCCL {}, and the replay on {}{}.",
+                        fmt::join(recorded.library_versions, " and "),
+                        backend.name == "rccl" ? "RCCL " : "", backend.library_version));
   }
 }
 
@@ -116,6 +117,9 @@ Notes Caveats(const Workload& workload, const Result& result) {
             fmt::format("--pace {} leaves out the job's compute, so the replayed step does not "
                         "predict the job's.",
                         Name(result.pace)));
+  }
+  if (result.options.gpu.call_timing == CallTiming::kOff) {
+    AddNote(notes, note_kind::kTiming, "Calls were not timed (--call-timing off); steps were.");
   }
   if (const auto count = std::ranges::count_if(result.calls, &CallResult::near_timing_floor)) {
     AddNote(notes, note_kind::kTiming,

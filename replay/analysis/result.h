@@ -45,11 +45,13 @@ struct CallResult {
   std::optional<int64_t> sequence;
   std::optional<int64_t> step;
   std::optional<CallFigures> recorded;
-  // Medians over the iterations.
-  CallFigures replayed;
+  // Medians over the iterations. Absent if calls were not timed.
+  std::optional<CallFigures> replayed;
   std::vector<double> transfer_samples_us;
   // So short that the timer's own cost is a large part of it.
   bool near_timing_floor = false;
+  // Empty where the library did not say.
+  std::vector<AlgorithmChoice> choices;
 };
 
 // Means over the calls of one class.
@@ -58,7 +60,9 @@ struct ClassResult {
   int64_t count = 0;
   // Present only if all the calls have recorded times.
   std::optional<CallFigures> recorded;
-  CallFigures replayed;
+  std::optional<CallFigures> replayed;
+  // The distinct ones of its calls.
+  std::vector<AlgorithmChoice> choices;
 };
 
 struct StepResult {
@@ -108,6 +112,9 @@ struct Result {
   std::vector<std::string> wrong_outputs;
   Notes notes;
 };
+
+// By rank.
+std::vector<RankEnvironment> EnvironmentsOf(const Result& result);
 
 }  // namespace commreplay
 

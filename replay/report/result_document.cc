@@ -1,5 +1,6 @@
 #include "replay/analysis/statistics.h"
 #include "replay/report/documents.h"
+#include "replay/report/environment_json.h"
 #include "replay/report/json_parts.h"
 
 namespace commreplay {
@@ -22,27 +23,16 @@ template <typename Row>
 Json ComparisonToJson(const Row& row) {
   const CallClass& call_class = row.call_class;
 
-  return {
-      {"group", call_class.group},
-      {"kind", Name(call_class.kind)},
-      {"bytes", call_class.size.value()},
-      {"bus_bytes", call_class.bus_size.value()},
-      {"recorded", ToJson(row.recorded, call_class)},
-      {"replayed", ToJson(row.replayed, call_class)},
-      {"ratio",
-       row.recorded ? OrNull(Ratio(row.replayed.transfer_us, row.recorded->transfer_us)) : Json()}};
-}
-
-Json ToJson(const std::optional<BackendInfo>& backend) {
-  if (!backend) return nullptr;
-  return {
-      {"name", backend->name},
-      {"library_path", backend->library_path},
-      {"library_version", backend->library_version},
-      {"device", backend->device},
-      {"driver_version", backend->driver_version},
-      {"is_double", backend->is_double},
-      {"timing_floor_us", backend->timing_floor ? Json(ToMicros(*backend->timing_floor)) : Json()}};
+  return {{"group", call_class.group},
+          {"kind", Name(call_class.kind)},
+          {"bytes", call_class.size.value()},
+          {"bus_bytes", call_class.bus_size.value()},
+          {"recorded", ToJson(row.recorded, call_class)},
+          {"replayed", ToJson(row.replayed, call_class)},
+          {"ratio", row.recorded && row.replayed
+                        ? OrNull(Ratio(row.replayed->transfer_us, row.recorded->transfer_us))
+                        : Json()},
+          {"choices", ToJson(row.choices)}};
 }
 
 template <typename Span>
@@ -56,23 +46,17 @@ Json SpansToJson(const std::vector<Span>& spans) {
 }
 
 Json ToJson(const RankResult& rank) {
-  const RankEnvironment& environment = rank.environment;
   Json samples = Json::array();
   for (const PassTimings& pass : rank.passes) {
     samples.push_back(
         {{"calls_ns", SpansToJson(pass.calls)}, {"steps_ns", SpansToJson(pass.steps)}});
   }
-  return {{"rank", rank.rank.value()},
-          {"inferred", rank.inferred},
-          {"host", environment.host},
-          {"host_cores", environment.host_cores},
-          {"host_ranks", environment.host_ranks},
-          {"device_backend", ToJson(environment.device_backend)},
-          {"host_backend", ToJson(environment.host_backend)},
-          {"variables", environment.variables},
-          {"calls", rank.calls},
-          {"recorded_ns", SpansToJson(rank.recorded)},
-          {"samples", std::move(samples)}};
+  Json entry = {{"rank", rank.rank.value()}, {"inferred", rank.inferred}};
+  entry.update(ToJson(rank.environment));
+  entry["calls"] = rank.calls;
+  entry["recorded_ns"] = SpansToJson(rank.recorded);
+  entry["samples"] = std::move(samples);
+  return entry;
 }
 
 }  // namespace
@@ -84,9 +68,8 @@ std::string ResultDocument(const Result& result) {
                          {"recorded", ToJson(result.recorded)},
                          {"replayed", ToJson(result.replayed)},
                          {"transfer_ratio", OrNull(result.transfer_ratio)}};
-  document["settings"] = {{"pace", Name(result.pace)},
-                          {"warmup", result.options.warmup},
-                          {"iterations", result.options.iterations}};
+  document["settings"] = {{"pace", Name(result.pace)}};
+  document["settings"].update(ToJson(result.options));
   document["world_size"] = result.ranks.size();
   document["wrong_outputs"] = result.wrong_outputs;
   document["recorded_on"] = ToJson(result.recorded_on);

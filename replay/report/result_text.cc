@@ -4,10 +4,10 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
-#include <set>
 
-#include "fmt/ranges.h"
+#include "fmt/format.h"
 #include "replay/analysis/statistics.h"
+#include "replay/report/environment_text.h"
 #include "replay/report/table.h"
 #include "trace_schema/model/text.h"
 
@@ -35,7 +35,8 @@ std::vector<size_t> Worst(const std::vector<Item>& items, size_t most, Weight we
 
 template <typename Row>
 double Deviation(const Row& row) {
-  return std::abs(row.replayed.transfer_us - (row.recorded ? row.recorded->transfer_us : 0));
+  return std::abs(row.replayed.value_or(CallFigures()).transfer_us -
+                  row.recorded.value_or(CallFigures()).transfer_us);
 }
 
 std::string Heading(std::string_view title, size_t shown, size_t total, bool has_recording) {
@@ -53,7 +54,8 @@ Table FigureTable(std::vector<Table::Column> columns) {
                                  {"rec wait"},
                                  {"rep wait"},
                                  {"algbw"},
-                                 {"busbw"}});
+                                 {"busbw"},
+                                 {"algo/proto/channels", Align::kLeft}});
   return Table(columns);
 }
 
@@ -64,7 +66,11 @@ void AddFigureRow(const Result& result, const Row& row, std::vector<std::string>
   const auto recorded = [&](double CallFigures::* figure) {
     return row.recorded ? std::optional((*row.recorded).*figure) : std::nullopt;
   };
-  const std::optional<Bandwidth> bandwidth = BandwidthOf(row.call_class, row.replayed.transfer_us);
+  const auto replayed = [&](double CallFigures::* figure) {
+    return row.replayed ? std::optional((*row.replayed).*figure) : std::nullopt;
+  };
+  const std::optional<double> transfer_us = replayed(&CallFigures::transfer_us);
+  const std::optional<Bandwidth> bandwidth = BandwidthOf(row.call_class, transfer_us.value_or(0));
   const auto rate = [&](double Bandwidth::* which) {
     return bandwidth ? fmt::format("{:.2f}", (*bandwidth).*which) : std::string(kMissing);
   };
@@ -75,10 +81,11 @@ void AddFigureRow(const Result& result, const Row& row, std::vector<std::string>
        std::string(Name(row.call_class.kind)), FormatBytes(row.call_class.size),
        (row.recorded && row.recorded->upper_bound ? "<" : "") +
            FormatTime(recorded(&CallFigures::transfer_us)),
-       (near_floor ? "~" : "") + FormatTime(row.replayed.transfer_us),
-       FormatRatio(Ratio(row.replayed.transfer_us, recorded(&CallFigures::transfer_us))),
-       FormatTime(recorded(&CallFigures::mean_wait_us)), FormatTime(row.replayed.mean_wait_us),
-       rate(&Bandwidth::algorithm), rate(&Bandwidth::bus)});
+       (near_floor ? "~" : "") + FormatTime(transfer_us),
+       FormatRatio(Ratio(transfer_us, recorded(&CallFigures::transfer_us))),
+       FormatTime(recorded(&CallFigures::mean_wait_us)),
+       FormatTime(replayed(&CallFigures::mean_wait_us)), rate(&Bandwidth::algorithm),
+       rate(&Bandwidth::bus), FormatChoices(row.choices)});
   table.AddRow(std::move(cells));
 }
 
@@ -141,22 +148,11 @@ std::string FormatTotals(const Result& result, size_t most_steps) {
   return table.Render();
 }
 
-std::string FormatHeadline(const Result& result) {
-  std::set<std::string> libraries;
-  for (const RankResult& rank : result.ranks) {
-    for (const auto* backend : {&rank.environment.device_backend, &rank.environment.host_backend}) {
-      if (!*backend) continue;
-      const BackendInfo& info = **backend;
-      libraries.insert(info.name == "mpi"
-                           ? info.library_version
-                           : fmt::format("NCCL {} on {}", info.library_version, info.device));
-    }
-  }
+std::string FormatHeadline(const Result& result, const std::string& libraries) {
   std::string text = Wrapped(
       "", fmt::format("Replayed {} of {} with {}: {} pace, {}.{}",
                       Counted(std::ssize(result.calls), "call"),
-                      Counted(std::ssize(result.ranks), "rank"), fmt::join(libraries, " and "),
-                      Name(result.pace),
+                      Counted(std::ssize(result.ranks), "rank"), libraries, Name(result.pace),
                       result.iterations.size() == 1
                           ? "1 iteration"
                           : fmt::format("median of {} iterations", result.iterations.size()),
@@ -175,12 +171,19 @@ std::string FormatResult(const Result& result, Detail detail) {
   const auto most = [&](size_t in_summary) {
     return detail == Detail::kAll ? SIZE_MAX : in_summary;
   };
-  const bool has_classes = result.classes.size() < result.calls.size() &&
-                           (detail == Detail::kAll || result.calls.size() > kSummaryCalls);
-  return FormatHeadline(result) + "\n" + FormatTotals(result, most(kSummarySteps)) +
-         (has_classes ? FormatClasses(result, most(kSummaryRows)) : "") +
-         FormatCalls(result, most(has_classes ? kSummaryRows : kSummaryCalls)) +
-         FormatNotes(result.notes, most(kSummaryNotes));
+  const std::vector<RankEnvironment> environments = EnvironmentsOf(result);
+  std::string text = FormatHeadline(result, DescribeLibraries(environments)) + "\n" +
+                     FormatTotals(result, most(kSummarySteps));
+  if (result.replayed.transfer_us) {
+    const bool has_classes = result.classes.size() < result.calls.size() &&
+                             (detail == Detail::kAll || result.calls.size() > kSummaryCalls);
+    if (has_classes) text += FormatClasses(result, most(kSummaryRows));
+    text += FormatCalls(result, most(has_classes ? kSummaryRows : kSummaryCalls));
+  } else if (std::ranges::any_of(result.classes,
+                                 [](const ClassResult& row) { return !row.choices.empty(); })) {
+    text += FormatClasses(result, most(kSummaryRows));
+  }
+  return text + FormatEnvironment(environments) + FormatNotes(result.notes, most(kSummaryNotes));
 }
 
 }  // namespace commreplay

@@ -128,7 +128,8 @@ class MpiBackend final : public Backend {
     return {.name = "mpi",
             .library_path = MpiLibraryPath().string(),
             .library_version = MpiLibraryVersion(),
-            .timing_floor = timing_floor_};
+            .timing_floor = timing_floor_,
+            .call_timer = "host"};
   }
 
  private:

@@ -110,7 +110,7 @@ TEST(Analyse, TakesMediansAndKeepsTheSamples) {
   EXPECT_EQ(result.transfer_ratio, 2);
   EXPECT_EQ(result.verified, std::nullopt);
   EXPECT_THAT(result.calls[0].transfer_samples_us, testing::ElementsAre(900, 40, 30));
-  EXPECT_EQ(result.calls[0].replayed.max_wait_us, 100);
+  EXPECT_EQ(result.calls[0].replayed->max_wait_us, 100);
   EXPECT_EQ(result.classes[0].call_class.size, Bytes(1000));
   EXPECT_EQ(result.steps[0].number, 7);
   EXPECT_THAT(NotesText(result.notes),

@@ -1,0 +1,110 @@
+#include "replay/report/environment_text.h"
+
+#include <map>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "fmt/ranges.h"
+#include "replay/report/table.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Align = Table::Align;
+using Cells = std::vector<std::string>;
+using RanksByRow = std::map<Cells, std::vector<GlobalRank>>;
+
+// A setting that is each rank's own, such as NCCL_HOSTID, would fill the screen.
+constexpr size_t kMostRowsOfOneName = 4;
+
+std::vector<const BackendInfo*> BackendsOf(const RankEnvironment& rank) {
+  std::vector<const BackendInfo*> backends;
+  if (rank.device_backend) backends.push_back(&*rank.device_backend);
+  if (rank.host_backend) backends.push_back(&*rank.host_backend);
+  return backends;
+}
+
+std::string OrMissing(const std::string& text) {
+  return text.empty() ? std::string(kMissing) : text;
+}
+
+std::string Render(std::initializer_list<const char*> headings, const RanksByRow& rows,
+                   size_t world_size) {
+  std::vector<Table::Column> columns;
+  for (const char* heading : headings) columns.push_back({heading, Align::kLeft});
+  columns.push_back({"ranks", Align::kLeft});
+  Table table(columns);
+  std::map<std::string, size_t> rows_of_name;
+  size_t left_out = 0;
+  for (const auto& [row, ranks] : rows) {
+    if (++rows_of_name[row.front()] > kMostRowsOfOneName) {
+      ++left_out;
+      continue;
+    }
+    Cells cells = row;
+    cells.push_back(ranks.size() == world_size ? "all" : FormatRankList(ranks));
+    table.AddRow(std::move(cells));
+  }
+  return table.Render() +
+         (left_out == 0 ? "" : fmt::format("  And {} more, in the JSON.\n", left_out));
+}
+
+std::string FormatGpuLibraries(std::span<const RankEnvironment> ranks) {
+  RanksByRow rows;
+  for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    for (const BackendInfo* backend : BackendsOf(ranks[rank])) {
+      if (backend->name == "mpi") continue;
+      rows[{backend->library_version, backend->library_path, OrMissing(backend->network),
+            OrMissing(backend->call_timer)}]
+          .emplace_back(rank);
+      break;
+    }
+  }
+  if (rows.empty()) return "";
+  return "\nLoaded\n" + Render({"version", "library", "network", "timer"}, rows, ranks.size());
+}
+
+std::string FormatSettings(std::span<const RankEnvironment> ranks) {
+  RanksByRow rows;
+  for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    for (const Setting& setting : ranks[rank].settings) {
+      rows[{setting.name, setting.requested, setting.effective.value_or("(no effect)"),
+            setting.confirmed ? "library" : "rule", setting.source}]
+          .emplace_back(rank);
+    }
+  }
+  if (rows.empty()) return "";
+  return "\nSettings\n" +
+         Render({"name", "requested", "effective", "known by", "from"}, rows, ranks.size());
+}
+
+}  // namespace
+
+std::string DescribeLibraries(std::span<const RankEnvironment> ranks) {
+  std::set<std::string> libraries;
+  for (const RankEnvironment& rank : ranks) {
+    for (const BackendInfo* backend : BackendsOf(rank)) {
+      libraries.insert(backend->name == "mpi"
+                           ? backend->library_version
+                           : fmt::format("{} {} on {}", absl::AsciiStrToUpper(backend->name),
+                                         backend->library_version, backend->device));
+    }
+  }
+  return fmt::format("{}", fmt::join(libraries, " and "));
+}
+
+std::string FormatEnvironment(std::span<const RankEnvironment> ranks) {
+  return FormatGpuLibraries(ranks) + FormatSettings(ranks);
+}
+
+std::string FormatChoices(const std::vector<AlgorithmChoice>& choices) {
+  std::vector<std::string> texts;
+  for (const AlgorithmChoice& choice : choices) {
+    texts.push_back(choice.algorithm + "/" + choice.protocol +
+                    (choice.channels ? fmt::format("/{}", *choice.channels) : ""));
+  }
+  return OrMissing(fmt::format("{}", fmt::join(texts, "+")));
+}
+
+}  // namespace commreplay

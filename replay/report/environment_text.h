@@ -1,0 +1,26 @@
+#ifndef COMMREPLAY_REPLAY_REPORT_ENVIRONMENT_TEXT_H_
+#define COMMREPLAY_REPLAY_REPORT_ENVIRONMENT_TEXT_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "replay/engine/rank_timings.h"
+
+namespace commreplay {
+
+// `ranks` is by rank in both.
+
+// For a headline: "NCCL 2.28.9 on NVIDIA H100 and Open MPI v4.1.4".
+std::string DescribeLibraries(std::span<const RankEnvironment> ranks);
+
+// The GPU library's file, network and timer, then the requested and effective settings side by
+// side. Ranks that are alike share a line. Empty if there is nothing to say.
+std::string FormatEnvironment(std::span<const RankEnvironment> ranks);
+
+// "Ring/LL128/16", or kMissing.
+std::string FormatChoices(const std::vector<AlgorithmChoice>& choices);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_REPORT_ENVIRONMENT_TEXT_H_
