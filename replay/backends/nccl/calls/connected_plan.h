@@ -33,6 +33,8 @@ class ConnectedPlan {
 
   const Abilities& abilities() const { return abilities_; }
   GpuAddress arena(int32_t index) const { return arenas_[index]; }
+  // Where the offsets of a call count from.
+  GpuAddress buffers(int32_t call) const { return arenas_[plan_->calls[call].arena]; }
 
   absl::Status ZeroBuffers(GpuStream stream);
   absl::Status Issue(int32_t call, GpuStream stream) const {
