@@ -6,7 +6,7 @@
 #include <array>
 #include <string_view>
 
-#include "absl/strings/ascii.h"
+#include "replay/settings/requests.h"
 
 namespace commreplay {
 namespace {
@@ -39,15 +39,6 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({"NCCL_",
 // Set for each run by a launcher, so they would make any two results differ.
 constexpr auto kPerRun =
     std::to_array<std::string_view>({"NCCL_COMM_ID", "OMPI_MCA_mpi_oversubscribe"});
-
-bool SuggestsSecret(const std::string& name) {
-  // Underscores at both ends let "_KEY" match API_KEY and not InfiniBand's PKEY.
-  const std::string words = "_" + absl::AsciiStrToUpper(name) + "_";
-  constexpr auto kSigns = std::to_array<std::string_view>(
-      {"_KEY", "APIKEY", "TOKEN", "SECRET", "PASSW", "_PASS_", "CREDENTIAL", "AUTH", "COOKIE"});
-  return std::ranges::any_of(
-      kSigns, [&](std::string_view sign) { return words.find(sign) != std::string::npos; });
-}
 
 }  // namespace
 
