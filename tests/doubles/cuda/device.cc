@@ -17,10 +17,17 @@ thread_local bool serves_stream = false;
 
 }  // namespace
 
+int DriverVersion() { return Setting(kDriverVersionVariable, 13000); }
+
 Device& Device::Get() {
   // Never destroyed, because the streams' threads run until the process ends.
   static auto* const device = new Device;
   return *device;
+}
+
+Device& Device::For(const char* function) {
+  Get().CheckCaller(function);
+  return Get();
 }
 
 void Device::Enter(int gpu) {
@@ -40,6 +47,7 @@ int Device::CheckCaller(const char* function) {
 }
 
 void Device::CheckNoCommunication(const std::string& what) {
+  CheckNotCapturing(what);
   const std::lock_guard lock(mutex_);
   for (const Stream& stream : streams_) {
     if (stream.last_communication && !host_.Covers(*stream.last_communication)) {
@@ -71,10 +79,11 @@ std::byte* Device::Resolve(const Access& access, const std::string& what) {
   return memory_.Resolve(access, what);
 }
 
-StreamHandle Device::CreateStream() {
+StreamHandle Device::CreateStream(bool high_priority) {
   const std::lock_guard lock(mutex_);
   Stream& stream = streams_.emplace_back();
   stream.id = streams_.size() - 1;
+  stream.high_priority = high_priority;
   std::thread([this, &stream] { Serve(stream); }).detach();
   return reinterpret_cast<StreamHandle>(kFirstStreamHandle + stream.id);
 }
@@ -89,17 +98,51 @@ void Device::DestroyStream(StreamHandle handle) {
 void Device::Enqueue(StreamHandle handle, Work work) {
   const std::lock_guard lock(mutex_);
   Stream& stream = FindForQueueing(handle, work.what);
+  if (IsCaptured(stream)) return CaptureWork(stream, std::move(work), nullptr);
   const Tick tick = stream.clock.Advance(stream.id);
   for (const Access& access : work.accesses) {
     memory_.Track(access, work.what, tick, stream.clock, host_);
   }
   if (work.communicates) stream.last_communication = tick;
-  Push(stream, std::move(work.run));
+  if (work.is_kernel && launch_hook_) work.run = launch_hook_(std::move(work.run));
+  work.retained.clear();
+  Push(stream,
+       [this, work = std::move(work), high = stream.high_priority] { RunCounted(work, high); });
+}
+
+void Device::RunCounted(const Work& work, bool high_priority) {
+  communicating_ += work.communicates;
+  work.run();
+  communicating_ -= work.communicates;
+  const std::lock_guard lock(mutex_);
+  Tally& tally = tallies_[work.communicates ? "NCCL" : work.what];
+  ++tally.runs;
+  tally.runs_at_high_priority += high_priority;
+}
+
+int Device::FreeMultiprocessors() const {
+  return communicating_ > 0 ? kMultiprocessors / 2 : kMultiprocessors;
+}
+
+void Device::AddModelledTime(const std::string& what, std::chrono::nanoseconds time) {
+  const std::lock_guard lock(mutex_);
+  tallies_[what].modelled += time;
+}
+
+Tally Device::TallyOf(const std::string& what) {
+  const std::lock_guard lock(mutex_);
+  return tallies_[what];
+}
+
+void Device::SetLaunchHook(LaunchHook hook) {
+  const std::lock_guard lock(mutex_);
+  launch_hook_ = std::move(hook);
 }
 
 std::shared_ptr<Marker> Device::Mark(StreamHandle handle) {
   const std::lock_guard lock(mutex_);
   Stream& stream = FindForQueueing(handle, "an event");
+  if (IsCaptured(stream)) return CaptureMark(stream);
   const Tick tick = stream.clock.Advance(stream.id);
   auto marker = std::make_shared<Marker>(Marker{tick, stream.clock});
   if (stream.queue.empty()) {
@@ -118,6 +161,7 @@ std::shared_ptr<Marker> Device::Mark(StreamHandle handle) {
 void Device::Follow(StreamHandle handle, const std::shared_ptr<Marker>& marker) {
   const std::lock_guard lock(mutex_);
   Stream& stream = FindForQueueing(handle, "a wait for an event");
+  if (marker->capture != 0 || IsCaptured(stream)) return CaptureFollow(stream, marker);
   stream.clock.Join(marker->clock);
   if (marker->reached || marker->tick.stream == stream.id) return;
   Push(stream, [this, marker] { BlockUntil(*marker); });
@@ -134,12 +178,16 @@ void Device::Unreserve(StreamHandle handle) {
 }
 
 std::optional<Clock::time_point> Device::Observe(const Marker& marker) {
+  CheckNotCapturing("asking about an event");
+  if (marker.capture != 0)
+    Violation("the host asks about an event that is only an edge of a graph");
   const std::lock_guard lock(mutex_);
   if (marker.reached) host_.Join(marker.clock);
   return marker.reached;
 }
 
 void Device::Await(const Marker& marker) {
+  Observe(marker);
   BlockUntil(marker);
   Observe(marker);
 }

@@ -12,17 +12,13 @@
 #include <thread>
 
 #include "tests/doubles/cuda/device.h"
+#include "tests/doubles/cuda/graph_api.h"
+#include "tests/doubles/cuda/kernels.h"
 #include "tests/doubles/rules.h"
 
 namespace commreplay::doubles {
 namespace {
 
-struct Event {
-  bool timed = false;
-  std::shared_ptr<Marker> latest;
-};
-
-// The double cannot run PTX. It knows the back end's kernels by name.
 struct Kernel {
   std::string name;
   bool loaded = false;
@@ -34,8 +30,6 @@ struct Module {
 };
 
 std::atomic<bool> started = false;
-
-int DriverVersion() { return Setting(kDriverVersionVariable, 13000); }
 
 // The host's index of each GPU that the process sees. The list ends at its first bad entry.
 std::vector<int> VisibleGpus() {
@@ -50,11 +44,6 @@ std::vector<int> VisibleGpus() {
   std::istringstream in(list);
   for (int gpu = 0; in >> gpu && gpu >= 0 && gpu < count; in.ignore()) gpus.push_back(gpu);
   return gpus;
-}
-
-Device& Checked(const char* function) {
-  Device::Get().CheckCaller(function);
-  return Device::Get();
 }
 
 Event& Recorded(CUevent handle, const char* function) {
@@ -97,6 +86,10 @@ CUresult DeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /
     *value = capability / 10;
   } else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
     *value = capability % 10;
+  } else if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) {
+    *value = Device::kMultiprocessors;
+  } else if (attribute == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) {
+    *value = 2048;
   } else {
     Violation("the double does not know device attribute {}", static_cast<int>(attribute));
   }
@@ -125,7 +118,7 @@ CUresult CtxSetCurrent(CUcontext context) {
 
 CUresult MemGetInfo(size_t* free, size_t* total) {
   *total = Setting(kGpuMemoryVariable, int64_t{16} << 30);
-  *free = *total - Checked("cuMemGetInfo").AllocatedBytes();
+  *free = *total - Device::For("cuMemGetInfo").AllocatedBytes();
   return CUDA_SUCCESS;
 }
 
@@ -134,29 +127,29 @@ CUresult MemAlloc(CUdeviceptr* address, size_t size) {
   size_t free = 0;
   size_t total = 0;
   MemGetInfo(&free, &total);
-  *address = size > free ? 0 : Checked("cuMemAlloc").Allocate(size, Space::kDevice);
+  *address = size > free ? 0 : Device::For("cuMemAlloc").Allocate(size, Space::kDevice);
   return *address == 0 ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 CUresult MemFree(CUdeviceptr address) {
-  Checked("cuMemFree").Free(address, Space::kDevice);
+  Device::For("cuMemFree").Free(address, Space::kDevice);
   return CUDA_SUCCESS;
 }
 
 CUresult MemHostAlloc(void** block, size_t size, unsigned /*flags*/) {
   if (size == 0) return CUDA_ERROR_INVALID_VALUE;
-  *block = reinterpret_cast<void*>(Checked("cuMemHostAlloc").Allocate(size, Space::kPinned));
+  *block = reinterpret_cast<void*>(Device::For("cuMemHostAlloc").Allocate(size, Space::kPinned));
   return *block == nullptr ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 CUresult MemFreeHost(void* block) {
-  Checked("cuMemFreeHost").Free(reinterpret_cast<uintptr_t>(block), Space::kPinned);
+  Device::For("cuMemFreeHost").Free(reinterpret_cast<uintptr_t>(block), Space::kPinned);
   return CUDA_SUCCESS;
 }
 
 CUresult MemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CUstream stream) {
   constexpr char kWhat[] = "cuMemsetD8Async";
-  Device& device = Checked(kWhat);
+  Device& device = Device::For(kWhat);
   const Access to{address, size, /*writes=*/true};
   std::byte* bytes = device.Resolve(to, kWhat);
   device.Enqueue(stream, {kWhat, {to}, [=] {
@@ -167,7 +160,7 @@ CUresult MemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CU
 
 // The host's side must be pinned: with pageable memory the real call can block.
 CUresult Copy(const char* what, const Access& from, const Access& to, CUstream stream) {
-  Device& device = Checked(what);
+  Device& device = Device::For(what);
   const std::byte* source = device.Resolve(from, what);
   std::byte* target = device.Resolve(to, what);
   device.Enqueue(stream, {what, {from, to}, [=] { std::copy_n(source, from.size, target); }});
@@ -184,43 +177,55 @@ CUresult MemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream strea
               {reinterpret_cast<uintptr_t>(to), size, true, Space::kPinned}, stream);
 }
 
-CUresult StreamCreate(CUstream* stream, unsigned flags) {
-  if (flags != CU_STREAM_NON_BLOCKING) {
-    Violation("a stream without CU_STREAM_NON_BLOCKING synchronises with the default stream");
-  }
-  *stream = Checked("cuStreamCreate").CreateStream();
+CUresult CtxGetStreamPriorityRange(int* least, int* greatest) {
+  Device::For("cuCtxGetStreamPriorityRange");
+  *least = 0;
+  *greatest = -5;
   return CUDA_SUCCESS;
 }
 
+CUresult StreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  if (flags != CU_STREAM_NON_BLOCKING) {
+    Violation("a stream without CU_STREAM_NON_BLOCKING synchronises with the default stream");
+  }
+  *stream = Device::For("cuStreamCreate").CreateStream(/*high_priority=*/priority < 0);
+  return CUDA_SUCCESS;
+}
+
+CUresult StreamCreate(CUstream* stream, unsigned flags) {
+  return StreamCreateWithPriority(stream, flags, 0);
+}
+
 CUresult StreamDestroy(CUstream stream) {
-  Checked("cuStreamDestroy").DestroyStream(stream);
+  Device::For("cuStreamDestroy").DestroyStream(stream);
   return CUDA_SUCCESS;
 }
 
 CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
-  Checked("cuStreamWaitEvent").Follow(stream, Recorded(event, "cuStreamWaitEvent").latest);
+  Device::For("cuStreamWaitEvent").Follow(stream, Recorded(event, "cuStreamWaitEvent").latest);
   return CUDA_SUCCESS;
 }
 
 CUresult EventCreate(CUevent* event, unsigned flags) {
-  Checked("cuEventCreate");
+  Device::For("cuEventCreate");
   *event = reinterpret_cast<CUevent>(new Event{.timed = (flags & CU_EVENT_DISABLE_TIMING) == 0});
   return CUDA_SUCCESS;
 }
 
 CUresult EventDestroy(CUevent event) {
-  Checked("cuEventDestroy");
+  Device::For("cuEventDestroy");
   delete reinterpret_cast<Event*>(event);
   return CUDA_SUCCESS;
 }
 
 CUresult EventRecord(CUevent event, CUstream stream) {
-  reinterpret_cast<Event*>(event)->latest = Checked("cuEventRecord").Mark(stream);
+  reinterpret_cast<Event*>(event)->latest = Device::For("cuEventRecord").Mark(stream);
   return CUDA_SUCCESS;
 }
 
 CUresult EventQuery(CUevent event) {
-  if (Checked("cuEventQuery").Observe(*Recorded(event, "cuEventQuery").latest)) return CUDA_SUCCESS;
+  if (Device::For("cuEventQuery").Observe(*Recorded(event, "cuEventQuery").latest))
+    return CUDA_SUCCESS;
   // A caller that polls must not starve the threads that stand for the GPU.
   std::this_thread::yield();
   return CUDA_ERROR_NOT_READY;
@@ -231,22 +236,22 @@ CUresult EventElapsedTime(float* millis, CUevent from, CUevent to) {
   const Event& first = Recorded(from, kWhat);
   const Event& second = Recorded(to, kWhat);
   if (!first.timed || !second.timed) Violation("{} is given an event without timing", kWhat);
-  const auto start = Checked(kWhat).Observe(*first.latest);
-  const auto end = Checked(kWhat).Observe(*second.latest);
+  const auto start = Device::For(kWhat).Observe(*first.latest);
+  const auto end = Device::For(kWhat).Observe(*second.latest);
   if (!start || !end) return CUDA_ERROR_NOT_READY;
   *millis = std::chrono::duration<double, std::milli>(*end - *start).count();
   return CUDA_SUCCESS;
 }
 
 CUresult ModuleLoadData(CUmodule* module, const void* image) {
-  Checked("cuModuleLoadData").CheckNoCommunication("loading a module");
+  Device::For("cuModuleLoadData").CheckNoCommunication("loading a module");
   if (Setting(kCapabilityVariable, 90) < 60) return CUDA_ERROR_INVALID_PTX;
   *module = reinterpret_cast<CUmodule>(new Module{static_cast<const char*>(image)});
   return CUDA_SUCCESS;
 }
 
 CUresult ModuleUnload(CUmodule module) {
-  Checked("cuModuleUnload").CheckNoCommunication("unloading a module");
+  Device::For("cuModuleUnload").CheckNoCommunication("unloading a module");
   delete reinterpret_cast<Module*>(module);
   return CUDA_SUCCESS;
 }
@@ -260,45 +265,38 @@ CUresult ModuleGetFunction(CUfunction* function, CUmodule handle, const char* na
   return CUDA_SUCCESS;
 }
 
-Work KernelWork(const std::string& name, void** parameters) {
-  const std::string what = "kernel " + name;
-  const CUdeviceptr address = *static_cast<CUdeviceptr*>(parameters[0]);
-  const bool writes = name == "mark_time";
-  const Access access{address, address == 0 && !writes ? 0 : sizeof(Clock::time_point), writes};
-  auto* mark = reinterpret_cast<Clock::time_point*>(Device::Get().Resolve(access, what));
-  if (writes) return {what, {access}, [mark] { *mark = Clock::now(); }};
-  if (name != "delay") Violation("the double does not know {}", what);
-  const std::chrono::nanoseconds nanos(*static_cast<int64_t*>(parameters[1]));
-  return {what, {access}, [=] {
-            std::this_thread::sleep_until((mark != nullptr ? *mark : Clock::now()) + nanos);
-          }};
-}
-
 CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z,
                       unsigned /*shared_bytes*/, CUstream stream, void** parameters,
                       void** /*extra*/) {
-  Device& device = Checked("cuLaunchKernel");
+  Device& device = Device::For("cuLaunchKernel");
   if (grid_x * grid_y * grid_z * block_x * block_y * block_z == 0) return CUDA_ERROR_INVALID_VALUE;
   Kernel& kernel = *reinterpret_cast<Kernel*>(function);
   if (!kernel.loaded) device.CheckNoCommunication("the first launch of kernel " + kernel.name);
   kernel.loaded = true;
-  device.Enqueue(stream, KernelWork(kernel.name, parameters));
+  device.Enqueue(stream, KernelWork(kernel.name, grid_x, block_x, parameters));
   return CUDA_SUCCESS;
 }
 
 CUresult LaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
-  Checked("cuLaunchHostFunc").Enqueue(stream, {"a host function", {}, [=] { function(argument); }});
+  Device::For("cuLaunchHostFunc").Enqueue(stream, {"a host function", {}, [=] {
+                                                     function(argument);
+                                                   }});
   return CUDA_SUCCESS;
 }
 
 CUresult GetErrorName(CUresult error, const char** name) {
 #define CR_NAMED(code) {code, #code}
   static const std::map<CUresult, const char*> kNames = {
-      CR_NAMED(CUDA_ERROR_INVALID_VALUE),   CR_NAMED(CUDA_ERROR_OUT_OF_MEMORY),
-      CR_NAMED(CUDA_ERROR_NOT_INITIALIZED), CR_NAMED(CUDA_ERROR_NO_DEVICE),
-      CR_NAMED(CUDA_ERROR_INVALID_DEVICE),  CR_NAMED(CUDA_ERROR_INVALID_PTX),
-      CR_NAMED(CUDA_ERROR_NOT_FOUND),       CR_NAMED(CUDA_ERROR_NOT_READY)};
+      CR_NAMED(CUDA_ERROR_INVALID_VALUE),
+      CR_NAMED(CUDA_ERROR_OUT_OF_MEMORY),
+      CR_NAMED(CUDA_ERROR_NOT_INITIALIZED),
+      CR_NAMED(CUDA_ERROR_NO_DEVICE),
+      CR_NAMED(CUDA_ERROR_INVALID_DEVICE),
+      CR_NAMED(CUDA_ERROR_INVALID_PTX),
+      CR_NAMED(CUDA_ERROR_NOT_FOUND),
+      CR_NAMED(CUDA_ERROR_NOT_READY),
+      CR_NAMED(CUDA_ERROR_STREAM_CAPTURE_UNJOINED)};
 #undef CR_NAMED
   const auto found = kNames.find(error);
   *name = found == kNames.end() ? nullptr : found->second;
@@ -324,6 +322,7 @@ struct Entry {
   }
 
 const std::map<std::string_view, Entry> kEntries = {
+    CR_ENTRY(CtxGetStreamPriorityRange, 5050),
     CR_ENTRY(CtxSetCurrent, 4000),
     CR_ENTRY(DeviceGet, 2000),
     CR_ENTRY(DeviceGetAttribute, 2000),
@@ -338,8 +337,14 @@ const std::map<std::string_view, Entry> kEntries = {
     CR_ENTRY(EventElapsedTime, 2000),
     CR_ENTRY(EventQuery, 2000),
     CR_ENTRY(EventRecord, 2000),
+    CR_ENTRY(EventRecordWithFlags, 11010),
     CR_ENTRY(GetErrorName, 6000),
     CR_ENTRY(GetErrorString, 6000),
+    CR_ENTRY(GraphDestroy, 10000),
+    CR_ENTRY(GraphExecDestroy, 10000),
+    CR_ENTRY(GraphInstantiateWithFlags, 11040),
+    CR_ENTRY(GraphLaunch, 10000),
+    CR_ENTRY(GraphUpload, 11010),
     CR_ENTRY(LaunchHostFunc, 10000),
     CR_ENTRY(LaunchKernel, 4000),
     CR_ENTRY(MemAlloc, 3020),
@@ -353,9 +358,14 @@ const std::map<std::string_view, Entry> kEntries = {
     CR_ENTRY(ModuleGetFunction, 2000),
     CR_ENTRY(ModuleLoadData, 2000),
     CR_ENTRY(ModuleUnload, 2000),
+    CR_ENTRY(StreamBeginCapture, 10010),
     CR_ENTRY(StreamCreate, 2000),
+    CR_ENTRY(StreamCreateWithPriority, 5050),
     CR_ENTRY(StreamDestroy, 4000),
+    CR_ENTRY(StreamEndCapture, 10000),
     CR_ENTRY(StreamWaitEvent, 3020),
+    // Toolkits from 12 on hide its typedef.
+    {"cuGraphInstantiate", {11000, reinterpret_cast<void*>(GraphInstantiate)}},
 };
 
 }  // namespace

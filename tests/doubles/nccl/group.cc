@@ -11,6 +11,7 @@ namespace commreplay::doubles {
 namespace {
 
 constexpr int kFirstRepeatedPeer = 20803;
+constexpr int kFirstGraphs = 20906;
 // The first poll says "in progress", so that a caller that polls only once is caught.
 constexpr int kPollsToSettle = 2;
 
@@ -86,16 +87,23 @@ void Run(const std::vector<Part>& parts, bool fails) {
   }
 }
 
-// A group on several streams waits for all of them, and then holds all of them.
-void Enqueue(const Group& group) {
-  Device& device = Device::Get();
-  const StreamHandle stream = group.streams.front();
-  Work work{.what = group.parts.front().tasks.front().operation.Describe(), .communicates = true};
-  for (const StreamHandle other : group.streams) {
-    if (other != stream) device.Follow(stream, device.Mark(other));
+// NCCL orders a graph after other work on the communicator only with NCCL_GRAPH_MIXING_SUPPORT,
+// which jobs turn off.
+void NoteLaunch(const std::vector<Part>& parts, const std::shared_ptr<Marker>& end) {
+  for (const Part& part : parts) {
+    if (part.handle->latest != nullptr && !end->clock.Covers(part.handle->latest->tick)) {
+      Violation("a graph is launched that may overlap other work on its communicator");
+    }
+    part.handle->latest = end;
   }
+}
+
+// A group of one rank only copies, and needs no kernel.
+Work WorkOf(const Group& group) {
+  const Operation& first = group.parts.front().tasks.front().operation;
+  Work work{.what = first.Describe(), .communicates = true, .is_kernel = first.size > 1};
   for (const Part& part : group.parts) {
-    if (part.handle->latest != nullptr) device.Follow(stream, part.handle->latest);
+    work.retained.push_back(part.handle->graph_reference);
     for (const Task& task : part.tasks) {
       work.accesses.push_back(task.operation.Input());
       work.accesses.push_back(task.operation.Output());
@@ -103,10 +111,29 @@ void Enqueue(const Group& group) {
   }
   const bool fails = ++ThisProcess().groups_launched == Setting(kFailingGroupVariable, 0);
   work.run = [parts = group.parts, fails] { Run(parts, fails); };
-  device.Enqueue(stream, std::move(work));
+  if (first.captured) work.launched = std::bind_front(NoteLaunch, group.parts);
+  return work;
+}
+
+// A group on several streams waits for all of them, and then holds all of them.
+void Enqueue(const Group& group) {
+  Device& device = Device::Get();
+  const StreamHandle stream = group.streams.front();
+  const uint64_t capture = device.CaptureOf(stream);
+  if (capture != 0) RequireRelease(kFirstGraphs, "capture in a graph");
+  const auto latest = capture != 0 ? &Handle::latest_captured : &Handle::latest;
+  for (const StreamHandle other : group.streams) {
+    if (device.CaptureOf(other) != capture) Violation("a group mixes captured streams and others");
+    if (other != stream) device.Follow(stream, device.Mark(other));
+  }
+  for (const Part& part : group.parts) {
+    const std::shared_ptr<Marker>& previous = part.handle->*latest;
+    if (previous != nullptr && previous->capture == capture) device.Follow(stream, previous);
+  }
+  device.Enqueue(stream, WorkOf(group));
   const std::shared_ptr<Marker> end = device.Mark(stream);
   for (const StreamHandle other : group.streams) device.Follow(other, end);
-  for (const Part& part : group.parts) part.handle->latest = end;
+  for (const Part& part : group.parts) part.handle->*latest = end;
 }
 
 Outcome Launch(const Group& group) {
@@ -156,6 +183,9 @@ bool Poll(Handle& handle) {
 }
 
 void Destroy(Handle& handle) {
+  if (handle.graph_reference.use_count() > 1) {
+    Violation("hang: a communicator cannot end while a graph that uses it exists");
+  }
   if (handle.latest != nullptr && !Device::Get().HostHasSeen(*handle.latest)) {
     Violation("a communicator is destroyed before its streams are drained");
   }
@@ -203,6 +233,7 @@ void AddToGroup(Handle& handle, const Operation& operation) {
   }
   Task task{operation, device.Resolve(operation.Input(), ""),
             device.Resolve(operation.Output(), "")};
+  task.operation.captured = device.CaptureOf(operation.stream) != 0;
   if (!operation.IsTransfer()) {
     task.issued = CountIssued();
     ++handle.collectives_issued;

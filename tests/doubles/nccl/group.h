@@ -16,6 +16,10 @@ struct Handle {
   uint64_t collectives_issued = 0;
   // The end of its latest work. NCCL runs a communicator's groups in order, whatever their streams.
   std::shared_ptr<Marker> latest;
+  // Likewise within the latest capture.
+  std::shared_ptr<Marker> latest_captured;
+  // Each graph that uses the communicator holds a copy.
+  std::shared_ptr<void> graph_reference = std::make_shared<char>();
   std::atomic<bool> failed = false;
 
   bool blocking = true;

@@ -114,7 +114,7 @@ Access Operation::Output() const {
 }
 
 std::string Operation::Payload() const {
-  return fmt::format("{} {}", count, Look(kTypes, type).name);
+  return fmt::format("{} {}{}", count, Look(kTypes, type).name, captured ? " in a graph" : "");
 }
 
 std::string Operation::Describe() const {

@@ -57,6 +57,8 @@ struct Operation {
   StreamHandle stream = nullptr;
   int rank = 0;
   int size = 0;
+  // Part of its description, so members must agree on it.
+  bool captured = false;
 
   bool Reduces() const { return function <= Function::kReduce; }
   bool IsTransfer() const { return function >= Function::kSend; }

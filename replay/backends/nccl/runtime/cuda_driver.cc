@@ -51,20 +51,26 @@ absl::StatusOr<CudaDriver> CudaDriver::Load() {
 
   CudaDriver driver{.is_double = library->IsTestDouble()};
   const auto get_address = library->Find<PFN_cuGetProcAddress_v11030>("cuGetProcAddress");
-  const char* missing = nullptr;
-  const auto resolve = [&](const char* name) {
+  const auto resolve = [&](const char* name, int version) -> void* {
     void* address = nullptr;
-    if (get_address == nullptr ||
-        get_address(name, &address, kInterfaceVersion, CU_GET_PROC_ADDRESS_LEGACY_STREAM) !=
-            CUDA_SUCCESS ||
-        address == nullptr) {
-      missing = name;
-    }
+    const bool found =
+        get_address != nullptr &&
+        get_address(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM) == CUDA_SUCCESS;
+    return found ? address : nullptr;
+  };
+  const char* missing = nullptr;
+  const auto require = [&](const char* name) {
+    void* address = resolve(name, kInterfaceVersion);
+    if (address == nullptr) missing = name;
     return address;
   };
+#define CR_REQUIRE(name, revision) \
+  driver.name = reinterpret_cast<decltype(driver.name)>(require("cu" #name));
 #define CR_RESOLVE(name, revision) \
-  driver.name = reinterpret_cast<decltype(driver.name)>(resolve("cu" #name));
-  CR_CUDA_FUNCTIONS(CR_RESOLVE)
+  driver.name = reinterpret_cast<decltype(driver.name)>(resolve("cu" #name, revision));
+  CR_CUDA_FUNCTIONS(CR_REQUIRE)
+  CR_OPTIONAL_CUDA_FUNCTIONS(CR_RESOLVE)
+#undef CR_REQUIRE
 #undef CR_RESOLVE
   if (missing != nullptr) {
     return RunError("the CUDA driver {} does not give {}; install a driver for CUDA 11.3 or later",

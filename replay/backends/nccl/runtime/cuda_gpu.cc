@@ -20,6 +20,14 @@ namespace {
 CUdeviceptr Native(GpuAddress address) { return static_cast<CUdeviceptr>(address); }
 CUstream Native(GpuStream stream) { return reinterpret_cast<CUstream>(stream); }
 CUevent Native(GpuEvent event) { return reinterpret_cast<CUevent>(event); }
+CUgraphExec Native(GpuGraph graph) { return reinterpret_cast<CUgraphExec>(graph); }
+
+constexpr int kFirstNodePriorities = 11070;
+
+struct Grid {
+  int blocks = 1;
+  int threads = 1;
+};
 
 // "580.65.06 (CUDA 13.0)". The driver's interface gives only the second part.
 std::string DescribeDriver(int cuda_version, bool is_double) {
@@ -101,6 +109,17 @@ class CudaGpu final : public Gpu {
     return GpuStream{reinterpret_cast<uintptr_t>(stream)};
   }
 
+  absl::StatusOr<GpuStream> CreateHighPriorityStream() override {
+    int least = 0;
+    int greatest = 0;
+    CR_RETURN_IF_ERROR(CR_CUDA(CtxGetStreamPriorityRange, &least, &greatest));
+    CUstream stream = nullptr;
+    CR_RETURN_IF_ERROR(
+        CR_CUDA(StreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, greatest));
+    streams_.push_back(stream);
+    return GpuStream{reinterpret_cast<uintptr_t>(stream)};
+  }
+
   absl::StatusOr<GpuEvent> CreateEvent(EventUse use) override {
     CUevent event = nullptr;
     CR_RETURN_IF_ERROR(
@@ -150,18 +169,63 @@ class CudaGpu final : public Gpu {
   }
 
   absl::Status Delay(Nanos duration, GpuStream stream) override {
-    return Launch(delay_kernel_, stream, CUdeviceptr{0}, int64_t{duration.count()});
+    return Launch(delay_kernel_, {}, stream, CUdeviceptr{0}, int64_t{duration.count()});
   }
 
   absl::Status MarkTime(GpuStream stream) override {
-    return Launch(mark_kernel_, stream, Native(mark_));
+    return Launch(mark_kernel_, {}, stream, Native(mark_));
+  }
+
+  absl::Status MoveMark(Nanos by, GpuStream stream) override {
+    return Launch(move_mark_kernel_, {}, stream, Native(mark_), int64_t{by.count()});
   }
 
   absl::Status DelayUntil(Nanos after_mark, GpuStream stream) override {
-    return Launch(delay_kernel_, stream, Native(mark_), int64_t{after_mark.count()});
+    return Launch(delay_kernel_, {}, stream, Native(mark_), int64_t{after_mark.count()});
   }
 
+  absl::Status Load(const LoadLaunch& load, GpuStream stream) override {
+    return Launch(load_kernel_, {load.blocks, LoadLaunch::kThreadsPerBlock}, stream,
+                  Native(load.scratch), LoadLaunch::kScratchTiles - 1, load.first_tile, load.tiles);
+  }
+
+  absl::StatusOr<GpuGraph> Capture(GpuStream stream,
+                                   absl::FunctionRef<absl::Status()> queue_work) override {
+    // In the global mode, what NCCL's own threads do meanwhile would spoil the capture.
+    CR_RETURN_IF_ERROR(
+        CR_CUDA(StreamBeginCapture, Native(stream), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    absl::Status status = queue_work();
+    CUgraph captured = nullptr;
+    status.Update(CR_CUDA(StreamEndCapture, Native(stream), &captured));
+    CUgraphExec graph = nullptr;
+    if (status.ok()) status = Instantiate(captured, graph);
+    if (captured != nullptr) driver_.GraphDestroy(captured);
+    // Or the first launch would do it.
+    if (status.ok()) status = CR_CUDA(GraphUpload, graph, Native(stream));
+    if (status.ok()) return GpuGraph{reinterpret_cast<uintptr_t>(graph)};
+    if (graph != nullptr) driver_.GraphExecDestroy(graph);
+    return status;
+  }
+
+  absl::Status RecordInGraph(GpuEvent event, GpuStream stream) override {
+    return CR_CUDA(EventRecordWithFlags, Native(event), Native(stream), CU_EVENT_RECORD_EXTERNAL);
+  }
+
+  absl::Status LaunchGraph(GpuGraph graph, GpuStream stream) override {
+    return CR_CUDA(GraphLaunch, Native(graph), Native(stream));
+  }
+
+  void DestroyGraph(GpuGraph graph) override { driver_.GraphExecDestroy(Native(graph)); }
+
  private:
+  absl::Status Instantiate(CUgraph captured, CUgraphExec& graph) {
+    if (!facts_.graphs_keep_priorities) {
+      return CR_CUDA(GraphInstantiate, &graph, captured, nullptr, nullptr, 0);
+    }
+    return CR_CUDA(GraphInstantiateWithFlags, &graph, captured,
+                   CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);
+  }
+
   absl::Status ReadFacts() {
     std::array<char, 256> text{};
     CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetName, text.data(), text.size() - 1, device_));
@@ -175,9 +239,15 @@ class CudaGpu final : public Gpu {
     CR_RETURN_IF_ERROR(
         CR_CUDA(DeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_));
     facts_.capability = major * 10 + minor;
+    CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetAttribute, &facts_.multiprocessors,
+                               CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device_));
+    CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetAttribute, &facts_.threads_per_multiprocessor,
+                               CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device_));
     int version = 0;
     CR_RETURN_IF_ERROR(CR_CUDA(DriverGetVersion, &version));
     facts_.driver_version = DescribeDriver(version, driver_.is_double);
+    facts_.graphs_keep_priorities =
+        version >= kFirstNodePriorities && driver_.GraphInstantiateWithFlags != nullptr;
     facts_.hardware_queues = HardwareQueues();
     facts_.is_double = driver_.is_double;
     return absl::OkStatus();
@@ -191,14 +261,17 @@ class CudaGpu final : public Gpu {
                                  "the delay kernel needs sm_60 and the driver's PTX compiler"));
     CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &delay_kernel_, module_, "delay"));
     CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &mark_kernel_, module_, "mark_time"));
+    CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &move_mark_kernel_, module_, "move_mark"));
+    CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &load_kernel_, module_, "load"));
     CR_ASSIGN_OR_RETURN(mark_, Allocate(Bytes(sizeof(uint64_t))));
     return absl::OkStatus();
   }
 
   template <typename... Parameters>
-  absl::Status Launch(CUfunction kernel, GpuStream stream, Parameters... parameters) {
+  absl::Status Launch(CUfunction kernel, Grid grid, GpuStream stream, Parameters... parameters) {
     void* addresses[] = {&parameters...};
-    return CR_CUDA(LaunchKernel, kernel, 1, 1, 1, 1, 1, 1, 0, Native(stream), addresses, nullptr);
+    return CR_CUDA(LaunchKernel, kernel, grid.blocks, 1, 1, grid.threads, 1, 1, 0, Native(stream),
+                   addresses, nullptr);
   }
 
   const CudaDriver driver_;
@@ -208,6 +281,8 @@ class CudaGpu final : public Gpu {
   CUmodule module_ = nullptr;
   CUfunction delay_kernel_ = nullptr;
   CUfunction mark_kernel_ = nullptr;
+  CUfunction move_mark_kernel_ = nullptr;
+  CUfunction load_kernel_ = nullptr;
   GpuAddress mark_{};
   std::vector<CUdeviceptr> blocks_;
   std::vector<void*> pinned_blocks_;

@@ -18,6 +18,7 @@ namespace commreplay {
 enum class GpuAddress : uintptr_t {};
 enum class GpuStream : uintptr_t {};
 enum class GpuEvent : uintptr_t {};
+enum class GpuGraph : uintptr_t {};
 
 inline GpuAddress operator+(GpuAddress base, Bytes offset) {
   return GpuAddress{static_cast<uintptr_t>(base) + offset.value()};
@@ -25,6 +26,22 @@ inline GpuAddress operator+(GpuAddress base, Bytes offset) {
 
 // An event that only orders streams is cheaper to record.
 enum class EventUse : uint8_t { kOrdering, kTiming };
+
+// A fixed amount of work. For each tile, a block reads it, does arithmetic, and writes it back.
+struct LoadLaunch {
+  // The most there can be, to leave little room on a multiprocessor for a block of NCCL's.
+  static constexpr int kThreadsPerBlock = 1024;
+  static constexpr Bytes kTileSize{kThreadsPerBlock * int64_t{8}};
+  // A power of two, and more than any GPU's cache holds.
+  static constexpr int64_t kScratchTiles = 1 << 15;
+
+  // Of kScratchTiles, gone through as a ring. Its contents mean nothing, so loads may share it.
+  GpuAddress scratch{};
+  int64_t first_tile = 0;
+  int64_t tiles = 0;
+  // Block b takes tiles b, b + blocks, and so on.
+  int32_t blocks = 0;
+};
 
 struct GpuFacts {
   std::string name;
@@ -36,6 +53,10 @@ struct GpuFacts {
   int visible_gpus = 0;
   // Streams beyond this number share a queue, and then wait for each other.
   int hardware_queues = 0;
+  int multiprocessors = 0;
+  int threads_per_multiprocessor = 0;
+  // Whether a captured kernel keeps the priority of its stream.
+  bool graphs_keep_priorities = false;
   bool is_double = false;
   // See BackendInfo::bound_cores.
   std::string bound_cores;
@@ -60,6 +81,7 @@ class Gpu {
   virtual absl::StatusOr<GpuAddress> Allocate(Bytes size) = 0;
   virtual absl::StatusOr<std::span<std::byte>> AllocatePinned(Bytes size) = 0;
   virtual absl::StatusOr<GpuStream> CreateStream() = 0;
+  virtual absl::StatusOr<GpuStream> CreateHighPriorityStream() = 0;
   virtual absl::StatusOr<GpuEvent> CreateEvent(EventUse use) = 0;
 
   virtual absl::Status Record(GpuEvent event, GpuStream stream) = 0;
@@ -79,7 +101,21 @@ class Gpu {
   virtual absl::Status Delay(Nanos duration, GpuStream stream) = 0;
   // Notes the GPU's clock, for DelayUntil.
   virtual absl::Status MarkTime(GpuStream stream) = 0;
+  virtual absl::Status MoveMark(Nanos by, GpuStream stream) = 0;
   virtual absl::Status DelayUntil(Nanos after_mark, GpuStream stream) = 0;
+  virtual absl::Status Load(const LoadLaunch& load, GpuStream stream) = 0;
+
+  // Makes a graph, ready to launch, of what `queue_work` puts on `stream` and on the streams that
+  // come to wait for it. `stream` must in the end wait for those. Other threads are unaffected.
+  virtual absl::StatusOr<GpuGraph> Capture(GpuStream stream,
+                                           absl::FunctionRef<absl::Status()> queue_work) = 0;
+  // In a capture, Record only makes an edge. This records the event whenever the graph runs, for
+  // the host to ask about; nothing in the graph may wait for it.
+  virtual absl::Status RecordInGraph(GpuEvent event, GpuStream stream) = 0;
+  virtual absl::Status LaunchGraph(GpuGraph graph, GpuStream stream) = 0;
+  // Does not wait. It is the caller's job, because NCCL cannot end a communicator that a graph
+  // uses.
+  virtual void DestroyGraph(GpuGraph graph) = 0;
 };
 
 // Takes the GPU whose index among the visible ones is `local_rank`, modulo their number.

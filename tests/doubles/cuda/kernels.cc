@@ -1,0 +1,58 @@
+#include "tests/doubles/cuda/kernels.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "tests/doubles/rules.h"
+
+namespace commreplay::doubles {
+namespace {
+
+using std::chrono::nanoseconds;
+
+// What one multiprocessor needs for one tile of a load.
+constexpr nanoseconds kTileTime(1500);
+
+int64_t Parameter(void** parameters, int index) {
+  return *static_cast<int64_t*>(parameters[index]);
+}
+
+Work Kernel(const std::string& what, std::vector<Access> accesses, std::function<void()> run) {
+  return {.what = what, .accesses = std::move(accesses), .run = std::move(run), .is_kernel = true};
+}
+
+// Loads share their scratch memory on purpose, so only its bounds are checked.
+Work LoadWork(const std::string& what, int64_t blocks, size_t threads, void** parameters) {
+  const auto scratch = static_cast<uintptr_t>(Parameter(parameters, 0));
+  const size_t scratch_tiles = Parameter(parameters, 1) + 1;
+  Device::Get().Resolve({scratch, scratch_tiles * threads * 2 * sizeof(float)}, what);
+  const int64_t tiles = Parameter(parameters, 3);
+  return Kernel(what, {}, [=] {
+    Device& device = Device::Get();
+    const nanoseconds time =
+        kTileTime * tiles / std::min<int64_t>(blocks, device.FreeMultiprocessors());
+    device.AddModelledTime(what, time);
+    std::this_thread::sleep_for(time);
+  });
+}
+
+}  // namespace
+
+Work KernelWork(const std::string& name, unsigned blocks, unsigned threads, void** parameters) {
+  const std::string what = "kernel " + name;
+  if (name == "load") return LoadWork(what, blocks, threads, parameters);
+  const auto address = static_cast<uintptr_t>(Parameter(parameters, 0));
+  const bool writes = name != "delay";
+  const Access access{address, address == 0 && !writes ? 0 : sizeof(Clock::time_point), writes};
+  auto* mark = reinterpret_cast<Clock::time_point*>(Device::Get().Resolve(access, what));
+  if (name == "mark_time") return Kernel(what, {access}, [mark] { *mark = Clock::now(); });
+  const nanoseconds nanos(Parameter(parameters, 1));
+  if (name == "move_mark") return Kernel(what, {access}, [=] { *mark += nanos; });
+  if (name != "delay") Violation("the double does not know {}", what);
+  return Kernel(what, {access}, [=] {
+    if (mark == nullptr) Device::Get().AddModelledTime(what, nanos);
+    std::this_thread::sleep_until((mark != nullptr ? *mark : Clock::now()) + nanos);
+  });
+}
+
+}  // namespace commreplay::doubles
