@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <initializer_list>
+#include <set>
 
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/json_view.h"
@@ -98,14 +99,50 @@ absl::StatusOr<TimedCall> DecodeClass(JsonView entry, const std::vector<Group>& 
   return TimedCall{ShapeOf(kind, groups[group]), Bytes(std::llround(bytes)), time};
 }
 
-absl::StatusOr<TimedCall> DecodeRow(JsonView row, JsonView sweep) {
-  CR_ASSIGN_OR_RETURN(const Kind kind, KindAt(sweep, "collective"));
-  CR_ASSIGN_OR_RETURN(const int32_t size, Count(sweep, "world_size"));
-  CR_ASSIGN_OR_RETURN(const double bytes, Number(row, "bytes", 0, 1e18));
+// A sweep written by hand has no groups, and only one collective and the world's size.
+absl::StatusOr<TimedCall> DecodeRow(JsonView row, JsonView sweep,
+                                    const std::vector<Group>& groups) {
+  CR_ASSIGN_OR_RETURN(const Kind kind,
+                      KindAt(row.Find("collective").exists() ? row : sweep, "collective"));
+  CallShape shape{.kind = IsPointToPoint(kind) ? Kind::kSend : kind};
+  if (groups.empty()) {
+    CR_ASSIGN_OR_RETURN(shape.group_size, Count(sweep, "world_size"));
+  } else {
+    shape = ShapeOf(kind, groups.front());
+  }
+  const bool has_bus_size = row.Find("bus_bytes").exists();
+  CR_ASSIGN_OR_RETURN(const double bytes,
+                      Number(row, has_bus_size ? "bus_bytes" : "bytes", 0, 1e18));
   CR_ASSIGN_OR_RETURN(const double time, Number(row, "p50_us", 0, 1e12));
-  return TimedCall{{IsPointToPoint(kind) ? Kind::kSend : kind, Fabric::kDevice, size},
-                   Bytes(std::llround(bytes * BusFactor(kind, size))),
-                   time};
+  const double factor = has_bus_size ? 1 : BusFactor(kind, shape.group_size);
+  return TimedCall{shape, Bytes(std::llround(bytes * factor)), time};
+}
+
+absl::StatusOr<std::vector<TimedCall>> DecodeSweep(JsonView sweep,
+                                                   const std::vector<Group>& groups) {
+  std::vector<TimedCall> calls;
+  std::vector<TimedCall> uneven;
+  std::set<Kind> even_kinds;
+  absl::Status status;
+  sweep.Find("rows").ForEachElement([&](JsonView row) {
+    const absl::StatusOr<TimedCall> call = DecodeRow(row, sweep, groups);
+    status.Update(call.status());
+    if (call.ok()) (row.Find("uneven").AsBool() == true ? uneven : calls).push_back(*call);
+  });
+  CR_RETURN_IF_ERROR(status);
+  // Uneven shares take another path through the library, so they stay off the curve of even ones.
+  for (const TimedCall& call : calls) even_kinds.insert(call.shape.kind);
+  for (const TimedCall& call : uneven) {
+    if (!even_kinds.contains(call.shape.kind)) calls.push_back(call);
+  }
+  // MPI carries the calls of both fabrics alike.
+  if (sweep.Find("ranks")[0].Find("device_backend").Find("name").AsString() == "mpi") {
+    for (TimedCall call : std::vector(calls)) {
+      call.shape.fabric = Fabric::kHost;
+      calls.push_back(call);
+    }
+  }
+  return calls;
 }
 
 absl::StatusOr<Calibration> DecodeCalibration(JsonView root) {
@@ -130,14 +167,16 @@ absl::StatusOr<Calibration> DecodeCalibration(JsonView root) {
     // A group of one moves nothing.
     if (call.ok() && call->shape.group_size > 1) calibration.calls.push_back(*call);
   };
-  root.Find("rows").ForEachElement([&](JsonView row) { add(DecodeRow(row, root)); });
+  CR_ASSIGN_OR_RETURN(const std::vector<TimedCall> swept, DecodeSweep(root, groups));
+  std::ranges::for_each(swept, add);
   if (root.Find("document").AsString() == "replay") {
     root.Find("classes").ForEachElement([&](JsonView entry) { add(DecodeClass(entry, groups)); });
   }
   CR_RETURN_IF_ERROR(status);
   if (calibration.calls.empty()) {
     return InputError(
-        "it holds no measured calls; give the result.json of a replay on the target cluster");
+        "it holds no measured calls; give the result.json of a replay or a bench on the target "
+        "cluster");
   }
   for (const std::string_view backend : {"device_backend", "host_backend"}) {
     calibration.ran_on_doubles |=

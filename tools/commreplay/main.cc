@@ -62,6 +62,8 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
                "commreplay");
   app.set_version_flag("--version", "commreplay " + ProgramVersion());
   app.require_subcommand(0, 1);
+  // Options that a file could set may not be called both -i and --i, as two of bench's are.
+  app.option_defaults()->configurable(false);
   Command* chosen = nullptr;
   for (const std::unique_ptr<Command>& command : commands) {
     if (command == nullptr) continue;

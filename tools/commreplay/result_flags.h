@@ -17,6 +17,8 @@ class ResultFlags {
 
   Detail detail() const { return all_ ? Detail::kAll : Detail::kSummary; }
 
+  // Empty unless the user named a folder.
+  const std::string& requested() const { return requested_; }
   // Call it before the work, so that none is lost to a folder that cannot be used.
   absl::Status MakeFolder();
   const std::filesystem::path& folder() const { return folder_; }

@@ -12,8 +12,8 @@ void RunFlags::Declare(Flags& flags) {
               "auto (NCCL where there is a GPU, else MPI), nccl, rccl or mpi");
   flags.Value("--library", "PATH", TextValue(run_.gpu.library),
               "The NCCL to load: a file, a prefix or a Python environment");
-  flags.Value("--iterations", "N", CountValue(run_.iterations, 1, kMostPasses),
-              fmt::format("Timed passes over the trace (default {})", run_.iterations));
+  flags.Value("--iterations", "N", CountValue(iterations_, 1, kMostPasses),
+              fmt::format("Timed passes over all the calls (default {})", run_.iterations));
   flags.Value("--warmup", "N", CountValue(run_.warmup, 0, kMostPasses),
               fmt::format("Untimed passes before them (default {})", run_.warmup));
   flags.Switch("--verify", run_.verify, "Check every output, in an untimed pass");
@@ -29,6 +29,7 @@ void RunFlags::Declare(Flags& flags) {
 
 absl::StatusOr<RunOptions> RunFlags::run_options() const {
   RunOptions options = run_;
+  options.iterations = iterations_.value_or(run_.iterations);
   options.backend = backend_ == "nccl"   ? BackendChoice::kNccl
                     : backend_ == "rccl" ? BackendChoice::kRccl
                     : backend_ == "mpi"  ? BackendChoice::kMpi

@@ -16,11 +16,13 @@ class RunFlags {
   absl::StatusOr<RunOptions> run_options() const;
   const Variables& variables() const { return launch_.variables; }
   bool has_launcher() const { return !launch_.launcher.empty(); }
+  bool has_iterations() const { return iterations_.has_value(); }
   // The ranks run this very program.
   absl::StatusOr<LaunchOptions> launch_options(const std::filesystem::path& scratch) const;
 
  private:
   std::string backend_ = "auto";
+  std::optional<int32_t> iterations_;
   RunOptions run_;
   LaunchOptions launch_;
 };

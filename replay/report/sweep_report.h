@@ -1,0 +1,17 @@
+#ifndef COMMREPLAY_REPLAY_REPORT_SWEEP_REPORT_H_
+#define COMMREPLAY_REPLAY_REPORT_SWEEP_REPORT_H_
+
+#include <string>
+
+#include "replay/report/result_text.h"
+#include "replay/sweep/sweep_result.h"
+
+namespace commreplay {
+
+// Every row is printed; `detail` bounds the notes and the wrong outputs.
+std::string FormatSweep(const SweepResult& result, Detail detail);
+std::string SweepDocument(const SweepResult& result);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_REPORT_SWEEP_REPORT_H_
