@@ -35,16 +35,22 @@ inline constexpr std::byte kUnwrittenByte{0xa5};
 
 // Carries out the nodes of some lanes of a plan. One thread makes all calls. A pass is
 // ResetBuffers, BeginPass, Submit for each of the back end's nodes in order, and EndPass once all
-// have finished. Nothing between BeginPass and EndPass allocates, unless the pass verifies.
+// have finished. All ranks make each pass together. The first is a warm-up, in which a back end may
+// find out how to time the others. Nothing between BeginPass and EndPass allocates, unless the pass
+// verifies.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   // Creates the communicators, buffers and queues of the plan that are on one of `fabrics`. All
-  // ranks call it together. `plan` outlives the back end. Buffers beyond what is free are an
-  // InputError. Whatever is substituted goes into `notes`.
+  // ranks call it together. `plan` outlives the back end, and `notes` its last pass. Buffers beyond
+  // what is free are an InputError. Whatever is substituted goes into `notes`.
   virtual absl::Status Prepare(const RankPlan& plan, std::span<const Fabric> fabrics,
                                Notes& notes) = 0;
+
+  // If so, it is also given the host lane's nodes, except barriers, and all of them at once. The
+  // last node before a barrier or the pass's end is then the one that the host waits for.
+  virtual bool PlaysHostLane() const { return false; }
 
   // Zeroes the buffers, so that no pass reduces infinities or denormals. May take long.
   virtual absl::Status ResetBuffers() = 0;
@@ -68,8 +74,8 @@ class Backend {
   // last node of each lane.
   virtual absl::StatusOr<std::optional<Clock::time_point>> FinishedAt(int32_t node) = 0;
 
-  // Writes times since the origin into `spans`, which is indexed by node: both ends of each call,
-  // and at least the end of the last node that each lane has in each step.
+  // Writes times since the origin into `spans`, which is indexed by node: both ends of each call if
+  // calls are timed, and at least the end of the last node that each lane has in each step.
   virtual absl::Status EndPass(std::span<TimeSpan> spans) = 0;
 
   virtual BackendInfo Info() const = 0;

@@ -28,6 +28,8 @@ Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, Cal
       world_(world),
       board_(board),
       unmarked_(backends.unmarked),
+      time_calls_(backends.time_calls),
+      delegates_host_lane_(backends.device != nullptr && backends.device->PlaysHostLane()),
       // A GPU library has threads of its own, which may be bound to this core.
       yields_(crowded || backends.unmarked != nullptr),
       wake_margin_(crowded ? kCrowdedWakeMargin : kWakeMargin),
@@ -40,6 +42,7 @@ Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, Cal
   for (const Fabric fabric : plan.lanes) {
     lane_backends_.push_back(fabric == Fabric::kDevice ? backends.device : backends.host);
   }
+  if (delegates_host_lane_) lane_backends_[kHostLane] = backends.device;
   for (int32_t index = 0; index < plan.nodes.size(); ++index) {
     if (plan.nodes[index].lane != kHostLane) last_nodes_[plan.nodes[index].lane] = index;
   }
@@ -51,16 +54,25 @@ absl::Status Executor::Play(Time origin) {
   origin_ = origin;
   host_time_ = origin + plan_.start_offset;
   next_marking_ = origin + kMarkingPeriod;
-  for (int32_t index = 0; index < plan_.nodes.size(); ++index) {
-    const bool on_host = plan_.nodes[index].lane == kHostLane;
-    CR_RETURN_IF_ERROR(on_host ? PlayHostNode(index) : HandOver(index));
-  }
+  for (int32_t index = 0; index < plan_.nodes.size(); ++index) CR_RETURN_IF_ERROR(PlayNode(index));
   for (const int32_t node : last_nodes_) {
     if (node != kNoIndex) CR_RETURN_IF_ERROR(WaitForNode(node));
   }
   CR_RETURN_IF_ERROR(CatchUp());
   board_.Reach(static_cast<int32_t>(plan_.nodes.size()));
   return absl::OkStatus();
+}
+
+absl::Status Executor::PlayNode(int32_t index) {
+  const auto is_barrier = [&](int32_t node) {
+    return plan_.nodes[node].action == PlanNode::Action::kBarrier;
+  };
+  if (plan_.nodes[index].lane == kHostLane && (!delegates_host_lane_ || is_barrier(index))) {
+    return PlayHostNode(index);
+  }
+  CR_RETURN_IF_ERROR(HandOver(index));
+  const bool ends_stretch = index + 1 == plan_.nodes.size() || is_barrier(index + 1);
+  return delegates_host_lane_ && ends_stretch ? WaitForNode(index) : absl::OkStatus();
 }
 
 absl::Status Executor::HandOver(int32_t index) {
@@ -160,13 +172,13 @@ void Executor::MarkFinishedThrough(int32_t node) {
 
 absl::StatusOr<PassTimings> Executor::Collect() {
   for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->EndPass(spans_));
-  PassTimings timings{.calls = std::vector<TimeSpan>(plan_.calls.size()),
+  PassTimings timings{.calls = std::vector<TimeSpan>(time_calls_ ? plan_.calls.size() : 0),
                       .steps = std::vector<TimeSpan>(plan_.step_count)};
   std::vector<bool> started(plan_.step_count);
   for (size_t index = 0; index < plan_.nodes.size(); ++index) {
     const PlanNode& node = plan_.nodes[index];
     const TimeSpan& span = spans_[index];
-    if (node.action == PlanNode::Action::kCall) timings.calls[node.call] = span;
+    if (time_calls_ && node.action == PlanNode::Action::kCall) timings.calls[node.call] = span;
     if (node.step == kNoIndex) continue;
     TimeSpan& step = timings.steps[node.step];
     if (!started[node.step]) step = span;

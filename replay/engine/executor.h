@@ -24,6 +24,8 @@ class Executor {
     Backend* host = nullptr;
     // The one, if any, that does not mark its own calls on the board.
     Backend* unmarked = nullptr;
+    // If not, a pass has only the times of its steps.
+    bool time_calls = true;
   };
 
   // The arguments outlive it. `crowded` says that ranks must share cores.
@@ -38,6 +40,7 @@ class Executor {
   absl::StatusOr<PassTimings> Collect();
 
  private:
+  absl::Status PlayNode(int32_t index);
   absl::Status PlayHostNode(int32_t index);
   absl::Status HandOver(int32_t index);
   absl::Status CatchUp();
@@ -53,6 +56,9 @@ class Executor {
   MpiWorld& world_;
   CallBoard& board_;
   Backend* const unmarked_;
+  const bool time_calls_;
+  // The device's back end plays the host lane.
+  const bool delegates_host_lane_;
   const bool yields_;
   // How long before it is needed the thread stops sleeping.
   const Nanos wake_margin_;

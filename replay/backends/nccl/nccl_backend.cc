@@ -4,13 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "replay/backends/nccl/calls/agreement.h"
 #include "replay/backends/nccl/calls/connected_plan.h"
-#include "replay/backends/nccl/calls/fabrics.h"
 #include "replay/backends/nccl/data_staging.h"
-#include "replay/backends/nccl/node_events.h"
+#include "replay/backends/nccl/node_queue.h"
+#include "replay/backends/nccl/pass_graphs.h"
 #include "replay/backends/nccl/runtime/gpu_clock.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
@@ -21,9 +21,16 @@ class NcclBackend final : public Backend {
  public:
   NcclBackend(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl, const GpuOptions& options,
               Coordinator& coordinator)
-      : gpu_(std::move(gpu)), options_(options), calls_(gpu_, nccl, options, coordinator) {}
+      : gpu_(std::move(gpu)),
+        options_(options),
+        release_(nccl.features().release),
+        coordinator_(coordinator),
+        calls_(gpu_, nccl, options, coordinator) {}
 
   ~NcclBackend() override {
+    // NCCL waits for them as it ends a communicator.
+    verifying_graphs_.reset();
+    graphs_.reset();
     if (!unfinished_ && !calls_.failed_to_connect()) return;
     // Kernels may be waiting for a peer, and an orderly end would wait for them.
     if (staging_ != nullptr) staging_.release()->Cancel();
@@ -35,8 +42,21 @@ class NcclBackend final : public Backend {
                        Notes& notes) override {
     plan_ = &plan;
     fabrics_.assign(fabrics.begin(), fabrics.end());
-    return calls_.Prepare(plan, fabrics, notes, [&] { return PrepareAlone(notes); });
+    CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, CheckOptions()).status());
+    std::optional<GapLoad> load;
+    if (options_.gap_work == GapWork::kLoad) {
+      CR_ASSIGN_OR_RETURN(load, GapLoad::Calibrate(*gpu_, coordinator_, notes));
+    }
+    timer_.emplace(options_, plan, fabrics_, coordinator_, notes);
+    queue_.emplace(*gpu_, plan, fabrics_, options_, calls_, *timer_, load);
+    CR_RETURN_IF_ERROR(calls_.Prepare(plan, fabrics, notes, [&] { return PrepareAlone(notes); }));
+    CR_RETURN_IF_ERROR(timer_->Start(calls_.Info()));
+    if (!options_.cuda_graph) return absl::OkStatus();
+    NoteHostGaps(notes);
+    return PoolOutcomes(coordinator_, Capture(graphs_, nullptr)).status();
   }
+
+  bool PlaysHostLane() const override { return options_.cuda_graph; }
 
   absl::Status ResetBuffers() override {
     CR_RETURN_IF_ERROR(calls_.ZeroBuffers(reset_stream_));
@@ -46,22 +66,17 @@ class NcclBackend final : public Backend {
   absl::Status BeginPass(Clock::time_point origin, DataHooks* hooks) override {
     origin_ = origin;
     verifying_ = hooks != nullptr;
-    if (verifying_ && staging_ == nullptr) {
-      auto staging = std::make_unique<DataStaging>(*gpu_, *plan_, calls_.abilities());
-      CR_RETURN_IF_ERROR(staging->AllocateBuffers(fabrics_));
-      staging_ = std::move(staging);
-    }
-    if (verifying_) staging_->BeginPass(*hooks);
+    if (verifying_) CR_RETURN_IF_ERROR(Guarded(BeginVerifying(*hooks)));
     CR_ASSIGN_OR_RETURN(landmark_, clock_->TakeLandmark());
-    if (needs_mark_) {
-      CR_ASSIGN_OR_RETURN(marked_at_, clock_->Mark(landmark_));
-    }
+    if (needs_mark_) CR_RETURN_IF_ERROR(clock_->SetMark(origin, landmark_));
+    CR_RETURN_IF_ERROR(timer_->BeginPass(origin));
     unfinished_ = true;
     return absl::OkStatus();
   }
 
   absl::Status Submit(int32_t node, Clock::time_point /*issued*/) override {
-    return Guarded(Queue(node), node);
+    if (options_.cuda_graph) return Guarded(CurrentGraphs().Reach(node));
+    return Guarded(queue_->Queue(node, 0, verifying_ ? staging_.get() : nullptr), node);
   }
 
   absl::Status Progress() override {
@@ -72,10 +87,12 @@ class NcclBackend final : public Backend {
   }
 
   absl::StatusOr<std::optional<Clock::time_point>> FinishedAt(int32_t node) override {
-    const GpuEvent end = events_[node].end.value();
+    const NodeEvents& events = queue_->events()[node];
+    const GpuEvent end = options_.cuda_graph ? CurrentGraphs().WitnessOf(node) : events.end.value();
     const absl::StatusOr<bool> happened = gpu_->HasHappened(end);
     CR_RETURN_IF_ERROR(Guarded(happened.status(), node));
     if (!*happened) return std::nullopt;
+    if (!options_.cuda_graph && !events.end_is_timed) return Clock::now();
     const absl::StatusOr<Nanos> offset = gpu_->TimeBetween(landmark_.event, end);
     CR_RETURN_IF_ERROR(Guarded(offset.status(), node));
     return std::min(landmark_.time + *offset, Clock::now());
@@ -85,13 +102,16 @@ class NcclBackend final : public Backend {
     // A kernel that NCCL gave up on ends like any other, and its time must not be reported.
     CR_RETURN_IF_ERROR(Guarded(calls_.AsyncError()));
     std::ranges::fill(lane_landmarks_, landmark_);
-    for (size_t node = 0; node < events_.size(); ++node) {
-      if (!events_[node].end_is_timed) continue;
+    const std::span<const NodeEvents> events = queue_->events();
+    for (size_t node = 0; node < events.size(); ++node) {
+      if (!events[node].end_is_timed) continue;
       CR_ASSIGN_OR_RETURN(spans[node],
-                          ReadSpan(events_[node], lane_landmarks_[plan_->nodes[node].lane]));
+                          ReadSpan(events[node], lane_landmarks_[plan_->nodes[node].lane]));
     }
     unfinished_ = false;
-    return absl::OkStatus();
+    verifying_graphs_.reset();
+    CR_ASSIGN_OR_RETURN(const bool needs_other_events, timer_->EndPass(spans));
+    return needs_other_events ? queue_->CreateEvents() : absl::OkStatus();
   }
 
   BackendInfo Info() const override {
@@ -100,73 +120,60 @@ class NcclBackend final : public Backend {
     info.driver_version = gpu_->facts().driver_version;
     info.bus_id = gpu_->facts().bus_id;
     info.bound_cores = gpu_->facts().bound_cores;
-    info.timing_floor = timing_floor_;
-    info.call_timer = "events";
+    if (timer_) info.call_timer = timer_->Name();
+    if (info.call_timer == "events") info.timing_floor = timing_floor_;
     return info;
   }
 
  private:
-  bool Serves(Fabric fabric) const { return IsAmong(fabric, fabrics_); }
+  absl::Status CheckOptions() const {
+    CR_RETURN_IF_ERROR(CallTimer::CheckOptions(options_));
+    return options_.cuda_graph ? CheckCapturable(*plan_, fabrics_, release_) : absl::OkStatus();
+  }
 
   absl::Status PrepareAlone(Notes& notes) {
-    CR_RETURN_IF_ERROR(CreateLanes(notes));
-    CR_ASSIGN_OR_RETURN(events_, CreateNodeEvents(*gpu_, *plan_, fabrics_));
+    CR_RETURN_IF_ERROR(queue_->CreateStreams(notes));
+    CR_RETURN_IF_ERROR(queue_->CreateEvents());
+    lane_landmarks_.resize(plan_->lanes.size());
     CR_ASSIGN_OR_RETURN(reset_stream_, gpu_->CreateStream());
     CR_ASSIGN_OR_RETURN(reset_done_, gpu_->CreateEvent(EventUse::kOrdering));
     CR_ASSIGN_OR_RETURN(clock_, GpuClock::Create(*gpu_));
     CR_ASSIGN_OR_RETURN(timing_floor_, clock_->MeasureFloor());
-    needs_mark_ = std::ranges::any_of(plan_->nodes, [](const PlanNode& node) {
-      return node.action == PlanNode::Action::kUntil && node.lane != kHostLane;
+    needs_mark_ = std::ranges::any_of(plan_->nodes, [&](const PlanNode& node) {
+      return node.action == PlanNode::Action::kUntil && (node.lane != kHostLane || PlaysHostLane());
     });
     return absl::OkStatus();
   }
 
-  absl::Status CreateLanes(Notes& notes) {
-    streams_.resize(plan_->lanes.size());
-    lane_landmarks_.resize(plan_->lanes.size());
-    int count = 0;
-    for (size_t lane = kHostLane + 1; lane < streams_.size(); ++lane) {
-      if (!Serves(plan_->lanes[lane])) continue;
-      CR_ASSIGN_OR_RETURN(streams_[lane], gpu_->CreateStream());
-      ++count;
-    }
-    if (count > gpu_->facts().hardware_queues) {
-      AddNote(notes, note_kind::kEnvironment,
-              fmt::format("{} streams share {} (CUDA_DEVICE_MAX_CONNECTIONS), so some may wait for "
-                          "each other where the graph has no edge",
-                          count, Counted(gpu_->facts().hardware_queues, "hardware queue")));
-    }
-    return absl::OkStatus();
+  void NoteHostGaps(Notes& notes) const {
+    const bool has_host_gaps = std::ranges::any_of(plan_->nodes, [](const PlanNode& node) {
+      return node.lane == kHostLane && node.duration > Nanos(0);
+    });
+    if (!has_host_gaps) return;
+    AddNote(notes, note_kind::kTiming,
+            "the host's recorded gaps ran as delays inside the CUDA graph, so the step still has "
+            "the launch time that a graph would save the job");
   }
 
-  absl::Status Queue(int32_t index) {
-    const PlanNode& node = plan_->nodes[index];
-    const NodeEvents& events = events_[index];
-    const GpuStream stream = streams_[node.lane];
-    for (const int32_t earlier : node.after) {
-      CR_RETURN_IF_ERROR(gpu_->WaitFor(events_[earlier].end.value(), stream));
+  absl::Status BeginVerifying(DataHooks& hooks) {
+    if (staging_ == nullptr) {
+      auto staging = std::make_unique<DataStaging>(*gpu_, *plan_, calls_.abilities());
+      CR_RETURN_IF_ERROR(staging->AllocateBuffers(fabrics_));
+      staging_ = std::move(staging);
     }
-    if (node.action == PlanNode::Action::kCall) {
-      CR_RETURN_IF_ERROR(QueueCall(node, events, stream));
-    } else if (node.action == PlanNode::Action::kUntil) {
-      CR_RETURN_IF_ERROR(gpu_->DelayUntil(origin_ + node.duration - marked_at_, stream));
-    } else if (node.duration > Nanos(0)) {
-      CR_RETURN_IF_ERROR(gpu_->Delay(node.duration, stream));
-    }
-    return events.end ? gpu_->Record(*events.end, stream) : absl::OkStatus();
+    staging_->BeginPass(hooks);
+    return options_.cuda_graph ? Capture(verifying_graphs_, staging_.get()) : absl::OkStatus();
   }
 
-  absl::Status QueueCall(const PlanNode& node, const NodeEvents& events, GpuStream stream) {
-    const PlannedCall& call = plan_->calls[node.call];
-    const DataStaging::Place place{node.call, node.lane, stream, calls_.arena(call.arena)};
-    if (verifying_) CR_RETURN_IF_ERROR(staging_->QueueInputs(place));
-    if (events.previous_call_node != kNoIndex) {
-      CR_RETURN_IF_ERROR(gpu_->WaitFor(*events_[events.previous_call_node].end, stream));
-    }
-    CR_RETURN_IF_ERROR(gpu_->Record(*events.start, stream));
-    CR_RETURN_IF_ERROR(calls_.Issue(node.call, stream));
-    return verifying_ ? staging_->QueueChecks(place) : absl::OkStatus();
+  absl::Status Capture(std::optional<PassGraphs>& graphs, DataStaging* staging) {
+    graphs.emplace(*gpu_, *plan_, queue_->streams());
+    const absl::Status status = graphs->Capture(queue_->events(), [&](int32_t node, int32_t first) {
+      return Guarded(queue_->Queue(node, first, staging), node);
+    });
+    return status.ok() ? status : InContext(status, "capturing the CUDA graph");
   }
+
+  PassGraphs& CurrentGraphs() { return verifying_ ? *verifying_graphs_ : *graphs_; }
 
   absl::StatusOr<TimeSpan> ReadSpan(const NodeEvents& events, Landmark& landmark) {
     CR_ASSIGN_OR_RETURN(const Clock::time_point start,
@@ -189,13 +196,17 @@ class NcclBackend final : public Backend {
 
   const std::shared_ptr<Gpu> gpu_;
   const GpuOptions options_;
+  const NcclRelease release_;
+  Coordinator& coordinator_;
   ConnectedPlan calls_;
 
   const RankPlan* plan_ = nullptr;
   std::vector<Fabric> fabrics_;
-  // Indexed as in the plan.
-  std::vector<GpuStream> streams_;
-  std::vector<NodeEvents> events_;
+  std::optional<CallTimer> timer_;
+  std::optional<NodeQueue> queue_;
+  std::optional<PassGraphs> graphs_;
+  // The same, with the uploads and downloads of a verifying pass.
+  std::optional<PassGraphs> verifying_graphs_;
   GpuStream reset_stream_{};
   GpuEvent reset_done_{};
   std::optional<GpuClock> clock_;
@@ -207,7 +218,6 @@ class NcclBackend final : public Backend {
   bool unfinished_ = false;
   bool verifying_ = false;
   Clock::time_point origin_;
-  Clock::time_point marked_at_;
   Clock::time_point next_error_poll_;
   Landmark landmark_;
   std::vector<Landmark> lane_landmarks_;

@@ -14,18 +14,29 @@ namespace commreplay {
 
 // Each event costs the stream some time, so a node has only those that something reads.
 struct NodeEvents {
-  // Only calls have one.
+  // Timed calls have one, and so has the first node of a step in a graph.
   std::optional<GpuEvent> start;
+  // For the host to ask about.
   std::optional<GpuEvent> end;
   bool end_is_timed = false;
+  // For other lanes to wait for. Outside a graph it is `end`.
+  std::optional<GpuEvent> edge;
   // The communicator's previous call, if that was on another lane. NCCL would wait for it anyway,
   // but after `start`, so that the wait would count as part of this call.
   int32_t previous_call_node = kNoIndex;
 };
 
-// By node. Empty for the nodes of the host lane and of other fabrics.
+struct EventNeeds {
+  std::span<const Fabric> fabrics;
+  // The host lane is then a stream like the others.
+  bool in_graph = false;
+  // By call: whether events time it.
+  std::vector<bool> timed_calls;
+};
+
+// By node. Empty for those that are not on a stream.
 absl::StatusOr<std::vector<NodeEvents>> CreateNodeEvents(Gpu& gpu, const RankPlan& plan,
-                                                         std::span<const Fabric> fabrics);
+                                                         const EventNeeds& needs);
 
 }  // namespace commreplay
 

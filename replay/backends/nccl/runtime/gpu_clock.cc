@@ -1,6 +1,7 @@
 #include "replay/backends/nccl/runtime/gpu_clock.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "trace_schema/model/status.h"
 
@@ -21,22 +22,28 @@ absl::StatusOr<GpuClock> GpuClock::Create(Gpu& gpu) {
   CR_ASSIGN_OR_RETURN(clock.before_, gpu.CreateEvent(EventUse::kTiming));
   CR_ASSIGN_OR_RETURN(clock.after_, gpu.CreateEvent(EventUse::kTiming));
   CR_RETURN_IF_ERROR(gpu.MarkTime(clock.stream_));
+  CR_RETURN_IF_ERROR(gpu.MoveMark(Nanos(0), clock.stream_));
   CR_RETURN_IF_ERROR(gpu.DelayUntil(Nanos(0), clock.stream_));
   CR_RETURN_IF_ERROR(RecordAndAwait(gpu, clock.after_, clock.stream_));
   return clock;
 }
 
-absl::StatusOr<Nanos> GpuClock::MeasureFloor() {
-  std::array<Nanos, 15> samples{};
+absl::StatusOr<Nanos> GpuClock::Measure(int tries,
+                                        absl::FunctionRef<absl::Status(GpuStream)> queue_work) {
+  std::vector<Nanos> samples(tries);
   for (Nanos& sample : samples) {
     CR_RETURN_IF_ERROR(gpu_->Delay(kHeadStart, stream_));
     CR_RETURN_IF_ERROR(gpu_->Record(before_, stream_));
-    CR_RETURN_IF_ERROR(gpu_->Delay(Nanos(0), stream_));
+    CR_RETURN_IF_ERROR(queue_work(stream_));
     CR_RETURN_IF_ERROR(RecordAndAwait(*gpu_, after_, stream_));
     CR_ASSIGN_OR_RETURN(sample, gpu_->TimeBetween(before_, after_));
   }
   std::ranges::sort(samples);
   return samples[samples.size() / 2];
+}
+
+absl::StatusOr<Nanos> GpuClock::MeasureFloor() {
+  return Measure(15, [&](GpuStream stream) { return gpu_->Delay(Nanos(0), stream); });
 }
 
 absl::StatusOr<Landmark> GpuClock::TakeLandmark() {
@@ -53,14 +60,15 @@ absl::StatusOr<Landmark> GpuClock::TakeLandmark() {
   return best;
 }
 
-absl::StatusOr<Clock::time_point> GpuClock::Mark(const Landmark& landmark) {
+absl::Status GpuClock::SetMark(Clock::time_point time, const Landmark& landmark) {
   CR_RETURN_IF_ERROR(gpu_->Delay(kHeadStart, stream_));
   // The event before the mark stands for it, so that no wait ends early.
   CR_RETURN_IF_ERROR(gpu_->Record(before_, stream_));
   CR_RETURN_IF_ERROR(gpu_->MarkTime(stream_));
   CR_RETURN_IF_ERROR(RecordAndAwait(*gpu_, after_, stream_));
   CR_ASSIGN_OR_RETURN(const Nanos offset, gpu_->TimeBetween(landmark.event, before_));
-  return landmark.time + offset;
+  CR_RETURN_IF_ERROR(gpu_->MoveMark(time - (landmark.time + offset), stream_));
+  return RecordAndAwait(*gpu_, after_, stream_);
 }
 
 absl::StatusOr<Clock::time_point> TimeOf(Gpu& gpu, GpuEvent event, Landmark& landmark) {

@@ -21,14 +21,17 @@ class GpuClock {
   // Also runs each of our kernels once: a first launch loads it, which can wait for other kernels.
   static absl::StatusOr<GpuClock> Create(Gpu& gpu);
 
+  // The median, over `tries`, of what two events read around the work.
+  absl::StatusOr<Nanos> Measure(int tries, absl::FunctionRef<absl::Status(GpuStream)> queue_work);
+
   // What two events read around a kernel that does nothing.
   absl::StatusOr<Nanos> MeasureFloor();
 
   // Valid until the next call. Its time is late by what it takes the host to see an event.
   absl::StatusOr<Landmark> TakeLandmark();
 
-  // Calls Gpu::MarkTime, and returns the time of the mark.
-  absl::StatusOr<Clock::time_point> Mark(const Landmark& landmark);
+  // Makes `time` the mark that Gpu::DelayUntil counts from.
+  absl::Status SetMark(Clock::time_point time, const Landmark& landmark);
 
  private:
   explicit GpuClock(Gpu& gpu) : gpu_(&gpu) {}

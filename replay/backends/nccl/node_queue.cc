@@ -1,0 +1,87 @@
+#include "replay/backends/nccl/node_queue.h"
+
+#include "replay/backends/nccl/calls/fabrics.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+
+absl::Status NodeQueue::CreateStreams(Notes& notes) {
+  const bool raises = options_.priority == StreamPriority::kHigh;
+  std::vector<bool> high(plan_.lanes.size());
+  for (const PlanNode& node : plan_.nodes) {
+    if (node.action == PlanNode::Action::kCall) high[node.lane] = raises;
+  }
+  streams_.resize(plan_.lanes.size());
+  int count = 0;
+  for (size_t lane = 0; lane < streams_.size(); ++lane) {
+    if (lane == kHostLane ? !options_.cuda_graph : !IsAmong(plan_.lanes[lane], fabrics_)) continue;
+    CR_ASSIGN_OR_RETURN(streams_[lane],
+                        high[lane] ? gpu_.CreateHighPriorityStream() : gpu_.CreateStream());
+    ++count;
+  }
+  if (count > gpu_.facts().hardware_queues) {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("{} streams share {} (CUDA_DEVICE_MAX_CONNECTIONS), so some may wait for "
+                        "each other where the graph has no edge",
+                        count, Counted(gpu_.facts().hardware_queues, "hardware queue")));
+  }
+  if (raises && options_.cuda_graph && !gpu_.facts().graphs_keep_priorities) {
+    AddNote(notes, note_kind::kEnvironment,
+            "--stream-priority had no effect, because this driver drops priorities in a graph; "
+            "they need one for CUDA 11.7 or later");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NodeQueue::CreateEvents() {
+  CR_ASSIGN_OR_RETURN(
+      events_,
+      CreateNodeEvents(gpu_, plan_, {fabrics_, options_.cuda_graph, timer_.event_timed()}));
+  return absl::OkStatus();
+}
+
+absl::Status NodeQueue::Queue(int32_t index, int32_t first, DataStaging* staging) {
+  const PlanNode& node = plan_.nodes[index];
+  const NodeEvents& events = events_[index];
+  const GpuStream stream = streams_[node.lane];
+  for (const int32_t earlier : node.after) CR_RETURN_IF_ERROR(Follow(earlier, first, stream));
+  std::optional<DataStaging::Place> staged;
+  if (staging != nullptr && node.action == PlanNode::Action::kCall) {
+    staged = {node.call, node.lane, stream, calls_.buffers(node.call)};
+    CR_RETURN_IF_ERROR(staging->QueueInputs(*staged));
+  }
+  CR_RETURN_IF_ERROR(Follow(events.previous_call_node, first, stream));
+  CR_RETURN_IF_ERROR(Stamp(events.start, stream));
+  CR_RETURN_IF_ERROR(QueueWork(node, stream));
+  if (staged) CR_RETURN_IF_ERROR(staging->QueueChecks(*staged));
+  CR_RETURN_IF_ERROR(Stamp(events.end, stream));
+  return events.edge && events.edge != events.end ? gpu_.Record(*events.edge, stream)
+                                                  : absl::OkStatus();
+}
+
+absl::Status NodeQueue::QueueWork(const PlanNode& node, GpuStream stream) {
+  if (node.action == PlanNode::Action::kCall) {
+    timer_.AttributeTo(node.call);
+    absl::Status issued = calls_.Issue(node.call, stream);
+    timer_.AttributeTo(kNoIndex);
+    return issued;
+  }
+  if (node.action == PlanNode::Action::kUntil) return gpu_.DelayUntil(node.duration, stream);
+  if (node.duration <= Nanos(0)) return absl::OkStatus();
+  // What a CPU did puts no load on the GPU.
+  const bool loads = load_ && plan_.lanes[node.lane] == Fabric::kDevice;
+  return loads ? load_->Queue(node.duration, stream) : gpu_.Delay(node.duration, stream);
+}
+
+absl::Status NodeQueue::Follow(int32_t earlier, int32_t first, GpuStream stream) {
+  if (earlier == kNoIndex || earlier < first) return absl::OkStatus();
+  return gpu_.WaitFor(events_[earlier].edge.value(), stream);
+}
+
+absl::Status NodeQueue::Stamp(const std::optional<GpuEvent>& event, GpuStream stream) {
+  if (!event) return absl::OkStatus();
+  return options_.cuda_graph ? gpu_.RecordInGraph(*event, stream) : gpu_.Record(*event, stream);
+}
+
+}  // namespace commreplay
