@@ -14,8 +14,11 @@
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/executor.h"
 #include "replay/engine/planned_delays.h"
+#include "replay/engine/rank_settings.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/engine/verifier.h"
+#include "replay/settings/mca_settings.h"
+#include "replay/settings/nccl_settings.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -53,9 +56,12 @@ absl::StatusOr<Elements> ReadCountLimit() {
 
 class RankRun {
  public:
-  RankRun(const RankPlan& plan, const RunOptions& options, MpiWorld& world, Watchdog& watchdog)
+  RankRun(const RankPlan& plan, const RunOptions& options,
+          std::span<const std::string> requested_variables, MpiWorld& world, Watchdog& watchdog)
       : plan_(plan),
         options_(options),
+        variables_{ReadEnvironment(), {requested_variables.begin(), requested_variables.end()}},
+        gpu_(options.gpu),
         world_(world),
         watchdog_(watchdog),
         board_(plan),
@@ -71,8 +77,12 @@ class RankRun {
     watchdog_.Enter("starting its back end");
     CR_RETURN_IF_ERROR(Agree(LearnAboutJob()));
     CR_RETURN_IF_ERROR(Agree(CreateBackends()));
+    watchdog_.Enter("checking its settings");
+    CR_RETURN_IF_ERROR(CheckSettings());
     watchdog_.Enter("creating communicators and buffers");
-    if (nccl_) CR_RETURN_IF_ERROR(Agree(nccl_->Prepare(plan_, fabrics_.nccl, timings_.notes)));
+    if (nccl_) {
+      CR_RETURN_IF_ERROR(Agree(WithDoubts(nccl_->Prepare(plan_, fabrics_.nccl, timings_.notes))));
+    }
     if (mpi_) CR_RETURN_IF_ERROR(Agree(mpi_->Prepare(plan_, fabrics_.mpi, timings_.notes)));
     return absl::OkStatus();
   }
@@ -88,7 +98,8 @@ class RankRun {
       timings_.verified = timings_.wrong_outputs.empty();
     }
     // Libraries connect and allocate at first use, so some pass must come before the timed ones.
-    const int32_t warmups = std::max(options_.warmup, options_.verify ? 0 : 1);
+    // The verifying pass will do, unless it ran a graph of its own.
+    const int32_t warmups = std::max(options_.warmup, options_.verify && !gpu_.cuda_graph ? 0 : 1);
     for (int32_t pass = 0; pass < warmups; ++pass) {
       const std::string name = fmt::format("warm-up pass {} of {}", pass + 1, warmups);
       CR_RETURN_IF_ERROR(RunPass(executor, name, nullptr).status());
@@ -100,12 +111,15 @@ class RankRun {
     return absl::OkStatus();
   }
 
-  RankTimings TakeTimings(std::span<const std::string> requested_variables) {
+  RankTimings TakeTimings() {
     RankEnvironment& environment = timings_.environment;
     environment = {.host = HostName(),
                    .host_cores = world_.host_cores(),
                    .host_ranks = world_.local_size(),
-                   .variables = SelectRecordedVariables(ReadEnvironment(), requested_variables)};
+                   .variables = SelectRecordedVariables(ReadEnvironment(), variables_.from_flag),
+                   .settings = std::move(vetted_.settings)};
+    DropLaunchDefaults(environment.settings);
+    if (nccl_) ConfirmNcclSettings(nccl_->Info().settings_read, environment.settings);
     if (job_.uses_devices) environment.device_backend = DeviceBackend()->Info();
     if (job_.uses_hosts) environment.host_backend = HostBackend()->Info();
     return std::move(timings_);
@@ -114,6 +128,17 @@ class RankRun {
   absl::Status OnThisRank(const absl::Status& status) const {
     return status.ok() ? status
                        : InContext(status, fmt::format("rank {} on {}", plan_.rank, HostName()));
+  }
+
+  // A failed run leaves no notes, so its error carries those that may explain it.
+  absl::Status WithDoubts(const absl::Status& status) const {
+    if (status.ok() || IsInputError(status)) return status;
+    std::string message = Message(status);
+    for (const SettingFinding& finding : vetted_.findings) {
+      // Whoever is looking into a failure has turned the log on.
+      if (finding.name != "NCCL_DEBUG") message += "\n  note: " + finding.Text();
+    }
+    return absl::Status(status.code(), message);
   }
 
  private:
@@ -128,14 +153,19 @@ class RankRun {
     const absl::StatusOr<Elements> own_limit = ReadCountLimit();
     const PlannedDelays delays = MeasurePlannedDelays(plan_);
     const bool gpu_matters = options_.backend == BackendChoice::kAuto && plan_.job_uses_devices;
-    std::array<int64_t, 5> values = {plan_.job_uses_devices, UsesHostFabric(plan_),
+    std::array<int64_t, 6> values = {plan_.job_uses_devices,
+                                     UsesHostFabric(plan_),
                                      gpu_matters && HostHasGpu(GpuVendor::kNvidia),
+                                     gpu_matters && HostHasGpu(GpuVendor::kAmd),
                                      delays.whole_pass.count(),
                                      -own_limit.value_or(kMpiCountLimit).value()};
     CR_RETURN_IF_ERROR(world_.Max(values));
-    const auto [uses_devices, uses_hosts, has_gpu, longest_pass, negated_limit] = values;
-    job_ = {
-        .uses_devices = uses_devices != 0, .uses_hosts = uses_hosts != 0, .has_gpu = has_gpu != 0};
+    const auto [uses_devices, uses_hosts, has_nvidia, has_amd, longest_pass, negated_limit] =
+        values;
+    job_ = {.uses_devices = uses_devices != 0,
+            .uses_hosts = uses_hosts != 0,
+            .has_gpu = has_nvidia != 0 || has_amd != 0};
+    if (has_nvidia == 0 && has_amd != 0) gpu_.vendor = GpuVendor::kAmd;
     count_limit_ = Elements(-negated_limit);
     // A rank that cannot see the progress of all others may be waiting out any of their delays.
     const bool sees_all = world_.host_count() == 1 && world_.host_word() != nullptr;
@@ -147,12 +177,28 @@ class RankRun {
     fabrics_ = AssignFabrics(options_.backend, job_);
     if (!fabrics_.mpi.empty()) mpi_ = CreateMpiBackend(world_, board_, count_limit_);
     if (!fabrics_.nccl.empty()) {
-      CR_ASSIGN_OR_RETURN(nccl_, OpenNcclBackend(options_.gpu, world_));
+      CR_ASSIGN_OR_RETURN(nccl_, OpenNcclBackend(gpu_, world_));
     } else if (!options_.gpu.library.empty()) {
       AddNote(timings_.notes, note_kind::kEnvironment,
               "--library was not loaded, because this run used MPI alone");
     }
     return absl::OkStatus();
+  }
+
+  absl::Status VetOwnSettings() {
+    const BackendInfo nccl = nccl_ ? nccl_->Info() : BackendInfo();
+    CR_ASSIGN_OR_RETURN(vetted_, VetRankSettings(variables_, plan_, fabrics_,
+                                                 nccl_ ? &nccl : nullptr, gpu_, world_));
+    return ReportFindings(vetted_.findings, timings_.notes);
+  }
+
+  absl::Status CheckSettings() {
+    CR_RETURN_IF_ERROR(Agree(VetOwnSettings()));
+    const auto differences = CompareRankSettings(vetted_.settings, HostName(), world_);
+    // The message names the ranks; the one that found it is beside the point.
+    return AgreeOrAbandon(differences.ok() ? ReportFindings(*differences, timings_.notes)
+                                           : OnThisRank(differences.status()),
+                          world_, watchdog_);
   }
 
   absl::StatusOr<PassTimings> RunPass(Executor& executor, const std::string& name,
@@ -193,6 +239,10 @@ class RankRun {
 
   const RankPlan& plan_;
   const RunOptions& options_;
+  // As they were at the start: NCCL copies its files' values into the environment.
+  const RequestedVariables variables_;
+  // With the vendor settled.
+  GpuOptions gpu_;
   MpiWorld& world_;
   Watchdog& watchdog_;
   CallBoard board_;
@@ -200,6 +250,7 @@ class RankRun {
 
   JobNeeds job_;
   FabricAssignment fabrics_;
+  VettedSettings vetted_;
   Elements count_limit_;
   // How long a pass may go without progress, beyond the timeout.
   Nanos allowance_{0};
@@ -227,13 +278,13 @@ absl::StatusOr<RankTimings> RunRank(const RankPlan& plan, const RunOptions& opti
                                     std::span<const std::string> requested_variables,
                                     MpiWorld& world, Watchdog& watchdog) {
   CR_RETURN_IF_ERROR(CheckRunOptions(options));
-  RankRun run(plan, options, world, watchdog);
+  RankRun run(plan, options, requested_variables, world, watchdog);
   CR_RETURN_IF_ERROR(run.Prepare());
   // Calls are still in flight, so there is no orderly way out.
   if (const absl::Status status = run.RunPasses(); !status.ok()) {
-    watchdog.Abandon(run.OnThisRank(status));
+    watchdog.Abandon(run.OnThisRank(run.WithDoubts(status)));
   }
-  return run.TakeTimings(requested_variables);
+  return run.TakeTimings();
 }
 
 }  // namespace commreplay

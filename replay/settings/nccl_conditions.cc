@@ -107,19 +107,9 @@ void CheckPlugin(Setting& setting, const NcclContext& context, VettedSettings& v
 void CheckLogging(const Setting& debug, VettedSettings& vetted) {
   const std::string level = absl::AsciiStrToUpper(debug.effective.value_or(""));
   if (level != "INFO" && level != "TRACE") return;
-  const Setting* subsystems = InEffect(vetted, "NCCL_DEBUG_SUBSYS");
-  const std::string list = subsystems ? absl::AsciiStrToUpper(subsystems->requested) : "";
-  const bool each_call =
-      list.starts_with('^') ||
-      std::ranges::any_of(
-          std::vector<std::string>(absl::StrSplit(list, ',')), [](const auto& word) {
-            return word == "ALL" || word == "COLL" || word == "CALL" || word == "TUNING";
-          });
-  vetted.findings.push_back(FindingAbout(
-      debug,
-      each_call ? "with this NCCL_DEBUG_SUBSYS makes NCCL log every call, which slows them"
-                : "lets NCCL log during timed calls, which can slow them",
-      "use NCCL_DEBUG=WARN for timings"));
+  vetted.findings.push_back(FindingAbout(debug,
+                                         "lets NCCL log during timed calls, which can slow them",
+                                         "use NCCL_DEBUG=WARN for timings"));
 }
 
 void CheckBounds(const Setting& least, std::string_view most_name, VettedSettings& vetted) {

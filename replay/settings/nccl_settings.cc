@@ -133,14 +133,17 @@ void ConfirmNcclSettings(const std::map<std::string, std::string>& read,
     const bool overridden = previous_name != nullptr && *previous_name == setting.name;
     previous_name = &setting.name;
     const auto found = read.find(setting.name);
-    if (overridden || found == read.end()) continue;
+    // What it reports of its log is what the back end asked for, in order to read it.
+    if (overridden || !setting.effective || found == read.end() ||
+        setting.name.starts_with("NCCL_DEBUG")) {
+      continue;
+    }
     const std::string& value = found->second;
     // NCCL reports a value as it reads it, before it clamps it or finds no use for it.
     const std::optional<int64_t> number = ReadNcclInteger(setting.requested);
     const bool as_requested = absl::EqualsIgnoreCase(value, setting.requested) ||
                               (number && value == std::to_string(*number));
-    if (as_requested && !absl::EqualsIgnoreCase(value, setting.effective.value_or(""))) continue;
-    if (!setting.effective) continue;
+    if (as_requested && !absl::EqualsIgnoreCase(value, *setting.effective)) continue;
     setting.effective = value;
     setting.confirmed = true;
   }

@@ -97,7 +97,7 @@ Sharing SharingOf(const std::string& name) {
   if (const NcclVariable* variable = FindNcclVariable(name)) return variable->sharing;
   constexpr auto kOwnThings = std::to_array<const char*>(
       {"_if_include", "_if_exclude", "_devices", "_verbose", "_port_", "_directory", "_IFNAME",
-       "_DEV", "_BINDINGS", "_FILE", "_DIR", "mpi_yield_when_idle"});
+       "_DEV", "_BINDINGS", "_FILE", "_DIR", "mpi_yield_when_idle", "btl_vader_", "btl_sm_"});
   const auto in_name = [&](const char* part) { return absl::StrContains(name, part); };
   if (std::ranges::any_of(kOwnThings, in_name)) return Sharing::kPerRank;
   const bool steers_collectives =

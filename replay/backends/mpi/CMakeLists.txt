@@ -1,5 +1,5 @@
 target_sources(replay PRIVATE
-  call_board.cc host_resources.cc lowering.cc mpi_backend.cc mpi_call.cc mpi_library.cc
-  mpi_world.cc prepared_plan.cc reductions.cc)
+  call_board.cc host_resources.cc lowering.cc mca_parameters.cc mpi_backend.cc mpi_call.cc
+  mpi_library.cc mpi_world.cc prepared_plan.cc reductions.cc)
 # Its loops run inside timed calls, and -O2 does not vectorise them.
 set_source_files_properties(reductions.cc TARGET_DIRECTORY replay PROPERTIES COMPILE_OPTIONS -O3)
