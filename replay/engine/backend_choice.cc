@@ -6,9 +6,6 @@
 namespace commreplay {
 
 absl::Status CheckRunOptions(const RunOptions& options) {
-  if (options.backend == BackendChoice::kRccl) {
-    return InputError("the rccl back end is not supported by this build; use nccl or mpi");
-  }
   if (options.iterations < 1 || options.warmup < 0) {
     return InputError("--iterations must be at least 1, and --warmup at least 0");
   }
@@ -20,7 +17,7 @@ absl::Status CheckRunOptions(const RunOptions& options) {
 
 FabricAssignment AssignFabrics(BackendChoice choice, const JobNeeds& job) {
   const std::vector<Fabric> both = {Fabric::kDevice, Fabric::kHost};
-  const bool on_nccl = choice == BackendChoice::kNccl ||
+  const bool on_nccl = choice == BackendChoice::kNccl || choice == BackendChoice::kRccl ||
                        (choice == BackendChoice::kAuto && job.uses_devices && job.has_gpu);
   if (!on_nccl) return {.mpi = both};
   if (job.uses_devices && job.uses_hosts)

@@ -23,3 +23,4 @@ endfunction()
 
 add_subdirectory(cuda)
 add_subdirectory(nccl)
+add_subdirectory(hip)

@@ -11,10 +11,11 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& optio
   // without a GPU is told of that, rather than that it lacks NCCL.
   const absl::StatusOr<NcclLibrary> nccl = NcclLibrary::Open(options.library, options.vendor);
   if (IsInputError(nccl.status())) return nccl.status();
-  CR_ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu, OpenGpu(options.vendor, coordinator.local_rank()));
+  CR_ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu,
+                      OpenGpu(options.vendor, coordinator.local_rank(), options.bind));
   CR_RETURN_IF_ERROR(nccl.status());
   if (nccl->is_double() != gpu->facts().is_double) {
-    return InputError("only one of the CUDA driver and {} is a test double; use both or neither",
+    return InputError("only one of the GPU's runtime and {} is a test double; use both or neither",
                       nccl->path());
   }
   return NewNcclBackend(std::move(gpu), *nccl, options, coordinator);

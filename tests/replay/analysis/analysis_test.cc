@@ -130,6 +130,24 @@ TEST(Analyse, SaysWhatLimitsTheComparison) {
               HasSubstr("CPUs over MPI"));
 }
 
+TEST(Analyse, LeavesUntimedCallsWithoutFiguresAndKeepsTheChoices) {
+  const CheckedJob job = *Checked(LateRankJob());
+  std::vector<RankTimings> timings(2);
+  for (RankTimings& rank : timings) {
+    rank.environment = {.device_backend = BackendInfo{.name = "nccl", .network = "IB"},
+                        .settings = {{"NCCL_BUFFSIZE", "4M", "4", "--env"}}};
+    rank.passes.push_back({.steps = {Us(0, 1040)}});
+  }
+  timings[1].environment.device_backend->choices[0] = {{"Tree", "LL", 2}};
+  const Result result = Analyse(job, PlanJob(job, Pace::kRecorded), {}, timings);
+  EXPECT_EQ(result.replayed.step_us, 1040);
+  EXPECT_EQ(result.replayed.transfer_us, std::nullopt);
+  EXPECT_FALSE(result.calls[0].replayed || result.classes[0].replayed);
+  EXPECT_THAT(FormatResult(result, Detail::kSummary),
+              AllOf(HasSubstr("Tree/LL/2"), HasSubstr("IB"),
+                    testing::ContainsRegex("NCCL_BUFFSIZE +4M +4 +rule +--env +all")));
+}
+
 TEST(Report, ShowsTheFiguresAndNoControlCharacters) {
   const std::string text = FormatResult(Analysed({.name = "mpi"}, {"x", "x"}, 2), Detail::kSummary);
   EXPECT_THAT(text, testing::ContainsRegex("all_reduce +1000 B +20.0 us +40.0 us +2.00x +200 us"));

@@ -166,8 +166,6 @@ TEST_F(LaunchTest, RefusesBadRequestsBeforeAnyRankStarts) {
   EXPECT_THAT(InputErrorMessage(), HasSubstr("NAME=VALUE"));
   run_.iterations = 0;
   EXPECT_THAT(InputErrorMessage(), HasSubstr("--iterations"));
-  run_.backend = BackendChoice::kRccl;
-  EXPECT_THAT(InputErrorMessage(), HasSubstr("not supported by this build"));
 }
 
 // The processes whose command line mentions `text`.

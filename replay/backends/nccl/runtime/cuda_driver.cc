@@ -85,8 +85,10 @@ absl::Status CudaDriver::Check(CUresult result, const char* function) const {
   const char* text = nullptr;
   if (GetErrorName != nullptr) GetErrorName(result, &name);
   if (GetErrorString != nullptr) GetErrorString(result, &text);
-  return RunError("{} failed with {} ({}, code {})", function, name ? name : "an unknown error",
-                  text ? text : "no description", static_cast<int>(result));
+  return RunError("{} failed with {} ({}, code {})",
+                  name_of != nullptr ? name_of(function + std::size("cu") - 1) : function,
+                  name ? name : "an unknown error", text ? text : "no description",
+                  static_cast<int>(result));
 }
 
 }  // namespace commreplay

@@ -3,7 +3,11 @@
 
 #include <cudaTypedefs.h>
 
+#include <string>
+#include <string_view>
+
 #include "absl/status/statusor.h"
+#include "replay/backends/gpu_options.h"
 
 namespace commreplay {
 
@@ -61,7 +65,7 @@ namespace commreplay {
 using PFN_cuGraphInstantiate_v11000 = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*,
                                                    size_t);
 
-// The functions of libcuda.so.1.
+// The functions of libcuda.so.1, or their twins in HIP.
 struct CudaDriver {
   // Opens and starts the driver.
   static absl::StatusOr<CudaDriver> Load();
@@ -75,6 +79,9 @@ struct CudaDriver {
 #undef CR_DECLARE
 
   bool is_double = false;
+  GpuVendor vendor = GpuVendor::kNvidia;
+  // What another runtime calls a function, given its name less the "cu".
+  std::string (*name_of)(std::string_view) = nullptr;
 };
 
 }  // namespace commreplay

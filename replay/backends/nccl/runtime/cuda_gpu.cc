@@ -5,10 +5,12 @@
 #include <fstream>
 #include <vector>
 
+#include "replay/backends/nccl/runtime/core_binding.h"
 #include "replay/backends/nccl/runtime/cuda_driver.h"
 #include "replay/backends/nccl/runtime/cuda_kernels.h"
 #include "replay/backends/nccl/runtime/cuda_presence.h"
 #include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/nccl/runtime/hip_runtime.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -37,12 +39,16 @@ std::string DescribeDriver(int cuda_version, bool is_double) {
   return release.empty() ? cuda : fmt::format("{} ({})", release, cuda);
 }
 
-int HardwareQueues() {
-  constexpr int kDefault = 8;
+std::string DescribeHip(int version) {
+  return fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100);
+}
+
+int HardwareQueues(GpuVendor vendor) {
+  const int usual = vendor == GpuVendor::kAmd ? 4 : 8;
   constexpr int kMost = 32;
-  const char* setting = std::getenv(kHardwareQueuesVariable);
+  const char* setting = std::getenv(HardwareQueuesVariable(vendor));
   const int asked = setting == nullptr ? 0 : std::atoi(setting);
-  return asked > 0 ? std::min(asked, kMost) : kDefault;
+  return asked > 0 ? std::min(asked, kMost) : usual;
 }
 
 class CudaGpu final : public Gpu {
@@ -62,11 +68,15 @@ class CudaGpu final : public Gpu {
     driver_.DevicePrimaryCtxRelease(device_);
   }
 
-  absl::Status Open(int local_rank) {
+  absl::Status Open(int local_rank, bool bind) {
     CR_RETURN_IF_ERROR(CR_CUDA(DeviceGetCount, &facts_.visible_gpus));
     if (facts_.visible_gpus < 1) return RunError("the CUDA driver finds no GPU");
     CR_RETURN_IF_ERROR(CR_CUDA(DeviceGet, &device_, local_rank % facts_.visible_gpus));
     CR_RETURN_IF_ERROR(ReadFacts());
+    // Before the runtime starts its threads and takes host memory.
+    const CoreBinding binding = bind ? BindNear(facts_.bus_id) : CoreBinding();
+    facts_.bound_cores = binding.cores;
+    facts_.far_from_cores = binding.far;
     return InContext(Enter(), fmt::format("cannot use the {} at {}", facts_.name, facts_.bus_id));
   }
 
@@ -245,20 +255,31 @@ class CudaGpu final : public Gpu {
                                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device_));
     int version = 0;
     CR_RETURN_IF_ERROR(CR_CUDA(DriverGetVersion, &version));
-    facts_.driver_version = DescribeDriver(version, driver_.is_double);
+    facts_.driver_version = driver_.vendor == GpuVendor::kAmd
+                                ? DescribeHip(version)
+                                : DescribeDriver(version, driver_.is_double);
     facts_.graphs_keep_priorities =
         version >= kFirstNodePriorities && driver_.GraphInstantiateWithFlags != nullptr;
-    facts_.hardware_queues = HardwareQueues();
+    facts_.hardware_queues = HardwareQueues(driver_.vendor);
+    facts_.hardware_queues_variable = HardwareQueuesVariable(driver_.vendor);
     facts_.is_double = driver_.is_double;
     return absl::OkStatus();
+  }
+
+  absl::Status LoadKernels() {
+    if (driver_.vendor == GpuVendor::kNvidia) {
+      return InContext(CR_CUDA(ModuleLoadData, &module_, kCudaKernels),
+                       "the delay kernel needs sm_60 and the driver's PTX compiler");
+    }
+    CR_ASSIGN_OR_RETURN(hip_code_, CompileHipKernels(driver_, device_));
+    return CR_CUDA(ModuleLoadData, &module_, hip_code_.data());
   }
 
   absl::Status Enter() {
     // The runtime inside NCCL takes its GPU from the thread's context, and shares the primary one.
     CR_RETURN_IF_ERROR(CR_CUDA(DevicePrimaryCtxRetain, &context_, device_));
     CR_RETURN_IF_ERROR(UseOnThisThread());
-    CR_RETURN_IF_ERROR(InContext(CR_CUDA(ModuleLoadData, &module_, kCudaKernels),
-                                 "the delay kernel needs sm_60 and the driver's PTX compiler"));
+    CR_RETURN_IF_ERROR(LoadKernels());
     CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &delay_kernel_, module_, "delay"));
     CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &mark_kernel_, module_, "mark_time"));
     CR_RETURN_IF_ERROR(CR_CUDA(ModuleGetFunction, &move_mark_kernel_, module_, "move_mark"));
@@ -278,6 +299,8 @@ class CudaGpu final : public Gpu {
   GpuFacts facts_;
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
+  // HIP may read it as late as the first launch.
+  std::string hip_code_;
   CUmodule module_ = nullptr;
   CUfunction delay_kernel_ = nullptr;
   CUfunction mark_kernel_ = nullptr;
@@ -293,10 +316,11 @@ class CudaGpu final : public Gpu {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Gpu>> OpenGpu(GpuVendor /*vendor*/, int local_rank) {
-  CR_ASSIGN_OR_RETURN(const CudaDriver driver, CudaDriver::Load());
+absl::StatusOr<std::unique_ptr<Gpu>> OpenGpu(GpuVendor vendor, int local_rank, bool bind) {
+  CR_ASSIGN_OR_RETURN(const CudaDriver driver,
+                      vendor == GpuVendor::kAmd ? LoadHipRuntime() : CudaDriver::Load());
   auto gpu = std::make_unique<CudaGpu>(driver);
-  CR_RETURN_IF_ERROR(gpu->Open(local_rank));
+  CR_RETURN_IF_ERROR(gpu->Open(local_rank, bind));
   return gpu;
 }
 

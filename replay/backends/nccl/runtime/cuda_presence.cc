@@ -2,6 +2,7 @@
 
 #include "replay/backends/nccl/runtime/cuda_presence.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -36,16 +37,40 @@ bool CanReachDeviceFile() {
   return reachable;
 }
 
+// The device file is also there for a desktop's graphics, which is no reason to need RCCL.
+bool HostHasAmdGpu() {
+  if (access("/dev/kfd", R_OK) != 0) return false;
+  const absl::StatusOr<SharedLibrary> runtime = OpenHipRuntime();
+  const auto count = runtime.ok() ? runtime->Find<int (*)(int*)>("hipGetDeviceCount") : nullptr;
+  int gpus = 0;
+  return count != nullptr && count(&gpus) != kNoDevice;
+}
+
 }  // namespace
 
 absl::StatusOr<SharedLibrary> OpenCudaDriver() {
   absl::StatusOr<SharedLibrary> driver = SharedLibrary::Open("libcuda.so.1");
-  if (driver.ok()) setenv(kHardwareQueuesVariable, "32", /*overwrite=*/0);
+  if (driver.ok()) setenv(HardwareQueuesVariable(GpuVendor::kNvidia), "32", /*overwrite=*/0);
   return driver;
 }
 
+absl::StatusOr<SharedLibrary> OpenHipRuntime() {
+  const auto names = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"};
+  for (const char* name : names) {
+    if (dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return SharedLibrary::Open(name);
+  }
+  const char* rocm = std::getenv("ROCM_PATH");
+  for (const std::string& folder :
+       {std::string(), std::string(rocm != nullptr ? rocm : "/opt/rocm") + "/lib/"}) {
+    for (const char* name : names) {
+      if (auto library = SharedLibrary::Open(folder + name); library.ok()) return library;
+    }
+  }
+  return SharedLibrary::Open("libamdhip64.so");
+}
+
 bool HostHasGpu(GpuVendor vendor) {
-  if (vendor != GpuVendor::kNvidia) return false;
+  if (vendor == GpuVendor::kAmd) return HostHasAmdGpu();
   if (AllGpusHidden()) return false;
   if (CanReachDeviceFile()) return true;
   // The driver creates the device files on first use, and under WSL there are none.

@@ -2,16 +2,23 @@
 #define COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_CUDA_PRESENCE_H_
 
 #include "absl/status/statusor.h"
+#include "replay/backends/gpu_options.h"
 #include "replay/backends/nccl/runtime/shared_library.h"
 
 namespace commreplay {
 
 // How many hardware queues the driver spreads the streams over.
-inline constexpr char kHardwareQueuesVariable[] = "CUDA_DEVICE_MAX_CONNECTIONS";
+inline const char* HardwareQueuesVariable(GpuVendor vendor) {
+  return vendor == GpuVendor::kAmd ? "GPU_MAX_HW_QUEUES" : "CUDA_DEVICE_MAX_CONNECTIONS";
+}
 
 // Opens the driver's library without starting it. Unless the user has chosen a number of hardware
 // queues, it asks for the most: streams that share a queue wait for each other.
 absl::StatusOr<SharedLibrary> OpenCudaDriver();
+
+// The one that is already loaded, as RCCL's is; or else the newest on the loader's path or in
+// ROCm's folder.
+absl::StatusOr<SharedLibrary> OpenHipRuntime();
 
 }  // namespace commreplay
 

@@ -53,6 +53,7 @@ struct GpuFacts {
   int visible_gpus = 0;
   // Streams beyond this number share a queue, and then wait for each other.
   int hardware_queues = 0;
+  std::string hardware_queues_variable;
   int multiprocessors = 0;
   int threads_per_multiprocessor = 0;
   // Whether a captured kernel keeps the priority of its stream.
@@ -60,6 +61,8 @@ struct GpuFacts {
   bool is_double = false;
   // See BackendInfo::bound_cores.
   std::string bound_cores;
+  // The process may use no core near the GPU.
+  bool far_from_cores = false;
 };
 
 // One GPU, through its vendor's runtime. It owns what it creates and frees it all at the end,
@@ -118,8 +121,9 @@ class Gpu {
   virtual void DestroyGraph(GpuGraph graph) = 0;
 };
 
-// Takes the GPU whose index among the visible ones is `local_rank`, modulo their number.
-absl::StatusOr<std::unique_ptr<Gpu>> OpenGpu(GpuVendor vendor, int local_rank);
+// Takes the GPU whose index among the visible ones is `local_rank`, modulo their number. With
+// `bind`, the thread is kept to the cores near it.
+absl::StatusOr<std::unique_ptr<Gpu>> OpenGpu(GpuVendor vendor, int local_rank, bool bind = false);
 
 // Records `event` and blocks until it has happened, or until `check`, which it polls, fails.
 absl::Status RecordAndAwait(
