@@ -59,12 +59,13 @@ absl::StatusOr<SharedLibrary> OpenHipRuntime() {
   for (const char* name : names) {
     if (dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return SharedLibrary::Open(name);
   }
+  for (const char* name : names) {
+    if (auto library = SharedLibrary::Open(name); library.ok()) return library;
+  }
   const char* rocm = std::getenv("ROCM_PATH");
-  for (const std::string& folder :
-       {std::string(), std::string(rocm != nullptr ? rocm : "/opt/rocm") + "/lib/"}) {
-    for (const char* name : names) {
-      if (auto library = SharedLibrary::Open(folder + name); library.ok()) return library;
-    }
+  const std::string folder = std::string(rocm != nullptr ? rocm : "/opt/rocm") + "/lib/";
+  for (const char* name : names) {
+    if (access((folder + name).c_str(), F_OK) == 0) return SharedLibrary::Open(folder + name);
   }
   return SharedLibrary::Open("libamdhip64.so");
 }
