@@ -89,7 +89,10 @@ class RankRun {
 
   absl::Status RunPasses() {
     Executor executor(plan_,
-                      {.device = DeviceBackend(), .host = HostBackend(), .unmarked = nccl_.get()},
+                      {.device = DeviceBackend(),
+                       .host = HostBackend(),
+                       .unmarked = nccl_.get(),
+                       .time_calls = gpu_.call_timing != CallTiming::kOff},
                       world_, board_, world_.local_size() > world_.host_cores());
     if (options_.verify) {
       verifier_.emplace(plan_, board_);

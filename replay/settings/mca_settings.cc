@@ -132,6 +132,7 @@ bool IsNumber(const std::string& text) {
 
 // How to mend a value that Open MPI could not read, if it is one.
 std::optional<std::string> RemedyForValue(const std::string& text, const McaParameter& parameter) {
+  if (absl::EqualsIgnoreCase(text, parameter.value)) return std::nullopt;
   if (parameter.type == "bool") {
     constexpr auto kWords = std::to_array<std::string_view>(
         {"true", "t", "enabled", "yes", "y", "false", "f", "disabled", "no", "n"});
@@ -139,7 +140,7 @@ std::optional<std::string> RemedyForValue(const std::string& text, const McaPara
     return "give 1 or 0";
   }
   if (parameter.type == "string" || parameter.type == "version_string" ||
-      parameter.type == "double" || absl::EqualsIgnoreCase(text, parameter.value)) {
+      parameter.type == "double") {
     return std::nullopt;
   }
   if (parameter.words.empty())
