@@ -21,6 +21,13 @@ inline constexpr char kAnyOrderVariable[] = "DOUBLE_NCCL_ANY_ORDER";
 inline constexpr char kFailingInitVariable[] = "DOUBLE_NCCL_FAILING_INIT";
 inline constexpr char kFailingGroupVariable[] = "DOUBLE_NCCL_FAILING_GROUP";
 
+// CUPTI's double: the version that it reports (130001); the n-th kernel since it started has no
+// record; 1 if another profiler has it; 1 if the n-th kernel is said to last n nanoseconds.
+inline constexpr char kCuptiVersionVariable[] = "DOUBLE_CUPTI_VERSION";
+inline constexpr char kCuptiLostVariable[] = "DOUBLE_CUPTI_LOST_KERNEL";
+inline constexpr char kCuptiTakenVariable[] = "DOUBLE_CUPTI_TAKEN";
+inline constexpr char kCuptiNumberedVariable[] = "DOUBLE_CUPTI_NUMBERED";
+
 // A process that breaks a rule prints this and the rule on standard error, and exits.
 inline constexpr char kViolationPrefix[] = "GPU double: rule broken: ";
 inline constexpr int kViolationExitStatus = 70;

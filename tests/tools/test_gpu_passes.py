@@ -46,3 +46,11 @@ def test_cupti_is_taken_where_it_is_found(commreplay, sample, on_doubles):
     assert timers(commreplay.replay(sample, "--backend", "nccl", env=env)) == {"cupti"}
     args = ("--backend", "nccl", "--call-timing", "events")
     assert timers(commreplay.replay(sample, *args, env=env)) == {"events"}
+
+
+@pytest.mark.parametrize("how", [("mpi",), ("nccl",), ("nccl", "--cuda-graph")])
+def test_untimed_calls_leave_only_the_steps(commreplay, sample, on_doubles, how):
+    result = commreplay.replay(sample, "--backend", *how, "--call-timing", "off", env=on_doubles)
+    replayed = result["summary"]["replayed"]
+    assert replayed["transfer_us"] is None
+    assert replayed["step_us"] >= 2000 + 3 * 1350 + 400

@@ -13,6 +13,10 @@ commreplay_test(nccl_backend_test
   SOURCES loading_test.cc nccl_backend_test.cc scripted_rank.cc
   LIBRARIES forked_ranks replay)
 
+commreplay_test(gpu_passes_test
+  SOURCES passes_test.cc scripted_rank.cc
+  LIBRARIES forked_ranks replay cuda_double)
+
 # What this host has of the real thing. The tests that need a missing part are skipped.
 list(TRANSFORM gpu_header_folders APPEND "/.." OUTPUT_VARIABLE roots)
 find_program(COMMREPLAY_PTXAS ptxas HINTS ${roots} PATH_SUFFIXES bin)

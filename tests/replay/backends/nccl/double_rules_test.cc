@@ -411,5 +411,64 @@ TEST(GpuDoubles, ALostPeerIsAnAsynchronousErrorAndHoldsTheStreamUntilAbort) {
   });
 }
 
+absl::StatusOr<GpuGraph> Capture(Rank& r, const std::function<void()>& queue_work) {
+  return r.gpu->Capture(Rank::Handle(r.stream), [&] {
+    queue_work();
+    return absl::OkStatus();
+  });
+}
+
+GpuGraph CaptureSum(Rank& r) {
+  return Capture(r, [&] { r.Sum(r.comm, r.stream); }).value();
+}
+
+TEST(GpuDoubles, EnforceCudasRulesForCapture) {
+  Allowed([](Rank& r) {
+    const auto unjoined = Capture(r, [&] {
+      r.Record(r.stream);
+      Must(r.gpu->WaitFor(r.event, Rank::Handle(r.stream2)));
+      Must(r.gpu->Fill(Rank::Handle(r.c), std::byte{0}, Bytes(1), Rank::Handle(r.stream2)));
+    });
+    EXPECT_THAT(Message(unjoined.status()), testing::HasSubstr("CAPTURE_UNJOINED"));
+  });
+  const auto refused_in_capture = [](const char* rule, const std::function<void(Rank&)>& body) {
+    Refused(rule, [&](Rank& r) { Must(Capture(r, [&] { body(r); }).status()); });
+  };
+  refused_in_capture("allocating memory is not allowed",
+                     [](Rank& r) { Must(r.gpu->Allocate(Bytes(1)).status()); });
+  refused_in_capture("asking about an event is not allowed", [](Rank& r) { r.Drain(r.stream2); });
+  refused_in_capture("crosses the boundary",
+                     [](Rank& r) { Must(r.gpu->WaitFor(r.event, Rank::Handle(r.stream))); });
+  Refused("only an edge of a graph", [](Rank& r) {
+    Must(Capture(r, [&] { r.Record(r.stream); }).status());
+    Must(r.gpu->HasHappened(r.event).status());
+  });
+}
+
+TEST(GpuDoubles, EnforceNcclsRulesForCapture) {
+  Refused("in a graph", [](Rank& r) {
+    if (r.rank == 0) return r.Sum(r.comm, r.stream);
+    Must(r.gpu->LaunchGraph(CaptureSum(r), Rank::Handle(r.stream)));
+  });
+  Refused("may overlap other work on its communicator", [](Rank& r) {
+    const GpuGraph graph = CaptureSum(r);
+    ncclAllReduce(r.c, r.c, 1, ncclFloat32, ncclSum, r.comm, r.stream2);
+    Must(r.gpu->LaunchGraph(graph, Rank::Handle(r.stream)));
+  });
+  Refused("mixes captured streams and others", [](Rank& r) {
+    Must(Capture(r, [&] {
+           ncclGroupStart();
+           r.Sum(r.comm, r.stream);
+           ncclAllReduce(r.c, r.c, 1, ncclFloat32, ncclSum, r.comm, r.stream2);
+           ncclGroupEnd();
+         }).status());
+  });
+  Refused("while a graph that uses it exists", [](Rank& r) {
+    CaptureSum(r);
+    ncclCommDestroy(r.comm);
+  });
+  Refused("before NCCL 2.9.6", CaptureSum, {{doubles::kNcclVersionVariable, "2.8.4"}});
+}
+
 }  // namespace
 }  // namespace commreplay

@@ -59,7 +59,8 @@ int32_t ScriptedRank::Wait(PlanNode::Action action, Nanos duration, int32_t lane
 }
 
 absl::Status ScriptedRank::Prepare() {
-  CR_ASSIGN_OR_RETURN(backend, OpenNcclBackend({.library = doubles::NcclLibrary()}, coordinator_));
+  options.library = doubles::NcclLibrary();
+  CR_ASSIGN_OR_RETURN(backend, OpenNcclBackend(options, coordinator_));
   constexpr Fabric kFabrics[] = {Fabric::kDevice};
   return backend->Prepare(plan, kFabrics, notes);
 }
@@ -74,7 +75,7 @@ absl::Status ScriptedRank::Begin(DataHooks* hooks) {
 
 absl::Status ScriptedRank::SubmitAll() {
   for (int32_t node = 0; node < std::ssize(plan.nodes); ++node) {
-    if (plan.lanes[plan.nodes[node].lane] != Fabric::kDevice) continue;
+    if (plan.lanes[plan.nodes[node].lane] != Fabric::kDevice && !backend->PlaysHostLane()) continue;
     CR_RETURN_IF_ERROR(backend->Submit(node, Clock::now()));
   }
   return absl::OkStatus();
@@ -86,6 +87,7 @@ absl::Status ScriptedRank::Finish() {
     if (plan.lanes[plan.nodes[node].lane] == Fabric::kDevice)
       last_nodes[plan.nodes[node].lane] = node;
   }
+  if (backend->PlaysHostLane()) last_nodes[kHostLane] = static_cast<int32_t>(plan.nodes.size()) - 1;
   for (const auto& [lane, node] : last_nodes) {
     while (true) {
       CR_ASSIGN_OR_RETURN(const auto finished, backend->FinishedAt(node));
@@ -98,15 +100,18 @@ absl::Status ScriptedRank::Finish() {
   return backend->EndPass(spans);
 }
 
+absl::Status ScriptedRank::RunPass(DataHooks* hooks) {
+  CR_RETURN_IF_ERROR(Begin(hooks));
+  CR_RETURN_IF_ERROR(SubmitAll());
+  return Finish();
+}
+
 void ScriptedRank::RunAndVerify() {
   CR_ASSERT_OK(Prepare());
   CallBoard board(plan);
   Verifier verifier(plan, board);
-  for (DataHooks* hooks : std::initializer_list<DataHooks*>{nullptr, &verifier}) {
-    CR_ASSERT_OK(Begin(hooks));
-    CR_ASSERT_OK(SubmitAll());
-    CR_ASSERT_OK(Finish());
-  }
+  CR_ASSERT_OK(RunPass());
+  CR_ASSERT_OK(RunPass(&verifier));
   EXPECT_THAT(verifier.WrongOutputs(), testing::IsEmpty());
 }
 

@@ -7,6 +7,7 @@
 
 #include "replay/backends/backend.h"
 #include "replay/backends/coordinator.h"
+#include "replay/backends/gpu_options.h"
 
 namespace commreplay {
 
@@ -31,11 +32,14 @@ class ScriptedRank {
   absl::Status Begin(DataHooks* hooks = nullptr);
   absl::Status SubmitAll();
   absl::Status Finish();
+  absl::Status RunPass(DataHooks* hooks = nullptr);
   // Prepares, and expects a timed and a verifying pass to succeed.
   void RunAndVerify();
 
   std::vector<std::string> NoteTexts() const;
 
+  // The library is always the double.
+  GpuOptions options;
   RankPlan plan;
   Notes notes;
   // By node, of the latest pass.
