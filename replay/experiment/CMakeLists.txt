@@ -1,4 +1,5 @@
 target_sources(replay PRIVATE
   child_process.cc dealt_reading.cc file_dealing.cc
-  hand_off.cc joined_job.cc launch.cc launch_command.cc launch_outcome.cc
-  launcher_environment.cc messages.cc rank_process.cc worker.cc)
+  hand_off.cc host_network.cc introductions.cc joined_job.cc last_words.cc
+  launch.cc launch_command.cc launch_outcome.cc
+  launcher_environment.cc messages.cc network_advice.cc rank_process.cc rank_voice.cc worker.cc)

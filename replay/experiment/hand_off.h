@@ -22,6 +22,9 @@ struct HandOff {
   std::filesystem::path Report(GlobalRank rank) const {
     return folder / fmt::format("report-{}", rank);
   }
+  std::filesystem::path Introduction(GlobalRank rank) const {
+    return folder / fmt::format("introduction-{}", rank);
+  }
   // Rank 0 keeps changing it.
   std::filesystem::path Heartbeat() const { return folder / "heartbeat"; }
   // Exists once some rank has reported anything but success.

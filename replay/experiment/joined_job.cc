@@ -7,38 +7,14 @@
 
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/recorded_variables.h"
+#include "replay/experiment/introductions.h"
 #include "replay/experiment/messages.h"
 #include "replay/experiment/rank_process.h"
+#include "replay/experiment/rank_voice.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
-
-// With no parent to gather their last words, the ranks print their own.
-class Printer final : public Watchdog::Listener {
- public:
-  explicit Printer(Nanos timeout) : timeout_(timeout) {}
-
-  void OnStuck(const std::string& position) override {
-    Print(
-        fmt::format("{}: rank {} {}", DescribeTimeout(timeout_), RankProcess::OwnRank(), position));
-  }
-
-  // A rank that was about to time out is part of the story; after Ctrl-C, none is.
-  void OnTerminated(const std::string& position, Nanos without_progress) override {
-    if (without_progress < timeout_ / 2) return;
-    Print(fmt::format("ended by the launcher: rank {} {}", RankProcess::OwnRank(), position));
-  }
-
-  void OnAbandoned(const absl::Status& error) override { Print(Message(error)); }
-
- private:
-  static void Print(const std::string& text) {
-    std::fputs(fmt::format("commreplay: {}\n", text).c_str(), stderr);
-  }
-
-  const Nanos timeout_;
-};
 
 // Standard output belongs to the command's result, and NCCL logs to it.
 class OutputDiversion {
@@ -62,8 +38,8 @@ class OutputDiversion {
 
 class JoinedMpiJob final : public JoinedJob {
  public:
-  JoinedMpiJob(const RunOptions& run, const Variables& variables)
-      : printer_(run.timeout), process_(run, variables, printer_) {}
+  JoinedMpiJob(const RunOptions& run, const Variables& variables, Testimony testimony)
+      : voice_(run.timeout, std::move(testimony)), process_(run, variables, voice_) {}
 
   // Rank 0 may spend long on its reports, and the others wait for it without spinning.
   ~JoinedMpiJob() override {
@@ -71,10 +47,21 @@ class JoinedMpiJob final : public JoinedJob {
   }
 
   absl::Status Start() {
-    CR_RETURN_IF_ERROR(process_.Start());
+    Introduction own;
+    const absl::Status status = process_.Start([&] {
+      own = voice_.Introduce();
+      IntroduceOutOfBand(own);
+    });
+    if (IsMpiFailure(Message(status))) {
+      return RunError("{}{}", Message(status), voice_.NetworkAdvice());
+    }
+    CR_RETURN_IF_ERROR(status);
     started_ = true;
+    IntroduceOverMpi(own);
     return absl::OkStatus();
   }
+
+  std::vector<std::string> Statements() const override { return voice_.Statements(); }
 
   Coordinator& coordinator() override { return process_.world(); }
 
@@ -108,6 +95,34 @@ class JoinedMpiJob final : public JoinedJob {
  private:
   bool IsFirst() { return process_.world().rank() == GlobalRank(0); }
 
+  void IntroduceOutOfBand(const Introduction& own) {
+    const std::optional<LaunchedRank> launched = FindLaunchedRank(ReadEnvironment());
+    if (!launched || !launched->world_size || launched->local_size == launched->world_size) return;
+    if (!own.network.tcp && own.statement.empty()) return;
+    auto heard = IntroduceThroughLauncher(own, launched->rank, *launched->world_size);
+    if (!heard && launched->local_rank.value_or(launched->rank.value()) == 0) {
+      // Each host speaks for itself.
+      heard.emplace(std::max(*launched->world_size, launched->rank.value() + 1));
+      (*heard)[launched->rank.value()] = own;
+    }
+    if (heard) voice_.Hear(*std::move(heard));
+  }
+
+  // From here rank 0 speaks for all, under any launcher.
+  void IntroduceOverMpi(const Introduction& own) {
+    process_.watchdog().Enter("introducing itself to rank 0 over MPI");
+    std::vector<std::string> messages(process_.world().world_size());
+    messages.front() = Encode(own);
+    messages = ExchangeOrAbandon(messages);
+    process_.watchdog().Pause();
+    std::vector<Introduction> heard;
+    if (!IsFirst()) messages.clear();
+    for (const std::string& message : messages) {
+      heard.push_back(Decode<Introduction>(message).value_or(Introduction{}));
+    }
+    voice_.Hear(std::move(heard));
+  }
+
   std::vector<std::string> ExchangeOrAbandon(const std::vector<std::string>& to_each) {
     absl::StatusOr<std::vector<std::string>> received = process_.world().Exchange(to_each);
     if (!received.ok()) process_.watchdog().Abandon(received.status());
@@ -124,7 +139,7 @@ class JoinedMpiJob final : public JoinedJob {
     return all;
   }
 
-  Printer printer_;
+  RankVoice voice_;
   RankProcess process_;
   bool started_ = false;
 };
@@ -134,10 +149,11 @@ class JoinedMpiJob final : public JoinedJob {
 bool StartedByLauncher() { return FindLaunchedRank(ReadEnvironment()).has_value(); }
 
 absl::StatusOr<std::unique_ptr<JoinedJob>> JoinedJob::Join(const RunOptions& run,
-                                                           const Variables& variables) {
+                                                           const Variables& variables,
+                                                           Testimony testimony) {
   CR_RETURN_IF_ERROR(CheckRunOptions(run));
   CR_RETURN_IF_ERROR(ApplyVariables(variables));
-  auto job = std::make_unique<JoinedMpiJob>(run, variables);
+  auto job = std::make_unique<JoinedMpiJob>(run, variables, std::move(testimony));
   CR_RETURN_IF_ERROR(job->Start());
   return std::unique_ptr<JoinedJob>(std::move(job));
 }

@@ -1,7 +1,9 @@
 #ifndef COMMREPLAY_REPLAY_EXPERIMENT_JOINED_JOB_H_
 #define COMMREPLAY_REPLAY_EXPERIMENT_JOINED_JOB_H_
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,17 +15,31 @@ namespace commreplay {
 // Whether mpirun, srun or the like started this process as a rank.
 bool StartedByLauncher();
 
+// For a command that has something to report even if its job hangs or dies.
+struct Testimony {
+  // What this rank has to tell rank 0.
+  std::string statement;
+  // What rank 0 then prints on standard output. The statements are by rank, and empty for ranks
+  // that were not heard. It is also called ahead of time, and from other threads.
+  std::function<std::string(const std::vector<std::string>& statements, const std::string& failure)>
+      report;
+};
+
 // This process's part in a job that the user launched. Destroying it leaves the job in order, so
 // all ranks must do that together.
 class JoinedJob {
  public:
   // Fails where the launcher does not match the MPI library.
   static absl::StatusOr<std::unique_ptr<JoinedJob>> Join(const RunOptions& run,
-                                                         const Variables& variables);
+                                                         const Variables& variables,
+                                                         Testimony testimony = {});
   virtual ~JoinedJob() = default;
 
   // Calls made through this have no deadline, because a peer may be reading large files.
   virtual Coordinator& coordinator() = 0;
+
+  // On rank 0, the statement of each rank's Testimony.
+  virtual std::vector<std::string> Statements() const = 0;
 
   // Gives every rank the error of the lowest rank that has one.
   virtual absl::Status Agree(const absl::Status& own) = 0;

@@ -102,6 +102,8 @@ absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& pla
   for (int32_t rank = 0; rank < ranks; ++rank) {
     absl::StatusOr<RankReport> report = ReadMessage<RankReport>(hand_off.Report(GlobalRank(rank)));
     remains.reports.push_back(report.ok() ? std::optional(*std::move(report)) : std::nullopt);
+    const auto introduction = ReadMessage<Introduction>(hand_off.Introduction(GlobalRank(rank)));
+    remains.networks.push_back(introduction.ok() ? introduction->network : HostNetwork{});
   }
   const std::string log = remains.launcher_log;
   CR_ASSIGN_OR_RETURN(std::vector<RankTimings> timings,

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "replay/experiment/network_advice.h"
 #include "replay/experiment/rank_process.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -73,7 +74,27 @@ std::optional<std::string> FindKilledRank(const std::string& log) {
                      strsignal(signal), signal == SIGKILL ? ", perhaps for want of memory" : "");
 }
 
-// The start of the log without its rules and blank lines, or only our own first line if it has one.
+absl::Status ExplainLoss(const LaunchRemains& remains) {
+  if (const auto killed = FindKilledRank(remains.launcher_log)) return RunError("{}", *killed);
+  const std::string advice = AdviseOnNetwork(remains.networks);
+  std::vector<GlobalRank> silent;
+  for (int32_t rank = 0; rank < remains.reports.size(); ++rank) {
+    if (!remains.reports[rank]) silent.emplace_back(rank);
+  }
+  if (silent.size() == remains.reports.size()) {
+    return RunError("no rank reported back, and {}{}{}", remains.launcher_end,
+                    QuoteLog(remains.launcher_log), advice);
+  }
+  if (silent.empty())
+    return RunError("the ranks were ended by SIGTERM, and {}", remains.launcher_end);
+  return RunError("{} {} lost, and {}{}", FormatRanks(silent), silent.size() == 1 ? "was" : "were",
+                  remains.launcher_end,
+                  advice.empty() ? "" : QuoteLog(remains.launcher_log) + advice);
+}
+
+}  // namespace
+
+// Without its rules and blank lines, or only our own first line if it has one.
 std::string QuoteLog(const std::string& log) {
   std::vector<std::string> lines;
   for (const absl::string_view untrimmed : absl::StrSplit(log, '\n')) {
@@ -87,24 +108,6 @@ std::string QuoteLog(const std::string& log) {
   return quoted;
 }
 
-absl::Status ExplainLoss(const LaunchRemains& remains) {
-  if (const auto killed = FindKilledRank(remains.launcher_log)) return RunError("{}", *killed);
-  std::vector<GlobalRank> silent;
-  for (int32_t rank = 0; rank < remains.reports.size(); ++rank) {
-    if (!remains.reports[rank]) silent.emplace_back(rank);
-  }
-  if (silent.size() == remains.reports.size()) {
-    return RunError("no rank reported back, and {}{}", remains.launcher_end,
-                    QuoteLog(remains.launcher_log));
-  }
-  if (silent.empty())
-    return RunError("the ranks were ended by SIGTERM, and {}", remains.launcher_end);
-  return RunError("{} {} lost, and {}", FormatRanks(silent), silent.size() == 1 ? "was" : "were",
-                  remains.launcher_end);
-}
-
-}  // namespace
-
 absl::StatusOr<std::vector<RankTimings>> LaunchOutcome(LaunchRemains remains, Nanos timeout) {
   if (const auto rank = FirstWith(remains, Outcome::kBadInput)) {
     return InputError("{}", remains.reports[*rank]->text);
@@ -112,11 +115,13 @@ absl::StatusOr<std::vector<RankTimings>> LaunchOutcome(LaunchRemains remains, Na
   if (const auto rank = FirstWith(remains, Outcome::kFailed)) {
     // Over a network, a rank's death shows first as an error on its peers.
     const std::optional<std::string> killed = FindKilledRank(remains.launcher_log);
-    return RunError("{}{}", killed ? *killed + "; " : "", remains.reports[*rank]->text);
+    const std::string& text = remains.reports[*rank]->text;
+    if (killed) return RunError("{}; {}", *killed, text);
+    return RunError("{}{}", text, IsMpiFailure(text) ? AdviseOnNetwork(remains.networks) : "");
   }
   if (FirstWith(remains, Outcome::kStuck)) {
-    return RunError("the run is stuck, with {}:{}", DescribeTimeout(timeout),
-                    ListPositions(remains));
+    return RunError("the run is stuck, with {}:{}{}", DescribeTimeout(timeout),
+                    ListPositions(remains), AdviseOnNetwork(remains.networks));
   }
   const auto finished = [](const auto& report) {
     return report && report->outcome == Outcome::kFinished;

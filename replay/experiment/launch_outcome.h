@@ -18,7 +18,12 @@ struct LaunchRemains {
   std::string launcher_end;
   // Its standard error.
   std::string launcher_log;
+  // By rank.
+  std::vector<HostNetwork> networks;
 };
+
+// The start of a launcher's log, indented, with a line feed before each line.
+std::string QuoteLog(const std::string& log);
 
 // The timings, or the one error that best explains why there are none.
 absl::StatusOr<std::vector<RankTimings>> LaunchOutcome(LaunchRemains remains, Nanos timeout);

@@ -42,7 +42,15 @@ std::optional<LaunchedRank> FindLaunchedRank(const Variables& environment) {
                            const char* size_name) -> std::optional<LaunchedRank> {
     const std::optional<int> rank = Number(environment, rank_name);
     if (!rank) return std::nullopt;
-    return LaunchedRank{launcher, GlobalRank(*rank), Number(environment, size_name)};
+    LaunchedRank found{launcher, GlobalRank(*rank), Number(environment, size_name)};
+    if (found.launcher == "mpirun") {
+      found.local_rank = Number(environment, "OMPI_COMM_WORLD_LOCAL_RANK");
+      found.local_size = Number(environment, "OMPI_COMM_WORLD_LOCAL_SIZE");
+    } else if (found.launcher == "srun") {
+      found.local_rank = Number(environment, "SLURM_LOCALID");
+      if (Number(environment, "SLURM_STEP_NUM_NODES") == 1) found.local_size = found.world_size;
+    }
+    return found;
   };
   // Launchers nest, so the innermost come first. RANK alone is often set for a whole container.
   if (environment.contains("TORCHELASTIC_RUN_ID")) {

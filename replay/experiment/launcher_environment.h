@@ -15,6 +15,9 @@ struct LaunchedRank {
   std::string launcher;
   GlobalRank rank;
   std::optional<int> world_size;
+  // Among the ranks of its host.
+  std::optional<int> local_rank;
+  std::optional<int> local_size;
 };
 
 // Nothing unless a launcher started this process as a rank. A shell or a script inside a Slurm

@@ -18,6 +18,11 @@ CR_WIRE_FIELDS(GpuOptions, vendor, library, registration, communicator_settings,
 CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, show_progress)
 CR_WIRE_FIELDS(JobSettings, world_size, run, variables)
 
+CR_WIRE_FIELDS(InterfaceAddress, interface, address, prefix_length, connected)
+CR_WIRE_FIELDS(TcpTransport, include, exclude, exclude_is_set, disabled_family)
+CR_WIRE_FIELDS(HostNetwork, host, addresses, tcp)
+CR_WIRE_FIELDS(Introduction, network, statement)
+
 CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)
 CR_WIRE_FIELDS(Setting, name, requested, effective, source, confirmed)
 CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
@@ -40,9 +45,11 @@ absl::StatusOr<Value> Decode(std::string_view bytes) {
 
 template std::string Encode(const JobSettings&);
 template std::string Encode(const RankPlan&);
+template std::string Encode(const Introduction&);
 template std::string Encode(const RankReport&);
 template absl::StatusOr<JobSettings> Decode(std::string_view);
 template absl::StatusOr<RankPlan> Decode(std::string_view);
+template absl::StatusOr<Introduction> Decode(std::string_view);
 template absl::StatusOr<RankReport> Decode(std::string_view);
 
 }  // namespace commreplay

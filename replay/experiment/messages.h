@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "replay/experiment/host_network.h"
 #include "replay/experiment/launch.h"
 
 // What passes between the processes of a run.
@@ -17,6 +18,13 @@ struct JobSettings {
   int32_t world_size = 0;
   RunOptions run;
   Variables variables;
+};
+
+// What a rank says of itself before its first message, in case MPI then fails.
+struct Introduction {
+  HostNetwork network;
+  // See Testimony.
+  std::string statement;
 };
 
 // A rank's last word.
@@ -31,7 +39,7 @@ struct RankReport {
   RankTimings timings;
 };
 
-// For JobSettings, RankPlan and RankReport.
+// For JobSettings, RankPlan, Introduction and RankReport.
 template <typename Value>
 std::string Encode(const Value& value);
 template <typename Value>

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 // Starting and leaving MPI show no progress, and take long on a crowded host.
 constexpr Nanos kMpiAllowance = 10s;
+constexpr Nanos kConnectingAllowance = 3s;
 constexpr Nanos kMpiAllowanceForEachRank = 100ms;
 
 std::atomic<GlobalRank> own_rank;
@@ -33,12 +34,23 @@ RankProcess::~RankProcess() {
 
 GlobalRank RankProcess::OwnRank() { return own_rank; }
 
-absl::Status RankProcess::Start() {
+HostNetwork RankProcess::OwnNetwork() {
+  HostNetwork network = ReadHostNetwork();
+  network.tcp = ReadTcpTransport();
+  return network;
+}
+
+absl::Status RankProcess::Start(const std::function<void()>& introduce) {
   const std::optional<LaunchedRank> launched = FindLaunchedRank(ReadEnvironment());
   if (launched) own_rank = launched->rank;
   const int expected_ranks = launched ? launched->world_size.value_or(1) : 1;
   watchdog_.Enter("starting MPI", kMpiAllowance + kMpiAllowanceForEachRank * expected_ranks);
-  CR_ASSIGN_OR_RETURN(world_, MpiWorld::Start());
+  const auto before_connecting = [&] {
+    introduce();
+    watchdog_.Enter("connecting to the other ranks over MPI",
+                    kConnectingAllowance + kMpiAllowanceForEachRank * expected_ranks);
+  };
+  CR_ASSIGN_OR_RETURN(world_, MpiWorld::Start(before_connecting));
   if (launched) CR_RETURN_IF_ERROR(CheckLauncherMatchesMpi(*launched, world_->world_size()));
   own_rank = world_->rank();
   watchdog_.Pause();
@@ -61,6 +73,10 @@ absl::Status CheckRankCount(int launched, int planned) {
 std::string DescribeTimeout(Nanos timeout) {
   return fmt::format("no progress for {:g} s (--timeout)",
                      std::chrono::duration<double>(timeout).count());
+}
+
+bool IsMpiFailure(std::string_view message) {
+  return message.find("MPI failed in") != std::string_view::npos;
 }
 
 }  // namespace commreplay

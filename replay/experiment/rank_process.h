@@ -1,12 +1,14 @@
 #ifndef COMMREPLAY_REPLAY_EXPERIMENT_RANK_PROCESS_H_
 #define COMMREPLAY_REPLAY_EXPERIMENT_RANK_PROCESS_H_
 
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "absl/status/statusor.h"
 #include "replay/backends/mpi/mpi_world.h"
 #include "replay/engine/watchdog.h"
+#include "replay/experiment/host_network.h"
 #include "replay/experiment/launch.h"
 #include "replay/experiment/launcher_environment.h"
 
@@ -20,10 +22,14 @@ class RankProcess {
   // Leaves MPI, which all ranks must do together.
   ~RankProcess();
 
-  absl::Status Start();
+  // `introduce` runs between MPI_Init and the first message.
+  absl::Status Start(const std::function<void()>& introduce);
 
   // The launcher's word for it until MPI has started. Any thread may ask.
   static GlobalRank OwnRank();
+
+  // Once MPI has started.
+  static HostNetwork OwnNetwork();
 
   MpiWorld& world() { return *world_; }
   Watchdog& watchdog() { return watchdog_; }
@@ -43,6 +49,9 @@ absl::Status CheckRankCount(int launched, int planned);
 
 // "no progress for 5 s (--timeout)".
 std::string DescribeTimeout(Nanos timeout);
+
+// Whether an error came from MPI, rather than from NCCL or from this program.
+bool IsMpiFailure(std::string_view message);
 
 }  // namespace commreplay
 

@@ -62,7 +62,11 @@ class Reporter final : public Watchdog::Listener {
 };
 
 absl::StatusOr<RankTimings> Work(RankProcess& process, const HandOff& hand_off, int world_size) {
-  CR_RETURN_IF_ERROR(process.Start());
+  CR_RETURN_IF_ERROR(process.Start([&] {
+    PublishFile(hand_off.Introduction(RankProcess::OwnRank()),
+                Encode(Introduction{.network = RankProcess::OwnNetwork()}))
+        .IgnoreError();
+  }));
   // From here the launcher's standard error is its own, and what the rank prints reaches the user.
   dup2(STDOUT_FILENO, STDERR_FILENO);
   CR_RETURN_IF_ERROR(CheckRankCount(process.world().world_size(), world_size));

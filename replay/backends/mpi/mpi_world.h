@@ -3,9 +3,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "replay/backends/coordinator.h"
@@ -16,8 +19,9 @@ namespace commreplay {
 // has to wait long for the others sleeps.
 class MpiWorld : public Coordinator {
  public:
-  // Once in a process.
-  static absl::StatusOr<std::unique_ptr<MpiWorld>> Start();
+  // Once in a process. `before_connecting` runs between MPI_Init and the first message.
+  static absl::StatusOr<std::unique_ptr<MpiWorld>> Start(
+      const std::function<void()>& before_connecting);
 
   virtual int host_count() const = 0;
   // The cores that the ranks of this host may use between them.
@@ -42,6 +46,27 @@ class MpiWorld : public Coordinator {
   virtual absl::Status BeginBarrier() = 0;
   virtual absl::StatusOr<bool> BarrierFinished() = 0;
 };
+
+// The rest needs MPI_Init, but no connection between ranks.
+
+// Which interfaces Open MPI's TCP transport may use: its btl_tcp_ parameters, wherever they were
+// set.
+struct TcpTransport {
+  std::string include;
+  std::string exclude;
+  // Otherwise `exclude` is the default.
+  bool exclude_is_set = false;
+  // 4, 6 or 0.
+  int32_t disabled_family = 0;
+};
+
+// Absent unless the library is Open MPI, and has kept that transport.
+std::optional<TcpTransport> ReadTcpTransport();
+
+// The launcher's name service. `text` has no line feed or zero byte. Returns whether it was taken.
+bool PublishOutOfBand(const std::string& name, std::string_view text);
+// Nothing until all of it has been published.
+std::optional<std::string> LookUpOutOfBand(const std::string& name);
 
 }  // namespace commreplay
 
