@@ -46,6 +46,16 @@ void BecomeCommand(char* const* words, char* const* environment, const char* err
 
 }  // namespace
 
+void DeferInterruptions(const std::function<void(const SignalCatcher&)>& work) {
+  int interruption = 0;
+  {
+    const SignalCatcher signals{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+    work(signals);
+    interruption = signals.caught();
+  }
+  if (interruption != 0) std::raise(interruption);
+}
+
 std::vector<char*> AsArgv(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));

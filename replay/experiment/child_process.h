@@ -4,12 +4,14 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "replay/engine/signal_catcher.h"
 #include "replay/experiment/launch.h"
 
 namespace commreplay {
@@ -43,6 +45,10 @@ class ChildProcess {
   const pid_t id_;
   std::optional<int> wait_status_;
 };
+
+// Runs `work`, which looks after a child. SIGINT, SIGTERM and SIGHUP have their usual effect only
+// after it has returned, when the child and its files are gone.
+void DeferInterruptions(const std::function<void(const SignalCatcher&)>& work);
 
 // Pointers into `words`, and a null one.
 std::vector<char*> AsArgv(const std::vector<std::string>& words);

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -11,6 +12,27 @@
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
+
+absl::StatusOr<HandOff> CreateHandOff(const std::filesystem::path& scratch_directory) {
+  std::error_code error;
+  std::string folder =
+      std::filesystem::absolute(scratch_directory / ".commreplay-XXXXXX", error).string();
+  if (mkdtemp(folder.data()) != nullptr) return HandOff{folder};
+  error.assign(errno, std::generic_category());
+  return InputError("cannot write in {}: {}; choose another folder",
+                    Printable(scratch_directory.string()), error.message());
+}
+
+void HandOff::Remove() const {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+}
+
+absl::StatusOr<JobSettings> ReadJobSettings(const HandOff& hand_off) {
+  absl::StatusOr<JobSettings> settings = ReadMessage<JobSettings>(hand_off.Settings());
+  if (settings.ok()) return settings;
+  return RunError("{}; every host must be able to reach that folder", Message(settings.status()));
+}
 
 absl::Status PublishFile(const std::filesystem::path& path, std::string_view bytes) {
   const std::string draft = fmt::format("{}.{}", path.string(), gettid());

@@ -30,7 +30,13 @@ struct HandOff {
   // Exists once some rank has reported anything but success.
   std::filesystem::path Trouble() const { return folder / "trouble"; }
   std::filesystem::path LauncherLog() const { return folder / "launcher-log"; }
+
+  void Remove() const;
 };
+
+// Makes a new folder inside `scratch_directory`.
+absl::StatusOr<HandOff> CreateHandOff(const std::filesystem::path& scratch_directory);
+absl::StatusOr<JobSettings> ReadJobSettings(const HandOff& hand_off);
 
 // A reader sees all of `bytes` or no file.
 absl::Status PublishFile(const std::filesystem::path& path, std::string_view bytes);

@@ -69,6 +69,11 @@ class JoinedMpiJob final : public JoinedJob {
     return *process_.world().Agree(own, std::nullopt);
   }
 
+  void ChooseBackend(BackendChoice backend) override {
+    process_.ChooseBackend(backend);
+    voice_.Rehearse();
+  }
+
   absl::StatusOr<std::vector<RankTimings>> Run(const std::vector<RankPlan>& plans) override {
     const OutputDiversion diversion;
     const int size = process_.world().world_size();

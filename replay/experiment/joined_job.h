@@ -44,6 +44,9 @@ class JoinedJob {
   // Gives every rank the error of the lowest rank that has one.
   virtual absl::Status Agree(const absl::Status& own) = 0;
 
+  // For the runs that follow. All ranks choose alike.
+  virtual void ChooseBackend(BackendChoice backend) = 0;
+
   // Rank 0 passes a plan for each rank and gets the timings; the others pass and get none. An error
   // that is returned is the same on all ranks. One that leaves ranks stuck is printed, and ends the
   // job with exit status 3.

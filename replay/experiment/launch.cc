@@ -1,9 +1,6 @@
 #include "replay/experiment/launch.h"
 
-#include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
 #include "replay/backends/backend.h"
@@ -30,15 +27,6 @@ constexpr Nanos kBackstopMargin = 15s;
 constexpr Nanos kTimeToWindUp = 4s;
 // A look this late means that this process was suspended, and perhaps the ranks with it.
 constexpr Nanos kSuspension = 3s;
-
-absl::StatusOr<HandOff> CreateHandOff(const fs::path& scratch_directory) {
-  std::error_code error;
-  std::string folder = fs::absolute(scratch_directory / ".commreplay-XXXXXX", error).string();
-  if (mkdtemp(folder.data()) != nullptr) return HandOff{folder};
-  error.assign(errno, std::generic_category());
-  return InputError("cannot write in {}: {}; choose another folder",
-                    Printable(scratch_directory.string()), error.message());
-}
 
 // The ranks' watchdogs end a stuck job. This covers a launcher that hangs, and ranks that are all
 // frozen: it returns false when the hand-off folder has shown no sign of life for too long.
@@ -68,10 +56,7 @@ absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& pla
   const auto ranks = static_cast<int32_t>(plans.size());
   CR_ASSIGN_OR_RETURN(Command command, LauncherCommand(launch.launcher, ranks, ReadEnvironment()));
   CR_ASSIGN_OR_RETURN(const HandOff hand_off, CreateHandOff(launch.scratch_directory));
-  const absl::Cleanup remove_hand_off = [&] {
-    std::error_code ignored;
-    fs::remove_all(hand_off.folder, ignored);
-  };
+  const absl::Cleanup remove_hand_off = [&] { hand_off.Remove(); };
   CR_RETURN_IF_ERROR(
       PublishFile(hand_off.Settings(), Encode(JobSettings{ranks, run, launch.variables})));
   for (int32_t rank = 0; rank < ranks; ++rank) {
@@ -122,14 +107,8 @@ absl::StatusOr<std::vector<RankTimings>> LaunchAndRun(const std::vector<RankPlan
   CR_RETURN_IF_ERROR(CheckRunOptions(run));
   CR_RETURN_IF_ERROR(CheckVariables(launch.variables));
   absl::StatusOr<std::vector<RankTimings>> timings;
-  int interruption = 0;
-  {
-    const SignalCatcher signals{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
-    timings = Launch(plans, run, launch, signals);
-    interruption = signals.caught();
-  }
-  // Now that the ranks and their files are gone, the signal has its usual effect.
-  if (interruption != 0) std::raise(interruption);
+  DeferInterruptions(
+      [&](const SignalCatcher& signals) { timings = Launch(plans, run, launch, signals); });
   return timings;
 }
 

@@ -104,7 +104,7 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
   return words;
 }
 
-absl::StatusOr<Command> LauncherCommand(std::string_view launcher, int ranks,
+absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
                                         Variables environment) {
   // Containers run as root, and the ranks do no more than this process could.
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
@@ -112,8 +112,12 @@ absl::StatusOr<Command> LauncherCommand(std::string_view launcher, int ranks,
   // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
   environment.emplace("OMPI_MCA_orte_allowed_exit_without_sync", "1");
   CR_ASSIGN_OR_RETURN(std::vector<std::string> words, SplitWords(launcher));
-  if (words.empty()) return LocalMpirun(ranks, std::move(environment));
-  const std::string count = std::to_string(ranks);
+  if (words.empty()) return LocalMpirun(ranks.value_or(1), std::move(environment));
+  if (!ranks) {
+    if (launcher.find("{n}") == std::string_view::npos) return Command{words, environment};
+    return InputError("--launcher has {{n}}; say with --world-size what it stands for");
+  }
+  const std::string count = std::to_string(*ranks);
   int placeholders = 0;
   for (std::string& word : words) placeholders += absl::StrReplaceAll({{"{n}", count}}, &word);
   // Straight after the program, since the command may end in a wrapper such as numactl.

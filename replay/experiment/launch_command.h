@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_REPLAY_EXPERIMENT_LAUNCH_COMMAND_H_
 #define COMMREPLAY_REPLAY_EXPERIMENT_LAUNCH_COMMAND_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,8 +18,9 @@ std::string MatchingMpirun();
 absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text);
 
 // The command that starts `ranks` copies of the program that is appended to it. `launcher` is
-// LaunchOptions::launcher, and `environment` the one to inherit.
-absl::StatusOr<Command> LauncherCommand(std::string_view launcher, int ranks,
+// LaunchOptions::launcher, and `environment` the one to inherit. Without `ranks`, the launcher
+// decides.
+absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
                                         Variables environment);
 
 }  // namespace commreplay

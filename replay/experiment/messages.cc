@@ -1,5 +1,6 @@
 #include "replay/experiment/messages.h"
 
+#include "replay/experiment/shared_wire.h"
 #include "trace_schema/io/wire.h"
 
 namespace commreplay {
@@ -18,13 +19,9 @@ CR_WIRE_FIELDS(GpuOptions, vendor, library, registration, communicator_settings,
 CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, show_progress)
 CR_WIRE_FIELDS(JobSettings, world_size, run, variables)
 
-CR_WIRE_FIELDS(InterfaceAddress, interface, address, prefix_length, connected)
-CR_WIRE_FIELDS(TcpTransport, include, exclude, exclude_is_set, disabled_family)
-CR_WIRE_FIELDS(HostNetwork, host, addresses, tcp)
 CR_WIRE_FIELDS(Introduction, network, statement)
 
 CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)
-CR_WIRE_FIELDS(Setting, name, requested, effective, source, confirmed)
 CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
                timing_floor, call_timer, bus_id, bound_cores, network, settings_read, choices)
 CR_WIRE_FIELDS(PassTimings, calls, steps)

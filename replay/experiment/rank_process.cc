@@ -64,6 +64,14 @@ absl::StatusOr<RankTimings> RankProcess::Run(const absl::StatusOr<RankPlan>& pla
   return RunRank(*plan, run_, variable_names_, *world_, watchdog_);
 }
 
+void RankProcess::ChooseBackend(BackendChoice backend) { run_ = WithBackend(run_, backend); }
+
+RunOptions WithBackend(RunOptions run, BackendChoice backend) {
+  run.backend = backend;
+  if (backend == BackendChoice::kRccl) run.gpu.vendor = GpuVendor::kAmd;
+  return run;
+}
+
 absl::Status CheckRankCount(int launched, int planned) {
   if (launched == planned) return absl::OkStatus();
   return InputError("the job has {}, but the launcher started {}; launch it with -n {}",

@@ -34,15 +34,19 @@ class RankProcess {
   MpiWorld& world() { return *world_; }
   Watchdog& watchdog() { return watchdog_; }
 
+  void ChooseBackend(BackendChoice backend);
+
   // An error that is returned is the same on all ranks.
   absl::StatusOr<RankTimings> Run(const absl::StatusOr<RankPlan>& plan);
 
  private:
-  const RunOptions run_;
+  RunOptions run_;
   std::vector<std::string> variable_names_;
   Watchdog watchdog_;
   std::unique_ptr<MpiWorld> world_;
 };
+
+RunOptions WithBackend(RunOptions run, BackendChoice backend);
 
 // The error for a job of `launched` ranks that has plans for `planned`.
 absl::Status CheckRankCount(int launched, int planned);

@@ -28,6 +28,11 @@ Introduction RankVoice::Introduce() const {
 void RankVoice::Hear(std::vector<Introduction> introductions) {
   const std::lock_guard lock(mutex_);
   heard_ = std::move(introductions);
+  Rehearse();
+}
+
+void RankVoice::Rehearse() const {
+  const std::lock_guard lock(mutex_);
   if (!last_words_) return;
   const std::string advice = NetworkAdvice();
   const bool has_news = testimony_.report || !advice.empty();

@@ -23,6 +23,8 @@ class RankVoice final : public Watchdog::Listener {
   Introduction Introduce() const;
   // By rank. A rank other than 0 that is told anything gives advice too.
   void Hear(std::vector<Introduction> introductions);
+  // Words anew what is printed if this process ends without warning.
+  void Rehearse() const;
   std::vector<std::string> Statements() const;
   // See AdviseOnNetwork.
   std::string NetworkAdvice() const;

@@ -80,11 +80,8 @@ int WorkerMain(const std::string& hand_off_folder) {
   // A rank must not spin on after its launcher was killed.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const HandOff hand_off{hand_off_folder};
-  const absl::StatusOr<JobSettings> settings = ReadMessage<JobSettings>(hand_off.Settings());
-  if (!settings.ok()) {
-    return PrintError(
-        RunError("{}; every host must be able to reach that folder", Message(settings.status())));
-  }
+  const absl::StatusOr<JobSettings> settings = ReadJobSettings(hand_off);
+  if (!settings.ok()) return PrintError(settings.status());
   if (const absl::Status status = ApplyVariables(settings->variables); !status.ok()) {
     return PrintError(status);
   }

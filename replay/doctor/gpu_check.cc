@@ -1,0 +1,25 @@
+#include "replay/doctor/gpu_check.h"
+
+#include "replay/backends/nccl/runtime/gpu.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+
+void CheckGpu(int local_rank, Survey& survey) {
+  const absl::StatusOr<std::unique_ptr<Gpu>> gpu = OpenGpu(survey.vendor, local_rank);
+  if (!gpu.ok()) {
+    survey.findings.push_back({Topic::kDriver, Health::kProblem, Message(gpu.status())});
+    return;
+  }
+  const GpuFacts& facts = (*gpu)->facts();
+  survey.gpus = facts.visible_gpus;
+  survey.findings.push_back({Topic::kDriver, Health::kOk, facts.driver_version});
+  survey.findings.push_back(
+      {Topic::kGpus, Health::kOk, fmt::format("{} visible: {}", facts.visible_gpus, facts.name)});
+  if (facts.is_double) {
+    survey.findings.push_back({Topic::kGpus, Health::kWarning,
+                               "the driver is a test double, so nothing here is about a real GPU"});
+  }
+}
+
+}  // namespace commreplay

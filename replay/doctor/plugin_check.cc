@@ -1,0 +1,127 @@
+#include "replay/doctor/plugin_check.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "fmt/ranges.h"
+#include "replay/backends/nccl/runtime/shared_library.h"
+#include "replay/settings/requests.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+struct PluginKind {
+  // As in libnccl-net.so.
+  const char* name;
+  const char* variable;
+  // An interface's version follows it.
+  const char* symbol;
+};
+
+constexpr std::array kKinds = {PluginKind{"net", "NCCL_NET_PLUGIN", "ncclNetPlugin_v"},
+                               PluginKind{"tuner", "NCCL_TUNER_PLUGIN", "ncclTunerPlugin_v"},
+                               PluginKind{"profiler", "NCCL_PROFILER_PLUGIN", "ncclProfiler_v"}};
+// Far beyond any release.
+constexpr int kLastVersion = 40;
+
+// NCCL looks plugins up by name, so the versions that it knows are among its strings.
+std::set<int> VersionsKnownTo(const std::string& nccl_path, std::string_view symbol) {
+  std::set<int> versions;
+  const int file = open(nccl_path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return versions;
+  const size_t size = lseek(file, 0, SEEK_END);
+  void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (mapped == MAP_FAILED) return versions;
+  std::string_view rest(static_cast<const char*>(mapped), size);
+  while (const void* found = memmem(rest.data(), rest.size(), symbol.data(), symbol.size())) {
+    rest.remove_prefix(static_cast<const char*>(found) - rest.data() + symbol.size());
+    versions.insert(std::atoi(std::string(rest.substr(0, 3)).c_str()));
+  }
+  munmap(mapped, size);
+  versions.erase(0);
+  return versions;
+}
+
+Finding DescribePlugin(const PluginKind& kind, const SharedLibrary& plugin,
+                       const std::string& nccl_path) {
+  std::set<int> exported;
+  const char* own_name = nullptr;
+  for (int version = 1; version <= kLastVersion; ++version) {
+    // Every version of every interface starts with the plugin's name.
+    const auto* interface =
+        plugin.Find<const char* const*>(fmt::format("{}{}", kind.symbol, version).c_str());
+    if (interface == nullptr) continue;
+    exported.insert(version);
+    own_name = *interface;
+  }
+  if (exported.empty()) {
+    return {Topic::kPlugins, Health::kWarning,
+            fmt::format("{} exports no {}N, so NCCL ignores it", plugin.RealPath(), kind.symbol),
+            fmt::format("set {} to a {} plugin", kind.variable, kind.name)};
+  }
+  const std::string text = fmt::format("{} plugin \"{}\" loads from {} and exports v{}", kind.name,
+                                       own_name != nullptr ? own_name : "", plugin.RealPath(),
+                                       fmt::join(exported, ", v"));
+  const std::set<int> known = VersionsKnownTo(nccl_path, kind.symbol);
+  if (known.empty() || std::ranges::find_first_of(exported, known) != exported.end()) {
+    return {Topic::kPlugins, Health::kOk, text};
+  }
+  return {Topic::kPlugins, Health::kWarning,
+          fmt::format("{}, but this NCCL takes only v{}, and ignores it", text,
+                      fmt::join(known, ", v")),
+          "use a build of the plugin for this release of NCCL"};
+}
+
+// `requested` is a path, a file name or a suffix. Empty means the default, which need not exist.
+std::optional<Finding> CheckPlugin(const PluginKind& kind, const std::string& requested,
+                                   const std::string& nccl_path) {
+  std::vector<std::string> files = {requested.empty() ? fmt::format("libnccl-{}.so", kind.name)
+                                                      : requested};
+  if (!requested.empty() && requested.find('/') == std::string::npos) {
+    files.push_back(fmt::format("libnccl-{}-{}.so", kind.name, requested));
+  }
+  for (const std::string& file : files) {
+    const absl::StatusOr<SharedLibrary> plugin = SharedLibrary::Open(file);
+    if (plugin.ok()) return DescribePlugin(kind, *plugin, nccl_path);
+    const std::string error = Message(plugin.status());
+    if (error.starts_with(file + ": cannot open shared object file")) continue;
+    return Finding{Topic::kPlugins, Health::kWarning,
+                   fmt::format("{} does not load ({}), and NCCL goes on without it", file, error),
+                   "install what it needs, or add that to LD_LIBRARY_PATH"};
+  }
+  if (requested.empty()) return std::nullopt;
+  return Finding{Topic::kPlugins, Health::kWarning,
+                 fmt::format("{} names {}, but the loader finds no {}, and NCCL goes on without it",
+                             kind.variable, requested, fmt::join(files, " or ")),
+                 "give the plugin's full path, or add its folder to LD_LIBRARY_PATH"};
+}
+
+}  // namespace
+
+Findings CheckPlugins(std::span<const Setting> settings, const std::string& nccl_path) {
+  Findings findings;
+  for (const PluginKind& kind : kKinds) {
+    const Setting* setting = FindSetting(settings, kind.variable);
+    const std::string list = setting != nullptr ? setting->requested : "";
+    if (absl::EqualsIgnoreCase(list, "none") || list == "STATIC_PLUGIN") continue;
+    for (const absl::string_view requested : absl::StrSplit(list, ',')) {
+      if (auto finding = CheckPlugin(kind, std::string(requested), nccl_path)) {
+        findings.push_back(*std::move(finding));
+      }
+    }
+  }
+  if (findings.empty()) findings.push_back({Topic::kPlugins, Health::kOk, "none named or found"});
+  return findings;
+}
+
+}  // namespace commreplay
