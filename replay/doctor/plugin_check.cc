@@ -84,11 +84,12 @@ Finding DescribePlugin(const PluginKind& kind, const SharedLibrary& plugin,
 
 // `requested` is a path, a file name or a suffix. Empty means the default, which need not exist.
 std::optional<Finding> CheckPlugin(const PluginKind& kind, const std::string& requested,
-                                   const std::string& nccl_path) {
-  std::vector<std::string> files = {requested.empty() ? fmt::format("libnccl-{}.so", kind.name)
-                                                      : requested};
+                                   const std::string& nccl_path, GpuVendor vendor) {
+  const std::string stem =
+      fmt::format("lib{}-{}", vendor == GpuVendor::kAmd ? "rccl" : "nccl", kind.name);
+  std::vector<std::string> files = {requested.empty() ? stem + ".so" : requested};
   if (!requested.empty() && requested.find('/') == std::string::npos) {
-    files.push_back(fmt::format("libnccl-{}-{}.so", kind.name, requested));
+    files.push_back(fmt::format("{}-{}.so", stem, requested));
   }
   for (const std::string& file : files) {
     const absl::StatusOr<SharedLibrary> plugin = SharedLibrary::Open(file);
@@ -99,28 +100,45 @@ std::optional<Finding> CheckPlugin(const PluginKind& kind, const std::string& re
                    fmt::format("{} does not load ({}), and NCCL goes on without it", file, error),
                    "install what it needs, or add that to LD_LIBRARY_PATH"};
   }
-  if (requested.empty()) return std::nullopt;
-  return Finding{Topic::kPlugins, Health::kWarning,
-                 fmt::format("{} names {}, but the loader finds no {}, and NCCL goes on without it",
-                             kind.variable, requested, fmt::join(files, " or ")),
-                 "give the plugin's full path, or add its folder to LD_LIBRARY_PATH"};
+  // An absent one is reported with the settings.
+  return std::nullopt;
+}
+
+// Only starting a plugin would show which networks it has, but without one there are just two.
+void CheckNamedNetwork(std::span<const Setting> settings, Findings& findings) {
+  const Setting* net = FindSetting(settings, "NCCL_NET");
+  if (net == nullptr || net->requested.empty()) return;
+  if (absl::EqualsIgnoreCase(net->requested, "IB") ||
+      absl::EqualsIgnoreCase(net->requested, "Socket"))
+    return;
+  findings.push_back(
+      {Topic::kPlugins, Health::kWarning,
+       fmt::format("NCCL_NET={} needs a net plugin, and none that works was found", net->requested),
+       "add the plugin's folder to LD_LIBRARY_PATH, name its file with NCCL_NET_PLUGIN, or unset "
+       "NCCL_NET"});
 }
 
 }  // namespace
 
-Findings CheckPlugins(std::span<const Setting> settings, const std::string& nccl_path) {
+Findings CheckPlugins(std::span<const Setting> settings, const std::string& nccl_path,
+                      GpuVendor vendor) {
   Findings findings;
   for (const PluginKind& kind : kKinds) {
     const Setting* setting = FindSetting(settings, kind.variable);
     const std::string list = setting != nullptr ? setting->requested : "";
-    if (absl::EqualsIgnoreCase(list, "none") || list == "STATIC_PLUGIN") continue;
+    if (list == "STATIC_PLUGIN") continue;
     for (const absl::string_view requested : absl::StrSplit(list, ',')) {
-      if (auto finding = CheckPlugin(kind, std::string(requested), nccl_path)) {
+      if (absl::EqualsIgnoreCase(requested, "none")) continue;
+      if (auto finding = CheckPlugin(kind, std::string(requested), nccl_path, vendor)) {
         findings.push_back(*std::move(finding));
       }
     }
+    const bool is_net = &kind == &kKinds.front();
+    if (is_net && std::ranges::count(findings, Health::kOk, &Finding::health) == 0) {
+      CheckNamedNetwork(settings, findings);
+    }
   }
-  if (findings.empty()) findings.push_back({Topic::kPlugins, Health::kOk, "none named or found"});
+  if (findings.empty()) findings.push_back({Topic::kPlugins, Health::kOk, "none found"});
   return findings;
 }
 

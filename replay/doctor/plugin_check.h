@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "replay/backends/gpu_options.h"
 #include "replay/doctor/finding.h"
 #include "replay/settings/setting.h"
 
@@ -11,7 +12,8 @@ namespace commreplay {
 
 // Loads the net, tuner and profiler plugins that NCCL would under `settings`, and says which
 // interfaces they export and whether the library at `nccl_path` knows those. None is started.
-Findings CheckPlugins(std::span<const Setting> settings, const std::string& nccl_path);
+Findings CheckPlugins(std::span<const Setting> settings, const std::string& nccl_path,
+                      GpuVendor vendor);
 
 }  // namespace commreplay
 

@@ -152,7 +152,7 @@ class Surveyor {
 
   void CheckNcclPlugins() {
     if (!survey_.nccl) return;
-    for (Finding& finding : CheckPlugins(survey_.settings, survey_.nccl->path)) {
+    for (Finding& finding : CheckPlugins(survey_.settings, survey_.nccl->path, survey_.vendor)) {
       survey_.findings.push_back(std::move(finding));
     }
   }
