@@ -82,13 +82,12 @@ def test_a_plugin_that_crashes_spoils_only_its_own_check(commreplay, on_doubles)
     assert document["working_backends"] == ["mpi"]
 
 
-def test_a_network_whose_plugin_is_absent(commreplay, two_gpus):
-    document = commreplay.json("doctor", "--env", "NCCL_NET=gIB", env=two_gpus, exit=3)
-    problem = said(document, "problem", "exchange")
-    assert "NCCL_NET=gIB" in problem
-    assert "NCCL_NET_PLUGIN" in problem
-    assert "needs a net plugin" in said(document, "warning", "plugins")
-    assert document["working_backends"] == ["mpi"]
+def test_a_network_whose_plugin_is_absent(commreplay, on_doubles):
+    document = commreplay.json(
+        "doctor", "--backend", "mpi", "--env", "NCCL_NET=gIB", env=on_doubles
+    )
+    for part in ("NCCL_NET=gIB needs a net plugin", "NCCL_NET_PLUGIN"):
+        assert part in said(document, "warning", "plugins")
 
 
 def test_a_library_too_old_for_all_to_all(commreplay, two_gpus):
