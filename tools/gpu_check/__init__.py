@@ -1,0 +1,1 @@
+"""Checks commreplay on real GPUs. tools/gpu-check runs it."""
