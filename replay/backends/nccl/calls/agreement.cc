@@ -1,9 +1,8 @@
 #include "replay/backends/nccl/calls/agreement.h"
 
-#include <unistd.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <map>
@@ -30,6 +29,7 @@ constexpr char kFailed = 'r';
 
 struct RankFacts {
   std::string host;
+  std::string architecture;
   // Tells apart hosts of the same name.
   std::string boot_id;
   // NCCL takes ranks that differ in NCCL_HOSTID to be on different hosts, so they may share a GPU.
@@ -40,19 +40,22 @@ struct RankFacts {
   int capability = 0;
   std::string release;
   std::string library;
+  std::string build;
+  std::set<std::string> groups;
   std::set<int32_t> uneven_communicators;
 
   template <typename Archive>
   void serialize(Archive& archive) {
-    archive(host, boot_id, nccl_host_id, bus_id, visible_gpus, local_ranks, capability, release,
-            library, uneven_communicators);
+    archive(host, architecture, boot_id, nccl_host_id, bus_id, visible_gpus, local_ranks,
+            capability, release, library, build, groups, uneven_communicators);
   }
 };
 
 void IdentifyHost(RankFacts& facts) {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  facts.host = name.data();
+  utsname system{};
+  uname(&system);
+  facts.host = system.nodename;
+  facts.architecture = system.machine;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> facts.boot_id;
   if (const char* id = std::getenv("NCCL_HOSTID")) facts.nccl_host_id = id;
 }
@@ -69,19 +72,32 @@ absl::StatusOr<std::vector<RankFacts>> GatherFacts(Coordinator& coordinator, con
   return ranks;
 }
 
-absl::Status CheckOneRelease(const std::vector<RankFacts>& ranks) {
+absl::Status CheckOneLibrary(const std::vector<RankFacts>& ranks, std::string_view name) {
+  const RankFacts& first = ranks.front();
   for (size_t rank = 1; rank < ranks.size(); ++rank) {
-    if (ranks[rank].release == ranks[0].release) continue;
-    return RunError(
-        "rank 0 loaded NCCL {} ({} on {}) but rank {} loaded {} ({} on {}); give all ranks one "
-        "release with --library",
-        ranks[0].release, ranks[0].library, ranks[0].host, rank, ranks[rank].release,
-        ranks[rank].library, ranks[rank].host);
+    const RankFacts& other = ranks[rank];
+    if (other.release != first.release) {
+      return RunError(
+          "rank 0 loaded {} {} ({} on {}) but rank {} loaded {} ({} on {}); give all ranks one "
+          "release with --library",
+          name, first.release, first.library, first.host, rank, other.release, other.library,
+          other.host);
+    }
+    // Hosts may keep one build at different paths. Hosts of different architectures cannot share
+    // one.
+    if (other.build != first.build && other.architecture == first.architecture) {
+      return RunError(
+          "ranks 0 and {} loaded different builds of {} {}: {} on {} (build {:.12}) and {} on {} "
+          "(build {:.12}); install one build on all hosts, and name it with --library",
+          rank, name, first.release, first.library, first.host, first.build, other.library,
+          other.host, other.build);
+    }
   }
   return absl::OkStatus();
 }
 
-absl::Status CheckOwnGpus(const std::vector<RankFacts>& ranks, Notes& notes) {
+absl::Status CheckOwnGpus(const std::vector<RankFacts>& ranks, std::string_view name,
+                          Notes& notes) {
   std::map<std::tuple<std::string, std::string, std::string>, std::vector<size_t>> users;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     const RankFacts& facts = ranks[rank];
@@ -90,10 +106,10 @@ absl::Status CheckOwnGpus(const std::vector<RankFacts>& ranks, Notes& notes) {
       if (ranks[other].nccl_host_id != facts.nccl_host_id) continue;
       return InputError(
           "ranks {} and {} would share the GPU at {} on {}, which runs {} and shows rank {} only "
-          "{}; NCCL needs a GPU for each rank, so start fewer ranks on the host, check "
-          "CUDA_VISIBLE_DEVICES, or replay on the CPUs with --backend mpi",
+          "{}; {} needs a GPU for each rank, so start fewer ranks on the host, check "
+          "{}_VISIBLE_DEVICES, or replay on the CPUs with --backend mpi",
           other, rank, facts.bus_id, facts.host, Counted(facts.local_ranks, "rank"), rank,
-          Counted(facts.visible_gpus, "GPU"));
+          Counted(facts.visible_gpus, "GPU"), name, name == "RCCL" ? "HIP" : "CUDA");
     }
     if (!earlier.empty()) {
       AddNote(notes, note_kind::kEnvironment,
@@ -159,7 +175,7 @@ absl::Status CheckTransferOrder(Coordinator& coordinator, const RankPlan& plan,
 }
 
 absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& gpu,
-                                     const NcclLibrary& nccl,
+                                     const NcclLibrary& nccl, const std::set<std::string>& groups,
                                      const std::set<int32_t>& uneven_communicators, Notes& notes) {
   RankFacts own{.bus_id = gpu.bus_id,
                 .visible_gpus = gpu.visible_gpus,
@@ -167,14 +183,17 @@ absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& g
                 .capability = gpu.capability,
                 .release = nccl.features().release.Text(),
                 .library = nccl.path(),
+                .build = nccl.build(),
+                .groups = groups,
                 .uneven_communicators = uneven_communicators};
   IdentifyHost(own);
   CR_ASSIGN_OR_RETURN(const std::vector<RankFacts> ranks, GatherFacts(coordinator, own));
-  CR_RETURN_IF_ERROR(CheckOneRelease(ranks));
-  CR_RETURN_IF_ERROR(CheckOwnGpus(ranks, notes));
+  CR_RETURN_IF_ERROR(CheckOneLibrary(ranks, nccl.features().name));
+  CR_RETURN_IF_ERROR(CheckOwnGpus(ranks, nccl.features().name, notes));
   JobFacts job{.lowest_capability = gpu.capability};
   for (const RankFacts& facts : ranks) {
     job.lowest_capability = std::min(job.lowest_capability, facts.capability);
+    job.groups.insert(facts.groups.begin(), facts.groups.end());
     job.uneven_communicators.insert(facts.uneven_communicators.begin(),
                                     facts.uneven_communicators.end());
   }

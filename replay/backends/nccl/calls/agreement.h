@@ -9,6 +9,7 @@
 #include <set>
 #include <span>
 
+#include <string>
 #include "absl/status/statusor.h"
 #include "replay/backends/coordinator.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
@@ -29,13 +30,15 @@ absl::Status CheckTransferOrder(Coordinator& coordinator, const RankPlan& plan,
 struct JobFacts {
   // Of the oldest GPU.
   int lowest_capability = 0;
+  // The names of all groups that run on the library.
+  std::set<std::string> groups;
   // The ids of communicators on which some member has an all-to-all with uneven shares.
   std::set<int32_t> uneven_communicators;
 };
 
-// Refuses ranks that share a GPU or have loaded different releases.
+// Refuses ranks that share a GPU or have loaded different releases or builds.
 absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& gpu,
-                                     const NcclLibrary& nccl,
+                                     const NcclLibrary& nccl, const std::set<std::string>& groups,
                                      const std::set<int32_t>& uneven_communicators, Notes& notes);
 
 }  // namespace commreplay

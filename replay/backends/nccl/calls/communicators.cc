@@ -7,84 +7,26 @@
 #include <set>
 #include <string>
 #include <thread>
-#include <tuple>
 
 #include "replay/backends/nccl/calls/agreement.h"
+#include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "replay/backends/nccl/calls/rehearsal.h"
+#include "replay/backends/nccl/calls/start_up_log.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
 
-// NCCL connects lazily: to a peer at the first transfer in each direction, and for a collective at
-// the first use of the algorithm that its size selects. That call blocks the host until the others
-// make theirs, which could deadlock a pass and would distort it. So each communicator rehearses
-// these in an order that all its members share.
-class Rehearsal {
- public:
-  void Cover(const std::vector<NcclOp>& call, const PlannedCommunicator& communicator) {
-    std::vector<NcclOp> collectives;
-    std::vector<Shape> shapes;
-    for (const NcclOp& op : call) {
-      if (IsPointToPoint(op.kind)) {
-        links_.emplace(op.root_or_peer, op.kind);
-      } else if (op.kind == Kind::kAllToAll || op.kind == Kind::kGather ||
-                 op.kind == Kind::kScatter) {
-        CoverTransfersInside(op, communicator);
-      } else {
-        collectives.push_back(op);
-        shapes.emplace_back(op.kind, op.type, op.reduce_op, op.root_or_peer, op.count);
-      }
-    }
-    if (!shapes.empty() && seen_.insert(shapes).second) groups_.push_back(std::move(collectives));
-  }
-
-  Bytes ScratchSize() const { return kSlot * static_cast<int64_t>(links_.size()); }
-
-  // The groups to issue: a byte over each link, and each distinct group of collectives.
-  std::vector<std::vector<NcclOp>> Groups(GpuAddress scratch) && {
-    std::vector<NcclOp> transfers;
-    for (const auto& [peer, kind] : links_) {
-      transfers.push_back({.kind = kind,
-                           .root_or_peer = peer,
-                           .count = Elements(1),
-                           .input = scratch,
-                           .output = scratch});
-      scratch = scratch + kSlot;
-    }
-    groups_.push_back(std::move(transfers));
-    return std::move(groups_);
-  }
-
- private:
-  using Shape = std::tuple<Kind, DataType, ReduceOp, GroupRank, Elements>;
-  static constexpr Bytes kSlot{16};
-
-  // NCCL expands these into sends and receives.
-  void CoverTransfersInside(const NcclOp& op, const PlannedCommunicator& communicator) {
-    const auto flows = [&](GroupRank from, GroupRank to) {
-      return op.kind == Kind::kAllToAll ||
-             op.root_or_peer == (op.kind == Kind::kGather ? to : from);
-    };
-    for (GroupRank peer(0); peer < GroupRank(communicator.size()); peer += GroupRank(1)) {
-      if (peer == communicator.own_rank) continue;
-      if (flows(communicator.own_rank, peer)) links_.emplace(peer, Kind::kSend);
-      if (flows(peer, communicator.own_rank)) links_.emplace(peer, Kind::kRecv);
-    }
-  }
-
-  std::set<std::pair<GroupRank, Kind>> links_;
-  std::set<std::vector<Shape>> seen_;
-  std::vector<std::vector<NcclOp>> groups_;
-};
-
 struct Member {
   // Index into RankPlan::communicators.
   int32_t index = 0;
   PlannedCommunicator planned;
   std::string id;
-  std::vector<std::vector<NcclOp>> rehearsal;
+  std::vector<Rehearsal::Group> rehearsal;
+  std::vector<NcclBuffer> buffers;
+  CommunicatorConfig config;
 
   GlobalRank leader() const { return planned.members.front(); }
 
@@ -101,12 +43,12 @@ struct Communicators::State {
   State(std::shared_ptr<Gpu> shared_gpu, const NcclLibrary& library)
       : gpu(std::move(shared_gpu)), nccl(library) {}
 
-  absl::Status Plan(const RankPlan& plan, std::span<const Fabric> fabrics,
-                    const std::vector<std::vector<NcclOp>>& calls) {
+  absl::Status Plan(const RankPlan& plan, std::span<const Fabric> fabrics, const Needs& needs) {
     std::vector<Rehearsal> rehearsals(plan.communicators.size());
-    for (size_t call = 0; call < calls.size(); ++call) {
+    for (int32_t call = 0; call < std::ssize(needs.calls); ++call) {
       const int32_t index = plan.calls[call].communicator;
-      rehearsals[index].Cover(calls[call], plan.communicators[index]);
+      rehearsals[index].Cover(call, needs.calls[call], needs.buffers.InWindow(call),
+                              plan.communicators[index]);
     }
     Bytes scratch_size(0);
     for (const Rehearsal& each : rehearsals)
@@ -118,8 +60,11 @@ struct Communicators::State {
     for (int32_t index = 0; index < std::ssize(plan.communicators); ++index) {
       const PlannedCommunicator& planned = plan.communicators[index];
       if (!IsAmong(planned.fabric, fabrics)) continue;
-      Member& member = members.emplace_back(
-          Member{index, planned, "", std::move(rehearsals[index]).Groups(scratch)});
+      Member& member = members.emplace_back(Member{index, planned, "",
+                                                   std::move(rehearsals[index]).Groups(scratch),
+                                                   needs.buffers.ToRegister(index)});
+      CR_ASSIGN_OR_RETURN(member.config,
+                          CommunicatorConfig::For(planned.name, needs.settings, nccl.features()));
       if (member.leader() != plan.rank) continue;
       CR_ASSIGN_OR_RETURN(member.id, nccl.NewCommunicatorId());
     }
@@ -142,20 +87,34 @@ struct Communicators::State {
   }
 
   absl::Status JoinAndRehearse(const Member& member) {
-    CR_ASSIGN_OR_RETURN(const NcclComm comm,
-                        nccl.Join(member.id, member.planned.size(), member.planned.own_rank));
+    CR_ASSIGN_OR_RETURN(const NcclComm comm, nccl.Join(member.id, member.planned.size(),
+                                                       member.planned.own_rank, member.config));
     by_index[member.index] = comm;
     joined.push_back(comm);
-    for (const std::vector<NcclOp>& group : member.rehearsal) {
+    for (const NcclBuffer& buffer : member.buffers) {
+      CR_ASSIGN_OR_RETURN(const NcclRegistration registration, nccl.Register(buffer, comm));
+      registered.emplace_back(registration, comm);
+    }
+    for (const Rehearsal::Group& group : member.rehearsal) {
       CR_RETURN_IF_ERROR(CheckWanted());
-      CR_RETURN_IF_ERROR(nccl.Issue(group, comm, stream));
+      CR_RETURN_IF_ERROR(nccl.Issue(group.ops, comm, stream));
       // Connecting allocates, which may wait for the GPU, so nothing is left running.
       CR_RETURN_IF_ERROR(RecordAndAwait(*gpu, drained, stream, [&] {
         CR_RETURN_IF_ERROR(CheckWanted());
         return nccl.AsyncError(comm);
       }));
+      LearnChoices(group.calls);
     }
     return absl::OkStatus();
+  }
+
+  // Nothing else has run since the last look, so the log's sizes, whose meaning differs between
+  // releases, are not needed.
+  void LearnChoices(const std::vector<int32_t>& calls) {
+    const std::vector<AlgorithmChoice> logged = nccl.log().TakeChoices();
+    const std::set<AlgorithmChoice> distinct(logged.begin(), logged.end());
+    if (distinct.empty()) return;
+    for (const int32_t call : calls) choices[call].assign(distinct.begin(), distinct.end());
   }
 
   absl::Status JoinAll() {
@@ -176,6 +135,8 @@ struct Communicators::State {
   // In the order of `members`.
   std::vector<NcclComm> joined;
   std::vector<NcclComm> by_index;
+  std::vector<std::pair<NcclRegistration, NcclComm>> registered;
+  Choices choices;
   std::atomic<bool> given_up = false;
 };
 
@@ -183,14 +144,17 @@ Communicators::Communicators(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl)
     : state_(std::make_shared<State>(std::move(gpu), nccl)) {}
 
 Communicators::~Communicators() {
-  if (state_ != nullptr) state_->nccl.Destroy(state_->joined);
+  if (state_ == nullptr) return;
+  // In the order of registration, which all members share.
+  for (const auto& [registration, comm] : state_->registered)
+    state_->nccl.Deregister(registration, comm);
+  state_->nccl.Destroy(state_->joined);
 }
 
 absl::Status Communicators::Connect(const RankPlan& plan, std::span<const Fabric> fabrics,
-                                    const std::vector<std::vector<NcclOp>>& calls,
-                                    Coordinator& coordinator) {
+                                    const Needs& needs, Coordinator& coordinator) {
   constexpr std::chrono::milliseconds kPollInterval(50);
-  CR_RETURN_IF_ERROR(PoolOutcomes(coordinator, state_->Plan(plan, fabrics, calls)).status());
+  CR_RETURN_IF_ERROR(PoolOutcomes(coordinator, state_->Plan(plan, fabrics, needs)).status());
   CR_RETURN_IF_ERROR(state_->ShareIds(coordinator));
 
   // NCCL waits without limit for a member that has failed, and cannot be interrupted. So it runs
@@ -199,6 +163,8 @@ absl::Status Communicators::Connect(const RankPlan& plan, std::span<const Fabric
   const std::shared_future<absl::Status> outcome = task.get_future();
   std::thread connecting(std::move(task));
   const auto poll = [&]() -> std::optional<absl::Status> {
+    // A user who asked for the log wants it most when NCCL hangs.
+    state_->nccl.log().Poll();
     if (outcome.wait_for(kPollInterval) != std::future_status::ready) return std::nullopt;
     return outcome.get();
   };
@@ -218,6 +184,13 @@ absl::Status Communicators::Connect(const RankPlan& plan, std::span<const Fabric
 
 NcclComm Communicators::operator[](int32_t index) const { return state_->by_index[index]; }
 
+const Communicators::Choices& Communicators::choices() const { return state_->choices; }
+
+bool Communicators::DeclinedARegistration() const {
+  return std::ranges::any_of(state_->registered,
+                             [](const auto& each) { return each.first.handle == nullptr; });
+}
+
 absl::Status Communicators::AsyncError() const {
   for (size_t i = 0; i < state_->joined.size(); ++i) {
     CR_RETURN_IF_ERROR(state_->members[i].Blame(state_->nccl.AsyncError(state_->joined[i])));
@@ -229,6 +202,7 @@ void Communicators::Abort() {
   if (state_ == nullptr) return;
   state_->nccl.Abort(state_->joined);
   state_->joined.clear();
+  state_->registered.clear();
 }
 
 }  // namespace commreplay

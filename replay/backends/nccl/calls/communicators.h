@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "replay/backends/backend_info.h"
 #include "replay/backends/coordinator.h"
+#include "replay/backends/nccl/calls/call_buffers.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/backends/nccl/runtime/gpu.h"
 #include "replay/plan/rank_plan.h"
@@ -17,16 +19,28 @@ namespace commreplay {
 // A rank's NCCL communicators.
 class Communicators {
  public:
+  struct Needs {
+    // Indexed as the plan's.
+    const std::vector<std::vector<NcclOp>>& calls;
+    const CallBuffers& buffers;
+    std::span<const CommunicatorSetting> settings;
+  };
+  using Choices = decltype(BackendInfo::choices);
+
   Communicators(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl);
   Communicators(const Communicators&) = delete;
   Communicators& operator=(const Communicators&) = delete;
   ~Communicators();
 
-  // Creates the plan's communicators that are on one of `fabrics`, and makes every connection that
-  // `calls`, which is indexed as the plan's, will need. All ranks call it together, and all return
-  // if one fails.
-  absl::Status Connect(const RankPlan& plan, std::span<const Fabric> fabrics,
-                       const std::vector<std::vector<NcclOp>>& calls, Coordinator& coordinator);
+  // Creates the plan's communicators that are on one of `fabrics`, registers their buffers, and
+  // makes every connection that the calls will need. All ranks call it together, and all return if
+  // one fails.
+  absl::Status Connect(const RankPlan& plan, std::span<const Fabric> fabrics, const Needs& needs,
+                       Coordinator& coordinator);
+
+  // What the library logged as it connected. Only a communicator's first member does.
+  const Choices& choices() const;
+  bool DeclinedARegistration() const;
 
   // By index into RankPlan::communicators.
   NcclComm operator[](int32_t index) const;

@@ -1,6 +1,9 @@
 #include "replay/backends/nccl/calls/connected_plan.h"
 
+#include "fmt/ranges.h"
+#include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "replay/backends/nccl/calls/start_up_log.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -19,6 +22,7 @@ ConnectedPlan::ConnectedPlan(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl,
       nccl_(nccl),
       options_(options),
       coordinator_(coordinator),
+      buffers_(gpu_, nccl, options.registration),
       communicators_(gpu_, nccl) {}
 
 absl::Status ConnectedPlan::Prepare(const RankPlan& plan, std::span<const Fabric> fabrics,
@@ -26,35 +30,107 @@ absl::Status ConnectedPlan::Prepare(const RankPlan& plan, std::span<const Fabric
   plan_ = &plan;
   fabrics_.assign(fabrics.begin(), fabrics.end());
   CR_ASSIGN_OR_RETURN(const JobFacts job, SurveyRanks(coordinator_, gpu_->facts(), nccl_,
-                                                      UnevenCommunicators(), notes));
+                                                      GroupNames(), UnevenCommunicators(), notes));
   CR_RETURN_IF_ERROR(CheckTransferOrder(coordinator_, plan, fabrics));
   abilities_ = {nccl_.features(), job.lowest_capability};
-  absl::Status own = AllocateBuffers();
+
+  CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, CheckOptions(job)).status());
+  if (options_.learn_choices) nccl_.log().Begin(notes);
+  const absl::Status connected = Connect(job, notes, prepare_alone);
+  // After a failure a thread may still be inside NCCL, and a reset would close the file under it.
+  if (!connected.ok()) {
+    nccl_.log().Poll();
+    return connected;
+  }
+  nccl_.log().End();
+  choices_ = communicators_.choices();
+  NoteWhatTookEffect(notes);
+  return absl::OkStatus();
+}
+
+absl::Status ConnectedPlan::CheckOptions(const JobFacts& job) const {
+  const NcclFeatures& nccl = nccl_.features();
+  if (options_.registration == Registration::kLocal && !nccl.registration) {
+    return nccl.TooOldFor("--register local", nccl_since::kRegistration);
+  }
+  if (options_.registration == Registration::kWindow && !nccl.windows) {
+    return nccl.TooOldFor("--register window", nccl_since::kWindows);
+  }
+  return CheckCommunicatorSettings(options_.communicator_settings, job.groups, nccl);
+}
+
+absl::Status ConnectedPlan::Connect(const JobFacts& job, Notes& notes,
+                                    absl::FunctionRef<absl::Status()> prepare_alone) {
+  WindowLayout windows;
+  if (options_.registration == Registration::kWindow) {
+    CR_ASSIGN_OR_RETURN(windows, AgreeOnWindows(coordinator_, *plan_, fabrics_));
+  }
+  absl::Status own = AllocateBuffers(windows, notes);
   if (own.ok()) own = LowerCalls(job, notes);
   if (own.ok()) own = prepare_alone();
   CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, own).status());
   connecting_ = true;
-  CR_RETURN_IF_ERROR(communicators_.Connect(plan, fabrics, calls_, coordinator_));
+  CR_RETURN_IF_ERROR(communicators_.Connect(
+      *plan_, fabrics_, {calls_, buffers_, options_.communicator_settings}, coordinator_));
   connecting_ = false;
   return absl::OkStatus();
 }
 
-absl::Status ConnectedPlan::ZeroBuffers(GpuStream stream) {
-  for (size_t index = 0; index < arenas_.size(); ++index) {
-    const Arena& arena = plan_->arenas[index];
-    if (!Serves(arena.fabric)) continue;
-    CR_RETURN_IF_ERROR(gpu_->Fill(arenas_[index], std::byte{0}, arena.size, stream));
+void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
+  const std::string_view name = nccl_.features().name;
+  NoteOverriddenSettings(options_.communicator_settings, notes);
+  if (communicators_.DeclinedARegistration()) {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("{} declined to register buffers, so --register only changes how they are "
+                        "allocated; NCCL_LOCAL_REGISTER=0 and NCCL_CUMEM_ENABLE=0 can cause that",
+                        name));
   }
+  if (nccl_.log().tells_choices() && choices_.empty() && LeadsAReduction()) {
+    AddNote(notes, note_kind::kSkipped,
+            fmt::format("algorithms and protocols are unknown, because the log of {} {} named none "
+                        "in a known form",
+                        name, nccl_.features().release.Text()));
+  }
+  if (options_.cuda_graph && !choices_.empty()) {
+    AddNote(notes, note_kind::kAssumed,
+            fmt::format("algorithms and protocols were learnt outside the graph; inside it {} "
+                        "registers buffers by itself, and may choose others",
+                        name));
+  }
+}
+
+bool ConnectedPlan::LeadsAReduction() const {
+  for (size_t call = 0; call < calls_.size(); ++call) {
+    const PlannedCommunicator& communicator = plan_->communicators[plan_->calls[call].communicator];
+    if (communicator.size() == 1 || communicator.own_rank != GroupRank(0)) continue;
+    for (const NcclOp& op : calls_[call]) {
+      if (commreplay::Info(op.kind).reduces && op.count > Elements(0)) return true;
+    }
+  }
+  return false;
+}
+
+void ConnectedPlan::Abort() {
+  communicators_.Abort();
+  buffers_.Abandon();
+}
+
+absl::Status ConnectedPlan::ZeroBuffers(GpuStream stream) {
+  CR_RETURN_IF_ERROR(buffers_.Zero(stream));
   CR_RETURN_IF_ERROR(gpu_->Fill(barrier_buffers_, std::byte{0},
                                 BarrierOffset(plan_->communicators.size()), stream));
   return absl::OkStatus();
 }
 
 BackendInfo ConnectedPlan::Info() const {
+  const LogFacts logged = nccl_.log().Facts();
   return {.name = options_.vendor == GpuVendor::kAmd ? "rccl" : "nccl",
           .library_path = nccl_.path(),
           .library_version = nccl_.features().release.Text(),
-          .is_double = nccl_.is_double()};
+          .is_double = nccl_.is_double(),
+          .network = fmt::format("{}", fmt::join(logged.networks, ", ")),
+          .settings_read = logged.settings,
+          .choices = choices_};
 }
 
 bool ConnectedPlan::Serves(Fabric fabric) const { return IsAmong(fabric, fabrics_); }
@@ -68,22 +144,16 @@ std::set<int32_t> ConnectedPlan::UnevenCommunicators() const {
   return ids;
 }
 
-absl::Status ConnectedPlan::AllocateBuffers() {
-  Bytes needed(0);
-  for (const Arena& arena : plan_->arenas) needed += Serves(arena.fabric) ? arena.size : Bytes(0);
-  CR_ASSIGN_OR_RETURN(const Bytes free, gpu_->FreeMemory());
-  const absl::Status no_room = InputError(
-      "the buffers need {} but the {} at {} has {} free; end what else runs on it, or use a GPU "
-      "with more memory",
-      FormatBytes(needed), gpu_->facts().name, gpu_->facts().bus_id, FormatBytes(free));
-  if (needed > free) return no_room;
-  arenas_.resize(plan_->arenas.size());
-  for (size_t index = 0; index < arenas_.size(); ++index) {
-    if (!Serves(plan_->arenas[index].fabric)) continue;
-    const absl::StatusOr<GpuAddress> block = gpu_->Allocate(plan_->arenas[index].size);
-    if (!block.ok()) return IsInputError(block.status()) ? no_room : block.status();
-    arenas_[index] = *block;
+std::set<std::string> ConnectedPlan::GroupNames() const {
+  std::set<std::string> names;
+  for (const PlannedCommunicator& communicator : plan_->communicators) {
+    if (Serves(communicator.fabric)) names.insert(communicator.name);
   }
+  return names;
+}
+
+absl::Status ConnectedPlan::AllocateBuffers(const WindowLayout& windows, Notes& notes) {
+  CR_RETURN_IF_ERROR(buffers_.Allocate(*plan_, fabrics_, windows, notes));
   CR_ASSIGN_OR_RETURN(barrier_buffers_, gpu_->Allocate(BarrierOffset(plan_->communicators.size())));
   return absl::OkStatus();
 }
@@ -96,7 +166,7 @@ absl::Status ConnectedPlan::LowerCalls(const JobFacts& job, Notes& notes) {
     if (!Serves(communicator.fabric)) continue;
     const CallSetting setting{
         .abilities = abilities_,
-        .arena = arenas_[call.arena],
+        .arena = buffers_.of_call(index),
         .barrier_buffer = barrier_buffers_ + BarrierOffset(call.communicator),
         .uneven_communicator = job.uneven_communicators.contains(communicator.id)};
     absl::StatusOr<std::vector<NcclOp>> ops = LowerCall(call, communicator, setting, notes);

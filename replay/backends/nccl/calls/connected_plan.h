@@ -32,16 +32,16 @@ class ConnectedPlan {
   bool failed_to_connect() const { return connecting_; }
 
   const Abilities& abilities() const { return abilities_; }
-  GpuAddress arena(int32_t index) const { return arenas_[index]; }
+  GpuAddress arena(int32_t index) const { return buffers_.arena(index); }
   // Where the offsets of a call count from.
-  GpuAddress buffers(int32_t call) const { return arenas_[plan_->calls[call].arena]; }
+  GpuAddress buffers(int32_t call) const { return buffers_.of_call(call); }
 
   absl::Status ZeroBuffers(GpuStream stream);
   absl::Status Issue(int32_t call, GpuStream stream) const {
     return nccl_.Issue(calls_[call], communicators_[plan_->calls[call].communicator], stream);
   }
   absl::Status AsyncError() const { return communicators_.AsyncError(); }
-  void Abort() { communicators_.Abort(); }
+  void Abort();
 
   // What is known of the library.
   BackendInfo Info() const;
@@ -49,22 +49,31 @@ class ConnectedPlan {
  private:
   bool Serves(Fabric fabric) const;
   std::set<int32_t> UnevenCommunicators() const;
-  absl::Status AllocateBuffers();
+  std::set<std::string> GroupNames() const;
+  absl::Status CheckOptions(const JobFacts& job) const;
+  absl::Status Connect(const JobFacts& job, Notes& notes,
+                       absl::FunctionRef<absl::Status()> prepare_alone);
+  absl::Status AllocateBuffers(const WindowLayout& windows, Notes& notes);
+  void NoteWhatTookEffect(Notes& notes) const;
+  // If so, the library has logged a choice on this rank.
+  bool LeadsAReduction() const;
   absl::Status LowerCalls(const JobFacts& job, Notes& notes);
 
   const std::shared_ptr<Gpu> gpu_;
   const NcclLibrary nccl_;
   const GpuOptions options_;
   Coordinator& coordinator_;
+  CallBuffers buffers_;
   Communicators communicators_;
 
   const RankPlan* plan_ = nullptr;
   std::vector<Fabric> fabrics_;
   Abilities abilities_;
   // Indexed as in the plan.
-  std::vector<GpuAddress> arenas_;
+
   std::vector<std::vector<NcclOp>> calls_;
   GpuAddress barrier_buffers_{};
+  Communicators::Choices choices_;
   bool connecting_ = false;
 };
 

@@ -119,10 +119,11 @@ class OpLowering {
   bool LibraryHasKind() {
     const NcclFeatures& nccl = setting_.abilities.nccl;
     if (nccl.all_to_all) return true;
-    AddNote(notes_, note_kind::kSubstituted,
-            fmt::format("{} runs as a group of sends and receives, because NCCL {} has no function "
-                        "for it (that came with {})",
-                        Name(op_.kind), nccl.release.Text(), nccl_since::kAllToAll.Text()));
+    AddNote(
+        notes_, note_kind::kSubstituted,
+        fmt::format("{} runs as a group of sends and receives, because {} {} has no function for "
+                    "it (that came with {})",
+                    Name(op_.kind), nccl.name, nccl.release.Text(), nccl_since::kAllToAll.Text()));
     return false;
   }
 
@@ -156,17 +157,14 @@ class OpLowering {
   Notes& notes_;
 };
 
-absl::Status CheckTransfers(const std::vector<NcclOp>& ops, const NcclFeatures& nccl) {
-  const auto needs = [&](std::string_view what, NcclRelease first) {
-    return InputError("{} needs NCCL {} or later, but {} is loaded; name another with --library",
-                      what, first.Text(), nccl.release.Text());
-  };
+absl::Status CheckTransfers(Kind kind, const std::vector<NcclOp>& ops, const NcclFeatures& nccl) {
   std::set<std::pair<Kind, GroupRank>> seen;
   for (const NcclOp& op : ops) {
     if (!IsPointToPoint(op.kind)) continue;
-    if (!nccl.send_recv) return needs("sending and receiving", nccl_since::kSendRecv);
+    if (!nccl.send_recv) return nccl.TooOldFor(Name(kind), nccl_since::kSendRecv);
     if (!nccl.repeated_peer && !seen.emplace(op.kind, op.root_or_peer).second) {
-      return needs("a group with several transfers to one peer", nccl_since::kRepeatedPeer);
+      return nccl.TooOldFor("a group with several transfers to one peer",
+                            nccl_since::kRepeatedPeer);
     }
   }
   return absl::OkStatus();
@@ -187,7 +185,7 @@ absl::StatusOr<std::vector<NcclOp>> LowerCall(const PlannedCall& call,
   for (const PlannedOp& planned : call.ops) {
     OpLowering(planned, communicator, setting, lowered, notes).Run();
   }
-  CR_RETURN_IF_ERROR(CheckTransfers(lowered, setting.abilities.nccl));
+  CR_RETURN_IF_ERROR(CheckTransfers(call.ops.front().op.kind, lowered, setting.abilities.nccl));
   return lowered;
 }
 

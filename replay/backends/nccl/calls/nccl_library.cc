@@ -1,5 +1,6 @@
 #include "replay/backends/nccl/calls/nccl_library.h"
 
+#include <dlfcn.h>
 #include <nccl.h>
 
 #include <cstdlib>
@@ -10,18 +11,27 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
+#include "replay/backends/nccl/calls/build_identity.h"
+#include "replay/backends/nccl/calls/communicator_config.h"
+#include "replay/backends/nccl/calls/failure_advice.h"
+#include "replay/backends/nccl/calls/library_path.h"
+#include "replay/backends/nccl/calls/start_up_log.h"
+
 namespace commreplay {
 namespace {
 
-// The build's header may be older than the loaded library. NCCL only ever appends to its enums.
+// The build's header may be older than the loaded library. NCCL only ever appends to its enums,
+// and RCCL has the same values.
 constexpr int kAverage = 4;
 constexpr int kBfloat16 = 9;
 constexpr int kFloat8E4M3 = 10;
 constexpr int kFloat8E5M2 = 11;
+constexpr int kSymmetricWindow = 1;
 static_assert(sizeof(ncclUniqueId) == NcclLibrary::kIdSize);
 #if NCCL_VERSION_CODE >= 22803
 static_assert(kAverage == ncclAvg && kBfloat16 == ncclBfloat16 && kFloat8E4M3 == ncclFloat8e4m3 &&
               kFloat8E5M2 == ncclFloat8e5m2);
+static_assert(kSymmetricWindow == NCCL_WIN_COLL_SYMMETRIC);
 static_assert(std::is_same_v<decltype(ncclAlltoAll), decltype(ncclAllGather)>);
 static_assert(std::is_same_v<decltype(ncclGather), decltype(ncclBroadcast)>);
 static_assert(std::is_same_v<decltype(ncclScatter), decltype(ncclBroadcast)>);
@@ -78,6 +88,31 @@ ncclRedOp_t Native(ReduceOp op) {
 
 ncclComm_t Native(NcclComm comm) { return reinterpret_cast<ncclComm_t>(comm); }
 
+absl::StatusOr<SharedLibrary> Load(const std::string& given, GpuVendor vendor) {
+  CR_ASSIGN_OR_RETURN(const std::string file, ResolveLibrary(given, vendor));
+  absl::StatusOr<SharedLibrary> library = SharedLibrary::Open(file);
+  if (library.ok()) return library;
+  if (given.empty()) {
+    return RunError("{} does not load ({}); install it, or name its {} with --library",
+                    LibraryName(vendor), Message(library.status()), file);
+  }
+  return InputError("--library {} does not load ({}); give the path of a {}", Printable(given),
+                    Printable(Message(library.status())), LibrarySoname(vendor));
+}
+
+// A library's calls to its own public functions would go to a preloaded copy.
+absl::Status CheckNoOtherCopy(const void* get_version, const std::string& path) {
+  const void* preloaded = dlsym(RTLD_DEFAULT, "ncclGetVersion");
+  Dl_info other{};
+  if (preloaded == nullptr || preloaded == get_version || dladdr(preloaded, &other) == 0) {
+    return absl::OkStatus();
+  }
+  return InputError(
+      "{} is already loaded and would mix with {}; take it out of LD_PRELOAD, or name it with "
+      "--library",
+      Printable(other.dli_fname), Printable(path));
+}
+
 }  // namespace
 
 struct NcclLibrary::Functions {
@@ -110,16 +145,51 @@ struct NcclLibrary::Functions {
     optional(get_last_error, "ncclGetLastError");
     optional(all_to_all, "ncclAlltoAll");
     optional(gather, "ncclGather");
+    if (all_to_all == nullptr) optional(all_to_all, "ncclAllToAll");  // RCCL's older spelling.
     optional(scatter, "ncclScatter");
+    optional(comm_init_rank_config, "ncclCommInitRankConfig");
+    optional(mem_alloc, "ncclMemAlloc");
+    optional(mem_free, "ncclMemFree");
+    optional(comm_register, "ncclCommRegister");
+    optional(comm_deregister, "ncclCommDeregister");
+    optional(window_register, "ncclCommWindowRegister");
+    optional(window_deregister, "ncclCommWindowDeregister");
+    // From 2.28 the public name is deprecated, in favour of the other.
+    optional(reset_log, "ncclResetDebugInit");
+    if (reset_log == nullptr) optional(reset_log, "ncclResetDebugInitInternal");
     return missing;
+  }
+
+  NcclFeatures Survey(NcclRelease release, GpuVendor vendor, const std::string& path) const {
+    const bool is_rccl = vendor == GpuVendor::kAmd;
+    const int nccl_channels = release >= nccl_since::kSixtyFourChannels ? 64 : 32;
+    const bool registration = release >= nccl_since::kRegistration && mem_alloc && mem_free &&
+                              comm_register && comm_deregister;
+    return {.name = LibraryName(vendor),
+            .release = release,
+            .path = path,
+            .most_channels = is_rccl ? 128 : nccl_channels,
+            .send_recv = release >= nccl_since::kSendRecv && send && recv,
+            .repeated_peer = release >= nccl_since::kRepeatedPeer,
+            .bfloat16 = release >= nccl_since::kBfloat16,
+            .average = release >= nccl_since::kAverage,
+            // On MI300, RCCL takes them for the FNUZ encodings.
+            .float8 = release >= nccl_since::kFloat8 && !is_rccl,
+            // RCCL had these three long before NCCL.
+            .all_to_all = release >= (is_rccl ? nccl_since::kSendRecv : nccl_since::kAllToAll) &&
+                          all_to_all && gather && scatter,
+            .registration = registration,
+            .windows = registration && release >= nccl_since::kWindows && window_register &&
+                       window_deregister};
   }
 
   absl::Status Check(ncclResult_t result, std::string_view action) const {
     if (result == ncclSuccess) return absl::OkStatus();
-    const char* detail = get_last_error == nullptr ? nullptr : get_last_error(nullptr);
-    return RunError("NCCL failed {}: {}{}; --env NCCL_DEBUG=INFO shows more", action,
-                    get_error_string(result),
-                    detail != nullptr && *detail != '\0' ? ": " + Printable(detail) : "");
+    std::vector<std::string> warnings = log->Facts().warnings;
+    const char* last = get_last_error == nullptr ? nullptr : get_last_error(nullptr);
+    if (last != nullptr && *last != '\0') warnings.emplace_back(last);
+    return RunError("{} failed {}: {}", features.name, action,
+                    ExplainFailure(get_error_string(result), warnings, features));
   }
 
   ncclResult_t Call(const NcclOp& op, ncclComm_t comm, cudaStream_t stream) const {
@@ -176,45 +246,49 @@ struct NcclLibrary::Functions {
   decltype(&ncclAllGather) all_to_all;
   decltype(&ncclBroadcast) gather;
   decltype(&ncclBroadcast) scatter;
+  // The build's header may lack these.
+  ncclResult_t (*comm_init_rank_config)(ncclComm_t*, int, ncclUniqueId, int, void*);
+  ncclResult_t (*mem_alloc)(void**, size_t);
+  ncclResult_t (*mem_free)(void*);
+  ncclResult_t (*comm_register)(ncclComm_t, void*, size_t, void**);
+  ncclResult_t (*comm_deregister)(ncclComm_t, void*);
+  ncclResult_t (*window_register)(ncclComm_t, void*, size_t, void**, int);
+  ncclResult_t (*window_deregister)(ncclComm_t, void*);
+  void (*reset_log)();
+
+  NcclFeatures features;
+  std::unique_ptr<StartUpLog> log;
 };
 
-absl::StatusOr<NcclLibrary> NcclLibrary::Open(const std::string& path, GpuVendor vendor) {
-  const absl::StatusOr<SharedLibrary> library =
-      SharedLibrary::Open(!path.empty()               ? path
-                          : vendor == GpuVendor::kAmd ? "librccl.so.1"
-                                                      : "libnccl.so.2");
-  if (!library.ok() && path.empty()) {
-    return RunError("NCCL does not load ({}); install it, or name its libnccl.so.2 with --library",
-                    Message(library.status()));
+absl::StatusOr<NcclLibrary> NcclLibrary::Open(const std::string& given, GpuVendor vendor) {
+  CR_ASSIGN_OR_RETURN(const SharedLibrary library, Load(given, vendor));
+  const std::string path = library.RealPath();
+  auto functions = std::make_shared<Functions>();
+  if (const char* missing = functions->Resolve(library)) {
+    return InputError("{} has no {}, so it is not {} {} or later; name another with --library",
+                      path, missing, LibraryName(vendor), nccl_since::kAbort.Text());
   }
-  if (!library.ok()) {
-    return InputError("--library {} does not load ({}); give the path of a libnccl.so.2",
-                      Printable(path), Printable(Message(library.status())));
+  const auto* get_version = reinterpret_cast<const void*>(functions->get_version);
+  CR_RETURN_IF_ERROR(CheckNoOtherCopy(get_version, path));
+  int code = 0;
+  if (functions->get_version(&code) != ncclSuccess) {
+    return RunError("{} does not give its version; name another with --library", path);
   }
+  const NcclRelease release = NcclRelease::FromCode(code);
+  functions->features = functions->Survey(release, vendor, path);
+  functions->log = std::make_unique<StartUpLog>(
+      functions->features, release >= nccl_since::kLogReset ? functions->reset_log : nullptr);
 
   NcclLibrary nccl;
-  nccl.path_ = library->RealPath();
-  nccl.is_double_ = library->IsTestDouble();
-  auto functions = std::make_shared<Functions>();
-  if (const char* missing = functions->Resolve(*library)) {
-    return InputError("{} has no {}, so it is not NCCL {} or later; name another with --library",
-                      nccl.path_, missing, nccl_since::kAbort.Text());
-  }
-  int code = 0;
-  CR_RETURN_IF_ERROR(functions->Check(functions->get_version(&code), "to give its version"));
-  const NcclRelease release = NcclRelease::FromCode(code);
-  nccl.features_ = {
-      .release = release,
-      .send_recv = release >= nccl_since::kSendRecv && functions->send && functions->recv,
-      .repeated_peer = release >= nccl_since::kRepeatedPeer,
-      .bfloat16 = release >= nccl_since::kBfloat16,
-      .average = release >= nccl_since::kAverage,
-      .float8 = release >= nccl_since::kFloat8,
-      .all_to_all = release >= nccl_since::kAllToAll && functions->all_to_all &&
-                    functions->gather && functions->scatter};
+  nccl.build_ = BuildIdentity(get_version);
+  nccl.is_double_ = library.IsTestDouble();
   nccl.functions_ = std::move(functions);
   return nccl;
 }
+
+const NcclFeatures& NcclLibrary::features() const { return functions_->features; }
+
+StartUpLog& NcclLibrary::log() const { return *functions_->log; }
 
 absl::StatusOr<std::string> NcclLibrary::NewCommunicatorId() const {
   ncclUniqueId id;
@@ -223,16 +297,56 @@ absl::StatusOr<std::string> NcclLibrary::NewCommunicatorId() const {
   return std::string(id.internal, sizeof id.internal);
 }
 
-absl::StatusOr<NcclComm> NcclLibrary::Join(std::string_view id, int size,
-                                           GroupRank own_rank) const {
+absl::StatusOr<NcclComm> NcclLibrary::Join(std::string_view id, int size, GroupRank own_rank,
+                                           const CommunicatorConfig& config) const {
   ncclUniqueId native_id;
   if (id.size() != sizeof native_id.internal) return RunError("the communicator's id is damaged");
   std::memcpy(native_id.internal, id.data(), id.size());
   ncclComm_t comm = nullptr;
-  CR_RETURN_IF_ERROR(
-      functions_->Check(functions_->comm_init_rank(&comm, size, native_id, own_rank.value()),
-                        "to create the communicator"));
+  const Functions& nccl = *functions_;
+  ncclResult_t result = ncclSuccess;
+  if (config.empty()) {
+    result = nccl.comm_init_rank(&comm, size, native_id, own_rank.value());
+  } else if (nccl.comm_init_rank_config == nullptr) {
+    return features().TooOldFor("--comm", features().release);
+  } else {
+    result = nccl.comm_init_rank_config(&comm, size, native_id, own_rank.value(),
+                                        config.Layout(features().release).data());
+  }
+  CR_RETURN_IF_ERROR(nccl.Check(result, "to create the communicator"));
   return NcclComm{reinterpret_cast<uintptr_t>(comm)};
+}
+
+absl::StatusOr<GpuAddress> NcclLibrary::Allocate(Bytes size) const {
+  void* address = nullptr;
+  CR_RETURN_IF_ERROR(functions_->Check(functions_->mem_alloc(&address, size.value()),
+                                       "to allocate " + FormatBytes(size) + " for --register"));
+  return GpuAddress{reinterpret_cast<uintptr_t>(address)};
+}
+
+void NcclLibrary::Free(GpuAddress address) const {
+  functions_->mem_free(reinterpret_cast<void*>(address));
+}
+
+absl::StatusOr<NcclRegistration> NcclLibrary::Register(const NcclBuffer& buffer,
+                                                       NcclComm comm) const {
+  const Functions& nccl = *functions_;
+  void* address = reinterpret_cast<void*>(buffer.address);
+  const size_t size = buffer.size.value();
+  void* handle = nullptr;
+  CR_RETURN_IF_ERROR(
+      nccl.Check(buffer.is_window
+                     ? nccl.window_register(Native(comm), address, size, &handle, kSymmetricWindow)
+                     : nccl.comm_register(Native(comm), address, size, &handle),
+                 "to register a buffer"));
+  return NcclRegistration{handle, buffer.is_window};
+}
+
+void NcclLibrary::Deregister(NcclRegistration registration, NcclComm comm) const {
+  if (registration.handle == nullptr) return;
+  const auto deregister =
+      registration.is_window ? functions_->window_deregister : functions_->comm_deregister;
+  deregister(Native(comm), registration.handle);
 }
 
 absl::Status NcclLibrary::Issue(std::span<const NcclOp> ops, NcclComm comm,

@@ -15,7 +15,24 @@
 
 namespace commreplay {
 
+class CommunicatorConfig;
+class StartUpLog;
+
 enum class NcclComm : uintptr_t {};
+
+// Memory to make known to a communicator.
+struct NcclBuffer {
+  GpuAddress address{};
+  Bytes size{0};
+  // A symmetric window, which all members register together and with one size.
+  bool is_window = false;
+};
+
+struct NcclRegistration {
+  // Null if the library declined.
+  void* handle = nullptr;
+  bool is_window = false;
+};
 
 // The arguments of one NCCL function. Kind, type and reduce op are ones that the library has.
 struct NcclOp {
@@ -34,17 +51,28 @@ class NcclLibrary {
  public:
   static constexpr size_t kIdSize = 128;
 
-  // An empty `path` means libnccl.so.2, wherever the loader finds it.
-  static absl::StatusOr<NcclLibrary> Open(const std::string& path, GpuVendor vendor);
+  // `given` is as for ResolveLibrary.
+  static absl::StatusOr<NcclLibrary> Open(const std::string& given, GpuVendor vendor);
 
-  const std::string& path() const { return path_; }
-  const NcclFeatures& features() const { return features_; }
+  const std::string& path() const { return features().path; }
+  // See BuildIdentity.
+  const std::string& build() const { return build_; }
+  const NcclFeatures& features() const;
   bool is_double() const { return is_double_; }
+  // While it is being read, errors draw on its warnings.
+  StartUpLog& log() const;
 
   // The process that makes an id must live until the communicator exists.
   absl::StatusOr<std::string> NewCommunicatorId() const;
   // Blocks until all members have joined.
-  absl::StatusOr<NcclComm> Join(std::string_view id, int size, GroupRank own_rank) const;
+  absl::StatusOr<NcclComm> Join(std::string_view id, int size, GroupRank own_rank,
+                                const CommunicatorConfig& config) const;
+
+  // Memory that can be registered. These four need features().registration.
+  absl::StatusOr<GpuAddress> Allocate(Bytes size) const;
+  void Free(GpuAddress address) const;
+  absl::StatusOr<NcclRegistration> Register(const NcclBuffer& buffer, NcclComm comm) const;
+  void Deregister(NcclRegistration registration, NcclComm comm) const;
 
   // Queues `ops` as one group.
   absl::Status Issue(std::span<const NcclOp> ops, NcclComm comm, GpuStream stream) const;
@@ -62,8 +90,8 @@ class NcclLibrary {
   NcclLibrary() = default;
 
   std::shared_ptr<const Functions> functions_;
-  std::string path_;
-  NcclFeatures features_;
+  std::string build_;
+
   bool is_double_ = false;
 };
 

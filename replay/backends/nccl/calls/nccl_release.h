@@ -4,7 +4,9 @@
 #include <compare>
 #include <string>
 
+#include <string_view>
 #include "fmt/core.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 
@@ -19,6 +21,9 @@ struct NcclRelease {
     return {code / scale, code % scale / 100, code % 100};
   }
 
+  // Of a release from 2.9 on.
+  constexpr int Code() const { return major * 10000 + minor * 100 + patch; }
+
   std::string Text() const { return fmt::format("{}.{}.{}", major, minor, patch); }
 
   friend constexpr auto operator<=>(const NcclRelease&, const NcclRelease&) = default;
@@ -32,13 +37,24 @@ inline constexpr NcclRelease kSendRecv{2, 7, 3};
 inline constexpr NcclRelease kRepeatedPeer{2, 8, 3};
 inline constexpr NcclRelease kBfloat16{2, 10, 3};
 inline constexpr NcclRelease kAverage{2, 10, 3};
+inline constexpr NcclRelease kRegistration{2, 19, 1};  // With ncclMemAlloc.
+inline constexpr NcclRelease kLoggedChoices{2, 20, 3};
 inline constexpr NcclRelease kFloat8{2, 24, 3};
+inline constexpr NcclRelease kLogReset{2, 24, 3};
+inline constexpr NcclRelease kSixtyFourChannels{2, 25, 1};
+inline constexpr NcclRelease kWindows{2, 27, 3};
 inline constexpr NcclRelease kAllToAll{2, 28, 3};  // With gather and scatter.
+inline constexpr NcclRelease kZeroCtaPolicy{2, 28, 3};
 }  // namespace nccl_since
 
 // What the loaded library can do. Never decided by the header of the build.
 struct NcclFeatures {
+  // "NCCL" or "RCCL".
+  std::string_view name = "NCCL";
   NcclRelease release;
+  // The file that was loaded, with links resolved.
+  std::string path;
+  int most_channels = 0;
   bool send_recv = false;
   bool repeated_peer = false;
   bool bfloat16 = false;
@@ -46,6 +62,20 @@ struct NcclFeatures {
   bool float8 = false;
   // With gather and scatter.
   bool all_to_all = false;
+  bool registration = false;
+  bool windows = false;
+
+  // The error for a request that needs release `first`.
+  absl::Status TooOldFor(std::string_view request, NcclRelease first) const {
+    if (release >= first) {
+      return InputError(
+          "{} needs functions that {} lacks, though it is {} {}; name another with --library",
+          request, path, name, release.Text());
+    }
+    return InputError(
+        "{} needs {} {} or later, but {} is loaded from {}; name another with --library", request,
+        name, first.Text(), release.Text(), path);
+  }
 };
 
 }  // namespace commreplay

@@ -21,12 +21,15 @@ DataType ChooseType(const Op& op, const Abilities& abilities) {
 }
 
 std::string WhyTypeIsMissing(DataType type, const Abilities& abilities) {
-  if (type == DataType::kInt16) return "no release of NCCL has it";
+  if (type == DataType::kInt16) return fmt::format("no release of {} has it", abilities.nccl.name);
+  if (IsFloat8(type) && !abilities.nccl.float8 && abilities.nccl.name == "RCCL") {
+    return "RCCL's 8-bit floats have another encoding on some GPUs";
+  }
   if (IsFloat8(type) && abilities.nccl.float8) {
     return fmt::format("reducing it needs sm_{} and the job has a GPU with sm_{}",
                        kFloat8Capability, abilities.lowest_capability);
   }
-  return fmt::format("it needs NCCL {} and {} is loaded",
+  return fmt::format("it needs {} {} and {} is loaded", abilities.nccl.name,
                      (IsFloat8(type) ? nccl_since::kFloat8 : nccl_since::kBfloat16).Text(),
                      abilities.nccl.release.Text());
 }
@@ -85,8 +88,9 @@ void NoteStandIn(const Op& op, const Abilities& abilities, Notes& notes) {
   AddNote(notes, note_kind::kSubstituted,
           abilities.nccl.average
               ? fmt::format("avg of {} runs as sum, because an integer stands in", Name(op.type))
-              : fmt::format("avg runs as sum, because it needs NCCL {} and {} is loaded",
-                            nccl_since::kAverage.Text(), abilities.nccl.release.Text()));
+              : fmt::format("avg runs as sum, because it needs {} {} and {} is loaded",
+                            abilities.nccl.name, nccl_since::kAverage.Text(),
+                            abilities.nccl.release.Text()));
 }
 
 void ToStandIn(const Op& op, StandIn stand_in, std::span<std::byte> input) {

@@ -1,0 +1,65 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CALL_BUFFERS_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CALL_BUFFERS_H_
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "replay/backends/nccl/calls/nccl_library.h"
+#include "replay/backends/nccl/calls/window_layout.h"
+#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/plan/rank_plan.h"
+#include "trace_schema/model/note.h"
+
+namespace commreplay {
+
+// The GPU memory of a rank's calls. It outlives the communicators that it is registered with.
+class CallBuffers {
+ public:
+  CallBuffers(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl, Registration registration)
+      : gpu_(std::move(gpu)), nccl_(nccl), registration_(registration) {}
+  CallBuffers(const CallBuffers&) = delete;
+  CallBuffers& operator=(const CallBuffers&) = delete;
+  ~CallBuffers();
+
+  // `windows` is empty unless the registration is by windows.
+  absl::Status Allocate(const RankPlan& plan, std::span<const Fabric> fabrics,
+                        const WindowLayout& windows, Notes& notes);
+
+  // Where the offsets of a call count from.
+  GpuAddress of_call(int32_t call) const {
+    return blocks_[places_[call].block].address + places_[call].offset;
+  }
+  GpuAddress arena(int32_t index) const { return blocks_[index].address; }
+  bool InWindow(int32_t call) const { return blocks_[places_[call].block].is_window; }
+  // What to register with a communicator.
+  std::vector<NcclBuffer> ToRegister(int32_t communicator) const;
+
+  absl::Status Zero(GpuStream stream);
+  // Leaves the freeing to the end of the process, for when kernels may never finish.
+  void Abandon() { from_library_.clear(); }
+
+ private:
+  struct Place {
+    size_t block = 0;
+    Bytes offset{0};
+  };
+
+  absl::Status AllocateBlocks();
+
+  const std::shared_ptr<Gpu> gpu_;
+  const NcclLibrary nccl_;
+  const Registration registration_;
+
+  // The plan's arenas, then a window for each communicator. One that no call uses has no size.
+  std::vector<NcclBuffer> blocks_;
+  // By call.
+  std::vector<Place> places_;
+  // By communicator: the blocks that its calls use.
+  std::vector<std::vector<size_t>> blocks_used_;
+  std::vector<GpuAddress> from_library_;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CALL_BUFFERS_H_

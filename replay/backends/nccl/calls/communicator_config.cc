@@ -1,0 +1,207 @@
+#include "replay/backends/nccl/calls/communicator_config.h"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "fmt/ranges.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Value = std::variant<int, std::string>;
+
+struct Field {
+  std::string_view name;
+  NcclRelease since;
+  // The variable that outranks it, if any.
+  const char* variable = nullptr;
+  int least = 0;
+  int most = 0;
+  bool is_text = false;
+};
+
+constexpr int kUnset = INT_MIN;
+// Stands for the most channels that the loaded library has.
+constexpr int kChannels = -1;
+
+// In the order of the struct, to which NCCL only appends.
+constexpr std::array<Field, 18> kFields = {{
+    {"blocking", {2, 14, 3}, "NCCL_COMM_BLOCKING", 1, 1},
+    {"cgaClusterSize", {2, 17, 1}, "NCCL_CGA_CLUSTER_SIZE", 0, 8},
+    {"minCTAs", {2, 17, 1}, "NCCL_MIN_CTAS", 1, kChannels},
+    {"maxCTAs", {2, 17, 1}, "NCCL_MAX_CTAS", 1, kChannels},
+    {.name = "netName", .since = {2, 17, 1}, .variable = "NCCL_NET", .is_text = true},
+    {"splitShare", {2, 18, 1}, "NCCL_COMM_SPLIT_SHARE_RESOURCES", 0, 1},
+    {"trafficClass", {2, 26, 2}, "NCCL_IB_TC", 0, 255},
+    {.name = "commName", .since = {2, 27, 3}, .is_text = true},
+    {"collnetEnable", {2, 27, 3}, "NCCL_COLLNET_ENABLE", 0, 1},
+    {"CTAPolicy", {2, 27, 3}, "NCCL_CTA_POLICY", 0, 2},
+    {"shrinkShare", {2, 27, 3}, "NCCL_COMM_SHRINK_SHARE_RESOURCES", 0, 1},
+    {"nvlsCTAs", {2, 27, 3}, "NCCL_NVLS_NCHANNELS", 1, kChannels},
+    {"nChannelsPerNetPeer", {2, 28, 3}, "NCCL_NCHANNELS_PER_NET_PEER", 1, kChannels},
+    {"nvlinkCentricSched", {2, 28, 3}, "NCCL_NVLINK_UTIL_CENTRIC_SCHED_ENABLE", 0, 1},
+    {"graphUsageMode", {2, 29, 2}, "NCCL_GRAPH_MIXING_SUPPORT", 0, 2},
+    {"numRmaCtx", {2, 29, 2}, "NCCL_NUM_RMA_CTX", 0, INT_MAX},
+    {"maxP2pPeers", {2, 30, 3}, "NCCL_P2P_MAX_PEERS", 1, INT_MAX},
+    {"graphStreamOrdering", {2, 30, 5}, "NCCL_GRAPH_STREAM_ORDERING", 0, 1},
+}};
+
+// In the order of their numbers.
+constexpr std::array<std::string_view, 3> kCtaPolicies = {"default", "efficiency", "zero"};
+
+std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
+
+size_t EditDistance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string Flag(const CommunicatorSetting& setting) {
+  return Printable(fmt::format("--comm {}{}{}={}", setting.group, setting.group.empty() ? "" : ":",
+                               setting.field, setting.value));
+}
+
+absl::StatusOr<const Field*> FindField(const CommunicatorSetting& setting) {
+  const auto found = std::ranges::find(kFields, setting.field, &Field::name);
+  if (found != kFields.end()) return &*found;
+  const Field nearest = std::ranges::min(kFields, {}, [&](const Field& field) {
+    return EditDistance(Lower(setting.field), Lower(field.name));
+  });
+  return InputError("{}: ncclConfig_t has no such field; the nearest is {}", Flag(setting),
+                    nearest.name);
+}
+
+absl::StatusOr<Value> ReadValue(const CommunicatorSetting& setting, const Field& field,
+                                const NcclFeatures& nccl) {
+  if (nccl.release < field.since) return nccl.TooOldFor(Flag(setting), field.since);
+  if (field.is_text) {
+    if (setting.value.empty()) return InputError("{}: give {} a name", Flag(setting), field.name);
+    return setting.value;
+  }
+  const bool is_policy = field.name == "CTAPolicy";
+  const auto policy = std::ranges::find(kCtaPolicies, Lower(setting.value));
+  int number = kUnset;
+  if (is_policy && policy != kCtaPolicies.end()) {
+    number = static_cast<int>(policy - kCtaPolicies.begin());
+  } else if (!absl::SimpleAtoi(setting.value, &number)) {
+    number = kUnset;
+  }
+  if (field.name == "blocking" && number != 1) {
+    return InputError("{}: a replay needs blocking communicators; leave it out", Flag(setting));
+  }
+  const int most = field.most == kChannels ? nccl.most_channels : field.most;
+  if (number < field.least || number > most) {
+    return InputError(
+        "{}: on {} {}, {} takes a whole number from {} to {}{}", Flag(setting), nccl.name,
+        nccl.release.Text(), field.name, field.least, most,
+        is_policy ? fmt::format(", or one of {}", fmt::join(kCtaPolicies, ", ")) : "");
+  }
+  if (is_policy && kCtaPolicies[number] == "zero" && nccl.release < nccl_since::kZeroCtaPolicy) {
+    return nccl.TooOldFor(Flag(setting), nccl_since::kZeroCtaPolicy);
+  }
+  return number;
+}
+
+void Align(std::vector<std::byte>& bytes, size_t alignment) {
+  bytes.resize((bytes.size() + alignment - 1) / alignment * alignment);
+}
+
+template <typename Member>
+void Append(std::vector<std::byte>& bytes, Member member) {
+  Align(bytes, alignof(Member));
+  const auto image = std::as_bytes(std::span(&member, 1));
+  bytes.insert(bytes.end(), image.begin(), image.end());
+}
+
+}  // namespace
+
+absl::StatusOr<CommunicatorConfig> CommunicatorConfig::For(
+    std::string_view group, std::span<const CommunicatorSetting> settings,
+    const NcclFeatures& nccl) {
+  CommunicatorConfig config;
+  for (const std::string_view scope : {std::string_view(), group}) {
+    for (const CommunicatorSetting& setting : settings) {
+      if (setting.group != scope) continue;
+      CR_ASSIGN_OR_RETURN(const Field* field, FindField(setting));
+      CR_ASSIGN_OR_RETURN(config.values_[field->name], ReadValue(setting, *field, nccl));
+    }
+  }
+  if (config.empty()) return config;
+  // Before 2.17, NCCL rejects an unset `blocking`.
+  config.values_.emplace("blocking", 1);
+  if (!config.values_.contains("minCTAs")) return config;
+  // NCCL compares minCTAs even with an unset maxCTAs, so that gets its default.
+  const int most =
+      std::get<int>(config.values_.emplace("maxCTAs", nccl.most_channels).first->second);
+  const int least = std::get<int>(config.values_.at("minCTAs"));
+  if (least <= most) return config;
+  return InputError("--comm gives group {} a minCTAs of {}, above its maxCTAs of {}; change one",
+                    Printable(group), least, most);
+}
+
+std::vector<std::byte> CommunicatorConfig::Layout(NcclRelease release) const {
+  constexpr uint32_t kMagic = 0xcafebeef;
+  std::vector<std::byte> bytes;
+  Append(bytes, size_t{0});
+  Append(bytes, kMagic);
+  Append(bytes, release.Code());
+  for (const Field& field : kFields) {
+    // A field that is newer than the library still fills padding that the library may copy.
+    if (release < field.since && bytes.size() % alignof(void*) == 0) break;
+    const auto found = values_.find(field.name);
+    const Value* value = found == values_.end() ? nullptr : &found->second;
+    if (field.is_text) {
+      Append(bytes, value != nullptr ? std::get<std::string>(*value).c_str() : nullptr);
+    } else {
+      Append(bytes, value != nullptr ? std::get<int>(*value) : kUnset);
+    }
+  }
+  const size_t size = bytes.size();
+  std::memcpy(bytes.data(), &size, sizeof size);
+  return bytes;
+}
+
+absl::Status CheckCommunicatorSettings(std::span<const CommunicatorSetting> settings,
+                                       const std::set<std::string>& groups,
+                                       const NcclFeatures& nccl) {
+  for (const CommunicatorSetting& setting : settings) {
+    if (setting.group.empty() || groups.contains(setting.group)) continue;
+    return InputError("{}: the job has no such group on {}; it has {}", Flag(setting), nccl.name,
+                      Printable(fmt::format("{}", fmt::join(groups, ", "))));
+  }
+  for (const std::string& group : groups) {
+    CR_RETURN_IF_ERROR(CommunicatorConfig::For(group, settings, nccl).status());
+  }
+  return absl::OkStatus();
+}
+
+void NoteOverriddenSettings(std::span<const CommunicatorSetting> settings, Notes& notes) {
+  for (const CommunicatorSetting& setting : settings) {
+    const auto field = std::ranges::find(kFields, setting.field, &Field::name);
+    if (field == kFields.end() || field->variable == nullptr) continue;
+    const char* value = std::getenv(field->variable);
+    if (value == nullptr || *value == '\0' || value == setting.value) continue;
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("{}={} overrides {}", field->variable, Printable(value), Flag(setting)));
+  }
+}
+
+}  // namespace commreplay

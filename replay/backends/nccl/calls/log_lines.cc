@@ -1,0 +1,102 @@
+#include "replay/backends/nccl/calls/log_lines.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+#include <span>
+
+namespace commreplay {
+namespace {
+
+struct Spelling {
+  std::string_view in_log;
+  std::string_view in_setting;
+};
+
+// In the order of NCCL's numbers, which the log gives before 2.24.
+constexpr std::array<Spelling, 7> kAlgorithms = {{{"TREE", "Tree"},
+                                                  {"RING", "Ring"},
+                                                  {"COLLNET_DIRECT", "CollnetDirect"},
+                                                  {"COLLNET_CHAIN", "CollnetChain"},
+                                                  {"NVLS", "NVLS"},
+                                                  {"NVLS_TREE", "NVLSTree"},
+                                                  {"PAT", "PAT"}}};
+constexpr std::array<Spelling, 3> kProtocols = {
+    {{"LL", "LL"}, {"LL128", "LL128"}, {"SIMPLE", "Simple"}}};
+
+// Empty if `text` lacks the marker.
+std::string_view After(std::string_view text, std::string_view marker) {
+  const size_t start = text.find(marker);
+  return start == std::string_view::npos ? "" : text.substr(start + marker.size());
+}
+
+std::string_view FirstWord(std::string_view text) { return text.substr(0, text.find(' ')); }
+
+std::optional<int32_t> LeadingNumber(std::string_view text) {
+  int32_t number = 0;
+  const std::errc error = std::from_chars(text.data(), text.data() + text.size(), number).ec;
+  return error == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+// A word from a later release stays as it is.
+std::string Respell(std::string_view word, std::span<const Spelling> spellings) {
+  for (size_t id = 0; id < spellings.size(); ++id) {
+    if (word == spellings[id].in_log || word == std::to_string(id)) {
+      return std::string(spellings[id].in_setting);
+    }
+  }
+  return std::string(word);
+}
+
+std::optional<AlgorithmChoice> ReadChoice(std::string_view message) {
+  const std::string_view how = After(message, " Bytes -> ");
+  if (how.empty()) return std::nullopt;
+  if (!After(message, "[Symmetric]").empty()) {
+    return AlgorithmChoice{"Symmetric", "", LeadingNumber(After(how, " nchannels "))};
+  }
+  if (!After(message, "[Copy Engine]").empty()) return AlgorithmChoice{"CopyEngine"};
+  const std::string_view protocol = FirstWord(After(how, " proto "));
+  if (!how.starts_with("Algo ") || protocol.empty()) return std::nullopt;
+  AlgorithmChoice choice{Respell(FirstWord(After(how, "Algo ")), kAlgorithms),
+                         Respell(protocol, kProtocols)};
+  const std::string_view range = After(how, "channel{Lo..Hi}={");
+  const std::optional<int32_t> low = LeadingNumber(range);
+  const std::optional<int32_t> high = LeadingNumber(After(range, ".."));
+  if (low && high) choice.channels = *high - *low + 1;
+  return choice;
+}
+
+void ReadSetting(std::string_view message, LogFacts& facts) {
+  const std::string_view name = FirstWord(message);
+  if (!name.starts_with("NCCL_") && !name.starts_with("RCCL_")) return;
+  std::string_view value = After(message, " set by environment to ");
+  if (value.empty()) value = After(message, " set to ");
+  if (value.empty()) return;
+  // Only numbers are followed by a full stop.
+  if (value.ends_with('.') && value.find_first_not_of("-0123456789") == value.size() - 1) {
+    value.remove_suffix(1);
+  }
+  facts.settings[std::string(name)] = value;
+}
+
+void AddOnce(std::vector<std::string>& texts, std::string_view text) {
+  if (!text.empty() && std::ranges::find(texts, text) == texts.end()) texts.emplace_back(text);
+}
+
+}  // namespace
+
+void ReadLogLine(std::string_view line, LogFacts& facts) {
+  line = line.substr(0, line.find_last_not_of(" \r\n") + 1);
+  AddOnce(facts.warnings, After(line, "NCCL WARN "));
+  const std::string_view message = After(line, "NCCL INFO ");
+  if (message.starts_with("Using network ")) {
+    AddOnce(facts.networks, After(message, "Using network "));
+  } else if (std::optional<AlgorithmChoice> choice = ReadChoice(message)) {
+    facts.choices.push_back(*std::move(choice));
+  } else {
+    ReadSetting(message, facts);
+  }
+}
+
+}  // namespace commreplay
