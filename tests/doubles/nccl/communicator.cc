@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "tests/doubles/nccl/registration.h"
 #include "tests/doubles/rules.h"
 
 namespace commreplay::doubles {
@@ -50,6 +51,10 @@ void CheckGlobalOrder(const Task& task, int peer, const std::string& peer_counts
 }
 
 }  // namespace
+
+std::string Communicator::Label(const Operation& operation) const {
+  return operation.Describe() + PlaceInWindow(name_, operation);
+}
 
 void Communicator::OpenLink(int peer, Signal own, Signal partners, const Operation& operation) {
   if (peer == rank_ || !open_links_.emplace(peer, own).second) return;
@@ -108,7 +113,7 @@ void Communicator::Offer(const std::vector<Task>& tasks) {
     }
     const size_t share = operation.ShareBytes();
     for (int peer = 0; peer < size_; ++peer) {
-      Frame frame{Frame::Type::kCollective, operation.Describe(), ToText(task.issued)};
+      Frame frame{Frame::Type::kCollective, Label(operation), ToText(task.issued)};
       if (operation.Flows(rank_, peer)) {
         frame.data = Bytes(task.input + (operation.SplitsInput() ? peer * share : 0), share);
       }
@@ -182,7 +187,7 @@ void Communicator::FinishTransfer(const Task& task) {
 
 void Communicator::FinishCollective(const Task& task) {
   const Operation& operation = task.operation;
-  const std::string label = operation.Describe();
+  const std::string label = Label(operation);
   std::vector<std::string> inputs;
   for (int peer = 0; peer < size_; ++peer) {
     Frame frame = Next(peer, Frame::Type::kCollective);

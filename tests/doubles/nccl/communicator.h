@@ -11,6 +11,7 @@
 
 #include "tests/doubles/nccl/mesh.h"
 #include "tests/doubles/nccl/operation.h"
+#include "tests/doubles/nccl/tuning.h"
 
 namespace commreplay::doubles {
 
@@ -30,12 +31,18 @@ struct Task {
 // its partners have started theirs. The functions that return bool fail when a partner has gone.
 class Communicator {
  public:
-  Communicator(const std::string& name, int size, int rank)
-      : name_(name), size_(size), rank_(rank), mesh_(name, size, rank), arrived_(size) {}
+  Communicator(const std::string& name, int size, int rank, Tuning tuning)
+      : name_(name),
+        size_(size),
+        rank_(rank),
+        tuning_(std::move(tuning)),
+        mesh_(name, size, rank),
+        arrived_(size) {}
 
   const std::string& name() const { return name_; }
   int size() const { return size_; }
   int rank() const { return rank_; }
+  const Tuning& tuning() const { return tuning_; }
   Mesh& mesh() { return mesh_; }
 
   // On the host. A first use blocks it until the partners make theirs, as NCCL's lazy connection
@@ -58,6 +65,8 @@ class Communicator {
   using Needs = std::array<size_t, 3>;
   using Arrivals = std::array<std::deque<Frame>, 3>;
 
+  // What all members of a collective must agree on.
+  std::string Label(const Operation& operation) const;
   void OpenLink(int peer, Signal own, Signal partners, const Operation& operation);
   bool Collect(int peer, const Needs& needs, const std::string& what);
   Frame Next(int peer, Frame::Type type);
@@ -67,6 +76,7 @@ class Communicator {
   const std::string name_;
   const int size_;
   const int rank_;
+  const Tuning tuning_;
   Mesh mesh_;
 
   uint64_t collectives_announced_ = 0;

@@ -8,6 +8,9 @@
 #include <string>
 
 #include "tests/doubles/nccl/group.h"
+#include "tests/doubles/nccl/log.h"
+#include "tests/doubles/nccl/registration.h"
+#include "tests/doubles/nccl/start_up.h"
 #include "tests/doubles/rules.h"
 
 namespace commreplay::doubles {
@@ -15,10 +18,8 @@ namespace {
 
 constexpr std::string_view kIdPrefix = "commreplay-nccl-double-";
 
-thread_local std::string last_error;
-
-ncclResult_t Fail(ncclResult_t result, std::string text) {
-  last_error = std::move(text);
+ncclResult_t Fail(ncclResult_t result, const std::string& text) {
+  LogWarning(text);
   return result;
 }
 
@@ -50,7 +51,8 @@ ncclResult_t Greet(Communicator& communicator, int gpu) {
   return ncclSuccess;
 }
 
-ncclResult_t Init(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank, bool blocking) {
+ncclResult_t Init(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank,
+                  const void* config) {
   static std::atomic<int64_t> attempts = 0;
   const int gpu = Device::Get().CheckCaller("ncclCommInitRank");
   Device::Get().CheckNoCommunication("creating a communicator");
@@ -61,10 +63,32 @@ ncclResult_t Init(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank, 
   if (++attempts == Setting(kFailingInitVariable, 0)) {
     return Fail(ncclSystemError, "the double was told to fail");
   }
-  auto communicator = std::make_unique<Communicator>(name, size, rank);
+  CommunicatorSettings settings;
+  if (const ncclResult_t result = StartUp(config, settings); result != ncclSuccess) return result;
+  const bool blocking = settings.blocking;
+  auto communicator = std::make_unique<Communicator>(name, size, rank, settings.tuning);
   if (const ncclResult_t result = Greet(*communicator, gpu); result != ncclSuccess) return result;
   *comm = reinterpret_cast<ncclComm_t>(&NewHandle(std::move(communicator), blocking));
   return blocking ? ncclSuccess : ncclInProgress;
+}
+
+ncclResult_t RegisterBuffer(ncclComm_t comm, void* buffer, size_t size, bool is_window,
+                            void** handle) {
+  Device::Get().CheckCaller("registering a buffer");
+  Communicator& communicator = *LookUp(comm).communicator;
+  *handle = nullptr;
+  if (Setting("NCCL_LOCAL_REGISTER", 1) == 0) return ncclSuccess;
+  *handle = Register(communicator.name(), reinterpret_cast<uintptr_t>(buffer), size, is_window);
+  if (!is_window) return ncclSuccess;
+  const Frame window{Frame::Type::kHello, fmt::format("a window of {} bytes", size)};
+  for (int peer = 0; peer < communicator.size(); ++peer) communicator.mesh().Post(peer, window);
+  for (int peer = 0; peer < communicator.size(); ++peer) {
+    const std::optional<Frame> answer = communicator.mesh().Take(peer, "ncclCommWindowRegister");
+    if (!answer) return PeerGone();
+    if (answer->label != window.label)
+      Violation("mismatch: {} meets {}", window.label, answer->label);
+  }
+  return ncclSuccess;
 }
 
 ncclResult_t Issue(Function function, const void* send_buffer, void* recv_buffer, size_t count,
@@ -72,15 +96,31 @@ ncclResult_t Issue(Function function, const void* send_buffer, void* recv_buffer
                    cudaStream_t stream) {
   Device::Get().CheckCaller("NCCL");
   Handle& handle = LookUp(comm);
+  const Communicator& communicator = *handle.communicator;
+  const Operation operation{function,
+                            send_buffer,
+                            recv_buffer,
+                            count,
+                            static_cast<Type>(type),
+                            static_cast<Reduction>(reduction),
+                            root_or_peer,
+                            stream,
+                            communicator.rank(),
+                            communicator.size()};
+  CheckRegistered(communicator.name(), operation);
+  const bool in_window = !PlaceInWindow(communicator.name(), operation).empty();
+  if (!Choose(operation, communicator.tuning(), in_window)) return ncclInvalidUsage;
   StartGroup();
-  AddToGroup(handle, {function, send_buffer, recv_buffer, count, static_cast<Type>(type),
-                      static_cast<Reduction>(reduction), root_or_peer, stream,
-                      handle.communicator->rank(), handle.communicator->size()});
+  AddToGroup(handle, operation);
   return ToResult(EndGroup());
 }
 
 }  // namespace
 }  // namespace commreplay::doubles
+
+#if NCCL_VERSION_CODE < 22700
+using ncclWindow_t = void*;
+#endif
 
 namespace doubles = commreplay::doubles;
 using doubles::Function;
@@ -98,15 +138,17 @@ ncclResult_t ncclGetVersion(int* version) {
 
 const char* ncclGetErrorString(ncclResult_t result) {
   if (result == ncclSuccess) return "no error";
+  if (result == ncclInvalidUsage) return "invalid usage (run with NCCL_DEBUG=WARN for details)";
   return result == ncclRemoteError ? "remote process exited" : "system error";
 }
 
 // Releases before 2.13 lack the symbol, which a caller must look up.
 const char* ncclGetLastError(ncclComm_t /*comm*/) {
-  return doubles::Release() >= 21304 ? doubles::last_error.c_str() : "";
+  return doubles::Release() >= 21304 ? doubles::LastWarning() : "";
 }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  if (const ncclResult_t result = doubles::FindInterface(); result != ncclSuccess) return result;
   std::random_device random;
   const std::string name = fmt::format("{}{:x}{:x}", doubles::kIdPrefix, random(), random());
   *id = {};
@@ -115,13 +157,13 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int rank) {
-  return doubles::Init(comm, size, id, rank, /*blocking=*/true);
+  return doubles::Init(comm, size, id, rank, /*config=*/nullptr);
 }
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank,
                                     ncclConfig_t* config) {
   doubles::RequireRelease(21403, "ncclCommInitRankConfig");
-  return doubles::Init(comm, size, id, rank, config == nullptr || config->blocking != 0);
+  return doubles::Init(comm, size, id, rank, config);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
@@ -132,7 +174,9 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  doubles::Destroy(doubles::LookUp(comm));
+  doubles::Handle& handle = doubles::LookUp(comm);
+  doubles::CheckNothingRegistered(handle.communicator->name());
+  doubles::Destroy(handle);
   return ncclSuccess;
 }
 
@@ -140,6 +184,47 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   doubles::StartGroup();
   doubles::AddAbortToGroup(doubles::LookUp(comm));
   return doubles::ToResult(doubles::EndGroup());
+}
+
+ncclResult_t ncclMemAlloc(void** address, size_t size) {
+  doubles::RequireRelease(21901, "ncclMemAlloc");
+  doubles::Device::Get().CheckCaller("ncclMemAlloc");
+  *address = reinterpret_cast<void*>(doubles::AllocateRegistrable(size));
+  return *address != nullptr ? ncclSuccess : ncclUnhandledCudaError;
+}
+
+ncclResult_t ncclMemFree(void* address) {
+  doubles::Device::Get().CheckCaller("ncclMemFree");
+  doubles::FreeRegistrable(reinterpret_cast<uintptr_t>(address));
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommRegister(ncclComm_t comm, void* buffer, size_t size, void** handle) {
+  doubles::RequireRelease(21901, "ncclCommRegister");
+  return doubles::RegisterBuffer(comm, buffer, size, /*is_window=*/false, handle);
+}
+
+ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
+  doubles::Deregister(doubles::LookUp(comm).communicator->name(), handle, /*is_window=*/false);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buffer, size_t size,
+                                    ncclWindow_t* window, int flags) {
+  doubles::RequireRelease(22703, "ncclCommWindowRegister");
+  if (flags != 1) doubles::Violation("the double has only symmetric windows");
+  return doubles::RegisterBuffer(comm, buffer, size, /*is_window=*/true,
+                                 reinterpret_cast<void**>(window));
+}
+
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
+  doubles::Deregister(doubles::LookUp(comm).communicator->name(), window, /*is_window=*/true);
+  return ncclSuccess;
+}
+
+void ncclResetDebugInit() {
+  doubles::RequireRelease(22403, "ncclResetDebugInit");
+  doubles::ResetLog();
 }
 
 ncclResult_t ncclGroupStart() {

@@ -1,0 +1,19 @@
+#ifndef COMMREPLAY_TESTS_DOUBLES_NCCL_SETTINGS_H_
+#define COMMREPLAY_TESTS_DOUBLES_NCCL_SETTINGS_H_
+
+// More variables that steer the NCCL double. It also reads NCCL_DEBUG, NCCL_DEBUG_SUBSYS,
+// NCCL_DEBUG_FILE, NCCL_ALGO, NCCL_PROTO, NCCL_NET, NCCL_SOCKET_IFNAME, NCCL_MAX_CTAS and
+// NCCL_LOCAL_REGISTER.
+
+namespace commreplay::doubles {
+
+// Makes creating a communicator fail in NCCL's words: "driver", "shm" or "duplicate".
+inline constexpr const char* kStartUpFaultVariable = "DOUBLE_NCCL_FAULT";
+// A process that logs more choices than this breaks a rule.
+inline constexpr const char* kMostChoicesVariable = "DOUBLE_NCCL_MOST_CHOICES";
+// 1 makes a collective on memory that is not registered break a rule. 2 demands windows.
+inline constexpr const char* kRegisteredOnlyVariable = "DOUBLE_NCCL_REGISTERED_ONLY";
+
+}  // namespace commreplay::doubles
+
+#endif  // COMMREPLAY_TESTS_DOUBLES_NCCL_SETTINGS_H_

@@ -1,0 +1,114 @@
+#include "tests/doubles/nccl/tuning.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <climits>
+#include <optional>
+#include <sstream>
+
+#include "tests/doubles/nccl/log.h"
+#include "tests/doubles/nccl/settings.h"
+#include "tests/doubles/rules.h"
+
+namespace commreplay::doubles {
+namespace {
+
+constexpr int kFirstStrictSettings = 22403;
+constexpr size_t kBytesForAChannel = 16 << 10;
+
+// By NCCL's numbers, and in the order of Function.
+enum Algorithm : uint8_t { kTree, kRing };
+enum Protocol : uint8_t { kLl, kLl128, kSimple };
+constexpr std::array<const char*, 2> kAlgorithms = {"TREE", "RING"};
+constexpr std::array<const char*, 3> kProtocols = {"LL", "LL128", "SIMPLE"};
+constexpr std::array<const char*, 5> kCollectives = {"AllReduce", "ReduceScatter", "Reduce",
+                                                     "AllGather", "Broadcast"};
+
+bool Lists(const std::string& list, const char* word) {
+  const bool inverted = list.starts_with('^');
+  std::istringstream words(list.substr(inverted ? 1 : 0));
+  for (std::string each; std::getline(words, each, ',');) {
+    if (strcasecmp(each.c_str(), word) == 0) return !inverted;
+  }
+  return inverted;
+}
+
+// `setting` reads like "ring;allreduce:tree".
+bool Allows(const std::string& setting, const char* collective, const char* word) {
+  bool allowed = true;
+  std::istringstream entries(setting);
+  for (std::string entry; std::getline(entries, entry, ';');) {
+    const size_t colon = Release() >= kFirstStrictSettings ? entry.find(':') : std::string::npos;
+    if (colon == std::string::npos) {
+      allowed = Lists(entry, word);
+    } else if (Lists(entry.substr(0, colon), collective)) {
+      allowed = Lists(entry.substr(colon + 1), word);
+    }
+  }
+  return allowed;
+}
+
+std::optional<Algorithm> ChooseAlgorithm(const char* collective, bool has_tree, size_t bytes,
+                                         const std::string& setting) {
+  const bool ring = Allows(setting, collective, kAlgorithms[kRing]);
+  const bool tree = has_tree && Allows(setting, collective, kAlgorithms[kTree]);
+  if (tree && (!ring || bytes < (64 << 10))) return kTree;
+  if (ring || Release() < kFirstStrictSettings) return kRing;
+  return std::nullopt;
+}
+
+std::optional<Protocol> ChooseProtocol(const char* collective, size_t bytes,
+                                       const std::string& setting) {
+  const Protocol large = bytes < (1 << 20) ? kLl128 : kSimple;
+  for (const Protocol protocol : {bytes < (64 << 10) ? kLl : large, kSimple, kLl128, kLl}) {
+    if (Allows(setting, collective, kProtocols[protocol])) return protocol;
+  }
+  return std::nullopt;
+}
+
+void LogChoice(const std::string& line) {
+  static std::atomic<int64_t> logged = 0;
+  if (LogInfo("TUNING", line) && ++logged > Setting(kMostChoicesVariable, INT_MAX)) {
+    Violation("more choices are logged than {} allows", kMostChoicesVariable);
+  }
+}
+
+}  // namespace
+
+bool Choose(const Operation& operation, const Tuning& tuning, bool in_window) {
+  if (operation.IsTransfer() || operation.IsMadeOfTransfers()) return true;
+  if (operation.size == 1 || operation.count == 0) return true;
+  const char* collective = kCollectives.at(static_cast<size_t>(operation.function));
+  const size_t share = operation.ShareBytes();
+  const size_t bytes =
+      share * (operation.SplitsInput() || operation.JoinsOutput() ? operation.size : 1);
+  const std::optional<Algorithm> algorithm = ChooseAlgorithm(
+      collective, operation.function == Function::kAllReduce, bytes, tuning.algorithms);
+  const std::optional<Protocol> protocol = ChooseProtocol(collective, bytes, tuning.protocols);
+  if (!algorithm || !protocol) {
+    LogWarning(fmt::format(
+        "Error : no algorithm/protocol available for function {} with datatype ncclInt8.",
+        collective));
+    return false;
+  }
+  if (operation.rank != 0 || Release() < 22003) return true;
+  const size_t channels = std::clamp<size_t>(bytes / kBytesForAChannel, 1, tuning.most_channels);
+  if (in_window && !operation.IsRooted()) {
+    LogChoice(fmt::format("{0} [Symmetric]: {1} Bytes -> Kernel {0}_LL nchannels {2} nthreads 512",
+                          collective, share, channels));
+  } else if (Release() >= kFirstStrictSettings) {
+    LogChoice(fmt::format("{}: {} Bytes -> Algo {} proto {} channel{{Lo..Hi}}={{0..{}}}",
+                          collective, share, kAlgorithms[*algorithm], kProtocols[*protocol],
+                          channels - 1));
+  } else {
+    LogChoice(fmt::format("{}{} Bytes -> Algo {} proto {} time 7.800000",
+                          Release() >= 22304 ? std::string(collective) + ": " : "", bytes,
+                          static_cast<int>(*algorithm), static_cast<int>(*protocol)));
+  }
+  return true;
+}
+
+}  // namespace commreplay::doubles

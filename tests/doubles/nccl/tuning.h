@@ -1,0 +1,24 @@
+#ifndef COMMREPLAY_TESTS_DOUBLES_NCCL_TUNING_H_
+#define COMMREPLAY_TESTS_DOUBLES_NCCL_TUNING_H_
+
+#include <string>
+
+#include "tests/doubles/nccl/operation.h"
+
+namespace commreplay::doubles {
+
+// What a communicator settles as it is created.
+struct Tuning {
+  // NCCL_ALGO and NCCL_PROTO.
+  std::string algorithms;
+  std::string protocols;
+  int most_channels = 32;
+};
+
+// Chooses by size, and logs the choice as the posed release does. Returns false, after a warning,
+// if the settings leave the operation no way to run.
+bool Choose(const Operation& operation, const Tuning& tuning, bool in_window);
+
+}  // namespace commreplay::doubles
+
+#endif  // COMMREPLAY_TESTS_DOUBLES_NCCL_TUNING_H_
