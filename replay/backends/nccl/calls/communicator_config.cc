@@ -6,11 +6,12 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
-#include <numeric>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "fmt/ranges.h"
+#include "replay/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -60,20 +61,6 @@ constexpr std::array<std::string_view, 3> kCtaPolicies = {"default", "efficiency
 
 std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
 
-size_t EditDistance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 std::string Flag(const CommunicatorSetting& setting) {
   return Printable(fmt::format("--comm {}{}{}={}", setting.group, setting.group.empty() ? "" : ":",
                                setting.field, setting.value));
@@ -82,11 +69,19 @@ std::string Flag(const CommunicatorSetting& setting) {
 absl::StatusOr<const Field*> FindField(const CommunicatorSetting& setting) {
   const auto found = std::ranges::find(kFields, setting.field, &Field::name);
   if (found != kFields.end()) return &*found;
-  const Field nearest = std::ranges::min(kFields, {}, [&](const Field& field) {
-    return EditDistance(Lower(setting.field), Lower(field.name));
-  });
-  return InputError("{}: ncclConfig_t has no such field; the nearest is {}", Flag(setting),
-                    nearest.name);
+  std::vector<std::string> names;
+  std::vector<std::string> lower_names;
+  for (const Field& field : kFields) {
+    names.emplace_back(field.name);
+    lower_names.push_back(Lower(field.name));
+  }
+  if (const std::optional<std::string> nearest =
+          NearestSpelling(Lower(setting.field), lower_names)) {
+    return InputError("{}: ncclConfig_t has no such field; the nearest is {}", Flag(setting),
+                      names[std::ranges::find(lower_names, *nearest) - lower_names.begin()]);
+  }
+  return InputError("{}: ncclConfig_t has no such field; it has {}", Flag(setting),
+                    fmt::join(names, ", "));
 }
 
 absl::StatusOr<Value> ReadValue(const CommunicatorSetting& setting, const Field& field,

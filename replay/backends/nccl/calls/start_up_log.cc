@@ -11,6 +11,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "replay/settings/nccl_conf.h"
+#include "replay/settings/nccl_installation.h"
 
 namespace commreplay {
 namespace {
@@ -27,6 +29,21 @@ std::optional<std::string> Variable(const char* name) {
 
 void SetVariable(const std::string& name, const std::optional<std::string>& value) {
   value ? setenv(name.c_str(), value->c_str(), /*overwrite=*/1) : unsetenv(name.c_str());
+}
+
+// NCCL fills unset variables from its nccl.conf files, but only once, and at that time the
+// diversion's would stand in the way.
+void TakeLogVariablesFromFiles(NcclRelease release) {
+  RequestedVariables variables;
+  for (const char* name : {"HOME", "NCCL_CONF_FILE"}) {
+    if (const std::optional<std::string> value = Variable(name)) variables.values[name] = *value;
+  }
+  for (const SettingsFile& file : ReadNcclConfFiles(variables, release)) {
+    for (const Setting& setting : ParseNcclConf(file, release).settings) {
+      if (setting.name != kLevel && setting.name != kSubsystems && setting.name != kFile) continue;
+      setenv(setting.name.c_str(), setting.requested.c_str(), /*overwrite=*/0);
+    }
+  }
 }
 
 // As NCCL expands NCCL_DEBUG_FILE.
@@ -53,6 +70,7 @@ bool StartUpLog::Wishes::Logs(const std::string& subsystem) const {
 
 void StartUpLog::Begin(Notes& notes) {
   const std::lock_guard lock(mutex_);
+  TakeLogVariablesFromFiles(nccl_.release);
   wishes_ = {absl::AsciiStrToUpper(Variable(kLevel).value_or("")), Variable(kSubsystems),
              Variable(kFile).value_or("")};
   if (wishes_.Logs("COLL") || wishes_.Logs("TUNING")) {
