@@ -30,7 +30,6 @@ class CallBuffers {
   GpuAddress of_call(int32_t call) const {
     return blocks_[places_[call].block].address + places_[call].offset;
   }
-  GpuAddress arena(int32_t index) const { return blocks_[index].address; }
   bool InWindow(int32_t call) const { return blocks_[places_[call].block].is_window; }
   // What to register with a communicator.
   std::vector<NcclBuffer> ToRegister(int32_t communicator) const;

@@ -32,7 +32,6 @@ class ConnectedPlan {
   bool failed_to_connect() const { return connecting_; }
 
   const Abilities& abilities() const { return abilities_; }
-  GpuAddress arena(int32_t index) const { return buffers_.arena(index); }
   // Where the offsets of a call count from.
   GpuAddress buffers(int32_t call) const { return buffers_.of_call(call); }
 

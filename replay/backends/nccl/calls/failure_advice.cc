@@ -73,7 +73,9 @@ std::string ExplainFailure(std::string_view error, std::span<const std::string> 
                            const NcclFeatures& nccl) {
   // NCCL's own hint, in brackets, is given below in the form that works here.
   error = error.substr(0, error.find(" (run with NCCL_DEBUG"));
-  for (const std::string& warning : warnings) {
+  // The latest first: an early warning may be one that NCCL got over.
+  for (auto each = warnings.rbegin(); each != warnings.rend(); ++each) {
+    const std::string& warning = *each;
     if (const std::optional<std::string> advice = Advice(warning, nccl)) {
       return fmt::format("{} (\"{}\"): {}", error, Printable(warning), *advice);
     }
