@@ -65,10 +65,12 @@ std::string FormatGpuLibraries(std::span<const RankEnvironment> ranks) {
   return "\nLoaded\n" + Render({"version", "library", "network", "timer"}, rows, ranks.size());
 }
 
-std::string FormatSettings(std::span<const RankEnvironment> ranks) {
+std::string FormatSettings(std::span<const RankEnvironment> ranks, Detail detail) {
   RanksByRow rows;
   for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
     for (const Setting& setting : ranks[rank].settings) {
+      if (detail == Detail::kSummary && setting.source.ends_with("/openmpi-mca-params.conf"))
+        continue;
       rows[{setting.name, setting.requested, setting.effective.value_or("(no effect)"),
             setting.confirmed ? "library" : "rule", setting.source}]
           .emplace_back(rank);
@@ -94,8 +96,8 @@ std::string DescribeLibraries(std::span<const RankEnvironment> ranks) {
   return fmt::format("{}", fmt::join(libraries, " and "));
 }
 
-std::string FormatEnvironment(std::span<const RankEnvironment> ranks) {
-  return FormatGpuLibraries(ranks) + FormatSettings(ranks);
+std::string FormatEnvironment(std::span<const RankEnvironment> ranks, Detail detail) {
+  return FormatGpuLibraries(ranks) + FormatSettings(ranks, detail);
 }
 
 std::string FormatChoices(const std::vector<AlgorithmChoice>& choices) {

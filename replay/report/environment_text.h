@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/engine/rank_timings.h"
+#include "replay/report/table.h"
 
 namespace commreplay {
 
@@ -15,8 +16,10 @@ namespace commreplay {
 std::string DescribeLibraries(std::span<const RankEnvironment> ranks);
 
 // The GPU library's file, network and timer, then the requested and effective settings side by
-// side. Ranks that are alike share a line. Empty if there is nothing to say.
-std::string FormatEnvironment(std::span<const RankEnvironment> ranks);
+// side. Ranks that are alike share a line. Empty if there is nothing to say. A summary leaves out
+// what Open MPI's own files set.
+std::string FormatEnvironment(std::span<const RankEnvironment> ranks,
+                              Detail detail = Detail::kSummary);
 
 // "Ring/LL128/16", or kMissing.
 std::string FormatChoices(const std::vector<AlgorithmChoice>& choices);

@@ -183,7 +183,8 @@ std::string FormatResult(const Result& result, Detail detail) {
                                  [](const ClassResult& row) { return !row.choices.empty(); })) {
     text += FormatClasses(result, most(kSummaryRows));
   }
-  return text + FormatEnvironment(environments) + FormatNotes(result.notes, most(kSummaryNotes));
+  return text + FormatEnvironment(environments, detail) +
+         FormatNotes(result.notes, most(kSummaryNotes));
 }
 
 }  // namespace commreplay

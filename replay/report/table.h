@@ -11,6 +11,11 @@
 
 namespace commreplay {
 
+enum class Detail : uint8_t {
+  kSummary,  // About one screen, with the worst deviations first.
+  kAll,
+};
+
 // Aligned columns of text. Cells may hold text from a trace.
 class Table {
  public:

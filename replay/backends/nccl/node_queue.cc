@@ -22,9 +22,15 @@ absl::Status NodeQueue::CreateStreams(Notes& notes) {
   }
   if (count > gpu_.facts().hardware_queues) {
     AddNote(notes, note_kind::kEnvironment,
-            fmt::format("{} streams share {} (CUDA_DEVICE_MAX_CONNECTIONS), so some may wait for "
+            fmt::format("{} streams share {} ({}), so some may wait for "
                         "each other where the graph has no edge",
-                        count, Counted(gpu_.facts().hardware_queues, "hardware queue")));
+                        count, Counted(gpu_.facts().hardware_queues, "hardware queue"),
+                        gpu_.facts().hardware_queues_variable));
+  }
+  if (gpu_.facts().far_from_cores) {
+    AddNote(notes, note_kind::kEnvironment,
+            "Some ranks may use no core near their GPU, which slows launches; start them unbound "
+            "(mpirun --bind-to none), or on their GPUs' sockets");
   }
   if (raises && options_.cuda_graph && !gpu_.facts().graphs_keep_priorities) {
     AddNote(notes, note_kind::kEnvironment,
