@@ -33,6 +33,13 @@ def two_gpus(on_doubles):
     return {**on_doubles, "DOUBLE_GPU_COUNT": "2"}
 
 
+def test_the_exchange_on_a_network_whose_plugin_is_absent(commreplay, two_gpus):
+    document = commreplay.json("doctor", "--env", "NCCL_NET=gIB", env=two_gpus, exit=3)
+    for part in ("NCCL_NET=gIB", "NCCL_NET_PLUGIN"):
+        assert part in said(document, "problem", "exchange")
+    assert document["working_backends"] == ["mpi"]
+
+
 def test_without_a_gpu_it_says_that_mpi_works(commreplay):
     lines = commreplay.run("doctor", env=NO_GPU).stdout.splitlines()
     assert lines[-1].startswith("MPI replays work. No problems")

@@ -39,7 +39,7 @@ class ScriptedRank {
   std::vector<std::string> NoteTexts() const;
 
   // The library is always the double.
-  GpuOptions options;
+  GpuOptions options{.learn_choices = false};
   RankPlan plan;
   Notes notes;
   // By node, of the latest pass.
