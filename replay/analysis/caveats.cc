@@ -48,11 +48,7 @@ void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Note
 void NoteBackends(const Result& result, Notes& notes) {
   for (const RankResult& rank : result.ranks) {
     const RankEnvironment& environment = rank.environment;
-    for (const auto* backend : {&environment.device_backend, &environment.host_backend}) {
-      if (!*backend || !(*backend)->is_double) continue;
-      AddNote(notes, note_kind::kEnvironment,
-              "The GPU libraries are test doubles: no replayed time is a GPU figure.");
-    }
+    NoteDoubles(environment, notes);
     if (environment.device_backend) {
       NoteDevices(result.recorded_on, *environment.device_backend, notes);
     }
@@ -61,19 +57,6 @@ void NoteBackends(const Result& result, Notes& notes) {
               "Different hardware: calls that the job made on CPUs were replayed on GPUs.");
     }
   }
-}
-
-void NoteOversubscription(const Result& result, Notes& notes) {
-  const auto crowded = std::ranges::find_if(result.ranks, [](const RankResult& rank) {
-    return rank.environment.host_ranks > rank.environment.host_cores;
-  });
-  if (crowded == result.ranks.end()) return;
-  AddNote(
-      notes, note_kind::kEnvironment,
-      fmt::format("Cores are oversubscribed: {} share {}, so the replayed times include waiting "
-                  "for a core.",
-                  Counted(crowded->environment.host_ranks, "rank"),
-                  Counted(crowded->environment.host_cores, "core")));
 }
 
 void NotePlacement(const Workload& workload, const Result& result, Notes& notes) {
@@ -102,6 +85,22 @@ void NotePlacement(const Workload& workload, const Result& result, Notes& notes)
 
 }  // namespace
 
+void NoteDoubles(const RankEnvironment& rank, Notes& notes) {
+  for (const auto* backend : {&rank.device_backend, &rank.host_backend}) {
+    if (!*backend || !(*backend)->is_double) continue;
+    AddNote(notes, note_kind::kEnvironment,
+            "The GPU libraries are test doubles: no measured time is a GPU figure.");
+  }
+}
+
+void NoteOversubscription(const RankEnvironment& rank, Notes& notes) {
+  if (rank.host_ranks <= rank.host_cores) return;
+  AddNote(notes, note_kind::kEnvironment,
+          fmt::format("Cores are oversubscribed: {} share {}, so the measured times include "
+                      "waiting for a core.",
+                      Counted(rank.host_ranks, "rank"), Counted(rank.host_cores, "core")));
+}
+
 RecordedSetup RecordedSetupOf(const Workload& workload) {
   return {Distinct(workload, &RankTrace::host), Distinct(workload, &RankTrace::device),
           Distinct(workload, &RankTrace::library_version)};
@@ -110,7 +109,7 @@ RecordedSetup RecordedSetupOf(const Workload& workload) {
 Notes Caveats(const Workload& workload, const Result& result) {
   Notes notes;
   NoteBackends(result, notes);
-  NoteOversubscription(result, notes);
+  for (const RankResult& rank : result.ranks) NoteOversubscription(rank.environment, notes);
   NotePlacement(workload, result, notes);
   if (result.recorded && result.recorded->step_us && result.pace != Pace::kRecorded) {
     AddNote(notes, note_kind::kTiming,

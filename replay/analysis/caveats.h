@@ -10,6 +10,10 @@ inline constexpr double kTimingFloorFactor = 5;
 
 RecordedSetup RecordedSetupOf(const Workload& workload);
 
+// For any result, a sweep's too. Each adds its note only where it is true of the rank.
+void NoteDoubles(const RankEnvironment& rank, Notes& notes);
+void NoteOversubscription(const RankEnvironment& rank, Notes& notes);
+
 // The ways in which the replay's machine, pace or timer limit its comparison with the recording.
 Notes Caveats(const Workload& workload, const Result& result);
 

@@ -1,5 +1,5 @@
 target_sources(replay PRIVATE documents.cc environment_json.cc environment_text.cc
   inspection_text.cc prediction_document.cc prediction_text.cc result_document.cc result_text.cc
-  table.cc)
+  sweep_document.cc sweep_text.cc table.cc)
 set_source_files_properties(documents.cc TARGET_DIRECTORY replay PROPERTIES
   COMPILE_DEFINITIONS "COMMREPLAY_VERSION=\"${PROJECT_VERSION}\"")

@@ -106,18 +106,11 @@ class RowMeter {
 };
 
 void NoteLimitsOfRank(const RankEnvironment& rank, const SweepResult& result, Notes& notes) {
-  if (rank.host_ranks > rank.host_cores) {
-    AddNote(notes, note_kind::kEnvironment,
-            fmt::format("Cores are oversubscribed: {} share {}, so the times include waiting for "
-                        "a core.",
-                        Counted(rank.host_ranks, "rank"), Counted(rank.host_cores, "core")));
-  }
+  NoteOversubscription(rank, notes);
+  NoteDoubles(rank, notes);
   if (!rank.device_backend) return;
   const BackendInfo& backend = *rank.device_backend;
-  if (backend.is_double) {
-    AddNote(notes, note_kind::kEnvironment,
-            "The GPU libraries are test doubles: no time is a GPU figure.");
-  } else if (backend.name == "mpi") {
+  if (backend.name == "mpi") {
     AddNote(notes, note_kind::kEnvironment,
             "The calls ran on CPUs over MPI, so the times say nothing about GPUs.");
   }
