@@ -62,13 +62,16 @@ std::string ReadConstants(const std::string& path) {
   };
   const Elf64_Shdr titles = section(elf.e_shstrndx);
   const std::string names = ReadPart(file, titles.sh_offset, titles.sh_size);
-  for (uint64_t index = 0; index < elf.e_shnum; ++index) {
+  std::string constants;
+  for (uint64_t index = 0; index < elf.e_shnum && constants.size() < kLargestSection; ++index) {
     const Elf64_Shdr header = section(index);
-    if (header.sh_name < names.size() && std::strcmp(&names[header.sh_name], ".rodata") == 0) {
-      return ReadPart(file, header.sh_offset, header.sh_size);
+    // Some linkers, such as mold, keep strings apart in .rodata.str.
+    if (header.sh_name < names.size() &&
+        std::string_view(&names[header.sh_name]).starts_with(".rodata")) {
+      constants += ReadPart(file, header.sh_offset, header.sh_size) + '\0';
     }
   }
-  return "";
+  return constants;
 }
 
 // Where dlopen looks when `library_path` calls it, the loader's cache aside.

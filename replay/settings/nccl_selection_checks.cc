@@ -40,7 +40,9 @@ class SelectionCheck {
     if (context_.kinds) {
       CheckApplies(algorithms_);
       CheckApplies(protocols_);
-      CheckEachKindCanRun();
+      CheckEachKindCanRun(*context_.kinds, "the job's");
+    } else {
+      CheckEachKindCanRun({Kind::kAllReduce, Kind::kAllGather, Kind::kReduceScatter}, "any job's");
     }
     CheckForcedLl128();
   }
@@ -175,18 +177,18 @@ class SelectionCheck {
     return fmt::format("write NCCL_ALGO=\"{}\"", fmt::join(entries, ";"));
   }
 
-  void CheckEachKindCanRun() {
+  void CheckEachKindCanRun(const std::set<Kind>& kinds, std::string_view whose) {
     // With windows, NCCL may use kernels that neither variable selects.
     const bool sure = context_.release && context_.gpu.vendor == GpuVendor::kNvidia &&
                       context_.gpu.registration != Registration::kWindow;
-    const Severity failure = sure ? Severity::kError : Severity::kNote;
+    const Severity failure = sure && context_.kinds ? Severity::kError : Severity::kNote;
     Words stranded;
     Words reasons;
-    for (const Kind kind : *context_.kinds) {
+    for (const Kind kind : kinds) {
       const auto collective = NcclCollectiveName(kind);
       if (!collective || Has(stranded, *collective)) continue;
       if (protocols_.selection.allowed.at(*collective).empty()) {
-        Add(protocols_, fmt::format("leaves no protocol for the job's {} calls", Name(kind)),
+        Add(protocols_, fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
             "allow Simple or LL", failure);
         return;
       }
@@ -201,7 +203,7 @@ class SelectionCheck {
                                   : sure   ? "would fail them"
                                            : "is likely to fail them, as releases from 2.24 do";
     Add(algorithms_,
-        fmt::format("leaves no algorithm for the job's {}, so {} {}", fmt::join(reasons, " and "),
+        fmt::format("leaves no algorithm for {} {}, so {} {}", whose, fmt::join(reasons, " and "),
                     context_.library(), fate),
         RemedyForStranded(stranded), strict_ ? failure : Severity::kNote);
   }

@@ -147,6 +147,12 @@ TEST(NcclSelection, WhatPassesSilentlyIsANote) {
               ElementsAre(StartsWith("note")));
 }
 
+TEST(NcclSelection, WithoutAJobWhatWouldFailSomeIsANote) {
+  EXPECT_THAT(Texts(Vet({{"NCCL_ALGO", "Tree"}}, {.release = kStrict}).findings),
+              ElementsAre(AllOf(StartsWith("note"), HasSubstr("any job's all_gather"))));
+  EXPECT_THAT(Vet({{"NCCL_ALGO", "Ring"}}, {.release = kStrict}).findings, IsEmpty());
+}
+
 TEST(NcclSelection, AlgorithmsFollowKindAndRelease) {
   EXPECT_THAT(NcclAlgorithms(Kind::kAllReduce, {2, 7, 8}), ElementsAre("Ring", "Tree", "CollNet"));
   EXPECT_THAT(NcclAlgorithms(Kind::kAllGather, kStrict),
