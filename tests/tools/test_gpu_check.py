@@ -18,7 +18,7 @@ def gpu_check(root, tmp_path, on_doubles):
             timeout=600,
         )
         assert done.returncode == exit, done.stdout + done.stderr
-        return done.stdout
+        return done.stdout + done.stderr
 
     return run
 
@@ -46,6 +46,10 @@ def test_no_gpu_is_a_failure(gpu_check):
     table = gpu_check(exit=1, DOUBLE_GPU_COUNT="0")
     assert names(table, "FAILED") == {"GPUs"}
     assert "No GPU" in table
+
+
+def test_a_missing_build_is_not_blamed_on_the_gpus(gpu_check, tmp_path):
+    assert "leave out --no-build" in gpu_check(exit=2, COMMREPLAY_BUILD=str(tmp_path))
 
 
 def test_times_are_judged_by_the_larger_tolerance(root, monkeypatch):

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from . import timing
-from .host import BUILD, PROGRAM, ROOT, Failed, Host, Skipped
+from .host import BUILD, PROBE, PROGRAM, ROOT, Failed, Host, Skipped
 from .suite import Check, behaviour_checks
 
 
@@ -100,6 +100,9 @@ def main() -> int:
     try:
         if not args.no_build:
             build()
+        for program in (PROGRAM, PROBE):
+            if not program.exists():
+                raise FileNotFoundError(f"{program} has not been built; leave out --no-build")
         args.output.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="gpu-check-", dir=args.output))
     except (OSError, subprocess.CalledProcessError) as error:
