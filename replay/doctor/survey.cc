@@ -112,7 +112,9 @@ class Surveyor {
       Add(Topic::kNccl, if_absent,
           library.ok() ? fmt::format("{} is not {}", library->RealPath(), name)
                        : fmt::format("{} does not load: {}", name, Message(library.status())),
-          "for replays on GPUs, install it or name it with --library");
+          job_.run.gpu.library.empty()
+              ? "for replays on GPUs, install it or name it with --library"
+              : "give --library the library's file, a prefix or a Python environment");
       return;
     }
     const NcclRelease release = NcclRelease::FromCode(code);

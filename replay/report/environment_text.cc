@@ -103,7 +103,7 @@ std::string FormatEnvironment(std::span<const RankEnvironment> ranks, Detail det
 std::string FormatChoices(const std::vector<AlgorithmChoice>& choices) {
   std::vector<std::string> texts;
   for (const AlgorithmChoice& choice : choices) {
-    texts.push_back(choice.algorithm + "/" + choice.protocol +
+    texts.push_back(choice.algorithm + (choice.protocol.empty() ? "" : "/" + choice.protocol) +
                     (choice.channels ? fmt::format("/{}", *choice.channels) : ""));
   }
   return OrMissing(fmt::format("{}", fmt::join(texts, "+")));

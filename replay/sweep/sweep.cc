@@ -121,6 +121,7 @@ std::string WhyNotAtItsSize(const SweepSettings& settings, const SweepRow& row) 
 
 std::string FormatSizes(const std::set<Bytes>& sizes) {
   constexpr size_t kMostListed = 8;
+  if (sizes.size() == 1) return Counted(sizes.begin()->value(), "byte");
   if (sizes.size() <= kMostListed) return fmt::format("{} bytes", fmt::join(sizes, ", "));
   return fmt::format("{} sizes from {} to {} bytes", sizes.size(), *sizes.begin(), *sizes.rbegin());
 }
@@ -188,7 +189,9 @@ absl::StatusOr<Sweep> MakeSweep(SweepSettings settings, const std::vector<SweepR
 
 absl::StatusOr<std::vector<Bytes>> SizeLadder(Bytes first, Bytes last, int32_t factor, Bytes step) {
   CR_RETURN_IF_ERROR(CheckSize(std::max(first, last)));
-  if (first > last) return InputError("-b, {} bytes, is above -e, {} bytes", first, last);
+  if (first > last)
+    return InputError("-b, {} bytes, is above -e, {} bytes; the sizes rise from -b to -e", first,
+                      last);
   std::vector<Bytes> sizes;
   for (Bytes size = first; size <= last; size = size * factor + step) {
     if (std::ssize(sizes) == kMostSweepRows) {

@@ -53,6 +53,8 @@ def test_it_takes_the_command_lines_of_nccl_tests_and_param(commreplay):
     assert column(document, "bytes") == [8, 32, 128, 512]
     assert {(row["dtype"], row["op"]) for row in document["rows"]} == {("float16", "product")}
     assert document["verified"] is True
+    assert "--root has no effect" in said(document)
+    assert "--op" not in said(document)
     line = "--b 4K --e 6K --sb 2K --n 7 --w 2 --z 1 --c 0 --collective all_to_allv --data-type long"
     document = commreplay.json("bench", *line.split(), "--backend", "mpi")
     assert (document["collective"], column(document, "bytes")) == ("all_to_all", [4096, 6144])
@@ -62,7 +64,9 @@ def test_it_takes_the_command_lines_of_nccl_tests_and_param(commreplay):
 
 def test_sizes_are_never_rounded(commreplay):
     args = ("--collective", "all_gather,gather", "--sizes", "8,13,16,24", "--world-size", 3)
-    document = bench(commreplay, *args)
+    document = bench(commreplay, *args, "--op", "max", "--root", 1)
+    assert "--op has no effect" in said(document)
+    assert "--root" not in said(document)
     assert [(row["collective"], row["bytes"], row["uneven"]) for row in document["rows"]] == [
         ("all_gather", 16, True),
         ("all_gather", 24, False),
@@ -115,6 +119,11 @@ def test_results_keep_every_key_of_format_1(commreplay, root, sample):
     commreplay.run("predict", sample, "--calibration", fixture)
 
 
+def test_a_choice_without_a_protocol_shows_none(commreplay, on_doubles):
+    args = ("--sizes", 8, "--register", "window", *QUICK)
+    assert " Symmetric/1\n" in commreplay.run("bench", *args, env=on_doubles).stdout
+
+
 def test_the_table_gives_exact_sizes(commreplay):
     text = commreplay.run("bench", "--backend", "mpi", "--sizes", "1028,1M", *QUICK).stdout
     lines = [line.split() for line in text.splitlines()]
@@ -128,6 +137,8 @@ def test_the_table_gives_exact_sizes(commreplay):
         ("-e 9G", "limit of 8 GiB"),
         ("--sizes 8589934596", "limit of 8 GiB"),
         ("-b 1M -e 1K", "above -e"),
+        ("--minbytes=0", "error: --minbytes 0: expected a size of at least 1 byte"),
+        ("-b 1 -e 1", "1 byte cannot"),
         ("-b 4 -e 1G -i 4", "larger steps"),
         ("-n 1000000", "lower -n"),
         ("-f 2 -i 1K", "not both"),

@@ -33,10 +33,12 @@ def two_gpus(on_doubles):
     return {**on_doubles, "DOUBLE_GPU_COUNT": "2"}
 
 
-def test_the_exchange_on_a_network_whose_plugin_is_absent(commreplay, two_gpus):
+def test_a_network_whose_plugin_is_absent(commreplay, two_gpus):
     document = commreplay.json("doctor", "--env", "NCCL_NET=gIB", env=two_gpus, exit=3)
     for part in ("NCCL_NET=gIB", "NCCL_NET_PLUGIN"):
         assert part in said(document, "problem", "exchange")
+    for part in ("NCCL_NET=gIB needs a net plugin", "NCCL_NET_PLUGIN"):
+        assert part in said(document, "warning", "plugins")
     assert document["working_backends"] == ["mpi"]
 
 
@@ -67,6 +69,8 @@ def test_bad_usage_is_refused(commreplay):
         "doctor", "--library", "/absent/libnccl.so.2"
     )
     assert "--world-size" in commreplay.refusal("doctor", "--launcher", "mpirun -n {n}")
+    assert "limit of 256" in commreplay.refusal("doctor", "--world-size", 257)
+    assert "--internal" not in commreplay.run("doctor", "--help").stdout
 
 
 def test_asking_for_absent_gpus_is_a_problem(commreplay):
@@ -87,14 +91,6 @@ def test_a_plugin_that_crashes_spoils_only_its_own_check(commreplay, on_doubles)
     assert "crashed" in said(document, "problem", "plugins")
     assert "NCCL_BUFFSIZE=4M" in json.dumps(document["findings"])
     assert document["working_backends"] == ["mpi"]
-
-
-def test_a_network_whose_plugin_is_absent(commreplay, on_doubles):
-    document = commreplay.json(
-        "doctor", "--backend", "mpi", "--env", "NCCL_NET=gIB", env=on_doubles
-    )
-    for part in ("NCCL_NET=gIB needs a net plugin", "NCCL_NET_PLUGIN"):
-        assert part in said(document, "warning", "plugins")
 
 
 def test_a_library_too_old_for_all_to_all(commreplay, two_gpus):
@@ -123,10 +119,10 @@ def test_two_ranks_on_one_gpu(commreplay, on_doubles):
     assert "ranks 0 and 1 would share the GPU" in said(document, "problem", "exchange")
 
 
+# Each waits out a deadline, so doctor_test.cc has the other causes.
 @pytest.mark.parametrize(
     ("command", "joined", "interface", "address", "cause"),
     [
-        ("replay", False, "docker0", "172.17.0.1/16", "172.17.0.1 is the same on several hosts"),
         ("replay", True, "eth1", "10.8{n}.0.1/24", "10.81.0.0/24, which not all hosts are on"),
         ("doctor", False, "eth1", "2001:db8::{n}/64", "both IPv4 and IPv6"),
         ("doctor", True, "eth1", "10.88.0.{n}/24", "several networks"),

@@ -6,16 +6,16 @@
 #include "replay/experiment/joined_job.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/output.h"
+#include "tools/commreplay/ranks.h"
 #include "tools/commreplay/run_flags.h"
 #include "tools/commreplay/values.h"
+#include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
 
 constexpr char kSurveyFlag[] = "--internal-survey";
-constexpr int32_t kMostRanksOnOneHost = 256;
-constexpr int32_t kMostRanks = 1 << 20;
 
 class DoctorCommand : public Command {
  public:
@@ -40,9 +40,9 @@ class DoctorCommand : public Command {
                 "Set a variable on every rank; may be repeated");
     flags.Value("--launcher", "CMD", TextValue(launcher_),
                 "Start the ranks with this, in place of mpirun on this host");
-    flags.Value("--world-size", "N", CountValue(world_size_, 1, kMostRanks),
+    flags.Value("--world-size", "N", CountValue(world_size_, 1, kMaxRanks),
                 "Start this many ranks (default: what the launcher starts, or one for each GPU)");
-    flags.Value(kSurveyFlag, "FOLDER", TextValue(survey_folder_), "For doctor's own use");
+    flags.Value(kSurveyFlag, "FOLDER", TextValue(survey_folder_), /*help=*/"");
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {

@@ -18,9 +18,19 @@
 namespace commreplay {
 namespace {
 
+// Of a flag's spellings, such as "-b,--b,--minbytes", the one on the command line.
+std::string SpellingUsed(const std::string& spellings, std::span<char* const> arguments) {
+  const std::vector<std::string> each = absl::StrSplit(spellings, ',');
+  for (const std::string_view argument : arguments) {
+    const auto found = std::ranges::find(each, argument.substr(0, argument.find('=')));
+    if (found != each.end()) return *found;
+  }
+  return each.front();
+}
+
 class ParserFlags : public Flags {
  public:
-  explicit ParserFlags(CLI::App& app) : app_(app) {}
+  ParserFlags(CLI::App& app, std::span<char* const> arguments) : app_(app), arguments_(arguments) {}
 
   void Operands(const std::string& name, std::vector<std::string>& values,
                 const std::string& help) override {
@@ -38,20 +48,24 @@ class ParserFlags : public Flags {
 
   void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
              const std::string& help) override {
-    const auto parse_each = [name, parse = std::move(parse)](const CLI::results_t& texts) {
+    const auto parse_each = [name, arguments = arguments_,
+                             parse = std::move(parse)](const CLI::results_t& texts) {
       for (const std::string& text : texts) {
         const absl::Status status = parse(text);
-        if (!status.ok()) throw CLI::ValidationError(name + " " + text, Message(status));
+        if (status.ok()) continue;
+        throw CLI::ValidationError(SpellingUsed(name, arguments) + " " + text, Message(status));
       }
       return true;
     };
     app_.add_option(name, parse_each, help)
         ->type_name(placeholder)
+        ->group(help.empty() ? "" : app_.option_defaults()->get_group())
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 
  private:
   CLI::App& app_;
+  std::span<char* const> arguments_;
 };
 
 absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
@@ -70,7 +84,7 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
     CLI::App& parser = *app.add_subcommand(help.name, help.summary);
     parser.footer("Example: " + help.example);
     parser.preparse_callback([&chosen, &command](size_t) { chosen = command.get(); });
-    ParserFlags flags(parser);
+    ParserFlags flags(parser, {argv, argv + argc});
     command->Declare(flags);
     flags.Switch("--json", json, "Print one JSON document");
   }

@@ -20,7 +20,6 @@ std::optional<int32_t> Ranks::started() const {
 }
 
 std::optional<int32_t> Ranks::most_on_this_host() const {
-  constexpr int32_t kMostRanksOnOneHost = 256;
   return joined_ || flags_->has_launcher() ? std::nullopt : std::optional(kMostRanksOnOneHost);
 }
 

@@ -15,6 +15,9 @@
 
 namespace commreplay {
 
+// The most that commreplay starts without a launcher.
+inline constexpr int32_t kMostRanksOnOneHost = 256;
+
 // The ranks of a run: those that a launcher started, of which this process is one, or else those
 // that this process will start. Under a launcher, all ranks make each call together.
 class Ranks {

@@ -123,7 +123,20 @@ absl::StatusOr<Sweep> SweepFlags::Make(int32_t world_size, const Workload* trace
   const std::vector<SweepRow> varied = Varied(rows, std::max(settings.group_size(), 1));
   CR_ASSIGN_OR_RETURN(Sweep sweep, MakeSweep(std::move(settings), varied));
   AddNotes(sweep.notes, notes);
+  NoteUnusedFlags(sweep);
   return sweep;
+}
+
+// These are no errors, because scripts for nccl-tests give the same flags to every collective.
+void SweepFlags::NoteUnusedFlags(Sweep& sweep) const {
+  const auto has_root = [](const SweepRow& row) { return row.series.call.has_root(); };
+  const auto reduces = [](const SweepRow& row) { return Info(row.series.call.kind).reduces; };
+  if ((all_roots_ || !roots_.empty()) && std::ranges::none_of(sweep.rows, has_root)) {
+    AddNote(sweep.notes, note_kind::kSkipped, "--root has no effect: none of these calls has one.");
+  }
+  if (!reduce_ops_.empty() && std::ranges::none_of(sweep.rows, reduces)) {
+    AddNote(sweep.notes, note_kind::kSkipped, "--op has no effect: none of these calls reduces.");
+  }
 }
 
 absl::Status SweepFlags::CheckOneSourceOfSizes() const {

@@ -28,6 +28,7 @@ class SweepFlags {
   void DeclareGroups(Flags& flags);
 
   absl::Status CheckOneSourceOfSizes() const;
+  void NoteUnusedFlags(Sweep& sweep) const;
   absl::StatusOr<std::vector<Bytes>> Sizes(DataType type) const;
   absl::StatusOr<std::vector<SweepRow>> RowsOfFlags() const;
   absl::StatusOr<std::vector<SweepRow>> RowsOf(const Workload& trace, Notes& notes) const;

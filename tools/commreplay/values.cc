@@ -71,6 +71,7 @@ ValueParser BytesValue(std::optional<Bytes>& value) {
         value = Bytes(std::llround(size));
         return absl::OkStatus();
       }
+      if (size < 1) return InputError("expected a size of at least 1 byte");
     }
     return InputError("expected a size such as 80GiB, 512M or 1073741824");
   };
