@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "replay/backends/nccl/gap_load.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -57,7 +58,9 @@ absl::Status CallTimer::Start(const BackendInfo& library) {
   const bool suits = options_.vendor == GpuVendor::kNvidia && !options_.cuda_graph;
   if (!demanded && !(suits && options_.call_timing == CallTiming::kAuto)) return absl::OkStatus();
 
-  auto tracer = CuptiTracer::Start(library.library_path, library.is_double);
+  const size_t most_of_a_node = options_.gap_work == GapWork::kLoad ? GapLoad::kMostKernels : 1;
+  auto tracer = CuptiTracer::Start(library.library_path, library.is_double,
+                                   plan_.nodes.size() * most_of_a_node);
   const bool absent = tracer.ok() && *tracer == nullptr;
   CR_ASSIGN_OR_RETURN(const bool found_anywhere, OnAnyRank(coordinator_, !absent));
   if (!found_anywhere && !demanded) return absl::OkStatus();
@@ -68,6 +71,10 @@ absl::Status CallTimer::Start(const BackendInfo& library) {
   if (!failure.empty()) return GiveUp(failure);
   tracer_ = *std::move(tracer);
   return absl::OkStatus();
+}
+
+absl::Status CallTimer::Prime(Gpu& gpu, GpuStream stream) const {
+  return tracer_ == nullptr ? absl::OkStatus() : gpu.Delay(Nanos(0), stream);
 }
 
 absl::Status CallTimer::BeginPass(Clock::time_point origin) {

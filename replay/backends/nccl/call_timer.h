@@ -12,6 +12,7 @@
 #include "replay/backends/coordinator.h"
 #include "replay/backends/gpu_options.h"
 #include "replay/backends/nccl/runtime/cupti_tracer.h"
+#include "replay/backends/nccl/runtime/gpu.h"
 
 namespace commreplay {
 
@@ -30,6 +31,9 @@ class CallTimer {
 
   // All ranks call Start and EndPass together.
   absl::Status Start(const BackendInfo& library);
+  // Before each pass, on its thread. The first launch since CUPTI handed back its records waits
+  // for a new buffer to be zeroed, so this makes that launch.
+  absl::Status Prime(Gpu& gpu, GpuStream stream) const;
   absl::Status BeginPass(Clock::time_point origin);
   // Overwrites, by node, the spans of the calls that CUPTI times. Returns whether `event_timed` has
   // changed.

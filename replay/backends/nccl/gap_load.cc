@@ -21,8 +21,11 @@ namespace {
 using namespace std::chrono_literals;
 
 // A block then lasts tens of microseconds, like one of a matrix product. Only as blocks end can
-// another kernel get a multiprocessor.
+// a kernel of higher priority get a multiprocessor.
 constexpr int64_t kRoundsPerBlock = 16;
+// One of equal priority waits until all blocks of the kernel before it have started. A gap in one
+// kernel would thus keep out a call that, in the job, starts between two of the gap's many.
+constexpr int64_t kRoundsPerKernel = 8 * kRoundsPerBlock;
 constexpr int64_t kFewestRounds = 2;
 // Long enough for a launch not to count. The runs that lead up to it bring the clocks up.
 constexpr Nanos kCalibrationLength = 10ms;
@@ -107,6 +110,16 @@ absl::Status GapLoad::CalibrateAlone() {
 }
 
 absl::Status GapLoad::QueueRounds(int64_t rounds, GpuStream stream) {
+  const int64_t kernels =
+      std::min((rounds + kRoundsPerKernel - 1) / kRoundsPerKernel, kMostKernels);
+  for (int64_t kernel = 0; kernel < kernels; ++kernel) {
+    // The shares differ by at most one, and add up to `rounds`.
+    CR_RETURN_IF_ERROR(QueueKernel((rounds + kernel) / kernels, stream));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GapLoad::QueueKernel(int64_t rounds, GpuStream stream) {
   const GpuFacts& facts = gpu_->facts();
   const int64_t resident_blocks =
       int64_t{facts.multiprocessors} *

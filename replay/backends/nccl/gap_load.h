@@ -14,6 +14,9 @@ namespace commreplay {
 // rounds, each of one tile for every block that the GPU can hold.
 class GapLoad {
  public:
+  // Of one gap. Many more would fill the stream's queue, and block the host.
+  static constexpr int64_t kMostKernels = 64;
+
   // All ranks call it together, before they communicate. Those that share a GPU take turns.
   static absl::StatusOr<GapLoad> Calibrate(Gpu& gpu, Coordinator& coordinator, Notes& notes);
 
@@ -25,6 +28,7 @@ class GapLoad {
 
   absl::Status CalibrateAlone();
   absl::Status QueueRounds(int64_t rounds, GpuStream stream);
+  absl::Status QueueKernel(int64_t rounds, GpuStream stream);
   int64_t RoundsIn(Nanos duration) const;
 
   Gpu* gpu_;

@@ -60,6 +60,7 @@ class NcclBackend final : public Backend {
 
   absl::Status ResetBuffers() override {
     CR_RETURN_IF_ERROR(calls_.ZeroBuffers(reset_stream_));
+    CR_RETURN_IF_ERROR(timer_->Prime(*gpu_, reset_stream_));
     return RecordAndAwait(*gpu_, reset_done_, reset_stream_);
   }
 

@@ -57,6 +57,8 @@ struct Profiler {
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   bool records_kernels = false;
+  // The real one asks for a buffer, and zeroes it, inside the first launch after a flush.
+  bool has_buffer = false;
   uint32_t launches = 0;
   std::vector<Kernel> finished;
 };
@@ -81,8 +83,12 @@ void Tell(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSit
   if (profiler.enabled.contains({domain, id})) profiler.callback(profiler.user, domain, id, &data);
 }
 
-std::function<void()> Watch(std::function<void()> run) {
+std::function<void()> Watch(const Work& work) {
   Profiler& profiler = TheProfiler();
+  if (profiler.records_kernels && !std::exchange(profiler.has_buffer, true) && work.communicates) {
+    Violation("the launch of {} waits for CUPTI to set up a buffer", work.what);
+  }
+  std::function<void()> run = work.run;
   const uint32_t number = ++profiler.launches;
   Tell(CUPTI_CB_DOMAIN_RUNTIME_API, kRuntimeLaunch, CUPTI_API_ENTER, number);
   Tell(CUPTI_CB_DOMAIN_DRIVER_API, kDriverLaunch, CUPTI_API_ENTER, number);
@@ -209,6 +215,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t /*flags*/) {
   doubles::Device::Get().CheckNoCommunication("flushing CUPTI's records");
   std::unique_lock lock(profiler.mutex);
   std::vector<doubles::Kernel> kernels = std::exchange(profiler.finished, {});
+  profiler.has_buffer = false;
   lock.unlock();
   doubles::Deliver(std::move(kernels));
   return CUPTI_SUCCESS;

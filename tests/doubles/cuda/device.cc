@@ -104,7 +104,7 @@ void Device::Enqueue(StreamHandle handle, Work work) {
     memory_.Track(access, work.what, tick, stream.clock, host_);
   }
   if (work.communicates) stream.last_communication = tick;
-  if (work.is_kernel && launch_hook_) work.run = launch_hook_(std::move(work.run));
+  if (work.is_kernel && launch_hook_) work.run = launch_hook_(work);
   work.retained.clear();
   Push(stream,
        [this, work = std::move(work), high = stream.high_priority] { RunCounted(work, high); });

@@ -66,7 +66,7 @@ struct Tally {
 };
 
 // Replaces a kernel that is being launched outside a graph by one that a profiler watches.
-using LaunchHook = std::function<std::function<void()>(std::function<void()>)>;
+using LaunchHook = std::function<std::function<void()>(const Work&)>;
 
 // The one GPU of this process, which the NCCL double shares. Each stream is a thread that sleeps
 // when it has nothing to do.

@@ -47,8 +47,10 @@ struct Communicators::State {
     std::vector<Rehearsal> rehearsals(plan.communicators.size());
     for (int32_t call = 0; call < std::ssize(needs.calls); ++call) {
       const int32_t index = plan.calls[call].communicator;
-      rehearsals[index].Cover(call, needs.calls[call], needs.buffers.InWindow(call),
-                              plan.communicators[index]);
+      // A barrier's float lies in no window.
+      const bool in_window =
+          needs.buffers.InWindow(call) && plan.calls[call].ops.front().op.kind != Kind::kBarrier;
+      rehearsals[index].Cover(call, needs.calls[call], in_window, plan.communicators[index]);
     }
     Bytes scratch_size(0);
     for (const Rehearsal& each : rehearsals)

@@ -17,7 +17,10 @@
 namespace commreplay {
 namespace {
 
-constexpr size_t kBufferSize = 4 << 20;
+// About twice the largest record, since a call may launch more than one kernel.
+constexpr size_t kRoomForAKernel = 512;
+constexpr size_t kSmallestBuffer = 4 << 20;
+constexpr size_t kLargestBuffer = 256 << 20;
 
 struct Launch {
   int32_t call = kNoIndex;
@@ -29,6 +32,7 @@ struct Launch {
 // What the callbacks write to.
 struct Log {
   cupti::Functions api;
+  std::atomic<size_t> buffer_size = kSmallestBuffer;
   std::atomic<int32_t> current_call = kNoIndex;
   std::mutex mutex;
   std::vector<Launch> launches;
@@ -59,8 +63,9 @@ void OnLaunch(void* /*user*/, uint32_t /*domain*/, uint32_t /*id*/, const void* 
 }
 
 void GiveBuffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-  *buffer = static_cast<uint8_t*>(std::malloc(kBufferSize));
-  *size = *buffer == nullptr ? 0 : kBufferSize;
+  const size_t wanted = TheLog().buffer_size;
+  *buffer = static_cast<uint8_t*>(std::malloc(wanted));
+  *size = *buffer == nullptr ? 0 : wanted;
   *most_records = 0;
 }
 
@@ -84,7 +89,10 @@ void TakeBuffer(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CuptiTracer>> CuptiTracer::Start(const std::string& nccl_path,
-                                                                bool is_double) {
+                                                                bool is_double,
+                                                                size_t kernels_in_pass) {
+  TheLog().buffer_size =
+      std::clamp(kernels_in_pass * kRoomForAKernel, kSmallestBuffer, kLargestBuffer);
   absl::Status first_failure;
   for (const std::string& candidate : CuptiCandidates(nccl_path, /*installed=*/!is_double)) {
     const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open(candidate);

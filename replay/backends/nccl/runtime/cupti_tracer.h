@@ -17,16 +17,16 @@ namespace commreplay {
 class CuptiTracer {
  public:
   // Null if there is no libcupti; an error if there is, and none works. Needs an idle GPU.
+  // One buffer of records is made to last for `kernels_in_pass`.
   static absl::StatusOr<std::unique_ptr<CuptiTracer>> Start(const std::string& nccl_path,
-                                                            bool is_double);
+                                                            bool is_double, size_t kernels_in_pass);
   CuptiTracer(const CuptiTracer&) = delete;
   CuptiTracer& operator=(const CuptiTracer&) = delete;
   ~CuptiTracer();
 
   absl::Status BeginPass(Clock::time_point origin, size_t call_count);
 
-  // Kernels launched from now on belong to `call`, or with kNoIndex to none. That holds for all
-  // threads, because a non-blocking communicator launches from one of its own.
+  // Kernels launched from now on belong to `call`, or with kNoIndex to none, on any thread.
   static void AttributeTo(int32_t call);
 
   // Once all have finished, by call: from its first kernel's start to its last one's end, since the

@@ -19,7 +19,6 @@ using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using Action = PlanNode::Action;
 
 void OnRanks(int count, const GpuOptions& options, const std::function<void(ScriptedRank&)>& script,
@@ -60,7 +59,9 @@ TEST_P(EachDriver, AGraphIsLaunchedOnceAPassAndGivesRightData) {
     EXPECT_EQ(TallyOf("cuGraphLaunch").runs, 2);
     CR_ASSERT_OK(r.RunPass());
     EXPECT_EQ(TallyOf("cuGraphLaunch").runs, 3);
-    EXPECT_THAT(r.NoteTexts(), IsEmpty());
+    // Only the first member learns choices.
+    EXPECT_EQ(r.NoteTexts().size(), r.rank() == 0 ? 1 : 0);
+    EXPECT_THAT(r.NoteTexts(), testing::Each(HasSubstr("learnt outside the graph")));
   };
   OnRanks(3, {.cuda_graph = true}, script, Posing());
 }
@@ -82,6 +83,7 @@ TEST_P(EachDriver, OnlyStreamsWithCallsGetHighPriority) {
 
 TEST(Passes, AGraphKeepsTheHostsGapsAndWaitsAndTheTimestamps) {
   OnRanks(2, {.cuda_graph = true}, [](ScriptedRank& r) {
+    r.options.learn_choices = false;
     r.Wait(Action::kUntil, milliseconds(30));
     const int32_t first = Sum(r);
     r.plan.nodes[r.Wait(Action::kDelay, milliseconds(20), kHostLane)].after = {first};
@@ -173,6 +175,29 @@ TEST(Passes, ALoadLengthensWhenACallTakesMultiprocessorsAndADelayDoesNot) {
   }
 }
 
+TEST(Passes, ALoadIsARowOfShortKernelsThatACallCanGetBetween) {
+  OnRanks(1, {.gap_work = GapWork::kLoad}, [](ScriptedRank& r) {
+    r.Wait(Action::kDelay, milliseconds(5));
+    CR_ASSERT_OK(r.Prepare());
+    const doubles::Tally before = TallyOf("kernel load");
+    CR_ASSERT_OK(r.RunPass());
+    const doubles::Tally after = TallyOf("kernel load");
+    ASSERT_GT(after.runs, before.runs);
+    EXPECT_LT((after.modelled - before.modelled) / (after.runs - before.runs), milliseconds(1));
+  });
+}
+
+TEST(Passes, ABarrierDoesNotStandForASumOfOneFloatInAWindow) {
+  OnRanks(2, {.registration = Registration::kWindow}, [](ScriptedRank& r) {
+    r.Call({r.Even(Kind::kBarrier, 0)});
+    r.Call({r.Even(Kind::kAllReduce, 1, DataType::kFloat32)});
+    CR_ASSERT_OK(r.Prepare());
+    if (r.rank() != 0) return;
+    EXPECT_EQ(r.backend->Info().choices.at(0).front().algorithm, "Tree");
+    EXPECT_EQ(r.backend->Info().choices.at(1).front().algorithm, "Symmetric");
+  });
+}
+
 TEST(Passes, UntimedCallsHaveNoTimesButStillFinish) {
   for (const bool graph : {false, true}) {
     OnRanks(2, {.cuda_graph = graph, .call_timing = CallTiming::kOff}, [](ScriptedRank& r) {
@@ -216,9 +241,9 @@ TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
     CR_ASSERT_OK(r.Prepare());
     CR_ASSERT_OK(r.RunPass());
     CR_ASSERT_OK(r.RunPass());
-    // Each pass launches three kernels.
-    EXPECT_EQ(Length(r.spans[late]), Nanos(5));
-    EXPECT_EQ(Length(r.spans[early]), Nanos(6));
+    // Each pass launches three kernels, after the one that primes CUPTI.
+    EXPECT_EQ(Length(r.spans[late]), Nanos(7));
+    EXPECT_EQ(Length(r.spans[early]), Nanos(8));
     EXPECT_GE(r.spans[late].start, milliseconds(4));
     EXPECT_GE(r.spans[empty].start, milliseconds(4));
     EXPECT_EQ(r.backend->Info().call_timer, "cupti");
@@ -245,7 +270,7 @@ TEST_F(Cupti, TroubleOnOneRankPutsAllOnEvents) {
   expect("CUDA_HOME", "", "no libcupti");
   expect(doubles::kCuptiTakenVariable, "1", "MULTIPLE_SUBSCRIBERS");
   expect(doubles::kCuptiVersionVariable, "140000", "not one of CUDA 11 to 13");
-  expect(doubles::kCuptiLostVariable, "1", "lost the times of 1 kernel");
+  expect(doubles::kCuptiLostVariable, "2", "lost the times of 1 kernel");
 }
 
 TEST_F(Cupti, ARecordLostAfterTheTrialIsAnErrorAndNoTime) {
@@ -255,7 +280,7 @@ TEST_F(Cupti, ARecordLostAfterTheTrialIsAnErrorAndNoTime) {
     CR_ASSERT_OK(r.RunPass());
     EXPECT_THAT(Message(r.RunPass()), HasSubstr("lost the times of 1 kernel; use --call-timing"));
   };
-  OnRanks(2, {}, script, With({{doubles::kCuptiLostVariable, "2"}}));
+  OnRanks(2, {}, script, With({{doubles::kCuptiLostVariable, "4"}}));
 }
 
 TEST_F(Cupti, OneRankHasNoKernelsAndKeepsItsEvents) {
