@@ -1,5 +1,6 @@
 """The library's side of a replay on NCCL: which one loads, how it is set up, and what it says."""
 
+import os
 import shutil
 import struct
 from pathlib import Path
@@ -129,6 +130,26 @@ def test_too_old_a_release(complaint, root, on_doubles, release, trace, flags, n
 def test_registered_buffers(replay, how, demand):
     document = replay("--register", how, env={"DOUBLE_NCCL_REGISTERED_ONLY": demand})
     assert any(choice[0] == "Symmetric" for choice in choices(document)) == (how == "window")
+    assert "no symmetric kernel" not in notes(document)
+
+
+def test_a_window_that_nccl_does_not_use_is_noted(replay):
+    document = replay("--register", "window", env={"NCCL_WIN_ENABLE": "0"})
+    assert "chose no symmetric kernel despite --register window" in notes(document)
+
+
+def test_a_policy_without_its_buffers_is_noted(replay):
+    policies = ("--comm", "CTAPolicy=efficiency", "--comm", "0:CTAPolicy=2")
+    assert "efficiency does nothing without --register local" in notes(replay(*policies))
+    said = notes(replay(*policies, "--register", "local"))
+    assert "0:CTAPolicy=2 does nothing without --register window" in said
+    assert "efficiency does nothing" not in said
+
+
+def test_a_rank_with_one_core_is_noted(replay):
+    core = str(min(os.sched_getaffinity(0)))
+    launcher = (*MPIRUN, "--bind-to", "none", "taskset", "--cpu-list", core)
+    assert "have a single core" in notes(replay(before=launcher))
 
 
 @pytest.mark.parametrize("trace", ["tensor-data-4", "experts-4", "pipeline-3", "fsdp-2"])

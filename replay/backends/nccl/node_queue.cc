@@ -1,5 +1,6 @@
 #include "replay/backends/nccl/node_queue.h"
 
+#include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -31,6 +32,11 @@ absl::Status NodeQueue::CreateStreams(Notes& notes) {
     AddNote(notes, note_kind::kEnvironment,
             "Some ranks may use no core near their GPU, which slows launches; start them unbound "
             "(mpirun --bind-to none), or on their GPUs' sockets");
+  }
+  if (AllowedCores().count() == 1) {
+    AddNote(notes, note_kind::kEnvironment,
+            "Some ranks have a single core, which their launches share with the library's network "
+            "threads; start them unbound (mpirun --bind-to none), or with more cores each");
   }
   if (raises && options_.cuda_graph && !gpu_.facts().graphs_keep_priorities) {
     AddNote(notes, note_kind::kEnvironment,

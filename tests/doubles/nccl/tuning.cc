@@ -96,7 +96,7 @@ bool Choose(const Operation& operation, const Tuning& tuning, bool in_window) {
   }
   if (operation.rank != 0 || Release() < 22003) return true;
   const size_t channels = std::clamp<size_t>(bytes / kBytesForAChannel, 1, tuning.most_channels);
-  if (in_window && !operation.IsRooted()) {
+  if (in_window && Setting("NCCL_WIN_ENABLE", 1) != 0 && !operation.IsRooted()) {
     LogChoice(fmt::format("{0} [Symmetric]: {1} Bytes -> Kernel {0}_LL nchannels {2} nthreads 512",
                           collective, share, channels));
   } else if (Release() >= kFirstStrictSettings) {

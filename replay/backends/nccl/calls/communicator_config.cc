@@ -84,6 +84,16 @@ absl::StatusOr<const Field*> FindField(const CommunicatorSetting& setting) {
                     fmt::join(names, ", "));
 }
 
+// kUnset if the value is none.
+int ReadNumber(const CommunicatorSetting& setting) {
+  const auto policy = std::ranges::find(kCtaPolicies, Lower(setting.value));
+  if (setting.field == "CTAPolicy" && policy != kCtaPolicies.end()) {
+    return static_cast<int>(policy - kCtaPolicies.begin());
+  }
+  int number = 0;
+  return absl::SimpleAtoi(setting.value, &number) ? number : kUnset;
+}
+
 absl::StatusOr<Value> ReadValue(const CommunicatorSetting& setting, const Field& field,
                                 const NcclFeatures& nccl) {
   if (nccl.release < field.since) return nccl.TooOldFor(Flag(setting), field.since);
@@ -92,13 +102,7 @@ absl::StatusOr<Value> ReadValue(const CommunicatorSetting& setting, const Field&
     return setting.value;
   }
   const bool is_policy = field.name == "CTAPolicy";
-  const auto policy = std::ranges::find(kCtaPolicies, Lower(setting.value));
-  int number = kUnset;
-  if (is_policy && policy != kCtaPolicies.end()) {
-    number = static_cast<int>(policy - kCtaPolicies.begin());
-  } else if (!absl::SimpleAtoi(setting.value, &number)) {
-    number = kUnset;
-  }
+  const int number = ReadNumber(setting);
   if (field.name == "blocking" && number != 1) {
     return InputError("{}: a replay needs blocking communicators; leave it out", Flag(setting));
   }
@@ -196,6 +200,20 @@ void NoteOverriddenSettings(std::span<const CommunicatorSetting> settings, Notes
     if (value == nullptr || *value == '\0' || value == setting.value) continue;
     AddNote(notes, note_kind::kEnvironment,
             fmt::format("{}={} overrides {}", field->variable, Printable(value), Flag(setting)));
+  }
+}
+
+void NoteIdlePolicy(const GpuOptions& options, Notes& notes) {
+  // In a graph, NCCL registers buffers by itself.
+  const bool registered = options.registration != Registration::kNone || options.cuda_graph;
+  for (const CommunicatorSetting& setting : options.communicator_settings) {
+    const int number = ReadNumber(setting);
+    if (setting.field != "CTAPolicy" || number <= 0 || number >= std::ssize(kCtaPolicies)) continue;
+    const bool needs_window = kCtaPolicies[number] == "zero";
+    if (needs_window ? options.registration == Registration::kWindow : registered) continue;
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("{} does nothing without --register {}", Flag(setting),
+                        needs_window ? "window" : "local or window"));
   }
 }
 

@@ -43,6 +43,9 @@ absl::Status CheckCommunicatorSettings(std::span<const CommunicatorSetting> sett
 // For after NCCL has started, when its nccl.conf files are in the environment too.
 void NoteOverriddenSettings(std::span<const CommunicatorSetting> settings, Notes& notes);
 
+// Notes a CTAPolicy that lacks the registered buffers on which it works.
+void NoteIdlePolicy(const GpuOptions& options, Notes& notes);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_COMMUNICATOR_CONFIG_H_

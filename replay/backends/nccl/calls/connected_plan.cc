@@ -14,6 +14,15 @@ Bytes BarrierOffset(size_t communicator) {
   return kArenaAlignment * static_cast<int64_t>(communicator);
 }
 
+bool AnyUsesAWindow(const Communicators::Choices& choices) {
+  for (const auto& [call, listed] : choices) {
+    for (const AlgorithmChoice& choice : listed) {
+      if (choice.algorithm == "Symmetric" || choice.algorithm == "CopyEngine") return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 ConnectedPlan::ConnectedPlan(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl,
@@ -83,6 +92,16 @@ void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
     AddNote(notes, note_kind::kEnvironment,
             fmt::format("{} declined to register buffers, so --register only changes how they are "
                         "allocated; NCCL_LOCAL_REGISTER=0 and NCCL_CUMEM_ENABLE=0 can cause that",
+                        name));
+  }
+  NoteIdlePolicy(options_, notes);
+  // Where it has no use for a window, NCCL registers it locally and reports success.
+  if (options_.registration == Registration::kWindow && !choices_.empty() &&
+      !AnyUsesAWindow(choices_)) {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("on some groups {} chose no symmetric kernel despite --register window; "
+                        "those need GPUs that reach each other's memory, NCCL_WIN_ENABLE left on, "
+                        "and an all-gather or a sum of floats",
                         name));
   }
   if (nccl_.log().tells_choices() && choices_.empty() && LeadsAReduction()) {

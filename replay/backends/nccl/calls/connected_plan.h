@@ -69,7 +69,6 @@ class ConnectedPlan {
   std::vector<Fabric> fabrics_;
   Abilities abilities_;
   // Indexed as in the plan.
-
   std::vector<std::vector<NcclOp>> calls_;
   GpuAddress barrier_buffers_{};
   Communicators::Choices choices_;

@@ -55,7 +55,9 @@ std::optional<AlgorithmChoice> ReadChoice(std::string_view message) {
   if (!After(message, "[Symmetric]").empty()) {
     return AlgorithmChoice{"Symmetric", "", LeadingNumber(After(how, " nchannels "))};
   }
-  if (!After(message, "[Copy Engine]").empty()) return AlgorithmChoice{"CopyEngine"};
+  if (!After(message, "[Copy Engine]").empty() || !After(message, "[Hierarchical CE]").empty()) {
+    return AlgorithmChoice{"CopyEngine"};
+  }
   const std::string_view protocol = FirstWord(After(how, " proto "));
   if (!how.starts_with("Algo ") || protocol.empty()) return std::nullopt;
   AlgorithmChoice choice{Respell(FirstWord(After(how, "Algo ")), kAlgorithms),

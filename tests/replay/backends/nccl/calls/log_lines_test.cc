@@ -23,15 +23,16 @@ TEST(LogLines, ReadsChoicesInTheFormOfEachRelease) {
       "NCCL INFO AllReduce [Symmetric]: 64 Bytes -> Kernel AllReduce_AGxLL_R nchannels 2 nthreads "
       "512",
       "NCCL INFO AllGather [Copy Engine]: 64 Bytes -> cudaMemcpy",
+      "NCCL INFO AlltoAll [Hierarchical CE]: 64 Bytes -> RMA proxy + CE",
       "NCCL INFO Reduce: 4 Bytes -> Algo LATER proto LL128 channel{Lo..Hi}={0..0}",
       "NCCL INFO AllReduce: 4 Bytes -> Algo RI",
       "NCCL INFO     AllReduce |     8.0/  43.6 |    16.5/ 111.1 |",
   });
   using Choice = AlgorithmChoice;
-  EXPECT_THAT(
-      facts.choices,
-      ElementsAre(Choice{"Ring", "LL"}, Choice{"PAT", "Simple"}, Choice{"NVLSTree", "Simple", 16},
-                  Choice{"Symmetric", "", 2}, Choice{"CopyEngine"}, Choice{"LATER", "LL128", 1}));
+  EXPECT_THAT(facts.choices,
+              ElementsAre(Choice{"Ring", "LL"}, Choice{"PAT", "Simple"},
+                          Choice{"NVLSTree", "Simple", 16}, Choice{"Symmetric", "", 2},
+                          Choice{"CopyEngine"}, Choice{"CopyEngine"}, Choice{"LATER", "LL128", 1}));
 }
 
 TEST(LogLines, ReadsNetworksSettingsAndWarnings) {
