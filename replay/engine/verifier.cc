@@ -166,6 +166,7 @@ std::vector<std::string> Verifier::WrongOutputs() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> wrong = wrong_outputs_;
   for (int32_t call = 0; call < ops_.size(); ++call) {
+    if (!plan_.calls[call].checked) continue;
     for (int32_t op = 0; op < ops_[call].size() && wrong.size() < kMostReported; ++op) {
       const OpState& state = ops_[call][op];
       if (state.checked < OpData(plan_, call, op, state.seed).DefinedOutput()) {

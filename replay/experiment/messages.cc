@@ -8,7 +8,7 @@ namespace commreplay {
 CR_WIRE_FIELDS(PlannedCommunicator, id, name, members, own_rank, fabric)
 CR_WIRE_FIELDS(Arena, size, fabric)
 CR_WIRE_FIELDS(PlannedOp, op, input_offset, output_offset)
-CR_WIRE_FIELDS(PlannedCall, ops, communicator, arena, blocking, sequence)
+CR_WIRE_FIELDS(PlannedCall, ops, communicator, arena, blocking, checked, sequence)
 CR_WIRE_FIELDS(PlanNode, action, lane, call, step, duration, after)
 CR_WIRE_FIELDS(RankPlan, rank, world_size, job_uses_devices, start_offset, step_count, lanes,
                communicators, arenas, calls, nodes)

@@ -51,6 +51,8 @@ struct PlannedCall {
   int32_t arena = 0;
   // On no member can this call overlap another, so all members may use MPI's blocking form.
   bool blocking = false;
+  // A verifying pass supplies its inputs and checks its outputs. The same on all members.
+  bool checked = true;
   // The recorded sequence number, for messages.
   std::optional<int64_t> sequence;
 };

@@ -162,6 +162,21 @@ Workload WorkloadOf(int32_t world_size, const std::vector<Group>& groups,
   return workload;
 }
 
+// A row's calls are all alike, and filling and checking a large one takes far longer than it does.
+void CheckOnlyTheLastCallOfEachRow(SweepJob& job) {
+  for (const Group& group : job.groups) {
+    for (int32_t member = 0; member < group.size(); ++member) {
+      const int32_t rank = group.members[member].value();
+      for (const RowPlace& place : job.places[member]) {
+        for (const int32_t call : place.calls) {
+          job.plan.ranks[rank].calls[job.plan.planned_call_of[rank][call]].checked =
+              call == place.calls.back();
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<SweepJob> PlanSweep(Sweep sweep) {
@@ -179,6 +194,7 @@ absl::StatusOr<SweepJob> PlanSweep(Sweep sweep) {
   CR_RETURN_IF_ERROR(InContext(Validate(workload), "the sweep cannot be generated"));
   CR_ASSIGN_OR_RETURN(planned.job, CheckJob(std::move(workload)));
   planned.plan = PlanJob(planned.job, Pace::kAsap);
+  CheckOnlyTheLastCallOfEachRow(planned);
   return planned;
 }
 

@@ -16,7 +16,7 @@ void RunFlags::Declare(Flags& flags) {
               fmt::format("Timed passes over all the calls (default {})", run_.iterations));
   flags.Value("--warmup", "N", CountValue(run_.warmup, 0, kMostPasses),
               fmt::format("Untimed passes before them (default {})", run_.warmup));
-  flags.Switch("--verify", run_.verify, "Check every output, in an untimed pass");
+  flags.Switch("--verify", run_.verify, "Check the outputs, in an untimed pass");
   flags.Value("--timeout", "SECONDS", SecondsValue(run_.timeout),
               fmt::format("End the run when a rank makes no progress for this long (default {})",
                           ToMicros(run_.timeout) / 1e6));

@@ -182,7 +182,7 @@ class MpiBackend final : public Backend {
     if (started != state.turn) return MPI_SUCCESS;
     ++started;
     moved_ = true;
-    if (hooks_ != nullptr) FillBuffers(node.call);
+    if (hooks_ != nullptr && planned.checked) FillBuffers(node.call);
     const mpi::MpiCall& call = prepared_->call(node.call);
     state.start = Clock::now();
     if (!planned.blocking) {
@@ -208,7 +208,7 @@ class MpiBackend final : public Backend {
 
   void FinishCall(Lane& lane, const PlanNode& node, NodeState& state) {
     now_ = Clock::now();
-    if (hooks_ != nullptr) CheckOutputs(node.call);
+    if (hooks_ != nullptr && plan_->calls[node.call].checked) CheckOutputs(node.call);
     board_.FinishCalls(node.lane, 1);
     Finish(lane, state, now_);
   }

@@ -59,7 +59,8 @@ absl::Status NodeQueue::Queue(int32_t index, int32_t first, DataStaging* staging
   const GpuStream stream = streams_[node.lane];
   for (const int32_t earlier : node.after) CR_RETURN_IF_ERROR(Follow(earlier, first, stream));
   std::optional<DataStaging::Place> staged;
-  if (staging != nullptr && node.action == PlanNode::Action::kCall) {
+  if (staging != nullptr && node.action == PlanNode::Action::kCall &&
+      plan_.calls[node.call].checked) {
     staged = {node.call, node.lane, stream, calls_.buffers(node.call)};
     CR_RETURN_IF_ERROR(staging->QueueInputs(*staged));
   }

@@ -40,6 +40,19 @@ std::vector<RankTimings> Timings(const SweepJob& job, const std::function<int(in
   return all;
 }
 
+TEST(Sweep, VerifiesTheLastCallOfEachRowOnEveryRank) {
+  const SweepJob job =
+      Planned({.world_size = 4, .parallel_groups = 2, .warmup_calls = 1, .timed_calls = 2},
+              {{.size = Bytes(8)}, {.size = Bytes(16)}});
+  for (const RankPlan& plan : job.plan.ranks) {
+    std::vector<bool> checked;
+    for (const PlannedCall& call : plan.calls) {
+      if (call.ops.front().op.kind != Kind::kBarrier) checked.push_back(call.checked);
+    }
+    EXPECT_THAT(checked, ElementsAre(false, false, true, false, false, true));
+  }
+}
+
 TEST(Sweep, BlockingPercentilesAreOfTheSlowestMemberAfterTheWarmUp) {
   const SweepJob job =
       Planned({.warmup_calls = 1, .timed_calls = 5, .blocking = true}, {{.size = Bytes(60'000)}});
