@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "absl/strings/numbers.h"
+#include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/mpi/mpi_backend.h"
 #include "replay/backends/nccl/open_backend.h"
 #include "replay/engine/backend_choice.h"
@@ -32,12 +33,6 @@ constexpr Nanos kPatience = 3s;
 constexpr Nanos kShortestLead = 2ms;
 constexpr Nanos kLongestLead = 200ms;
 constexpr Nanos kProgressPeriod = 3s;
-
-std::string HostName() {
-  std::array<char, 256> name = {};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 bool UsesHostFabric(const RankPlan& plan) {
   return std::ranges::count(plan.communicators, Fabric::kHost, &PlannedCommunicator::fabric) > 0 ||
@@ -237,7 +232,7 @@ class RankRun {
     const Clock::time_point now = Clock::now();
     if (!options_.show_progress || plan_.rank != GlobalRank(0) || now < next_progress_) return;
     next_progress_ = now + kProgressPeriod;
-    std::fputs(fmt::format("replaying: {}\n", pass_name).c_str(), stderr);
+    std::fputs(fmt::format("running: {}\n", pass_name).c_str(), stderr);
   }
 
   const RankPlan& plan_;

@@ -16,6 +16,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "fmt/core.h"
+#include "replay/backends/mpi/host_resources.h"
 
 namespace commreplay {
 namespace {
@@ -84,9 +85,7 @@ bool InterfaceAddress::IsAmong(std::string_view list) const {
 }
 
 HostNetwork ReadHostNetwork() {
-  std::array<char, 256> name = {};
-  gethostname(name.data(), name.size() - 1);
-  HostNetwork network{.host = name.data()};
+  HostNetwork network{.host = HostName()};
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) return network;
   const std::set<std::string> connected = ConnectedAddresses();

@@ -30,7 +30,7 @@ bool MayHaveAny(const NcclContext& context, std::initializer_list<Kind> kinds) {
 
 std::optional<Lack> LackForZeroCtas(const NcclContext& context) {
   if (context.gpu.registration != Registration::kWindow) {
-    return Lack{"buffers registered as windows", "add --register window"};
+    return Lack{"buffers registered as windows", "replay with --register window"};
   }
   if (!MayHaveAny(context, {Kind::kAllGather, Kind::kAllToAll, Kind::kGather, Kind::kScatter})) {
     return Lack{"all-gathers, all-to-alls, gathers or scatters", "leave it out for this job"};

@@ -119,10 +119,10 @@ def test_two_ranks_on_one_gpu(commreplay, on_doubles):
     assert "ranks 0 and 1 would share the GPU" in said(document, "problem", "exchange")
 
 
-# Each waits out a deadline, so doctor_test.cc has the other causes.
 @pytest.mark.parametrize(
     ("command", "joined", "interface", "address", "cause"),
     [
+        ("replay", False, "docker0", "172.17.0.1/16", "172.17.0.1 is the same on several hosts"),
         ("replay", True, "eth1", "10.8{n}.0.1/24", "10.81.0.0/24, which not all hosts are on"),
         ("doctor", False, "eth1", "2001:db8::{n}/64", "both IPv4 and IPv6"),
         ("doctor", True, "eth1", "10.88.0.{n}/24", "several networks"),

@@ -1,8 +1,10 @@
 #include "replay/backends/mpi/host_resources.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <fstream>
 #include <string>
@@ -85,6 +87,12 @@ std::optional<Bytes> FreeHostMemory(const fs::path& root) {
     if (room && (!free || Bytes(*room) < *free)) free = Bytes(*room);
   }
   return free;
+}
+
+std::string HostName() {
+  std::array<char, 256> name = {};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 CoreSet AllowedCores() {

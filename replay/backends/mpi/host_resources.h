@@ -4,10 +4,13 @@
 #include <bitset>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "trace_schema/model/units.h"
 
 namespace commreplay {
+
+std::string HostName();
 
 // `root` is where /proc and /sys are found.
 

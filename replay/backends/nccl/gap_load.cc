@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/nccl/calls/agreement.h"
 #include "replay/backends/nccl/runtime/gpu_clock.h"
 #include "trace_schema/model/status.h"
@@ -38,9 +39,7 @@ struct Turn {
 };
 
 absl::StatusOr<Turn> FindTurn(const GpuFacts& gpu, Coordinator& coordinator) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  const std::string place = fmt::format("{} {}", host.data(), gpu.bus_id);
+  const std::string place = fmt::format("{} {}", HostName(), gpu.bus_id);
   CR_ASSIGN_OR_RETURN(std::vector<std::string> places, coordinator.AllGather(place));
   Turn turn{.own = std::count(places.begin(), places.begin() + coordinator.rank().value(), place)};
   std::ranges::sort(places);

@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "replay/backends/mpi/host_resources.h"
 #include "replay/settings/nccl_conf.h"
 #include "replay/settings/nccl_installation.h"
 
@@ -48,9 +49,7 @@ void TakeLogVariablesFromFiles(NcclRelease release) {
 
 // As NCCL expands NCCL_DEBUG_FILE.
 std::string Expand(const std::string& pattern) {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  const std::string host = name.data();
+  const std::string host = HostName();
   return absl::StrReplaceAll(
       pattern,
       {{"%%", "%"}, {"%h", host.substr(0, host.find('.'))}, {"%p", std::to_string(getpid())}});
