@@ -5,6 +5,7 @@ find_package(simdjson REQUIRED)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 include(ProtobufSchemas)
 

@@ -37,6 +37,7 @@ add_subdirectory(replay/settings)
 add_subdirectory(replay/sweep)
 add_subdirectory(replay/doctor)
 add_subdirectory(gpu)
+add_subdirectory(tuner_plugin)
 
 option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)
 if(COMMREPLAY_FUZZ)

@@ -1,4 +1,5 @@
 add_subdirectory(commreplay)
+add_subdirectory(tuner_plugin)
 if(COMMREPLAY_TESTS)
   add_subdirectory(benchmarks)
 endif()

@@ -1,1 +1,2 @@
 commreplay_test(analysis_test SOURCES analysis_test.cc LIBRARIES replay)
+add_subdirectory(comparison)

@@ -10,3 +10,6 @@ set_target_properties(test_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT
 
 commreplay_test(experiment_test SOURCES launch_test.cc replay_test.cc LIBRARIES test_job gpu_doubles)
 add_dependencies(experiment_test test_worker)
+add_subdirectory(trials)
+add_subdirectory(regress)
+add_subdirectory(tune)

@@ -1,0 +1,1 @@
+target_sources(replay PRIVATE paired_ratio.cc)

@@ -1,0 +1,62 @@
+#ifndef COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_COMPARISON_H_
+#define COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_COMPARISON_H_
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "replay/analysis/comparison/measurement.h"
+#include "replay/analysis/comparison/paired_ratio.h"
+
+namespace commreplay {
+
+struct ComparisonRule {
+  // A change of the step within this fraction counts as none.
+  double threshold = 0.03;
+  // For the step; and again for all the classes together.
+  double error_rate = 0.05;
+};
+
+struct ClassChange {
+  ClassId id;
+  int64_t count = 0;
+  // Of all the class's calls in a pass: medians over the launches.
+  double baseline_us = 0;
+  double candidate_us = 0;
+  // Its interval is corrected for the number of classes.
+  RatioEstimate estimate;
+  // Its interval leaves out 1.
+  bool changed = false;
+  std::vector<AlgorithmChoice> baseline_choices;
+  std::vector<AlgorithmChoice> candidate_choices;
+};
+
+// A value is absent on a side that lacks it.
+struct EnvironmentChange {
+  std::string name;
+  std::optional<std::string> baseline;
+  std::optional<std::string> candidate;
+};
+
+struct Comparison {
+  ComparisonRule rule;
+  Verdict verdict = Verdict::kInconclusive;
+  // The step time of each launch.
+  std::vector<double> baseline_us;
+  std::vector<double> candidate_us;
+  // Absent without launches on both sides.
+  std::optional<RatioEstimate> step;
+  // Those that changed come first, the most time first.
+  std::vector<ClassChange> classes;
+  std::vector<EnvironmentChange> environment;
+  Notes notes;
+};
+
+// The launches at one index are of one round. It may be called after every round.
+Comparison CompareRounds(std::span<const Measurement> baseline,
+                         std::span<const Measurement> candidate, const ComparisonRule& rule);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_COMPARISON_H_

@@ -1,0 +1,1 @@
+commreplay_test(comparison_test SOURCES paired_ratio_test.cc LIBRARIES replay)

@@ -1,0 +1,52 @@
+#ifndef COMMREPLAY_TOOLS_COMMREPLAY_EXPERIMENT_FLAGS_H_
+#define COMMREPLAY_TOOLS_COMMREPLAY_EXPERIMENT_FLAGS_H_
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "replay/experiment/trials/trials.h"
+#include "replay/plan/planner.h"
+#include "tools/commreplay/result_flags.h"
+#include "tools/commreplay/run_flags.h"
+#include "tools/commreplay/trace_flags.h"
+
+namespace commreplay {
+
+// What `regress` and `tune` share: the job, how it is launched, the folder and the time budget.
+class ExperimentFlags {
+ public:
+  void Declare(Flags& flags);
+
+  // Reads, checks and plans the job, once. Refuses to be started as a rank of a launcher.
+  absl::Status Prepare();
+  const CheckedJob& job() const { return prepared_.job; }
+  const JobPlan& plan() const { return plan_; }
+  const RunOptions& run_options() const { return options_; }
+  const Variables& variables() const { return run_flags_.variables(); }
+
+  // Refuses a variant that is sure to fail, such as one whose library does not load. Launches
+  // nothing.
+  absl::StatusOr<Notes> Vet(std::span<const Variant> variants) const;
+
+  // Makes the folder, or takes up the unfinished experiment in it. `design` is text that tells this
+  // experiment from another on the same job: the command, and its variants or space. The result
+  // must not outlive this.
+  absl::StatusOr<std::unique_ptr<Trials>> Start(const std::string& design);
+
+  const ResultFlags& result() const { return result_; }
+
+ private:
+  TraceFlags traces_;
+  JobFlags job_flags_;
+  RunFlags run_flags_;
+  ResultFlags result_;
+
+  RunOptions options_;
+  PreparedJob prepared_;
+  JobPlan plan_;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TOOLS_COMMREPLAY_EXPERIMENT_FLAGS_H_
