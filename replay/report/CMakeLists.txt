@@ -3,3 +3,7 @@ target_sources(replay PRIVATE documents.cc environment_json.cc environment_text.
   sweep_document.cc sweep_text.cc table.cc)
 set_source_files_properties(documents.cc TARGET_DIRECTORY replay PROPERTIES
   COMPILE_DEFINITIONS "COMMREPLAY_VERSION=\"${PROJECT_VERSION}\"")
+add_subdirectory(comparison)
+add_subdirectory(regress)
+add_subdirectory(tune)
+add_subdirectory(trials)

@@ -52,6 +52,9 @@ std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewConvertCommand();
 std::unique_ptr<Command> NewPredictCommand();
 std::unique_ptr<Command> NewSynthCommand();
+std::unique_ptr<Command> NewRegressCommand();
+std::unique_ptr<Command> NewCompareCommand();
+std::unique_ptr<Command> NewTuneCommand();
 std::unique_ptr<Command> NewBenchCommand();
 std::unique_ptr<Command> NewDoctorCommand();
 

@@ -1,0 +1,1 @@
+#include "tools/commreplay/experiment_flags.h"
