@@ -1,0 +1,1 @@
+target_sources(replay PRIVATE trial_json.cc)
