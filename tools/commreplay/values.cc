@@ -87,6 +87,18 @@ ValueParser FactorValue(std::optional<double>& value, bool zero_allowed) {
   };
 }
 
+ValueParser PercentValue(double& fraction) {
+  return [&fraction](const std::string& text) {
+    double percent = 0;
+    if (!absl::SimpleAtod(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)), &percent) ||
+        !(percent >= 0 && percent < 100)) {
+      return InputError("expected a percentage from 0 to below 100, such as 3 or 3%");
+    }
+    fraction = percent / 100;
+    return absl::OkStatus();
+  };
+}
+
 ValueParser NamesValue(std::vector<std::string>& names) {
   return [&names](const std::string& text) {
     for (const auto name : absl::StrSplit(text, ',')) {

@@ -36,6 +36,8 @@ ValueParser SecondsValue(Nanos& value);
 // "1073741824", "80G" or "80GiB" (powers of 1024), "80GB" (powers of 1000).
 ValueParser BytesValue(std::optional<Bytes>& value);
 ValueParser FactorValue(std::optional<double>& value, bool zero_allowed = false);
+// "3" or "3%" stores 0.03. From 0 to below 100.
+ValueParser PercentValue(double& fraction);
 // These take lists with commas, and add to what they hold.
 ValueParser NamesValue(std::vector<std::string>& names);
 ValueParser KindsValue(std::vector<Kind>& kinds);

@@ -1,1 +1,2 @@
-target_sources(replay PRIVATE paired_ratio.cc)
+target_sources(replay PRIVATE circumstances.cc class_changes.cc comparison.cc environment.cc
+  measurement.cc paired_ratio.cc)

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "replay/analysis/comparison/measurement.h"
@@ -16,7 +17,26 @@ struct ComparisonRule {
   double threshold = 0.03;
   // For the step; and again for all the classes together.
   double error_rate = 0.05;
+  // The candidate was meant to load another library than the baseline. A note says if it did not.
+  bool expects_other_library = false;
+  // For Method::kAllowance: the fraction by which launches of one setup are taken to differ.
+  double launch_noise = 0.25;
 };
+
+// Where an interval comes from. See docs/compare.md.
+enum class Method : uint8_t {
+  kPaired,
+  kRankSum,
+  // The iterations' spread and ComparisonRule::launch_noise. It has no error rate.
+  kAllowance,
+  // Both sides are the same launches.
+  kIdentical,
+};
+
+std::string_view Name(Method method);
+
+// Each class tested raises the evidence that all need, so only those with most time are.
+inline constexpr size_t kMostTestedClasses = 32;
 
 struct ClassChange {
   ClassId id;
@@ -30,6 +50,10 @@ struct ClassChange {
   bool changed = false;
   std::vector<AlgorithmChoice> baseline_choices;
   std::vector<AlgorithmChoice> candidate_choices;
+  // Otherwise its estimate has no bounds.
+  bool tested = false;
+  // Of the time that all the classes which moved the same way gained or lost.
+  double share = 0;
 };
 
 // A value is absent on a side that lacks it.
@@ -51,11 +75,19 @@ struct Comparison {
   std::vector<ClassChange> classes;
   std::vector<EnvironmentChange> environment;
   Notes notes;
+  Method method = Method::kPaired;
+  // What `step` is the ratio of, for people.
+  std::string quantity = "step";
+  // All the calls of a pass together. Absent if calls were not timed.
+  std::optional<RatioEstimate> transfer;
 };
 
 // The launches at one index are of one round. It may be called after every round.
 Comparison CompareRounds(std::span<const Measurement> baseline,
                          std::span<const Measurement> candidate, const ComparisonRule& rule);
+
+// With fewer rounds of a job like `launch`, no class can be named, however clear its change.
+int32_t RoundsToNameClasses(const Measurement& launch, const ComparisonRule& rule);
 
 }  // namespace commreplay
 

@@ -1,0 +1,115 @@
+#include "replay/analysis/comparison/circumstances.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include "fmt/format.h"
+#include "fmt/ranges.h"
+#include "replay/analysis/caveats.h"
+#include "replay/analysis/comparison/environment.h"
+
+namespace commreplay {
+namespace {
+
+NamedValues EnvironmentOfSide(std::span<const Measurement> launches, std::string_view side,
+                              Notes& notes) {
+  std::vector<const NamedValues*> sets;
+  for (const Measurement& launch : launches) sets.push_back(&launch.environment);
+  NamedValues merged = Merged(sets);
+  std::vector<std::string> varying;
+  for (const EnvironmentChange& change : Differences(*sets.front(), merged)) {
+    varying.push_back(change.name);
+  }
+  if (!varying.empty()) {
+    AddNote(notes, note_kind::kEnvironment,
+            fmt::format("The {}'s launches differ among themselves in: {}.", side,
+                        fmt::join(varying, ", ")));
+  }
+  return merged;
+}
+
+void NoteSameLibrary(const Measurement& baseline, const Measurement& candidate,
+                     Comparison& comparison) {
+  if (baseline.library_version != candidate.library_version || baseline.backend.empty()) return;
+  bool others_differ = false;
+  for (const EnvironmentChange& change : comparison.environment) {
+    if (change.name == std::string(environment_name::kOfHostGroups) + environment_name::kLibrary) {
+      return;
+    }
+    others_differ |= change.name != environment_name::kLibrary;
+  }
+  const bool expected_other = comparison.rule.expects_other_library;
+  if (others_differ && !expected_other) return;
+  if (baseline.library_path != candidate.library_path) {
+    AddNote(comparison.notes, note_kind::kEnvironment,
+            fmt::format("Both sides loaded the same library version, {}, from different files.",
+                        baseline.library_version));
+    return;
+  }
+  AddNote(comparison.notes, note_kind::kEnvironment,
+          fmt::format("Both sides loaded the same library, {} ({}), {}.", baseline.library_version,
+                      baseline.library_path,
+                      expected_other ? "although another was asked for: this compares no releases"
+                                     : "and no recorded setting differs"));
+}
+
+void NoteHiddenTransfers(const Measurement& launch, Comparison& comparison) {
+  const auto pace = launch.environment.find(environment_name::kPace);
+  const bool has_compute =
+      pace != launch.environment.end() &&
+      (pace->second == Name(Pace::kRecorded) || pace->second == Name(Pace::kTimestamps));
+  if (!has_compute || !comparison.step || !comparison.transfer) return;
+  const RatioEstimate& step = *comparison.step;
+  const RatioEstimate& transfer = *comparison.transfer;
+  const Verdict on_transfer = VerdictOn(transfer, comparison.rule.threshold);
+  if (on_transfer == comparison.verdict || !step.low || !step.high) return;
+  // A step that is merely too noisy to tell may have moved as much.
+  if ((on_transfer == Verdict::kSlower && step.high < transfer.low) ||
+      (on_transfer == Verdict::kFaster && step.low > transfer.high)) {
+    AddNote(
+        comparison.notes, note_kind::kTiming,
+        fmt::format("Transfers are {} ({:+.1f}%), but the step does not follow: they are hidden "
+                    "behind compute, or a small part of it. Use --pace asap to compare "
+                    "communication alone.",
+                    Name(on_transfer), 100 * (transfer.ratio - 1)));
+  }
+}
+
+// Notes on timing quote figures that differ from one launch to the next, so only the first launch
+// gives those.
+void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes) {
+  std::set<std::string_view> seen;
+  for (const Measurement& launch : launches) {
+    for (const Note& note : launch.notes) {
+      if (note.kind == note_kind::kTiming && &launch != &launches.front()) continue;
+      if (!seen.insert(note.message).second) continue;
+      const bool points_at_table = note.message.find(kMarkedNearFloor) != std::string::npos;
+      AddNote(notes, note.kind,
+              points_at_table ? "Some calls are so short that timing them is much of their time."
+                              : note.message);
+    }
+  }
+}
+
+}  // namespace
+
+void AddCircumstances(std::span<const Measurement> baseline, std::span<const Measurement> candidate,
+                      Comparison& comparison) {
+  const NamedValues before = EnvironmentOfSide(baseline, "baseline", comparison.notes);
+  const NamedValues after = EnvironmentOfSide(candidate, "candidate", comparison.notes);
+  comparison.environment = Differences(before, after);
+  if (comparison.method != Method::kIdentical) {
+    NoteSameLibrary(baseline.front(), candidate.front(), comparison);
+  }
+  NoteHiddenTransfers(baseline.front(), comparison);
+  Notes of_launches;
+  AddNotesOfLaunches(baseline, of_launches);
+  AddNotesOfLaunches(candidate, of_launches);
+  // Doubles and oversubscription must not be cut from a summary.
+  std::ranges::stable_partition(
+      of_launches, [](const Note& note) { return note.kind == note_kind::kEnvironment; });
+  AddNotes(comparison.notes, of_launches);
+}
+
+}  // namespace commreplay
