@@ -24,16 +24,6 @@ bool AllEqual(const std::vector<Elements>& shares) {
   return std::ranges::adjacent_find(shares, std::not_equal_to()) == shares.end();
 }
 
-// Nothing for an operation that NCCL discards.
-std::optional<Kind> KindGivenToNccl(const Op& op) {
-  if (op.kind == Kind::kBarrier) return Kind::kAllReduce;
-  if (op.input == Elements(0) && op.output == Elements(0)) return std::nullopt;
-  const bool uneven = op.splits && !(AllEqual(op.splits->input) && AllEqual(op.splits->output));
-  if (uneven && op.kind == Kind::kAllGather) return Kind::kBroadcast;
-  if (uneven && op.kind == Kind::kReduceScatter) return Kind::kReduce;
-  return op.kind;
-}
-
 absl::StatusOr<JobKinds> LearnJobKinds(const RankPlan& plan, const FabricAssignment& fabrics,
                                        MpiWorld& world) {
   JobKinds kinds;
@@ -44,7 +34,8 @@ absl::StatusOr<JobKinds> LearnJobKinds(const RankPlan& plan, const FabricAssignm
     const bool on_nccl = std::ranges::count(fabrics.nccl, communicator.fabric) > 0;
     for (const PlannedOp& planned : call.ops) {
       if (!on_nccl) {
-        (call.blocking ? kinds.mpi.blocking : kinds.mpi.non_blocking).insert(planned.op.kind);
+        (call.blocking ? kinds.mpi.blocking : kinds.mpi.non_blocking)
+            .insert(KindGivenToMpi(planned.op.kind, communicator));
       } else if (const auto kind = KindGivenToNccl(planned.op)) {
         kinds.nccl.insert(*kind);
       }
@@ -64,6 +55,20 @@ absl::StatusOr<JobKinds> LearnJobKinds(const RankPlan& plan, const FabricAssignm
 }
 
 }  // namespace
+
+std::optional<Kind> KindGivenToNccl(const Op& op) {
+  if (op.kind == Kind::kBarrier) return Kind::kAllReduce;
+  if (op.input == Elements(0) && op.output == Elements(0)) return std::nullopt;
+  const bool uneven = op.splits && !(AllEqual(op.splits->input) && AllEqual(op.splits->output));
+  if (uneven && op.kind == Kind::kAllGather) return Kind::kBroadcast;
+  if (uneven && op.kind == Kind::kReduceScatter) return Kind::kReduce;
+  return op.kind;
+}
+
+Kind KindGivenToMpi(Kind kind, const PlannedCommunicator& communicator) {
+  const bool as_gloo_does = kind == Kind::kReduceScatter && communicator.fabric == Fabric::kHost;
+  return as_gloo_does ? Kind::kAllReduce : kind;
+}
 
 absl::StatusOr<VettedSettings> VetRankSettings(const RequestedVariables& variables,
                                                const RankPlan& plan,

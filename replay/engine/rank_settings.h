@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_REPLAY_ENGINE_RANK_SETTINGS_H_
 #define COMMREPLAY_REPLAY_ENGINE_RANK_SETTINGS_H_
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,7 +17,11 @@
 
 namespace commreplay {
 
-// All ranks call these together.
+// Nothing for an operation that NCCL discards.
+std::optional<Kind> KindGivenToNccl(const Op& op);
+Kind KindGivenToMpi(Kind kind, const PlannedCommunicator& communicator);
+
+// All ranks call the rest together.
 
 // The settings of the libraries that will run this rank's calls, judged against the whole job's.
 // `nccl` describes the library that is loaded, or is null if none is.
