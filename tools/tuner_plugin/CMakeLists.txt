@@ -2,3 +2,22 @@
 add_library(tuner_rules STATIC "${PROJECT_SOURCE_DIR}/replay/settings/tuner_rules.cc")
 target_include_directories(tuner_rules PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
 set_target_properties(tuner_rules PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_library(nccl-tuner-commreplay MODULE plugin.cc rule_file.cc)
+target_link_libraries(nccl-tuner-commreplay PRIVATE tuner_rules)
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(nccl-tuner-commreplay PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" LINK_DEPENDS "${exports}")
+# NCCL closes a tuner with its last communicator; nodelete keeps the rules that were read.
+target_link_options(nccl-tuner-commreplay PRIVATE
+  "LINKER:--version-script=${exports}" LINKER:--gc-sections LINKER:-z,nodelete)
+
+# A training job brings a libstdc++ of its own, which may be older than the compiler's.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" COMMREPLAY_HAS_STATIC_LIBSTDCXX)
+if(COMMREPLAY_HAS_STATIC_LIBSTDCXX)
+  target_link_options(nccl-tuner-commreplay PRIVATE -static-libstdc++ -static-libgcc)
+else()
+  message(WARNING "The tuner plugin will need this compiler's libstdc++ wherever it runs. "
+                  "To avoid that, install the static one (libstdc++-static) and configure afresh.")
+endif()

@@ -66,6 +66,7 @@ ncclResult_t Init(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank,
   CommunicatorSettings settings;
   if (const ncclResult_t result = StartUp(config, settings); result != ncclSuccess) return result;
   const bool blocking = settings.blocking;
+  settings.tuning.tuner = Tuner::Load(size);
   auto communicator = std::make_unique<Communicator>(name, size, rank, settings.tuning);
   if (const ncclResult_t result = Greet(*communicator, gpu); result != ncclSuccess) return result;
   *comm = reinterpret_cast<ncclComm_t>(&NewHandle(std::move(communicator), blocking));
@@ -108,8 +109,9 @@ ncclResult_t Issue(Function function, const void* send_buffer, void* recv_buffer
                             communicator.rank(),
                             communicator.size()};
   CheckRegistered(communicator.name(), operation);
-  const bool in_window = !PlaceInWindow(communicator.name(), operation).empty();
-  if (!Choose(operation, communicator.tuning(), in_window)) return ncclInvalidUsage;
+  const Placement placement = {.registered = IsRegistered(communicator.name(), operation),
+                               .in_window = !PlaceInWindow(communicator.name(), operation).empty()};
+  if (!Choose(operation, communicator.tuning(), placement)) return ncclInvalidUsage;
   StartGroup();
   AddToGroup(handle, operation);
   return ToResult(EndGroup());

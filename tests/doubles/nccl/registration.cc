@@ -109,18 +109,25 @@ std::string PlaceInWindow(const std::string& communicator, const Operation& oper
   return "";
 }
 
-void CheckRegistered(const std::string& communicator, const Operation& operation) {
-  const int64_t demand = Setting(kRegisteredOnlyVariable, 0);
-  if (demand == 0 || operation.IsTransfer()) return;
+bool IsRegistered(const std::string& communicator, const Operation& operation, bool as_window) {
   const std::lock_guard lock(TheRegistry().mutex);
   for (const Access& access : {operation.Input(), operation.Output()}) {
     const auto serves = [&](const Registered& each) {
-      return Holds(each.range, access) && (each.is_window || demand == 1);
+      return Holds(each.range, access) && (each.is_window || !as_window);
     };
     if (access.size > 0 &&
         std::ranges::none_of(TheRegistry().by_communicator[communicator], serves)) {
-      Violation("{} uses memory that is not registered", operation.Describe());
+      return false;
     }
+  }
+  return true;
+}
+
+void CheckRegistered(const std::string& communicator, const Operation& operation) {
+  const int64_t demand = Setting(kRegisteredOnlyVariable, 0);
+  if (demand == 0 || operation.IsTransfer()) return;
+  if (!IsRegistered(communicator, operation, /*as_window=*/demand != 1)) {
+    Violation("{} uses memory that is not registered", operation.Describe());
   }
 }
 

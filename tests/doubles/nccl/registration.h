@@ -21,6 +21,10 @@ void CheckNothingRegistered(const std::string& communicator);
 // Which window holds a collective's buffers, and where; members must agree on it. Empty if none.
 std::string PlaceInWindow(const std::string& communicator, const Operation& operation);
 
+// Whether all the memory that this member uses is registered.
+bool IsRegistered(const std::string& communicator, const Operation& operation,
+                  bool as_window = false);
+
 // Enforces kRegisteredOnlyVariable.
 void CheckRegistered(const std::string& communicator, const Operation& operation);
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <climits>
+#include <limits>
 #include <optional>
 #include <sstream>
 
@@ -26,6 +27,13 @@ constexpr std::array<const char*, 2> kAlgorithms = {"TREE", "RING"};
 constexpr std::array<const char*, 3> kProtocols = {"LL", "LL128", "SIMPLE"};
 constexpr std::array<const char*, 5> kCollectives = {"AllReduce", "ReduceScatter", "Reduce",
                                                      "AllGather", "Broadcast"};
+constexpr std::array<int, 5> kCollectiveNumbers = {4, 3, 1, 2, 0};
+
+struct Choice {
+  Algorithm algorithm;
+  Protocol protocol;
+  size_t channels;
+};
 
 bool Lists(const std::string& list, const char* word) {
   const bool inverted = list.starts_with('^');
@@ -69,6 +77,40 @@ std::optional<Protocol> ChooseProtocol(const char* collective, size_t bytes,
   return std::nullopt;
 }
 
+// The tuner sees the double's own choice as the cheapest, and what the settings forbid as unusable.
+Choice ConsultTuner(const Operation& operation, size_t bytes, bool registered, const Tuning& tuning,
+                    Choice choice) {
+  const auto function = static_cast<size_t>(operation.function);
+  Tuner::Costs costs;
+  costs.fill(nccl_abi::kUnusable);
+  const auto cost = [&](Algorithm algorithm, Protocol protocol) -> float& {
+    return costs.at((algorithm * Tuner::kProtocols) + protocol);
+  };
+  for (const Algorithm algorithm : {kTree, kRing}) {
+    if (algorithm == kTree && operation.function != Function::kAllReduce) continue;
+    for (const Protocol protocol : {kLl, kLl128, kSimple}) {
+      if (Allows(tuning.algorithms, kCollectives.at(function), kAlgorithms[algorithm]) &&
+          Allows(tuning.protocols, kCollectives.at(function), kProtocols[protocol])) {
+        cost(algorithm, protocol) =
+            algorithm == choice.algorithm && protocol == choice.protocol ? 1 : 2;
+      }
+    }
+  }
+  const bool captured = Device::Get().CaptureOf(operation.stream) != 0;
+  const int channels =
+      tuning.tuner->Consult(kCollectiveNumbers.at(function), bytes, registered || captured, costs);
+  if (channels != 0) choice.channels = std::clamp(channels, 1, tuning.most_channels);
+  float least = std::numeric_limits<float>::max();
+  for (const Algorithm algorithm : {kTree, kRing}) {
+    for (const Protocol protocol : {kLl, kLl128, kSimple}) {
+      if (cost(algorithm, protocol) < 0 || cost(algorithm, protocol) >= least) continue;
+      least = cost(algorithm, protocol);
+      choice = {algorithm, protocol, choice.channels};
+    }
+  }
+  return choice;
+}
+
 void LogChoice(const std::string& line) {
   static std::atomic<int64_t> logged = 0;
   if (LogInfo("TUNING", line) && ++logged > Setting(kMostChoicesVariable, INT_MAX)) {
@@ -78,7 +120,7 @@ void LogChoice(const std::string& line) {
 
 }  // namespace
 
-bool Choose(const Operation& operation, const Tuning& tuning, bool in_window) {
+bool Choose(const Operation& operation, const Tuning& tuning, Placement placement) {
   if (operation.IsTransfer() || operation.IsMadeOfTransfers()) return true;
   if (operation.size == 1 || operation.count == 0) return true;
   const char* collective = kCollectives.at(static_cast<size_t>(operation.function));
@@ -94,19 +136,25 @@ bool Choose(const Operation& operation, const Tuning& tuning, bool in_window) {
         collective));
     return false;
   }
+  Choice choice = {*algorithm, *protocol,
+                   std::clamp<size_t>(bytes / kBytesForAChannel, 1, tuning.most_channels)};
+  const bool symmetric =
+      placement.in_window && Setting("NCCL_WIN_ENABLE", 1) != 0 && !operation.IsRooted();
+  if (tuning.tuner != nullptr && !symmetric) {
+    choice = ConsultTuner(operation, bytes, placement.registered, tuning, choice);
+  }
   if (operation.rank != 0 || Release() < 22003) return true;
-  const size_t channels = std::clamp<size_t>(bytes / kBytesForAChannel, 1, tuning.most_channels);
-  if (in_window && Setting("NCCL_WIN_ENABLE", 1) != 0 && !operation.IsRooted()) {
+  if (symmetric) {
     LogChoice(fmt::format("{0} [Symmetric]: {1} Bytes -> Kernel {0}_LL nchannels {2} nthreads 512",
-                          collective, share, channels));
+                          collective, share, choice.channels));
   } else if (Release() >= kFirstStrictSettings) {
     LogChoice(fmt::format("{}: {} Bytes -> Algo {} proto {} channel{{Lo..Hi}}={{0..{}}}",
-                          collective, share, kAlgorithms[*algorithm], kProtocols[*protocol],
-                          channels - 1));
+                          collective, share, kAlgorithms[choice.algorithm],
+                          kProtocols[choice.protocol], choice.channels - 1));
   } else {
     LogChoice(fmt::format("{}{} Bytes -> Algo {} proto {} time 7.800000",
                           Release() >= 22304 ? std::string(collective) + ": " : "", bytes,
-                          static_cast<int>(*algorithm), static_cast<int>(*protocol)));
+                          static_cast<int>(choice.algorithm), static_cast<int>(choice.protocol)));
   }
   return true;
 }

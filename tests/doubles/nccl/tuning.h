@@ -1,9 +1,11 @@
 #ifndef COMMREPLAY_TESTS_DOUBLES_NCCL_TUNING_H_
 #define COMMREPLAY_TESTS_DOUBLES_NCCL_TUNING_H_
 
+#include <memory>
 #include <string>
 
 #include "tests/doubles/nccl/operation.h"
+#include "tests/doubles/nccl/tuner.h"
 
 namespace commreplay::doubles {
 
@@ -13,11 +15,19 @@ struct Tuning {
   std::string algorithms;
   std::string protocols;
   int most_channels = 32;
+  // May be null.
+  std::shared_ptr<const Tuner> tuner;
 };
 
-// Chooses by size, and logs the choice as the posed release does. Returns false, after a warning,
-// if the settings leave the operation no way to run.
-bool Choose(const Operation& operation, const Tuning& tuning, bool in_window);
+// What memory a call's buffers lie in.
+struct Placement {
+  bool registered = false;
+  bool in_window = false;
+};
+
+// Chooses by size, or as the tuner says, and logs the choice as the posed release does. Returns
+// false, after a warning, if the settings leave the operation no way to run.
+bool Choose(const Operation& operation, const Tuning& tuning, Placement placement);
 
 }  // namespace commreplay::doubles
 
