@@ -1,0 +1,1 @@
+target_sources(replay PRIVATE findings.cc regress_document.cc regress_text.cc)
