@@ -2,7 +2,8 @@ target_sources(replay PRIVATE
   child_process.cc dealt_reading.cc file_dealing.cc
   hand_off.cc host_network.cc introductions.cc joined_job.cc last_words.cc
   launch.cc launch_command.cc launch_outcome.cc
-  launcher_environment.cc messages.cc network_advice.cc rank_process.cc rank_voice.cc worker.cc)
+  launcher_environment.cc library_probe.cc messages.cc network_advice.cc
+  rank_process.cc rank_voice.cc worker.cc)
 add_subdirectory(trials)
 add_subdirectory(regress)
 add_subdirectory(tune)

@@ -29,15 +29,18 @@ bool Redirect(int stream, const char* path, int flags) {
 }
 
 // Runs between fork and exec, so it must not allocate. Returns only on failure.
-void BecomeCommand(char* const* words, char* const* environment, const char* error_log,
-                   pid_t parent) {
+void BecomeCommand(char* const* words, char* const* environment, const char* output_log,
+                   const char* error_log, pid_t parent) {
   std::signal(SIGTERM, SIG_DFL);
   setpgid(0, 0);
   // Outside the terminal's foreground group, writing to it could stop the process.
   std::signal(SIGTTOU, SIG_IGN);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != parent) return;
-  if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0) Redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
+  const bool has_output = *output_log != 0
+                              ? Redirect(STDOUT_FILENO, output_log, O_WRONLY | O_CREAT | O_APPEND)
+                              : dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+  if (!has_output) Redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
   if (Redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
       Redirect(STDERR_FILENO, error_log, O_WRONLY | O_CREAT | O_APPEND)) {
     execvpe(words[0], words, environment);
@@ -76,7 +79,10 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
   }
   const pid_t parent = getpid();
   const pid_t id = fork();
-  if (id == 0) BecomeCommand(words.data(), environment.data(), error_log.c_str(), parent);
+  if (id == 0) {
+    BecomeCommand(words.data(), environment.data(), command.output_log.c_str(), error_log.c_str(),
+                  parent);
+  }
   int failure = errno;
   if (id == 0) _exit(write(failure_pipe[1], &failure, sizeof(failure)) > 0 ? 127 : 126);
   close(failure_pipe[1]);

@@ -21,12 +21,14 @@ struct Command {
   std::vector<std::string> words;
   // The whole environment.
   Variables environment;
+  // Its standard output is added to this file. If it is empty, that goes to our standard error.
+  std::filesystem::path output_log;
 };
 
 // A process in a group of its own, which does not outlive its owner or this process.
 class ChildProcess {
  public:
-  // It reads nothing. Its standard output goes to our standard error, and its own to `error_log`.
+  // It reads nothing. Its standard error goes to `error_log`.
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
       const Command& command, const std::filesystem::path& error_log);
 

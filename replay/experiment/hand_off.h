@@ -31,6 +31,9 @@ struct HandOff {
   std::filesystem::path Trouble() const { return folder / "trouble"; }
   std::filesystem::path LauncherLog() const { return folder / "launcher-log"; }
 
+  // See ProbeLibraries.
+  std::filesystem::path ProbeAnswer() const { return folder / "probe"; }
+
   void Remove() const;
 };
 

@@ -1,6 +1,7 @@
 #include "replay/experiment/launch.h"
 
 #include <cstdio>
+#include <fstream>
 
 #include "absl/cleanup/cleanup.h"
 #include "replay/backends/backend.h"
@@ -11,6 +12,7 @@
 #include "replay/experiment/hand_off.h"
 #include "replay/experiment/launch_command.h"
 #include "replay/experiment/launch_outcome.h"
+#include "replay/experiment/launch_setup.h"
 #include "replay/experiment/launcher_environment.h"
 #include "trace_schema/model/text.h"
 
@@ -28,33 +30,51 @@ constexpr Nanos kTimeToWindUp = 4s;
 // A look this late means that this process was suspended, and perhaps the ranks with it.
 constexpr Nanos kSuspension = 3s;
 
+enum class Wait : uint8_t { kOver, kNoSignOfLife, kPastTimeLimit };
+
 // The ranks' watchdogs end a stuck job. This covers a launcher that hangs, and ranks that are all
-// frozen: it returns false when the hand-off folder has shown no sign of life for too long.
-bool AwaitLauncher(ChildProcess& launcher, const HandOff& hand_off, Nanos patience,
-                   const SignalCatcher& signals) {
+// frozen, so that the hand-off folder shows no sign of life.
+Wait AwaitLauncher(ChildProcess& launcher, const HandOff& hand_off, Nanos patience,
+                   std::optional<Nanos> time_limit, const SignalCatcher& signals) {
   std::string last_heartbeat;
-  Clock::time_point last_look = Clock::now();
+  const Clock::time_point start = Clock::now();
+  Clock::time_point last_look = start;
   Clock::time_point last_sign = last_look;
   Clock::time_point last_untroubled = last_look;
   while (!launcher.HasEnded() && signals.caught() == 0) {
     const std::string heartbeat = ReadPublishedFile(hand_off.Heartbeat()).value_or("");
     const Clock::time_point now = Clock::now();
     if (heartbeat != last_heartbeat || now - last_look > kSuspension) last_sign = now;
-    if (now - last_sign > patience) return false;
+    if (now - last_sign > patience) return Wait::kNoSignOfLife;
+    if (time_limit && now - start > *time_limit) return Wait::kPastTimeLimit;
     if (std::error_code ignored; !fs::exists(hand_off.Trouble(), ignored)) last_untroubled = now;
     if (now - last_untroubled > kTimeToWindUp) break;
     last_heartbeat = heartbeat;
     last_look = now;
     signals.Wait(kPollPeriod);
   }
-  return true;
+  return Wait::kOver;
 }
 
-absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& plans,
-                                                const RunOptions& run, const LaunchOptions& launch,
-                                                const SignalCatcher& signals) {
+absl::StatusOr<std::vector<RankTimings>> Collect(const HandOff& hand_off, int32_t ranks,
+                                                 LaunchRemains remains, Nanos timeout) {
+  for (int32_t rank = 0; rank < ranks; ++rank) {
+    absl::StatusOr<RankReport> report = ReadMessage<RankReport>(hand_off.Report(GlobalRank(rank)));
+    remains.reports.push_back(report.ok() ? std::optional(*std::move(report)) : std::nullopt);
+    const auto introduction = ReadMessage<Introduction>(hand_off.Introduction(GlobalRank(rank)));
+    remains.networks.push_back(introduction.ok() ? introduction->network : HostNetwork{});
+  }
+  return LaunchOutcome(std::move(remains), timeout);
+}
+
+absl::StatusOr<LaunchEnd> Launch(const LaunchSetup& setup, const std::vector<RankPlan>& plans,
+                                 const RunOptions& run, const LaunchOptions& launch,
+                                 const SignalCatcher& signals) {
   const auto ranks = static_cast<int32_t>(plans.size());
-  CR_ASSIGN_OR_RETURN(Command command, LauncherCommand(launch.launcher, ranks, ReadEnvironment()));
+  Variables environment = setup.launcher_variables;
+  environment.merge(ReadEnvironment());
+  CR_ASSIGN_OR_RETURN(Command command, LauncherCommand(launch.launcher, ranks,
+                                                       std::move(environment), setup.mpirun));
   CR_ASSIGN_OR_RETURN(const HandOff hand_off, CreateHandOff(launch.scratch_directory));
   const absl::Cleanup remove_hand_off = [&] { hand_off.Remove(); };
   CR_RETURN_IF_ERROR(
@@ -65,6 +85,7 @@ absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& pla
   command.words.insert(command.words.end(), launch.worker_command.begin(),
                        launch.worker_command.end());
   command.words.push_back(hand_off.folder.string());
+  command.output_log = setup.log;
 
   const auto started = ChildProcess::Start(command, hand_off.LauncherLog());
   if (!started.ok()) {
@@ -73,29 +94,26 @@ absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& pla
   }
   ChildProcess& launcher = **started;
   const Nanos patience = run.timeout + kBackstopMargin;
-  const bool responsive = AwaitLauncher(launcher, hand_off, patience, signals);
+  const Wait wait = AwaitLauncher(launcher, hand_off, patience, setup.time_limit, signals);
   launcher.End();
   if (signals.caught() != 0) return RunError("interrupted");
 
-  LaunchRemains remains{
-      .launcher_end = fmt::format(
-          "{} {}", Printable(fs::path(command.words.front()).filename().string()),
-          responsive ? launcher.DescribeEnd()
-                     : fmt::format("was ended after {} s without a sign of life (--timeout)",
-                                   patience / 1s)),
-      .launcher_log = ReadPublishedFile(hand_off.LauncherLog()).value_or("")};
-  for (int32_t rank = 0; rank < ranks; ++rank) {
-    absl::StatusOr<RankReport> report = ReadMessage<RankReport>(hand_off.Report(GlobalRank(rank)));
-    remains.reports.push_back(report.ok() ? std::optional(*std::move(report)) : std::nullopt);
-    const auto introduction = ReadMessage<Introduction>(hand_off.Introduction(GlobalRank(rank)));
-    remains.networks.push_back(introduction.ok() ? introduction->network : HostNetwork{});
+  const std::string log = ReadPublishedFile(hand_off.LauncherLog()).value_or("");
+  if (!setup.log.empty()) std::ofstream(setup.log, std::ios::app) << log;
+  if (wait == Wait::kPastTimeLimit) {
+    return LaunchEnd{RunError("it was ended after {:g} s (--trial-timeout)",
+                              ToMicros(setup.time_limit.value_or(Nanos(0))) / 1e6)};
   }
-  const std::string log = remains.launcher_log;
-  CR_ASSIGN_OR_RETURN(std::vector<RankTimings> timings,
-                      LaunchOutcome(std::move(remains), run.timeout));
+  const std::string launcher_end = fmt::format(
+      "{} {}", Printable(fs::path(command.words.front()).filename().string()),
+      wait == Wait::kOver
+          ? launcher.DescribeEnd()
+          : fmt::format("was ended after {} s without a sign of life (--timeout)", patience / 1s));
+  LaunchEnd end{
+      Collect(hand_off, ranks, {.launcher_end = launcher_end, .launcher_log = log}, run.timeout)};
   // After a good run it holds only warnings, such as of a setting that MPI ignored.
-  std::fputs(log.c_str(), stderr);
-  return timings;
+  if (end.timings.ok() && setup.log.empty()) std::fputs(log.c_str(), stderr);
+  return end;
 }
 
 }  // namespace
@@ -103,13 +121,19 @@ absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& pla
 absl::StatusOr<std::vector<RankTimings>> LaunchAndRun(const std::vector<RankPlan>& plans,
                                                       const RunOptions& run,
                                                       const LaunchOptions& launch) {
+  CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith({}, plans, run, launch));
+  return std::move(end.timings);
+}
+
+absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector<RankPlan>& plans,
+                                     const RunOptions& run, const LaunchOptions& launch) {
   if (plans.empty()) return InputError("there is no rank to replay");
   CR_RETURN_IF_ERROR(CheckRunOptions(run));
   CR_RETURN_IF_ERROR(CheckVariables(launch.variables));
-  absl::StatusOr<std::vector<RankTimings>> timings;
+  absl::StatusOr<LaunchEnd> end;
   DeferInterruptions(
-      [&](const SignalCatcher& signals) { timings = Launch(plans, run, launch, signals); });
-  return timings;
+      [&](const SignalCatcher& signals) { end = Launch(setup, plans, run, launch, signals); });
+  return end;
 }
 
 }  // namespace commreplay

@@ -19,18 +19,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool IsMpirun(const std::string& word) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"mpirun", "mpiexec", "orterun", "prterun"});
+  return std::ranges::count(kNames, fs::path(word).stem().string()) > 0;
+}
+
 // Whether the command is a launcher that takes -n, and has not been given a count.
 bool LacksRankCount(const std::vector<std::string>& words) {
   const std::string program = fs::path(words.front()).stem().string();
-  constexpr auto kLaunchers =
-      std::to_array<std::string_view>({"mpirun", "mpiexec", "orterun", "prterun", "srun"});
   const auto gives_count = [&](const std::string& word) {
     const std::string flag = word.substr(0, word.find('='));
     const bool joined = flag.size() > 2 && flag.starts_with("-n") && absl::ascii_isdigit(flag[2]);
     return joined || flag == "-n" || flag == "--n" || flag == "-np" || flag == "--np" ||
            flag == "--ntasks" || (flag == "-c" && program != "srun");
   };
-  return std::ranges::count(kLaunchers, program) > 0 && std::ranges::none_of(words, gives_count);
+  return (IsMpirun(words.front()) || program == "srun") && std::ranges::none_of(words, gives_count);
 }
 
 bool HasNetworkFabric() {
@@ -41,7 +45,7 @@ bool HasNetworkFabric() {
                              });
 }
 
-Command LocalMpirun(int ranks, Variables environment) {
+Command LocalMpirun(const std::string& mpirun, int ranks, Variables environment) {
   // With these, mpirun would spread over the allocation, and its ranks pass for Slurm's tasks.
   std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
@@ -57,23 +61,32 @@ Command LocalMpirun(int ranks, Variables environment) {
   }
   const std::string count = std::to_string(ranks);
   // Unbound, because NCCL's threads need cores too, and two runs would be bound to the same ones.
-  return {{MatchingMpirun(), "-n", count, "--host", "localhost:" + count, "--oversubscribe",
-           "--bind-to", "none"},
-          std::move(environment)};
+  return {
+      {mpirun, "-n", count, "--host", "localhost:" + count, "--oversubscribe", "--bind-to", "none"},
+      std::move(environment)};
 }
 
 }  // namespace
 
-std::string MatchingMpirun() {
+std::optional<fs::path> MpirunInstalledWith(const fs::path& library) {
   // The library is in PREFIX/lib, or deeper as in Debian's /usr/lib/x86_64-linux-gnu, where plain
   // mpirun may belong to another MPI.
-  for (fs::path folder = MpiLibraryPath().parent_path(); folder.has_relative_path();
+  for (fs::path folder = library.parent_path(); folder.has_relative_path();
        folder = folder.parent_path()) {
     for (const char* name : {"bin/mpirun.openmpi", "bin/mpirun"}) {
-      if (access((folder / name).c_str(), X_OK) == 0) return (folder / name).string();
+      if (access((folder / name).c_str(), X_OK) == 0) return folder / name;
     }
   }
-  return "mpirun";
+  return std::nullopt;
+}
+
+bool NamesOneMpirun(std::string_view launcher) {
+  const absl::StatusOr<std::vector<std::string>> words = SplitWords(launcher);
+  return words.ok() && !words->empty() && IsMpirun(words->front());
+}
+
+std::string MatchingMpirun() {
+  return MpirunInstalledWith(MpiLibraryPath()).value_or("mpirun").string();
 }
 
 absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
@@ -105,14 +118,16 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
 }
 
 absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
-                                        Variables environment) {
+                                        Variables environment, std::string mpirun) {
   // Containers run as root, and the ranks do no more than this process could.
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
   // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
   environment.emplace("OMPI_MCA_orte_allowed_exit_without_sync", "1");
   CR_ASSIGN_OR_RETURN(std::vector<std::string> words, SplitWords(launcher));
-  if (words.empty()) return LocalMpirun(ranks.value_or(1), std::move(environment));
+  if (mpirun.empty()) mpirun = MatchingMpirun();
+  for (std::string& word : words) absl::StrReplaceAll({{"{mpirun}", mpirun}}, &word);
+  if (words.empty()) return LocalMpirun(mpirun, ranks.value_or(1), std::move(environment));
   if (!ranks) {
     if (launcher.find("{n}") == std::string_view::npos) return Command{words, environment};
     return InputError("--launcher has {{n}}; say with --world-size what it stands for");

@@ -11,6 +11,11 @@
 
 namespace commreplay {
 
+std::optional<std::filesystem::path> MpirunInstalledWith(const std::filesystem::path& library);
+
+// Whether a --launcher runs an mpirun of its own choice, and not {mpirun}.
+bool NamesOneMpirun(std::string_view launcher);
+
 // The mpirun that was installed with the loaded MPI library, or else plain "mpirun".
 std::string MatchingMpirun();
 
@@ -19,9 +24,9 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text);
 
 // The command that starts `ranks` copies of the program that is appended to it. `launcher` is
 // LaunchOptions::launcher, and `environment` the one to inherit. Without `ranks`, the launcher
-// decides.
+// decides. `mpirun` stands in for MatchingMpirun.
 absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
-                                        Variables environment);
+                                        Variables environment, std::string mpirun = "");
 
 }  // namespace commreplay
 

@@ -19,13 +19,6 @@
 namespace commreplay {
 namespace {
 
-std::optional<int> Number(const Variables& environment, const char* name) {
-  const auto found = environment.find(name);
-  int number = 0;
-  if (found == environment.end() || !absl::SimpleAtoi(found->second, &number)) return std::nullopt;
-  return number;
-}
-
 absl::Status RestartProgram() {
   std::vector<std::string> words;
   std::ifstream command_line("/proc/self/cmdline");
@@ -37,18 +30,25 @@ absl::Status RestartProgram() {
 
 }  // namespace
 
+std::optional<int> NumberIn(const Variables& environment, const char* name) {
+  const auto found = environment.find(name);
+  int number = 0;
+  if (found == environment.end() || !absl::SimpleAtoi(found->second, &number)) return std::nullopt;
+  return number;
+}
+
 std::optional<LaunchedRank> FindLaunchedRank(const Variables& environment) {
   const auto rank_of = [&](const char* launcher, const char* rank_name,
                            const char* size_name) -> std::optional<LaunchedRank> {
-    const std::optional<int> rank = Number(environment, rank_name);
+    const std::optional<int> rank = NumberIn(environment, rank_name);
     if (!rank) return std::nullopt;
-    LaunchedRank found{launcher, GlobalRank(*rank), Number(environment, size_name)};
+    LaunchedRank found{launcher, GlobalRank(*rank), NumberIn(environment, size_name)};
     if (found.launcher == "mpirun") {
-      found.local_rank = Number(environment, "OMPI_COMM_WORLD_LOCAL_RANK");
-      found.local_size = Number(environment, "OMPI_COMM_WORLD_LOCAL_SIZE");
+      found.local_rank = NumberIn(environment, "OMPI_COMM_WORLD_LOCAL_RANK");
+      found.local_size = NumberIn(environment, "OMPI_COMM_WORLD_LOCAL_SIZE");
     } else if (found.launcher == "srun") {
-      found.local_rank = Number(environment, "SLURM_LOCALID");
-      if (Number(environment, "SLURM_STEP_NUM_NODES") == 1) found.local_size = found.world_size;
+      found.local_rank = NumberIn(environment, "SLURM_LOCALID");
+      if (NumberIn(environment, "SLURM_STEP_NUM_NODES") == 1) found.local_size = found.world_size;
     }
     return found;
   };
@@ -57,12 +57,12 @@ std::optional<LaunchedRank> FindLaunchedRank(const Variables& environment) {
     if (auto found = rank_of("torchrun", "RANK", "WORLD_SIZE")) return found;
   }
   if (auto found = rank_of("mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) return found;
-  const std::optional<int> step_tasks = Number(environment, "SLURM_STEP_NUM_TASKS");
+  const std::optional<int> step_tasks = NumberIn(environment, "SLURM_STEP_NUM_TASKS");
   // Slurm numbers its own steps, such as salloc's shell, from the top of 32 bits: beyond an int.
-  const bool shared_step = step_tasks > 1 && Number(environment, "SLURM_STEP_ID") >= 0 &&
+  const bool shared_step = step_tasks > 1 && NumberIn(environment, "SLURM_STEP_ID") >= 0 &&
                            !environment.contains("SLURM_PTY_PORT");
   if (shared_step) return rank_of("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
-  if (Number(environment, "PMI_SIZE") > 1 && !environment.contains("SLURM_PTY_PORT")) {
+  if (NumberIn(environment, "PMI_SIZE") > 1 && !environment.contains("SLURM_PTY_PORT")) {
     return rank_of("a PMI launcher, such as MPICH's mpiexec,", "PMI_RANK", "PMI_SIZE");
   }
   if (step_tasks) return std::nullopt;

@@ -20,6 +20,9 @@ struct LaunchedRank {
   std::optional<int> local_size;
 };
 
+// Nothing unless the variable is set to a whole number.
+std::optional<int> NumberIn(const Variables& environment, const char* name);
+
 // Nothing unless a launcher started this process as a rank. A shell or a script inside a Slurm
 // allocation is no rank, and neither is a Slurm step of one task.
 std::optional<LaunchedRank> FindLaunchedRank(const Variables& environment);

@@ -7,6 +7,7 @@
 
 #include "replay/experiment/hand_off.h"
 #include "replay/experiment/launch.h"
+#include "replay/experiment/library_probe.h"
 #include "replay/experiment/rank_process.h"
 
 namespace commreplay {
@@ -84,6 +85,11 @@ int WorkerMain(const std::string& hand_off_folder) {
   if (!settings.ok()) return PrintError(settings.status());
   if (const absl::Status status = ApplyVariables(settings->variables); !status.ok()) {
     return PrintError(status);
+  }
+  // A job of no ranks is a probe.
+  if (settings->world_size == 0) {
+    const absl::Status answered = AnswerProbe(hand_off, settings->run);
+    return answered.ok() ? 0 : PrintError(answered);
   }
   Reporter reporter(hand_off);
   RankProcess process(settings->run, settings->variables, reporter);

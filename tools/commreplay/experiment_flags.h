@@ -13,6 +13,9 @@
 
 namespace commreplay {
 
+class Journal;
+class VariantResolver;
+
 // What `regress` and `tune` share: the job, how it is launched, the folder and the time budget.
 class ExperimentFlags {
  public:
@@ -35,16 +38,30 @@ class ExperimentFlags {
   absl::StatusOr<std::unique_ptr<Trials>> Start(const std::string& design);
 
   const ResultFlags& result() const { return result_; }
+  // Once it has started. A resumed experiment has the same one.
+  uint64_t seed() const { return static_cast<uint64_t>(seed_.value_or(0)); }
+  const std::optional<Nanos>& budget() const { return budget_; }
+  // Once it is prepared. It knows which libraries a variant will load.
+  VariantResolver& resolver() const { return *resolver_; }
 
  private:
+  std::map<std::string, std::string> Identity(const std::string& design) const;
+  // Goes on with what the journal holds, or begins it anew.
+  absl::Status TakeUp(Journal& journal, const std::string& design);
+
   TraceFlags traces_;
   JobFlags job_flags_;
   RunFlags run_flags_;
   ResultFlags result_;
+  std::optional<Nanos> budget_;
+  std::optional<Nanos> trial_limit_;
+  std::optional<int32_t> seed_;
 
   RunOptions options_;
+  LaunchOptions launch_;
   PreparedJob prepared_;
   JobPlan plan_;
+  std::shared_ptr<VariantResolver> resolver_;
 };
 
 }  // namespace commreplay

@@ -21,11 +21,17 @@ class ResultFlags {
   const std::string& requested() const { return requested_; }
   // Call it before the work, so that none is lost to a folder that cannot be used.
   absl::Status MakeFolder();
+  // The same for work that can go on: a folder with `record` in it may hold a result already.
+  absl::Status MakeOrReenterFolder(std::string_view record);
+  // For work that starts anew. Removes the folder's result with --overwrite, and else refuses it.
+  absl::Status ClearEarlierResult() const;
+  bool overwrite() const { return overwrite_; }
   const std::filesystem::path& folder() const { return folder_; }
   // For a run that failed. A folder that the user named stays.
   void RemoveEmptyFolder() const;
 
-  // Stores `document`, and prints it or `text`.
+  // Stores `document`, and prints it or `text`. Without --overwrite, another result that is in the
+  // folder is kept as result.N.json.
   absl::Status Deliver(std::string_view document, std::string_view text, bool json) const;
 
  private:

@@ -1,1 +1,3 @@
-target_sources(replay PRIVATE variant_parsing.cc variants_file.cc)
+target_sources(replay PRIVATE
+  digest.cc interruption_notice.cc progress.cc read_back.cc runner.cc slurm.cc variant_library.cc
+  variant_parsing.cc variant_resolver.cc variants_file.cc)

@@ -1,1 +1,1 @@
-target_sources(replay PRIVATE trial_json.cc)
+target_sources(replay PRIVATE journal.cc trial_json.cc)

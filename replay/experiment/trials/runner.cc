@@ -1,0 +1,229 @@
+#include "replay/experiment/trials/runner.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <numeric>
+#include <random>
+#include <tuple>
+
+#include "absl/cleanup/cleanup.h"
+#include "fmt/ranges.h"
+#include "replay/analysis/analyse.h"
+#include "replay/backends/backend.h"
+#include "replay/experiment/trials/digest.h"
+#include "replay/experiment/trials/interruption_notice.h"
+#include "replay/experiment/trials/progress.h"
+#include "replay/experiment/trials/read_back.h"
+#include "replay/experiment/trials/variant_resolver.h"
+#include "replay/settings/finding.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+// Stage, round and variant.
+using TrialKey = std::tuple<std::string, int32_t, std::string>;
+
+TrialKey KeyOf(const Trial& trial) { return {trial.stage, trial.round, trial.variant}; }
+
+constexpr std::string_view kStartAgain = "choose another place with -o, or add --overwrite";
+
+class Runner final : public Trials {
+ public:
+  Runner(const CheckedJob& job, const JobPlan& plan, VariantResolver& resolver,
+         std::unique_ptr<TrialStore> store, RunnerOptions options)
+      : job_(job),
+        plan_(plan),
+        resolver_(resolver),
+        store_(std::move(store)),
+        options_(std::move(options)),
+        progress_(options_.budget, isatty(STDERR_FILENO) != 0),
+        notice_("\ncommreplay: interrupted; " + options_.how_to_resume + "\n") {
+    for (const StoredTrial& stored : store_->earlier()) known_.emplace(KeyOf(stored.trial), stored);
+  }
+
+  absl::StatusOr<std::vector<Trial>> Run(const Round& asked,
+                                         std::span<const Variant> variants) override {
+    const absl::Cleanup clear_line = [&] { progress_.Clear(); };
+    Round round = asked;
+    if (round.job == nullptr) round.job = &job_;
+    if (round.plan == nullptr) round.plan = &plan_;
+    // All are checked before any runs.
+    std::vector<StoredTrial> wanted;
+    for (const Variant& variant : variants) {
+      CR_ASSIGN_OR_RETURN(wanted.emplace_back(), Describe(round, variant));
+      CR_RETURN_IF_ERROR(CheckAgainstKnown(wanted.back()));
+    }
+    std::vector<Trial> trials(variants.size());
+    for (const size_t index : LaunchOrder(options_.seed, round, variants.size())) {
+      const TrialKey key = KeyOf(wanted[index].trial);
+      if (!known_.contains(key)) {
+        CR_RETURN_IF_ERROR(LaunchAndStore(round, variants[index], std::move(wanted[index])));
+      }
+      trials[index] = known_.at(key).trial;
+      if (!returned_.insert(key).second) continue;
+      history_.push_back(trials[index]);
+      progress_.Count(trials[index]);
+    }
+    return trials;
+  }
+
+  void Expect(int64_t trials) override { progress_.Expect(trials); }
+
+  double TimeSpent() const override {
+    return options_.budget ? progress_.seconds_spent() * 1e6 / ToMicros(*options_.budget) : 0;
+  }
+
+  const std::vector<Trial>& history() const override { return history_; }
+
+ private:
+  std::filesystem::path LogPath() const { return options_.folder / kTrialLogName; }
+
+  void Log(const std::string& line) const {
+    std::ofstream(LogPath(), std::ios::app) << line << '\n';
+  }
+
+  // The trial as it would be stored now, but for its outcome.
+  absl::StatusOr<StoredTrial> Describe(const Round& round, const Variant& variant) {
+    CR_ASSIGN_OR_RETURN(const ResolvedVariant* resolved, resolver_.Resolve(variant));
+    std::string& job = job_digests_[round.stage];
+    if (job.empty()) job = DigestOf(*round.plan);
+    StoredTrial stored{
+        .trial = {.stage = round.stage, .round = round.number, .variant = variant.name},
+        .definition = DigestOf(fmt::format("{} {} {}", job, round.verify, DefinitionOf(variant)))};
+    const ProbedLibraries& libraries = resolved->libraries;
+    if (resolved->uses_mpi) stored.libraries[libraries.mpi_path];
+    if (resolved->uses_nccl) stored.libraries[libraries.nccl_path];
+    stored.libraries.erase("");
+    for (auto& [path, digest] : stored.libraries) digest = files_.Of(path);
+    return stored;
+  }
+
+  absl::Status LibraryChanged(const std::string& variant, const std::string& path) const {
+    return InputError("variant {}: {} is not the library that the trials in {} ran with; {}",
+                      Printable(variant), Printable(path), Printable(options_.folder.string()),
+                      kStartAgain);
+  }
+
+  // Running only the changed side again would compare launches that were hours apart.
+  absl::Status CheckAgainstKnown(const StoredTrial& wanted) {
+    const std::string& name = wanted.trial.variant;
+    for (const auto& [path, digest] : wanted.libraries) {
+      if (first_digests_.emplace(path, digest).first->second != digest) {
+        return LibraryChanged(name, path);
+      }
+    }
+    const auto known = known_.find(KeyOf(wanted.trial));
+    if (known == known_.end()) return absl::OkStatus();
+    if (known->second.definition != wanted.definition) {
+      return InputError("variant {} had other settings or another job in the trials in {}; {}",
+                        Printable(name), Printable(options_.folder.string()), kStartAgain);
+    }
+    for (const auto& [path, digest] : wanted.libraries) {
+      const auto then = known->second.libraries.find(path);
+      if (then == known->second.libraries.end() || then->second != digest) {
+        return LibraryChanged(name, path);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LaunchAndStore(const Round& round, const Variant& variant, StoredTrial stored) {
+    Trial& trial = stored.trial;
+    const std::string shown = Printable(variant.name);
+    progress_.Show(round.stage);
+    Log(fmt::format("== {}, round {}, variant {}", round.stage, round.number, shown));
+    const Clock::time_point start = Clock::now();
+    CR_RETURN_IF_ERROR(Launch(round, variant, trial));
+    trial.wall_s = ToMicros(Clock::now() - start) / 1e6;
+    for (const auto& [path, digest] : stored.libraries) {
+      if (files_.Of(path) != digest) return LibraryChanged(variant.name, path);
+    }
+    if (const absl::Status added = store_->Add(stored); !added.ok()) {
+      return RunError("{}; once that is mended, {}", Message(added), options_.how_to_resume);
+    }
+    if (trial.measurement) {
+      // Now, and not after an hour of trials that cannot show anything.
+      for (const Note& note : trial.measurement->notes) {
+        if (note.kind == note_kind::kSetting) progress_.Warn("note: " + note.message);
+      }
+    } else {
+      Log("failed: " + trial.error);
+      progress_.Warn(fmt::format("a trial of {} failed (see {}): {}", shown,
+                                 Printable(LogPath().string()),
+                                 Printable(trial.error.substr(0, trial.error.find('\n')))));
+    }
+    known_.emplace(KeyOf(trial), stored);
+    return absl::OkStatus();
+  }
+
+  // Fills in the outcome. An error is no fault of the variant's.
+  absl::Status Launch(const Round& round, const Variant& variant, Trial& trial) {
+    CR_ASSIGN_OR_RETURN(const ResolvedVariant* known, resolver_.Resolve(variant));
+    ResolvedVariant resolved = *known;
+    resolved.run.verify |= round.verify;
+    resolved.launch.scratch_directory = options_.folder;
+    resolved.setup.log = LogPath();
+    resolved.setup.time_limit = options_.trial_limit;
+    CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith(resolved.setup, round.plan->ranks, resolved.run,
+                                                  resolved.launch));
+    const absl::StatusOr<Notes> read_back =
+        end.timings.ok() ? ReadBackVariant(variant, resolved, *end.timings) : end.timings.status();
+    if (!read_back.ok()) {
+      trial.error = AttributeToVariant(Message(read_back.status()), variant);
+      return absl::OkStatus();
+    }
+    const Result result = Analyse(*round.job, *round.plan, resolved.run, *std::move(end.timings));
+    trial.wrong_data = !result.verified.value_or(true);
+    if (trial.wrong_data) {
+      trial.error = fmt::format("wrong data: {}", fmt::join(result.wrong_outputs, "\n  "));
+      return absl::OkStatus();
+    }
+    trial.measurement = MeasurementOf(result);
+    Notes& notes = trial.measurement->notes;
+    for (Note& note : notes) note.message = AttributeToVariant(std::move(note.message), variant);
+    AddNotes(notes, *read_back);
+    return absl::OkStatus();
+  }
+
+  const CheckedJob& job_;
+  const JobPlan& plan_;
+  VariantResolver& resolver_;
+  const std::unique_ptr<TrialStore> store_;
+  const RunnerOptions options_;
+  Progress progress_;
+  const InterruptionNotice notice_;
+
+  std::map<TrialKey, StoredTrial> known_;
+  std::set<TrialKey> returned_;
+  std::vector<Trial> history_;
+  // By stage.
+  std::map<std::string, std::string> job_digests_;
+  FileDigests files_;
+  // Of each library, when this process first looked at it.
+  std::map<std::string, std::string> first_digests_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trials> NewRunner(const CheckedJob& job, const JobPlan& plan,
+                                  VariantResolver& resolver, std::unique_ptr<TrialStore> store,
+                                  RunnerOptions options) {
+  return std::make_unique<Runner>(job, plan, resolver, std::move(store), std::move(options));
+}
+
+std::vector<size_t> LaunchOrder(uint64_t seed, const Round& round, size_t count) {
+  std::vector<uint32_t> words = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32),
+                                 static_cast<uint32_t>(round.number)};
+  words.insert(words.end(), round.stage.begin(), round.stage.end());
+  std::seed_seq sequence(words.begin(), words.end());
+  std::mt19937_64 random(sequence);
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), size_t{0});
+  std::shuffle(order.begin(), order.end(), random);
+  return order;
+}
+
+}  // namespace commreplay
