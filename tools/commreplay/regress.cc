@@ -1,7 +1,227 @@
-#include "tools/commreplay/command.h"
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "replay/experiment/trials/variant_parsing.h"
+#include "replay/report/comparison/comparison_report.h"
+#include "replay/report/regress/regress_report.h"
+#include "tools/commreplay/experiment_flags.h"
+#include "tools/commreplay/output.h"
+#include "tools/commreplay/values.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
+namespace {
 
-std::unique_ptr<Command> NewRegressCommand() { return nullptr; }
+// Learns the names of the flags with values that are declared to it.
+struct FlagNames : Flags {
+  void Operands(const std::string&, std::vector<std::string>&, const std::string&) override {}
+  void Switch(const std::string&, bool&, const std::string&) override {}
+  void Value(const std::string& name, const std::string&, ValueParser,
+             const std::string&) override {
+    values.insert(name);
+  }
+
+  std::set<std::string> values;
+};
+
+// Passes declarations on, and keeps what is typed for the flags that say how ranks are run.
+class RunFlagRecorder : public Flags {
+ public:
+  RunFlagRecorder(Flags& flags, std::vector<std::string>& words) : flags_(flags), words_(words) {
+    RunFlags().Declare(of_runs_);
+  }
+
+  void Operands(const std::string& name, std::vector<std::string>& values,
+                const std::string& help) override {
+    flags_.Operands(name, values, help);
+  }
+  void Switch(const std::string& name, bool& value, const std::string& help) override {
+    flags_.Switch(name, value, help);
+  }
+  void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
+             const std::string& help) override {
+    const ValueParser record = [name, parse, &words = words_](const std::string& text) {
+      const size_t equals = name == "--env" ? text.find('=') : std::string::npos;
+      words.push_back(name);
+      words.push_back(equals == std::string::npos
+                          ? text
+                          : text.substr(0, equals + 1) +
+                                ShownValue(text.substr(0, equals), text.substr(equals + 1)));
+      return parse(text);
+    };
+    flags_.Value(name, placeholder, of_runs_.values.contains(name) ? record : parse, help);
+  }
+
+ private:
+  Flags& flags_;
+  std::vector<std::string>& words_;
+  FlagNames of_runs_;
+};
+
+ValueParser VariantValue(std::optional<Variant>& variant) {
+  return [&variant](const std::string& text) {
+    CR_RETURN_IF_ERROR(AddToVariant(text, variant ? *variant : variant.emplace()));
+    variant->name = DefaultName(*variant);
+    return absl::OkStatus();
+  };
+}
+
+void AppendVariant(const std::string& flag, const Variant& variant,
+                   std::vector<std::string>& words) {
+  const size_t size_before = words.size();
+  const auto add = [&](const std::string& value) { words.insert(words.end(), {flag, value}); };
+  if (!variant.library.empty()) add("library=" + variant.library);
+  for (const auto& [name, value] : variant.variables) add(name + "=" + ShownValue(name, value));
+  if (variant.registration) add(fmt::format("register={}", Name(*variant.registration)));
+  if (words.size() == size_before) add("default");
+}
+
+// The budget is no part of it: an interval holds however long an experiment is carried on. The
+// threshold is, or a candidate that it had stopped would be paired with old baseline launches.
+std::string TextOf(const std::vector<Variant>& variants, bool bisect, double threshold) {
+  std::string text = fmt::format("regress{} --threshold {}", bisect ? " --bisect" : "", threshold);
+  for (const Variant& variant : variants)
+    text += fmt::format("\n{}: {}", variant.name, DefaultName(variant));
+  return text;
+}
+
+ExitStatus ExitStatusOf(const Regression& regression) {
+  if (regression.verdict() == Verdict::kSlower || regression.Has(Ending::kWrongData)) {
+    return ExitStatus::kVerdictFailed;
+  }
+  return regression.Has(Ending::kNotMeasured) ? ExitStatus::kRunFailed : ExitStatus::kDone;
+}
+
+class RegressCommand : public Command {
+ public:
+  Help Describe() const override {
+    return {"regress", "Tell whether a library release or a setting slows the job",
+            "commreplay regress traces/ --baseline library=old/ --candidate library=new/"};
+  }
+
+  void Declare(Flags& flags) override {
+    constexpr int32_t kMostRounds = 1000;
+    flags.Value("--baseline", "X", VariantValue(baseline_),
+                "default, library=PATH, register=HOW or NAME=VALUE; repeats add to it");
+    flags.Value("--candidate", "X", VariantValue(candidate_), "What to compare with it, likewise");
+    flags.Value("--variants", "FILE", TextValue(variants_file_), "Several candidates, in TOML");
+    flags.Switch("--bisect", bisect_, "Find the first slow one of --variants, listed oldest first");
+    flags.Value("--threshold", "PERCENT", PercentValue(rule_.comparison.threshold),
+                fmt::format("A smaller change of the step counts as none (default {:g})",
+                            100 * rule_.comparison.threshold));
+    flags.Value("--max-rounds", "N", CountValue(rule_.max_rounds, 1, kMostRounds),
+                fmt::format("Launch a variant at most this often for one verdict (default {})",
+                            rule_.max_rounds));
+    flags.Switch("--no-reproducer", no_reproducer_,
+                 "Do not look for a small workload that shows a slowdown");
+    RunFlagRecorder recorder(flags, run_words_);
+    experiment_.Declare(recorder);
+  }
+
+  absl::StatusOr<ExitStatus> Run(bool json) override {
+    CR_ASSIGN_OR_RETURN(const std::vector<Variant> variants, Variants());
+    CR_RETURN_IF_ERROR(experiment_.Prepare());
+    CR_ASSIGN_OR_RETURN(Notes notes, experiment_.Vet(variants));
+    AddNotes(notes, experiment_.job().workload.notes);
+    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
+                        experiment_.Start(TextOf(variants, bisect_, rule_.comparison.threshold)));
+    const RegressDesign design{.baseline = variants.front(),
+                               .candidates = {variants.begin() + 1, variants.end()},
+                               .rule = rule_,
+                               .bisect = bisect_,
+                               .verify = experiment_.run_options().verify,
+                               .wants_reproducer = !no_reproducer_};
+    CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
+                                                       experiment_.plan().pace, std::move(notes)));
+    regression.reproduce_command = ReproduceCommand(regression);
+    CR_RETURN_IF_ERROR(Deliver(regression, json));
+    return ExitStatusOf(regression);
+  }
+
+ private:
+  // The baseline comes first.
+  absl::StatusOr<std::vector<Variant>> Variants() const {
+    std::vector<Variant> variants;
+    if (!variants_file_.empty()) {
+      CR_ASSIGN_OR_RETURN(variants, ReadVariantsFile(variants_file_));
+    } else if (bisect_) {
+      return InputError("--bisect needs the releases, oldest first, in a file for --variants");
+    }
+    if (candidate_) {
+      if (std::ranges::count(variants, candidate_->name, &Variant::name) > 0) {
+        return InputError("{} has a variant called {}, as --candidate is; rename it",
+                          variants_file_, candidate_->name);
+      }
+      variants.push_back(*candidate_);
+    }
+    const auto in_file = std::ranges::find(variants, "baseline", &Variant::name);
+    if (in_file != variants.end()) {
+      if (baseline_)
+        return InputError("{} has a baseline already; drop --baseline", variants_file_);
+      std::rotate(variants.begin(), in_file, in_file + 1);
+    } else if (baseline_ || !bisect_) {
+      Variant baseline = baseline_.value_or(Variant{.name = DefaultName({})});
+      while (std::ranges::count(variants, baseline.name, &Variant::name) > 0)
+        baseline.name += " (baseline)";
+      variants.insert(variants.begin(), std::move(baseline));
+    }
+    if (variants.size() > 1) return variants;
+    if (bisect_) return InputError("{} lists one release; --bisect needs two", variants_file_);
+    return InputError(
+        "there is nothing to compare with the baseline; add --candidate library=PATH, --candidate "
+        "NAME=VALUE or --variants FILE");
+  }
+
+  std::filesystem::path PathOf(std::string_view name) const {
+    return experiment_.result().folder() / name;
+  }
+
+  std::string ReproduceCommand(const Regression& regression) const {
+    if (!regression.reproducer || regression.reproducer->file.empty()) return "";
+    const ReproducerTry& confirmed = regression.reproducer->tries.back();
+    std::vector<std::string> words = {"commreplay", "regress", PathOf(kReproducerName).string()};
+    AppendVariant("--baseline", regression.design.baseline, words);
+    AppendVariant("--candidate", confirmed.outcome.candidate, words);
+    words.insert(words.end(),
+                 {"--pace", std::string(Name(confirmed.pace)), "--threshold",
+                  fmt::format("{:g}", 100 * rule_.comparison.threshold), "--no-reproducer"});
+    if (rule_.max_rounds > ContestRule().max_rounds)
+      words.insert(words.end(), {"--max-rounds", std::to_string(rule_.max_rounds)});
+    words.insert(words.end(), run_words_.begin(), run_words_.end());
+    if (experiment_.run_options().gpu.cuda_graph) words.emplace_back("--cuda-graph");
+    return ShellWords(words);
+  }
+
+  // result.json comes last, since it marks the experiment as finished.
+  absl::Status Deliver(const Regression& regression, bool json) const {
+    if (regression.reproduce_command.empty()) {
+      // One from an earlier result must not pass for this one's.
+      std::error_code absent;
+      std::filesystem::remove(PathOf(kReproducerName), absent);
+    } else {
+      CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kReproducerName), regression.reproducer->file));
+    }
+    CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kMarkdownName), RegressionMarkdown(regression)));
+    CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kJunitName), RegressionJunit(regression)));
+    const ResultFlags& result = experiment_.result();
+    return result.Deliver(RegressionDocument(regression),
+                          FormatRegression(regression, result.detail()), json);
+  }
+
+  ExperimentFlags experiment_;
+  std::optional<Variant> baseline_;
+  std::optional<Variant> candidate_;
+  std::string variants_file_;
+  ContestRule rule_;
+  bool bisect_ = false;
+  bool no_reproducer_ = false;
+  // The flags of RunFlags that were given, with their values.
+  std::vector<std::string> run_words_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewRegressCommand() { return std::make_unique<RegressCommand>(); }
 
 }  // namespace commreplay
