@@ -9,6 +9,11 @@ namespace commreplay {
 // Absent for no samples.
 std::optional<double> Median(std::vector<double> samples);
 std::optional<double> Mean(const std::vector<double>& samples);
+// `fraction` is from 0 to 1. Between two samples, it interpolates.
+std::optional<double> Quantile(std::vector<double> samples, double fraction);
+
+// Adds each sample to the total at its index.
+void AddEach(const std::vector<double>& samples, std::vector<double>& totals);
 
 // Absent unless both are known and the divisor is positive.
 std::optional<double> Ratio(std::optional<double> dividend, std::optional<double> divisor);

@@ -96,11 +96,6 @@ void NoteUntested(Comparison& comparison) {
                   comparison.classes.size(), kMostTestedClasses, 100 * tested_us / all_us));
 }
 
-void Accumulate(const std::vector<double>& times, std::vector<double>& totals) {
-  totals.resize(times.size());
-  std::ranges::transform(totals, times, totals.begin(), std::plus());
-}
-
 }  // namespace
 
 const ClassTime* FindClass(const Measurement& launch, const ClassId& id) {
@@ -117,8 +112,8 @@ std::optional<ClassSeries> AddClassChanges(std::span<const Measurement> baseline
   const size_t tested = std::min(timed.size(), kMostTestedClasses);
   ClassSeries total;
   for (auto& [series, change] : timed) {
-    Accumulate(series.baseline_us, total.baseline_us);
-    Accumulate(series.candidate_us, total.candidate_us);
+    AddEach(series.baseline_us, total.baseline_us);
+    AddEach(series.candidate_us, total.candidate_us);
     if (comparison.classes.size() < tested) {
       change.tested = true;
       change.estimate = estimate(series, comparison.rule.error_rate / static_cast<double>(tested));

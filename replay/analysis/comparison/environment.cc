@@ -55,13 +55,16 @@ NamedValues ValuesOf(const RunOptions& options) {
                         {"call_timing", std::string(Name(gpu.call_timing))},
                         {"bind", gpu.bind ? "gpu" : "none"}};
   for (const CommunicatorSetting& setting : gpu.communicator_settings) {
-    values["comm " + setting.group + (setting.group.empty() ? "" : ":") + setting.field] =
-        setting.value;
+    values[NameOfCommunicatorSetting(setting.group, setting.field)] = setting.value;
   }
   return values;
 }
 
 }  // namespace
+
+std::string NameOfCommunicatorSetting(const std::string& group, const std::string& field) {
+  return "comm " + (group.empty() ? field : group + ":" + field);
+}
 
 NamedValues EnvironmentOf(const Result& result) {
   std::vector<NamedValues> of_ranks;

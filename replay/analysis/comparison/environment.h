@@ -22,6 +22,9 @@ inline constexpr char kLibraryVersion[] = "library version";
 inline constexpr char kOfHostGroups[] = "CPU groups' ";
 }  // namespace environment_name
 
+// `group` is empty for all groups.
+std::string NameOfCommunicatorSetting(const std::string& group, const std::string& field);
+
 // Run options have the names and words of a stored result's "settings".
 NamedValues EnvironmentOf(const Result& result);
 

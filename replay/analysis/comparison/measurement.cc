@@ -31,9 +31,7 @@ std::map<ClassId, CallsOfClass> CallsByClass(const Result& result) {
     calls.group = call_class.group;
     ++calls.count;
     calls.choices.insert(call.choices.begin(), call.choices.end());
-    const std::vector<double>& samples = call.transfer_samples_us;
-    calls.samples_us.resize(std::max(calls.samples_us.size(), samples.size()));
-    for (size_t pass = 0; pass < samples.size(); ++pass) calls.samples_us[pass] += samples[pass];
+    AddEach(call.transfer_samples_us, calls.samples_us);
   }
   return by_class;
 }

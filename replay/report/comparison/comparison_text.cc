@@ -9,7 +9,7 @@ constexpr size_t kMostNotesShown = 8;
 
 std::string Percent(double fraction) { return fmt::format("{:.4g}%", 100 * fraction); }
 
-// "its step changes by +12.0% (95% interval +9.1% to +15.0%)".
+// "the step changes by +12.0% (95% interval +9.1% to +15.0%)".
 std::string Evidence(const Comparison& comparison, const RatioEstimate& step) {
   const std::string change =
       fmt::format("the {} changes by {}", comparison.quantity, FormatChange(step.ratio));

@@ -1,0 +1,220 @@
+#include "replay/analysis/comparison/stored_comparison.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "fmt/format.h"
+#include "fmt/ranges.h"
+#include "replay/analysis/comparison/circumstances.h"
+#include "replay/analysis/comparison/class_changes.h"
+#include "replay/analysis/comparison/unpaired_ratio.h"
+#include "replay/analysis/statistics.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+using Launches = std::vector<StoredLaunch>;
+using Iterations = std::vector<std::vector<double>>;
+
+constexpr size_t kMostDifferencesNamed = 4;
+
+// Each of these brings many other differences with it.
+NamedValues OutlineOf(const StoredLaunch& launch) {
+  NamedValues outline = {{"command", launch.is_sweep ? "bench" : "replay"},
+                         {"world size", std::to_string(launch.world_size)}};
+  const NamedValues& environment = launch.measurement.environment;
+  if (const auto pace = environment.find(environment_name::kPace);
+      pace != environment.end() && !launch.is_sweep) {
+    outline.insert(*pace);
+  }
+  return outline;
+}
+
+absl::Status CheckSameWorkload(const StoredLaunch& first, const StoredLaunch& second) {
+  std::vector<EnvironmentChange> changes = Differences(OutlineOf(first), OutlineOf(second));
+  if (changes.empty()) changes = Differences(first.workload, second.workload);
+  if (changes.empty()) return absl::OkStatus();
+  std::vector<std::string> named;
+  for (const EnvironmentChange& change : changes) {
+    if (named.size() == kMostDifferencesNamed) {
+      named.push_back(fmt::format("and {} more", changes.size() - named.size()));
+      break;
+    }
+    named.push_back(fmt::format("{}: {:.60} against {:.60}", change.name,
+                                change.baseline.value_or("none"),
+                                change.candidate.value_or("none")));
+  }
+  return InputError(
+      "{} and {} are of different workloads ({}), so their times cannot be compared; run the same "
+      "trace or sweep, with the same pace and transforms, on both sides",
+      first.path, second.path, fmt::join(named, "; "));
+}
+
+// No two runs agree to the nanosecond throughout.
+bool IsSameLaunch(const StoredLaunch& first, const StoredLaunch& second) {
+  return first.measurement.step_us == second.measurement.step_us &&
+         first.measurement.step_samples_us == second.measurement.step_samples_us &&
+         first.class_samples_us == second.class_samples_us;
+}
+
+bool Holds(const Launches& launches, const StoredLaunch& launch) {
+  return std::ranges::any_of(launches, [&](const auto& one) { return IsSameLaunch(one, launch); });
+}
+
+Launches WithoutRepeats(Launches launches, const Launches& counted, Notes& notes) {
+  Launches kept;
+  for (StoredLaunch& launch : launches) {
+    if (!Holds(kept, launch) && !Holds(counted, launch)) {
+      kept.push_back(std::move(launch));
+      continue;
+    }
+    AddNote(notes, note_kind::kSkipped,
+            fmt::format("{} is a launch that is given twice. It counts once.", launch.path));
+  }
+  return kept;
+}
+
+// Returns whether the sides are the same launches. If not, none is left on both.
+bool SeparateSides(Launches& baseline, Launches& candidate, Notes& notes) {
+  baseline = WithoutRepeats(std::move(baseline), {}, notes);
+  candidate = WithoutRepeats(std::move(candidate), {}, notes);
+  Launches& larger = baseline.size() >= candidate.size() ? baseline : candidate;
+  const Launches& smaller = &larger == &baseline ? candidate : baseline;
+  if (std::ranges::all_of(larger, [&](const auto& one) { return Holds(smaller, one); }))
+    return true;
+  larger = WithoutRepeats(std::move(larger), smaller, notes);
+  return false;
+}
+
+Iterations StepIterations(const Launches& launches) {
+  Iterations iterations;
+  for (const StoredLaunch& launch : launches) {
+    iterations.push_back(launch.measurement.step_samples_us);
+  }
+  return iterations;
+}
+
+// Every launch has timed the class.
+Iterations ClassIterations(const Launches& launches, const ClassId& id) {
+  Iterations iterations;
+  for (const auto& launch : launches) {
+    const Measurement& measurement = launch.measurement;
+    iterations.push_back(
+        launch.class_samples_us[FindClass(measurement, id) - measurement.classes.data()]);
+  }
+  return iterations;
+}
+
+// Of all calls together. Every launch has timed some.
+Iterations TransferIterations(const Launches& launches) {
+  Iterations iterations;
+  for (const StoredLaunch& launch : launches) {
+    std::vector<double>& totals = iterations.emplace_back();
+    for (const std::vector<double>& samples : launch.class_samples_us) AddEach(samples, totals);
+  }
+  return iterations;
+}
+
+std::vector<Measurement> MeasurementsOf(const Launches& launches, std::vector<double>& steps_us) {
+  std::vector<Measurement> measurements;
+  for (const StoredLaunch& launch : launches) {
+    measurements.push_back(launch.measurement);
+    steps_us.push_back(launch.measurement.step_us);
+  }
+  return measurements;
+}
+
+void NoteMethod(Comparison& comparison) {
+  const auto note = [&](std::string message) {
+    AddNote(comparison.notes, note_kind::kTiming, std::move(message));
+  };
+  if (comparison.method == Method::kIdentical) {
+    note("A result was compared with itself, which shows nothing about noise or change.");
+    return;
+  }
+  if (comparison.method == Method::kAllowance) {
+    const size_t before = comparison.baseline_us.size();
+    const size_t after = comparison.candidate_us.size();
+    note(fmt::format(
+        "{} can show only a gross change, since launches differ more than the iterations within "
+        "one. The range is no confidence interval: it is the iterations' spread, widened by an "
+        "assumed {:.4g}% (--launch-noise). Four or more launches a side give a real interval.",
+        before + after == 2 ? "One launch a side"
+                            : fmt::format("{} against {} launches", before, after),
+        100 * comparison.rule.launch_noise));
+  }
+  note(
+      "The launches were not interleaved, so a drift of the machine between the sides is not "
+      "excluded. `commreplay regress` excludes it.");
+}
+
+void EstimateStep(const Launches& baseline, const Launches& candidate, Comparison& comparison) {
+  const ComparisonRule& rule = comparison.rule;
+  comparison.method = Method::kRankSum;
+  comparison.step =
+      EstimateRankSumRatio(comparison.baseline_us, comparison.candidate_us, rule.error_rate);
+  if (!comparison.step) {
+    comparison.method = Method::kAllowance;
+    comparison.step = EstimateRatioWithAllowance(StepIterations(baseline),
+                                                 StepIterations(candidate), rule.launch_noise);
+  }
+  comparison.verdict = VerdictOn(*comparison.step, rule.threshold);
+}
+
+void EstimateClasses(const Launches& baseline, std::span<const Measurement> before,
+                     const Launches& candidate, std::span<const Measurement> after,
+                     Comparison& comparison) {
+  const ComparisonRule& rule = comparison.rule;
+  bool allowed = false;
+  const auto estimate = [&](const ClassSeries& series, double error_rate) {
+    const auto ranked = EstimateRankSumRatio(series.baseline_us, series.candidate_us, error_rate);
+    if (ranked) return *ranked;
+    allowed = true;
+    return EstimateRatioWithAllowance(ClassIterations(baseline, series.id),
+                                      ClassIterations(candidate, series.id), rule.launch_noise);
+  };
+  const std::optional<ClassSeries> total = AddClassChanges(before, after, estimate, comparison);
+  if (!total) return;
+  comparison.transfer =
+      EstimateRankSumRatio(total->baseline_us, total->candidate_us, rule.error_rate)
+          .value_or(EstimateRatioWithAllowance(TransferIterations(baseline),
+                                               TransferIterations(candidate), rule.launch_noise));
+  if (allowed && comparison.method == Method::kRankSum) {
+    AddNote(comparison.notes, note_kind::kTiming,
+            fmt::format("The launches are too few to give each class of calls an interval. Their "
+                        "ranges are the iterations' spread, widened by an assumed {:.4g}% "
+                        "(--launch-noise).",
+                        100 * rule.launch_noise));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Comparison> CompareStored(Launches baseline, Launches candidate,
+                                         const ComparisonRule& rule) {
+  for (const Launches* side : {&baseline, &candidate}) {
+    for (const StoredLaunch& launch : *side) {
+      CR_RETURN_IF_ERROR(CheckSameWorkload(baseline.front(), launch));
+    }
+  }
+  Comparison comparison{.rule = rule};
+  if (baseline.front().is_sweep) comparison.quantity = "geometric mean of the rows";
+  const bool identical = SeparateSides(baseline, candidate, comparison.notes);
+  const std::vector<Measurement> before = MeasurementsOf(baseline, comparison.baseline_us);
+  const std::vector<Measurement> after = MeasurementsOf(candidate, comparison.candidate_us);
+  if (identical) {
+    comparison.method = Method::kIdentical;
+    comparison.verdict = Verdict::kSame;
+    comparison.step = RatioEstimate();
+    NoteMethod(comparison);
+  } else {
+    EstimateStep(baseline, candidate, comparison);
+    NoteMethod(comparison);
+    EstimateClasses(baseline, before, candidate, after, comparison);
+  }
+  AddCircumstances(before, after, comparison);
+  return comparison;
+}
+
+}  // namespace commreplay

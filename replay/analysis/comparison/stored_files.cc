@@ -1,0 +1,103 @@
+#include "replay/analysis/comparison/stored_files.h"
+
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "trace_schema/io/input_files.h"
+#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/read_up_to.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+constexpr int kNewestResultFormat = 1;
+constexpr int64_t kMostResultBytes = int64_t{1} << 30;
+// The rank-sum interval holds a ratio for each pair of launches.
+constexpr size_t kMostLaunches = 1000;
+constexpr std::string_view kRemedy = "give the result.json of a replay or a bench, or its folder";
+
+// A tool that sorts keys puts the calls first.
+bool MayBeOurs(std::string_view head) {
+  return head.find("\"format_version\"") != std::string_view::npos ||
+         head.find("\"bus_bytes\"") != std::string_view::npos;
+}
+
+absl::StatusOr<JsonDocument> Parse(const InputStream& stream, int64_t file_size) {
+  std::string text;
+  if (file_size <= kMostResultBytes) {
+    CR_RETURN_IF_ERROR(ReadUpTo(stream.bytes, kMostResultBytes, text));
+  }
+  if (file_size > kMostResultBytes || std::ssize(text) > kMostResultBytes) {
+    return InputError("it passes the limit of 1 GiB; replay fewer steps or iterations");
+  }
+  absl::StatusOr<JsonDocument> document = JsonDocument::Parse(text);
+  if (document.ok()) return document;
+  return InputError("it is damaged or cut short ({}); copy or run it again",
+                    Message(document.status()));
+}
+
+struct Expectation {
+  // It is no unrelated file.
+  bool is_ours = false;
+  // Nor is it the document of another command.
+  bool is_launch = false;
+};
+
+// Absent for what may be skipped.
+absl::StatusOr<std::optional<StoredLaunch>> ReadLaunch(const InputStream& stream, int64_t file_size,
+                                                       Expectation expected, Notes& notes) {
+  const auto unrelated = [&]() -> absl::StatusOr<std::optional<StoredLaunch>> {
+    if (expected.is_ours) return InputError("it is no result of commreplay; {}", kRemedy);
+    return std::nullopt;
+  };
+  if (!MayBeOurs(stream.head)) return unrelated();
+  CR_ASSIGN_OR_RETURN(const JsonDocument document, Parse(stream, file_size));
+  const std::optional<int64_t> format = document.root().Find("format_version").AsInt();
+  const std::optional<std::string_view> command = document.root().Find("document").AsString();
+  if (!command || !(format >= 1)) return unrelated();
+  if (format > kNewestResultFormat) {
+    return InputError("it has format {}, of a later commreplay; upgrade this one", *format);
+  }
+  if (command != "replay" && command != "bench") {
+    if (expected.is_launch) {
+      return InputError("it is a document of `{}`, not one launch; {}", *command, kRemedy);
+    }
+    AddNote(notes, note_kind::kSkipped,
+            fmt::format("{} is skipped: it is a document of `{}`.", stream.name, *command));
+    return std::nullopt;
+  }
+  CR_ASSIGN_OR_RETURN(StoredLaunch launch, DecodeLaunch(document.root()));
+  if (launch.measurement.verified == false) {
+    return InputError("that run gave wrong data, so its times mean nothing; leave it out");
+  }
+  launch.path = stream.name;
+  return launch;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, Notes& notes) {
+  CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles({&path, 1}));
+  std::vector<StoredLaunch> launches;
+  for (const InputFile& file : files) {
+    const std::filesystem::path name = std::filesystem::path(file.path).filename();
+    if (!file.named_by_user && name.string().find(".json") == std::string::npos) continue;
+    std::error_code absent;
+    const Expectation expected{
+        .is_ours = file.named_by_user || name == "result.json",
+        .is_launch = file.named_by_user ||
+                     std::filesystem::equivalent(file.path, path + "/result.json", absent)};
+    CR_RETURN_IF_ERROR(ForEachStream(file, [&](const InputStream& stream) {
+      auto launch = ReadLaunch(stream, file.size, expected, notes);
+      if (launch.ok() && *launch) launches.push_back(**std::move(launch));
+      if (launches.size() <= kMostLaunches) return InContext(launch.status(), stream.name);
+      return InputError("{} passes the limit of {} results; give fewer", path, kMostLaunches);
+    }));
+  }
+  if (launches.empty()) return InputError("{} holds no result; {}", path, kRemedy);
+  return launches;
+}
+
+}  // namespace commreplay

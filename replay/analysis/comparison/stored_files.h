@@ -1,0 +1,18 @@
+#ifndef COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_STORED_FILES_H_
+#define COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_STORED_FILES_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "replay/analysis/comparison/stored_launch.h"
+
+namespace commreplay {
+
+// The launches in a result's file, or in depth in a folder; at least one. Other documents of ours
+// in a folder are skipped with a note, but a damaged result is an error.
+absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, Notes& notes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_STORED_FILES_H_
