@@ -56,6 +56,15 @@ def test_several_launches_give_an_interval_and_name_the_class(commreplay, store)
         assert commreplay.json("compare", "a", "b", "--threshold", threshold)["verdict"] == "same"
 
 
+def test_one_launch_names_no_class_unless_the_step_changed(commreplay, store):
+    def slow_calls(document):
+        for call in document["calls"]:
+            call["samples_us"] = [9 * time for time in call["samples_us"]]
+
+    document = commreplay.json("compare", store("a"), store("b", 1.01, slow_calls))
+    assert [row["changed"] for row in document["classes"]] == [False] * 3
+
+
 def test_copies_of_a_launch_are_no_further_evidence(commreplay, store):
     for copy in range(5):
         store(f"a/{copy}")

@@ -29,7 +29,14 @@ void AddBackend(const BackendInfo& backend, const std::string& prefix, NamedValu
 NamedValues ValuesOf(const RankEnvironment& rank) {
   NamedValues values = rank.variables;
   for (const Setting& setting : rank.settings) {
-    values[setting.name] = setting.effective.value_or(setting.requested + " (no effect)");
+    if (setting.effective) continue;
+    const auto variable = rank.variables.find(setting.name);
+    values[setting.name] =
+        (variable == rank.variables.end() ? setting.requested : variable->second) + " (no effect)";
+  }
+  // A name comes once for each source, and those that were overridden have no effect.
+  for (const Setting& setting : rank.settings) {
+    if (setting.effective) values[setting.name] = *setting.effective;
   }
   values["hosts"] = rank.host;
   values["cores per host"] = std::to_string(rank.host_cores);

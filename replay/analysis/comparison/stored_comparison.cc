@@ -146,7 +146,7 @@ void NoteMethod(Comparison& comparison) {
   }
   note(
       "The launches were not interleaved, so a drift of the machine between the sides is not "
-      "excluded. `commreplay regress` excludes it.");
+      "excluded. The regress command excludes it.");
 }
 
 void EstimateStep(const Launches& baseline, const Launches& candidate, Comparison& comparison) {
@@ -166,13 +166,19 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
                      const Launches& candidate, std::span<const Measurement> after,
                      Comparison& comparison) {
   const ComparisonRule& rule = comparison.rule;
-  bool allowed = false;
+  // The allowance has no error rate to divide among the classes. So it may explain a change of the
+  // step, but not claim one of its own.
+  const bool step_changed =
+      comparison.verdict == Verdict::kSlower || comparison.verdict == Verdict::kFaster;
+  bool too_few = false;
   const auto estimate = [&](const ClassSeries& series, double error_rate) {
     const auto ranked = EstimateRankSumRatio(series.baseline_us, series.candidate_us, error_rate);
     if (ranked) return *ranked;
-    allowed = true;
-    return EstimateRatioWithAllowance(ClassIterations(baseline, series.id),
-                                      ClassIterations(candidate, series.id), rule.launch_noise);
+    too_few = true;
+    const RatioEstimate range =
+        EstimateRatioWithAllowance(ClassIterations(baseline, series.id),
+                                   ClassIterations(candidate, series.id), rule.launch_noise);
+    return step_changed ? range : RatioEstimate{.ratio = range.ratio};
   };
   const std::optional<ClassSeries> total = AddClassChanges(before, after, estimate, comparison);
   if (!total) return;
@@ -180,13 +186,14 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
       EstimateRankSumRatio(total->baseline_us, total->candidate_us, rule.error_rate)
           .value_or(EstimateRatioWithAllowance(TransferIterations(baseline),
                                                TransferIterations(candidate), rule.launch_noise));
-  if (allowed && comparison.method == Method::kRankSum) {
-    AddNote(comparison.notes, note_kind::kTiming,
-            fmt::format("The launches are too few to give each class of calls an interval. Their "
-                        "ranges are the iterations' spread, widened by an assumed {:.4g}% "
-                        "(--launch-noise).",
-                        100 * rule.launch_noise));
+  if (!too_few || comparison.method != Method::kRankSum) return;
+  std::string message = "The launches are too few to give each class of calls an interval.";
+  if (step_changed) {
+    message += fmt::format(
+        " Their ranges are the iterations' spread, widened by an assumed {:.4g}% (--launch-noise).",
+        100 * rule.launch_noise);
   }
+  AddNote(comparison.notes, note_kind::kTiming, std::move(message));
 }
 
 }  // namespace

@@ -1,1 +1,2 @@
-commreplay_test(comparison_test SOURCES paired_ratio_test.cc LIBRARIES replay)
+commreplay_test(comparison_test LIBRARIES replay
+  SOURCES comparison_report_test.cc comparison_test.cc paired_ratio_test.cc unpaired_ratio_test.cc)
