@@ -1,0 +1,62 @@
+#include "replay/experiment/tune/confirmation.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+// Giving up early can only lose a gain, never claim a false one.
+bool IsSettled(const Comparison& comparison) {
+  if (comparison.verdict != Verdict::kInconclusive) return true;
+  const std::optional<RatioEstimate>& step = comparison.step;
+  return step && step->low && step->ratio > 1 - comparison.rule.threshold;
+}
+
+}  // namespace
+
+Variant DefaultVariant() { return {.name = Describe(Level())}; }
+
+int32_t TrialsToConfirm(const ConfirmOptions& options) {
+  return 1 + 2 * std::min(options.most_rounds, FewestRoundsFor(options.rule.error_rate) * 3 / 2);
+}
+
+absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string& label,
+                                     const ConfirmOptions& options, Trials& trials) {
+  Confirmation confirmation = {.variant = candidate};
+  trials.Expect(TrialsToConfirm(options));
+  CR_ASSIGN_OR_RETURN(const std::vector<Trial> check,
+                      trials.Run({.stage = "verify" + label, .verify = true}, {&candidate, 1}));
+  confirmation.fault = FaultOf(check.front(), candidate);
+  if (confirmation.fault) return confirmation;
+  confirmation.verified = true;
+
+  const std::array sides = {DefaultVariant(), candidate};
+  const int32_t fewest = FewestRoundsFor(options.rule.error_rate);
+  std::vector<Measurement> of_default;
+  std::vector<Measurement> of_candidate;
+  for (int32_t round = 0; round < std::max(options.most_rounds, fewest); ++round) {
+    if (round >= fewest && trials.TimeSpent() >= 1) break;
+    trials.Expect(std::max(TrialsToConfirm(options) - 1 - 2 * round, 2));
+    CR_ASSIGN_OR_RETURN(const std::vector<Trial> pair,
+                        trials.Run({.stage = "confirm" + label, .number = round}, sides));
+    confirmation.fault = FaultOf(pair[1], candidate);
+    if (confirmation.fault) {
+      confirmation.comparison.reset();
+      break;
+    }
+    const std::optional<Measurement>& standard = pair[0].measurement;
+    const std::optional<Measurement>& own = pair[1].measurement;
+    if (!standard || !own) continue;
+    of_default.push_back(*standard);
+    of_candidate.push_back(*own);
+    confirmation.comparison = CompareRounds(of_default, of_candidate, options.rule);
+    if (IsSettled(*confirmation.comparison)) break;
+  }
+  return confirmation;
+}
+
+}  // namespace commreplay

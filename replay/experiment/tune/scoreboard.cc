@@ -1,0 +1,147 @@
+#include "replay/experiment/tune/scoreboard.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/strings/match.h"
+#include "replay/analysis/statistics.h"
+#include "replay/experiment/tune/subject.h"
+#include "replay/settings/finding.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+std::optional<std::string> WhyIneffective(const std::string& name, const Measurement& measurement) {
+  for (const Note& note : measurement.notes) {
+    if (note.kind == note_kind::kSetting && note.message.starts_with(name + "=") &&
+        (absl::StrContains(note.message, "has no effect") ||
+         absl::StrContains(note.message, "is not a valid value"))) {
+      return note.message;
+    }
+  }
+  if (!IsLibraryVariable(name)) return std::nullopt;
+  const auto found = measurement.environment.find(name);
+  if (found != measurement.environment.end() && HoldsOnAllRanks(found->second)) return std::nullopt;
+  return name + " did not take effect on the ranks";
+}
+
+// The mean of all but the extremes, which a stalled launch would spoil.
+double TrimmedMean(std::vector<double> values) {
+  std::ranges::sort(values);
+  const auto trimmed = (std::ssize(values) + 2) / 5;
+  return Mean({values.begin() + trimmed, values.end() - trimmed}).value_or(0);
+}
+
+}  // namespace
+
+std::string_view Name(Fault::Cause cause) {
+  constexpr auto kNames = std::to_array<std::string_view>({"failed", "no_effect", "wrong_data"});
+  return kNames.at(static_cast<size_t>(cause));
+}
+
+std::optional<Fault> FaultOf(const Trial& trial, const Variant& variant) {
+  using enum Fault::Cause;
+  if (trial.wrong_data) return Fault{kWrongData, trial.error};
+  if (!trial.measurement) return Fault{kFailed, trial.error};
+  if (trial.measurement->step_us <= 0) return Fault{kFailed, "the step took no time"};
+  for (const auto& [name, value] : variant.variables) {
+    if (auto why = WhyIneffective(name, *trial.measurement)) return Fault{kNoEffect, *why};
+  }
+  return std::nullopt;
+}
+
+absl::Status Scoreboard::Run(int32_t round, const std::vector<Point>& points) {
+  std::vector<Variant> variants;
+  variants.reserve(points.size());
+  for (const Point& point : points) variants.push_back(space_.VariantOf(point));
+  CR_ASSIGN_OR_RETURN(const std::vector<Trial> trials,
+                      trials_.Run({.stage = kSearchStage, .number = round}, variants));
+  for (size_t i = 0; i < points.size(); ++i) {
+    Entry& entry = entries_[points[i]];
+    ++entry.launches;
+    ++launches_;
+    const std::optional<Fault> fault = FaultOf(trials[i], variants[i]);
+    const std::optional<Measurement>& measurement = trials[i].measurement;
+    if (!fault && measurement) {
+      entry.step_us_by_round[round] = measurement->step_us;
+      steps_us_by_round_[round].push_back(measurement->step_us);
+    } else if (points[i] != space_.origin()) {
+      entry.fault = fault;
+      out_.push_back(points[i]);
+    }
+  }
+  middle_us_by_round_[round] = Median(steps_us_by_round_[round]).value_or(0);
+  return absl::OkStatus();
+}
+
+bool Scoreboard::IsOut(const Point& point) const {
+  return Tried(point) && entries_.at(point).fault;
+}
+
+bool Scoreboard::InheritsFault(const Point& point) const {
+  return std::ranges::any_of(out_, [&](const Point& faulty) {
+    return std::ranges::equal(faulty, point, [](int32_t a, int32_t b) { return a == 0 || a == b; });
+  });
+}
+
+std::vector<Point> Scoreboard::Contenders() const {
+  std::vector<Point> points;
+  for (const auto& [point, entry] : entries_) {
+    if (!entry.fault && !entry.step_us_by_round.empty()) points.push_back(point);
+  }
+  return points;
+}
+
+std::vector<Observation> Scoreboard::Observations() const {
+  std::vector<Observation> observations;
+  for (const Point& point : Contenders()) {
+    for (const auto& [round, step_us] : entries_.at(point).step_us_by_round) {
+      observations.push_back({point, round, step_us});
+    }
+  }
+  return observations;
+}
+
+double Scoreboard::LevelIn(const Entry& entry, const std::vector<int32_t>& rounds) const {
+  std::vector<double> levels;
+  levels.reserve(rounds.size());
+  for (const int32_t round : rounds) {
+    levels.push_back(std::log(entry.step_us_by_round.at(round) / middle_us_by_round_.at(round)));
+  }
+  return TrimmedMean(std::move(levels));
+}
+
+double Scoreboard::Level(const Point& point) const {
+  const Entry& entry = entries_.at(point);
+  std::vector<int32_t> rounds;
+  rounds.reserve(entry.step_us_by_round.size());
+  for (const auto& [round, step_us] : entry.step_us_by_round) rounds.push_back(round);
+  return LevelIn(entry, rounds);
+}
+
+Standing Scoreboard::StandingOf(const Point& point) const {
+  const Entry& entry = entries_.at(point);
+  const Entry& standard = entries_.at(space_.origin());
+  Standing standing = {
+      .variant = space_.VariantOf(point), .launches = entry.launches, .fault = entry.fault};
+  std::vector<int32_t> shared;
+  for (const auto& [round, step_us] : entry.step_us_by_round) {
+    if (standard.step_us_by_round.contains(round)) shared.push_back(round);
+  }
+  if (!shared.empty() && !entry.fault) {
+    standing.ratio = std::exp(LevelIn(entry, shared) - LevelIn(standard, shared));
+  }
+  return standing;
+}
+
+std::vector<Standing> Scoreboard::Standings(const std::vector<Point>& ranked) const {
+  std::vector<Standing> standings;
+  standings.reserve(ranked.size() + out_.size());
+  for (const Point& point : ranked) standings.push_back(StandingOf(point));
+  for (const Point& point : out_) standings.push_back(StandingOf(point));
+  return standings;
+}
+
+}  // namespace commreplay

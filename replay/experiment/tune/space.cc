@@ -1,0 +1,128 @@
+#include "replay/experiment/tune/space.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "fmt/ranges.h"
+#include "replay/analysis/option_words.h"
+
+namespace commreplay {
+
+std::string Describe(const Level& level) {
+  std::vector<std::string> words;
+  words.reserve(level.variables.size() + 1);
+  for (const auto& [name, value] : level.variables) {
+    words.push_back(fmt::format("{}={}", name, value));
+  }
+  if (level.registration) {
+    words.push_back(fmt::format("register={}", Name(*level.registration)));
+  }
+  return words.empty() ? "default" : fmt::format("{}", fmt::join(words, " "));
+}
+
+int32_t Distance(const Point& a, const Point& b) {
+  int32_t differing = 0;
+  for (size_t factor = 0; factor < a.size(); ++factor) differing += a[factor] != b[factor] ? 1 : 0;
+  return differing;
+}
+
+double CountCombinations(const std::vector<Factor>& factors) {
+  double count = 1;
+  for (const Factor& factor : factors) count *= static_cast<double>(factor.levels.size() + 1);
+  return count;
+}
+
+Space::Space(SpaceDesign design, VariableMap base, Judge judge)
+    : design_(std::move(design)), base_(std::move(base)), judge_(std::move(judge)) {
+  // Of points that run alike the first is kept, so the simplest are judged first.
+  Admits(origin());
+  Neighbours(origin());
+  if (CountCombinations(design_.factors) <= kMostListedPoints) List();
+}
+
+void Space::List() {
+  std::vector<Point> points = {origin()};
+  for (size_t factor = 0; factor < design_.factors.size(); ++factor) {
+    const size_t without = points.size();
+    for (int32_t level = 1; level <= std::ssize(design_.factors[factor].levels); ++level) {
+      for (size_t i = 0; i < without; ++i) points.emplace_back(points[i])[factor] = level;
+    }
+  }
+  std::ranges::stable_sort(points, {}, [&](const Point& p) { return Distance(p, origin()); });
+  for (Point& point : points) {
+    if (Admits(point)) listed_.push_back(std::move(point));
+  }
+}
+
+Variant Space::VariantOf(const Point& point) const {
+  Level all;
+  for (size_t i = 0; i < point.size(); ++i) {
+    if (point[i] == 0) continue;
+    const Factor& factor = design_.factors[i];
+    const Level& level = factor.levels[point[i] - 1];
+    if (level.registration) all.registration = level.registration;
+    for (const auto& [name, value] : level.variables) {
+      std::string& text = all.variables[name];
+      if (text.empty() && base_.contains(name)) text = base_.at(name);
+      if (factor.appends && !text.empty()) {
+        text.append(";").append(value);
+      } else {
+        text = value;
+      }
+    }
+  }
+  return {.name = Describe(all), .variables = all.variables, .registration = all.registration};
+}
+
+bool Space::Admits(const Point& point) {
+  if (const auto known = admitted_.find(point); known != admitted_.end()) return known->second;
+  const Variant variant = VariantOf(point);
+  Ruling ruling = judge_(variant);
+  if (point == origin()) ruling.objection.clear();
+  if (ruling.objection.empty()) {
+    const auto [twin, is_new] = name_by_effect_.emplace(std::move(ruling.effective), variant.name);
+    if (is_new) return admitted_[point] = true;
+    ruling.objection = "the same as " + twin->second;
+  }
+  const auto [entry, is_new] =
+      left_out_by_reason_.emplace(ruling.objection, design_.left_out.size());
+  if (is_new) {
+    design_.left_out.push_back({.settings = variant.name, .reason = ruling.objection});
+  } else {
+    ++design_.left_out[entry->second].points;
+  }
+  return admitted_[point] = false;
+}
+
+std::vector<Point> Space::Neighbours(const Point& point) {
+  std::vector<Point> neighbours;
+  int32_t most_levels = 0;
+  for (const Factor& factor : design_.factors) {
+    most_levels = std::max(most_levels, static_cast<int32_t>(factor.levels.size()));
+  }
+  for (int32_t level = 0; level <= most_levels; ++level) {
+    for (size_t factor = 0; factor < point.size(); ++factor) {
+      if (level == point[factor] || level > std::ssize(design_.factors[factor].levels)) continue;
+      Point neighbour = point;
+      neighbour[factor] = level;
+      if (Admits(neighbour)) neighbours.push_back(std::move(neighbour));
+    }
+  }
+  return neighbours;
+}
+
+SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Judge& judge) {
+  for (Factor& factor : design.factors) {
+    Space alone({.factors = {factor}}, base, judge);
+    std::vector<Level> kept;
+    for (const Point& point : alone.Neighbours(alone.origin())) {
+      kept.push_back(factor.levels[point.front() - 1]);
+    }
+    factor.levels = std::move(kept);
+    std::ranges::copy(alone.design().left_out, std::back_inserter(design.left_out));
+  }
+  std::erase_if(design.factors, [](const Factor& factor) { return factor.levels.empty(); });
+  return design;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,101 @@
+#ifndef COMMREPLAY_REPLAY_EXPERIMENT_TUNE_SPACE_H_
+#define COMMREPLAY_REPLAY_EXPERIMENT_TUNE_SPACE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/experiment/trials/variant.h"
+
+namespace commreplay {
+
+using VariableMap = std::map<std::string, std::string>;
+
+// Settings that are made together.
+struct Level {
+  VariableMap variables;
+  std::optional<Registration> registration;
+};
+
+// "NCCL_CTA_POLICY=2 register=window"; "default" if it sets nothing.
+std::string Describe(const Level& level);
+
+// Alternatives, of which a point takes one or none.
+struct Factor {
+  std::string name;
+  std::vector<Level> levels;
+  // Its values are entries such as "allreduce:Tree", which follow those that the variable has.
+  bool appends = false;
+};
+
+// For each factor: 0 to leave it as it is, or one more than the index of a level.
+using Point = std::vector<int32_t>;
+
+// The number of factors in which two points differ.
+int32_t Distance(const Point& a, const Point& b);
+
+struct LeftOut {
+  // The first point that was left out for this reason.
+  std::string settings;
+  std::string reason;
+  int64_t points = 1;
+};
+
+struct SpaceDesign {
+  std::vector<Factor> factors;
+  std::vector<LeftOut> left_out;
+};
+
+// What can be said of a variant without running it.
+struct Ruling {
+  // Why it is not worth a trial. Empty if it is.
+  std::string objection;
+  // Variants for which this is equal run alike.
+  VariableMap effective;
+};
+using Judge = std::function<Ruling(const Variant&)>;
+
+// A space with more combinations is never gone through: its points are judged as they come up.
+inline constexpr int64_t kMostListedPoints = 4096;
+
+// The number of ways to combine the factors, the default included.
+double CountCombinations(const std::vector<Factor>& factors);
+
+// The combinations of some factors that are worth a trial.
+class Space {
+ public:
+  // `base` has the variables that are in effect by default.
+  Space(SpaceDesign design, VariableMap base, Judge judge);
+
+  const SpaceDesign& design() const { return design_; }
+  Point origin() const { return Point(design_.factors.size(), 0); }
+  Variant VariantOf(const Point& point) const;
+
+  // The first time that it says no, the reason joins the design's.
+  bool Admits(const Point& point);
+  // The admitted points that differ from `point` in one factor, taking the factors in turns.
+  std::vector<Point> Neighbours(const Point& point);
+  // All admitted points, the default first. Empty beyond kMostListedPoints combinations.
+  const std::vector<Point>& listed() const { return listed_; }
+
+ private:
+  void List();
+
+  SpaceDesign design_;
+  VariableMap base_;
+  Judge judge_;
+  std::map<Point, bool> admitted_;
+  std::map<VariableMap, std::string> name_by_effect_;
+  std::map<std::string, size_t> left_out_by_reason_;
+  std::vector<Point> listed_;
+};
+
+// Moves the levels that are not admitted on their own to the design's `left_out`.
+SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Judge& judge);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_EXPERIMENT_TUNE_SPACE_H_

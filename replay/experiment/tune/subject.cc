@@ -1,0 +1,151 @@
+#include "replay/experiment/tune/subject.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "replay/engine/rank_settings.h"
+#include "replay/settings/nccl_variables.h"
+
+namespace commreplay {
+namespace {
+
+bool IsUneven(const Op& op) {
+  const auto varies = [](const std::vector<Elements>& shares) {
+    return std::ranges::adjacent_find(shares, std::not_equal_to()) != shares.end();
+  };
+  return (op.splits && (varies(op.splits->input) || varies(op.splits->output))) ||
+         (op.kind == Kind::kAllToAll && op.input != op.output);
+}
+
+// One collective operation of a communicator, for all its members.
+struct MpiOperation {
+  Kind kind = Kind::kBarrier;
+  bool blocking = false;
+  // On any member.
+  bool uneven = false;
+  int32_t group_size = 0;
+};
+
+std::string MpiName(const MpiOperation& operation) {
+  switch (operation.kind) {
+    case Kind::kAllReduce:
+      return "allreduce";
+    case Kind::kAllGather:
+      return operation.uneven ? "allgatherv" : "allgather";
+    case Kind::kReduceScatter:
+      return operation.uneven ? "reduce_scatter" : "reduce_scatter_block";
+    case Kind::kAllToAll:
+      return operation.uneven ? "alltoallv" : "alltoall";
+    case Kind::kBroadcast:
+      return "bcast";
+    default:
+      return std::string(Name(operation.kind));
+  }
+}
+
+// Calls `visit` for each call of `rank` in a group of two or more on one of the `fabrics`.
+template <typename Visit>
+void ForEachCall(const RankPlan& rank, const std::vector<Fabric>& fabrics, Visit visit) {
+  for (const PlannedCall& call : rank.calls) {
+    const PlannedCommunicator& group = rank.communicators[call.communicator];
+    if (group.size() > 1 && std::ranges::count(fabrics, group.fabric) > 0) visit(call, group);
+  }
+}
+
+std::map<MpiFunction, std::set<int32_t>> MpiFunctions(const JobPlan& plan,
+                                                      const std::vector<Fabric>& fabrics) {
+  std::map<int32_t, std::vector<MpiOperation>> by_communicator;
+  for (const RankPlan& rank : plan.ranks) {
+    std::map<int32_t, size_t> seen;
+    ForEachCall(rank, fabrics, [&](const PlannedCall& call, const PlannedCommunicator& group) {
+      std::vector<MpiOperation>& operations = by_communicator[group.id];
+      for (const PlannedOp& planned : call.ops) {
+        if (IsPointToPoint(planned.op.kind)) continue;
+        const size_t index = seen[group.id]++;
+        if (index == operations.size()) {
+          operations.push_back({.kind = KindGivenToMpi(planned.op.kind, group),
+                                .blocking = call.blocking,
+                                .group_size = group.size()});
+        }
+        operations[index].uneven |= IsUneven(planned.op);
+      }
+    });
+  }
+  std::map<MpiFunction, std::set<int32_t>> functions;
+  for (const auto& [id, operations] : by_communicator) {
+    for (const MpiOperation& each : operations) {
+      functions[{MpiName(each), each.blocking}].insert(each.group_size);
+    }
+  }
+  return functions;
+}
+
+std::set<Kind> NcclKinds(const JobPlan& plan, const std::vector<Fabric>& fabrics) {
+  std::set<Kind> kinds;
+  for (const RankPlan& rank : plan.ranks) {
+    ForEachCall(rank, fabrics, [&](const PlannedCall& call, const PlannedCommunicator& /*group*/) {
+      for (const PlannedOp& planned : call.ops) {
+        if (const auto kind = KindGivenToNccl(planned.op)) kinds.insert(*kind);
+      }
+    });
+  }
+  return kinds;
+}
+
+FabricAssignment FabricsOf(const JobPlan& plan, BackendChoice choice, bool has_gpu) {
+  JobNeeds needs = {.has_gpu = has_gpu};
+  for (const RankPlan& rank : plan.ranks) {
+    for (const PlannedCommunicator& group : rank.communicators) {
+      (group.fabric == Fabric::kDevice ? needs.uses_devices : needs.uses_hosts) = true;
+    }
+  }
+  return AssignFabrics(choice, needs);
+}
+
+Subject SubjectOn(const JobPlan& plan, const FabricAssignment& fabrics, const GpuOptions& gpu,
+                  VariableMap variables) {
+  std::erase_if(variables, [](const auto& entry) {
+    return !IsLibraryVariable(entry.first) || !HoldsOnAllRanks(entry.second);
+  });
+  Subject subject = {.gpu = gpu, .base = std::move(variables)};
+  if (!fabrics.nccl.empty()) subject.nccl_kinds = NcclKinds(plan, fabrics.nccl);
+  if (!fabrics.mpi.empty()) subject.mpi_functions = MpiFunctions(plan, fabrics.mpi);
+  return subject;
+}
+
+}  // namespace
+
+bool IsLibraryVariable(const std::string& name) {
+  return LooksLikeNcclVariable(name) || name.starts_with(kMcaPrefix);
+}
+
+bool HoldsOnAllRanks(const std::string& value) {
+  return !absl::StrContains(value, " (no effect)") && !absl::StrContains(value, " | ");
+}
+
+Subject ExpectSubject(const JobPlan& plan, const RunOptions& options,
+                      const VariableMap& variables) {
+  return SubjectOn(plan,
+                   {.nccl = FabricsOf(plan, options.backend, /*has_gpu=*/true).nccl,
+                    .mpi = FabricsOf(plan, options.backend, /*has_gpu=*/false).mpi},
+                   options.gpu, variables);
+}
+
+Subject LearnSubject(const JobPlan& plan, const RunOptions& options, const Measurement& first) {
+  Subject subject = SubjectOn(plan, FabricsOf(plan, options.backend, first.backend != "mpi"),
+                              options.gpu, first.environment);
+  subject.backend = first.backend;
+  subject.library_path = first.library_path;
+  subject.library_version = first.library_version;
+  subject.on_doubles = first.environment.contains("test doubles");
+  if (first.backend == "rccl") subject.gpu.vendor = GpuVendor::kAmd;
+  for (const ClassTime& each : first.classes) {
+    subject.hosts = std::max(subject.hosts.value_or(1), each.group_hosts);
+    if (each.group_size > each.group_hosts) subject.kinds_within_hosts.insert(each.id.kind);
+  }
+  return subject;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,27 @@
+#ifndef COMMREPLAY_REPLAY_REPORT_TUNE_TUNE_REPORT_H_
+#define COMMREPLAY_REPLAY_REPORT_TUNE_TUNE_REPORT_H_
+
+#include <string>
+
+#include "replay/experiment/tune/tuning.h"
+#include "replay/report/table.h"
+
+namespace commreplay {
+
+// "NCCL 2.28.9", "Open MPI v4.1.4".
+std::string LibraryOf(const Subject& subject);
+
+// "the step changes by -8.1% (-9.0% to -6.9%, 95% confidence, 8 rounds)", or why there is no
+// figure.
+std::string DescribeGain(const Confirmation& confirmation);
+
+std::string FormatTuning(const Tuning& tuning, Detail detail);
+std::string TuningDocument(const Tuning& tuning);
+
+// For a dry run: the space, and what a search of it would take.
+std::string FormatSpace(const Tuning& planned, Detail detail);
+std::string SpaceDocument(const Tuning& planned);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_REPORT_TUNE_TUNE_REPORT_H_
