@@ -91,8 +91,9 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
                      std::filesystem::equivalent(file.path, path + "/result.json", absent)};
     CR_RETURN_IF_ERROR(ForEachStream(file, [&](const InputStream& stream) {
       auto launch = ReadLaunch(stream, file.size, expected, notes);
-      if (launch.ok() && *launch) launches.push_back(**std::move(launch));
-      if (launches.size() <= kMostLaunches) return InContext(launch.status(), stream.name);
+      CR_RETURN_IF_ERROR(InContext(launch.status(), stream.name));
+      if (*launch) launches.push_back(**std::move(launch));
+      if (launches.size() <= kMostLaunches) return absl::OkStatus();
       return InputError("{} passes the limit of {} results; give fewer", path, kMostLaunches);
     }));
   }
