@@ -120,6 +120,8 @@ Variables OpenMpiVariables(const VariantLibrary& library, const Variables& envir
   if (prefix != "/usr") {
     variables["LD_LIBRARY_PATH"] =
         Joined(fs::path(library.file).parent_path().string(), inherited("LD_LIBRARY_PATH"));
+    // This program brings the system's libxml2 along, which the prefix's hwloc may be too new for.
+    if (!environment.contains("HWLOC_LIBXML")) variables["HWLOC_LIBXML"] = "0";
   }
   // An installation that was moved, as HPC-X is, finds its parts by this.
   if (prefix != "/usr" || environment.contains("OPAL_PREFIX")) {
