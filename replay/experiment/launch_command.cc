@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/mpi/mpi_library.h"
 #include "trace_schema/model/status.h"
@@ -67,6 +68,16 @@ Command LocalMpirun(const std::string& mpirun, int ranks, Variables environment)
 }
 
 }  // namespace
+
+std::optional<fs::path> FindProgram(const Variables& environment, const char* name) {
+  const auto path = environment.find("PATH");
+  if (path == environment.end()) return std::nullopt;
+  for (const absl::string_view folder : absl::StrSplit(path->second, ':')) {
+    const fs::path file = fs::path(std::string(folder)) / name;
+    if (access(file.c_str(), X_OK) == 0) return file;
+  }
+  return std::nullopt;
+}
 
 std::optional<fs::path> MpirunInstalledWith(const fs::path& library) {
   // The library is in PREFIX/lib, or deeper as in Debian's /usr/lib/x86_64-linux-gnu, where plain

@@ -11,6 +11,9 @@
 
 namespace commreplay {
 
+// The first of that name in PATH.
+std::optional<std::filesystem::path> FindProgram(const Variables& environment, const char* name);
+
 std::optional<std::filesystem::path> MpirunInstalledWith(const std::filesystem::path& library);
 
 // Whether a --launcher runs an mpirun of its own choice, and not {mpirun}.

@@ -23,6 +23,7 @@ def regress(sample):
 
     def words(*more, rounds=1, backend="mpi"):
         fixed = ("--backend", backend, "--max-rounds", str(rounds), "-o", "out")
+        fixed += ("--env", f"{YIELD}=1")
         return ("regress", str(sample), *QUICK, *fixed, *more)
 
     return words
@@ -52,7 +53,7 @@ def test_a_variant_overrides_the_environment_and_env(commreplay, regress, journa
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
 def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_path, end):
-    variant = ("--candidate", f"{YIELD}=1")
+    variant = ("--candidate", "A=1")
     with subprocess.Popen(
         [PROGRAM, *regress(*variant, rounds=50)],
         cwd=tmp_path,
@@ -140,11 +141,19 @@ def test_a_slurm_allocation_is_used(commreplay, regress, journal, tmp_path):
         'unset SLURM_JOB_ID SLURM_JOB_NUM_NODES\nexec mpirun -n 2 --oversubscribe "$@"\n'
     )
     srun.chmod(0o755)
-    job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2", YIELD: "1"}
+    # Open MPI does not start without an ssh to be found.
+    without_srun = tmp_path / "bin"
+    without_srun.mkdir()
+    (without_srun / "ssh").symlink_to(shutil.which("false"))
+    job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2"}
     words = regress("--candidate", "A=1")
     commreplay.run(*words, env={**job, "PATH": f"{tmp_path}:{os.environ['PATH']}"})
     calls = (tmp_path / "srun-calls").read_text().splitlines()
     assert [call.split()[:3] for call in calls] == [["--mpi=pmix", "--ntasks=2", "--nodes=2"]] * 2
+    assert all(measured(journal).values())
+
+    document = commreplay.json(*words, "--overwrite", env={**job, "PATH": str(without_srun)})
+    assert "on this host alone" in str(document["notes"])
     assert all(measured(journal).values())
 
     step = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "0"}
@@ -153,7 +162,7 @@ def test_a_slurm_allocation_is_used(commreplay, regress, journal, tmp_path):
 
 def test_an_open_mpi_is_launched_by_its_own_mpirun(commreplay, regress, journal):
     prefix = OTHER_MPI or Path(shutil.which("mpirun")).parents[1]
-    words = regress("--candidate", f"library={prefix}", "--env", f"{YIELD}=1")
+    words = regress("--candidate", f"library={prefix}")
     assert "write {mpirun}" in commreplay.refusal(*words, "--launcher", "mpirun")
     commreplay.run(*words, "--launcher", "{mpirun} --oversubscribe")
     loaded = {name: m["library_path"] for name, m in measured(journal).items()}

@@ -82,6 +82,14 @@ absl::Status ExperimentFlags::Prepare() {
   CR_ASSIGN_OR_RETURN(launch_, run_flags_.launch_options(no_such_folder ? "." : temporary));
   const int32_t ranks = prepared_.job.workload.world_size;
   if (launch_.launcher.empty()) launch_.launcher = SlurmLauncher(ReadEnvironment(), ranks);
+  if (!run_flags_.has_launcher() && !launch_.launcher.empty() && !HasSrun(ReadEnvironment())) {
+    launch_.launcher.clear();
+    const std::string warning =
+        "The trials run on this host alone, and not on the Slurm allocation, because no srun is in "
+        "PATH. Name a launcher with --launcher.";
+    AddNote(prepared_.job.workload.notes, note_kind::kEnvironment, warning);
+    Tell("note: " + warning);
+  }
   if (launch_.launcher.empty() && ranks > kMostRanksOnOneHost) {
     return InputError(
         "the job has {} ranks, past the limit of {} that commreplay starts on one host; give "

@@ -41,8 +41,9 @@ absl::Status CheckVariable(const std::string& name, const std::string& value,
 
 absl::Status CheckRank(const Variant& variant, const ResolvedVariant& resolved,
                        const RankEnvironment& rank) {
-  for (const auto& [name, value] : variant.variables) {
-    CR_RETURN_IF_ERROR(CheckVariable(name, value, rank));
+  // Not the variant's own values, since its Open MPI adds to the loader's variables.
+  for (const auto& [name, value] : resolved.launch.variables) {
+    if (variant.variables.contains(name)) CR_RETURN_IF_ERROR(CheckVariable(name, value, rank));
   }
   const ProbedLibraries& asked = resolved.libraries;
   if (resolved.names_nccl) {

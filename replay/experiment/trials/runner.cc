@@ -94,7 +94,7 @@ class Runner final : public Trials {
         .trial = {.stage = round.stage, .round = round.number, .variant = variant.name},
         .definition = DigestOf(fmt::format("{} {} {}", job, round.verify, DefinitionOf(variant)))};
     const ProbedLibraries& libraries = resolved->libraries;
-    if (resolved->uses_mpi) stored.libraries[libraries.mpi_path];
+    stored.libraries[libraries.mpi_path];
     if (resolved->uses_nccl) stored.libraries[libraries.nccl_path];
     stored.libraries.erase("");
     for (auto& [path, digest] : stored.libraries) digest = files_.Of(path);
@@ -182,6 +182,7 @@ class Runner final : public Trials {
       return absl::OkStatus();
     }
     trial.measurement = MeasurementOf(result);
+    for (const std::string& name : resolved.implied) trial.measurement->environment.erase(name);
     Notes& notes = trial.measurement->notes;
     for (Note& note : notes) note.message = AttributeToVariant(std::move(note.message), variant);
     AddNotes(notes, *read_back);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fmt/core.h"
+#include "replay/experiment/launch_command.h"
 #include "replay/experiment/launcher_environment.h"
 
 namespace commreplay {
@@ -32,5 +33,7 @@ std::string SlurmLauncher(const Variables& environment, int ranks) {
   if (environment.contains("SLURM_STEP_ID")) command += " --overlap";
   return command;
 }
+
+bool HasSrun(const Variables& environment) { return FindProgram(environment, "srun").has_value(); }
 
 }  // namespace commreplay

@@ -11,6 +11,9 @@ namespace commreplay {
 // `environment` describes. Empty outside an allocation, and if this host is the whole of it.
 std::string SlurmLauncher(const Variables& environment, int ranks);
 
+// A container inside an allocation often has none.
+bool HasSrun(const Variables& environment);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_EXPERIMENT_TRIALS_SLURM_H_

@@ -88,8 +88,8 @@ void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
   });
   if (steers_mpi || resolved.names_mpi) {
     AddNote(resolved.notes, note_kind::kSetting,
-            "what it sets for Open MPI has no effect: NCCL carries all the calls; add --backend "
-            "mpi to time Open MPI");
+            "what it sets for Open MPI has no effect on hosts with GPUs, where NCCL carries all "
+            "the calls; add --backend mpi to time Open MPI");
   }
 }
 
@@ -189,8 +189,10 @@ absl::Status VariantResolver::UseLibrary(const std::string& given, ResolvedVaria
   resolved.setup.mpirun = library.mpirun.string();
   resolved.setup.launcher_variables = OpenMpiVariables(library, ReadEnvironment());
   resolved.setup.launcher_variables.erase("LD_PRELOAD");
-  resolved.launch.variables =
-      Overridden(resolved.launch.variables, OpenMpiVariables(library, RequestsOf(resolved).values));
+  for (const auto& [name, value] : OpenMpiVariables(library, RequestsOf(resolved).values)) {
+    if (resolved.launch.variables.insert_or_assign(name, value).second)
+      resolved.implied.insert(name);
+  }
   resolved.libraries.mpi_path = library.file;
   return absl::OkStatus();
 }

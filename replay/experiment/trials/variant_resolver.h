@@ -27,6 +27,8 @@ struct ResolvedVariant {
   // Whether the variant names them, so that a trial must be seen to load them.
   bool names_nccl = false;
   bool names_mpi = false;
+  // Variables that are set only in order to load its Open MPI.
+  std::set<std::string> implied;
   Notes notes;
 };
 

@@ -52,7 +52,8 @@ TEST(Slurm, SpreadsRanksOverTheAllocation) {
 
 TEST(ReadBack, FailsATrialOfSomethingElse) {
   const Variant variant{.variables = {{"A", "1"}}};
-  const ResolvedVariant resolved{.libraries = {.nccl_path = "/n", .nccl_version = "2.28.9"},
+  const ResolvedVariant resolved{.launch = {.variables = variant.variables},
+                                 .libraries = {.nccl_path = "/n", .nccl_version = "2.28.9"},
                                  .names_nccl = true};
   const RankEnvironment right{.host = "h",
                               .device_backend = BackendInfo{"nccl", "/n", "2.28.9"},
