@@ -1,9 +1,9 @@
 #include "replay/experiment/regress/reproducer.h"
 
-#include <functional>
 #include <memory>
 #include <utility>
 
+#include "replay/experiment/trials/digest.h"
 #include "replay/plan/planner.h"
 #include "trace_schema/io/decoders.h"
 #include "trace_schema/model/status.h"
@@ -36,8 +36,7 @@ absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file) {
 
 // Stored trials are known by their stage, and those of another file must not pass for this one's.
 std::string StageOf(const std::string& file, Pace pace) {
-  return fmt::format("reproduce-{}-{:08x}", Name(pace),
-                     static_cast<uint32_t>(std::hash<std::string>()(file)));
+  return fmt::format("reproduce-{}-{:.8}", Name(pace), DigestOf(file));
 }
 
 }  // namespace

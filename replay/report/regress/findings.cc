@@ -98,8 +98,8 @@ std::string AdviceOn(const Outcome& outcome) {
   const Comparison& comparison = outcome.comparison;
   const std::string_view flag =
       outcome.ending == Ending::kMaxRounds ? "--max-rounds" : "--max-time";
-  const std::string stop = fmt::format("{} ended {} after {}", flag, outcome.candidate.name,
-                                       Counted(std::ssize(comparison.baseline_us), "round"));
+  const std::string stop = fmt::format("For {}, {} was reached after {}", outcome.candidate.name,
+                                       flag, Counted(std::ssize(comparison.baseline_us), "round"));
   if (!comparison.step || !comparison.step->low || !comparison.step->high) {
     return fmt::format(
         "{}, and a verdict takes at least {}. Raise {} and run it again in the same folder, which "

@@ -139,6 +139,7 @@ TEST_F(ReproducerTest, HoldsOnlyTheSlowerClassWithoutGapsOrPaths) {
   const Comparison& confirmation = regression.reproducer->tries[0].outcome.comparison;
   EXPECT_NEAR(confirmation.step->ratio, 2, 0.05);
   EXPECT_DOUBLE_EQ(confirmation.rule.error_rate, 0.05 / 3);
+  EXPECT_THAT(RegressionDocument(regression), HasSubstr(R"("file":"reproducer.workload")"));
 
   const ScratchDirectory folder;
   const CheckedJob small = JobIn(folder.Write("small", regression.reproducer->file)).value();

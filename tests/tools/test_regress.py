@@ -1,0 +1,79 @@
+"""regress as a user runs it. Verdicts need many launches, so regress_test scripts those."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+from test_replay import key_paths
+
+QUICK = ("--pace", "asap", "--warmup", 0, "--iterations", 1, "--scale-bytes", 0.01, "-o", "out")
+ON_MPI = ("--backend", "mpi", *QUICK)
+
+
+def stored(commreplay, name):
+    return (commreplay.folder / "out" / name).read_text()
+
+
+def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample, root):
+    args = ("regress", sample, "--candidate", "default", "--verify", *ON_MPI)
+    text = commreplay.run(*args, "--max-rounds", 1).stdout
+    assert "Raise --max-rounds" in " ".join(text.split())
+    first = json.loads(stored(commreplay, "result.json"))
+
+    document = commreplay.json(*args, "--max-rounds", 2)
+    assert document == json.loads(stored(commreplay, "result.json"))
+    assert document["verdict"] == "inconclusive"
+    assert document["trials"][:2] == first["trials"]
+    verified = [trial["measurement"]["verified"] for trial in document["trials"]]
+    assert verified == [True, True, None, None]
+    (comparison,) = document["comparisons"]
+    assert (comparison["rounds"], comparison["ending"]) == (2, "max_rounds")
+    messages = [note["message"] for note in document["notes"]]
+    assert len(messages) == len(set(messages))
+
+    assert "**inconclusive**" in stored(commreplay, "summary.md")
+    assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//skipped") is not None
+    assert not (commreplay.folder / "out" / "reproducer.workload").exists()
+
+    released = json.loads((root / "tests/fixtures/regress-v1.json").read_text())
+    # Which settings a launch has depends on the host.
+    assert {key for key in key_paths(released) if ".OMPI_" not in key} <= key_paths(document)
+
+
+def test_a_release_that_cannot_run_is_reported_with_exit_3(commreplay, sample, on_doubles):
+    (commreplay.folder / "releases.toml").write_text(
+        '["2.27"]\nDOUBLE_NCCL_VERSION = "2.27.3"\n["2.28"]\nDOUBLE_NCCL_FAILING_INIT = 1\n'
+    )
+    args = ("regress", sample, "--bisect", "--variants", "releases.toml", "--max-rounds", 1)
+    document = commreplay.json(*args, "--backend", "nccl", *QUICK, env=on_doubles, exit=3)
+    assert document["verdict"] == "inconclusive"
+    assert document["baseline"]["name"] == "2.27"
+    assert document["comparisons"][0]["ending"] == "not_measured"
+    assert document["comparisons"][0]["error"].startswith("2.28: ")
+    assert document["bisection"]["first_slow"] is None
+    assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//error") is not None
+
+
+def test_warns_when_the_candidate_is_the_baselines_library(commreplay, sample, on_doubles):
+    library = f"library={on_doubles['LD_LIBRARY_PATH']}/libnccl.so.2"
+    args = ("regress", sample, "--candidate", library, "--max-rounds", 1, "--backend", "nccl")
+    document = commreplay.json(*args, *QUICK, env=on_doubles)
+    assert any("another was asked for" in note["message"] for note in document["notes"])
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        ((), "nothing to compare"),
+        (("--candidate", "fast"), "expected default, library=PATH"),
+        (("--candidate", "library=/no/such/libnccl.so"), "/no/such/libnccl.so"),
+        (("--candidate", "default", "--bisect"), "--variants"),
+        (("--variants", "one.toml", "--bisect"), "needs two"),
+        (("--variants", "one.toml", "--baseline", "default"), "has a baseline already"),
+        (("--candidate", "default", "--threshold", "-1"), "--threshold"),
+    ],
+)
+def test_bad_input_is_refused_before_any_trial(commreplay, sample, args, words):
+    (commreplay.folder / "one.toml").write_text("[baseline]\n")
+    assert words in commreplay.refusal("regress", sample, *args, *ON_MPI)
+    assert not (commreplay.folder / "out").exists()
