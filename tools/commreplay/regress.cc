@@ -25,10 +25,12 @@ struct FlagNames : Flags {
   std::set<std::string> values;
 };
 
-// Passes declarations on, and keeps what is typed for the flags that say how ranks are run.
+// Passes declarations on, and keeps what is typed for the flags that say how ranks are run. It
+// takes --verify for itself, which would otherwise verify every trial.
 class RunFlagRecorder : public Flags {
  public:
-  RunFlagRecorder(Flags& flags, std::vector<std::string>& words) : flags_(flags), words_(words) {
+  RunFlagRecorder(Flags& flags, std::vector<std::string>& words, bool& verify)
+      : flags_(flags), words_(words), verify_(verify) {
     RunFlags().Declare(of_runs_);
   }
 
@@ -37,7 +39,7 @@ class RunFlagRecorder : public Flags {
     flags_.Operands(name, values, help);
   }
   void Switch(const std::string& name, bool& value, const std::string& help) override {
-    flags_.Switch(name, value, help);
+    flags_.Switch(name, name == "--verify" ? verify_ : value, help);
   }
   void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
              const std::string& help) override {
@@ -56,6 +58,7 @@ class RunFlagRecorder : public Flags {
  private:
   Flags& flags_;
   std::vector<std::string>& words_;
+  bool& verify_;
   FlagNames of_runs_;
 };
 
@@ -79,9 +82,11 @@ void AppendVariant(const std::string& flag, const Variant& variant,
 
 // The budget is no part of it: an interval holds however long an experiment is carried on. The
 // threshold is, or a candidate that it had stopped would be paired with old baseline launches.
-std::string TextOf(const std::vector<Variant>& variants, bool bisect, double threshold) {
-  std::string text = fmt::format("regress{} --threshold {}", bisect ? " --bisect" : "", threshold);
-  for (const Variant& variant : variants)
+std::string TextOf(const RegressDesign& design) {
+  std::string text = fmt::format("regress {} {} {}\n{}: {}", design.bisect, design.verify,
+                                 design.rule.comparison.threshold, design.baseline.name,
+                                 DefaultName(design.baseline));
+  for (const Variant& variant : design.candidates)
     text += fmt::format("\n{}: {}", variant.name, DefaultName(variant));
   return text;
 }
@@ -115,7 +120,7 @@ class RegressCommand : public Command {
                             rule_.max_rounds));
     flags.Switch("--no-reproducer", no_reproducer_,
                  "Do not look for a small workload that shows a slowdown");
-    RunFlagRecorder recorder(flags, run_words_);
+    RunFlagRecorder recorder(flags, run_words_, verify_);
     experiment_.Declare(recorder);
   }
 
@@ -124,14 +129,13 @@ class RegressCommand : public Command {
     CR_RETURN_IF_ERROR(experiment_.Prepare());
     CR_ASSIGN_OR_RETURN(Notes notes, experiment_.Vet(variants));
     AddNotes(notes, experiment_.job().workload.notes);
-    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
-                        experiment_.Start(TextOf(variants, bisect_, rule_.comparison.threshold)));
     const RegressDesign design{.baseline = variants.front(),
                                .candidates = {variants.begin() + 1, variants.end()},
                                .rule = rule_,
                                .bisect = bisect_,
-                               .verify = experiment_.run_options().verify,
+                               .verify = verify_,
                                .wants_reproducer = !no_reproducer_};
+    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials, experiment_.Start(TextOf(design)));
     CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
                                                        experiment_.plan().pace, std::move(notes)));
     regression.reproduce_command = ReproduceCommand(regression);
@@ -215,6 +219,7 @@ class RegressCommand : public Command {
   std::string variants_file_;
   ContestRule rule_;
   bool bisect_ = false;
+  bool verify_ = false;
   bool no_reproducer_ = false;
   // The flags of RunFlags that were given, with their values.
   std::vector<std::string> run_words_;
