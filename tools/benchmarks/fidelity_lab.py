@@ -18,19 +18,13 @@ from typing import Any
 
 from fidelity_table import Case, markdown, meets_targets, table
 from quiet_host import QuietHost
-from shaped_link import ShapedLink
+from shaped_link import MPI_OVER_TCP, ShapedLink
 
 ROOT = Path(__file__).resolve().parents[2]
 # Width and rows. At the recorded speed, computation and communication both matter in each.
 SIZES = {"ddp": (768, 512), "fsdp": (640, 512), "pipeline": (768, 2048), "experts": (768, 1536)}
 # Column, pace and iterations. A replay computes nothing, so it varies far less than a job.
 REPLAYS = [("Replay", "recorded", 3), ("`asap`", "asap", 1), ("`isolated`", "isolated", 1)]
-MPI_OVER_TCP = {
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,tcp",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-}
 
 
 class Lab:

@@ -7,8 +7,19 @@ import os
 import subprocess
 from pathlib import Path
 
+MPI_OVER_TCP = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+
 _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWNET = 0x40000000
+
+
+def _run(command: str) -> None:
+    subprocess.run(command.split(), check=True)
 
 
 class ShapedLink:
@@ -25,9 +36,25 @@ class ShapedLink:
             Path("/proc/self/uid_map").write_text(f"0 {user} 1")
             Path("/proc/self/gid_map").write_text(f"0 {group} 1")
         os.environ["PATH"] += ":/usr/sbin:/sbin"
-        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        _run("ip link set lo up")
 
     def set_speed(self, mbit_per_second: int) -> None:
         """Both directions share this speed."""
         bucket = f"tbf rate {mbit_per_second}mbit burst 128kb latency 200ms"
-        subprocess.run(f"tc qdisc replace dev lo root {bucket}".split(), check=True)
+        _run(f"tc qdisc replace dev lo root {bucket}")
+
+    def set_paths(self, *mbit_per_second: float) -> list[str]:
+        """Makes an interface for each speed, in place of set_speed. Returns their names."""
+        _run("tc qdisc replace dev lo root handle 1: htb")
+        names = []
+        for number, speed in enumerate(mbit_per_second, 1):
+            names.append(f"path{number}")
+            _run(f"ip link add name path{number} up type veth peer name end{number}")
+            _run(f"ip link set end{number} up")
+            _run(f"ip address add 10.{number}.0.1/24 dev path{number}")
+            # Traffic to an address of this host goes through the loopback device.
+            limit = f"htb rate {speed * 1000:.0f}kbit burst 128kb cburst 128kb quantum 65536"
+            _run(f"tc class add dev lo parent 1: classid 1:{number} {limit}")
+            match = f"u32 match ip dst 10.{number}.0.1 flowid 1:{number}"
+            _run(f"tc filter add dev lo parent 1: protocol ip {match}")
+        return names
