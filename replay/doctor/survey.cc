@@ -26,16 +26,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<fs::path> FindOnPath(const Variables& environment, const char* program) {
-  const auto path = environment.find("PATH");
-  if (path == environment.end()) return std::nullopt;
-  for (const absl::string_view folder : absl::StrSplit(path->second, ':')) {
-    const fs::path file = fs::path(std::string(folder)) / program;
-    if (access(file.c_str(), X_OK) == 0) return file;
-  }
-  return std::nullopt;
-}
-
 class Surveyor {
  public:
   explicit Surveyor(const JobSettings& job) : job_(job) {
@@ -51,7 +41,7 @@ class Surveyor {
 
   void CheckMpi() {
     const std::string matching = MatchingMpirun();
-    const std::optional<fs::path> on_path = FindOnPath(environment_, "mpirun");
+    const std::optional<fs::path> on_path = FindProgram(environment_, "mpirun");
     const bool has_own = fs::path(matching).is_absolute();
     Add(Topic::kMpi, Health::kOk,
         fmt::format("{} at {}{}", MpiLibraryVersion(), MpiLibraryPath().string(),

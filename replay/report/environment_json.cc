@@ -1,5 +1,7 @@
 #include "replay/report/environment_json.h"
 
+#include "replay/analysis/option_words.h"
+
 namespace commreplay {
 namespace {
 
@@ -29,12 +31,6 @@ Json SettingToJson(const Setting& setting) {
           {"confirmed", setting.confirmed}};
 }
 
-// `words` follow the order of the enumeration.
-template <typename Enum>
-const char* WordFor(Enum value, std::initializer_list<const char*> words) {
-  return words.begin()[static_cast<size_t>(value)];
-}
-
 }  // namespace
 
 Json ToJson(const RankEnvironment& environment) {
@@ -52,11 +48,11 @@ Json ToJson(const RunOptions& options) {
   return {{"warmup", options.warmup},
           {"iterations", options.iterations},
           {"library", TextOrNull(gpu.library)},
-          {"register", WordFor(gpu.registration, {"none", "local", "window"})},
+          {"register", Name(gpu.registration)},
           {"cuda_graph", gpu.cuda_graph},
-          {"stream_priority", WordFor(gpu.priority, {"normal", "high"})},
-          {"gaps", WordFor(gpu.gap_work, {"delay", "load"})},
-          {"call_timing", WordFor(gpu.call_timing, {"auto", "cupti", "events", "off"})},
+          {"stream_priority", Name(gpu.priority)},
+          {"gaps", Name(gpu.gap_work)},
+          {"call_timing", Name(gpu.call_timing)},
           {"bind", gpu.bind ? "gpu" : "none"},
           {"comm", ListOf(gpu.communicator_settings, [](const CommunicatorSetting& setting) {
              return Json{{"group", TextOrNull(setting.group)},

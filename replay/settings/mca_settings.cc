@@ -19,7 +19,8 @@ constexpr std::string_view kPrefix = "OMPI_MCA_";
 constexpr std::string_view kDynamicRules = "OMPI_MCA_coll_tuned_use_dynamic_rules";
 
 // Starts of the parameters that launchers read, or pass to their ranks.
-constexpr auto kLaunchers = std::to_array<std::string_view>({"cpu_type",
+constexpr auto kLaunchers = std::to_array<std::string_view>({"PREFIXES",
+                                                             "cpu_type",
                                                              "errmgr",
                                                              "ess",
                                                              "grpcomm",

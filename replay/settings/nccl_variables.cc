@@ -271,7 +271,7 @@ constexpr auto kVariables = std::to_array<NcclVariable>({
     {"NCCL_TOPO_FILE", kText, kPerRank},
     {"NCCL_TOPO_SPLIT_MLOPART", kInteger, kMayDiffer, {2, 30, 7}},
     {"NCCL_TREE_THRESHOLD", kInteger, kMayDiffer, {}, kOldestKnown},
-    {"NCCL_TUNER_PLUGIN", kText, kMayDiffer, {2, 19, 1}},
+    {"NCCL_TUNER_PLUGIN", kText, kMustMatch, {2, 19, 1}},
     {"NCCL_UID_STAGGER_RATE", kInteger, kMayDiffer, {2, 23, 4}},
     {"NCCL_UID_STAGGER_THRESHOLD", kInteger, kMayDiffer, {2, 23, 4}},
     {"NCCL_UNPACK_DOUBLE_NCHANNELS", kInteger, kMayDiffer, {2, 22, 3}},

@@ -14,12 +14,7 @@ namespace {
 
 Spread SpreadOf(std::vector<double> samples) {
   std::ranges::sort(samples);
-  const auto at = [&](double fraction) {
-    const double position = fraction * static_cast<double>(samples.size() - 1);
-    const auto below = static_cast<size_t>(position);
-    return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)],
-                     position - std::floor(position));
-  };
+  const auto at = [&](double fraction) { return Quantile(samples, fraction).value(); };
   return {samples.front(), at(0.5), at(0.75), at(0.95), samples.back()};
 }
 

@@ -49,6 +49,11 @@ def test_a_damaged_file_is_warned_of_and_unused(replay, rules, tmp_path):  # noq
     assert [warning in each.read_text() for each in tmp_path.glob("*.log")] == [True, True]
 
 
+def test_rules_that_are_refused_give_a_note(replay, rules):
+    notes = replay(env=rules("allreduce,0,-1,tre,ll,1,1,1"))["notes"]
+    assert any("rules.csv:1: algorithm is 'tre'" in note["message"] for note in notes)
+
+
 def test_doctor_finds_that_it_loads(commreplay, rules, on_doubles):
     env = on_doubles | rules("allreduce,0,-1,tree,ll,-1,-1,-1") | {"DOUBLE_GPU_COUNT": "2"}
     expected = f'tuner plugin "commreplay" loads from {PLUGIN.resolve()} and exports v3, v4'

@@ -81,7 +81,6 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
   app.option_defaults()->configurable(false);
   Command* chosen = nullptr;
   for (const std::unique_ptr<Command>& command : commands) {
-    if (command == nullptr) continue;
     const Command::Help help = command->Describe();
     CLI::App& parser = *app.add_subcommand(help.name, help.summary);
     parser.footer("Example: " + help.example);

@@ -1,8 +1,3 @@
-# Apart from the replay library, so that the plugin can take it without that one's dependencies.
-add_library(tuner_rules STATIC "${PROJECT_SOURCE_DIR}/replay/settings/tuner_rules.cc")
-target_include_directories(tuner_rules PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
-set_target_properties(tuner_rules PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
 add_library(nccl-tuner-commreplay MODULE plugin.cc rule_file.cc)
 target_link_libraries(nccl-tuner-commreplay PRIVATE tuner_rules)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -95,6 +95,10 @@ void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
                         name));
   }
   NoteIdlePolicy(options_, notes);
+  // Or a run whose rules were refused would pass for a run with them.
+  for (const std::string& warning : nccl_.log().Facts().warnings) {
+    if (warning.starts_with("TUNER/")) AddNote(notes, note_kind::kEnvironment, Printable(warning));
+  }
   // Where it has no use for a window, NCCL registers it locally and reports success.
   if (options_.registration == Registration::kWindow && !choices_.empty() &&
       !AnyUsesAWindow(choices_)) {
