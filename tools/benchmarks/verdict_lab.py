@@ -24,8 +24,8 @@ ROOT = Path(__file__).resolve().parents[2]
 JOB = (ROOT / "sample_traces/ddp-2", "--steps", 5, "--pace", "asap", "--iterations", 3)
 SPACE = (
     *("--vary", "OMPI_MCA_coll_libnbc_iallreduce_algorithm=1,2,3,4"),
-    *("--vary", "OMPI_MCA_btl_tcp_eager_limit=4096,65536,1048576"),
-    *("--vary", "OMPI_MCA_btl_tcp_max_send_size=16384,131072,1048576"),
+    *("--vary", "OMPI_MCA_btl_tcp_eager_limit=4096,1048576"),
+    *("--vary", "OMPI_MCA_btl_tcp_flags=send"),
 )
 
 
@@ -38,7 +38,11 @@ class Lab:
         with tempfile.TemporaryDirectory() as folder:
             words = (self.options.program, command, *args, "--backend", "mpi", "--json")
             done = subprocess.run(
-                list(map(str, words)), env=self.variables, cwd=folder, capture_output=True, text=True
+                list(map(str, words)),
+                env=self.variables,
+                cwd=folder,
+                capture_output=True,
+                text=True,
             )
         if done.returncode not in (0, 1):
             raise SystemExit(done.stderr)
@@ -77,9 +81,18 @@ class Lab:
     def search(self) -> None:
         ShapedLink().set_speed(self.options.speed)
         self.variables = {**os.environ, **MPI_OVER_TCP}
-        job = (*JOB, "--scale-bytes", 1 / 16, "--world-size", 3)
-        grid = self.commreplay("tune", *job, *SPACE, "--search", "grid")
-        print(json.dumps(grid))
+        tune = ("tune", *JOB, "--scale-bytes", 1 / 32, "--world-size", 3, *SPACE)
+        grid = self.commreplay(*tune, "--search", "grid")
+        ratios = {point["name"]: point["ratio"] for point in grid["ranking"] if point["ratio"]}
+        best = min(ratios.values())
+        near = sum(ratio <= 1.02 * best for ratio in ratios.values())
+        print(f"grid: {len(ratios)} points in {grid['search']['trials']} trials, ", end="")
+        print(f"ratios {best:.3f} to {max(ratios.values()):.3f}, {near} within 2% of the best")
+        for _ in range(self.options.count or 5):
+            budgeted = self.commreplay(*tune, "--max-trials", grid["search"]["trials"] // 3)
+            found = budgeted["ranking"][0]["name"]
+            print(f"budgeted: {budgeted['search']['trials']} trials, ", end="")
+            print(f"{ratios[found] / best - 1:+.1%} from the grid's best, with {found}")
 
 
 def main() -> None:
