@@ -3,6 +3,7 @@
 
 #include "replay/experiment/tune/given_space.h"
 #include "replay/experiment/tune/tuning.h"
+#include "replay/report/documents.h"
 #include "replay/report/tune/settings_files.h"
 #include "replay/report/tune/tune_report.h"
 #include "replay/settings/requests.h"
@@ -48,14 +49,20 @@ absl::Status CheckNothingIsInTheWay(const fs::path& folder) {
   return absl::OkStatus();
 }
 
-// Shows which libraries run the job, and on which hosts.
-absl::StatusOr<Measurement> LaunchDefault(Trials& trials) {
+// A launch of the default, which shows which libraries run the job, and on which hosts.
+absl::StatusOr<Trial> Survey(Trials& trials) {
   const Variant variant = DefaultVariant();
   CR_ASSIGN_OR_RETURN(std::vector<Trial> first, trials.Run({.stage = "survey"}, {&variant, 1}));
-  std::optional<Measurement>& measurement = first.front().measurement;
-  if (measurement) return *std::move(measurement);
-  return RunError("the job fails with the default settings, so there is nothing to tune: {}",
-                  first.front().error);
+  return std::move(first.front());
+}
+
+absl::StatusOr<ExitStatus> GiveUp(const Trial& survey, bool json) {
+  const std::string message =
+      "the job fails with the default settings, so there is nothing to tune: " + survey.error;
+  if (!survey.wrong_data) return RunError("{}", message);
+  fmt::print(stderr, "commreplay: {}\n", Printable(message));
+  if (json) CR_RETURN_IF_ERROR(Print(ErrorDocument(message)));
+  return ExitStatus::kVerdictFailed;
 }
 
 class TuneCommand : public Command {
@@ -106,7 +113,9 @@ class TuneCommand : public Command {
     if (dry_run_ && !given_.empty()) return List(Expected(), json);
     CR_ASSIGN_OR_RETURN(Notes notes, Vet());
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials, experiment_.Start(Design()));
-    CR_ASSIGN_OR_RETURN(const Measurement first, LaunchDefault(*trials));
+    CR_ASSIGN_OR_RETURN(const Trial survey, Survey(*trials));
+    if (!survey.measurement) return GiveUp(survey, json);
+    const Measurement& first = *survey.measurement;
     AddNotes(notes, first.notes);
     const Subject subject = LearnSubject(experiment_.plan(), experiment_.run_options(), first);
     if (dry_run_) return List(subject, json);

@@ -11,8 +11,7 @@ namespace commreplay {
 // "NCCL 2.28.9", "Open MPI v4.1.4".
 std::string LibraryOf(const Subject& subject);
 
-// "the step changes by -8.1% (-9.0% to -6.9%, 95% confidence, 8 rounds)", or why there is no
-// figure.
+// A clause with the confirmed change and its interval, or why there is none.
 std::string DescribeGain(const Confirmation& confirmation);
 
 std::string FormatTuning(const Tuning& tuning, Detail detail);

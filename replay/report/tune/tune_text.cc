@@ -39,14 +39,17 @@ std::string Answer(const Tuning& tuning) {
   const Confirmation& last = tuning.confirmations.back();
   if (!last.comparison) return "Nothing beats the default: what led the search did not hold up.\n";
   const Comparison& comparison = *last.comparison;
-  const bool open = comparison.verdict == Verdict::kInconclusive && comparison.step &&
-                    comparison.step->ratio < 1 - comparison.rule.threshold;
-  return Wrapped("",
-                 fmt::format("Nothing {} the default by more than {:g}%. With the search's "
-                             "best, {}, {}.{}",
-                             open ? "was shown to beat" : "beats", 100 * comparison.rule.threshold,
-                             last.variant.name, DescribeGain(last),
-                             open ? " More --confirm-rounds or --iterations may settle it." : ""));
+  const double threshold = comparison.rule.threshold;
+  const RatioEstimate step = comparison.step.value_or(RatioEstimate());
+  const std::string verdict =
+      step.low.value_or(0) < 1 - threshold
+          ? "Nothing beats the default, as far as these trials can tell."
+          : fmt::format("Nothing beats the default by more than {:g}%.", 100 * threshold);
+  return Wrapped("", fmt::format("{} With the search's best, {}, {}.{}", verdict, last.variant.name,
+                                 DescribeGain(last),
+                                 step.ratio < 1 - threshold
+                                     ? " More --confirm-rounds or --iterations may show a gain."
+                                     : ""));
 }
 
 std::string WrongData(const Tuning& tuning) {

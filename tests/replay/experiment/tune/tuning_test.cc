@@ -1,0 +1,201 @@
+#include "replay/experiment/tune/tuning.h"
+
+#include <cstdlib>
+
+#include "absl/strings/match.h"
+#include "replay/experiment/tune/given_space.h"
+#include "replay/report/tune/settings_files.h"
+#include "replay/report/tune/tune_report.h"
+#include "replay/settings/nccl_conf.h"
+#include "tests/support/files.h"
+#include "tests/support/scripted_trials.h"
+
+namespace commreplay {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::StartsWith;
+
+// Tunes a job on NCCL and MPI whose variables all take effect, unless the script says otherwise.
+Tuning Tuned(const std::vector<std::string>& flags, const ScriptedTrials::Script& script,
+             ScriptOptions noise = {}, const TuneOptions& options = {}) {
+  const Subject subject = {.backend = "nccl",
+                           .library_version = "2.28.9",
+                           .nccl_kinds = {{Kind::kAllReduce, Kind::kAllGather}},
+                           .mpi_functions = {{{MpiFunction{"allreduce", true}, {2}}}}};
+  std::vector<Factor> factors;
+  for (const std::string& flag : flags) EXPECT_TRUE(AddVariedSetting(flag, factors).ok());
+  Space space = MakeSpace(factors, subject);
+  ScriptedTrials trials(
+      [&](const Round& round, const Variant& variant) {
+        Trial trial = script(round, variant);
+        if (trial.measurement) {
+          trial.measurement->environment.insert(variant.variables.begin(), variant.variables.end());
+        }
+        return trial;
+      },
+      noise);
+  return Tune(space, subject, options, trials).value();
+}
+
+std::string FileOf(const Tuning& tuning, std::string_view name) {
+  for (const OutputFile& file : SettingsFiles(tuning)) {
+    if (file.name == name) return file.text;
+  }
+  return "";
+}
+
+// Each setting takes a tenth off.
+Trial MoreIsFaster(const Round& /*round*/, const Variant& variant) {
+  return Takes(1000 * std::pow(0.9, variant.variables.size() + (variant.registration ? 1 : 0)));
+}
+
+TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
+  const Tuning tuning = Tuned({"A=1,2"}, [](const Round& round, const Variant& variant) {
+    if (variant.name != "A=2") return Takes(1000);
+    return Takes(round.stage == kSearchStage ? 500 : 900);
+  });
+  ASSERT_NE(tuning.winner(), nullptr);
+  EXPECT_EQ(tuning.winner()->variant.name, "A=2");
+  EXPECT_TRUE(tuning.winner()->verified);
+  EXPECT_NEAR(tuning.winner()->comparison.value().step.value().ratio, 0.9, 0.01);
+}
+
+TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
+  int recommended = 0;
+  for (uint32_t seed = 1; seed <= 100; ++seed) {
+    const Tuning tuning =
+        Tuned({"A=1,2,3", "B=1,2"}, [](const Round&, const Variant&) { return Takes(1000); },
+              {.seed = seed, .noise = 0.05});
+    if (tuning.winner() != nullptr) {
+      ++recommended;
+      continue;
+    }
+    EXPECT_THAT(SettingsFiles(tuning), IsEmpty());
+    EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), StartsWith("Nothing "));
+  }
+  EXPECT_LE(recommended, 2);
+}
+
+TEST(Tuning, DisqualifiesWrongDataLoudlyAndGoesOnToTheNext) {
+  const Tuning tuning = Tuned({"A=1,2"}, [](const Round& round, const Variant& variant) {
+    if (variant.name == "A=1") return round.verify ? GivesWrongData() : Takes(500);
+    return Takes(variant.name == "A=2" ? 800 : 1000);
+  });
+  ASSERT_NE(tuning.winner(), nullptr);
+  EXPECT_EQ(tuning.winner()->variant.name, "A=2");
+  EXPECT_EQ(tuning.search.ranking.back().variant.name, "A=1");
+  EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), StartsWith("WRONG DATA: A=1"));
+}
+
+TEST(Tuning, NeverRecommendsWhatFailsInTheConfirmation) {
+  const Tuning tuning = Tuned({"A=1"}, [](const Round& round, const Variant& variant) {
+    const bool hangs = round.stage == "confirm" && round.number == 3 && variant.name == "A=1";
+    return hangs ? Fails("hung") : MoreIsFaster(round, variant);
+  });
+  EXPECT_EQ(tuning.winner(), nullptr);
+  EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), HasSubstr("A=1: hung"));
+}
+
+TEST(Tuning, NeverRecommendsASettingThatHadNoEffect) {
+  const Tuning tuning = Tuned({"NCCL_MAX_CTAS=8"}, [](const Round& round, const Variant& variant) {
+    Trial trial = MoreIsFaster(round, variant);
+    trial.measurement.value().environment["NCCL_MAX_CTAS"] = "8 (no effect)";
+    return trial;
+  });
+  EXPECT_EQ(tuning.winner(), nullptr);
+  EXPECT_EQ(tuning.search.ranking.back().fault.value().cause, Fault::Cause::kNoEffect);
+}
+
+TEST(Tuning, ConfirmsWithinATimeBudget) {
+  const Tuning tuning = Tuned({"A=1,2,3,4", "B=1,2,3,4", "C=1,2,3"}, MoreIsFaster, {.budget = 45});
+  EXPECT_TRUE(tuning.search.out_of_time);
+  EXPECT_NE(tuning.winner(), nullptr);
+  EXPECT_LE(tuning.trials.size(), 45);
+}
+
+TEST(Tuning, AsksForTheSameTrialsAgain) {
+  const auto document = [] { return TuningDocument(Tuned({"A=1,2,3", "B=1,2,3"}, MoreIsFaster)); };
+  EXPECT_EQ(document(), document());
+}
+
+TEST(SettingsFiles, ReadBackAsTheWinnersSettings) {
+  const std::string odd = "it's $(false) `a` \"b\" \\ c";
+  const Tuning tuning = Tuned(
+      {"NCCL_ALGO=Ring;allreduce:Tree\\,Ring", "ODD=" + odd, "register=window"}, MoreIsFaster);
+  const NcclConf conf = ParseNcclConf({"nccl.conf", FileOf(tuning, kNcclConfName)}, {2, 28, 9});
+  ASSERT_EQ(conf.settings.size(), 1);
+  EXPECT_EQ(conf.settings[0].name, "NCCL_ALGO");
+  EXPECT_EQ(conf.settings[0].requested, "Ring;allreduce:Tree,Ring");
+  EXPECT_THAT(conf.lost.findings, IsEmpty());
+  EXPECT_THAT(FileOf(tuning, kNcclConfName), HasSubstr("must also register its buffers"));
+
+  const ScratchDirectory scratch;
+  scratch.Write("exports.sh", FileOf(tuning, kExportsName));
+  const std::string command = fmt::format(
+      "cd '{}' && . ./exports.sh && printenv NCCL_ALGO ODD > seen", scratch.path().string());
+  ASSERT_EQ(std::system(command.c_str()), 0);
+  EXPECT_EQ(ReadFile(scratch.path() / "seen"), "Ring;allreduce:Tree,Ring\n" + odd + "\n");
+}
+
+TEST(SettingsFiles, AreReadByOpenMpi) {
+  if (std::system("command -v ompi_info > /dev/null") != 0) GTEST_SKIP() << "needs ompi_info";
+  const Tuning tuning = Tuned({"OMPI_MCA_coll_tuned_allreduce_algorithm=ring"}, MoreIsFaster);
+  const ScratchDirectory home;
+  home.Write(".openmpi/mca-params.conf", FileOf(tuning, kMcaFileName));
+  const std::string command =
+      fmt::format("HOME='{0}' ompi_info --param coll tuned --level 9 --parsable > '{0}/seen'",
+                  home.path().string());
+  ASSERT_EQ(std::system(command.c_str()), 0);
+  const std::string seen = ReadFile(home.path() / "seen");
+  EXPECT_TRUE(absl::StrContains(seen, "coll_tuned_allreduce_algorithm:value:ring\n"));
+  EXPECT_TRUE(absl::StrContains(seen, "coll_tuned_use_dynamic_rules:value:true\n"));
+}
+
+// Tree halves the two small all-reduces, and doubles the large one. Fewer CTAs halve all-gathers.
+Trial BySize(const Round& /*round*/, const Variant& variant) {
+  std::vector<ClassTime> classes;
+  double step_us = 0;
+  const auto add = [&](Kind kind, int64_t size, double us, const char* algorithm) {
+    classes.push_back(
+        {{"0", GlobalRank(0), kind, Bytes(size)}, 16, 2, 1, us, {{algorithm, "Simple"}}});
+    step_us += us;
+  };
+  add(Kind::kAllGather, 64, absl::StrContains(variant.name, "CTAS") ? 5 : 10, "Ring");
+  for (const int64_t size : {1024, 4096, 1 << 20}) {
+    const bool small = size <= 4096;
+    const bool tree = absl::StrContains(variant.name, "Tree") || (small && variant.name == "rules");
+    const double with_tree = small ? 50 : 600;
+    add(Kind::kAllReduce, size, tree ? with_tree : 100, tree ? "Tree" : "Ring");
+  }
+  return Takes(step_us, classes);
+}
+
+TEST(SizeRules, CoverOnlyTheSizesAtWhichAnotherChoiceWon) {
+  const Tuning tuning = Tuned({"NCCL_ALGO=allreduce:Tree", "NCCL_MAX_CTAS=8"}, BySize);
+  const std::string file = FileOf(tuning, kRulesName);
+  EXPECT_THAT(file, HasSubstr("UNCONFIRMED"));
+  EXPECT_THAT(ParseTunerRules(file).rules, ElementsAre(TunerRule{.min_bytes = 1024,
+                                                                 .max_bytes = 4096,
+                                                                 .algorithm = TunerAlgorithm::kTree,
+                                                                 .nodes = 2,
+                                                                 .ranks = 16}));
+}
+
+TEST(SizeRules, AreOfferedOnlyIfTheyHoldUpWhenTried) {
+  const auto loaded_as = [](const std::string& name) {
+    return Tuned({"NCCL_ALGO=allreduce:Tree"}, BySize, {},
+                 {.load_rules = [&](std::span<const TunerRule>) { return Variant{.name = name}; }});
+  };
+  const Tuning followed = loaded_as("rules");
+  EXPECT_EQ(followed.winner(), nullptr);
+  EXPECT_THAT(FileOf(followed, kRulesName), HasSubstr("Confirmed: "));
+  const Tuning ignored = loaded_as("ignored");
+  EXPECT_THAT(SettingsFiles(ignored), IsEmpty());
+  EXPECT_THAT(FormatTuning(ignored, Detail::kSummary), HasSubstr("not recommended"));
+}
+
+}  // namespace
+}  // namespace commreplay
