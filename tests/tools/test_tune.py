@@ -42,16 +42,18 @@ def test_the_default_space_follows_the_loaded_nccl(commreplay, sample, on_double
 def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, sample, tmp_path):
     args = ("tune", sample, "--backend", "mpi", *QUICK, *NO_WINNER, "-o", "out")
     args += ("--vary", f"{ALLREDUCE}=ring,wring", "--search", "grid", "--repeats", 1)
+    args += ("--vary", "OMPI_MCA_coll_libnbc_iallreduce_algorithm=ring")
     document = commreplay.json(*args)
     faults = {each["variables"].get(ALLREDUCE): each["fault"] for each in document["ranking"]}
     assert faults["ring"] is None
     assert faults["wring"]["cause"] == "no_effect"
+    assert "no non-blocking allreduce" in document["left_out"][0]["reason"]
     assert document["beats_default"] is False
     assert document["settings"] is None
     assert not (tmp_path / "out/exports.sh").exists()
     released = json.loads((root / "tests/fixtures/tune-v1.json").read_text())
     assert released.keys() <= document.keys()
-    for part in ("space", "search", "ranking"):
+    for part in ("space", "left_out", "search", "ranking"):
         assert key_paths(released[part]) <= key_paths(document[part])
 
     assert commreplay.run(*args).stdout.startswith("Nothing beats the default")

@@ -149,9 +149,8 @@ std::string DescribeGain(const Confirmation& confirmation) {
   if (confirmation.fault) return FirstLine(confirmation.fault->message);
   const std::optional<Comparison>& comparison = confirmation.comparison;
   if (!comparison || !comparison->step) return "the default failed in every round";
-  return fmt::format("the step goes from {} to {}, a change of {} ({} at {:g}% confidence, {})",
+  return fmt::format("the step of {} changes by {} ({} at {:g}% confidence, {})",
                      FormatTime(Median(comparison->baseline_us)),
-                     FormatTime(Median(comparison->candidate_us)),
                      FormatChange(comparison->step->ratio), FormatInterval(*comparison->step),
                      100 * (1 - comparison->rule.error_rate),
                      Counted(std::ssize(comparison->baseline_us), "fresh round"));
