@@ -56,6 +56,7 @@ std::unique_ptr<Command> NewRegressCommand();
 std::unique_ptr<Command> NewCompareCommand();
 std::unique_ptr<Command> NewTuneCommand();
 std::unique_ptr<Command> NewBenchCommand();
+std::unique_ptr<Command> NewReportCommand();
 std::unique_ptr<Command> NewDoctorCommand();
 
 // The first argument with which `replay` starts its own program as a rank.

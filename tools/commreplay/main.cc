@@ -72,7 +72,7 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
   const std::unique_ptr<Command> commands[] = {
       NewInspectCommand(), NewCheckCommand(), NewReplayCommand(),  NewPredictCommand(),
       NewConvertCommand(), NewSynthCommand(), NewRegressCommand(), NewCompareCommand(),
-      NewTuneCommand(),    NewBenchCommand(), NewDoctorCommand()};
+      NewTuneCommand(),    NewBenchCommand(), NewReportCommand(),  NewDoctorCommand()};
   CLI::App app("Replays the communication of a distributed PyTorch job from its traces.",
                "commreplay");
   app.set_version_flag("--version", "commreplay " + ProgramVersion());
@@ -81,6 +81,7 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
   app.option_defaults()->configurable(false);
   Command* chosen = nullptr;
   for (const std::unique_ptr<Command>& command : commands) {
+    if (command == nullptr) continue;
     const Command::Help help = command->Describe();
     CLI::App& parser = *app.add_subcommand(help.name, help.summary);
     parser.footer("Example: " + help.example);
