@@ -100,6 +100,9 @@ def test_lists_what_differs_and_keeps_hostile_text_as_text(commreplay, store):
     assert "slower" in case.find("failure").get("message")
     assert '<img src=x>|"&]]>\\x1b' in case.find("system-out").text
     assert "--overwrite" in commreplay.refusal("compare", *sides, "-o", "out")
+    (out / "result.json").rename(out / "kept.json")
+    assert "summary.md exists" in commreplay.refusal("compare", *sides, "-o", "out")
+    (out / "kept.json").rename(out / "result.json")
     assert "being compared" in commreplay.refusal("compare", *sides, "-o", "a", "--overwrite")
     assert "`compare`" in commreplay.refusal("compare", "a", "out")
 

@@ -54,6 +54,17 @@ def test_a_release_that_cannot_run_is_reported_with_exit_3(commreplay, sample, o
     assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//error") is not None
 
 
+def test_neither_the_input_nor_a_users_file_is_replaced(commreplay, sample):
+    out = commreplay.folder / "out"
+    commreplay.run("convert", sample, "-o", "out/reproducer.workload")
+    args = ("--candidate", "default", "--max-rounds", 1, *ON_MPI)
+    refusal = commreplay.refusal("regress", "out/reproducer.workload", *args, "--overwrite")
+    assert "which is being replayed" in refusal
+    (out / "junit.xml").write_text("of another tool")
+    assert "junit.xml exists" in commreplay.refusal("regress", sample, *args)
+    assert sorted(path.name for path in out.iterdir()) == ["junit.xml", "reproducer.workload"]
+
+
 def test_warns_when_the_candidate_is_the_baselines_library(commreplay, sample, on_doubles):
     library = f"library={on_doubles['LD_LIBRARY_PATH']}/libnccl.so.2"
     args = ("regress", sample, "--candidate", library, "--max-rounds", 1, "--backend", "nccl")

@@ -68,6 +68,9 @@ def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, s
         (("--vary", "NCCL_MAX_CTA=8"), "write NCCL_MAX_CTAS"),
         (("--vary", "NCCL_PROTO=LL128"), "can corrupt data"),
         (("--vary", "A"), "NAME=A,B,C"),
+        (("--vary", "library=/a,/b"), "compare libraries with regress"),
+        (("--vary", "nccl_algo=Tree"), "a variable such as NCCL_ALGO"),
+        (("--vary", "NCCL_ALGO=default"), "only the default"),
         (("--repeats", 3), "--search grid"),
         (("--search", "grid", *(f"--vary=V{n}=1,2,3" for n in range(30))), "limit of 4096"),
     ],
@@ -76,6 +79,13 @@ def test_a_bad_space_is_refused_before_any_trial(commreplay, sample, tmp_path, a
     (tmp_path / "bad.toml").write_text("A = [1]\nB = [Ring]\n")
     assert message in commreplay.refusal("tune", sample, *args, "-o", "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_failed_settings_do_not_show_that_the_default_is_best(commreplay, root):
+    args = ("tune", root / "sample_traces/ddp-2", "--backend", "mpi", "--scale-bytes", 0.01)
+    document = commreplay.json(*args, *QUICK, "--vary", "OMPI_MCA_btl=absent", exit=3)
+    assert "failed" in document["no_answer"]
+    assert not any("has no time for" in note["message"] for note in document["notes"])
 
 
 def test_a_users_own_file_is_not_overwritten(commreplay, sample, tmp_path):

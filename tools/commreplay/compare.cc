@@ -77,6 +77,9 @@ class CompareCommand : public Command {
   absl::Status Store(const NamedComparison& named) const {
     CR_ASSIGN_OR_RETURN(const std::filesystem::path folder,
                         MakeOutputFolder(folder_, kResultName, overwrite_));
+    for (const std::string_view name : {kMarkdownName, kJunitName}) {
+      CR_RETURN_IF_ERROR(MakeOutputFolder(folder_, name, overwrite_).status());
+    }
     CR_RETURN_IF_ERROR(
         WriteFileAtomically(folder / kMarkdownName, ComparisonsMarkdown({&named, 1})));
     CR_RETURN_IF_ERROR(WriteFileAtomically(folder / kJunitName,

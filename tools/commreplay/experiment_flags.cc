@@ -151,12 +151,34 @@ absl::Status ExperimentFlags::TakeUp(Journal& journal, const std::string& design
   return journal.Begin({static_cast<uint64_t>(*seed_), identity});
 }
 
-absl::StatusOr<std::unique_ptr<Trials>> ExperimentFlags::Start(const std::string& design) {
+absl::Status ExperimentFlags::CheckNothingIsLost(std::span<const std::string_view> products) const {
+  const fs::path& folder = result_.folder();
+  std::error_code absent;
+  const bool may_replace = result_.overwrite() || fs::exists(folder / kJournalName, absent);
+  for (const std::string_view name : products) {
+    for (const std::string& input : traces_.paths) {
+      if (!fs::equivalent(input, folder / name, absent)) continue;
+      return InputError("-o {} would replace {}, which is being replayed; name another folder",
+                        Printable(folder.string()), Printable(input));
+    }
+    CR_RETURN_IF_ERROR(MakeOutputFolder(folder.string(), name, may_replace).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Trials>> ExperimentFlags::Start(
+    const std::string& design, std::span<const std::string_view> products) {
   CR_RETURN_IF_ERROR(result_.MakeOrReenterFolder(kJournalName));
+  CR_RETURN_IF_ERROR(CheckNothingIsLost(products));
   const fs::path& folder = result_.folder();
   CR_ASSIGN_OR_RETURN(std::unique_ptr<Journal> journal,
                       Journal::Open(folder, /*read=*/!result_.overwrite()));
   CR_RETURN_IF_ERROR(TakeUp(*journal, design));
+  if (journal->earlier().empty()) {
+    // Were this run cut short, CI would publish them as its own.
+    std::error_code absent;
+    for (const std::string_view name : products) fs::remove(folder / name, absent);
+  }
   RemoveHandOffs(folder);
   if (!run_flags_.has_launcher() && !launch_.launcher.empty()) {
     Tell("launching in this Slurm allocation with " + launch_.launcher);

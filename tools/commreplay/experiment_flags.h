@@ -34,8 +34,10 @@ class ExperimentFlags {
 
   // Makes the folder, or takes up the unfinished experiment in it. `design` is text that tells this
   // experiment from another on the same job: the command, and its variants or space. The result
-  // must not outlive this.
-  absl::StatusOr<std::unique_ptr<Trials>> Start(const std::string& design);
+  // must not outlive this. `products` are files that the command will write beside its result. A
+  // user's files of those names are refused, and an earlier experiment's are removed.
+  absl::StatusOr<std::unique_ptr<Trials>> Start(const std::string& design,
+                                                std::span<const std::string_view> products = {});
 
   const ResultFlags& result() const { return result_; }
   // Once it has started. A resumed experiment has the same one.
@@ -46,6 +48,7 @@ class ExperimentFlags {
 
  private:
   std::map<std::string, std::string> Identity(const std::string& design) const;
+  absl::Status CheckNothingIsLost(std::span<const std::string_view> products) const;
   // Goes on with what the journal holds, or begins it anew.
   absl::Status TakeUp(Journal& journal, const std::string& design);
 

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include <array>
 #include "replay/experiment/trials/variant_parsing.h"
 #include "replay/report/comparison/comparison_report.h"
 #include "replay/report/regress/regress_report.h"
@@ -12,6 +13,8 @@
 
 namespace commreplay {
 namespace {
+
+constexpr std::array kProducts = {kMarkdownName, kJunitName, kReproducerName};
 
 // Learns the names of the flags with values that are declared to it.
 struct FlagNames : Flags {
@@ -135,7 +138,8 @@ class RegressCommand : public Command {
                                .bisect = bisect_,
                                .verify = verify_,
                                .wants_reproducer = !no_reproducer_};
-    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials, experiment_.Start(TextOf(design)));
+    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
+                        experiment_.Start(TextOf(design), kProducts));
     CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
                                                        experiment_.plan().pace, std::move(notes)));
     regression.reproduce_command = ReproduceCommand(regression);

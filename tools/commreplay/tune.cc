@@ -1,6 +1,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "replay/analysis/comparison/circumstances.h"
+#include "replay/experiment/trials/digest.h"
 #include "replay/experiment/tune/given_space.h"
 #include "replay/experiment/tune/tuning.h"
 #include "replay/report/documents.h"
@@ -75,7 +77,10 @@ class TuneCommand : public Command {
   void Declare(Flags& flags) override {
     flags.Value(
         "--vary", "NAME=A,B,C",
-        [this](const std::string& text) { return AddVariedSetting(text, given_); },
+        [this](const std::string& text) {
+          has_vary_ = true;
+          return AddVariedSetting(text, given_);
+        },
         "Try these values of a variable, or of register; \\, is a comma; may be repeated");
     flags.Value(
         "--space", "FILE",
@@ -116,7 +121,7 @@ class TuneCommand : public Command {
     CR_ASSIGN_OR_RETURN(const Trial survey, Survey(*trials));
     if (!survey.measurement) return GiveUp(survey, json);
     const Measurement& first = *survey.measurement;
-    AddNotes(notes, first.notes);
+    AddNotesOfLaunches({&first, 1}, notes);
     const Subject subject = LearnSubject(experiment_.plan(), experiment_.run_options(), first);
     if (dry_run_) return List(subject, json);
     Space space = MakeSpace(given_, subject);
@@ -132,12 +137,16 @@ class TuneCommand : public Command {
     CR_RETURN_IF_ERROR(WriteSettings(tuning));
     CR_RETURN_IF_ERROR(
         result.Deliver(TuningDocument(tuning), FormatTuning(tuning, result.detail()), json));
-    return tuning.WithWrongData().empty() ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
+    if (!tuning.WithWrongData().empty()) return ExitStatus::kVerdictFailed;
+    return tuning.WhyNoAnswer().empty() ? ExitStatus::kDone : ExitStatus::kRunFailed;
   }
 
  private:
   absl::Status ReadArguments() {
     for (const std::string& path : space_files_) CR_RETURN_IF_ERROR(AddSpaceFile(path, given_));
+    if (given_.empty() && (has_vary_ || !space_files_.empty())) {
+      return InputError("the space holds only the default; give other values");
+    }
     SearchOptions& search = options_.search;
     const bool grid = search.method == SearchMethod::kGrid;
     if (grid && search.max_trials) {
@@ -194,7 +203,7 @@ class TuneCommand : public Command {
     const std::string text = FormatTunerRules(rules);
     CR_RETURN_IF_ERROR(WriteFileAtomically(path, UnconfirmedRulesFile(rules)));
     // Stored trials of other rules must not pass for these.
-    return Variant{.name = fmt::format("tuner rules {:x}", std::hash<std::string>()(text)),
+    return Variant{.name = fmt::format("tuner rules {:.8}", DigestOf(text)),
                    .variables = {{"NCCL_TUNER_PLUGIN", plugin.string()},
                                  {"NCCL_TUNER_CONFIG_FILE", path.string()}}};
   }
@@ -213,6 +222,7 @@ class TuneCommand : public Command {
 
   std::vector<Factor> given_;
   std::vector<std::string> space_files_;
+  bool has_vary_ = false;
   bool dry_run_ = false;
   std::optional<int32_t> repeats_;
   TuneOptions options_;

@@ -8,6 +8,7 @@
 #include "fmt/ranges.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/comparison/environment.h"
+#include "replay/analysis/statistics.h"
 
 namespace commreplay {
 namespace {
@@ -76,6 +77,30 @@ void NoteHiddenTransfers(const Measurement& launch, Comparison& comparison) {
   }
 }
 
+void NoteDisagreeingMedians(Comparison& comparison) {
+  constexpr double kNoticeable = 1.05;
+  if (!comparison.step) return;
+  const double of_medians =
+      Median(comparison.candidate_us).value() / Median(comparison.baseline_us).value();
+  const double gap = of_medians / comparison.step->ratio;
+  if (std::max(gap, 1 / gap) < kNoticeable) return;
+  const auto spread = [](const std::vector<double>& times) {
+    return std::ranges::max(times) / std::ranges::min(times);
+  };
+  AddNote(comparison.notes, note_kind::kTiming,
+          fmt::format("The change is not the ratio of the two medians: it compares launch with "
+                      "launch, and those of one side differ by a factor of up to {:.2f}.",
+                      std::max(spread(comparison.baseline_us), spread(comparison.candidate_us))));
+}
+
+// Only replays are compared here.
+bool IsOnRecordedCallTimes(const Note& note) {
+  return note.message.starts_with("The recording has no time for") ||
+         note.message.starts_with("The recorded transfer time of");
+}
+
+}  // namespace
+
 // Notes on timing quote figures that differ from one launch to the next, so only the first launch
 // gives those.
 void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes) {
@@ -83,7 +108,7 @@ void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes) {
   for (const Measurement& launch : launches) {
     for (const Note& note : launch.notes) {
       if (note.kind == note_kind::kTiming && &launch != &launches.front()) continue;
-      if (!seen.insert(note.message).second) continue;
+      if (IsOnRecordedCallTimes(note) || !seen.insert(note.message).second) continue;
       const bool points_at_table = note.message.find(kMarkedNearFloor) != std::string::npos;
       AddNote(notes, note.kind,
               points_at_table ? "Some calls are so short that timing them is much of their time."
@@ -91,8 +116,6 @@ void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes) {
     }
   }
 }
-
-}  // namespace
 
 void AddCircumstances(std::span<const Measurement> baseline, std::span<const Measurement> candidate,
                       Comparison& comparison) {
@@ -102,6 +125,7 @@ void AddCircumstances(std::span<const Measurement> baseline, std::span<const Mea
   if (comparison.method != Method::kIdentical) {
     NoteSameLibrary(baseline.front(), candidate.front(), comparison);
   }
+  NoteDisagreeingMedians(comparison);
   NoteHiddenTransfers(baseline.front(), comparison);
   Notes of_launches;
   AddNotesOfLaunches(baseline, of_launches);

@@ -12,6 +12,9 @@ namespace commreplay {
 void AddCircumstances(std::span<const Measurement> baseline, std::span<const Measurement> candidate,
                       Comparison& comparison);
 
+// Those of the launches' notes that bear on a comparison, once each.
+void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_CIRCUMSTANCES_H_

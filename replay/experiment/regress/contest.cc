@@ -12,6 +12,10 @@ namespace {
 
 // A hang costs a whole timeout, so patience is short.
 constexpr int32_t kMostFailuresInARow = 3;
+// The launches that fail or time out may be the slow ones, so those that are left cannot clear a
+// candidate that fails this much more than the baseline: a number, and a share of its rounds.
+constexpr int32_t kManyExcessFailures = 3;
+constexpr double kLargeShareOfRounds = 0.1;
 // A guess, for the display of the time left.
 constexpr int32_t kRoundsExpectedOfUnclear = 3;
 
@@ -61,6 +65,11 @@ void Contest::Side::Record(const Trial& trial) {
 
 bool Contest::Side::is_given_up() const {
   return gave_wrong_data() || failures_in_a_row >= kMostFailuresInARow;
+}
+
+bool Contest::Candidate::fails_often() const {
+  const auto rounds = static_cast<double>(std::ssize(launches) + rounds_lost);
+  return excess_failures >= kManyExcessFailures && excess_failures >= kLargeShareOfRounds * rounds;
 }
 
 Contest::Contest(Trials& trials, Round round, Variant baseline, std::span<const Variant> candidates,
@@ -120,6 +129,7 @@ absl::Status Contest::RunRound(const std::vector<Candidate*>& running) {
     candidate.side.Record(trial);
     if (!baseline.measurement || !trial.measurement) {
       ++candidate.rounds_lost;
+      candidate.excess_failures += (trial.measurement ? 0 : 1) - (baseline.measurement ? 0 : 1);
       continue;
     }
     candidate.baseline_launches.push_back(*baseline.measurement);
@@ -168,6 +178,9 @@ Outcome Contest::OutcomeOf(const Candidate& candidate) const {
   if (baseline_.gave_wrong_data() || candidate.side.gave_wrong_data()) {
     end_by(Ending::kWrongData, baseline_.gave_wrong_data() ? baseline_ : candidate.side);
     outcome.comparison.verdict = Verdict::kInconclusive;
+  } else if (candidate.comparison.verdict != Verdict::kSlower && candidate.fails_often()) {
+    end_by(Ending::kNotMeasured, candidate.side);
+    outcome.comparison.verdict = Verdict::kInconclusive;
   } else if (candidate.comparison.verdict != Verdict::kInconclusive) {
     outcome.ending = Ending::kClear;
   } else if (is_at_fault(baseline_) || is_at_fault(candidate.side)) {
@@ -182,6 +195,8 @@ Outcome Contest::OutcomeOf(const Candidate& candidate) const {
                         "this one of {}: {}",
                         outcome.candidate.name, Counted(candidate.rounds_lost, "round"),
                         failed.variant.name, failed.last_failure->error));
+    // A summary shows only the first notes.
+    std::ranges::rotate(outcome.comparison.notes, outcome.comparison.notes.end() - 1);
   }
   return outcome;
 }

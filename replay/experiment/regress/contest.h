@@ -84,6 +84,10 @@ class Contest {
     std::vector<Measurement> launches;
     Comparison comparison;
     int32_t rounds_lost = 0;
+    // Its failures, less the baseline's in the same rounds.
+    int32_t excess_failures = 0;
+
+    bool fails_often() const;
   };
 
   absl::Status Run(bool name_classes);

@@ -34,9 +34,10 @@ absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file) {
   return CheckJob(std::move(workload));
 }
 
-// Stored trials are known by their stage, and those of another file must not pass for this one's.
-std::string StageOf(const std::string& file, Pace pace) {
-  return fmt::format("reproduce-{}-{:.8}", Name(pace), DigestOf(file));
+// Stored trials are known by their stage. Those of another file must not pass for this one's, nor
+// the baseline's beside another candidate be paired with launches of a later day.
+std::string StageOf(const std::string& file, Pace pace, const Variant& candidate) {
+  return fmt::format("reproduce-{}-{:.8}", Name(pace), DigestOf(file + candidate.name));
 }
 
 }  // namespace
@@ -58,7 +59,8 @@ absl::StatusOr<Reproducer> FindReproducer(Trials& trials, const Variant& baselin
     }
     attempt.calls = std::ssize(job->matching.matches);
     const JobPlan plan = PlanJob(*job, excerpt.pace);
-    Contest contest(trials, {.stage = StageOf(*file, excerpt.pace), .job = &*job, .plan = &plan},
+    Contest contest(trials,
+                    {.stage = StageOf(*file, excerpt.pace, candidate), .job = &*job, .plan = &plan},
                     baseline, {&candidate, 1}, SharedAmong(rule, std::ssize(excerpts)));
     CR_RETURN_IF_ERROR(contest.RunToVerdicts());
     attempt.outcome = contest.Outcomes().front();

@@ -4,6 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "fmt/format.h"
+#include "replay/experiment/trials/digest.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -24,8 +26,11 @@ int32_t TrialsToConfirm(const ConfirmOptions& options) {
   return 1 + 2 * std::min(options.most_rounds, FewestRoundsFor(options.rule.error_rate) * 3 / 2);
 }
 
-absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string& label,
+absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string& suffix,
                                      const ConfirmOptions& options, Trials& trials) {
+  // A resumed search may end with another leader. Its launches must not be paired with the
+  // default's from an earlier day, so each candidate has stages of its own.
+  const std::string label = fmt::format("-{:.8}{}", DigestOf(candidate.name), suffix);
   Confirmation confirmation = {.variant = candidate};
   trials.Expect(TrialsToConfirm(options));
   CR_ASSIGN_OR_RETURN(const std::vector<Trial> check,

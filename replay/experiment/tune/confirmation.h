@@ -35,9 +35,9 @@ Variant DefaultVariant();
 int32_t TrialsToConfirm(const ConfirmOptions& options);
 
 // Checks the candidate's data, and then compares until the answer is clear or the rounds or the
-// time run out. The rounds that an interval needs are run whatever the time. `label` tells its
-// stages from those of other confirmations.
-absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string& label,
+// time run out. The rounds that an interval needs are run whatever the time. `suffix` ends the
+// names of its stages.
+absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string& suffix,
                                      const ConfirmOptions& options, Trials& trials);
 
 }  // namespace commreplay

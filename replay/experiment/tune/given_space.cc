@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "replay/analysis/option_words.h"
 #include "replay/experiment/trials/variant_parsing.h"
 #include "replay/settings/requests.h"
 #include "toml++/toml.h"
@@ -33,15 +32,14 @@ absl::Status Set(const std::string& name, const std::string& value, Level& level
     return InputError("a value of {} must be one line of 1 to {} characters", name, kLongestValue);
   }
   if (value == kAsItIs) return absl::OkStatus();
-  if (name != kRegister) {
-    level.variables[name] = value;
-    return absl::OkStatus();
+  Variant parsed;
+  CR_RETURN_IF_ERROR(AddToVariant(name + "=" + value, parsed));
+  if (!parsed.library.empty()) {
+    return InputError("tune varies the settings of one library; compare libraries with regress");
   }
-  for (const auto how : {Registration::kNone, Registration::kLocal, Registration::kWindow}) {
-    if (value == Name(how)) level.registration = how;
-  }
-  return level.registration ? absl::OkStatus()
-                            : InputError("register takes none, local or window, not {}", value);
+  level.variables.merge(parsed.variables);
+  if (parsed.registration) level.registration = parsed.registration;
+  return absl::OkStatus();
 }
 
 // A setting that both make, if there is one.

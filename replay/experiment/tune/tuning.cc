@@ -32,12 +32,9 @@ Judge JudgeFor(const Subject& subject) {
 
 absl::Status ConfirmBest(const ConfirmOptions& options, Trials& trials, Tuning& tuning) {
   for (const Standing& standing : tuning.search.ranking) {
-    const size_t earlier = tuning.confirmations.size();
     if (standing.fault || standing.variant.name == DefaultVariant().name) break;
-    if (earlier == kMostCandidates) break;
-    const std::string label = earlier == 0 ? "" : fmt::format("-{}", earlier + 1);
-    CR_ASSIGN_OR_RETURN(Confirmation confirmation,
-                        Confirm(standing.variant, label, options, trials));
+    if (tuning.confirmations.size() == kMostCandidates) break;
+    CR_ASSIGN_OR_RETURN(Confirmation confirmation, Confirm(standing.variant, "", options, trials));
     if (!tuning.confirmations.emplace_back(std::move(confirmation)).fault) break;
   }
   // What was found later counts against the search's ranking too.
@@ -131,6 +128,19 @@ absl::Status CheckSomethingToTry(Space& space) {
 const Confirmation* Tuning::winner() const {
   return !confirmations.empty() && confirmations.back().beats_default() ? &confirmations.back()
                                                                         : nullptr;
+}
+
+std::string Tuning::WhyNoAnswer() const {
+  if (!confirmations.empty() && !confirmations.back().fault) {
+    return confirmations.back().comparison ? "" : "the default failed throughout the confirmation";
+  }
+  bool any_failed = false;
+  for (const Standing& standing : search.ranking) {
+    if (standing.variant.name == DefaultVariant().name) continue;
+    if (!standing.fault) return "";
+    any_failed |= standing.fault->cause == Fault::Cause::kFailed;
+  }
+  return any_failed ? "every other setting tried failed or had no effect" : "";
 }
 
 bool Tuning::offers_rules() const {

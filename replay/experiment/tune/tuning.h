@@ -48,6 +48,8 @@ struct Tuning {
 
   // Null if nothing was shown to beat the default.
   const Confirmation* winner() const;
+  // Empty unless failures left nothing to compare, which is not to say that the default is best.
+  std::string WhyNoAnswer() const;
   // Rules that were tried and failed to beat the default are not.
   bool offers_rules() const;
   // The variants that gave wrong data in any trial.

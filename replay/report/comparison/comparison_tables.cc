@@ -85,7 +85,7 @@ bool Holds(const Notes& notes, const Note& note) { return std::ranges::count(not
 }  // namespace
 
 TitledTable VerdictTable(std::span<const NamedComparison> comparisons) {
-  TitledTable table{.rows = {{"candidate", "verdict", "baseline time", "its time", "change",
+  TitledTable table{.rows = {{"candidate", "verdict", "baseline median", "its median", "change",
                               "interval", "launches"}},
                     .aligns = {kLeft, kLeft, kRight, kRight, kRight, kRight, kRight}};
   for (const NamedComparison& named : comparisons) {
@@ -104,10 +104,15 @@ std::vector<TitledTable> DetailTables(const Comparison& comparison, Detail detai
   const bool shows_others =
       detail == Detail::kAll || (comparison.verdict != Verdict::kSame &&
                                  std::ranges::none_of(comparison.classes, &ClassChange::changed));
+  const bool has_intervals = std::ranges::any_of(comparison.classes, [](const ClassChange& change) {
+    return change.estimate.low.has_value();
+  });
   std::vector<TitledTable> tables = {
       ClassTable("Calls that changed", comparison, detail,
                  [](const ClassChange& change) { return change.changed; }),
-      ClassTable("Calls not shown to have changed in time", comparison, detail,
+      ClassTable(has_intervals ? "Calls with no clear change in time"
+                               : "Calls (too few launches to say which changed)",
+                 comparison, detail,
                  [&](const ClassChange& change) {
                    return !change.changed && (shows_others || ChoiceChanged(change));
                  }),

@@ -47,7 +47,7 @@ std::string RegressionMarkdown(const Regression& regression) {
 }
 
 std::string RegressionJunit(const Regression& regression) {
-  return ComparisonsJunit(NamedComparisons(regression), "commreplay regress");
+  return ComparisonsJunit(NamedComparisons(regression), "commreplay.regress");
 }
 
 }  // namespace commreplay

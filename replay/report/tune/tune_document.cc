@@ -85,6 +85,8 @@ std::string TuningDocument(const Tuning& tuning) {
   document["search"]["out_of_time"] = tuning.search.out_of_time;
   const Confirmation* winner = tuning.winner();
   document["beats_default"] = winner != nullptr;
+  const std::string why = tuning.WhyNoAnswer();
+  document["no_answer"] = why.empty() ? Json() : Json(why);
   document["settings"] = nullptr;
   document["step"] = nullptr;
   if (winner != nullptr && winner->comparison && winner->comparison->step) {

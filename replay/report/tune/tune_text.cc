@@ -30,6 +30,12 @@ std::string Answer(const Tuning& tuning) {
     for (const std::string& condition : Conditions(tuning)) text += Wrapped("", condition);
     return text;
   }
+  if (tuning.rules_confirmation && tuning.offers_rules()) {
+    return "No setting was shown to beat the default, but rules by size do.\n";
+  }
+  if (const std::string why = tuning.WhyNoAnswer(); !why.empty()) {
+    return Wrapped("", fmt::format("There is no answer: {}.", why));
+  }
   if (tuning.points == 1) {
     return Wrapped("",
                    "Nothing beats the default: no known setting steers this job's calls. Name "

@@ -137,6 +137,13 @@ TEST(CompareRounds, CarriesCaveatsOfAnyLaunchAndSkipsUntimedClasses) {
   EXPECT_EQ(comparison.classes.size(), 3);
 }
 
+TEST(CompareRounds, ExplainsMediansThatDisagreeWithTheChange) {
+  const std::vector<Measurement> baseline = {{.step_us = 100}, {.step_us = 48000}};
+  const std::vector<Measurement> candidate = {{.step_us = 47000}, {.step_us = 47000}};
+  EXPECT_TRUE(Says(CompareRounds(baseline, candidate, {}), "factor of up to 480.00"));
+  EXPECT_FALSE(Says(CompareRounds(baseline, baseline, {}), "medians"));
+}
+
 TEST(MeasurementOf, SumsAClassWithinEachIterationAndListsWhatRanksDisagreeOn) {
   Result result{.groups = {{.name = "tp", .members = {GlobalRank(1), GlobalRank(0)}}},
                 .replayed = {.step_us = 7}};

@@ -163,5 +163,16 @@ TEST(ContestTest, WarnsOfTheSameLibraryWhereAnotherWasAskedFor) {
   EXPECT_THAT(NotesText(outcomes[1].comparison.notes), Not(HasSubstr("same library")));
 }
 
+TEST(ContestTest, ACandidateThatOftenFailsIsNotClearedByItsOtherLaunches) {
+  ScriptedTrials trials([](const Round& round, const Variant& variant) {
+    const bool hangs = variant.name != "100" && round.number % 2 == 1;
+    return hangs ? Fails("timed out") : AsNamed(round, variant);
+  });
+  const std::vector<Outcome> outcomes = Against100(trials, {{"80"}, {"120"}});
+  EXPECT_EQ(outcomes[0].ending, Ending::kNotMeasured);
+  EXPECT_EQ(outcomes[0].comparison.verdict, Verdict::kInconclusive);
+  EXPECT_EQ(outcomes[1].comparison.verdict, Verdict::kSlower);
+}
+
 }  // namespace
 }  // namespace commreplay

@@ -184,6 +184,15 @@ TEST_F(ReproducerTest, AsksForTheSameTrialsWhenStartedOver) {
   EXPECT_EQ(RegressionDocument(Run(Always)), RegressionDocument(Run(Always)));
 }
 
+// As when a larger budget finds another candidate slowest. No trial may be asked for twice.
+TEST_F(ReproducerTest, SharesNoLaunchOfTheBaselineBetweenCandidates) {
+  ScriptedTrials trials([](const Round&, const Variant&) { return Takes(100); });
+  const Excerpt whole{"the whole job", job_.workload};
+  for (const char* name : {"first", "second"}) {
+    EXPECT_TRUE(FindReproducer(trials, {"old"}, {name}, {&whole, 1}, {.max_rounds = 1}).ok());
+  }
+}
+
 TEST(ExcerptsTest, EveryClassOfEverySampleGivesJobsThatReadBack) {
   for (const char* sample : {"experts-4", "pipeline-3", "tensor-data-4"}) {
     const CheckedJob job = JobIn(SourcePath("sample_traces") / sample).value();

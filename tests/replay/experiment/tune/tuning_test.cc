@@ -92,7 +92,8 @@ TEST(Tuning, DisqualifiesWrongDataLoudlyAndGoesOnToTheNext) {
 
 TEST(Tuning, NeverRecommendsWhatFailsInTheConfirmation) {
   const Tuning tuning = Tuned({"A=1"}, [](const Round& round, const Variant& variant) {
-    const bool hangs = round.stage == "confirm" && round.number == 3 && variant.name == "A=1";
+    const bool hangs =
+        round.stage.starts_with("confirm") && round.number == 3 && variant.name == "A=1";
     return hangs ? Fails("hung") : MoreIsFaster(round, variant);
   });
   EXPECT_EQ(tuning.winner(), nullptr);
@@ -107,6 +108,25 @@ TEST(Tuning, NeverRecommendsASettingThatHadNoEffect) {
   });
   EXPECT_EQ(tuning.winner(), nullptr);
   EXPECT_EQ(tuning.search.ranking.back().fault.value().cause, Fault::Cause::kNoEffect);
+}
+
+TEST(Tuning, HasNoAnswerIfFailuresLeftNothingToCompare) {
+  const Tuning others_fail = Tuned({"A=1,2"}, [](const Round&, const Variant& variant) {
+    return variant.variables.empty() ? Takes(1000) : Fails("hung");
+  });
+  EXPECT_THAT(FormatTuning(others_fail, Detail::kSummary), StartsWith("There is no answer: every"));
+  const Tuning default_fails = Tuned({"A=1"}, [](const Round& round, const Variant& variant) {
+    const bool fails = variant.variables.empty() && round.stage != kSearchStage;
+    return fails ? Fails("hung") : MoreIsFaster(round, variant);
+  });
+  EXPECT_THAT(default_fails.WhyNoAnswer(), HasSubstr("the default failed"));
+}
+
+// As when a resumed search ends with another leader. ScriptedTrials refuses to give a trial twice.
+TEST(Confirm, SharesNoLaunchOfTheDefaultBetweenCandidates) {
+  ScriptedTrials trials(MoreIsFaster);
+  EXPECT_TRUE(Confirm({.name = "first"}, "", {}, trials).ok());
+  EXPECT_TRUE(Confirm({.name = "second"}, "", {}, trials).ok());
 }
 
 TEST(Tuning, ConfirmsWithinATimeBudget) {
@@ -192,6 +212,7 @@ TEST(SizeRules, AreOfferedOnlyIfTheyHoldUpWhenTried) {
   const Tuning followed = loaded_as("rules");
   EXPECT_EQ(followed.winner(), nullptr);
   EXPECT_THAT(FileOf(followed, kRulesName), HasSubstr("Confirmed: "));
+  EXPECT_THAT(FormatTuning(followed, Detail::kSummary), HasSubstr("but rules by size do"));
   const Tuning ignored = loaded_as("ignored");
   EXPECT_THAT(SettingsFiles(ignored), IsEmpty());
   EXPECT_THAT(FormatTuning(ignored, Detail::kSummary), HasSubstr("not recommended"));
