@@ -1,0 +1,76 @@
+// Where and how a run took place.
+
+function textColumn(title, key) {
+  return {title, text: true, optional: true, value: (row) => row[key] === "" ? null : row[key]};
+}
+
+function sharedRowsTable(columns, {rows, left_out: leftOut}) {
+  return [
+    table([...columns, textColumn("Ranks", "ranks")], rows, {pageRows: 40}),
+    leftOut > 0 && caption(`${counted(leftOut, "more row")} in result.json.`),
+  ];
+}
+
+function librariesTable(libraries) {
+  return sharedRowsTable([
+    textColumn("Back end", "name"),
+    {title: "Version", text: true, value: (row) => row.library_version,
+      format: (version, row) => [version, " ", row.is_double && badge("warn", "test double")]},
+    textColumn("Library", "library_path"),
+    textColumn("Device", "device"),
+    textColumn("Driver", "driver_version"),
+    textColumn("Network", "network"),
+    textColumn("Timer", "call_timer"),
+  ], libraries);
+}
+
+function librarySettingsTable(settings) {
+  return sharedRowsTable([
+    textColumn("Setting", "name"),
+    textColumn("Requested", "requested"),
+    {title: "Effective", text: true, value: (row) => row.effective ?? "",
+      format: (value, row) => row.effective == null ? badge("warn", "no effect") : value},
+    {title: "Known by", text: true, value: (row) => row.confirmed ? "library" : "rule"},
+    textColumn("From", "source"),
+  ], settings);
+}
+
+function formatNames(names) {
+  const most = 6;
+  if (!names?.length) return null;
+  const rest = names.length > most ? ` and ${formatCount(names.length - most)} more` : "";
+  return names.slice(0, most).join(", ") + rest;
+}
+
+// A document's `settings`, as pairs for facts().
+function optionFacts(settings) {
+  const text = (value) => Array.isArray(value) ? value.map(text).join(", ")
+    : value && typeof value === "object" ? Object.values(value).filter((part) => part != null).join(" ")
+    : value;
+  return Object.entries(settings ?? {}).map(([key, value]) =>
+    [key.replaceAll("_", " "), text(value)]);
+}
+
+// "NCCL 2.28.9 on H100", from EnvironmentView() in C++.
+function describeLibraries(environment) {
+  const names = environment.libraries.rows.map((row) => row.name === "mpi" ? row.library_version
+    : `${row.name.toUpperCase()} ${row.library_version} on ${row.device}`);
+  return [...new Set(names)].join(" and ");
+}
+
+function doubleBanner() {
+  return banner("warn", "Test double.",
+    "A stand-in took the place of the GPU library. No time measured in this run is a GPU's.");
+}
+
+// `environment` is from EnvironmentView() in C++, and `pairs` are further facts.
+function environmentSection(environment, pairs, ...children) {
+  const {hosts, libraries, settings, variables} = environment;
+  return section("Environment",
+    facts([["hosts", formatNames(hosts)], ...pairs]),
+    libraries.rows.length > 0 && [el("h3", {}, "Libraries"), librariesTable(libraries)],
+    settings.rows.length > 0 && [el("h3", {}, "Settings"), librarySettingsTable(settings)],
+    variables.rows.length > 0 && folded("Environment variables",
+      sharedRowsTable([textColumn("Variable", "name"), textColumn("Value", "value")], variables)),
+    children);
+}

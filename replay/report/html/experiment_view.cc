@@ -1,0 +1,7 @@
+#include "replay/report/html/experiment_view.h"
+
+namespace commreplay {
+
+absl::StatusOr<Json> ExperimentView(const Json& document) { return document; }
+
+}  // namespace commreplay

@@ -1,0 +1,83 @@
+#include "replay/report/html/html_report.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/strings/str_replace.h"
+#include "replay/report/documents.h"
+#include "replay/report/html/experiment_view.h"
+#include "replay/report/html/page_template.h"
+#include "replay/report/html/view_parts.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+constexpr char kDataMarker[] = "@DATA@";
+// Far deeper than any document. Copying and writing JSON recurse.
+constexpr int kDeepestNesting = 32;
+
+bool NestsWithin(const Json& value, int levels) {
+  if (!value.is_structured()) return true;
+  return levels > 0 && std::all_of(value.begin(), value.end(),
+                                   [&](const Json& part) { return NestsWithin(part, levels - 1); });
+}
+
+absl::Status Damaged(std::string_view why) {
+  return InputError("the result is damaged ({}); run the command that wrote it again",
+                    Printable(why));
+}
+
+absl::StatusOr<Json> ViewOf(const std::string& kind, const Json& document) {
+  if (kind == "regress" || kind == "compare" || kind == "tune" || kind == "bench") {
+    return ExperimentView(document);
+  }
+  return InputError(
+      "a document of '{}' has no report; give a result of replay, predict, regress, compare, tune "
+      "or bench",
+      Printable(kind));
+}
+
+absl::StatusOr<Json> PageData(const Json& document) {
+  if (!NestsWithin(document, kDeepestNesting)) return Damaged("it nests too deeply");
+  if (const int version = document.at("format_version").get<int>();
+      version > kDocumentFormatVersion) {
+    return InputError("the result has format version {}; open it with a newer commreplay", version);
+  }
+  const auto kind = document.at("document").get<std::string>();
+  CR_ASSIGN_OR_RETURN(Json view, ViewOf(kind, document));
+  const auto note = [](const Json& entry) {
+    return Json{{"kind", entry.at("kind").get<std::string>()},
+                {"message", entry.at("message").get<std::string>()}};
+  };
+  const auto word = [](const Json& entry) { return entry.get<std::string>(); };
+  return Json{{"kind", kind},
+              {"version", document.value("commreplay_version", "")},
+              {"command", ListOf(Items(Optional(document, "command")), word)},
+              {"notes", ListOf(Items(Optional(document, "notes")), note)},
+              {"view", std::move(view)}};
+}
+
+// Without a '<', no text can end the script element that holds the data.
+std::string ScriptText(const Json& data) {
+  return absl::StrReplaceAll(
+      data.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace),
+      {{"<", "\\u003c"}});
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> HtmlReport(const Json& document) {
+  try {
+    CR_ASSIGN_OR_RETURN(const Json data, PageData(document));
+    std::string page(PageTemplate());
+    return page.replace(page.find(kDataMarker), std::strlen(kDataMarker), ScriptText(data));
+  } catch (const Json::exception& error) {
+    return Damaged(error.what());
+  } catch (const std::out_of_range&) {
+    return Damaged("an index points to nothing");
+  }
+}
+
+}  // namespace commreplay
