@@ -1,3 +1,3 @@
 target_sources(replay PRIVATE
   backend_choice.cc data_pattern.cc executor.cc planned_delays.cc rank_settings.cc
-  recorded_variables.cc run_rank.cc signal_catcher.cc verifier.cc watchdog.cc)
+  recorded_variables.cc run_rank.cc signal_catcher.cc verbosity.cc verifier.cc watchdog.cc)

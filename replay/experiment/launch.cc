@@ -4,10 +4,12 @@
 #include <fstream>
 
 #include "absl/cleanup/cleanup.h"
+#include "fmt/ranges.h"
 #include "replay/backends/backend.h"
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/engine/signal_catcher.h"
+#include "replay/engine/verbosity.h"
 #include "replay/experiment/child_process.h"
 #include "replay/experiment/hand_off.h"
 #include "replay/experiment/launch_command.h"
@@ -82,6 +84,7 @@ absl::StatusOr<LaunchEnd> Launch(const LaunchSetup& setup, const std::vector<Ran
   for (int32_t rank = 0; rank < ranks; ++rank) {
     CR_RETURN_IF_ERROR(PublishFile(hand_off.Plan(GlobalRank(rank)), Encode(plans[rank])));
   }
+  TellDetail(fmt::format("launching {}", fmt::join(command.words, " ")));
   command.words.insert(command.words.end(), launch.worker_command.begin(),
                        launch.worker_command.end());
   command.words.push_back(hand_off.folder.string());
@@ -111,8 +114,10 @@ absl::StatusOr<LaunchEnd> Launch(const LaunchSetup& setup, const std::vector<Ran
           : fmt::format("was ended after {} s without a sign of life (--timeout)", patience / 1s));
   LaunchEnd end{
       Collect(hand_off, ranks, {.launcher_end = launcher_end, .launcher_log = log}, run.timeout)};
+  TellDetail("the ranks have ended");
   // After a good run it holds only warnings, such as of a setting that MPI ignored.
-  if (end.timings.ok() && setup.log.empty()) std::fputs(log.c_str(), stderr);
+  if (end.timings.ok() && setup.log.empty() && CurrentVerbosity() != Verbosity::kQuiet)
+    std::fputs(log.c_str(), stderr);
   return end;
 }
 

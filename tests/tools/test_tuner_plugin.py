@@ -49,7 +49,7 @@ def test_a_damaged_file_is_warned_of_and_unused(replay, rules, tmp_path):  # noq
     assert [warning in each.read_text() for each in tmp_path.glob("*.log")] == [True, True]
 
 
-def test_rules_that_are_refused_give_a_note(replay, rules):
+def test_rules_that_are_refused_give_a_note(replay, rules):  # noqa: F811
     notes = replay(env=rules("allreduce,0,-1,tre,ll,1,1,1"))["notes"]
     assert any("rules.csv:1: algorithm is 'tre'" in note["message"] for note in notes)
 

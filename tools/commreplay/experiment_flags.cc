@@ -7,6 +7,7 @@
 
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/recorded_variables.h"
+#include "replay/engine/verbosity.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/slurm.h"
@@ -28,8 +29,6 @@ constexpr int32_t kLargestSeed = std::numeric_limits<int32_t>::max();
 ValueParser LimitValue(std::optional<Nanos>& limit) {
   return [&limit](const std::string& text) { return SecondsValue(limit.emplace())(text); };
 }
-
-void Tell(const std::string& text) { std::fputs(("commreplay: " + text + "\n").c_str(), stderr); }
 
 // The name of something that only one of them has, or that they have with different values.
 std::optional<std::string> FirstDifference(const ExperimentIdentity& a,

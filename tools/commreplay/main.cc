@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <exception>
 #include <new>
@@ -8,10 +10,14 @@
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
 #include "absl/strings/str_split.h"
+#include "replay/engine/verbosity.h"
 #include "replay/experiment/launch.h"
 #include "replay/report/documents.h"
+#include "tools/commreplay/catalogue.h"
+#include "tools/commreplay/colour.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/output.h"
+#include "tools/commreplay/shell_help.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -68,27 +74,34 @@ class ParserFlags : public Flags {
   std::span<char* const> arguments_;
 };
 
-absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
-  const std::unique_ptr<Command> commands[] = {
-      NewInspectCommand(), NewCheckCommand(), NewReplayCommand(),  NewPredictCommand(),
-      NewConvertCommand(), NewSynthCommand(), NewRegressCommand(), NewCompareCommand(),
-      NewTuneCommand(),    NewBenchCommand(), NewReportCommand(),  NewDoctorCommand()};
-  CLI::App app("Replays the communication of a distributed PyTorch job from its traces.",
-               "commreplay");
+absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
+  if (common.quiet && common.verbose)
+    return InputError("--quiet and --verbose contradict each other");
+  if (common.quiet) SetVerbosity(Verbosity::kQuiet);
+  if (common.verbose) SetVerbosity(Verbosity::kVerbose);
+  PrintInColour(!common.json && WantsColour(STDOUT_FILENO));
+  absl::StatusOr<ExitStatus> outcome = command.Run(common.json);
+  TellDetail("done");
+  return outcome;
+}
+
+absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, CommonFlags& common) {
+  const std::vector<std::unique_ptr<Command>> commands = AllCommands();
+  CLI::App app(kProgramSummary, "commreplay");
+  app.footer("Example: commreplay replay traces/\nEach command has its own --help.");
   app.set_version_flag("--version", "commreplay " + ProgramVersion());
   app.require_subcommand(0, 1);
   // Options that a file could set may not be called both -i and --i, as two of bench's are.
   app.option_defaults()->configurable(false);
   Command* chosen = nullptr;
   for (const std::unique_ptr<Command>& command : commands) {
-    if (command == nullptr) continue;
     const Command::Help help = command->Describe();
     CLI::App& parser = *app.add_subcommand(help.name, help.summary);
     parser.footer("Example: " + help.example);
     parser.preparse_callback([&chosen, &command](size_t) { chosen = command.get(); });
     ParserFlags flags(parser, {argv, argv + argc});
     command->Declare(flags);
-    flags.Switch("--json", json, "Print one JSON document");
+    common.Declare(flags);
   }
   try {
     app.parse(argc, argv);
@@ -96,20 +109,25 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, bool& json) {
     app.exit(help_or_version);
     return ExitStatus::kDone;
   } catch (const CLI::ParseError& error) {
-    json = std::ranges::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    common.json = std::ranges::count(arguments, "--json") > 0;
+    // A bad value is about a flag that was understood.
+    const auto correction =
+        error.get_name() == "ValidationError" ? std::nullopt : SuggestCorrection(arguments);
+    if (correction) return InputError("{}; {}", error.what(), *correction);
     return InputError("{}; see commreplay {}--help", error.what(),
                       chosen != nullptr ? chosen->Describe().name + " " : "");
   }
-  if (chosen != nullptr) return chosen->Run(json);
+  if (chosen != nullptr) return Run(*chosen, common);
   fmt::print(stderr, "{}", app.help());
   return ExitStatus::kBadInput;
 }
 
 ExitStatus Main(int argc, char** argv) {
-  bool json = false;
+  CommonFlags common;
   absl::StatusOr<ExitStatus> outcome;
   try {
-    outcome = ParseAndRun(argc, argv, json);
+    outcome = ParseAndRun(argc, argv, common);
   } catch (const std::bad_alloc&) {
     outcome = RunError("out of memory");
   } catch (const std::exception& error) {
@@ -120,11 +138,12 @@ ExitStatus Main(int argc, char** argv) {
   // A failed run has a line for each rank. Bad input has one line, whatever its text holds.
   std::vector<std::string> lines = {message};
   if (!IsInputError(outcome.status())) lines = absl::StrSplit(message, '\n');
+  const std::string label = WantsColour(STDERR_FILENO) ? InRed("error:") : "error:";
   for (const std::string& line : lines) {
-    fmt::print(stderr, "{}{}\n", &line == &lines.front() ? "commreplay: error: " : "",
+    fmt::print(stderr, "{}{}\n", &line == &lines.front() ? "commreplay: " + label + " " : "",
                Printable(line));
   }
-  if (json) Print(ErrorDocument(message)).IgnoreError();
+  if (common.json) Print(ErrorDocument(message)).IgnoreError();
   return IsInputError(outcome.status()) ? ExitStatus::kBadInput : ExitStatus::kRunFailed;
 }
 
@@ -135,5 +154,10 @@ int main(int argc, char** argv) {
   if (argc == 3 && argv[1] == std::string_view(commreplay::kWorkerArgument)) {
     return commreplay::WorkerMain(argv[2]);
   }
+  // The build makes these two files.
+  if (argc == 2 && argv[1] == std::string_view("--internal-man-page"))
+    return commreplay::Print(commreplay::ManPage()).ok() ? 0 : 1;
+  if (argc == 2 && argv[1] == std::string_view("--internal-completion"))
+    return commreplay::Print(commreplay::BashCompletion()).ok() ? 0 : 1;
   return static_cast<int>(commreplay::Main(argc, argv));
 }

@@ -11,6 +11,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "replay/engine/verbosity.h"
+#include "tools/commreplay/colour.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -18,6 +20,8 @@ namespace commreplay {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool in_colour = false;
 
 bool WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -30,8 +34,11 @@ bool WriteAll(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
+void PrintInColour(bool coloured) { in_colour = coloured; }
+
 absl::Status Print(std::string_view text) {
-  if (WriteAll(STDOUT_FILENO, text)) return absl::OkStatus();
+  if (in_colour ? WriteAll(STDOUT_FILENO, Coloured(text)) : WriteAll(STDOUT_FILENO, text))
+    return absl::OkStatus();
   return RunError("cannot write to standard output: {}", std::strerror(errno));
 }
 
@@ -88,7 +95,7 @@ std::function<void(int done, int total)> ReadingProgress() {
   return [last = Clock::now(), kInterval](int done, int total) mutable {
     if (Clock::now() - last < kInterval) return;
     last = Clock::now();
-    fmt::print(stderr, "commreplay: read {} of {}\n", done, Counted(total, "file"));
+    Tell(fmt::format("read {} of {}", done, Counted(total, "file")));
   };
 }
 

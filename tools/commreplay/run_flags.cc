@@ -1,5 +1,6 @@
 #include "tools/commreplay/run_flags.h"
 
+#include "replay/engine/verbosity.h"
 #include "tools/commreplay/gpu_flags.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
@@ -29,6 +30,7 @@ void RunFlags::Declare(Flags& flags) {
 
 absl::StatusOr<RunOptions> RunFlags::run_options() const {
   RunOptions options = run_;
+  options.show_progress = CurrentVerbosity() != Verbosity::kQuiet;
   options.iterations = iterations_.value_or(run_.iterations);
   options.backend = backend_ == "nccl"   ? BackendChoice::kNccl
                     : backend_ == "rccl" ? BackendChoice::kRccl

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "replay/engine/verbosity.h"
 #include "tools/commreplay/output.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
 #include "trace_schema/transform/infer.h"
 
 namespace commreplay {
@@ -51,6 +53,7 @@ absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
 }
 
 absl::StatusOr<CheckedJob> TraceFlags::Check(Workload workload) const {
+  TellDetail(fmt::format("read a job of {}; checking it", Counted(workload.world_size, "rank")));
   CR_ASSIGN_OR_RETURN(workload, Transform(std::move(workload), transforms, trim_options()));
   CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
   return CheckJob(std::move(workload));
@@ -66,6 +69,8 @@ void JobFlags::Declare(Flags& flags) {
 absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TraceFlags& traces) const {
   PreparedJob prepared;
   CR_ASSIGN_OR_RETURN(prepared.job, traces.Check(std::move(workload)));
+  TellDetail(fmt::format("matched {}; planning",
+                         Counted(std::ssize(prepared.job.matching.matches), "call")));
   CR_ASSIGN_OR_RETURN(prepared.pace, ChoosePace(pace, prepared.job.workload));
   prepared.memory = FindNeediestRank(prepared.job, prepared.pace);
   if (memory_limit) {

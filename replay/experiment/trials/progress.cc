@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "replay/engine/verbosity.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -41,11 +42,13 @@ std::string Progress::Line(const std::string& stage) const {
 }
 
 void Progress::Show(const std::string& stage) {
-  if (on_terminal_) {
+  if (CurrentVerbosity() == Verbosity::kQuiet) return;
+  // Verbose lines would land on a line that is rewritten.
+  if (on_terminal_ && CurrentVerbosity() == Verbosity::kNormal) {
     Say("\r\x1b[K" + Line(stage));
     drawn_ = true;
   } else if (spent_s_ >= next_line_s_) {
-    Say("commreplay: " + Line(stage) + "\n");
+    Tell(Line(stage));
     next_line_s_ = spent_s_ + std::max(kShortestPauseSeconds, spent_s_ / 10);
   }
 }
@@ -57,7 +60,7 @@ void Progress::Clear() {
 void Progress::Warn(const std::string& text) {
   if (warned_.size() >= kMostWarnings || !warned_.insert(text).second) return;
   Clear();
-  Say("commreplay: " + text + "\n");
+  if (CurrentVerbosity() != Verbosity::kQuiet) Say("commreplay: " + text + "\n");
 }
 
 }  // namespace commreplay
