@@ -13,7 +13,12 @@ add_subdirectory(trace_schema)
 add_subdirectory(replay)
 add_subdirectory(tools)
 
+include(Install)
+include(Packages)
+
 if(COMMREPLAY_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  # For the linter. The tests build it against an installed tree.
+  add_subdirectory(examples/library EXCLUDE_FROM_ALL)
 endif()

@@ -1,6 +1,11 @@
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 11)
+  # Recent releases declare fmt::format in fmt/core.h only on request.
+  set(fmt_definitions FMT_DEPRECATED_HEAVY_CORE)
+  add_compile_definitions(${fmt_definitions})
+endif()
 find_package(simdjson REQUIRED)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)

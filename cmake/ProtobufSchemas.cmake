@@ -1,6 +1,8 @@
 # Recent releases need their own package file, which Debian 12's lacks.
+set(protobuf_search_mode CONFIG)
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
+  set(protobuf_search_mode MODULE)
   find_package(Protobuf MODULE REQUIRED)
 endif()
 

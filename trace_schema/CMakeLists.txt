@@ -5,7 +5,7 @@ target_link_libraries(trace_schema
   PUBLIC absl::status absl::statusor absl::inlined_vector absl::flat_hash_map absl::flat_hash_set
          absl::function_ref absl::strings fmt::fmt Threads::Threads
   PRIVATE absl::cord simdjson::simdjson protobuf::libprotobuf-lite
-          cereal::cereal PkgConfig::isal PkgConfig::zstd PkgConfig::archive)
+          "$<BUILD_INTERFACE:cereal::cereal>" PkgConfig::isal PkgConfig::zstd PkgConfig::archive)
 
 add_subdirectory(model)
 add_subdirectory(io)
