@@ -1,0 +1,145 @@
+"""The installed tree, and how tools/setup chooses where packages come from."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import BUILD, ROOT
+
+
+def test_a_moved_tree_replays_and_outside_programs_link_it():
+    done = subprocess.run(
+        [ROOT / "tools/check-install", "--tree"], capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("check-install: ok") == 2
+
+
+def test_the_installed_headers_are_the_documented_ones_and_what_they_include(tmp_path):
+    script = f"-DCMAKE_INSTALL_PREFIX={tmp_path}", "-P", BUILD / "cmake_install.cmake"
+    cmake = re.search("^CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    subprocess.run([cmake[1], *script], check=True, capture_output=True)
+    folder = tmp_path / "include/commreplay"
+
+    pending = set(re.findall(r"`(\S+\.h)`", (ROOT / "docs/install.md").read_text()))
+    needed = set()
+    while pending:
+        header = pending.pop()
+        needed.add(header)
+        text = (folder / header).read_text()
+        # The CMake package finds none of these.
+        assert not re.search(r'#include ["<](cereal|nlohmann|cuda|nccl\.h|mpi\.h)', text), header
+        pending |= set(re.findall(r'#include "((?:trace_schema|replay)/.*?)"', text)) - needed
+    assert needed == {str(path.relative_to(folder)) for path in folder.rglob("*.h")}
+
+
+class Host:
+    """A copy of the set-up scripts, on a host whose package managers are stand-ins."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for name in ("tools/setup", "tools/toolchain.sh", "environment.yml"):
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+        (folder / "bin").mkdir()
+        for name in ("bash", "env", "dirname", "nproc", "cmp", "cp", "rm", "mkdir", "tail", "grep"):
+            (folder / "bin" / name).symlink_to(shutil.which(name))
+        (folder / "calls").touch()
+        self.script("cmake", "")
+        self.script("id", "echo 1000")
+        self.script("dpkg-query", "")
+
+    def script(self, name, body):
+        path = self.folder / "bin" / name
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+
+    def has(self, *names):
+        bodies = {"apt-get": "", "sudo": '[ "$1" = -n ] || exec "$@"'}
+        for name in names:
+            body = bodies.get(name, "mkdir -p .cache/conda")
+            self.script(name, body if name == "sudo" else f"echo {name} >> calls\n{body}")
+
+    def run(self, command="tools/setup", exit=0, **env):
+        done = subprocess.run(
+            [self.folder / "bin/bash", "-c", command],
+            cwd=self.folder,
+            env={"PATH": str(self.folder / "bin"), **env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == exit, done.stderr
+        return done.stdout + done.stderr
+
+    def calls(self):
+        return (self.folder / "calls").read_text().split()
+
+
+@pytest.fixture
+def host(tmp_path):
+    return Host(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("programs", "choice", "used"),
+    [
+        (("apt-get", "sudo", "micromamba"), "auto", {"apt-get"}),
+        (("apt-get", "micromamba", "conda"), "auto", {"micromamba"}),
+        (("mamba", "conda"), "auto", {"mamba"}),
+        (("conda",), "auto", {"conda"}),
+        (("apt-get", "sudo", "micromamba"), "conda", {"micromamba"}),
+        (("apt-get", "sudo", "micromamba"), "none", set()),
+    ],
+)
+def test_conda_is_used_when_apt_is_out_of_reach_or_on_request(host, programs, choice, used):
+    host.has(*programs)
+    host.run(COMMREPLAY_PACKAGES=choice)
+    assert set(host.calls()) == used
+
+
+def test_a_sudo_that_refuses_is_no_sudo(host):
+    host.has("apt-get", "micromamba")
+    host.script("sudo", "exit 1")
+    host.run()
+    assert host.calls() == ["micromamba"]
+
+
+def test_a_user_whose_host_has_every_package_installs_nothing(host):
+    host.has("apt-get", "micromamba")
+    host.script("dpkg-query", "printf installed")
+    host.run()
+    assert host.calls() == []
+
+
+def test_says_what_to_do_without_any_way_to_install(host):
+    assert "going on with what is here" in host.run()
+    host.has("apt-get")
+    assert "no micromamba, mamba or conda" in host.run(exit=1)
+    assert "expected auto, apt" in host.run(exit=2, COMMREPLAY_PACKAGES="yum")
+
+
+def test_the_environment_is_made_again_only_if_it_failed_or_its_file_changed(host):
+    host.script("micromamba", "mkdir -p .cache/conda; echo no space left; exit 1")
+    assert "no space left" in host.run(exit=1)
+    host.has("micromamba")
+    host.run()
+    host.run()
+    assert host.calls() == ["micromamba"]
+    (host.folder / "environment.yml").write_text("changed")
+    host.run()
+    assert host.calls() == ["micromamba"] * 2
+
+
+def test_a_build_folder_follows_a_change_of_toolchain(host):
+    cache = host.folder / "build/CMakeCache.txt"
+    cache.parent.mkdir()
+    cache.write_text("CMAKE_CXX_COMPILER:FILEPATH=/usr/bin/c++\n")
+    prepare = 'source tools/toolchain.sh; use_toolchain; forget_other_toolchain; echo "$CXX"'
+    host.has("micromamba")
+    host.run()
+    assert host.run(prepare, COMMREPLAY_PACKAGES="apt", CXX="own") == "own\n"
+    assert cache.exists()
+    assert ".cache/conda/bin/c++" in host.run(prepare, CXX="own")
+    assert not cache.exists()
