@@ -176,7 +176,7 @@ absl::StatusOr<Workload> DecodeRecords(std::string_view bytes, const std::string
     if (!record.ParseFromArray(bytes.data() + input.CurrentPosition(), static_cast<int>(size))) {
       return InputError("record {} is damaged", count);
     }
-    input.Skip(static_cast<int>(size));
+    if (!input.Skip(static_cast<int>(size))) return InputError("it stops before its end");
     CR_RETURN_IF_ERROR(InContext(decoder.Add(record), fmt::format("record {}", count)));
   }
   if (input.CurrentPosition() < std::ssize(bytes)) return InputError("it goes on after its end");

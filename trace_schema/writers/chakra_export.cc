@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

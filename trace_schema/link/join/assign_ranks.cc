@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "trace_schema/link/join/choose_workload.h"
 #include "trace_schema/link/join/rank_in_name.h"
 #include "trace_schema/model/status.h"
