@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
-#include <set>
+#include "fmt/format.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/link/walk.h"
@@ -32,25 +33,56 @@ CallFigures Combine(const std::vector<CallFigures>& all, Reduce reduce) {
   return combined;
 }
 
-RankResult ResultOfRank(const RankTrace& trace, Nanos start_offset,
-                        const std::vector<int32_t>& planned_call_of, RankTimings timings) {
-  RankResult result{.rank = trace.rank,
-                    .inferred = trace.inferred,
-                    .environment = std::move(timings.environment),
-                    .passes = std::move(timings.passes)};
-  for (PassTimings& pass : result.passes) {
+std::string NameOfLane(const Workload& workload, const RankTrace& trace, const Node& node) {
+  if (node.lane == kProgramHostLane) return "host";
+  if (node.lane == kCommunicatorLane) {
+    const Group& group = workload.GroupOf(trace, trace.calls()[node.call]);
+    return fmt::format("{}group {}", group.fabric == Fabric::kHost ? "host " : "", group.name);
+  }
+  const bool on_device = trace.program->lanes[node.lane] == Fabric::kDevice;
+  return fmt::format("{} {}", on_device ? "stream" : "thread", node.lane);
+}
+
+void AddStreams(const Workload& workload, const RankTrace& trace, RankResult& result) {
+  std::map<std::pair<int32_t, int32_t>, int32_t> stream_of_lane;
+  for (const Node& node : trace.program->nodes) {
+    if (!node.is_call()) continue;
+    const int32_t group = node.lane == kCommunicatorLane
+                              ? trace.MembershipOf(trace.calls()[node.call]).group
+                              : kNoIndex;
+    const auto [place, is_new] =
+        stream_of_lane.try_emplace({node.lane, group}, static_cast<int32_t>(stream_of_lane.size()));
+    if (is_new) result.stream_names.push_back(NameOfLane(workload, trace, node));
+    result.streams.push_back(place->second);
+  }
+}
+
+// All that the recording says of a rank.
+RankResult RecordedRank(const Workload& workload, const RankTrace& trace, Nanos start_offset) {
+  RankResult result{.rank = trace.rank, .inferred = trace.inferred};
+  const auto on_job_clock = [&](const std::optional<TimeSpan>& span) -> std::optional<TimeSpan> {
+    if (!span || trace.inferred || !trace.program->timed) return std::nullopt;
+    return TimeSpan{start_offset + span->start, start_offset + span->end};
+  };
+  for (const Call& call : trace.calls()) result.recorded.push_back(on_job_clock(call.work));
+  for (const Step& step : trace.program->steps) {
+    result.step_numbers.push_back(step.number);
+    result.recorded_steps.push_back(on_job_clock(step.span));
+  }
+  AddStreams(workload, trace, result);
+  result.calls.resize(trace.calls().size());
+  return result;
+}
+
+std::vector<PassTimings> InTraceOrder(std::vector<PassTimings> passes,
+                                      const std::vector<int32_t>& planned_call_of) {
+  for (PassTimings& pass : passes) {
     if (pass.calls.empty()) continue;
     std::vector<TimeSpan> in_trace_order;
     for (const int32_t planned : planned_call_of) in_trace_order.push_back(pass.calls[planned]);
     pass.calls = std::move(in_trace_order);
   }
-  for (const Call& call : trace.calls()) {
-    std::optional<TimeSpan>& span = result.recorded.emplace_back();
-    if (!call.work || trace.inferred || !trace.program->timed) continue;
-    span = {start_offset + call.work->start, start_offset + call.work->end};
-  }
-  result.calls.resize(trace.calls().size());
-  return result;
+  return passes;
 }
 
 std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const JobPlan& plan,
@@ -66,22 +98,24 @@ std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const J
   return {};
 }
 
-CallResult ResultOfCall(const CheckedJob& job, const JobPlan& plan, const Match& match,
+// `plan` is null for a pass in virtual time.
+CallResult ResultOfCall(const CheckedJob& job, const JobPlan* plan, const Match& match,
                         const std::vector<RankResult>& ranks) {
   const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
   const Call& call = CallAt(job.workload, members.front());
   CallResult result{.call_class = ClassOf(job.workload, job.matching, match),
                     .type = call.ops.front().type,
                     .sequence = call.sequence,
-                    .step = StepNumberOf(job.workload, members.front()),
-                    .choices = ChoicesOf(members, plan, ranks)};
+                    .step = StepNumberOf(job.workload, members.front())};
+  if (plan != nullptr) result.choices = ChoicesOf(members, *plan, ranks);
   const RankResult& first = ranks[members.front().rank];
   if (first.passes.front().calls.empty()) return result;
-  const std::optional<BackendInfo>& backend =
-      job.workload.groups[result.call_class.group].fabric == Fabric::kDevice
-          ? first.environment.device_backend
-          : first.environment.host_backend;
-  const Fabric timed_on = backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost;
+  Fabric timed_on = job.workload.groups[result.call_class.group].fabric;
+  const std::optional<BackendInfo>& backend = timed_on == Fabric::kDevice
+                                                  ? first.environment.device_backend
+                                                  : first.environment.host_backend;
+  if (plan != nullptr)
+    timed_on = backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost;
   std::vector<CallFigures> passes;
   for (size_t pass = 0; pass < first.passes.size(); ++pass) {
     passes.push_back(*MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
@@ -122,6 +156,19 @@ std::vector<ClassResult> ResultsOfClasses(const std::vector<CallResult>& calls) 
                        .choices = {choices.begin(), choices.end()}});
   }
   return classes;
+}
+
+void AddCalls(const CheckedJob& job, const JobPlan* plan, const RecordedFigures& recorded,
+              Result& result) {
+  for (const int32_t index : job.order) {
+    const Match& match = job.matching.matches[index];
+    for (const CallRef ref : job.matching.ParticipantsOf(match)) {
+      result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
+    }
+    result.calls.push_back(ResultOfCall(job, plan, match, result.ranks));
+    result.calls.back().recorded = recorded.calls[index];
+  }
+  result.classes = ResultsOfClasses(result.calls);
 }
 
 void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result& result) {
@@ -181,18 +228,11 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
     AddNotes(run_notes, own.notes);
     if (own.verified) result.verified = result.verified.value_or(true) && *own.verified;
     for (const std::string& wrong : own.wrong_outputs) result.wrong_outputs.push_back(wrong);
-    result.ranks.push_back(ResultOfRank(workload.ranks[rank], offsets[rank],
-                                        plan.planned_call_of[rank], std::move(own)));
+    result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
+    result.ranks.back().environment = std::move(own.environment);
+    result.ranks.back().passes = InTraceOrder(std::move(own.passes), plan.planned_call_of[rank]);
   }
-  for (const int32_t index : job.order) {
-    const Match& match = job.matching.matches[index];
-    for (const CallRef ref : job.matching.ParticipantsOf(match)) {
-      result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
-    }
-    result.calls.push_back(ResultOfCall(job, plan, match, result.ranks));
-    result.calls.back().recorded = recorded.calls[index];
-  }
-  result.classes = ResultsOfClasses(result.calls);
+  AddCalls(job, &plan, recorded, result);
   AddSteps(workload, recorded, result);
   AddTransferTotals(result);
 
@@ -200,6 +240,21 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
   AddNotes(result.notes, workload.notes);
   AddNotes(result.notes, recorded.notes);
   AddNotes(result.notes, run_notes);
+  result.all_to_all = SumAllToAlls(workload, result.notes);
+  return result;
+}
+
+Result AnalyseVirtualPass(const CheckedJob& job, const RecordedFigures& recorded,
+                          std::vector<PassTimings> ranks) {
+  const Workload& workload = job.workload;
+  const std::vector<Nanos> offsets = StartOffsets(workload);
+  Result result;
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
+    result.ranks.back().passes.push_back(std::move(ranks[rank]));
+  }
+  AddCalls(job, nullptr, recorded, result);
+  result.all_to_all = SumAllToAlls(workload, result.notes);
   return result;
 }
 

@@ -12,6 +12,11 @@ namespace commreplay {
 Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& options,
                std::vector<RankTimings> timings);
 
+// The same for one pass in virtual time, whose calls are in the trace's order. It gives only calls,
+// classes, ranks, the all-to-all matrices and notes on those.
+Result AnalyseVirtualPass(const CheckedJob& job, const RecordedFigures& recorded,
+                          std::vector<PassTimings> ranks);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_ANALYSIS_ANALYSE_H_

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/analysis/all_to_all.h"
 #include "replay/analysis/figures.h"
 #include "replay/engine/rank_timings.h"
 #include "replay/engine/run_options.h"
@@ -81,6 +82,12 @@ struct RankResult {
   std::vector<int32_t> calls;
   std::vector<std::optional<TimeSpan>> recorded;
   std::vector<PassTimings> passes;
+  // Indices into `stream_names`, which are the recorded lanes.
+  std::vector<int32_t> streams;
+  std::vector<std::string> stream_names;
+  // By step, as PassTimings::steps is.
+  std::vector<std::optional<int64_t>> step_numbers;
+  std::vector<std::optional<TimeSpan>> recorded_steps;
 };
 
 // What a job was recorded on. Each list is sorted, and empty if unknown.
@@ -100,6 +107,7 @@ struct Result {
   std::vector<ClassResult> classes;
   std::vector<StepResult> steps;
   std::vector<RankResult> ranks;
+  std::vector<AllToAllMatrix> all_to_all;
 
   std::optional<Totals> recorded;
   // Medians of the totals of the iterations.

@@ -1,4 +1,5 @@
-target_sources(replay PRIVATE documents.cc environment_json.cc environment_text.cc
+target_sources(replay PRIVATE call_json.cc command_line.cc documents.cc
+  environment_json.cc environment_text.cc
   inspection_text.cc prediction_document.cc prediction_text.cc result_document.cc result_text.cc
   sweep_document.cc sweep_text.cc table.cc)
 set_source_files_properties(documents.cc TARGET_DIRECTORY replay PROPERTIES

@@ -1,5 +1,7 @@
 #include "replay/report/documents.h"
 
+#include "replay/analysis/comparison/stored_files.h"
+#include "replay/report/command_line.h"
 #include "replay/report/json_parts.h"
 
 namespace commreplay {
@@ -37,8 +39,9 @@ std::string ProgramVersion() { return COMMREPLAY_VERSION; }
 Json NewDocument(std::string_view name, const Notes& notes) {
   Json document = {{"format_version", kDocumentFormatVersion},
                    {"document", name},
-                   {"commreplay_version", ProgramVersion()},
-                   {"notes", Json::array()}};
+                   {"commreplay_version", ProgramVersion()}};
+  if (StoresResult(name)) document["command"] = OwnCommandLine();
+  document["notes"] = Json::array();
   for (const Note& note : notes) {
     document["notes"].push_back({{"kind", note.kind}, {"message", note.message}});
   }

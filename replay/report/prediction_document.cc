@@ -1,3 +1,4 @@
+#include "replay/report/call_json.h"
 #include "replay/report/json_parts.h"
 #include "replay/report/prediction_report.h"
 
@@ -37,6 +38,11 @@ std::string PredictionDocument(const Prediction& prediction) {
                 {"duration_us", ToMicros(stretch.segment.span.duration())},
                 {"call", stretch.call.empty() ? Json() : Json(stretch.call)}};
   });
+  if (prediction.detail) {
+    AddCallsAndRanks(*prediction.detail, RunKind::kPredicted, document);
+  } else {
+    AddNoCallsAndRanks(document);
+  }
   return Serialise(document);
 }
 

@@ -2,11 +2,19 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
+#include "fmt/format.h"
+#include "replay/analysis/analyse.h"
 #include "replay/simulate/simulation.h"
 
 namespace commreplay {
 namespace {
+
+// Past these, storing each call would cost far more than predicting it.
+constexpr int32_t kMostDetailedRanks = 4096;
+constexpr int64_t kMostDetailedCalls = 250'000;
+constexpr int64_t kMostDetailedMemberCalls = 1'500'000;
 
 StepLengths StepsOf(const Workload& workload, const Walk& finished) {
   StepLengths lengths;
@@ -46,6 +54,38 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
   }
 }
 
+void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Walk& finished,
+               Prediction& prediction) {
+  const Workload& workload = job.workload;
+  if (workload.world_size > kMostDetailedRanks || prediction.matched_calls > kMostDetailedCalls ||
+      workload.CallCount() > kMostDetailedMemberCalls) {
+    AddNote(prediction.notes, note_kind::kSkipped,
+            fmt::format("The result has no single calls and no timeline, which are kept up to {} "
+                        "ranks, {} calls, and {} summed over their members. This job has {}, {} "
+                        "and {}; --steps or --ranks makes it smaller.",
+                        kMostDetailedRanks, kMostDetailedCalls, kMostDetailedMemberCalls,
+                        workload.world_size, prediction.matched_calls, workload.CallCount()));
+    return;
+  }
+  std::vector<PassTimings> ranks(workload.ranks.size());
+  for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    for (int32_t call = 0; call < std::ssize(workload.ranks[rank].calls()); ++call) {
+      ranks[rank].calls.push_back(finished.SpanOfNode(rank, finished.NodeOf({rank, call})));
+    }
+    ranks[rank].steps = finished.SpansOfSteps(rank);
+  }
+  Result& detail = prediction.detail.emplace(AnalyseVirtualPass(job, recorded, std::move(ranks)));
+  std::vector<int32_t> place_of_group(workload.groups.size(), kNoIndex);
+  for (int32_t place = 0; place < std::ssize(prediction.groups); ++place) {
+    place_of_group[prediction.groups[place].index] = place;
+  }
+  const auto renumber = [&](int32_t& group) { group = place_of_group[group]; };
+  for (CallResult& call : detail.calls) renumber(call.call_class.group);
+  for (ClassResult& row : detail.classes) renumber(row.call_class.group);
+  for (AllToAllMatrix& matrix : detail.all_to_all) renumber(matrix.group);
+  AddNotes(prediction.notes, detail.notes);
+}
+
 }  // namespace
 
 Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostModel& costs,
@@ -66,8 +106,9 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   prediction.predicted.step_us = steps.Typical();
   prediction.predicted_steps = steps.Means();
   const std::vector<Exposure> exposures = MeasureExposure(workload, finished);
-  for (size_t index = 0; index < exposures.size(); ++index) {
-    prediction.groups.push_back({.group = workload.groups[index], .exposure = exposures[index]});
+  for (int32_t index = 0; index < std::ssize(exposures); ++index) {
+    prediction.groups.push_back(
+        {.group = workload.groups[index], .index = index, .exposure = exposures[index]});
   }
   AddCalls(job, finished, prediction);
   AddCriticalPath(job, finished, prediction);
@@ -82,6 +123,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   }
   AddNotes(prediction.notes, workload.notes);
   AddNotes(prediction.notes, recorded.notes);
+  AddDetail(job, recorded, finished, prediction);
   return prediction;
 }
 

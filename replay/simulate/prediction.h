@@ -16,6 +16,8 @@ namespace commreplay {
 
 struct GroupPrediction {
   Group group;
+  // Into Workload::groups.
+  int32_t index = 0;
   int64_t calls = 0;
   double transfer_us = 0;
   Exposure exposure;
@@ -45,6 +47,9 @@ struct Prediction {
   std::vector<GroupPrediction> groups;
   std::vector<LateRank> late_ranks;
   std::vector<PathStretch> critical_path;
+  // Calls, classes, ranks and all-to-alls, whose `replayed` figures are the predicted ones and whose
+  // groups index `groups`. Absent, with a note, for a very large job.
+  std::optional<Result> detail;
   Notes notes;
 };
 

@@ -54,7 +54,10 @@ def test_the_summary_fits_a_screen(commreplay, sample):
     lines = commreplay.run("replay", sample, "--backend", "mpi").stdout.splitlines()
     assert len(lines) <= 45
     assert sum("all_reduce" in line for line in lines) == 9
-    assert lines[-1] == "Wrote commreplay-out/run-1/result.json"
+    assert lines[-2:] == [
+        "Wrote commreplay-out/run-1/result.json and commreplay-out/run-1/report.html",
+        "For exports: commreplay report commreplay-out/run-1",
+    ]
 
 
 def test_an_earlier_result_is_not_overwritten_unasked(commreplay, sample):

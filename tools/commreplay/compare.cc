@@ -3,15 +3,15 @@
 #include "replay/analysis/comparison/stored_comparison.h"
 #include "replay/analysis/comparison/stored_files.h"
 #include "replay/report/comparison/comparison_report.h"
+#include "replay/report/exports/stored_result.h"
 #include "tools/commreplay/output.h"
+#include "tools/commreplay/result_flags.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
-
-constexpr std::string_view kResultName = "result.json";
 
 class CompareCommand : public Command {
  public:
@@ -28,7 +28,7 @@ class CompareCommand : public Command {
     flags.Value("--launch-noise", "PERCENT", PercentValue(rule_.launch_noise),
                 "With few launches, how far two of one setup are taken to differ (default 25)");
     flags.Value("-o,--output", "DIR", TextValue(folder_),
-                "Write result.json, summary.md and junit.xml into this folder");
+                "Write result.json, report.html, summary.md and junit.xml into this folder");
     flags.Switch("--overwrite", overwrite_, "Replace an earlier comparison in that folder");
     flags.Switch("--all", all_, "Print every row and note");
   }
@@ -52,7 +52,9 @@ class CompareCommand : public Command {
     std::string text = FormatComparisons({&named, 1}, all_ ? Detail::kAll : Detail::kSummary);
     if (!folder_.empty()) {
       CR_RETURN_IF_ERROR(Store(named));
-      text += fmt::format("\nWrote {}, {} and {} in {}\n", kResultName, kMarkdownName, kJunitName,
+      const bool has_page = WritePage(folder_, ComparisonDocument(named), overwrite_);
+      text += fmt::format("\nWrote {}, {}{} and {} in {}\n", kResultName,
+                          has_page ? fmt::format("{}, ", kPageName) : "", kMarkdownName, kJunitName,
                           Printable(folder_));
     }
     CR_RETURN_IF_ERROR(Print(json ? ComparisonDocument(named) : text));
@@ -77,7 +79,7 @@ class CompareCommand : public Command {
   absl::Status Store(const NamedComparison& named) const {
     CR_ASSIGN_OR_RETURN(const std::filesystem::path folder,
                         MakeOutputFolder(folder_, kResultName, overwrite_));
-    for (const std::string_view name : {kMarkdownName, kJunitName}) {
+    for (const std::string_view name : {kMarkdownName, kJunitName, kPageName}) {
       CR_RETURN_IF_ERROR(MakeOutputFolder(folder_, name, overwrite_).status());
     }
     CR_RETURN_IF_ERROR(

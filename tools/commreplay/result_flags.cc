@@ -1,6 +1,10 @@
 #include "tools/commreplay/result_flags.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "replay/experiment/hand_off.h"
+#include "replay/report/exports/stored_result.h"
 #include "tools/commreplay/output.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
@@ -9,46 +13,96 @@
 namespace commreplay {
 namespace {
 
-constexpr std::string_view kResultName = "result.json";
+namespace fs = std::filesystem;
 
-absl::Status SetAsideUnlessSame(const std::filesystem::path& path, std::string_view document) {
-  const absl::StatusOr<std::string> earlier = ReadPublishedFile(path);
-  if (!earlier.ok() || *earlier == document) return absl::OkStatus();
-  std::filesystem::path kept = path;
+// Renames the folder's result and page, or those of them that `names` lists, to the first number
+// that neither has.
+absl::Status SetAside(const fs::path& folder, std::initializer_list<std::string_view> names) {
+  int number = 1;
+  const auto numbered = [&](const fs::path& name) {
+    return folder / fmt::format("{}.{}{}", name.stem().string(), number, name.extension().string());
+  };
   std::error_code error;
-  for (int number = 1; std::filesystem::exists(kept, error); ++number) {
-    kept.replace_filename(fmt::format("result.{}.json", number));
+  while (fs::exists(numbered(kResultName), error) || fs::exists(numbered(kPageName), error))
+    ++number;
+  for (const std::string_view name : names) {
+    if (!fs::exists(folder / name, error)) continue;
+    fs::rename(folder / name, numbered(name), error);
+    if (error) {
+      return RunError("cannot keep the earlier {}: {}", (folder / name).string(), error.message());
+    }
   }
-  std::filesystem::rename(path, kept, error);
-  if (!error) return absl::OkStatus();
-  return RunError("cannot keep the earlier {}: {}", path.string(), error.message());
+  return absl::OkStatus();
+}
+
+// A finished experiment that is asked for again, in other words, gives the same result.
+bool AreSameButForCommand(std::string_view one, std::string_view other) {
+  const auto around_command = [](std::string_view text) {
+    const size_t start = std::min(text.find("\n \"command\": "), text.size());
+    const size_t end = std::min(text.find('\n', start + 1), text.size());
+    return std::pair(text.substr(0, start), text.substr(end));
+  };
+  return around_command(one) == around_command(other);
+}
+
+absl::Status MakeAndWritePage(const fs::path& folder, std::string_view document, bool overwrite) {
+  // An earlier page must not pass for this result's.
+  if (std::error_code absent; overwrite) fs::remove(folder / kPageName, absent);
+  CR_ASSIGN_OR_RETURN(const StoredResult result, StoredResult::Parse(document));
+  Notes none;
+  CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files,
+                      result.Export(ExportFormat::kHtml, none));
+  if (Holds(folder / kPageName, files.front().bytes)) return absl::OkStatus();
+  CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}));
+  return WriteFileAtomically(folder / kPageName, files.front().bytes);
+}
+
+absl::StatusOr<fs::path> MakeResultFolder(const std::string& requested, bool overwrite) {
+  CR_ASSIGN_OR_RETURN(const fs::path folder, MakeOutputFolder(requested, kResultName, overwrite));
+  return MakeOutputFolder(folder.string(), kPageName, overwrite);
 }
 
 }  // namespace
 
+bool Holds(const fs::path& path, std::string_view bytes) {
+  if (std::error_code absent; fs::file_size(path, absent) != bytes.size()) return false;
+  const absl::StatusOr<std::string> held = ReadPublishedFile(path);
+  return held.ok() && *held == bytes;
+}
+
+bool WritePage(const fs::path& folder, std::string_view document, bool overwrite) {
+  const absl::Status status = MakeAndWritePage(folder, document, overwrite);
+  if (status.ok()) return true;
+  fmt::print(stderr, "commreplay: warning: the result is stored, but {} is not: {}\n", kPageName,
+             Printable(Message(status)));
+  return false;
+}
+
 void ResultFlags::Declare(Flags& flags) {
   flags.Value("-o,--output", "DIR", TextValue(requested_),
-              "The folder for result.json (default commreplay-out/run-N)");
+              "The folder for result.json and report.html (default commreplay-out/run-N)");
   flags.Switch("--overwrite", overwrite_, "Replace an earlier result in that folder");
   flags.Switch("--all", all_, "Print every row and note");
 }
 
 absl::Status ResultFlags::MakeFolder() {
-  CR_ASSIGN_OR_RETURN(folder_, MakeOutputFolder(requested_, kResultName, overwrite_));
+  CR_ASSIGN_OR_RETURN(folder_, MakeResultFolder(requested_, overwrite_));
   return absl::OkStatus();
 }
 
 absl::Status ResultFlags::MakeOrReenterFolder(std::string_view record) {
   std::error_code absent;
   const bool reenters = std::filesystem::exists(std::filesystem::path(requested_) / record, absent);
-  CR_ASSIGN_OR_RETURN(folder_, MakeOutputFolder(requested_, kResultName, overwrite_ || reenters));
+  CR_ASSIGN_OR_RETURN(folder_, MakeResultFolder(requested_, overwrite_ || reenters));
   return absl::OkStatus();
 }
 
 absl::Status ResultFlags::ClearEarlierResult() const {
   std::error_code absent;
-  if (overwrite_) std::filesystem::remove(folder_ / kResultName, absent);
-  return MakeOutputFolder(folder_.string(), kResultName, overwrite_).status();
+  for (const std::string_view name : {kResultName, kPageName}) {
+    if (overwrite_) fs::remove(folder_ / name, absent);
+  }
+  return MakeResultFolder(folder_.string(), overwrite_).status();
 }
 
 void ResultFlags::RemoveEmptyFolder() const {
@@ -59,12 +113,22 @@ void ResultFlags::RemoveEmptyFolder() const {
 absl::Status ResultFlags::Deliver(std::string_view document, std::string_view text,
                                   bool json) const {
   const std::filesystem::path path = folder_ / kResultName;
-  absl::Status stored = overwrite_ ? absl::OkStatus() : SetAsideUnlessSame(path, document);
+  const absl::StatusOr<std::string> earlier = overwrite_ ? std::string() : ReadPublishedFile(path);
+  absl::Status stored;
+  if (earlier.ok() && AreSameButForCommand(*earlier, document)) {
+    document = *earlier;
+  } else if (!overwrite_) {
+    stored = SetAside(folder_, {kResultName, kPageName});
+  }
   if (stored.ok()) stored = WriteFileAtomically(path, document);
   // The figures are printed even if they cannot be stored.
   if (!json) CR_RETURN_IF_ERROR(Print(text));
   CR_RETURN_IF_ERROR(stored);
-  return json ? Print(document) : Print(fmt::format("\nWrote {}\n", Printable(path.string())));
+  const bool has_page = WritePage(folder_, document, overwrite_);
+  if (json) return Print(document);
+  return Print(fmt::format("\nWrote {}{}\nFor exports: {}\n", Printable(path.string()),
+                           has_page ? " and " + Printable((folder_ / kPageName).string()) : "",
+                           ShellWords({"commreplay", "report", folder_.string()})));
 }
 
 }  // namespace commreplay

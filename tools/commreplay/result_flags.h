@@ -10,6 +10,16 @@
 
 namespace commreplay {
 
+inline constexpr std::string_view kResultName = "result.json";
+
+// Whether `path` is a plain file of exactly these bytes.
+bool Holds(const std::filesystem::path& path, std::string_view bytes);
+
+// Writes the page of `document`, which is stored in `folder`, and returns whether it did. A failure
+// is only a warning, since the result is safe. Without `overwrite`, another page that is there is
+// kept as report.N.html.
+bool WritePage(const std::filesystem::path& folder, std::string_view document, bool overwrite);
+
 // The arguments that say where a result goes, and how much of it is printed.
 class ResultFlags {
  public:
@@ -30,7 +40,7 @@ class ResultFlags {
   // For a run that failed. A folder that the user named stays.
   void RemoveEmptyFolder() const;
 
-  // Stores `document`, and prints it or `text`. Without --overwrite, another result that is in the
+  // Stores `document` and its page, and prints it or `text`. Without --overwrite, another result that is in the
   // folder is kept as result.N.json.
   absl::Status Deliver(std::string_view document, std::string_view text, bool json) const;
 

@@ -1,5 +1,6 @@
 #include "replay/analysis/comparison/stored_files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <utility>
@@ -18,14 +19,15 @@ constexpr int64_t kMostResultBytes = int64_t{1} << 30;
 constexpr size_t kMostLaunches = 1000;
 constexpr std::string_view kRemedy = "give the result.json of a replay or a bench, or its folder";
 
-// A tool that sorts keys puts the calls first.
+// A tool that sorts keys puts the all-to-alls or the calls first.
 bool MayBeOurs(std::string_view head) {
   return head.find("\"format_version\"") != std::string_view::npos ||
-         head.find("\"bus_bytes\"") != std::string_view::npos;
+         head.find("\"bus_bytes\"") != std::string_view::npos ||
+         head.find("\"all_to_all\":") != std::string_view::npos;
 }
 
-absl::StatusOr<JsonDocument> Parse(const InputStream& stream, int64_t file_size) {
-  std::string text;
+absl::StatusOr<JsonDocument> Parse(const InputStream& stream, int64_t file_size,
+                                   std::string& text) {
   if (file_size <= kMostResultBytes) {
     CR_RETURN_IF_ERROR(ReadUpTo(stream.bytes, kMostResultBytes, text));
   }
@@ -36,6 +38,36 @@ absl::StatusOr<JsonDocument> Parse(const InputStream& stream, int64_t file_size)
   if (document.ok()) return document;
   return InputError("it is damaged or cut short ({}); copy or run it again",
                     Message(document.status()));
+}
+
+// The command that wrote it. Absent if it is not ours.
+absl::StatusOr<std::optional<std::string_view>> CommandOf(const JsonDocument& document) {
+  const std::optional<int64_t> format = document.root().Find("format_version").AsInt();
+  const std::optional<std::string_view> command = document.root().Find("document").AsString();
+  if (!command || !(format >= 1)) return std::nullopt;
+  if (format > kNewestResultFormat) {
+    return InputError("it has format {}, of a later commreplay; upgrade this one", *format);
+  }
+  return command;
+}
+
+absl::Status ReadDocument(const InputStream& stream, int64_t file_size, std::string& text) {
+  constexpr std::string_view kWanted =
+      "give the result.json of replay, predict, regress, compare, tune or bench";
+  if (!text.empty())
+    return InputError("the archive holds several files; unpack it, and {}", kWanted);
+  absl::Status unrelated = InputError("it is no result of commreplay; {}", kWanted);
+  // Sorted keys can put anything first, so only a trace, or no object at all, is told by its head.
+  const size_t first = stream.head.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos || stream.head[first] != '{' ||
+      (!MayBeOurs(stream.head) && stream.head.find("\"traceEvents\"") != std::string_view::npos)) {
+    return unrelated;
+  }
+  CR_ASSIGN_OR_RETURN(const JsonDocument document, Parse(stream, file_size, text));
+  CR_ASSIGN_OR_RETURN(const std::optional<std::string_view> command, CommandOf(document));
+  if (!command) return unrelated;
+  if (StoresResult(*command)) return absl::OkStatus();
+  return InputError("it is a document of `{}`, which has no report; {}", *command, kWanted);
 }
 
 struct Expectation {
@@ -53,13 +85,10 @@ absl::StatusOr<std::optional<StoredLaunch>> ReadLaunch(const InputStream& stream
     return std::nullopt;
   };
   if (!MayBeOurs(stream.head)) return unrelated();
-  CR_ASSIGN_OR_RETURN(const JsonDocument document, Parse(stream, file_size));
-  const std::optional<int64_t> format = document.root().Find("format_version").AsInt();
-  const std::optional<std::string_view> command = document.root().Find("document").AsString();
-  if (!command || !(format >= 1)) return unrelated();
-  if (format > kNewestResultFormat) {
-    return InputError("it has format {}, of a later commreplay; upgrade this one", *format);
-  }
+  std::string text;
+  CR_ASSIGN_OR_RETURN(const JsonDocument document, Parse(stream, file_size, text));
+  CR_ASSIGN_OR_RETURN(const std::optional<std::string_view> command, CommandOf(document));
+  if (!command) return unrelated();
   if (command != "replay" && command != "bench") {
     if (expected.is_launch) {
       return InputError("it is a document of `{}`, not one launch; {}", *command, kRemedy);
@@ -99,6 +128,24 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
   }
   if (launches.empty()) return InputError("{} holds no result; {}", path, kRemedy);
   return launches;
+}
+
+bool StoresResult(std::string_view command) {
+  constexpr std::string_view kCommands[] = {"replay",  "predict", "regress",
+                                            "compare", "tune",    "bench"};
+  return std::ranges::count(kCommands, command) > 0;
+}
+
+absl::StatusOr<std::string> ReadStoredDocument(const std::string& path) {
+  CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles({&path, 1}));
+  std::string text;
+  if (files.size() == 1) {
+    CR_RETURN_IF_ERROR(ForEachStream(files.front(), [&](const InputStream& stream) {
+      return InContext(ReadDocument(stream, files.front().size, text), stream.name);
+    }));
+  }
+  if (text.empty()) return InputError("{} is no result; give a result.json", path);
+  return text;
 }
 
 }  // namespace commreplay
