@@ -7,6 +7,7 @@
 #include "replay/report/documents.h"
 #include "replay/report/html/experiment_view.h"
 #include "replay/report/html/page_template.h"
+#include "replay/report/html/run_view.h"
 #include "replay/report/html/view_parts.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr char kDataMarker[] = "@DATA@";
 // Far deeper than any document. Copying and writing JSON recurse.
 constexpr int kDeepestNesting = 32;
+// Only a name of absurd length makes a note longer.
+constexpr size_t kLongestNote = 4000;
 
 bool NestsWithin(const Json& value, int levels) {
   if (!value.is_structured()) return true;
@@ -24,12 +27,8 @@ bool NestsWithin(const Json& value, int levels) {
                                    [&](const Json& part) { return NestsWithin(part, levels - 1); });
 }
 
-absl::Status Damaged(std::string_view why) {
-  return InputError("the result is damaged ({}); run the command that wrote it again",
-                    Printable(why));
-}
-
 absl::StatusOr<Json> ViewOf(const std::string& kind, const Json& document) {
+  if (kind == "replay" || kind == "predict") return RunView(document);
   if (kind == "regress" || kind == "compare" || kind == "tune" || kind == "bench") {
     return ExperimentView(document);
   }
@@ -40,7 +39,7 @@ absl::StatusOr<Json> ViewOf(const std::string& kind, const Json& document) {
 }
 
 absl::StatusOr<Json> PageData(const Json& document) {
-  if (!NestsWithin(document, kDeepestNesting)) return Damaged("it nests too deeply");
+  if (!NestsWithin(document, kDeepestNesting)) return DamagedResultError("it nests too deeply");
   if (const int version = document.at("format_version").get<int>();
       version > kDocumentFormatVersion) {
     return InputError("the result has format version {}; open it with a newer commreplay", version);
@@ -49,7 +48,7 @@ absl::StatusOr<Json> PageData(const Json& document) {
   CR_ASSIGN_OR_RETURN(Json view, ViewOf(kind, document));
   const auto note = [](const Json& entry) {
     return Json{{"kind", entry.at("kind").get<std::string>()},
-                {"message", entry.at("message").get<std::string>()}};
+                {"message", Clipped(entry.at("message"), kLongestNote)}};
   };
   const auto word = [](const Json& entry) { return entry.get<std::string>(); };
   return Json{{"kind", kind},
@@ -74,9 +73,9 @@ absl::StatusOr<std::string> HtmlReport(const Json& document) {
     std::string page(PageTemplate());
     return page.replace(page.find(kDataMarker), std::strlen(kDataMarker), ScriptText(data));
   } catch (const Json::exception& error) {
-    return Damaged(error.what());
+    return DamagedResultError(error.what());
   } catch (const std::out_of_range&) {
-    return Damaged("an index points to nothing");
+    return DamagedResultError("an index points to nothing");
   }
 }
 

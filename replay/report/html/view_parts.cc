@@ -1,8 +1,10 @@
 #include "replay/report/html/view_parts.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -59,6 +61,30 @@ const Json& Optional(const Json& object, const char* key) {
 const Json::array_t& Items(const Json& list) {
   static const Json::array_t* const none = new Json::array_t();
   return list.is_null() ? *none : list.get_ref<const Json::array_t&>();
+}
+
+Json NumberOrNull(const Json& value) {
+  return value.is_null() || value.is_number() ? value : Json(value.get<double>());
+}
+
+std::string Clipped(const Json& text, size_t most_bytes) {
+  const auto& whole = text.get_ref<const std::string&>();
+  return whole.size() <= most_bytes ? whole : whole.substr(0, most_bytes) + "...";
+}
+
+absl::Status DamagedResultError(std::string_view why) {
+  return InputError("the result is damaged ({}); run the command that wrote it again",
+                    Printable(why));
+}
+
+std::vector<size_t> Heaviest(size_t count, size_t most, absl::FunctionRef<double(size_t)> weight) {
+  std::vector<std::pair<double, size_t>> order;
+  for (size_t index = 0; index < count; ++index) order.emplace_back(-weight(index), index);
+  most = std::min(most, count);
+  std::partial_sort(order.begin(), order.begin() + most, order.end());
+  std::vector<size_t> indices;
+  for (size_t place = 0; place < most; ++place) indices.push_back(order[place].second);
+  return indices;
 }
 
 Json EnvironmentView(const Json& ranks) {
