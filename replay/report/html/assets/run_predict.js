@@ -1,0 +1,69 @@
+// The page of predict.
+
+const PATH_SERIES = {transfer: 0, device: 2, host: 5};
+
+function shareBar(share, series) {
+  return el("span", {class: `share ${seriesClass(series)}`},
+    el("i", {style: `width: ${100 * Math.min(share, 1)}%`}));
+}
+
+function criticalPathSection({totals_us: totals, rows, total}) {
+  const length = Object.values(totals).reduce((sum, micros) => sum + micros, 0);
+  const work = {title: "Work", text: true, value: (row) => row.work};
+  const time = {title: "Time", value: (row) => row.duration_us, format: formatMicros};
+  const parts = Object.entries(totals).map(([name, micros]) => ({work: name, duration_us: micros}));
+  return total > 0 && section("Critical path",
+    caption(`The chain of work that ends last, over the whole trace: ${formatMicros(length)}. `
+      + "Only its transfers can be shortened by tuning."),
+    table([work, time,
+      {title: "Share", text: true, value: (row) => ratioOf(row.duration_us, length),
+        format: (share, row) => [shareBar(share, PATH_SERIES[row.work] ?? 4), formatPercent(share)]},
+    ], parts, {sortBy: "Time"}),
+    el("h3", {}, "Its longest stretches"),
+    table([work, time,
+      {title: "Start", value: (row) => row.start_us, format: formatMicros},
+      {title: "Rank", value: (row) => row.rank},
+      textColumn("Call", "call"),
+    ], rows, {sortBy: "Time", pageRows: 6}),
+    total > rows.length && caption(`The longest ${rows.length} of ${formatCount(total)}.`));
+}
+
+function exposedGroupsSection({rows, total}) {
+  const time = (title, key) => ({title, value: (row) => row[key], format: formatMicros});
+  return section("Groups",
+    caption("Over the whole trace. In flight is the time in which a member has a call under way; "
+      + "exposed is the part of that in which it computes nothing. ",
+      total > rows.length && `These are the ${rows.length} most exposed of ${formatCount(total)}.`),
+    table([
+      textColumn("Group", "group"),
+      textColumn("Description", "description"),
+      textColumn("Ranks", "ranks"),
+      {title: "Calls", value: (row) => row.calls, format: formatCount},
+      time("Transfer", "transfer_us"),
+      time("In flight", "in_flight_us"),
+      time("Exposed", "exposed_us"),
+      time("On critical path", "on_critical_path_us"),
+    ], rows, {sortBy: "Exposed", pageRows: 8}));
+}
+
+registerPage("predict", (view) => {
+  const left = ratioOf(view.free_step_us, view.replayed.step_us);
+  const gain = left == null ? null : Math.max(1 - left, 0);
+  const scale = view.settings.transfer_scale;
+  return [
+    answer(`The predicted step ${stepClause(view)}`,
+      gain != null && `; no tuning can win more than ${formatPercent(gain)} of it`, "."),
+    caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")}, in virtual `
+      + `time${scale === 1 ? "" : `, with transfer times multiplied by ${scale}`}. Nothing was run.`),
+    upperBoundBanner(view),
+    tiles([
+      stepTile(view),
+      transferTile(view),
+      {label: "Step with free communication", value: formatMicros(view.free_step_us),
+        detail: "ranks still wait for each other"},
+      {label: "The most that tuning could win", value: formatPercent(gain), detail: "of the step"},
+    ]),
+    evidenceSections(view, "Predicted",
+      criticalPathSection(view.critical_path), exposedGroupsSection(view.groups)),
+  ];
+});

@@ -1,0 +1,64 @@
+// The page of replay.
+
+function transferClause({transfer_ratio: ratio, calls}) {
+  const which = calls.recorded < calls.total ? "the transfers that have recorded times" : "transfers";
+  return `${which} take ${calls.upper_bounds > 0 ? "at least " : ""}${formatRatio(ratio)} as long`;
+}
+
+// At any other pace than the recorded one, the step is not the job's.
+function replayFinding(view) {
+  const hasRatio = view.transfer_ratio != null;
+  if (view.settings.pace === "recorded") {
+    const hasBoth = hasRatio && view.recorded.step_us != null;
+    return `the replayed step ${stepClause(view)}${hasBoth ? `; ${transferClause(view)}` : ""}.`;
+  }
+  const pace = `at the ${view.settings.pace} pace,`;
+  return hasRatio ? `${pace} ${transferClause(view)} as recorded.`
+    : `${pace} the replayed step takes ${formatMicros(view.replayed.step_us)}.`;
+}
+
+function replayAnswer(view) {
+  const finding = replayFinding(view);
+  if (view.verified === false) return answer("The replay gave wrong data, so its times do not count.");
+  return answer(view.environment.has_double ? `On a test double, ${finding}`
+    : finding[0].toUpperCase() + finding.slice(1));
+}
+
+function wrongOutputsBanner({rows, total}) {
+  const shown = rows.slice(0, 8);
+  return banner("bad", "Wrong data.", "The library's results are not the expected ones.",
+    el("ul", {}, shown.map((line) => el("li", {}, line)),
+      total > shown.length && el("li", {}, `and ${total - shown.length} more, in result.json`)));
+}
+
+function replayTiles(view) {
+  const verdict = view.verified == null ? "Not checked" : view.verified ? "✓ Verified" : "✕ Wrong";
+  const atLeast = view.calls.upper_bounds > 0 && view.transfer_ratio != null ? "≥ " : "";
+  return tiles([
+    stepTile(view),
+    transferTile(view),
+    {label: "Transfer against recorded", value: atLeast + formatRatio(view.transfer_ratio),
+      detail: "of the calls that have both times"},
+    {label: "Data", value: verdict, detail: view.verified == null && "--verify checks it"},
+  ]);
+}
+
+registerPage("replay", (view, report) => [
+  replayAnswer(view),
+  caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")} on `
+    + `${describeLibraries(view.environment)}, at the ${view.settings.pace} pace; `
+    + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations.`)),
+  view.verified === false && wrongOutputsBanner(view.wrong_outputs),
+  view.environment.has_double && doubleBanner(),
+  report.notes.filter((note) => note.kind === "environment").slice(0, 2)
+    .map((note) => banner("warn", "", note.message)),
+  upperBoundBanner(view),
+  replayTiles(view),
+  evidenceSections(view, "Replayed"),
+  environmentSection(view.environment, [
+    ["recorded on", formatNames(view.recorded_on.hosts)],
+    ["recorded GPUs", formatNames(view.recorded_on.devices)],
+    ["recorded NCCL", formatNames(view.recorded_on.library_versions)],
+    ...optionFacts(view.settings),
+  ]),
+]);
