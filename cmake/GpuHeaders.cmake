@@ -36,6 +36,17 @@ function(commreplay_find_gpu_headers folders problem)
   get_filename_component(fetched "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.cache/gpu-headers" ABSOLUTE)
   set(nccl_roots ${NCCL_ROOT} $ENV{NCCL_HOME} ${toolkits} /usr/local /usr "${fetched}")
 
+  # A conda compiler has system headers of its own, which cannot be mixed with the host's.
+  set(compiler "${CMAKE_CXX_COMPILER}")
+  if(CMAKE_SCRIPT_MODE_FILE)
+    set(compiler "$ENV{CXX}")
+  endif()
+  get_filename_component(compiler_folder "${compiler}" DIRECTORY)
+  if(EXISTS "${compiler_folder}/../conda-meta")
+    list(REMOVE_ITEM toolkits /usr /usr/local)
+    list(REMOVE_ITEM nccl_roots /usr /usr/local)
+  endif()
+
   commreplay_find_include_folder(cuda "${toolkits};${fetched}" cudaTypedefs.h PFN_cuGetProcAddress
                                  cuda_runtime.h cuda_fp8.h crt/host_config.h)
   commreplay_find_include_folder(nccl "${nccl_roots}" nccl.h ncclCommInitRankConfig)
