@@ -36,15 +36,17 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def build() -> None:
+    setup = "tools/setup --dev && source tools/toolchain.sh && forget_other_toolchain"
+    subprocess.run(["bash", "-c", setup], cwd=ROOT, check=True)
+    in_toolchain = ["bash", "-c", 'source tools/toolchain.sh && use_toolchain && exec "$@"', "bash"]
     # A build folder that exists keeps its other settings.
     preset = ["-S", "."] if (BUILD / "build.ninja").exists() else ["--preset", "release"]
     jobs = str(len(os.sched_getaffinity(0)))
     for command in (
-        ["tools/setup", "--dev"],
         ["cmake", *preset, "-B", str(BUILD), "-DCOMMREPLAY_TESTS=ON", "-DCOMMREPLAY_NCCL=ON"],
         ["cmake", "--build", str(BUILD), "--target", "commreplay", "gpu_probe", "--parallel", jobs],
     ):
-        subprocess.run(command, cwd=ROOT, check=True)
+        subprocess.run([*in_toolchain, *command], cwd=ROOT, check=True)
 
 
 def outcome_of(check: Check, host: Host) -> tuple[str, str]:
