@@ -53,7 +53,7 @@ absl::Status MakeAndWritePage(const fs::path& folder, std::string_view document,
   CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files,
                       result.Export(ExportFormat::kHtml, none));
   if (Holds(folder / kPageName, files.front().bytes)) return absl::OkStatus();
-  CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}));
+  if (!overwrite) CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}));
   return WriteFileAtomically(folder / kPageName, files.front().bytes);
 }
 
