@@ -10,12 +10,44 @@
 #include <cstring>
 
 #include "absl/cleanup/cleanup.h"
-#include "replay/experiment/messages.h"
+#include "fmt/ranges.h"
 #include "replay/plan/planner.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
+namespace {
+
+std::string TextOf(const Op& op) {
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {}", Name(op.kind), Name(op.type), Name(op.reduce_op),
+                  op.in_place, op.root_or_peer, op.input, op.output);
+  if (op.splits)
+    text +=
+        fmt::format(" {}/{}", fmt::join(op.splits->input, ","), fmt::join(op.splits->output, ","));
+  return text;
+}
+
+// Its digest is stored, so that an experiment resumes in a later release. It must not follow the
+// layout of the plan's types, as their wire form does.
+std::string TextOf(const RankPlan& plan) {
+  std::string text = fmt::format("{}\n", plan.start_offset.count());
+  for (const PlannedCommunicator& communicator : plan.communicators) {
+    text += fmt::format("{} {}\n", communicator.fabric == Fabric::kDevice,
+                        fmt::join(communicator.members, ","));
+  }
+  for (const PlannedCall& call : plan.calls) {
+    for (const PlannedOp& planned : call.ops) text += TextOf(planned.op) + ";";
+    text += fmt::format("{}\n", call.communicator);
+  }
+  for (const PlanNode& node : plan.nodes) {
+    text += fmt::format("{} {} {} {} {} {}\n", static_cast<int>(node.action), node.lane, node.call,
+                        node.step, node.duration.count(), fmt::join(node.after, ","));
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string DigestOf(std::string_view bytes) {
   const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
@@ -24,7 +56,7 @@ std::string DigestOf(std::string_view bytes) {
 
 std::string DigestOf(const JobPlan& plan) {
   std::string digests;
-  for (const RankPlan& rank : plan.ranks) digests += DigestOf(Encode(rank));
+  for (const RankPlan& rank : plan.ranks) digests += DigestOf(TextOf(rank));
   return DigestOf(digests);
 }
 

@@ -1,5 +1,6 @@
 #include "replay/experiment/trials/runner.h"
 
+#include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/progress.h"
 #include "replay/experiment/trials/read_back.h"
 #include "replay/experiment/trials/slurm.h"
@@ -24,6 +25,16 @@ TEST(LaunchOrder, IsFairAndIndependentOfTheRoundBefore) {
   for (const auto& [orders, count] : seen) EXPECT_NEAR(count, kRounds / 36.0, 40);
   EXPECT_NE(LaunchOrder(1, {"a"}, 20), LaunchOrder(2, {"a"}, 20));
   EXPECT_NE(LaunchOrder(1, {"a"}, 20), LaunchOrder(1, {"b"}, 20));
+}
+
+TEST(Digest, OfAPlanIsWhatStoredExperimentsHold) {
+  const auto digest = [](int64_t elements) {
+    std::vector<RankWriter> ranks = Writers(2);
+    for (RankWriter& rank : ranks) rank.Sync({AllReduce(elements)});
+    return DigestOf(PlanJob(*Checked(ranks), Pace::kAsap));
+  };
+  EXPECT_EQ(digest(8), "1ea4247178090af8");
+  EXPECT_NE(digest(8), digest(9));
 }
 
 TEST(Progress, TimeLeftIsTheLessOfTrialsAndBudget) {
