@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kMostCurves = 36;
 constexpr size_t kMostSizes = 48;
+// In doublings of the size.
+constexpr double kNarrowestBand = 0.25;
 
 using Classes = std::vector<const StoredRow*>;
 
@@ -45,18 +47,13 @@ Json PointView(const Classes& classes) {
   return point;
 }
 
-// A point for each size; if those are too many, for each of as many bands of sizes.
+// A point for each band of sizes, so that nearly equal ones do not make a curve zigzag.
 Json PointsView(const Classes& classes) {
-  std::set<int64_t> sizes;
-  for (const StoredRow* row : classes) sizes.insert(row->bytes);
-  const auto least = static_cast<double>(*sizes.begin());
-  const double band = std::log1p(static_cast<double>(*sizes.rbegin()) / least) / kMostSizes;
+  const auto octave = [](const StoredRow* row) { return std::log2(row->bytes); };
+  const auto [smallest, largest] = std::ranges::minmax(classes, {}, &StoredRow::bytes);
+  const double band = std::max(kNarrowestBand, (octave(largest) - octave(smallest)) / kMostSizes);
   std::map<double, Classes> by_size;
-  for (const StoredRow* row : classes) {
-    const auto size = static_cast<double>(row->bytes);
-    by_size[sizes.size() <= kMostSizes ? size : std::floor(std::log(size / least) / band)]
-        .push_back(row);
-  }
+  for (const StoredRow* row : classes) by_size[std::round(octave(row) / band)].push_back(row);
   Json points = Json::array();
   for (const auto& [size, members] : by_size) points.push_back(PointView(members));
   return points;

@@ -1,6 +1,7 @@
 // What the pages of replay and predict share. The views call a prediction "replayed" too.
 
 const RUN_SIDES = ["recorded", "replayed"];
+const SIDE_SERIES = {recorded: 1, replayed: 0};
 
 function versusRecorded(ratio) {
   if (ratio >= 2 || ratio <= 0.5) return `${formatRatio(ratio)} the recorded`;
@@ -37,7 +38,7 @@ function transferTile({recorded, replayed, calls, matched_ops: matched}) {
 function upperBoundBanner({calls}) {
   return calls.upper_bounds > 0 && banner("warn", "Upper bounds.",
     `The recorded transfer time of ${formatCount(calls.upper_bounds)} of `
-    + `${counted(calls.total, "call")} may include waiting, and is marked ≤.`);
+    + `${counted(calls.total, "call")} may include waiting, and is marked ≤. Their waits may be longer than shown.`);
 }
 
 // `early` are sections that follow the timeline.

@@ -1,7 +1,5 @@
 // Bus bandwidth against size, for each group and kind.
 
-const SIDE_SERIES = {recorded: 1, replayed: 0};
-
 function bandwidthLines(point, runNames) {
   const sizes = [...new Set([point.smallest, point.largest])].map(formatBytes).join(" to ");
   return [`${counted(point.calls, "call")} of ${sizes}`, ...RUN_SIDES.map((side) => {
@@ -12,12 +10,13 @@ function bandwidthLines(point, runNames) {
   })];
 }
 
-function bandwidthFigure(curve, runNames) {
+function bandwidthFigure(curve, runNames, isSmall) {
   const size = (point) => Math.sqrt(point.smallest * point.largest);
   const rates = curve.points.flatMap((point) => RUN_SIDES.map((side) => point[side]?.high));
-  const plot = chart({label: `Bus bandwidth of ${curve.kind}`, width: 360, height: 210, left: 58,
+  const plot = chart({label: `Bus bandwidth of ${curve.kind}`, left: 66,
+    width: isSmall ? 360 : 540, height: isSmall ? 210 : 260,
     x: {values: curve.points.map(size), log: 2, format: formatBytes, title: "size"},
-    y: {values: [0, ...rates], title: "busbw, GB/s"}});
+    y: {values: [0, ...rates], format: formatRate, title: "busbw, GB/s"}});
   for (const side of RUN_SIDES) {
     const series = SIDE_SERIES[side];
     const points = curve.points.filter((point) => point[side]);
@@ -36,8 +35,9 @@ function bandwidthFigure(curve, runNames) {
 function bandwidthSection({curves, total}, runNames) {
   const rates = (side) =>
     curves.flatMap((curve) => curve.points.map((point) => point[side])).filter(Boolean);
+  const isSmall = curves.length > 2;
   return curves.length > 0 && section("Bandwidth",
-    caption("Bus bandwidth as nccl-tests counts it, for each group and kind, longest in all first. ",
+    caption("Bus bandwidth as nccl-tests counts it, for each group and kind, those that take most time first. ",
       RUN_SIDES.flatMap(rates).some((rate) => rate.low < rate.high)
         && "Where groups or neighbouring sizes are merged, a vertical line gives their range. ",
       total > curves.length && `${curves.length} of ${total} are here.`),
@@ -46,5 +46,5 @@ function bandwidthSection({curves, total}, runNames) {
         && {label: runNames[side].toLowerCase(), series: SIDE_SERIES[side], line: true}),
       rates("recorded").some((rate) => rate.lower_bound)
         && {label: "hollow: at least this much", series: SIDE_SERIES.recorded, hollow: true}]),
-    someFigures(curves, 6, (curve) => bandwidthFigure(curve, runNames), "small"));
+    someFigures(curves, 6, (curve) => bandwidthFigure(curve, runNames, isSmall), isSmall));
 }

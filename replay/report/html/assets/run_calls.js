@@ -87,9 +87,28 @@ function scatterFigure({points, total}, runNames, onCall) {
       && `${counted(total, "call")} are drawn as ${formatCount(points.length)} points, by merging neighbours.`));
 }
 
+function stepsChart(rows, runNames) {
+  const times = (side) => rows.map((row) => [row.step, row[`${side}_us`]]);
+  const sides = RUN_SIDES.filter((side) => times(side).some(([, time]) => time != null));
+  const plot = chart({label: "Length of each step", height: 190,
+    x: {values: rows.map((row) => row.step), title: "step",
+      format: (step) => Number.isInteger(step) ? String(step) : ""},
+    y: {values: [0, ...sides.flatMap(times).map(([, time]) => time)], format: formatMicros}});
+  for (const side of sides) {
+    plot.line(times(side), SIDE_SERIES[side]);
+    for (const [step, time] of times(side)) {
+      plot.point([step, time], SIDE_SERIES[side],
+        {tip: () => [`Step ${step}`, `${runNames[side]} ${formatMicros(time)}`]});
+    }
+  }
+  return [plot.node, legend(sides.map((side) =>
+    ({label: runNames[side].toLowerCase(), series: SIDE_SERIES[side], line: true})))];
+}
+
 function stepsFigure({rows, total}, runNames) {
   const ratio = (row) => ratioOf(row.replayed_us, row.recorded_us);
   return figure("Steps",
+    rows.length > 1 && stepsChart(rows, runNames),
     table([
       {title: "Step", value: (row) => row.step},
       {title: runNames.recorded, value: (row) => row.recorded_us, format: formatMicros},
@@ -97,7 +116,9 @@ function stepsFigure({rows, total}, runNames) {
       {title: "Ratio", value: ratio, format: formatRatio},
       {title: "Over iterations", optional: true, value: (row) => row.range_us?.[1],
         format: (_, row) => row.range_us.map(formatMicros).join(" to ")},
-    ], rows, {pageRows: 12}),
+    ], rows, {pageRows: 5}),
+    rows.length > 1 && rows[0].range_us && caption("Medians over the iterations. The step at the "
+      + "top takes each iteration's median step first, so it may lie outside these."),
     total > rows.length && caption(`The first ${rows.length} of ${formatCount(total)}.`));
 }
 

@@ -41,9 +41,9 @@ function allToAllFigure(matrix) {
 }
 
 // The first figures, and a button for the others, which are only then drawn.
-function someFigures(items, first, draw, className) {
+function someFigures(items, first, draw, areSmall = false) {
   const shown = figures(items.slice(0, first).map(draw));
-  if (className) shown.classList.add(className);
+  shown.classList.toggle("small", areSmall);
   const more = el("button", {type: "button", class: "more", click: () => {
     append(shown, items.slice(first).map(draw));
     more.remove();

@@ -164,7 +164,7 @@ function timelineControls(drawn, steps) {
   const button = (label, click) => el("button", {type: "button", click}, label);
   const counts = drawn.sides.map((side) => drawn.timeline.steps[side].length);
   const names = counts.every((count) => count === steps.total) && steps.total > 1
-    ? steps.rows.map(({step}) => step == null ? "the unmarked step" : `step ${step}`) : [];
+    && steps.rows.every(({step}) => step != null) ? steps.rows.map(({step}) => `step ${step}`) : [];
   const stepChooser = names.length > 0 && chooser("Show", ["the whole run", ...names], (index) =>
     index === 0 ? drawn.showAll() : drawn.showStep(index - 1, names[index - 1]));
   return controls(

@@ -39,7 +39,7 @@ function arrangeRows(rows, byRun) {
   ordered.forEach((row, index) => {
     const before = ordered[index - 1];
     row.opens = before != null && (byRun ? before.side !== row.side : before.rank !== row.rank);
-    if (row.opens) top += 10;
+    top += row.opens ? 10 : before && before.rank !== row.rank ? 3 : 0;
     row.top = top;
     row.repeats = {
       side: byRun && before?.side === row.side,

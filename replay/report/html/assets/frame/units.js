@@ -30,6 +30,7 @@ function formatBytes(bytes) {
 // Gigabytes a second, without the unit.
 function formatRate(rate) {
   if (rate == null) return MISSING;
+  if (rate > 0 && rate < 0.001) return rate.toExponential(1);
   return rate > 0 && rate < 0.1 ? rate.toPrecision(2) : threeDigits(rate);
 }
 
