@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "replay/report/html/run_view.h"
 #include "replay/report/html/view_parts.h"
@@ -11,18 +12,25 @@ constexpr size_t kMostCellsOfSide = 64;
 constexpr size_t kMostAllToAllCells = 8 * kMostCellsOfSide * kMostCellsOfSide;
 constexpr size_t kMostAllToAlls = 128;
 
-// For each call, the rank that started it last.
-std::vector<size_t> LastToArrive(const StoredRun& run, Side side) {
-  std::vector<size_t> last(run.calls.size());
-  std::vector<double> latest_ns(run.calls.size(), -HUGE_VAL);
+// The ranks that started a call last. In virtual time, many do so at one instant.
+struct LastArrivals {
+  double start_ns = -HUGE_VAL;
+  int ranks = 0;
+  std::map<size_t, int> ranks_by_cell;
+};
+
+std::vector<LastArrivals> LastToArrive(const StoredRun& run, Side side, size_t block) {
+  std::vector<LastArrivals> by_call(run.calls.size());
   for (size_t rank = 0; rank < run.ranks.size(); ++rank) {
     for (const TimedCall& timed : run.ranks[rank].calls[side]) {
-      if (timed.start_ns < latest_ns[timed.call]) continue;
-      latest_ns[timed.call] = timed.start_ns;
-      last[timed.call] = rank;
+      LastArrivals& last = by_call[timed.call];
+      if (timed.start_ns < last.start_ns) continue;
+      if (timed.start_ns > last.start_ns) last = {.start_ns = timed.start_ns};
+      ++last.ranks;
+      ++last.ranks_by_cell[rank / block];
     }
   }
-  return last;
+  return by_call;
 }
 
 Json AllToAllMatrixView(const Json& entry, const StoredRun& run) {
@@ -54,14 +62,17 @@ Json WaitsView(const StoredRun& run, Side side) {
   if (world_size < 2) return nullptr;
   const size_t block = (world_size + kMostCellsOfSide - 1) / kMostCellsOfSide;
   const size_t size = (world_size + block - 1) / block;
-  const std::vector<size_t> last = LastToArrive(run, side);
+  const std::vector<LastArrivals> arrivals = LastToArrive(run, side, block);
   std::vector<std::vector<double>> waits_ns(size, std::vector<double>(size));
   std::vector<int> timed_ranks(size);
   for (size_t rank = 0; rank < world_size; ++rank) {
     timed_ranks[rank / block] += !run.ranks[rank].calls[side].empty();
     for (const TimedCall& timed : run.ranks[rank].calls[side]) {
-      if (last[timed.call] == rank) continue;
-      waits_ns[rank / block][last[timed.call] / block] += timed.wait_ns.value_or(0);
+      const LastArrivals& last = arrivals[timed.call];
+      if (timed.start_ns == last.start_ns) continue;
+      for (const auto& [cell, ranks] : last.ranks_by_cell) {
+        waits_ns[rank / block][cell] += timed.wait_ns.value_or(0) * ranks / last.ranks;
+      }
     }
   }
   if (std::ranges::max(timed_ranks) == 0) return nullptr;

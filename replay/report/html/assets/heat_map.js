@@ -7,15 +7,18 @@ function rankSpan([first, last]) {
 function heatCell(value, peak, {x, y, size, format}) {
   const share = value / peak;
   const inset = size > 12 ? 0.5 : 0;
+  const text = value === 0 ? "0" : format(value);
+  const lines = size < 60 ? text.split(" ") : [text];
   return [
     value !== 0 && svg("rect", {
       class: value == null ? "unknown" : "heat", x: x + inset, y: y + inset,
       width: size - 2 * inset, height: size - 2 * inset,
       "fill-opacity": value == null ? null : (0.08 + 0.92 * share).toFixed(2),
     }),
-    size >= 48 && svg("text",
-      {class: share > 0.6 ? "on-heat" : "title", x: x + size / 2, y: y + size / 2 + 4,
-        "text-anchor": "middle"}, value === 0 ? "0" : format(value)),
+    size >= 40 && lines.map((line, index) => svg("text", {
+      class: share > 0.75 ? "on-heat" : "title", "text-anchor": "middle",
+      x: x + size / 2, y: y + size / 2 + 10 + 12 * index - 6 * lines.length,
+    }, line)),
   ];
 }
 
@@ -28,7 +31,7 @@ function heatMap({ranks, cells}, {rowTitle, columnTitle, format, describe, peak}
   const [left, top] = [58, 40];
   const size = Math.min(62, 400 / ranks.length);
   const side = size * ranks.length;
-  const every = 2 ** Math.max(0, Math.ceil(Math.log2(24 / size)));
+  const every = 2 ** Math.max(0, Math.ceil(Math.log2(32 / size)));
   const text = (x, y, anchor, content) => svg("text", {x, y, "text-anchor": anchor}, content);
   const title = (transform, content) =>
     svg("text", {class: "title", "text-anchor": "middle", transform}, content);

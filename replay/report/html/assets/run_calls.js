@@ -23,7 +23,7 @@ function differenceColumn(title, value, format = (micros) => signed(micros, form
 
 function figureColumns(runNames) {
   const atLeast = (row) => row.recorded.upper_bound ? "≥ " : "";
-  const wait = (side) => ({title: `${runNames[side].slice(0, 3)}. wait`, optional: true,
+  const wait = (side) => ({title: `${runNames[side].match(/^Re.|^Pred/)[0]}. wait`, optional: true,
     value: (row) => row[side]?.wait_us, format: formatMicros,
     help: `${runNames[side]} wait, the mean over the members`});
   return [
@@ -54,7 +54,7 @@ function figuresTable(columns, {rows, total}, runNames, onRow) {
   return [
     table([...columns, ...figureColumns(runNames)], rows, {sortBy, pageRows: 10, onRow}),
     total > rows.length && caption(`These are the ${rows.length} of ${formatCount(total)} that `
-      + `${sortBy === "Difference" ? "differ" : "take"} most. result.json has them all.`),
+      + `${sortBy === "Difference" ? "differ most" : "take longest"}. result.json has them all.`),
   ];
 }
 

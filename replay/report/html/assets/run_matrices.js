@@ -20,8 +20,9 @@ function waitsSection(view, runNames) {
   return sides.length > 0 && section("Waiting",
     matrices.length > 0 && caption(
       "Each rank's wait in the timeline's runs, put down to the rank that came last to the call. "
+      + "Ranks that tie share it in the map; the table names the highest of them. "
       + "A strong column is a straggler. Each map has its own scale. ",
-      block > 1 && `A cell covers ${block} ranks each way, and gives the mean over those that wait. `,
+      block > 1 && `A cell covers ${block} ranks each way, and gives the mean over its row's ranks. `,
       view.iterations > 1 && "The replay's table is of medians over all iterations."),
     figures(sides.map((side) => figure(runNames[side],
       view.waits[side] && map(view.waits[side]), lateRanksTable(view.late_ranks[side])))));

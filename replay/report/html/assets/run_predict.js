@@ -52,7 +52,8 @@ registerPage("predict", (view) => {
   const scale = view.settings.transfer_scale;
   return [
     answer(`The predicted step ${stepClause(view)}`,
-      gain != null && `; no tuning can win more than ${formatPercent(gain)} of it`, "."),
+      gain != null && `; no tuning can win more than ${formatPercent(Math.max(gain, 0.001))} of it`,
+      "."),
     caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")}, in virtual `
       + `time${scale === 1 ? "" : `, with transfer times multiplied by ${scale}`}. Nothing was run.`),
     upperBoundBanner(view),

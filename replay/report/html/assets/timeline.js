@@ -8,7 +8,7 @@ class Timeline {
     this.runNames = runNames;
     this.rows = [...overviewRows(timeline), ...laneRows(timeline)];
     this.sides = RUN_SIDES.filter((side) => this.rows.some((row) => row.side === side));
-    this.byRun = this.rows.length <= 24;
+    this.byRun = this.rows.length <= 24 || this.sides.length === 1;
     this.height = arrangeRows(this.rows, this.byRun);
     this.frame = {width: 0, marked: null};
     this.axis = el("canvas", {class: "time-axis"});
@@ -193,6 +193,7 @@ function timelineRemarks(drawn, view, hasBar) {
     hasBar((bar) => bar.count > 1) && "Calls that start close together are merged into one bar, "
       + "whose height shows their share of its time. ",
     ranks.some((rank) => rank.inferred) && "* is a rank without a trace, whose calls are inferred. ",
+    drawn.rows.length > 28 && "Scroll for more rows. ",
     "Drag or Ctrl-scroll to zoom, Shift-drag to pan.",
   ];
 }

@@ -52,7 +52,7 @@ function chart({label, x: xAxis, y: yAxis, width = 540, height = 320, left = 72}
   const box = {left, right: width - 20, top: 10, bottom: height - 42};
   const x = makeScale(xAxis, [box.left, box.right], Math.floor((box.right - box.left) / 65));
   const yRange = yAxis.categories ? [box.top, box.bottom] : [box.bottom, box.top];
-  const y = makeScale(yAxis, yRange, Math.max(3, Math.floor((box.bottom - box.top) / 36)));
+  const y = makeScale(yAxis, yRange, Math.max(4, Math.floor((box.bottom - box.top) / 36)));
   const title = (text, transform) =>
     svg("text", {class: "title", "text-anchor": "middle", transform}, text);
   const node = svg("svg",
