@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from document_schemas import check_document
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("COMMREPLAY_BUILD", ROOT / "build"))
@@ -33,7 +34,10 @@ class Program:
         return done
 
     def json(self, *args, **options):
-        return json.loads(self.run(*args, "--json", **options).stdout)
+        """The command's document, which its schema must describe in full."""
+        document = json.loads(self.run(*args, "--json", **options).stdout)
+        check_document(document)
+        return document
 
     def replay(self, *args, **options):
         """The document of a short replay whose data is right."""
