@@ -1,0 +1,154 @@
+// One candidate against its baseline, as compare, regress and tune show it.
+
+// 0.03 is "3%".
+function formatFraction(fraction) {
+  return `${Number((100 * fraction).toPrecision(4))}%`;
+}
+
+function formatBounds(estimate) {
+  return estimate?.low == null || estimate.high == null ? null
+    : `${formatChange(estimate.low)} to ${formatChange(estimate.high)}`;
+}
+
+// For a list that the view has cut.
+function cutCaption(holder, key, noun) {
+  const total = holder[`${key}_total`];
+  return total > holder[key].length &&
+    caption(`${formatCount(holder[key].length)} of ${counted(total, noun)} are shown; result.json has all.`);
+}
+
+function verdictOf(comparison) {
+  return comparison.error ? "failed" : comparison.verdict;
+}
+
+function verdictBadge(comparison) {
+  return badge(VERDICT_TONES[verdictOf(comparison)], verdictOf(comparison));
+}
+
+function launchesOfSide({step}, side) {
+  return step?.[`${side}_samples_us_total`] ?? step?.[`${side}_samples_us`].length ?? 0;
+}
+
+function describeInterval({step, method, error_rate: errorRate, launch_noise: noise}) {
+  const bounds = formatBounds(step);
+  if (method === "identical") return "both sides are the same launches";
+  if (!bounds) return "too few launches for an interval";
+  return method === "allowance" ? `${bounds}, allowing ${formatFraction(noise)} for noise`
+    : `${formatFraction(1 - errorRate)} interval ${bounds}`;
+}
+
+function comparisonTiles(comparison) {
+  const {step, transfer, quantity, threshold} = comparison;
+  if (!step || comparison.error) return null;
+  const median = (side) => ({label: `Median of the ${side}`, value: formatMicros(step[`${side}_us`]),
+    detail: `${formatCount(launchesOfSide(comparison, side))} launch${launchesOfSide(comparison, side) === 1 ? "" : "es"}`});
+  return tiles([
+    {label: "Verdict", detail: `threshold ±${formatFraction(threshold)}`,
+      value: el("span", {class: `verdict ${VERDICT_TONES[comparison.verdict]}`}, comparison.verdict)},
+    {label: `Change of the ${quantity}`, value: formatChange(step.ratio), detail: describeInterval(comparison)},
+    median("baseline"), median("candidate"),
+    transfer && {label: "Change of all transfers", value: formatChange(transfer.ratio),
+      detail: formatBounds(transfer) ?? "no interval"},
+  ]);
+}
+
+const INTERVAL_METHODS = {
+  paired: "Each round launched both sides in random order, and the change is estimated from the rounds' ratios.",
+  rank_sum: "The launches were not interleaved, so a change of the machine counts as the candidate's.",
+  allowance: "With so few launches the noise between them is assumed: this is no confidence interval.",
+};
+
+// `label` names a comparison's row.
+function intervalFigure(comparisons, label) {
+  const measured = comparisons.filter((each) => each.step && !each.error);
+  if (measured.length === 0) return null;
+  const rows = measured.map((each) => ({label: label(each), estimate: each.step, verdict: each.verdict}));
+  return [intervalChart(rows, measured[0]), caption(
+    `The shaded band is the threshold, ±${formatFraction(measured[0].threshold)}. A verdict needs the `,
+    "whole interval to its left (faster), to its right (slower) or inside it (same). ",
+    INTERVAL_METHODS[measured[0].method])];
+}
+
+// `launches` are those for launchOrderChart, if their order is known.
+function launchFigures(comparison, [baseline, candidate], launches = []) {
+  if (!comparison.step && launches.length === 0) return caption("No launch was measured on both sides.");
+  return [
+    legend([{label: `baseline: ${baseline}`, series: 0}, {label: `candidate: ${candidate}`, series: 1}]),
+    figures(
+      comparison.step && figure("Distribution", launchSpreadChart(comparison),
+        ["baseline", "candidate"].map((side) => cutCaption(comparison.step, `${side}_samples_us`, "sample"))),
+      launches.length > 0 && figure("In the order run", launchOrderChart(launches),
+        launches.some((launch) => launch.time == null) && caption("A cross at the top is a launch that failed."))),
+  ];
+}
+
+function choicesCell({baseline_choices: before, candidate_choices: after}) {
+  if (!before && !after) return null;
+  const [from, to] = [before, after].map(formatChoices);
+  return from === to ? from : `${from} → ${to}`;
+}
+
+function changedCallsTable(comparison) {
+  const {classes} = comparison;
+  if (classes.length === 0) return caption("No call was timed on both sides.");
+  const firstRanks = new Map();
+  for (const row of classes) firstRanks.set(row.group, (firstRanks.get(row.group) ?? new Set()).add(row.first_rank));
+  const tone = (row) => !row.changed ? "plain" : row.ratio > 1 ? "bad" : "good";
+  const finding = (row) => row.changed ? (row.ratio > 1 ? "slower" : "faster")
+    : !row.tested ? "not tested" : row.low == null ? "too few launches" : "no clear change";
+  const time = (title, key) => ({title, value: (row) => row[key], format: formatMicros});
+  return [
+    table([
+      {title: "Group", text: true, value: (row) => row.group, format: (name, row) =>
+        [shortened(name, 24), firstRanks.get(name).size > 1 && ` (rank ${row.first_rank})`]},
+      {title: "Kind", text: true, value: (row) => row.kind},
+      {title: "Size", value: (row) => row.bytes, format: formatBytes},
+      {title: "Calls", value: (row) => row.count, format: formatCount},
+      time("Baseline", "baseline_us"), time("Candidate", "candidate_us"),
+      {title: "Change", value: (row) => row.ratio, format: formatChange},
+      {title: "Interval", optional: true, value: formatBounds, sortKey: (row) => row.low},
+      intervalColumn("Faster | slower", classes, tone),
+      {title: "Finding", text: true, value: finding, format: (text, row) => badge(tone(row), text)},
+      {title: "Share", optional: true, value: (row) => row.changed ? row.share : null, format: formatPercent},
+      {title: "Algorithm", text: true, optional: true, value: choicesCell, format: (text, row) =>
+        row.baseline_choices && row.candidate_choices && text.includes("→") ? el("b", {}, text) : text},
+    ], classes),
+    caption("Times are of all the calls of a row in one pass. ", classes.some((row) => row.changed) &&
+      "A share is of the transfer time that all rows which moved the same way gained or lost; it is no share of the step."),
+    cutCaption(comparison, "classes", "row"),
+  ];
+}
+
+function differencesTable(comparison) {
+  if (comparison.environment.length === 0) {
+    return caption(comparison.step ? "Nothing that was recorded differs between the sides."
+      : "Unknown, without launches of both sides.");
+  }
+  const side = (title, key) => ({title, text: true, value: (row) => row[key] ?? "(unset)"});
+  return [
+    table([textColumn("Name", "name"), side("Baseline", "baseline"), side("Candidate", "candidate")],
+      comparison.environment, {pageRows: 40}),
+    cutCaption(comparison, "environment", "difference"),
+  ];
+}
+
+// A launcher's complaint is too long for a heading.
+function comparisonAnswer({answer: sentence, error, baseline, candidate}) {
+  return error ? `${candidate} could not be compared with ${baseline}.` : sentence;
+}
+
+function doubleBannerByNotes(notes) {
+  return notes.some((note) => note.kind === "environment" && /test double/i.test(note.message)) &&
+    doubleBanner();
+}
+
+registerPage("compare", (view, report) => [
+  answer(comparisonAnswer(view)),
+  view.error && banner("bad", "Failed.", view.error),
+  doubleBannerByNotes(report.notes),
+  comparisonTiles(view),
+  view.step && section("Verdict", intervalFigure([view], (each) => each.candidate)),
+  section("Launches", launchFigures(view, [view.baseline, view.candidate])),
+  section("Calls", changedCallsTable(view)),
+  section("What differs", differencesTable(view)),
+]);

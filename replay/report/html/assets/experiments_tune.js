@@ -1,0 +1,151 @@
+// The page of tune. Its sentences follow those of replay/report/tune/tune_text.cc.
+
+function describeGain({fault, comparison}) {
+  if (fault) return fault.message.split("\n")[0];
+  if (!comparison?.step) return "the default failed in every round";
+  const {step, error_rate: errorRate} = comparison;
+  return `the step of ${formatMicros(step.baseline_us)} changes by ${formatChange(step.ratio)} ` +
+    `(${formatBounds(step) ?? "no interval"} at ${formatFraction(1 - errorRate)} confidence, ` +
+    `${counted(launchesOfSide(comparison, "baseline"), "fresh round")})`;
+}
+
+// The heading, and what follows it.
+function tuneAnswer(view) {
+  const last = view.confirmations.at(-1);
+  if (view.beats_default) return [`These settings beat the default: ${describeGain(last)}. Data verified.`];
+  if (view.tuner_rules?.status === "confirmed") {
+    return ["No setting was shown to beat the default, but rules by size do."];
+  }
+  if (view.no_answer) return [`There is no answer: ${view.no_answer}.`];
+  if (view.space.points === 1) {
+    return ["Nothing beats the default: no known setting steers this job's calls.", "Name others with --vary."];
+  }
+  if (!last) return ["Nothing beats the default: it led the search."];
+  if (!last.comparison) return ["Nothing beats the default: what led the search did not hold up."];
+  const {step, threshold} = last.comparison;
+  return [
+    (step?.low ?? 0) < 1 - threshold ? "Nothing beats the default, as far as these trials can tell."
+      : `Nothing beats the default by more than ${formatFraction(threshold)}.`,
+    `With the search's best, ${last.name}, ${describeGain(last)}.` +
+      (step?.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain." : ""),
+  ];
+}
+
+function exportLines(variables) {
+  return Object.entries(variables).map(([name, value]) => /^[A-Za-z_]\w*$/.test(name)
+    ? `export ${name}=${shellWord(value)}` : `# A shell cannot set ${shellWord(name)}.`).join("\n");
+}
+
+function settingsToCopy({settings, files}) {
+  return settings && [
+    Object.keys(settings.variables).length > 0 && copyable(exportLines(settings.variables)),
+    settings.register && el("p", {}, el("b", {}, `register=${settings.register}`)),
+    settings.conditions.map((condition) => caption(condition)),
+    files.length > 0 && caption(`Beside the result: ${files.join(", ")}.`),
+  ];
+}
+
+function confirmationEvidence(view, {name, comparison}) {
+  return comparison?.step && [
+    intervalFigure([comparison], () => "candidate"),
+    trialFigures(view, comparison, ["default", name]),
+    el("h3", {}, "Calls"), changedCallsTable(comparison),
+    el("h3", {}, "What differs"), differencesTable(comparison),
+  ];
+}
+
+function confirmationSection(view) {
+  return view.confirmations.length > 0 && section("Confirmation",
+    caption("The search's best against the default, in fresh launches, which the search's luck cannot flatter."),
+    view.confirmations.map((each) => confirmationEvidence(view, each) ||
+      el("p", {}, badge("bad", "did not hold up"), ` ${each.name}: ${describeGain(each)}`)));
+}
+
+function tunerRulesSection(view) {
+  if (!view.tuner_rules) return null;
+  const {status, rules, confirmation} = view.tuner_rules;
+  const [tone, word] = {confirmed: ["good", "confirmed"], rejected: ["bad", "not recommended"]}[status] ??
+    ["warn", "unconfirmed"];
+  const lines = copyable(rules.map(printable).join("\n"));
+  const evidence = confirmation && confirmationEvidence(view, confirmation);
+  return section("Rules by size",
+    el("p", {}, badge(tone, word), ` ${counted(rules.length, "rule")} for the tuner plugin: `,
+      confirmation ? `${describeGain(confirmation)}.` : "no trial has shown a gain."),
+    status === "rejected" ? folded("The rules", lines) : [lines, caption(
+      "Name tuner-rules.csv in NCCL_TUNER_CONFIG_FILE, and the plugin in NCCL_TUNER_PLUGIN.",
+      view.beats_default && " Use the rules or the settings, not both: NCCL_ALGO and NCCL_PROTO outrank a tuner.")],
+    evidence && (status === "confirmed" && !view.beats_default ? evidence : folded("Their confirmation", evidence)));
+}
+
+function describeSpace({points, combinations}) {
+  return points == null ? counted(combinations, "combination") : counted(points, "point");
+}
+
+function rankingSection(view) {
+  if (view.ranking.length === 0) return null;
+  const rows = view.ranking.map((row, index) => ({...row, place: index + 1}));
+  const tried = (view.ranking_total ?? rows.length) + (view.faults_total ?? view.faults.length);
+  const remark = ({name}) => name === "default" ? ["plain", "default"]
+    : name === view.settings?.name ? ["good", "confirmed"]
+    : view.confirmations.some((each) => each.name === name) ? ["warn", "not confirmed"] : null;
+  return section("Ranking",
+    banner("warn", "Chance flatters the best.",
+      "They lead partly by luck, and have no interval. Only a confirmation shows a gain."),
+    caption(`The search tried ${formatCount(tried)} of ${describeSpace(view.space)} in `,
+      `${counted(view.search.trials, "trial")}. Steps are over the default's in the same rounds.`),
+    table([
+      {title: "#", value: (row) => row.place},
+      {title: "Step", value: (row) => row.ratio, format: formatRatio},
+      intervalColumn("Faster | slower", rows, () => "plain"),
+      {title: "Trials", value: (row) => row.trials},
+      settingsColumn("Settings", (row) => row.name),
+      {title: "Remark", text: true, optional: true, value: (row) => remark(row)?.[1],
+        format: (_, row) => badge(...remark(row))},
+    ], rows, {pageRows: 10}),
+    cutCaption(view, "ranking", "point"));
+}
+
+function leftOutSection(view) {
+  const {faults, left_out: leftOut} = view;
+  return faults.length + leftOut.length > 0 && section("Left out",
+    faults.length > 0 && [el("h3", {}, "Failed, or had no effect"), table([
+      settingsColumn("Settings", (row) => row.name),
+      {title: "Cause", text: true, value: (row) => row.fault.cause.replace("_", " "),
+        format: (cause) => badge(cause === "no effect" ? "warn" : "bad", cause)},
+      messageColumn("Why", (row) => row.fault.message),
+    ], faults), cutCaption(view, "faults", "point")],
+    leftOut.length > 0 && [el("h3", {}, "Not tried"), table([
+      settingsColumn("Settings", (row) => row.settings),
+      {title: "Points", value: (row) => row.points, format: formatCount},
+      messageColumn("Why", (row) => row.reason),
+    ], leftOut), cutCaption(view, "left_out", "reason")]);
+}
+
+function factorsTable({factors}) {
+  const words = ({variables, register}) =>
+    [...Object.entries(variables).map((pair) => pair.join("=")), register && `register=${register}`]
+      .filter(Boolean).join(" ");
+  const rows = factors.flatMap(({name, values}) => values.map((level) => ({name, value: words(level)})));
+  return [table([textColumn("Factor", "name"), textColumn("Value", "value")], rows),
+    factors.map((factor) => cutCaption(factor, "values", "value"))];
+}
+
+registerPage("tune", (view) => {
+  const [heading, more] = tuneAnswer(view);
+  const comparison = view.confirmations.at(-1)?.comparison;
+  return [
+    answer(heading),
+    more && el("p", {}, more),
+    wrongDataBanner(view.wrong_data),
+    view.library?.is_double && doubleBanner(),
+    settingsToCopy(view),
+    comparison && (view.beats_default || view.tuner_rules?.status !== "confirmed") && comparisonTiles(comparison),
+    view.beats_default ? [confirmationSection(view), tunerRulesSection(view)]
+      : [tunerRulesSection(view), confirmationSection(view)],
+    rankingSection(view),
+    leftOutSection(view),
+    failedTrialsSection(view),
+    trialEnvironmentSection(view, [["search", view.search.method], ["space", describeSpace(view.space)]],
+      folded("The space", factorsTable(view.space))),
+  ];
+});
