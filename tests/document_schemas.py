@@ -29,7 +29,8 @@ def flattened(schema, file):
         return flattened(published(target or file)["$defs"][name], target or file)
     flat = {key: flattened(value, file) for key, value in schema.items() if key != "$defs"}
     for base in flat.pop("allOf", []):
-        flat["properties"] = {**base["properties"], **flat["properties"]}
+        flat["properties"] = {**base["properties"], **flat.get("properties", {})}
+        flat.setdefault("type", base["type"])
         flat["required"] = sorted({*base.get("required", []), *flat.get("required", [])})
     if "properties" in flat:
         flat["additionalProperties"] = False

@@ -115,7 +115,7 @@ registerPage("regress", (view, report) => {
     answer(regressAnswer(view)),
     wrongDataBanner(view.failures.filter((each) => each.wrong_data).map((each) => each.variant)),
     only?.error && banner("bad", "Failed.", only.error.split("\n")[0]),
-    doubleBannerByNotes(report.notes),
+    view.baseline_environment?.["test doubles"] ? doubleBanner() : doubleBannerByNotes(report.notes),
     only && comparisonTiles(only),
     regressVerdictSection(view),
     bisectionSection(view),
