@@ -61,8 +61,9 @@ def test_a_bisection_shows_its_releases_failures_and_reproducer(show):
     document = stored(BISECTION)
     page = show(document)
     assert page.inner_text("h1") == document["bisection"]["answer"]
-    assert column(page, "bisection", "Verdict") == ["inconclusive", "failed", "slower"]
-    assert page.inner_text("#reproducer pre") == document["reproducer"]["command"]
+    assert column(page, "verdicts", "Verdict") == ["inconclusive", "failed", "slower"]
+    assert column(page, "verdicts", "Bisection") == ["may be the first"] * 3
+    assert page.inner_text("#for-a-bug-report pre") == document["reproducer"]["command"]
     assert column(page, "failed-trials", "Variant") == ["broken"]
 
     band = page.locator(".threshold-band").bounding_box()

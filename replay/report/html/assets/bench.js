@@ -1,7 +1,8 @@
 // The page of bench.
 
 function sweepSeriesName({collective, pattern, dtype, op, root, uneven}) {
-  return [(pattern ?? collective) + (dtype ? ` of ${dtype}` : ""), op, root != null && `root ${root}`,
+  return [(pattern ?? collective) + (dtype ? ` of ${dtype}` : ""), op,
+    root != null && `root ${root}`,
     uneven && "uneven"].filter(Boolean).join(", ");
 }
 
@@ -14,8 +15,10 @@ function sweepSeries(rows) {
 function benchAnswer({verified, peak, quickest, group_size: groupSize, environment}) {
   const ranks = counted(groupSize, "rank");
   if (verified === false) return `The sweep on ${ranks} gave wrong data.`;
-  if (environment.has_double) return `Swept ${ranks} on a test double, whose times say nothing of a GPU.`;
-  if (!peak) return `On ${ranks}, ${sweepSeriesName(quickest)} takes ${formatMicros(quickest.p50_us)}.`;
+  if (environment.has_double) return `Swept ${ranks} on a test double, whose times say nothing ` +
+    `of a GPU.`;
+  if (!peak) return `On ${ranks}, ${sweepSeriesName(quickest)} takes ` +
+    `${formatMicros(quickest.p50_us)}.`;
   return `On ${ranks}, bus bandwidth reaches ${formatRate(peak.busbw_gbps)} GB/s, with ` +
     `${peak.pattern ?? peak.collective} of ${formatBytes(peak.bytes)}.`;
 }
@@ -31,7 +34,8 @@ function describeSweep({settings, environment, world_size: worldSize, group_size
 function benchTiles({peak, quickest, verified}) {
   const where = (row) => `${sweepSeriesName(row)}, ${formatBytes(row.bytes)}`;
   return tiles([
-    peak && {label: "Highest bus bandwidth", value: `${formatRate(peak.busbw_gbps)} GB/s`, detail: where(peak)},
+    peak && {label: "Highest bus bandwidth", value: `${formatRate(peak.busbw_gbps)} GB/s`,
+      detail: where(peak)},
     {label: "Lowest p50", value: formatMicros(quickest.p50_us), detail: where(quickest)},
     {label: "Data", value: verified == null ? "not checked" : verified ? "verified" : "wrong"},
   ]);
@@ -44,12 +48,17 @@ function sweepChartsSection(view) {
   const show = (index) => {
     const first = index - index % SERIES_SHAPES.length;
     replaceContent(holder,
-      sweepLatencyFigure(all[index]), sweepBandwidthFigure(all.slice(first, first + SERIES_SHAPES.length)));
+      sweepLatencyFigure(all[index]),
+        sweepBandwidthFigure(all.slice(first, first + SERIES_SHAPES.length)));
   };
-  show(0);
+  const best =
+    Math.max(0, all.findIndex(({name}) => view.peak && name === sweepSeriesName(view.peak)));
+  const choice = chooser("Collective", all.map(({name}) => name), show);
+  choice.querySelector("select").selectedIndex = best;
+  show(best);
   const {samples} = view.rows[0];
   return section("Against size",
-    all.length > 1 && controls(chooser("Collective", all.map(({name}) => name), show)),
+    all.length > 1 && controls(choice),
     holder,
     caption("Percentiles are of the slowest rank's time, over ",
       `${counted(samples, view.settings.blocking ? "call" : "burst")}.`,
@@ -59,7 +68,8 @@ function sweepChartsSection(view) {
 function sweepTableSection(view) {
   const time = (title) => ({title, value: (row) => row[`${title}_us`], format: formatMicros});
   const rate = (name) =>
-    ({title: `${name} GB/s`, optional: true, value: (row) => row[`${name}_gbps`], format: formatRate});
+    ({title: `${name} GB/s`, optional: true, value: (row) => row[`${name}_gbps`],
+      format: formatRate});
   return section("Figures",
     table([
       {title: "Collective", text: true, value: sweepSeriesName},
@@ -68,7 +78,8 @@ function sweepTableSection(view) {
       ...["min", "p50", "p75", "p95", "max"].map(time),
       {...time("mean"), help: "Over all ranks."},
       rate("algbw"), rate("busbw"),
-      {title: "Algorithm", text: true, optional: true, value: (row) => row.choices && formatChoices(row.choices)},
+      {title: "Algorithm", text: true, optional: true,
+        value: (row) => row.choices && formatChoices(row.choices)},
     ], view.rows, {pageRows: 32}),
     cutCaption(view, "rows", "row"));
 }

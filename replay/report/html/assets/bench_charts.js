@@ -5,7 +5,8 @@ const MOST_SWEEP_MARKERS = 80;
 
 function sweepRowTip(name, row) {
   return () => [`${name}, ${formatBytes(row.bytes)}`,
-    `p50 ${formatMicros(row.p50_us)}, p75 ${formatMicros(row.p75_us)}, p95 ${formatMicros(row.p95_us)}`,
+    `p50 ${formatMicros(row.p50_us)}, p75 ${formatMicros(row.p75_us)}, p95 ` +
+      `${formatMicros(row.p95_us)}`,
     `min ${formatMicros(row.min_us)}, max ${formatMicros(row.max_us)}`,
     row.busbw_gbps != null && `bus bandwidth ${formatRate(row.busbw_gbps)} GB/s`,
     row.choices && formatChoices(row.choices)];
@@ -23,7 +24,8 @@ function sweepSizeAxis(rows) {
 
 // Where the library changes its algorithm or protocol. Channels change at nearly every size.
 function markAlgorithmSwitches(plot, rows) {
-  const name = (row) => formatChoices(row.choices?.map(({algorithm, protocol}) => ({algorithm, protocol})));
+  const name = (row) =>
+    formatChoices(row.choices?.map(({algorithm, protocol}) => ({algorithm, protocol})));
   const firsts = rows.filter((row, index) =>
     row.choices && row.bytes > 0 && (index === 0 || name(row) !== name(rows[index - 1])));
   if (firsts.length > 8) return;
@@ -64,7 +66,8 @@ function sweepBandwidthFigure(allSeries) {
     y: {title: "GB/s", values: [0, ...rows.map((row) => row.busbw_gbps)]},
   });
   if (shown.length === 1) markAlgorithmSwitches(plot, rows);
-  shown.forEach((series, index) => drawSweepLine(plot, series, index, (row) => [row.bytes, row.busbw_gbps]));
+  shown.forEach((series, index) =>
+    drawSweepLine(plot, series, index, (row) => [row.bytes, row.busbw_gbps]));
   return figure("Bus bandwidth at p50",
     legend(shown.map(({name}, index) => ({label: name, series: index, line: true}))), plot.node);
 }

@@ -1,6 +1,7 @@
 // Charts of launches, and of the intervals that they give.
 
-const VERDICT_TONES = {faster: "good", slower: "bad", same: "plain", inconclusive: "warn", failed: "bad"};
+const VERDICT_TONES =
+  {faster: "good", slower: "bad", same: "plain", inconclusive: "warn", failed: "bad"};
 
 // An interval with a cap at each end, and its estimate. `x` gives a ratio's position.
 function intervalMark({ratio, low, high}, x, y, tone) {
@@ -9,6 +10,13 @@ function intervalMark({ratio, low, high}, x, y, tone) {
     low > 0 && high > 0 &&
       svg("path", {class: "interval", d: `${cap(low)}${cap(high)}M${x(low)} ${y}H${x(high)}`}),
     ratio > 0 && svg("circle", {class: "estimate", cx: x(ratio), cy: y, r: 5}));
+}
+
+// Centred on `x`, as far as the chart's edges allow.
+function labelAbove({add, box}, x, y, text) {
+  const half = 3.4 * text.length;
+  const middle = Math.min(Math.max(x, box.left + half), box.right - half);
+  add(svg("text", {class: "beside", x: middle, y, "text-anchor": "middle"}, text));
 }
 
 // Rows are {label, estimate, verdict}.
@@ -21,19 +29,23 @@ function intervalChart(rows, {threshold, quantity}) {
   const isWide = extent(ratios)[1] > 4;
   const plot = chart({
     label: `The change of the ${quantity}, with its interval`,
-    x: isWide ? {title: `The ${quantity}, over the baseline's`, values: ratios, log: 10, format: formatRatio}
+    x: isWide ? {title: `The ${quantity}, over the baseline's`, values: ratios, log: 10,
+      format: formatRatio}
       : {title: `Change of the ${quantity} (left is faster)`, values: ratios, format: change},
     y: {categories: labels},
-    width: 1140, height: 62 + 32 * rows.length, left: Math.min(320, 30 + 7 * longest),
+    width: 1140, height: 62 + 44 * rows.length, left: Math.min(320, 30 + 7 * longest),
   });
   const {x, y, box} = plot;
   const [from, to] = [threshold < 1 ? x(1 - threshold) : box.left, x(1 + threshold)];
   plot.add(svg("rect", {class: "threshold-band", x: from, width: to - from, y: box.top,
     height: box.bottom - box.top}));
   plot.add(svg("path", {class: "guide", d: `M${x(1)} ${box.top}V${box.bottom}`}));
-  rows.forEach(({label, estimate, verdict}, index) =>
+  rows.forEach(({label, estimate, verdict}, index) => {
+    const words = `${formatChange(estimate.ratio)}, ${verdict}`;
     plot.add(intervalMark(estimate, x, y(index), VERDICT_TONES[verdict]),
-      () => [label, `${verdict}: ${formatChange(estimate.ratio)}`, formatBounds(estimate)]));
+      () => [label, words, formatBounds(estimate)]);
+    labelAbove(plot, x(estimate.ratio), y(index) - 10, words);
+  });
   return plot.node;
 }
 
@@ -42,18 +54,25 @@ function intervalColumn(title, rows, toneOf) {
   const values = [1, ...rows.flatMap((row) => [row.ratio, row.low, row.high])];
   const x = makeScale({values, log: 10}, [6, 154], 3);
   return {title, text: true, value: (row) => row.ratio, help: "The dashed line is no change.",
-    format: (_, row) => svg("svg", {class: "interval-cell", width: 160, height: 18, "aria-hidden": "true"},
+    format: (_, row) =>
+      svg("svg", {class: "interval-cell", width: 160, height: 18, "aria-hidden": "true"},
       svg("path", {class: "guide", d: `M${x(1)} 0V18`}), intervalMark(row, x, 9, toneOf(row)))};
 }
 
 // One stalled launch must not flatten the others.
 function launchTimeAxis(title, times) {
   const [least, most] = extent(times) ?? [0, 0];
-  return {title, values: times, format: formatMicros, log: least > 0 && most > 8 * least && 10};
+  // Steady launches differ only in later digits.
+  const format = (micros) => {
+    const [size, unit] = unitFor(micros, TIME_UNITS);
+    return `${Number((micros / size).toPrecision(6))} ${unit}`;
+  };
+  return {title, values: times, format, log: least > 0 && most > 8 * least && 10};
 }
 
 function launchSpreadChart({step, quantity}) {
-  const sides = [[step.baseline_samples_us, step.baseline_us], [step.candidate_samples_us, step.candidate_us]];
+  const sides = [[step.baseline_samples_us, step.baseline_us],
+    [step.candidate_samples_us, step.candidate_us]];
   const plot = chart({
     label: `The ${quantity} of each launch, by side`, height: 250,
     x: launchTimeAxis(`The ${quantity} of a launch`, sides.flatMap(([times]) => times)),
@@ -61,14 +80,13 @@ function launchSpreadChart({step, quantity}) {
   });
   sides.forEach(([times, median], side) => {
     // Steps of the golden ratio spread the points evenly, and alike each time.
-    times.forEach((time, index) => plot.point([time, side + ((0.5 + index * 0.618) % 1 - 0.5) * 0.44],
+    times.forEach((time, index) =>
+      plot.point([time, side + ((0.5 + index * 0.618) % 1 - 0.5) * 0.44],
       side, {tip: () => [formatMicros(time), `Launch ${index + 1} of this side`]}));
     if (!(median > 0)) return;
     const [across, up] = [plot.x(median), plot.y(side)];
     plot.add(svg("path", {class: "median-mark", d: `M${across} ${up - 30}v60`}));
-    const isLeft = across < (plot.box.left + plot.box.right) / 2;
-    plot.add(svg("text", {class: "beside", x: across + (isLeft ? -2 : 2), y: up - 35,
-      "text-anchor": isLeft ? "start" : "end"}, `median ${formatMicros(median)}`));
+    labelAbove(plot, across, up - 35, `median ${formatMicros(median)}`);
   });
   return plot.node;
 }
@@ -81,7 +99,8 @@ function launchOrderChart(launches) {
     y: launchTimeAxis("Step", launches.map((launch) => launch.time)),
   });
   for (const side of [0, 1]) {
-    plot.line(launches.flatMap((each, index) => each.side === side ? [[index + 1, each.time]] : []), side);
+    plot.line(launches.flatMap((each, index) => each.side === side ? [[index + 1, each.time]] : []),
+      side);
   }
   launches.forEach(({side, round, time}, index) => {
     const tip = () => [time == null ? "Failed" : formatMicros(time),

@@ -14,7 +14,8 @@ function formatBounds(estimate) {
 function cutCaption(holder, key, noun) {
   const total = holder[`${key}_total`];
   return total > holder[key].length &&
-    caption(`${formatCount(holder[key].length)} of ${counted(total, noun)} are shown; result.json has all.`);
+    caption(`${formatCount(holder[key].length)} of ${counted(total, noun)} are shown; ` +
+      `result.json has all.`);
 }
 
 function verdictOf(comparison) {
@@ -22,7 +23,7 @@ function verdictOf(comparison) {
 }
 
 function verdictBadge(comparison) {
-  return badge(VERDICT_TONES[verdictOf(comparison)], verdictOf(comparison));
+  return badge(VERDICT_TONES[verdictOf(comparison)] ?? "plain", verdictOf(comparison));
 }
 
 function launchesOfSide({step}, side) {
@@ -34,18 +35,22 @@ function describeInterval({step, method, error_rate: errorRate, launch_noise: no
   if (method === "identical") return "both sides are the same launches";
   if (!bounds) return "too few launches for an interval";
   return method === "allowance" ? `${bounds}, allowing ${formatFraction(noise)} for noise`
-    : `${formatFraction(1 - errorRate)} interval ${bounds}`;
+    : `${bounds} (${formatFraction(1 - errorRate)})`;
 }
 
 function comparisonTiles(comparison) {
   const {step, transfer, quantity, threshold} = comparison;
   if (!step || comparison.error) return null;
-  const median = (side) => ({label: `Median of the ${side}`, value: formatMicros(step[`${side}_us`]),
-    detail: `${formatCount(launchesOfSide(comparison, side))} launch${launchesOfSide(comparison, side) === 1 ? "" : "es"}`});
+  const median = (side) =>
+    ({label: `Median of the ${side}`, value: formatMicros(step[`${side}_us`]),
+    detail: `${formatCount(launchesOfSide(comparison, side))} ` +
+      `launch${launchesOfSide(comparison, side) === 1 ? "" : "es"}`});
   return tiles([
     {label: "Verdict", detail: `threshold ±${formatFraction(threshold)}`,
-      value: el("span", {class: `verdict ${VERDICT_TONES[comparison.verdict]}`}, comparison.verdict)},
-    {label: `Change of the ${quantity}`, value: formatChange(step.ratio), detail: describeInterval(comparison)},
+      value: el("span", {class: `verdict ${VERDICT_TONES[comparison.verdict]}`},
+        comparison.verdict)},
+    {label: `Change of the ${quantity}`, value: formatChange(step.ratio),
+      detail: describeInterval(comparison)},
     median("baseline"), median("candidate"),
     transfer && {label: "Change of all transfers", value: formatChange(transfer.ratio),
       detail: formatBounds(transfer) ?? "no interval"},
@@ -53,32 +58,41 @@ function comparisonTiles(comparison) {
 }
 
 const INTERVAL_METHODS = {
-  paired: "Each round launched both sides in random order, and the change is estimated from the rounds' ratios.",
-  rank_sum: "The launches were not interleaved, so a change of the machine counts as the candidate's.",
-  allowance: "With so few launches the noise between them is assumed: this is no confidence interval.",
+  paired: "Each round launched both sides in random order, and the change is estimated from the " +
+    "rounds' ratios.",
+  rank_sum: "The launches were not interleaved, so a change of the machine counts as the " +
+    "candidate's.",
+  allowance: "With so few launches the noise between them is assumed: this is no confidence " +
+    "interval.",
 };
 
 // `label` names a comparison's row.
 function intervalFigure(comparisons, label) {
   const measured = comparisons.filter((each) => each.step && !each.error);
   if (measured.length === 0) return null;
-  const rows = measured.map((each) => ({label: label(each), estimate: each.step, verdict: each.verdict}));
+  const rows =
+    measured.map((each) => ({label: label(each), estimate: each.step, verdict: each.verdict}));
   return [intervalChart(rows, measured[0]), caption(
-    `The shaded band is the threshold, ±${formatFraction(measured[0].threshold)}. A verdict needs the `,
+    `The shaded band is the threshold, ±${formatFraction(measured[0].threshold)}. A verdict ` +
+      `needs the `,
     "whole interval to its left (faster), to its right (slower) or inside it (same). ",
     INTERVAL_METHODS[measured[0].method])];
 }
 
 // `launches` are those for launchOrderChart, if their order is known.
 function launchFigures(comparison, [baseline, candidate], launches = []) {
-  if (!comparison.step && launches.length === 0) return caption("No launch was measured on both sides.");
+  if (!comparison.step &&
+    launches.length === 0) return caption("No launch was measured on both sides.");
   return [
-    legend([{label: `baseline: ${baseline}`, series: 0}, {label: `candidate: ${candidate}`, series: 1}]),
+    legend([{label: `baseline: ${baseline}`, series: 0},
+      {label: `candidate: ${candidate}`, series: 1}]),
     figures(
       comparison.step && figure("Distribution", launchSpreadChart(comparison),
-        ["baseline", "candidate"].map((side) => cutCaption(comparison.step, `${side}_samples_us`, "sample"))),
+        ["baseline", "candidate"].map((side) =>
+          cutCaption(comparison.step, `${side}_samples_us`, "sample"))),
       launches.length > 0 && figure("In the order run", launchOrderChart(launches),
-        launches.some((launch) => launch.time == null) && caption("A cross at the top is a launch that failed."))),
+        launches.some((launch) => launch.time == null) &&
+          caption("A cross at the top is a launch that failed."))),
   ];
 }
 
@@ -92,7 +106,8 @@ function changedCallsTable(comparison) {
   const {classes} = comparison;
   if (classes.length === 0) return caption("No call was timed on both sides.");
   const firstRanks = new Map();
-  for (const row of classes) firstRanks.set(row.group, (firstRanks.get(row.group) ?? new Set()).add(row.first_rank));
+  for (const row of classes) firstRanks.set(row.group,
+    (firstRanks.get(row.group) ?? new Set()).add(row.first_rank));
   const tone = (row) => !row.changed ? "plain" : row.ratio > 1 ? "bad" : "good";
   const finding = (row) => row.changed ? (row.ratio > 1 ? "slower" : "faster")
     : !row.tested ? "not tested" : row.low == null ? "too few launches" : "no clear change";
@@ -109,12 +124,17 @@ function changedCallsTable(comparison) {
       {title: "Interval", optional: true, value: formatBounds, sortKey: (row) => row.low},
       intervalColumn("Faster | slower", classes, tone),
       {title: "Finding", text: true, value: finding, format: (text, row) => badge(tone(row), text)},
-      {title: "Share", optional: true, value: (row) => row.changed ? row.share : null, format: formatPercent},
+      {title: "Share", optional: true, value: (row) => row.changed ? row.share : null,
+        format: formatPercent},
       {title: "Algorithm", text: true, optional: true, value: choicesCell, format: (text, row) =>
-        row.baseline_choices && row.candidate_choices && text.includes("→") ? el("b", {}, text) : text},
+        row.baseline_choices && row.candidate_choices && text.includes("→") ? el("b", {}, text)
+          : text},
     ], classes),
-    caption("Times are of all the calls of a row in one pass. ", classes.some((row) => row.changed) &&
-      "A share is of the transfer time that all rows which moved the same way gained or lost; it is no share of the step."),
+    caption("Times are medians, of all the calls of a row in one pass. ",
+      comparison.method === "paired" && "The change is from the rounds' ratios, not from those. ",
+      classes.some((row) => row.changed) &&
+      "A share is of the transfer time that all rows which moved the same way gained or lost; it " +
+        "is no share of the step."),
     cutCaption(comparison, "classes", "row"),
   ];
 }
@@ -126,7 +146,8 @@ function differencesTable(comparison) {
   }
   const side = (title, key) => ({title, text: true, value: (row) => row[key] ?? "(unset)"});
   return [
-    table([textColumn("Name", "name"), side("Baseline", "baseline"), side("Candidate", "candidate")],
+    table([textColumn("Name", "name"), side("Baseline", "baseline"),
+      side("Candidate", "candidate")],
       comparison.environment, {pageRows: 40}),
     cutCaption(comparison, "environment", "difference"),
   ];

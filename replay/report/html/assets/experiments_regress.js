@@ -3,8 +3,10 @@
 function regressAnswer({comparisons, bisection, baseline, settings, verdict_counts: counts}) {
   if (bisection) return bisection.answer;
   if (comparisons.length === 1) return comparisonAnswer(comparisons[0]);
-  const phrases = {slower: "slower", faster: "faster", same: "the same", inconclusive: "inconclusive"};
-  const parts = Object.entries(phrases).filter(([verdict]) => counts[verdict]).map(([verdict, phrase]) =>
+  const phrases =
+    {slower: "slower", faster: "faster", same: "the same", inconclusive: "inconclusive"};
+  const parts =
+    Object.entries(phrases).filter(([verdict]) => counts[verdict]).map(([verdict, phrase]) =>
     `${counted(counts[verdict], "candidate")} ${counts[verdict] === 1 ? "is" : "are"} ${phrase}`);
   if (counts.failed) parts.push(`${counted(counts.failed, "candidate")} could not be compared`);
   return `Against ${baseline.name}, with a threshold of ${formatFraction(settings.threshold)}: ` +
@@ -13,7 +15,8 @@ function regressAnswer({comparisons, bisection, baseline, settings, verdict_coun
 
 // For rows that hold a comparison.
 function verdictColumns(comparisonOf) {
-  const ofStep = (title, key, format) => ({title, value: (row) => comparisonOf(row).step?.[key], format});
+  const ofStep = (title, key, format) =>
+    ({title, value: (row) => comparisonOf(row).step?.[key], format});
   return [
     {title: "Verdict", text: true, value: (row) => verdictOf(comparisonOf(row)),
       format: (_, row) => verdictBadge(comparisonOf(row))},
@@ -22,25 +25,38 @@ function verdictColumns(comparisonOf) {
     ofStep("Change", "ratio", formatChange),
     {title: "Interval", value: (row) => formatBounds(comparisonOf(row).step),
       sortKey: (row) => comparisonOf(row).step?.low},
-    {title: "Rounds", value: (row) => launchesOfSide(comparisonOf(row), "baseline")},
+    {title: "Rounds", value: (row) => launchesOfSide(comparisonOf(row), "baseline") || null},
   ];
 }
 
+// A bisection's table also has the releases that it did not try.
+function verdictsTable({comparisons, candidates, bisection}) {
+  const untried = ({name}) => ({candidate: name, verdict: "not tried"});
+  const rows = !bisection ? comparisons : candidates.map((release) =>
+    comparisons.find((each) => each.candidate === release.name) ?? untried(release));
+  const blame = ({candidate}) => candidate === bisection.first_slow ? "the first slow one"
+    : bisection.suspects.includes(candidate) ? "may be the first" : null;
+  return table([
+    settingsColumn(bisection ? "Release" : "Candidate", (each) => each.candidate),
+    ...verdictColumns((each) => each),
+    bisection && {title: "Bisection", text: true, optional: true, value: blame,
+      format: (text) => el("b", {}, text)},
+  ], rows, {pageRows: 40});
+}
+
 function regressVerdictSection(view) {
-  const isOne = view.comparisons.length === 1;
-  const place = (each) => view.candidates.findIndex(({name}) => name === each.candidate);
-  // A bisection jumps about among the releases.
-  const ordered = view.bisection ? view.comparisons.toSorted((a, b) => place(a) - place(b)) : view.comparisons;
-  const intervals = intervalFigure(ordered, (each) => each.candidate);
-  const advice = ordered.filter((each) => each.advice).map((each) => el("p", {}, each.advice));
+  const {comparisons, bisection} = view;
+  const isOne = comparisons.length === 1 && !bisection;
+  const intervals = intervalFigure(comparisons, (each) => each.candidate);
+  const advice = comparisons.filter((each) => each.advice).map((each) => el("p", {}, each.advice));
   if (isOne && !intervals && advice.length === 0) return null;
-  const {error_rate: errorRate} = ordered[0] ?? {};
+  const errorRate = comparisons[0]?.error_rate;
   return section(isOne ? "Verdict" : "Verdicts",
     intervals,
-    !isOne && [
-      table([settingsColumn("Candidate", (each) => each.candidate), ...verdictColumns((each) => each)], ordered),
-      errorRate && caption(`Intervals are at ${formatFraction(1 - errorRate)} confidence.`),
-    ],
+    !isOne && [verdictsTable(view), caption(
+      errorRate && `Each is against ${view.baseline.name}, at ` +
+        `${formatFraction(1 - errorRate)} confidence. `,
+      bisection && "A bisection assumes that releases stay slow once they are.")],
     cutCaption(view, "comparisons", "candidate"),
     advice.length > 3 ? folded("What would settle the inconclusive ones", advice) : advice);
 }
@@ -54,14 +70,17 @@ function candidateSections(view) {
   const show = (index) => {
     const chosen = comparisons[index];
     replaceContent(sentence, chosen.answer);
-    for (const node of [callsOf, differencesOf]) replaceContent(node, `${chosen.candidate} against ${chosen.baseline}.`);
+    for (const node of [callsOf, differencesOf]) replaceContent(node,
+      `${chosen.candidate} against ${chosen.baseline}.`);
     replaceContent(launches, trialFigures(view, chosen, [chosen.baseline, chosen.candidate]));
     replaceContent(calls, changedCallsTable(chosen));
     replaceContent(differences, differencesTable(chosen));
   };
-  const first = [(each) => each.candidate === view.bisection?.first_slow, (each) => verdictOf(each) === view.verdict]
+  const first = [(each) => each.candidate === view.bisection?.first_slow,
+    (each) => verdictOf(each) === view.verdict]
     .map((suits) => comparisons.findIndex(suits)).find((index) => index >= 0) ?? 0;
-  const choice = chooser("Candidate", comparisons.map((each) => shortened(each.candidate, 100)), show);
+  const choice =
+    chooser("Candidate", comparisons.map((each) => shortened(each.candidate, 100)), show);
   choice.querySelector("select").selectedIndex = first;
   show(first);
   const isMany = comparisons.length > 1;
@@ -72,25 +91,8 @@ function candidateSections(view) {
   ];
 }
 
-function bisectionSection({bisection, baseline, candidates, comparisons}) {
-  if (!bisection) return null;
-  const stepOf = ({name}) => comparisons.findIndex((each) => each.candidate === name);
-  const blame = ({name}) => name === bisection.first_slow ? "first slow release"
-    : bisection.suspects.includes(name) ? "may be the first slow one" : null;
-  return section("Bisection",
-    table([
-      settingsColumn("Release", (release) => release.name),
-      {title: "Tried in step", value: (release) => stepOf(release) + 1 || null},
-      {title: "Verdict", text: true,
-        value: (release) => stepOf(release) < 0 ? "not tried" : verdictOf(comparisons[stepOf(release)]),
-        format: (text) => badge(VERDICT_TONES[text] ?? "plain", text)},
-      {title: "Finding", text: true, optional: true, value: blame, format: (text) => el("b", {}, text)},
-    ], candidates, {pageRows: 40}),
-    caption(`Oldest first, each against ${baseline.name}. A bisection assumes that releases stay slow once they are.`));
-}
-
 function reproducerSection({reproducer}) {
-  return reproducer && section("Reproducer",
+  return reproducer && section("For a bug report",
     el("p", {}, reproducer.answer),
     reproducer.command && copyable(reproducer.command),
     table([
@@ -101,9 +103,11 @@ function reproducerSection({reproducer}) {
 }
 
 function variantsTable({baseline, candidates}) {
-  const settings = ({variables}) => Object.entries(variables).map((pair) => pair.join("=")).join(" ") || null;
+  const settings = ({variables}) =>
+    Object.entries(variables).map((pair) => pair.join("=")).join(" ") || null;
   return table([
-    textColumn("Variant", "name"), textColumn("Library", "library"), textColumn("Register", "register"),
+    textColumn("Variant", "name"), textColumn("Library", "library"),
+      textColumn("Register", "register"),
     {...settingsColumn("Variables", settings), optional: true},
   ], [baseline, ...candidates]);
 }
@@ -115,10 +119,13 @@ registerPage("regress", (view, report) => {
     answer(regressAnswer(view)),
     wrongDataBanner(view.failures.filter((each) => each.wrong_data).map((each) => each.variant)),
     only?.error && banner("bad", "Failed.", only.error.split("\n")[0]),
-    view.baseline_environment?.["test doubles"] ? doubleBanner() : doubleBannerByNotes(report.notes),
-    only && comparisonTiles(only),
+    view.baseline_environment?.["test doubles"] ? doubleBanner()
+      : doubleBannerByNotes(report.notes),
+    report.notes.filter((note) => note.message.includes("another was asked for"))
+      .map((note) => banner("warn", "Same library.", note.message)),
+    baselineCaption(view),
+    only && !view.bisection && comparisonTiles(only),
     regressVerdictSection(view),
-    bisectionSection(view),
     candidateSections(view),
     reproducerSection(view),
     failedTrialsSection(view),

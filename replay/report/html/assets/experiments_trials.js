@@ -3,20 +3,24 @@
 // For launchOrderChart: both sides' launches in the stages that compared them on the whole job.
 function launchesBetween(view, [baseline, candidate]) {
   const all = view.launches.map(([variant, stage, round, time]) =>
-    ({side: [baseline, candidate].indexOf(view.names[variant]), stage: view.names[stage], round, time}))
+    ({side: [baseline, candidate].indexOf(view.names[variant]), stage: view.names[stage], round,
+      time}))
     .filter(({side, stage}) => side >= 0 && !stage.startsWith("reproduce"));
   const stages = new Set(all.filter(({side}) => side === 1).map(({stage}) => stage));
   const last = all.findLast(({side}) => side === 1);
-  return all.filter(({stage, round}) => stages.has(stage) && (stage !== last.stage || round <= last.round));
+  return all.filter(({stage, round}) => stages.has(stage) &&
+    (stage !== last.stage || round <= last.round));
 }
 
 function trialFigures(view, comparison, sides) {
-  return [launchFigures(comparison, sides, launchesBetween(view, sides)), cutCaption(view, "launches", "trial")];
+  return [launchFigures(comparison, sides, launchesBetween(view, sides)),
+    cutCaption(view, "launches", "trial")];
 }
 
 // "A=1 B=2", a setting to a line.
 function settingLines(name) {
-  return el("div", {class: "setting-words"}, name.split(/ (?=\w+=)/).map((word) => el("span", {}, word)));
+  return el("div", {class: "setting-words"},
+    name.split(/ (?=\w+=)/).map((word) => el("span", {}, word)));
 }
 
 function settingsColumn(title, value) {
@@ -24,12 +28,14 @@ function settingsColumn(title, value) {
 }
 
 function messageColumn(title, value) {
-  return {title, text: true, value, format: (text) => text.split("\n").map((line) => el("div", {}, line))};
+  return {title, text: true, value,
+    format: (text) => text.split("\n").map((line) => el("div", {}, line))};
 }
 
 function wrongDataBanner(names) {
   return names.length > 0 && banner("bad", "Wrong data.",
-    `${names.join("; ")} gave wrong results. Do not use it, and report it to the library's makers.`);
+    `${names.join("; ")} gave wrong results. Do not use it, and report it to the library's ` +
+      `makers.`);
 }
 
 function failedTrialsSection(view) {
@@ -43,6 +49,14 @@ function failedTrialsSection(view) {
     ], view.failures),
     cutCaption(view, "failures", "variant"),
     caption("trials.log, beside the result, has the output of the launches."));
+}
+
+function baselineCaption({baseline_environment: environment}) {
+  if (!environment) return null;
+  const {backend, "library version": version, device, pace} = environment;
+  const library = backend === "mpi" ? version : `${backend?.toUpperCase() ?? ""} ${version ?? ""}`;
+  return caption("The baseline ran with ", library, device && ` on ${device}`,
+    pace && `, at --pace ${pace}`, ".");
 }
 
 // `pairs` are facts of the experiment itself.

@@ -12,13 +12,15 @@ function describeGain({fault, comparison}) {
 // The heading, and what follows it.
 function tuneAnswer(view) {
   const last = view.confirmations.at(-1);
-  if (view.beats_default) return [`These settings beat the default: ${describeGain(last)}. Data verified.`];
+  if (view.beats_default) return [`These settings beat the default: ${describeGain(last)}. Data ` +
+    `verified.`];
   if (view.tuner_rules?.status === "confirmed") {
     return ["No setting was shown to beat the default, but rules by size do."];
   }
   if (view.no_answer) return [`There is no answer: ${view.no_answer}.`];
   if (view.space.points === 1) {
-    return ["Nothing beats the default: no known setting steers this job's calls.", "Name others with --vary."];
+    return ["Nothing beats the default: no known setting steers this job's calls.",
+      "Name others with --vary."];
   }
   if (!last) return ["Nothing beats the default: it led the search."];
   if (!last.comparison) return ["Nothing beats the default: what led the search did not hold up."];
@@ -27,7 +29,8 @@ function tuneAnswer(view) {
     (step?.low ?? 0) < 1 - threshold ? "Nothing beats the default, as far as these trials can tell."
       : `Nothing beats the default by more than ${formatFraction(threshold)}.`,
     `With the search's best, ${last.name}, ${describeGain(last)}.` +
-      (step?.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain." : ""),
+      (step?.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain."
+        : ""),
   ];
 }
 
@@ -56,7 +59,8 @@ function confirmationEvidence(view, {name, comparison}) {
 
 function confirmationSection(view) {
   return view.confirmations.length > 0 && section("Confirmation",
-    caption("The search's best against the default, in fresh launches, which the search's luck cannot flatter."),
+    caption("The search's best against the default, in fresh launches, which the search's luck " +
+      "cannot flatter."),
     view.confirmations.map((each) => confirmationEvidence(view, each) ||
       el("p", {}, badge("bad", "did not hold up"), ` ${each.name}: ${describeGain(each)}`)));
 }
@@ -64,7 +68,8 @@ function confirmationSection(view) {
 function tunerRulesSection(view) {
   if (!view.tuner_rules) return null;
   const {status, rules, confirmation} = view.tuner_rules;
-  const [tone, word] = {confirmed: ["good", "confirmed"], rejected: ["bad", "not recommended"]}[status] ??
+  const [tone, word] =
+    {confirmed: ["good", "confirmed"], rejected: ["bad", "not recommended"]}[status] ??
     ["warn", "unconfirmed"];
   const lines = copyable(rules.map(printable).join("\n"));
   const evidence = confirmation && confirmationEvidence(view, confirmation);
@@ -73,8 +78,10 @@ function tunerRulesSection(view) {
       confirmation ? `${describeGain(confirmation)}.` : "no trial has shown a gain."),
     status === "rejected" ? folded("The rules", lines) : [lines, caption(
       "Name tuner-rules.csv in NCCL_TUNER_CONFIG_FILE, and the plugin in NCCL_TUNER_PLUGIN.",
-      view.beats_default && " Use the rules or the settings, not both: NCCL_ALGO and NCCL_PROTO outrank a tuner.")],
-    evidence && (status === "confirmed" && !view.beats_default ? evidence : folded("Their confirmation", evidence)));
+      view.beats_default &&
+        " Use the rules or the settings, not both: NCCL_ALGO and NCCL_PROTO outrank a tuner.")],
+    evidence && (status === "confirmed" && !view.beats_default ? evidence
+      : folded("Their confirmation", evidence)));
 }
 
 function describeSpace({points, combinations}) {
@@ -92,7 +99,8 @@ function rankingSection(view) {
     banner("warn", "Chance flatters the best.",
       "They lead partly by luck, and have no interval. Only a confirmation shows a gain."),
     caption(`The search tried ${formatCount(tried)} of ${describeSpace(view.space)} in `,
-      `${counted(view.search.trials, "trial")}. Steps are over the default's in the same rounds.`),
+      `${counted(view.search.trials, "trial")}. The order is the search's own, and steps `,
+      "are over the default's in the same rounds."),
     table([
       {title: "#", value: (row) => row.place},
       {title: "Step", value: (row) => row.ratio, format: formatRatio},
@@ -125,7 +133,8 @@ function factorsTable({factors}) {
   const words = ({variables, register}) =>
     [...Object.entries(variables).map((pair) => pair.join("=")), register && `register=${register}`]
       .filter(Boolean).join(" ");
-  const rows = factors.flatMap(({name, values}) => values.map((level) => ({name, value: words(level)})));
+  const rows =
+    factors.flatMap(({name, values}) => values.map((level) => ({name, value: words(level)})));
   return [table([textColumn("Factor", "name"), textColumn("Value", "value")], rows),
     factors.map((factor) => cutCaption(factor, "values", "value"))];
 }
@@ -139,13 +148,16 @@ registerPage("tune", (view) => {
     wrongDataBanner(view.wrong_data),
     view.library?.is_double && doubleBanner(),
     settingsToCopy(view),
-    comparison && (view.beats_default || view.tuner_rules?.status !== "confirmed") && comparisonTiles(comparison),
+    baselineCaption(view),
+    comparison && (view.beats_default || view.tuner_rules?.status !== "confirmed") &&
+      comparisonTiles(comparison),
     view.beats_default ? [confirmationSection(view), tunerRulesSection(view)]
       : [tunerRulesSection(view), confirmationSection(view)],
     rankingSection(view),
     leftOutSection(view),
     failedTrialsSection(view),
-    trialEnvironmentSection(view, [["search", view.search.method], ["space", describeSpace(view.space)]],
+    trialEnvironmentSection(view,
+      [["search", view.search.method], ["space", describeSpace(view.space)]],
       folded("The space", factorsTable(view.space))),
   ];
 });
