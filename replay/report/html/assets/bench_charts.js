@@ -32,8 +32,11 @@ function markAlgorithmSwitches(plot, rows) {
   for (const row of firsts) {
     const across = plot.x(row.bytes);
     plot.add(svg("path", {class: "guide", d: `M${across} ${plot.box.top}V${plot.box.bottom}`}));
-    plot.add(svg("text", {transform: `translate(${across + 4} ${plot.box.top + 2}) rotate(90)`},
-      shortened(name(row), 20)));
+    // Both curves rise, which leaves the top left and the bottom right free.
+    const {left, right, top, bottom} = plot.box;
+    const [up, anchor] = across < (left + right) / 2 ? [top + 2, "end"] : [bottom - 6, "start"];
+    const transform = `translate(${across + 13} ${up}) rotate(-90)`;
+    plot.add(svg("text", {transform, "text-anchor": anchor}, shortened(name(row), 20)));
   }
 }
 

@@ -14,8 +14,8 @@ function formatBounds(estimate) {
 function cutCaption(holder, key, noun) {
   const total = holder[`${key}_total`];
   return total > holder[key].length &&
-    caption(`${formatCount(holder[key].length)} of ${counted(total, noun)} are shown; ` +
-      `result.json has all.`);
+    caption(`${formatCount(holder[key].length)} of ${counted(total, noun)} are shown; `,
+      "result.json has all.");
 }
 
 function verdictOf(comparison) {
@@ -41,10 +41,11 @@ function describeInterval({step, method, error_rate: errorRate, launch_noise: no
 function comparisonTiles(comparison) {
   const {step, transfer, quantity, threshold} = comparison;
   if (!step || comparison.error) return null;
-  const median = (side) =>
-    ({label: `Median of the ${side}`, value: formatMicros(step[`${side}_us`]),
-    detail: `${formatCount(launchesOfSide(comparison, side))} ` +
-      `launch${launchesOfSide(comparison, side) === 1 ? "" : "es"}`});
+  const median = (side) => {
+    const launches = launchesOfSide(comparison, side);
+    return {label: `Median of the ${side}`, value: formatMicros(step[`${side}_us`]),
+      detail: launches === 1 ? "1 launch" : `${formatCount(launches)} launches`};
+  };
   return tiles([
     {label: "Verdict", detail: `threshold ±${formatFraction(threshold)}`,
       value: el("span", {class: `verdict ${VERDICT_TONES[comparison.verdict]}`},
@@ -73,16 +74,17 @@ function intervalFigure(comparisons, label) {
   const rows =
     measured.map((each) => ({label: label(each), estimate: each.step, verdict: each.verdict}));
   return [intervalChart(rows, measured[0]), caption(
-    `The shaded band is the threshold, ±${formatFraction(measured[0].threshold)}. A verdict ` +
-      `needs the `,
-    "whole interval to its left (faster), to its right (slower) or inside it (same). ",
+    `The shaded band is the threshold, ±${formatFraction(measured[0].threshold)}. `,
+    "A verdict needs the whole interval to its left (faster), to its right (slower) or inside it ",
+    "(same). ",
     INTERVAL_METHODS[measured[0].method])];
 }
 
 // `launches` are those for launchOrderChart, if their order is known.
 function launchFigures(comparison, [baseline, candidate], launches = []) {
-  if (!comparison.step &&
-    launches.length === 0) return caption("No launch was measured on both sides.");
+  if (!comparison.step && launches.length === 0) {
+    return caption("No launch was measured on both sides.");
+  }
   return [
     legend([{label: `baseline: ${baseline}`, series: 0},
       {label: `candidate: ${candidate}`, series: 1}]),
@@ -106,8 +108,9 @@ function changedCallsTable(comparison) {
   const {classes} = comparison;
   if (classes.length === 0) return caption("No call was timed on both sides.");
   const firstRanks = new Map();
-  for (const row of classes) firstRanks.set(row.group,
-    (firstRanks.get(row.group) ?? new Set()).add(row.first_rank));
+  for (const {group, first_rank: rank} of classes) {
+    firstRanks.set(group, (firstRanks.get(group) ?? new Set()).add(rank));
+  }
   const tone = (row) => !row.changed ? "plain" : row.ratio > 1 ? "bad" : "good";
   const finding = (row) => row.changed ? (row.ratio > 1 ? "slower" : "faster")
     : !row.tested ? "not tested" : row.low == null ? "too few launches" : "no clear change";
@@ -146,8 +149,8 @@ function differencesTable(comparison) {
   }
   const side = (title, key) => ({title, text: true, value: (row) => row[key] ?? "(unset)"});
   return [
-    table([textColumn("Name", "name"), side("Baseline", "baseline"),
-      side("Candidate", "candidate")],
+    table(
+      [textColumn("Name", "name"), side("Baseline", "baseline"), side("Candidate", "candidate")],
       comparison.environment, {pageRows: 40}),
     cutCaption(comparison, "environment", "difference"),
   ];

@@ -12,8 +12,9 @@ function describeGain({fault, comparison}) {
 // The heading, and what follows it.
 function tuneAnswer(view) {
   const last = view.confirmations.at(-1);
-  if (view.beats_default) return [`These settings beat the default: ${describeGain(last)}. Data ` +
-    `verified.`];
+  if (view.beats_default) {
+    return [`These settings beat the default: ${describeGain(last)}. Data verified.`];
+  }
   if (view.tuner_rules?.status === "confirmed") {
     return ["No setting was shown to beat the default, but rules by size do."];
   }
@@ -43,7 +44,7 @@ function settingsToCopy({settings, files}) {
   return settings && [
     Object.keys(settings.variables).length > 0 && copyable(exportLines(settings.variables)),
     settings.register && el("p", {}, el("b", {}, `register=${settings.register}`)),
-    settings.conditions.map((condition) => caption(condition)),
+    el("ul", {class: "conditions"}, settings.conditions.map((text) => el("li", {}, text))),
     files.length > 0 && caption(`Beside the result: ${files.join(", ")}.`),
   ];
 }
@@ -143,9 +144,9 @@ registerPage("tune", (view) => {
   const [heading, more] = tuneAnswer(view);
   const comparison = view.confirmations.at(-1)?.comparison;
   return [
+    wrongDataBanner(view.wrong_data),
     answer(heading),
     more && el("p", {}, more),
-    wrongDataBanner(view.wrong_data),
     view.library?.is_double && doubleBanner(),
     settingsToCopy(view),
     baselineCaption(view),
