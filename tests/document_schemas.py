@@ -30,7 +30,7 @@ def flattened(schema, file):
     flat = {key: flattened(value, file) for key, value in schema.items() if key != "$defs"}
     for base in flat.pop("allOf", []):
         flat["properties"] = {**base["properties"], **flat.get("properties", {})}
-        flat.setdefault("type", base["type"])
+        assert flat.setdefault("type", "object") == base["type"], "a base would refuse null"
         flat["required"] = sorted({*base.get("required", []), *flat.get("required", [])})
     if "properties" in flat:
         flat["additionalProperties"] = False

@@ -89,7 +89,7 @@ def test_each_candidate_has_its_own_launches(show):
 
 def test_calls_show_a_change_of_algorithm_and_sort_by_size(show):
     document = stored(BISECTION)
-    document["comparisons"][0]["classes"][0].update(
+    document["comparisons"][-1]["classes"][0].update(
         baseline_choices=[{"algorithm": "Ring", "protocol": "LL", "channels": 2}],
         candidate_choices=[{"algorithm": "Tree", "protocol": "Simple", "channels": None}],
     )

@@ -33,12 +33,7 @@ void CutList(Json& object, const std::string& key, size_t most) {
 
 // For what the program does not bound, such as a list of hosts or a launcher's complaint.
 void CutText(Json& value) {
-  if (!value.is_string()) return;
-  auto& text = value.get_ref<std::string&>();
-  if (text.size() <= kMostTextBytes) return;
-  size_t end = kMostTextBytes;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
-  text.replace(end, std::string::npos, " ... (the JSON has all)");
+  if (!value.is_null()) value = Clipped(value, kMostTextBytes);
 }
 
 // The frame of the page has the notes.

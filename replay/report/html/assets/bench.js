@@ -15,10 +15,12 @@ function sweepSeries(rows) {
 function benchAnswer({verified, peak, quickest, group_size: groupSize, environment}) {
   const ranks = counted(groupSize, "rank");
   if (verified === false) return `The sweep on ${ranks} gave wrong data.`;
-  if (environment.has_double) return `Swept ${ranks} on a test double, whose times say nothing ` +
-    `of a GPU.`;
-  if (!peak) return `On ${ranks}, ${sweepSeriesName(quickest)} takes ` +
-    `${formatMicros(quickest.p50_us)}.`;
+  if (environment.has_double) {
+    return `Swept ${ranks} on a test double, whose times say nothing of a GPU.`;
+  }
+  if (!peak) {
+    return `On ${ranks}, ${sweepSeriesName(quickest)} takes ${formatMicros(quickest.p50_us)}.`;
+  }
   return `On ${ranks}, bus bandwidth reaches ${formatRate(peak.busbw_gbps)} GB/s, with ` +
     `${peak.pattern ?? peak.collective} of ${formatBytes(peak.bytes)}.`;
 }

@@ -1,7 +1,8 @@
 // Charts of launches, and of the intervals that they give.
 
-const VERDICT_TONES =
-  {faster: "good", slower: "bad", same: "plain", inconclusive: "warn", failed: "bad"};
+function verdictTone(verdict) {
+  return {faster: "good", slower: "bad", failed: "bad", inconclusive: "warn"}[verdict] ?? "plain";
+}
 
 // An interval with a cap at each end, and its estimate. `x` gives a ratio's position.
 function intervalMark({ratio, low, high}, x, y, tone) {
@@ -42,7 +43,7 @@ function intervalChart(rows, {threshold, quantity}) {
   plot.add(svg("path", {class: "guide", d: `M${x(1)} ${box.top}V${box.bottom}`}));
   rows.forEach(({label, estimate, verdict}, index) => {
     const words = `${formatChange(estimate.ratio)}, ${verdict}`;
-    plot.add(intervalMark(estimate, x, y(index), VERDICT_TONES[verdict]),
+    plot.add(intervalMark(estimate, x, y(index), verdictTone(verdict)),
       () => [label, words, formatBounds(estimate)]);
     labelAbove(plot, x(estimate.ratio), y(index) - 10, words);
   });

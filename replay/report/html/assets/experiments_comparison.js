@@ -23,7 +23,7 @@ function verdictOf(comparison) {
 }
 
 function verdictBadge(comparison) {
-  return badge(VERDICT_TONES[verdictOf(comparison)] ?? "plain", verdictOf(comparison));
+  return badge(verdictTone(verdictOf(comparison)), verdictOf(comparison));
 }
 
 function launchesOfSide({step}, side) {
@@ -48,7 +48,7 @@ function comparisonTiles(comparison) {
   };
   return tiles([
     {label: "Verdict", detail: `threshold ±${formatFraction(threshold)}`,
-      value: el("span", {class: `verdict ${VERDICT_TONES[comparison.verdict]}`},
+      value: el("span", {class: `verdict ${verdictTone(comparison.verdict)}`},
         comparison.verdict)},
     {label: `Change of the ${quantity}`, value: formatChange(step.ratio),
       detail: describeInterval(comparison)},

@@ -70,8 +70,9 @@ function candidateSections(view) {
   const show = (index) => {
     const chosen = comparisons[index];
     replaceContent(sentence, chosen.answer);
-    for (const node of [callsOf, differencesOf]) replaceContent(node,
-      `${chosen.candidate} against ${chosen.baseline}.`);
+    for (const node of [callsOf, differencesOf]) {
+      replaceContent(node, `${chosen.candidate} against ${chosen.baseline}.`);
+    }
     replaceContent(launches, trialFigures(view, chosen, [chosen.baseline, chosen.candidate]));
     replaceContent(calls, changedCallsTable(chosen));
     replaceContent(differences, differencesTable(chosen));
