@@ -84,7 +84,7 @@ function scatterFigure({points, total}, runNames, onCall) {
       points.some((point) => point.recorded.upper_bound)
         && {label: "hollow: recorded time is an upper bound", series: 5, hollow: true}]),
     caption("Above the dashed line, a call is slower than recorded. ", total > points.length
-      && `${counted(total, "call")} are drawn as ${formatCount(points.length)} points, by merging neighbours.`));
+      && `${counted(total, "call")} are drawn as ${counted(points.length, "point")}, by merging neighbours.`));
 }
 
 function stepsChart(rows, runNames) {
