@@ -11,6 +11,8 @@ find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
+# Part of glibc, but a library of its own in a conda environment.
+find_package(Iconv REQUIRED)
 
 include(ProtobufSchemas)
 

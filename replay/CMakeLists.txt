@@ -3,7 +3,7 @@ add_library(commreplay::replay ALIAS replay)
 target_link_libraries(replay
   PUBLIC trace_schema
   PRIVATE MPI::MPI_C "$<BUILD_INTERFACE:cereal::cereal;nlohmann_json::nlohmann_json>"
-          tomlplusplus::tomlplusplus PkgConfig::isal ${CMAKE_DL_LIBS})
+          tomlplusplus::tomlplusplus Iconv::Iconv PkgConfig::isal ${CMAKE_DL_LIBS})
 target_compile_definitions(replay PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 add_subdirectory(plan)
