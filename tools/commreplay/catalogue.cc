@@ -63,7 +63,7 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   for (const auto make : {NewInspectCommand, NewCheckCommand, NewReplayCommand, NewPredictCommand,
                           NewRegressCommand, NewTuneCommand, NewCompareCommand, NewBenchCommand,
                           NewConvertCommand, NewSynthCommand, NewReportCommand, NewDoctorCommand}) {
-    if (auto command = make()) commands.push_back(std::move(command));
+    commands.push_back(make());
   }
   return commands;
 }
