@@ -38,5 +38,5 @@ install(EXPORT commreplay NAMESPACE commreplay:: FILE commreplayTargets.cmake
   DESTINATION "${package_folder}")
 configure_file(cmake/commreplayConfig.cmake.in "${package_files}/commreplayConfig.cmake" @ONLY)
 write_basic_package_version_file("${package_files}/commreplayConfigVersion.cmake"
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY "${package_files}/" DESTINATION "${package_folder}")

@@ -166,7 +166,7 @@ void AddCalls(const CheckedJob& job, const JobPlan* plan, const RecordedFigures&
       result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
     }
     result.calls.push_back(ResultOfCall(job, plan, match, result.ranks));
-    result.calls.back().recorded = recorded.calls[index];
+    if (!recorded.calls.empty()) result.calls.back().recorded = recorded.calls[index];
   }
   result.classes = ResultsOfClasses(result.calls);
 }

@@ -47,8 +47,8 @@ struct Prediction {
   std::vector<GroupPrediction> groups;
   std::vector<LateRank> late_ranks;
   std::vector<PathStretch> critical_path;
-  // Calls, classes, ranks and all-to-alls, whose `replayed` figures are the predicted ones and whose
-  // groups index `groups`. Absent, with a note, for a very large job.
+  // Calls, classes, ranks and all-to-alls, whose `replayed` figures are the predicted ones and
+  // whose groups index `groups`. Absent, with a note, for a very large job.
   std::optional<Result> detail;
   Notes notes;
 };

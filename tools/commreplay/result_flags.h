@@ -40,8 +40,8 @@ class ResultFlags {
   // For a run that failed. A folder that the user named stays.
   void RemoveEmptyFolder() const;
 
-  // Stores `document` and its page, and prints it or `text`. Without --overwrite, another result that is in the
-  // folder is kept as result.N.json.
+  // Stores `document` and its page, and prints it or `text`. Without --overwrite, another result
+  // that is in the folder is kept as result.N.json.
   absl::Status Deliver(std::string_view document, std::string_view text, bool json) const;
 
  private:
