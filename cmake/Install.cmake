@@ -20,6 +20,10 @@ install(DIRECTORY sample_traces examples DESTINATION "${CMAKE_INSTALL_DATADIR}/c
 install(DIRECTORY schemas DESTINATION "${CMAKE_INSTALL_DATADIR}/commreplay" OPTIONAL)
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+# The manual links to these.
+foreach(folder sample_traces schemas)
+  install(FILES ${folder}/README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}/${folder}")
+endforeach()
 
 # The libraries and headers have general names, so they get folders of their own.
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/commreplay")

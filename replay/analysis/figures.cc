@@ -130,7 +130,8 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   figures.totals = totals;
   if (untimed > 0) {
     AddNote(figures.notes, note_kind::kTiming,
-            fmt::format("The recording has no time for {} of {}, so its total leaves them out.",
+            fmt::format("There is no recorded time to compare with for {} of {}, so the recorded "
+                        "total leaves them out.",
                         untimed, Counted(std::ssize(matching.matches), "call")));
   }
   if (bounded > 0) {

@@ -55,7 +55,8 @@ std::string LikelyRole(const MemberTraffic& traffic, const Group& group, int64_t
       const int64_t repeats =
           std::ranges::max_element(traffic.all_reduces_by_size, {}, by_second)->second;
       const bool one_size = repeats >= 4 * steps && 2 * repeats > traffic.calls;
-      return one_size && group.size() <= 16 ? "tensor parallel" : "data parallel";
+      // Layers of one width give buckets of one size, too.
+      return one_size && group.size() <= 16 ? "tensor or data parallel" : "data parallel";
     }
     default:
       return "distributing or collecting state";

@@ -24,6 +24,10 @@ def test_help_has_an_example_whose_flags_exist_and_the_man_page_has_them(commrep
     assert example.strip().replace("'", "\\(aq") in page.split(f".SS {command} ")[1].split(".SS")[0]
 
 
+def test_help_as_a_word(commreplay):
+    assert commreplay.run("help", "replay").stdout == commreplay.run("replay", "--help").stdout
+
+
 def test_version(commreplay):
     assert re.fullmatch(r"commreplay \d+\.\d+\.\d+\n", commreplay.run("--version").stdout)
 

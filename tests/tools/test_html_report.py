@@ -141,11 +141,13 @@ def test_doubts_are_marked_and_missing_figures_are_not_zero(stored, report_of, o
     stored["ranks"][1]["device_backend"]["is_double"] = True
     stored["calls"][0]["recorded"]["upper_bound"] = True
     stored["calls"][1]["recorded"] = None
+    stored["notes"].append({"kind": "transformed", "message": "Sizes are halved."})
     page = open_report(report_of(stored))
     assert "wrong data" in page.inner_text("h1")
     banners = " ".join(page.locator(".banner").all_text_contents())
     for words in ("element 7 is 3, not 4", "Test double", "1 of 9 calls may include waiting"):
         assert words in banners
+    assert "Sizes are halved." in banners
     recorded = dict(zip(column(page, "calls", "Call"), column(page, "calls", "Recorded")))
     assert (recorded["0"], recorded["1"]) == ("≤ 67.0 µs", "–")
 

@@ -200,3 +200,10 @@ def test_a_resumed_experiment_keeps_its_earlier_result_and_page(commreplay, samp
     second = contents(commreplay.folder / "out")
     assert second["result.1.json"] == first["result.json"]
     assert second["report.1.html"] == first["report.html"] != second["report.html"]
+
+
+def test_exports_of_an_earlier_result_are_warned_of(commreplay, sample):
+    assert commreplay.run("predict", sample, "-o", "out").stderr == ""
+    commreplay.run("report", "out")
+    again = commreplay.run("predict", sample, "--transfer-scale", 2, "-o", "out", "--overwrite")
+    assert "commreplay report out --overwrite" in again.stderr

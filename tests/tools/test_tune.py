@@ -85,7 +85,7 @@ def test_failed_settings_do_not_show_that_the_default_is_best(commreplay, root):
     args = ("tune", root / "sample_traces/ddp-2", "--backend", "mpi", "--scale-bytes", 0.01)
     document = commreplay.json(*args, *QUICK, "--vary", "OMPI_MCA_btl=absent", exit=3)
     assert "failed" in document["no_answer"]
-    assert not any("has no time for" in note["message"] for note in document["notes"])
+    assert not any("no recorded time to compare" in note["message"] for note in document["notes"])
 
 
 def test_a_users_own_file_is_not_overwritten(commreplay, sample, tmp_path):

@@ -107,7 +107,7 @@ absl::StatusOr<Notes> ExperimentFlags::Vet(std::span<const Variant> variants) co
 std::map<std::string, std::string> ExperimentFlags::Identity(const std::string& design) const {
   ExperimentIdentity identity = IdentityOf(options_);
   identity["the job or its pace"] = DigestOf(plan_);
-  identity["the command, its variants or its space"] = DigestOf(design);
+  identity["the command, its variants, its space or --threshold"] = DigestOf(design);
   identity["--launcher"] = Printable(launch_.launcher);
   Variables steering = SelectRecordedVariables(ReadEnvironment(), {});
   // Each allocation has its own.

@@ -104,6 +104,9 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, CommonFlags& commo
     common.Declare(flags);
   }
   try {
+    if (argc > 1 && argv[1] == std::string_view("help")) {
+      app.parse(argc > 2 ? std::string(argv[2]) + " --help" : "--help");
+    }
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version);

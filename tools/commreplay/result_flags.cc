@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "replay/engine/verbosity.h"
 #include "replay/experiment/hand_off.h"
 #include "replay/report/exports/stored_result.h"
 #include "tools/commreplay/output.h"
@@ -125,6 +126,12 @@ absl::Status ResultFlags::Deliver(std::string_view document, std::string_view te
   if (!json) CR_RETURN_IF_ERROR(Print(text));
   CR_RETURN_IF_ERROR(stored);
   const bool has_page = WritePage(folder_, document, overwrite_);
+  if (std::error_code absent; fs::exists(folder_ / "notes.csv", absent) ||
+                              fs::exists(folder_ / "timeline.pftrace", absent)) {
+    Tell(fmt::format("the exports in {} may be of an earlier result; renew them with {}",
+                     folder_.string(),
+                     ShellWords({"commreplay", "report", folder_.string(), "--overwrite"})));
+  }
   if (json) return Print(document);
   return Print(fmt::format("\nWrote {}{}\nFor exports: {}\n", Printable(path.string()),
                            has_page ? " and " + Printable((folder_ / kPageName).string()) : "",

@@ -95,7 +95,7 @@ void NoteDisagreeingMedians(Comparison& comparison) {
 
 // Only replays are compared here.
 bool IsOnRecordedCallTimes(const Note& note) {
-  return note.message.starts_with("The recording has no time for") ||
+  return note.message.starts_with("There is no recorded time to compare with for") ||
          note.message.starts_with("The recorded transfer time of");
 }
 

@@ -107,11 +107,12 @@ std::string Ranking(const Tuning& tuning, Detail detail) {
   }
   if (sound == 0) return "";
   return "\n" +
-         Wrapped("",
-                 fmt::format("The search tried {} of {} in {} on {}. The best come first{}; "
-                             "chance flatters their steps, given over the default's.",
-                             ranking.size(), Size(tuning), Counted(tuning.search.trials, "trial"),
-                             LibraryOf(tuning.subject), CutNotice(Most(8, detail), sound))) +
+         Wrapped("", fmt::format(
+                         "The search tried {} of {} in {} on {}. The most promising come first{}, "
+                         "by the search's estimate. Their steps are measured, over the default's, "
+                         "and chance flatters them.",
+                         ranking.size(), Size(tuning), Counted(tuning.search.trials, "trial"),
+                         LibraryOf(tuning.subject), CutNotice(Most(8, detail), sound))) +
          table.Render();
 }
 

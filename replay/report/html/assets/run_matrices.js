@@ -4,9 +4,9 @@ function lateRanksTable(ranks) {
   return ranks.length > 0 && table([
     {title: "Rank waited for", value: (row) => row.rank},
     {title: "Times last", value: (row) => row.times_last, format: formatCount},
-    {title: "Wait caused", value: (row) => row.wait_caused_us, format: formatMicros,
+    {title: "Wait caused, per member", value: (row) => row.wait_caused_us, format: formatMicros,
       help: "The members' mean wait, summed over the calls to which this rank came last"},
-  ], ranks, {sortBy: "Wait caused", pageRows: 4});
+  ], ranks, {sortBy: "Wait caused, per member", pageRows: 4});
 }
 
 function waitsSection(view, runNames) {

@@ -43,6 +43,13 @@ function replayTiles(view) {
   ]);
 }
 
+// The answer misleads without these: the job was changed, or ran somewhere else.
+function caveatBanners(notes) {
+  return ["transformed", "environment"]
+    .flatMap((kind) => notes.filter((note) => note.kind === kind).slice(0, 2))
+    .map((note) => banner("warn", "", note.message));
+}
+
 registerPage("replay", (view, report) => [
   replayAnswer(view),
   caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")} on `
@@ -50,8 +57,7 @@ registerPage("replay", (view, report) => [
     + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations.`)),
   view.verified === false && wrongOutputsBanner(view.wrong_outputs),
   view.environment.has_double && doubleBanner(),
-  report.notes.filter((note) => note.kind === "environment").slice(0, 2)
-    .map((note) => banner("warn", "", note.message)),
+  caveatBanners(report.notes.filter((note) => !note.message.includes("are test doubles"))),
   upperBoundBanner(view),
   replayTiles(view),
   evidenceSections(view, "Replayed"),
