@@ -96,5 +96,5 @@ registerPage("bench", (view) => [
   benchTiles(view),
   sweepChartsSection(view),
   sweepTableSection(view),
-  environmentSection(view.environment, optionFacts(view.settings)),
+  environmentSection(view.environment, optionFacts(view.settings, view.environment)),
 ]);

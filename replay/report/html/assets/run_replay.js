@@ -65,6 +65,6 @@ registerPage("replay", (view, report) => [
     ["recorded on", formatNames(view.recorded_on.hosts)],
     ["recorded GPUs", formatNames(view.recorded_on.devices)],
     ["recorded NCCL", formatNames(view.recorded_on.library_versions)],
-    ...optionFacts(view.settings),
+    ...optionFacts(view.settings, view.environment),
   ]),
 ]);

@@ -43,12 +43,16 @@ function formatNames(names) {
 }
 
 // A document's `settings`, as pairs for facts().
-function optionFacts(settings) {
+const GPU_OPTIONS = ["library", "register", "cuda_graph", "stream_priority", "gaps", "bind", "comm"];
+
+function optionFacts(settings, environment) {
+  const onMpi = environment?.libraries.rows.every((row) => row.name === "mpi");
   const text = (value) => Array.isArray(value) ? value.map(text).join(", ")
     : value && typeof value === "object" ? Object.values(value).filter((part) => part != null).join(" ")
     : value;
-  return Object.entries(settings ?? {}).map(([key, value]) =>
-    [key.replaceAll("_", " "), text(value)]);
+  return Object.entries(settings ?? {})
+    .filter(([key]) => !(onMpi && GPU_OPTIONS.includes(key)))
+    .map(([key, value]) => [key.replaceAll("_", " "), text(value)]);
 }
 
 // "NCCL 2.28.9 on H100", from EnvironmentView() in C++.
