@@ -18,10 +18,10 @@ TEST(LogLines, ReadsChoicesInTheFormOfEachRelease) {
   const LogFacts facts = Read({
       "NCCL INFO 4096 Bytes -> Algo 1 proto 0 time 7.800000",
       "NCCL INFO AllGather: 8192 Bytes -> Algo 6 proto 2 time 19.1",
-      "NCCL INFO AllReduce: 8589934592 Bytes -> Algo NVLS_TREE proto SIMPLE "
-      "channel{Lo..Hi}={4..19}\r",
-      "NCCL INFO AllReduce [Symmetric]: 64 Bytes -> Kernel AllReduce_AGxLL_R nchannels 2 nthreads "
-      "512",
+      ("NCCL INFO AllReduce: 8589934592 Bytes -> Algo NVLS_TREE proto SIMPLE "
+       "channel{Lo..Hi}={4..19}\r"),
+      ("NCCL INFO AllReduce [Symmetric]: 64 Bytes -> Kernel AllReduce_AGxLL_R nchannels 2 nthreads "
+       "512"),
       "NCCL INFO AllGather [Copy Engine]: 64 Bytes -> cudaMemcpy",
       "NCCL INFO AlltoAll [Hierarchical CE]: 64 Bytes -> RMA proxy + CE",
       "NCCL INFO Reduce: 4 Bytes -> Algo LATER proto LL128 channel{Lo..Hi}={0..0}",
