@@ -39,7 +39,7 @@ std::vector<Survey> ReadSurveys(const HandOff& hand_off) {
 absl::StatusOr<std::vector<Survey>> Launch(const RunOptions& run, const LaunchOptions& launch,
                                            std::optional<int> world_size,
                                            const SignalCatcher& signals) {
-  Command command{.environment = ReadEnvironment()};
+  ProcessCommand command{.environment = ReadEnvironment()};
   if (!launch.launcher.empty()) {
     CR_ASSIGN_OR_RETURN(command, LauncherCommand(launch.launcher, world_size, ReadEnvironment()));
   }

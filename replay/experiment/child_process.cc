@@ -67,7 +67,7 @@ std::vector<char*> AsArgv(const std::vector<std::string>& words) {
 }
 
 absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
-    const Command& command, const std::filesystem::path& error_log) {
+    const ProcessCommand& command, const std::filesystem::path& error_log) {
   std::vector<std::string> assignments;
   for (const auto& [name, value] : command.environment) assignments.push_back(name + "=" + value);
   const std::vector<char*> words = AsArgv(command.words);

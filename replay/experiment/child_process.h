@@ -16,7 +16,7 @@
 
 namespace commreplay {
 
-struct Command {
+struct ProcessCommand {
   // The first is the program, looked up in PATH if it has no slash.
   std::vector<std::string> words;
   // The whole environment.
@@ -30,7 +30,7 @@ class ChildProcess {
  public:
   // It reads nothing. Its standard error goes to `error_log`.
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
-      const Command& command, const std::filesystem::path& error_log);
+      const ProcessCommand& command, const std::filesystem::path& error_log);
 
   explicit ChildProcess(pid_t id) : id_(id) {}
   ~ChildProcess() { End(); }

@@ -75,8 +75,9 @@ absl::StatusOr<LaunchEnd> Launch(const LaunchSetup& setup, const std::vector<Ran
   const auto ranks = static_cast<int32_t>(plans.size());
   Variables environment = setup.launcher_variables;
   environment.merge(ReadEnvironment());
-  CR_ASSIGN_OR_RETURN(Command command, LauncherCommand(launch.launcher, ranks,
-                                                       std::move(environment), setup.mpirun));
+  CR_ASSIGN_OR_RETURN(
+      ProcessCommand command,
+      LauncherCommand(launch.launcher, ranks, std::move(environment), setup.mpirun));
   CR_ASSIGN_OR_RETURN(const HandOff hand_off, CreateHandOff(launch.scratch_directory));
   const absl::Cleanup remove_hand_off = [&] { hand_off.Remove(); };
   CR_RETURN_IF_ERROR(

@@ -46,7 +46,7 @@ bool HasNetworkFabric() {
                              });
 }
 
-Command LocalMpirun(const std::string& mpirun, int ranks, Variables environment) {
+ProcessCommand LocalMpirun(const std::string& mpirun, int ranks, Variables environment) {
   // With these, mpirun would spread over the allocation, and its ranks pass for Slurm's tasks.
   std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
@@ -128,8 +128,8 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
   return words;
 }
 
-absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
-                                        Variables environment, std::string mpirun) {
+absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
+                                               Variables environment, std::string mpirun) {
   // Containers run as root, and the ranks do no more than this process could.
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
@@ -140,7 +140,7 @@ absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional
   for (std::string& word : words) absl::StrReplaceAll({{"{mpirun}", mpirun}}, &word);
   if (words.empty()) return LocalMpirun(mpirun, ranks.value_or(1), std::move(environment));
   if (!ranks) {
-    if (launcher.find("{n}") == std::string_view::npos) return Command{words, environment};
+    if (launcher.find("{n}") == std::string_view::npos) return ProcessCommand{words, environment};
     return InputError("--launcher has {{n}}; say with --world-size what it stands for");
   }
   const std::string count = std::to_string(*ranks);
@@ -148,7 +148,7 @@ absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional
   for (std::string& word : words) placeholders += absl::StrReplaceAll({{"{n}", count}}, &word);
   // Straight after the program, since the command may end in a wrapper such as numactl.
   if (placeholders == 0 && LacksRankCount(words)) words.insert(words.begin() + 1, {"-n", count});
-  return Command{std::move(words), std::move(environment)};
+  return ProcessCommand{std::move(words), std::move(environment)};
 }
 
 }  // namespace commreplay

@@ -28,8 +28,8 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text);
 // The command that starts `ranks` copies of the program that is appended to it. `launcher` is
 // LaunchOptions::launcher, and `environment` the one to inherit. Without `ranks`, the launcher
 // decides. `mpirun` stands in for MatchingMpirun.
-absl::StatusOr<Command> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
-                                        Variables environment, std::string mpirun = "");
+absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
+                                               Variables environment, std::string mpirun = "");
 
 }  // namespace commreplay
 

@@ -64,7 +64,7 @@ absl::StatusOr<ProbedLibraries> Ask(const RunOptions& run, const LaunchOptions& 
   const absl::Cleanup remove_hand_off = [&] { hand_off.Remove(); };
   CR_RETURN_IF_ERROR(
       PublishFile(hand_off.Settings(), Encode(JobSettings{0, run, launch.variables})));
-  Command command{launch.worker_command, ReadEnvironment(), hand_off.LauncherLog()};
+  ProcessCommand command{launch.worker_command, ReadEnvironment(), hand_off.LauncherLog()};
   command.words.push_back(hand_off.folder.string());
   CR_ASSIGN_OR_RETURN(const auto worker, ChildProcess::Start(command, hand_off.LauncherLog()));
   const Clock::time_point deadline = Clock::now() + run.timeout + kLoadingAllowance;

@@ -22,7 +22,7 @@ struct LastArrivals {
 std::vector<LastArrivals> LastToArrive(const StoredRun& run, Side side, size_t block) {
   std::vector<LastArrivals> by_call(run.calls.size());
   for (size_t rank = 0; rank < run.ranks.size(); ++rank) {
-    for (const TimedCall& timed : run.ranks[rank].calls[side]) {
+    for (const PlacedCall& timed : run.ranks[rank].calls[side]) {
       LastArrivals& last = by_call[timed.call];
       if (timed.start_ns < last.start_ns) continue;
       if (timed.start_ns > last.start_ns) last = {.start_ns = timed.start_ns};
@@ -67,7 +67,7 @@ Json WaitsView(const StoredRun& run, Side side) {
   std::vector<int> timed_ranks(size);
   for (size_t rank = 0; rank < world_size; ++rank) {
     timed_ranks[rank / block] += !run.ranks[rank].calls[side].empty();
-    for (const TimedCall& timed : run.ranks[rank].calls[side]) {
+    for (const PlacedCall& timed : run.ranks[rank].calls[side]) {
       const LastArrivals& last = arrivals[timed.call];
       if (timed.start_ns == last.start_ns) continue;
       for (const auto& [cell, ranks] : last.ranks_by_cell) {

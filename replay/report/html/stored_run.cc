@@ -134,7 +134,7 @@ absl::StatusOr<StoredRank> ReadRank(const Json& entry, const StoredRun& run) {
     CR_ASSIGN_OR_RETURN(const Intervals times, ReadIntervals(*call_times[side]));
     for (size_t index = 0; index < times.size(); ++index) {
       if (!times[index]) continue;
-      TimedCall timed{*times[index], calls.at(index).get<size_t>(), streams.at(index)};
+      PlacedCall timed{*times[index], calls.at(index).get<size_t>(), streams.at(index)};
       if (timed.stream >= rank.stream_names.size()) {
         return DamagedResultError("a call has no stream");
       }
@@ -144,7 +144,7 @@ absl::StatusOr<StoredRank> ReadRank(const Json& entry, const StoredRun& run) {
       }
       rank.calls[side].push_back(timed);
     }
-    std::ranges::stable_sort(rank.calls[side], {}, &TimedCall::start_ns);
+    std::ranges::stable_sort(rank.calls[side], {}, &PlacedCall::start_ns);
   }
   return rank;
 }

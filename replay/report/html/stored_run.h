@@ -56,7 +56,7 @@ struct Interval {
 };
 
 // One rank's part in a call.
-struct TimedCall : Interval {
+struct PlacedCall : Interval {
   // Indices into StoredRun::calls and StoredRank::stream_names.
   size_t call = 0;
   size_t stream = 0;
@@ -68,7 +68,7 @@ struct StoredRank {
   bool inferred = false;
   std::vector<std::string> stream_names;
   // By start.
-  BySide<std::vector<TimedCall>> calls;
+  BySide<std::vector<PlacedCall>> calls;
   // Each from the later of its start and the previous one's end.
   BySide<std::vector<Interval>> steps;
 };

@@ -51,12 +51,12 @@ std::set<size_t> ChooseRanks(const StoredRun& run, const std::vector<GlobalRank>
 
 // The lane has no more bars than about `most`. A call whose transfer is not known apart from its
 // wait counts as neither.
-std::vector<Bar> BarsOf(std::span<const TimedCall> calls, size_t most) {
+std::vector<Bar> BarsOf(std::span<const PlacedCall> calls, size_t most) {
   const double reach_ns = calls.size() <= most ? -1
                                                : (calls.back().start_ns - calls.front().start_ns) /
                                                      static_cast<double>(most);
   std::vector<Bar> bars;
-  for (const TimedCall& timed : calls) {
+  for (const PlacedCall& timed : calls) {
     if (bars.empty() || timed.start_ns - bars.back().start_ns > reach_ns) {
       bars.push_back({timed, 0, 0, timed.call});
     }
@@ -82,9 +82,9 @@ class LaneWriter {
   // Streams beyond the rank's share of lanes share its last one.
   Json Lanes(const StoredRank& rank) {
     const size_t streams = rank.stream_names.size();
-    std::vector<BySide<std::vector<TimedCall>>> calls(std::min(streams, most_streams_));
+    std::vector<BySide<std::vector<PlacedCall>>> calls(std::min(streams, most_streams_));
     for (const Side side : kSides) {
-      for (const TimedCall& timed : rank.calls[side]) {
+      for (const PlacedCall& timed : rank.calls[side]) {
         calls[std::min(timed.stream, calls.size() - 1)][side].push_back(timed);
       }
     }
@@ -105,7 +105,7 @@ class LaneWriter {
  private:
   // [start, duration, wait, call, label] in nanoseconds, where the wait is null if unknown; or, for
   // several calls, [start, duration, wait, first call, null, transfer, count].
-  Json BarsView(Side side, std::span<const TimedCall> calls) {
+  Json BarsView(Side side, std::span<const PlacedCall> calls) {
     const size_t most = calls.size() * kMostBars / std::max(total_calls_, kMostBars) + 1;
     return ListOf(BarsOf(calls, most), [&](const Bar& bar) {
       Json view = {Whole(bar.start_ns), Whole(bar.end_ns - bar.start_ns), Whole(bar.wait_ns),
@@ -216,7 +216,7 @@ Json OverviewOf(const StoredRun& run, Side side) {
   Occupancy waiting(*extent);
   Occupancy transferring(*extent);
   for (const StoredRank& rank : run.ranks) {
-    for (const TimedCall& timed : rank.calls[side]) {
+    for (const PlacedCall& timed : rank.calls[side]) {
       if (!timed.wait_ns) continue;
       waiting.Add(timed.start_ns, timed.start_ns + *timed.wait_ns);
       transferring.Add(timed.start_ns + *timed.wait_ns, timed.end_ns);

@@ -152,7 +152,7 @@ class OpLowering {
   const GroupRank own_rank_;
   const GpuAddress input_;
   const GpuAddress output_;
-  const StandIn stand_in_;
+  const NcclStandIn stand_in_;
   std::vector<NcclOp>& lowered_;
   Notes& notes_;
 };

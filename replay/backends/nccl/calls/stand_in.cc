@@ -34,14 +34,14 @@ std::string WhyTypeIsMissing(DataType type, const Abilities& abilities) {
                      abilities.nccl.release.Text());
 }
 
-bool SumsForAverage(const Op& op, StandIn stand_in) {
+bool SumsForAverage(const Op& op, NcclStandIn stand_in) {
   return Info(op.kind).reduces && op.reduce_op == ReduceOp::kAverage &&
          stand_in.reduce_op == ReduceOp::kSum;
 }
 
 // The type whose numbers the stand-in computes with. The verifier's int16 values fit in one byte,
 // so reducing their two bytes apart gives the right int16.
-DataType NumberType(const Op& op, StandIn stand_in) {
+DataType NumberType(const Op& op, NcclStandIn stand_in) {
   return Info(op.kind).reduces && IsFloatingPoint(op.type) ? stand_in.type : op.type;
 }
 
@@ -61,7 +61,7 @@ void Convert(DataType from, DataType to, int divisor, std::span<std::byte> data)
 
 }  // namespace
 
-StandIn ChooseStandIn(const Op& op, const Abilities& abilities) {
+NcclStandIn ChooseStandIn(const Op& op, const Abilities& abilities) {
   const DataType type = ChooseType(op, abilities);
   if (!Info(op.kind).reduces) return {type};
   if (op.type == DataType::kBool) {
@@ -77,7 +77,7 @@ StandIn ChooseStandIn(const Op& op, const Abilities& abilities) {
 void NoteStandIn(const Op& op, const Abilities& abilities, Notes& notes) {
   // PyTorch too gives NCCL a bool as a uint8, so the recorded job ran the same way.
   if (op.type == DataType::kBool) return;
-  const StandIn stand_in = ChooseStandIn(op, abilities);
+  const NcclStandIn stand_in = ChooseStandIn(op, abilities);
   if (stand_in.type != op.type) {
     AddNote(notes, note_kind::kSubstituted,
             fmt::format("{} is {} as the same bytes of {}, because {}", Name(op.type),
@@ -93,11 +93,11 @@ void NoteStandIn(const Op& op, const Abilities& abilities, Notes& notes) {
                             abilities.nccl.release.Text()));
 }
 
-void ToStandIn(const Op& op, StandIn stand_in, std::span<std::byte> input) {
+void ToStandIn(const Op& op, NcclStandIn stand_in, std::span<std::byte> input) {
   Convert(op.type, NumberType(op, stand_in), /*divisor=*/1, input);
 }
 
-void FromStandIn(const Op& op, StandIn stand_in, int group_size, std::span<std::byte> output) {
+void FromStandIn(const Op& op, NcclStandIn stand_in, int group_size, std::span<std::byte> output) {
   Convert(NumberType(op, stand_in), op.type, SumsForAverage(op, stand_in) ? group_size : 1, output);
 }
 

@@ -19,19 +19,19 @@ struct Abilities {
 
 // The type and reduce op that NCCL is given for an operation: its own where NCCL has them, and
 // otherwise ones that move the same bytes.
-struct StandIn {
+struct NcclStandIn {
   DataType type = DataType::kUint8;
   ReduceOp reduce_op = ReduceOp::kSum;
 };
 
-StandIn ChooseStandIn(const Op& op, const Abilities& abilities);
+NcclStandIn ChooseStandIn(const Op& op, const Abilities& abilities);
 // Adds nothing where `op` runs as it is.
 void NoteStandIn(const Op& op, const Abilities& abilities, Notes& notes);
 
 // For verification. These rewrite an input of `op` so that the stand-in computes with the same
 // numbers, and the stand-in's output into what `op` would have given.
-void ToStandIn(const Op& op, StandIn stand_in, std::span<std::byte> input);
-void FromStandIn(const Op& op, StandIn stand_in, int group_size, std::span<std::byte> output);
+void ToStandIn(const Op& op, NcclStandIn stand_in, std::span<std::byte> input);
+void FromStandIn(const Op& op, NcclStandIn stand_in, int group_size, std::span<std::byte> output);
 
 }  // namespace commreplay
 
