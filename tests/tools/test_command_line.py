@@ -16,12 +16,14 @@ COMPLETION = BUILD / "share/bash-completion/completions/commreplay"
 @pytest.mark.parametrize("command", COMMANDS.split())
 def test_help_has_an_example_whose_flags_exist_and_the_man_page_has_them(commreplay, command):
     flags, example = commreplay.run(command, "--help").stdout.split("Example: ")
+    # Recent releases of CLI11 wrap it.
+    example = " ".join(example.split())
     words = shlex.split(example[example.index("commreplay") :])
     assert words[:2] == ["commreplay", command]
     known = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", flags))
     assert {word for word in words if word.startswith("-")} <= known
     page = (BUILD / "share/man/man1/commreplay.1").read_text().replace("\\-", "-")
-    assert example.strip().replace("'", "\\(aq") in page.split(f".SS {command} ")[1].split(".SS")[0]
+    assert example.replace("'", "\\(aq") in page.split(f".SS {command} ")[1].split(".SS")[0]
 
 
 def test_help_as_a_word(commreplay):
