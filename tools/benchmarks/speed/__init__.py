@@ -1,0 +1,1 @@
+"""The speed benchmarks: each module measures some rows of one table."""

@@ -1,0 +1,15 @@
+"""What a replay adds to its calls, its gaps and its launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .rows import Row
+from .workbench import Workbench
+
+# What CMake must build first.
+TARGETS = ("commreplay",)
+
+
+def measure(bench: Workbench) -> Iterator[Row]:
+    yield from ()
