@@ -3,8 +3,6 @@ add_executable(commreplay bench.cc catalogue.cc check.cc colour.cc compare.cc co
   replay.cc report.cc result_flags.cc run_flags.cc shell_help.cc sweep_flags.cc sweep_values.cc
   synth.cc trace_flags.cc tune.cc values.cc workload_output.cc)
 target_link_libraries(commreplay PRIVATE replay CLI11::CLI11)
-# Parsing flags takes no time, and optimising the parser takes a lot.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 set(man_folder "${PROJECT_BINARY_DIR}/share/man/man1")
 set(completion_folder "${PROJECT_BINARY_DIR}/share/bash-completion/completions")
