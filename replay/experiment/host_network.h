@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/backends/mpi/before_connecting.h"
 
 namespace commreplay {
 

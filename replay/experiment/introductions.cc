@@ -5,7 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/backends/mpi/before_connecting.h"
 
 namespace commreplay {
 namespace {

@@ -69,6 +69,22 @@ class JoinedMpiJob final : public JoinedJob {
     return *process_.world().Agree(own, std::nullopt);
   }
 
+  absl::Status Gather(std::string_view bytes,
+                      absl::FunctionRef<absl::Status(std::string_view)> visit) override {
+    absl::Status first_error;
+    const absl::Status carried = process_.world().Gather(bytes, [&](std::string_view message) {
+      if (first_error.ok()) first_error = visit(message);
+    });
+    if (!carried.ok()) process_.watchdog().Abandon(carried);
+    return first_error;
+  }
+
+  std::string Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for) override {
+    absl::StatusOr<std::string> own = process_.world().Scatter(message_for);
+    if (!own.ok()) process_.watchdog().Abandon(own.status());
+    return *std::move(own);
+  }
+
   void ChooseBackend(BackendChoice backend) override {
     process_.ChooseBackend(backend);
     voice_.Rehearse();
@@ -79,20 +95,14 @@ class JoinedMpiJob final : public JoinedJob {
     const int size = process_.world().world_size();
     CR_RETURN_IF_ERROR(
         Agree(IsFirst() ? CheckRankCount(size, static_cast<int>(plans.size())) : absl::OkStatus()));
-    std::vector<std::string> messages(size);
-    if (IsFirst()) {
-      for (int rank = 0; rank < size; ++rank) messages[rank] = Encode(plans[rank]);
-    }
-    messages = ExchangeOrAbandon(messages);
-    absl::StatusOr<RankTimings> own = process_.Run(Decode<RankPlan>(messages.front()));
-    if (own.ok()) {
-      process_.watchdog().Enter("sending its timings");
-      messages.front() = Encode(RankReport{.timings = std::move(*own)});
-      messages = ExchangeOrAbandon(messages);
-    }
+    const absl::StatusOr<RankPlan> plan =
+        Decode<RankPlan>(Scatter([&](GlobalRank rank) { return Encode(plans[rank.value()]); }));
+    // The deadline starts when the last rank has its plan.
+    CR_RETURN_IF_ERROR(Agree(plan.status()));
+    absl::StatusOr<RankTimings> own = process_.Run(plan);
+    absl::StatusOr<std::vector<RankTimings>> all =
+        own.ok() ? GatherTimings(*std::move(own)) : own.status();
     process_.watchdog().Pause();
-    CR_RETURN_IF_ERROR(own.status());
-    absl::StatusOr<std::vector<RankTimings>> all = DecodeTimings(messages);
     CR_RETURN_IF_ERROR(Agree(all.status()));
     return all;
   }
@@ -116,31 +126,24 @@ class JoinedMpiJob final : public JoinedJob {
   // From here rank 0 speaks for all, under any launcher.
   void IntroduceOverMpi(const Introduction& own) {
     process_.watchdog().Enter("introducing itself to rank 0 over MPI");
-    std::vector<std::string> messages(process_.world().world_size());
-    messages.front() = Encode(own);
-    messages = ExchangeOrAbandon(messages);
-    process_.watchdog().Pause();
     std::vector<Introduction> heard;
-    if (!IsFirst()) messages.clear();
-    for (const std::string& message : messages) {
+    Gather(Encode(own), [&](std::string_view message) {
       heard.push_back(Decode<Introduction>(message).value_or(Introduction{}));
-    }
+      return absl::OkStatus();
+    }).IgnoreError();
+    process_.watchdog().Pause();
     voice_.Hear(std::move(heard));
   }
 
-  std::vector<std::string> ExchangeOrAbandon(const std::vector<std::string>& to_each) {
-    absl::StatusOr<std::vector<std::string>> received = process_.world().Exchange(to_each);
-    if (!received.ok()) process_.watchdog().Abandon(received.status());
-    return *std::move(received);
-  }
-
-  absl::StatusOr<std::vector<RankTimings>> DecodeTimings(const std::vector<std::string>& messages) {
+  absl::StatusOr<std::vector<RankTimings>> GatherTimings(RankTimings own) {
+    process_.watchdog().Enter("sending its timings");
+    const std::string bytes = Encode(RankReport{.timings = std::move(own)});
     std::vector<RankTimings> all;
-    if (!IsFirst()) return all;
-    for (const std::string& message : messages) {
+    CR_RETURN_IF_ERROR(Gather(bytes, [&](std::string_view message) -> absl::Status {
       CR_ASSIGN_OR_RETURN(RankReport report, Decode<RankReport>(message));
       all.push_back(std::move(report.timings));
-    }
+      return absl::OkStatus();
+    }));
     return all;
   }
 

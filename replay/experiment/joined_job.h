@@ -4,8 +4,10 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "replay/backends/coordinator.h"
 #include "replay/experiment/launch.h"
@@ -43,6 +45,12 @@ class JoinedJob {
 
   // Gives every rank the error of the lowest rank that has one.
   virtual absl::Status Agree(const absl::Status& own) = 0;
+
+  // Messages of any size to and from rank 0, which takes or makes them one at a time; see MpiWorld.
+  // Gather returns the first error of `visit`, on rank 0 only. A failure of MPI ends the job.
+  virtual absl::Status Gather(std::string_view bytes,
+                              absl::FunctionRef<absl::Status(std::string_view)> visit) = 0;
+  virtual std::string Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for) = 0;
 
   // For the runs that follow. All ranks choose alike.
   virtual void ChooseBackend(BackendChoice backend) = 0;

@@ -1,6 +1,6 @@
 """Hosts for tests: network namespaces with names of their own, which share the file system.
 
-They are wired to each other and to nothing else.
+They are wired to each other and to nothing else. Each also has a disk that no other sees.
 """
 
 import os
@@ -15,13 +15,23 @@ import pytest
 
 IP = shutil.which("ip", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
 
-# Takes the place of ssh: HOST COMMAND. Open MPI's session folders must not be shared.
+# Runs its arguments on one host. Open MPI's session folders must not be shared.
+DOOR = """#!/bin/sh
+export TMPDIR={home}
+exec {ip} netns exec {space} unshare --uts {clock} sh -c \\
+  'hostname {host} && mount --bind {disk} {local} && exec "$@"' - "$@"
+"""
+# Takes the place of ssh: HOST COMMAND.
 AGENT = """#!/bin/sh
 host=$1
 shift
-export TMPDIR={folder}/$host
-exec {ip} netns exec {prefix}-$host unshare --uts sh -c "hostname $host && $*"
+exec {folder}/$host/door sh -c "$*"
 """
+
+
+def write_script(path, text):
+    path.write_text(text)
+    path.chmod(0o755)
 
 
 class Hosts:
@@ -31,28 +41,54 @@ class Hosts:
         self.names = [f"node{index}" for index in range(count)]
         self.folder = folder
         self.agent = folder / "agent"
+        # Where each host has its own disk.
+        self.local = folder / "local"
         self._prefix = f"commreplay-{secrets.token_hex(4)}"
         self._made = []
 
     def start(self):
+        self.local.mkdir()
         for name in ("switch", *self.names):
             subprocess.run([IP, "netns", "add", self._space(name)], check=True, capture_output=True)
             self._made.append(self._space(name))
             self.ip(name, "link set lo up")
-            (self.folder / name).mkdir()
-        self.agent.write_text(AGENT.format(ip=IP, prefix=self._prefix, folder=self.folder))
-        self.agent.chmod(0o755)
+        for name in self.names:
+            self.disk(name).mkdir(parents=True)
+            self._write_door(name)
+        write_script(self.agent, AGENT.format(folder=self.folder))
         self.add_network("eth0", "10.77.0.{n}/24")
         subprocess.run([self.agent, self.names[0], "true"], check=True, capture_output=True)
 
     def stop(self):
         """Also ends whatever a failed test left running on the hosts."""
+        for process in self.processes():
+            with suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)
+        for space in self._made:
+            subprocess.run([IP, "netns", "delete", space], check=True)
+
+    def processes(self):
+        """The ids of all processes on any of the hosts."""
+        found = []
         for space in self._made:
             listed = subprocess.run([IP, "netns", "pids", space], capture_output=True, text=True)
-            for process in listed.stdout.split():
-                with suppress(ProcessLookupError):
-                    os.kill(int(process), signal.SIGKILL)
-            subprocess.run([IP, "netns", "delete", space], check=True)
+            found += map(int, listed.stdout.split())
+        return found
+
+    def disk(self, host):
+        """The folder that `host` sees at `self.local`."""
+        return self.folder / host / "disk"
+
+    def set_clock_ahead(self, host, seconds):
+        """Moves CLOCK_MONOTONIC for all that starts on `host` from now on."""
+        clock = f"--time --monotonic {seconds} --fork"
+        if subprocess.run(["unshare", *clock.split(), "true"], capture_output=True).returncode:
+            pytest.skip("cannot make time namespaces")
+        self._write_door(host, clock)
+
+    def cut(self, host, interface="eth0"):
+        """The host's link stays up, but nothing crosses it any more."""
+        self.ip("switch", f"link set {interface}-{self.names.index(host) + 1} nomaster")
 
     def ip(self, host, command):
         words = [IP, "-n", self._space(host), *command.split()]
@@ -78,15 +114,19 @@ class Hosts:
 
     def enter(self, host):
         """The words that run the command after them on `host`."""
-        named = f'hostname {host} && TMPDIR={self.folder / host} exec "$@"'
-        return [IP, "netns", "exec", self._space(host), "unshare", "--uts", "sh", "-c", named, "-"]
+        return [str(self.folder / host / "door")]
 
     def mpirun(self, ranks_per_host=1):
-        """An mpirun, for the first host, that fills all of them. Its own traffic keeps to eth0."""
+        """An mpirun, for the first host, that fills all of them. Its own traffic keeps to eth0.
+
+        `ranks_per_host` is a number, or a list with one for each host.
+        """
+        is_list = isinstance(ranks_per_host, list)
+        counts = ranks_per_host if is_list else [ranks_per_host] * len(self.names)
         return [
             *("mpirun", "--allow-run-as-root", "--bind-to", "none"),
-            *("-n", str(ranks_per_host * len(self.names))),
-            *("--host", ",".join(f"{name}:{ranks_per_host}" for name in self.names)),
+            *("-n", str(sum(counts))),
+            *("--host", ",".join(f"{name}:{count}" for name, count in zip(self.names, counts))),
             *("--mca", "plm_rsh_agent", str(self.agent), "--mca", "plm_rsh_no_tree_spawn", "1"),
             *("--mca", "oob_tcp_if_include", "10.77.0.0/24", "--mca", "mpi_yield_when_idle", "1"),
             # Or it asks a name server, which cannot be reached, about each host.
@@ -100,6 +140,11 @@ class Hosts:
     def launcher(self, ranks_per_host=1):
         """The same, for --launcher."""
         return shlex.join(self.around(ranks_per_host))
+
+    def _write_door(self, host, clock=""):
+        places = {"home": self.folder / host, "disk": self.disk(host), "local": self.local}
+        text = DOOR.format(ip=IP, space=self._space(host), host=host, clock=clock, **places)
+        write_script(self.folder / host / "door", text)
 
     def _space(self, host):
         return f"{self._prefix}-{host}"

@@ -1,60 +1,42 @@
 #include "replay/backends/mpi/mpi_world.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <thread>
 
 #include "replay/backends/backend.h"
+#include "replay/backends/mpi/gentle_wait.h"
 #include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/mpi/mpi_library.h"
+#include "replay/backends/mpi/rank_tree.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
 
-using namespace std::chrono_literals;
+using mpi::ExchangeStatus;
+using mpi::WaitGently;
 
 // Messages go in pieces of this size, because counts are ints.
 constexpr size_t kPieceBytes = size_t{1} << 30;
+constexpr int kExchangeTag = 0;
+constexpr int kTreeTag = 1;
 // The quickest of this many round trips gives a clock offset.
 constexpr int kClockRoundTrips = 16;
 
-absl::Status Checked(int code) { return MpiStatus(code, "an exchange between the ranks"); }
-
 int64_t NowInNanos() { return Nanos(Clock::now().time_since_epoch()).count(); }
-
-// Whether `request` finished within `patience`. MPI's own wait would spin, and take a core from
-// the rank that is being waited for.
-absl::StatusOr<bool> WaitGently(MPI_Request& request, std::optional<Nanos> patience) {
-  const Clock::time_point start = Clock::now();
-  while (true) {
-    int done = 0;
-    CR_RETURN_IF_ERROR(Checked(MPI_Test(&request, &done, MPI_STATUS_IGNORE)));
-    if (done) return true;
-    const Nanos waited = Clock::now() - start;
-    if (patience && waited > *patience) return false;
-    if (waited < 200us) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min<Nanos>(waited / 16, 1ms));
-    }
-  }
-}
 
 // Makes `text` on every rank what it is on `root`.
 absl::Status BroadcastText(std::string& text, int root, MPI_Comm comm) {
   uint64_t size = text.size();
-  CR_RETURN_IF_ERROR(Checked(MPI_Bcast(&size, 1, MPI_UINT64_T, root, comm)));
+  CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Bcast(&size, 1, MPI_UINT64_T, root, comm)));
   text.resize(size);
   for (size_t at = 0; at < size; at += kPieceBytes) {
     const int count = static_cast<int>(std::min(kPieceBytes, size - at));
-    CR_RETURN_IF_ERROR(Checked(MPI_Bcast(text.data() + at, count, MPI_BYTE, root, comm)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Bcast(text.data() + at, count, MPI_BYTE, root, comm)));
   }
   return absl::OkStatus();
 }
@@ -72,21 +54,22 @@ class MpiWorldImpl final : public MpiWorld {
   absl::Status Connect() {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
-    CR_RETURN_IF_ERROR(Checked(MPI_Comm_dup(MPI_COMM_WORLD, &all_)));
-    CR_RETURN_IF_ERROR(Checked(MPI_Comm_dup(MPI_COMM_WORLD, &agreement_)));
-    CR_RETURN_IF_ERROR(
-        Checked(MPI_Comm_split_type(all_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_dup(MPI_COMM_WORLD, &all_)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_dup(MPI_COMM_WORLD, &agreement_)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(
+        MPI_Comm_split_type(all_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_)));
+    tree_.emplace(all_, kTreeTag);
     MPI_Comm_rank(host_, &local_rank_);
     MPI_Comm_size(host_, &local_size_);
     if (local_size_ < size_) {
       const int colour = local_rank_ == 0 ? 0 : MPI_UNDEFINED;
-      CR_RETURN_IF_ERROR(Checked(MPI_Comm_split(all_, colour, rank_, &leaders_)));
+      CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_split(all_, colour, rank_, &leaders_)));
       if (local_rank_ == 0) MPI_Comm_size(leaders_, &host_count_);
-      CR_RETURN_IF_ERROR(Checked(MPI_Bcast(&host_count_, 1, MPI_INT, 0, host_)));
+      CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Bcast(&host_count_, 1, MPI_INT, 0, host_)));
     }
     CoreSet cores = AllowedCores();
-    CR_RETURN_IF_ERROR(
-        Checked(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, host_)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(
+        MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, host_)));
     host_cores_ = UsableCores(cores);
     return ShareWord();
   }
@@ -104,11 +87,11 @@ class MpiWorldImpl final : public MpiWorld {
     return WaitGently(barrier_, std::nullopt).status();
   }
 
-  absl::Status BeginBarrier() override { return Checked(MPI_Ibarrier(all_, &barrier_)); }
+  absl::Status BeginBarrier() override { return ExchangeStatus(MPI_Ibarrier(all_, &barrier_)); }
 
   absl::StatusOr<bool> BarrierFinished() override {
     int done = 0;
-    CR_RETURN_IF_ERROR(Checked(MPI_Test(&barrier_, &done, MPI_STATUS_IGNORE)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Test(&barrier_, &done, MPI_STATUS_IGNORE)));
     return done != 0;
   }
 
@@ -124,8 +107,8 @@ class MpiWorldImpl final : public MpiWorld {
     CR_RETURN_IF_ERROR(Barrier());
     const uint64_t own_size = bytes.size();
     std::vector<uint64_t> sizes(size_);
-    CR_RETURN_IF_ERROR(
-        Checked(MPI_Allgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, all_)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(
+        MPI_Allgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, all_)));
     std::vector<int> counts;
     std::vector<int> offsets;
     uint64_t total = 0;
@@ -136,8 +119,9 @@ class MpiWorldImpl final : public MpiWorld {
       total += size;
     }
     std::string joined(total, '\0');
-    CR_RETURN_IF_ERROR(Checked(MPI_Allgatherv(bytes.data(), counts[rank_], MPI_BYTE, joined.data(),
-                                              counts.data(), offsets.data(), MPI_BYTE, all_)));
+    CR_RETURN_IF_ERROR(
+        ExchangeStatus(MPI_Allgatherv(bytes.data(), counts[rank_], MPI_BYTE, joined.data(),
+                                      counts.data(), offsets.data(), MPI_BYTE, all_)));
     std::vector<std::string> gathered;
     for (int peer = 0; peer < size_; ++peer) {
       gathered.push_back(joined.substr(offsets[peer], counts[peer]));
@@ -149,7 +133,7 @@ class MpiWorldImpl final : public MpiWorld {
                                     std::optional<Nanos> patience) override {
     first_failed_ = own.ok() ? size_ : rank_;
     MPI_Request request = MPI_REQUEST_NULL;
-    CR_RETURN_IF_ERROR(Checked(
+    CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Iallreduce(MPI_IN_PLACE, &first_failed_, 1, MPI_INT, MPI_MIN, agreement_, &request)));
     CR_ASSIGN_OR_RETURN(const bool all_came, WaitGently(request, patience));
     if (!all_came) return std::nullopt;
@@ -159,14 +143,24 @@ class MpiWorldImpl final : public MpiWorld {
     return absl::Status(static_cast<absl::StatusCode>(error.front()), error.substr(1));
   }
 
+  absl::Status Gather(std::string_view bytes,
+                      absl::FunctionRef<void(std::string_view)> visit) override {
+    return tree_->Gather(bytes, visit);
+  }
+
+  absl::StatusOr<std::string> Scatter(
+      absl::FunctionRef<std::string(GlobalRank)> message_for) override {
+    return tree_->Scatter(message_for);
+  }
+
   absl::Status Max(std::span<int64_t> values) override {
-    return Checked(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()),
-                                 MPI_INT64_T, MPI_MAX, all_));
+    return ExchangeStatus(MPI_Allreduce(
+        MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX, all_));
   }
 
   absl::StatusOr<int64_t> HostSum(int64_t value) override {
     CR_RETURN_IF_ERROR(
-        Checked(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, host_)));
+        ExchangeStatus(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, host_)));
     return value;
   }
 
@@ -178,7 +172,7 @@ class MpiWorldImpl final : public MpiWorld {
     } else if (local_rank_ == 0) {
       CR_ASSIGN_OR_RETURN(offset, AskTheTime());
     }
-    CR_RETURN_IF_ERROR(Checked(MPI_Bcast(&offset, 1, MPI_INT64_T, 0, host_)));
+    CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Bcast(&offset, 1, MPI_INT64_T, 0, host_)));
     return Nanos(offset);
   }
 
@@ -210,15 +204,15 @@ class MpiWorldImpl final : public MpiWorld {
     std::vector<uint64_t> sent_sizes;
     for (const std::string_view bytes : to_each) sent_sizes.push_back(bytes.size());
     std::vector<uint64_t> sizes(size_);
-    CR_RETURN_IF_ERROR(Checked(
+    CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, all_)));
     std::vector<std::string> received(size_);
     std::vector<MPI_Request> requests;
     const auto post = [&](auto function, auto* data, size_t size, int peer) {
       for (size_t at = 0; at < size; at += kPieceBytes) {
         const int count = static_cast<int>(std::min(kPieceBytes, size - at));
-        CR_RETURN_IF_ERROR(
-            Checked(function(data + at, count, MPI_BYTE, peer, 0, all_, &requests.emplace_back())));
+        CR_RETURN_IF_ERROR(ExchangeStatus(function(data + at, count, MPI_BYTE, peer, kExchangeTag,
+                                                   all_, &requests.emplace_back())));
       }
       return absl::OkStatus();
     };
@@ -227,7 +221,7 @@ class MpiWorldImpl final : public MpiWorld {
       CR_RETURN_IF_ERROR(post(MPI_Irecv, received[peer].data(), sizes[peer], peer));
       CR_RETURN_IF_ERROR(post(MPI_Isend, to_each[peer].data(), sent_sizes[peer], peer));
     }
-    CR_RETURN_IF_ERROR(Checked(
+    CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE)));
     return received;
   }
@@ -236,9 +230,9 @@ class MpiWorldImpl final : public MpiWorld {
     for (int host = 1; host < host_count_; ++host) {
       for (int trip = 0; trip < kClockRoundTrips; ++trip) {
         CR_RETURN_IF_ERROR(
-            Checked(MPI_Recv(nullptr, 0, MPI_BYTE, host, 0, leaders_, MPI_STATUS_IGNORE)));
+            ExchangeStatus(MPI_Recv(nullptr, 0, MPI_BYTE, host, 0, leaders_, MPI_STATUS_IGNORE)));
         const int64_t now = NowInNanos();
-        CR_RETURN_IF_ERROR(Checked(MPI_Send(&now, 1, MPI_INT64_T, host, 0, leaders_)));
+        CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Send(&now, 1, MPI_INT64_T, host, 0, leaders_)));
       }
     }
     return absl::OkStatus();
@@ -250,8 +244,8 @@ class MpiWorldImpl final : public MpiWorld {
     for (int trip = 0; trip < kClockRoundTrips; ++trip) {
       int64_t theirs = 0;
       const int64_t asked = NowInNanos();
-      CR_RETURN_IF_ERROR(Checked(MPI_Sendrecv(nullptr, 0, MPI_BYTE, 0, 0, &theirs, 1, MPI_INT64_T,
-                                              0, 0, leaders_, MPI_STATUS_IGNORE)));
+      CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Sendrecv(
+          nullptr, 0, MPI_BYTE, 0, 0, &theirs, 1, MPI_INT64_T, 0, 0, leaders_, MPI_STATUS_IGNORE)));
       const int64_t round_trip = NowInNanos() - asked;
       if (round_trip < quickest) {
         quickest = round_trip;
@@ -274,37 +268,11 @@ class MpiWorldImpl final : public MpiWorld {
   MPI_Comm host_ = MPI_COMM_NULL;
   // The first rank of each host, where there are several hosts.
   MPI_Comm leaders_ = MPI_COMM_NULL;
+  std::optional<mpi::RankTree> tree_;
   MPI_Request barrier_ = MPI_REQUEST_NULL;
   // A member, because MPI may still write it after Agree has given up.
   int first_failed_ = 0;
 };
-
-template <typename T>
-struct Parameter {
-  T value;
-  bool is_default = true;
-};
-
-// Not through MPI_T, whose start loads every component again and so hides which are in use.
-template <typename T>
-std::optional<Parameter<T>> ReadParameter(const char* name) {
-  const auto find = reinterpret_cast<int (*)(const char*, int*)>(
-      dlsym(RTLD_DEFAULT, "mca_base_var_find_by_name"));
-  const auto get = reinterpret_cast<int (*)(int, const void*, int*, const char**)>(
-      dlsym(RTLD_DEFAULT, "mca_base_var_get_value"));
-  int index = 0;
-  const T* storage = nullptr;
-  int source = 0;
-  if (find == nullptr || get == nullptr || find(name, &index) != 0 ||
-      get(index, static_cast<void*>(&storage), &source, nullptr) != 0 || storage == nullptr) {
-    return std::nullopt;
-  }
-  return Parameter<T>{*storage, source == 0};
-}
-
-// A published text goes in pieces, each of which starts with one of these.
-constexpr char kMorePieces = '+';
-constexpr char kLastPiece = '.';
 
 }  // namespace
 
@@ -312,47 +280,12 @@ absl::StatusOr<std::unique_ptr<MpiWorld>> MpiWorld::Start(
     const std::function<void()>& before_connecting) {
   // Only this thread calls MPI. Asking for a thread level would turn on Open MPI's locks.
   CR_RETURN_IF_ERROR(MpiStatus(MPI_Init(nullptr, nullptr), "MPI_Init"));
-  CR_RETURN_IF_ERROR(Checked(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)));
-  CR_RETURN_IF_ERROR(Checked(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)));
+  CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)));
+  CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)));
   before_connecting();
   auto world = std::make_unique<MpiWorldImpl>();
   CR_RETURN_IF_ERROR(world->Connect());
   return std::unique_ptr<MpiWorld>(std::move(world));
-}
-
-std::optional<TcpTransport> ReadTcpTransport() {
-  const auto include = ReadParameter<const char*>("btl_tcp_if_include");
-  const auto exclude = ReadParameter<const char*>("btl_tcp_if_exclude");
-  const auto family = ReadParameter<int>("btl_tcp_disable_family");
-  // Other messaging layers, such as UCX, do not go through the transport even if it is loaded.
-  if (!include || !exclude || !ReadParameter<int>("pml_ob1_priority")) return std::nullopt;
-  return TcpTransport{.include = include->value != nullptr ? include->value : "",
-                      .exclude = exclude->value != nullptr ? exclude->value : "",
-                      .exclude_is_set = !exclude->is_default,
-                      .disabled_family = family ? family->value : 0};
-}
-
-bool PublishOutOfBand(const std::string& name, std::string_view text) {
-  for (int index = 0;; ++index) {
-    const std::string piece(text.substr(0, MPI_MAX_PORT_NAME - 2));
-    text.remove_prefix(piece.size());
-    const std::string marked = (text.empty() ? kLastPiece : kMorePieces) + piece;
-    const std::string key = fmt::format("{}.{}", name, index);
-    if (MPI_Publish_name(key.c_str(), MPI_INFO_NULL, marked.c_str()) != MPI_SUCCESS) return false;
-    if (text.empty()) return true;
-  }
-}
-
-std::optional<std::string> LookUpOutOfBand(const std::string& name) {
-  std::string text;
-  for (int index = 0;; ++index) {
-    std::array<char, MPI_MAX_PORT_NAME + 1> piece = {};
-    const std::string key = fmt::format("{}.{}", name, index);
-    if (MPI_Lookup_name(key.c_str(), MPI_INFO_NULL, piece.data()) != MPI_SUCCESS)
-      return std::nullopt;
-    text += &piece[1];
-    if (piece.front() != kMorePieces) return text;
-  }
 }
 
 }  // namespace commreplay

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "replay/backends/coordinator.h"
 
@@ -34,6 +35,13 @@ class MpiWorld : public Coordinator {
   virtual std::optional<absl::Status> Agree(const absl::Status& own,
                                             std::optional<Nanos> patience) = 0;
 
+  // Messages of any size to and from rank 0, which takes or makes them one at a time, by rising
+  // rank for Gather. The functions are called only there.
+  virtual absl::Status Gather(std::string_view bytes,
+                              absl::FunctionRef<void(std::string_view)> visit) = 0;
+  virtual absl::StatusOr<std::string> Scatter(
+      absl::FunctionRef<std::string(GlobalRank)> message_for) = 0;
+
   // Replaces each value with the largest that any rank has there.
   virtual absl::Status Max(std::span<int64_t> values) = 0;
   // Among the ranks of this host only.
@@ -46,27 +54,6 @@ class MpiWorld : public Coordinator {
   virtual absl::Status BeginBarrier() = 0;
   virtual absl::StatusOr<bool> BarrierFinished() = 0;
 };
-
-// The rest needs MPI_Init, but no connection between ranks.
-
-// Which interfaces Open MPI's TCP transport may use: its btl_tcp_ parameters, wherever they were
-// set.
-struct TcpTransport {
-  std::string include;
-  std::string exclude;
-  // Otherwise `exclude` is the default.
-  bool exclude_is_set = false;
-  // 4, 6 or 0.
-  int32_t disabled_family = 0;
-};
-
-// Absent unless the library is Open MPI, and has kept that transport.
-std::optional<TcpTransport> ReadTcpTransport();
-
-// The launcher's name service. `text` has no line feed or zero byte. Returns whether it was taken.
-bool PublishOutOfBand(const std::string& name, std::string_view text);
-// Nothing until all of it has been published.
-std::optional<std::string> LookUpOutOfBand(const std::string& name);
 
 }  // namespace commreplay
 
