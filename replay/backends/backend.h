@@ -60,7 +60,7 @@ class Backend {
   virtual absl::Status BeginPass(Clock::time_point origin, DataHooks* hooks) = 0;
 
   // Queues a node, without waiting for it or for those that it follows. `issued` is when the host
-  // reached it by the plan's reckoning: now, or earlier if a blocking call held the thread.
+  // reaches it by the plan's reckoning. That has passed, but on MPI may lie kMpiLeadTime ahead.
   virtual absl::Status Submit(int32_t node, Clock::time_point issued) = 0;
 
   // Moves queued work along, and reports asynchronous errors. The host calls it whenever idle.
@@ -69,9 +69,9 @@ class Backend {
   // No node finishes and Progress has nothing to do before this time, so the host may sleep.
   virtual Clock::time_point IdleUntil() const { return Clock::time_point::min(); }
 
-  // When a submitted node finished, or nothing if it has not. A back end that cannot tell the time
-  // yet gives the present. Asked only of calls, of nodes that a host node waits for, and of the
-  // last node of each lane.
+  // When a submitted node finished, or nothing if that is unknown; a delay's end may lie ahead. A
+  // back end that cannot tell the time yet gives the present. Asked only of calls, of nodes that a
+  // host node waits for, and of the last node of each lane.
   virtual absl::StatusOr<std::optional<Clock::time_point>> FinishedAt(int32_t node) = 0;
 
   // Writes times since the origin into `spans`, which is indexed by node: both ends of each call if

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "replay/backends/mpi/mpi_backend.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -58,7 +59,7 @@ absl::Status Executor::Play(Time origin) {
   for (const int32_t node : last_nodes_) {
     if (node != kNoIndex) CR_RETURN_IF_ERROR(WaitForNode(node));
   }
-  CR_RETURN_IF_ERROR(CatchUp());
+  CR_RETURN_IF_ERROR(WaitUntil(host_time_));
   board_.Reach(static_cast<int32_t>(plan_.nodes.size()));
   return absl::OkStatus();
 }
@@ -76,8 +77,9 @@ absl::Status Executor::PlayNode(int32_t index) {
 }
 
 absl::Status Executor::HandOver(int32_t index) {
-  if (known_time_ < host_time_) CR_RETURN_IF_ERROR(CatchUp());
   Backend* backend = lane_backends_[plan_.nodes[index].lane];
+  const Time due = backend == unmarked_ ? host_time_ : host_time_ - kMpiLeadTime;
+  if (known_time_ < due) CR_RETURN_IF_ERROR(WaitUntil(due));
   if (backend == unmarked_) CR_RETURN_IF_ERROR(MarkFinishedCallsIfDue());
   board_.Reach(index);
   board_.SetIssuing(backend == unmarked_);
@@ -91,7 +93,7 @@ absl::Status Executor::PlayHostNode(int32_t index) {
   for (const int32_t earlier : node.after) CR_RETURN_IF_ERROR(WaitForNode(earlier));
   spans_[index].start = host_time_ - origin_;
   if (node.action == PlanNode::Action::kBarrier) {
-    CR_RETURN_IF_ERROR(CatchUp());
+    CR_RETURN_IF_ERROR(WaitUntil(host_time_));
     board_.Reach(index);
     CR_RETURN_IF_ERROR(WaitForAllRanks());
   } else if (node.action == PlanNode::Action::kUntil) {
@@ -103,8 +105,8 @@ absl::Status Executor::PlayHostNode(int32_t index) {
   return absl::OkStatus();
 }
 
-absl::Status Executor::CatchUp() {
-  while ((known_time_ = Clock::now()) < host_time_) CR_RETURN_IF_ERROR(Idle(host_time_));
+absl::Status Executor::WaitUntil(Time time) {
+  while ((known_time_ = Clock::now()) < time) CR_RETURN_IF_ERROR(Idle(time));
   return absl::OkStatus();
 }
 
@@ -114,7 +116,6 @@ absl::Status Executor::WaitForNode(int32_t node) {
     CR_ASSIGN_OR_RETURN(const std::optional<Time> end, backend.FinishedAt(node));
     if (end) {
       host_time_ = std::max(host_time_, *end);
-      known_time_ = std::max(known_time_, *end);
       if (&backend == unmarked_) MarkFinishedThrough(node);
       return absl::OkStatus();
     }

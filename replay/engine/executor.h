@@ -22,7 +22,8 @@ class Executor {
     // By fabric; may be one and the same. Null for a fabric that has no lanes.
     Backend* device = nullptr;
     Backend* host = nullptr;
-    // The one, if any, that does not mark its own calls on the board.
+    // The GPU's, if any. Unlike MPI's, it neither marks its own calls on the board nor holds back
+    // a node that is submitted early.
     Backend* unmarked = nullptr;
     // If not, a pass has only the times of its steps.
     bool time_calls = true;
@@ -43,7 +44,7 @@ class Executor {
   absl::Status PlayNode(int32_t index);
   absl::Status PlayHostNode(int32_t index);
   absl::Status HandOver(int32_t index);
-  absl::Status CatchUp();
+  absl::Status WaitUntil(Clock::time_point time);
   absl::Status WaitForNode(int32_t node);
   absl::Status WaitForAllRanks();
   // Rests, but not beyond `deadline`, then moves the back ends along.

@@ -38,7 +38,7 @@ Nanos MeasureTimingFloor() {
 }
 
 // MPI has no streams and makes no progress by itself, so each lane is a queue that polling moves.
-// A delay ends at its planned time however late that is noticed, so lateness does not add up.
+// A delay is only arithmetic: it sets the time for which the next call waits.
 class MpiBackend final : public Backend {
  public:
   MpiBackend(MpiWorld& world, CallBoard& board, Elements count_limit)
@@ -58,7 +58,10 @@ class MpiBackend final : public Backend {
       Lane& lane = lanes_[node.lane];
       lane.nodes.push_back(index);
       if (node.action != PlanNode::Action::kCall) continue;
-      nodes_[index].turn = calls_started_[plan.calls[node.call].communicator]++;
+      const PlannedCall& call = plan.calls[node.call];
+      nodes_[index] = {.communicator = call.communicator,
+                       .turn = calls_started_[call.communicator]++,
+                       .blocking = call.blocking};
       const size_t transfers = prepared_->call(node.call).transfers.size();
       lane.requests.resize(std::max(lane.requests.size(), transfers), MPI_REQUEST_NULL);
     }
@@ -137,8 +140,11 @@ class MpiBackend final : public Backend {
     Time issued;
     Time start;
     Time end = kUnfinished;
-    // Of a call: how many calls of its communicator start before it.
+    // The rest is of a call, and spares a pass the cache misses of looking it up.
+    int32_t communicator = 0;
+    // How many calls of its communicator start before it.
     int32_t turn = 0;
+    bool blocking = false;
   };
 
   struct Lane {
@@ -161,31 +167,35 @@ class MpiBackend final : public Backend {
     Time ready = std::max(state.issued, lane.free_at);
     for (const int32_t earlier : node.after) ready = std::max(ready, nodes_[earlier].end);
     if (ready == kUnfinished) return MPI_SUCCESS;
-    if (node.action == PlanNode::Action::kCall) return StartCall(lane, node, state);
-
-    const Time end = node.action == PlanNode::Action::kUntil
-                         ? std::max(ready, origin_ + node.duration)
-                         : ready + node.duration;
-    if (end > now_) now_ = Clock::now();
-    if (end > now_) {
-      wake_at_ = std::min(wake_at_, end);
-    } else {
-      state.start = ready;
-      Finish(lane, state, end);
+    if (node.action == PlanNode::Action::kCall) {
+      return MayStart(state, ready) ? StartCall(lane, node, state, ready) : MPI_SUCCESS;
     }
+    state.start = ready;
+    Finish(lane, state,
+           node.action == PlanNode::Action::kUntil ? std::max(ready, origin_ + node.duration)
+                                                   : ready + node.duration);
     return MPI_SUCCESS;
   }
 
-  int StartCall(Lane& lane, const PlanNode& node, NodeState& state) {
-    const PlannedCall& planned = plan_->calls[node.call];
-    int32_t& started = calls_started_[planned.communicator];
-    if (started != state.turn) return MPI_SUCCESS;
-    ++started;
+  bool MayStart(const NodeState& call, Time ready) {
+    if (calls_started_[call.communicator] != call.turn) return false;
+    // No other call needs the thread while a blocking one waits for its time.
+    const Time due = call.blocking ? ready - kMpiLeadTime : ready;
+    if (due > now_) now_ = Clock::now();
+    if (due > now_) wake_at_ = std::min(wake_at_, due);
+    return due <= now_;
+  }
+
+  int StartCall(Lane& lane, const PlanNode& node, NodeState& state, Time ready) {
+    ++calls_started_[state.communicator];
     moved_ = true;
-    if (hooks_ != nullptr && planned.checked) FillBuffers(node.call);
+    if (hooks_ != nullptr && plan_->calls[node.call].checked) FillBuffers(node.call);
     const mpi::MpiCall& call = prepared_->call(node.call);
-    state.start = Clock::now();
-    if (!planned.blocking) {
+    prepared_->Prefetch(node.call + 1);
+    do {
+      state.start = Clock::now();
+    } while (state.start < ready);
+    if (!state.blocking) {
       lane.in_flight = true;
       return call.Start(lane.requests.data());
     }
