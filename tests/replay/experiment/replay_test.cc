@@ -311,6 +311,27 @@ TEST_P(MpiReplayTest, DelaysDoNotDrift) {
   EXPECT_EQ(LastPass(0).steps[0].end, 10ms);
 }
 
+// Some of the gaps are shorter than the time by which nodes are handed over early.
+TEST_P(MpiReplayTest, NoCallStartsBeforeItsGapHasEnded) {
+  TestJob job(1);
+  job.AddCollectives({{}});
+  std::vector<Nanos> gaps;
+  for (const bool blocking : {true, false}) {
+    job.set_blocking(blocking);
+    for (const Nanos gap : {2us, 4us, 30us}) {
+      job.AddNode(0, {.lane = TestJob::kLane, .duration = gap});
+      job.AddCollectives({{}});
+      job.AddNode(0, {.duration = gap, .after = {job.LastNode(0)}});
+      job.AddCollectives({{}});
+      gaps.insert(gaps.end(), 2, gap);
+    }
+  }
+  ASSERT_NO_FATAL_FAILURE(RunVerified(job));
+  const std::vector<TimeSpan>& calls = LastPass(0).calls;
+  EXPECT_GE(calls[0].start, 0ns);
+  for (size_t i = 0; i < gaps.size(); ++i) EXPECT_GE(calls[i + 1].start - calls[i].end, gaps[i]);
+}
+
 TEST_P(MpiReplayTest, APlannedDelayLongerThanTheTimeoutIsNoHang) {
   TestJob job(2);
   job.AddNode(1, {.lane = TestJob::kLane, .duration = 2500ms});

@@ -21,14 +21,17 @@ def free_port() -> int:
 
 def python_ranks(bench: Workbench, param: Param, *arguments: object) -> Usage:
     env = {"PYTHONPATH": str(param.checkout), "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    # Its log goes to standard error.
-    return mpirun(bench, "--merge-stderr-to-stdout", param.python, *arguments, env=env)
+    # Its figures are in its log, on standard error.
+    merged = ("sh", "-c", 'exec "$@" 2>&1', "sh")
+    return mpirun(bench, *merged, param.python, *arguments, env=env)
 
 
 def replay(bench: Workbench, param: Param, trace: Path) -> Usage:
+    """One pass to warm up, and one timed."""
     program = ("-m", "et_replay.tools.comm_replay", "--backend", "gloo", "--device", "cpu")
     meeting = ("--master-ip", LOOPBACK, "--master-port", free_port())
-    usage = python_ranks(bench, param, *program, *meeting, "--trace-path", trace)
+    passes = ("--warmup-iter", 1, "--num-replays", 1)
+    usage = python_ranks(bench, param, *program, *meeting, *passes, "--trace-path", trace)
     # It also ends well when it has replayed nothing.
     if not re.search(r"Replayed [1-9]\d* all_reduce", usage.output):
         raise BenchmarkFailed(f"PARAM replayed no all-reduce:\n{usage.output[-2000:]}")
