@@ -1,7 +1,7 @@
 // Measures what tools/gpu-check holds commreplay against, and prints a name and a value a line.
 //
 //   gpu_probe facts
-//   gpu_probe delays MICROSECONDS...
+//   gpu_probe delays|graph-delays MICROSECONDS...
 //   mpirun gpu_probe loop LIBRARY CALLS BYTES...
 
 #include <dlfcn.h>
@@ -20,6 +20,7 @@
 #include "replay/backends/backend.h"
 #include "replay/backends/mpi/mpi_world.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
+#include "replay/backends/nccl/runtime/gap_delay.h"
 #include "replay/backends/nccl/runtime/gpu.h"
 #include "trace_schema/model/status.h"
 
@@ -27,6 +28,7 @@ namespace commreplay {
 namespace {
 
 constexpr int kRepeats = 9;
+constexpr int64_t kRowMicros = 10'000;
 
 absl::Status PrintFacts() {
   CR_ASSIGN_OR_RETURN(const auto gpu, OpenGpu(GpuVendor::kNvidia, 0));
@@ -36,25 +38,24 @@ absl::Status PrintFacts() {
   return absl::OkStatus();
 }
 
-// Timed by events, whose clock is not the one that the kernel spins on.
-absl::Status PrintDelays(std::span<const int64_t> lengths_us) {
-  constexpr Nanos kHeadStart = std::chrono::microseconds(200);
+// The mean length of a row of gaps, so that what lies between them counts. Timed by events, whose
+// clock is not the one that the kernel spins on.
+absl::Status PrintDelays(std::span<const int64_t> lengths_us, bool in_graph) {
   CR_ASSIGN_OR_RETURN(const auto gpu, OpenGpu(GpuVendor::kNvidia, 0));
-  CR_ASSIGN_OR_RETURN(const GpuStream stream, gpu->CreateStream());
-  CR_ASSIGN_OR_RETURN(const GpuEvent before, gpu->CreateEvent(EventUse::kTiming));
-  CR_ASSIGN_OR_RETURN(const GpuEvent after, gpu->CreateEvent(EventUse::kTiming));
+  CR_ASSIGN_OR_RETURN(GpuClock clock, GpuClock::Create(*gpu));
+  GapDelay delay(*gpu);
+  CR_RETURN_IF_ERROR(delay.Calibrate(clock, in_graph));
   for (const int64_t length : lengths_us) {
-    std::vector<double> samples;
-    for (int repeat = 0; repeat < kRepeats; ++repeat) {
-      // The host queues the rest meanwhile, so that its launches are not timed.
-      CR_RETURN_IF_ERROR(gpu->Delay(kHeadStart, stream));
-      CR_RETURN_IF_ERROR(gpu->Record(before, stream));
-      CR_RETURN_IF_ERROR(gpu->Delay(std::chrono::microseconds(length), stream));
-      CR_RETURN_IF_ERROR(RecordAndAwait(*gpu, after, stream));
-      CR_ASSIGN_OR_RETURN(const Nanos time, gpu->TimeBetween(before, after));
-      samples.push_back(ToMicros(time));
-    }
-    fmt::print("{} {}\n", length, Median(samples).value());
+    const int64_t gaps = std::clamp<int64_t>(kRowMicros / std::max<int64_t>(length, 1), 1, 200);
+    const auto queue_row = [&](GpuStream stream) {
+      for (int64_t gap = 0; gap < gaps; ++gap) {
+        CR_RETURN_IF_ERROR(delay.Queue(std::chrono::microseconds(length), stream));
+      }
+      return absl::OkStatus();
+    };
+    CR_ASSIGN_OR_RETURN(const Nanos row, in_graph ? clock.MeasureInGraph(kRepeats, queue_row)
+                                                  : clock.Measure(kRepeats, queue_row));
+    fmt::print("{} {}\n", length, ToMicros(row) / static_cast<double>(gaps));
   }
   return absl::OkStatus();
 }
@@ -160,7 +161,9 @@ std::vector<int64_t> Numbers(std::span<const std::string> words) {
 void Run(std::span<const std::string> words) {
   const std::string mode = words.empty() ? "" : words.front();
   if (mode == "facts") return ExitIfFailed(PrintFacts());
-  if (mode == "delays") return ExitIfFailed(PrintDelays(Numbers(words.subspan(1))));
+  if (mode == "delays" || mode == "graph-delays") {
+    return ExitIfFailed(PrintDelays(Numbers(words.subspan(1)), mode != "delays"));
+  }
   if (mode != "loop" || words.size() < 4) {
     return ExitIfFailed(InputError("expected facts, delays US... or loop LIBRARY CALLS BYTES..."));
   }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .host import Host, Skipped, require
 
 # A figure may be off by the larger of a number of microseconds and a fraction.
-DELAY_TOLERANCE = (3.0, 0.02)
+DELAY_TOLERANCE = (1.0, 0.02)
 OVERHEAD_TOLERANCE = (2.0, 0.10)
 
 
@@ -35,11 +35,11 @@ def _why_meaningless(host: Host, ranks: int) -> str:
 
 def delay_kernel(host: Host) -> str:
     lengths = (10, 1000) if host.quick else (10, 100, 1000, 10_000, 100_000)
-    times = host.probe("delays", 0, *lengths)
-    empty = float(times["0"])
-    pairs = {f"{us} us": (float(times[str(us)]) - empty, float(us)) for us in lengths}
-    figures = judge(pairs, DELAY_TOLERANCE, _why_meaningless(host, ranks=1))
-    return f"{figures}; an empty one takes {empty:.1f} us more"
+    pairs = {}
+    for mode, where in (("delays", ""), ("graph-delays", " in a graph")):
+        times = host.probe(mode, *lengths)
+        pairs |= {f"{us} us{where}": (float(times[str(us)]), float(us)) for us in lengths}
+    return judge(pairs, DELAY_TOLERANCE, _why_meaningless(host, ranks=1))
 
 
 def overhead(host: Host) -> str:

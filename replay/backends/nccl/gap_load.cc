@@ -74,9 +74,10 @@ absl::StatusOr<GapLoad> GapLoad::Calibrate(Gpu& gpu, Coordinator& coordinator, N
   return load;
 }
 
+bool GapLoad::Fills(Nanos duration) const { return RoundsIn(duration) >= kFewestRounds; }
+
 absl::Status GapLoad::Queue(Nanos duration, GpuStream stream) {
-  const int64_t rounds = RoundsIn(duration);
-  return rounds < kFewestRounds ? gpu_->Delay(duration, stream) : QueueRounds(rounds, stream);
+  return QueueRounds(RoundsIn(duration), stream);
 }
 
 absl::Status GapLoad::CalibrateAlone() {

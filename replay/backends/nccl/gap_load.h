@@ -20,7 +20,8 @@ class GapLoad {
   // All ranks call it together, before they communicate. Those that share a GPU take turns.
   static absl::StatusOr<GapLoad> Calibrate(Gpu& gpu, Coordinator& coordinator, Notes& notes);
 
-  // A gap too short for a load is a delay.
+  // False for a gap too short for a load.
+  bool Fills(Nanos duration) const;
   absl::Status Queue(Nanos duration, GpuStream stream);
 
  private:

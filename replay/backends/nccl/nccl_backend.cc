@@ -51,6 +51,7 @@ class NcclBackend final : public Backend {
     queue_.emplace(*gpu_, plan, fabrics_, options_, calls_, *timer_, load);
     CR_RETURN_IF_ERROR(calls_.Prepare(plan, fabrics, notes, [&] { return PrepareAlone(notes); }));
     CR_RETURN_IF_ERROR(timer_->Start(calls_.Info()));
+    CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, queue_->CalibrateDelays(*clock_)).status());
     if (!options_.cuda_graph) return absl::OkStatus();
     NoteHostGaps(notes);
     return PoolOutcomes(coordinator_, Capture(graphs_, nullptr)).status();

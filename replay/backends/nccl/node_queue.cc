@@ -1,5 +1,7 @@
 #include "replay/backends/nccl/node_queue.h"
 
+#include <algorithm>
+
 #include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
@@ -15,8 +17,8 @@ absl::Status NodeQueue::CreateStreams(Notes& notes) {
   }
   streams_.resize(plan_.lanes.size());
   int count = 0;
-  for (size_t lane = 0; lane < streams_.size(); ++lane) {
-    if (lane == kHostLane ? !options_.cuda_graph : !IsAmong(plan_.lanes[lane], fabrics_)) continue;
+  for (int32_t lane = 0; lane < std::ssize(streams_); ++lane) {
+    if (!HasStream(lane)) continue;
     CR_ASSIGN_OR_RETURN(streams_[lane],
                         high[lane] ? gpu_.CreateHighPriorityStream() : gpu_.CreateStream());
     ++count;
@@ -53,6 +55,18 @@ absl::Status NodeQueue::CreateEvents() {
   return absl::OkStatus();
 }
 
+absl::Status NodeQueue::CalibrateDelays(GpuClock& clock) {
+  const bool has_delays = std::ranges::any_of(plan_.nodes, [&](const PlanNode& node) {
+    return node.action == PlanNode::Action::kDelay && node.duration > Nanos(0) &&
+           HasStream(node.lane);
+  });
+  return has_delays ? delay_.Calibrate(clock, options_.cuda_graph) : absl::OkStatus();
+}
+
+bool NodeQueue::HasStream(int32_t lane) const {
+  return lane == kHostLane ? options_.cuda_graph : IsAmong(plan_.lanes[lane], fabrics_);
+}
+
 absl::Status NodeQueue::Queue(int32_t index, int32_t first, DataStaging* staging) {
   const PlanNode& node = plan_.nodes[index];
   const NodeEvents& events = events_[index];
@@ -81,10 +95,10 @@ absl::Status NodeQueue::QueueWork(const PlanNode& node, GpuStream stream) {
     return issued;
   }
   if (node.action == PlanNode::Action::kUntil) return gpu_.DelayUntil(node.duration, stream);
-  if (node.duration <= Nanos(0)) return absl::OkStatus();
   // What a CPU did puts no load on the GPU.
-  const bool loads = load_ && plan_.lanes[node.lane] == Fabric::kDevice;
-  return loads ? load_->Queue(node.duration, stream) : gpu_.Delay(node.duration, stream);
+  const bool loads =
+      load_ && plan_.lanes[node.lane] == Fabric::kDevice && load_->Fills(node.duration);
+  return loads ? load_->Queue(node.duration, stream) : delay_.Queue(node.duration, stream);
 }
 
 absl::Status NodeQueue::Follow(int32_t earlier, int32_t first, GpuStream stream) {

@@ -12,6 +12,7 @@
 #include "replay/backends/nccl/data_staging.h"
 #include "replay/backends/nccl/gap_load.h"
 #include "replay/backends/nccl/node_events.h"
+#include "replay/backends/nccl/runtime/gap_delay.h"
 
 namespace commreplay {
 
@@ -28,11 +29,14 @@ class NodeQueue {
         options_(options),
         calls_(calls),
         timer_(timer),
+        delay_(gpu),
         load_(load) {}
 
   absl::Status CreateStreams(Notes& notes);
   // Again whenever the timer changes its mind.
   absl::Status CreateEvents();
+  // After the timer has started, and before any capture.
+  absl::Status CalibrateDelays(GpuClock& clock);
 
   // By lane, and by node.
   std::span<const GpuStream> streams() const { return streams_; }
@@ -43,6 +47,7 @@ class NodeQueue {
   absl::Status Queue(int32_t index, int32_t first, DataStaging* staging);
 
  private:
+  bool HasStream(int32_t lane) const;
   absl::Status QueueWork(const PlanNode& node, GpuStream stream);
   absl::Status Follow(int32_t earlier, int32_t first, GpuStream stream);
   absl::Status Stamp(const std::optional<GpuEvent>& event, GpuStream stream);
@@ -53,6 +58,7 @@ class NodeQueue {
   const GpuOptions& options_;
   const ConnectedPlan& calls_;
   const CallTimer& timer_;
+  GapDelay delay_;
   std::optional<GapLoad> load_;
   std::vector<GpuStream> streams_;
   std::vector<NodeEvents> events_;

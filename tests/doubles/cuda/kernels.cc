@@ -13,6 +13,9 @@ using std::chrono::nanoseconds;
 // What one multiprocessor needs for one tile of a load.
 constexpr nanoseconds kTileTime(1500);
 
+// What a stream spends on a delay besides its length.
+constexpr std::chrono::microseconds kDelayExcess(5);
+
 int64_t Parameter(void** parameters, int index) {
   return *static_cast<int64_t*>(parameters[index]);
 }
@@ -50,8 +53,8 @@ Work KernelWork(const std::string& name, unsigned blocks, unsigned threads, void
   if (name == "move_mark") return Kernel(what, {access}, [=] { *mark += nanos; });
   if (name != "delay") Violation("the double does not know {}", what);
   return Kernel(what, {access}, [=] {
-    if (mark == nullptr) Device::Get().AddModelledTime(what, nanos);
-    std::this_thread::sleep_until((mark != nullptr ? *mark : Clock::now()) + nanos);
+    if (mark == nullptr) Device::Get().AddModelledTime(what, nanos + kDelayExcess);
+    std::this_thread::sleep_until((mark != nullptr ? *mark : Clock::now() + kDelayExcess) + nanos);
   });
 }
 

@@ -42,6 +42,16 @@ absl::StatusOr<Nanos> GpuClock::Measure(int tries,
   return samples[samples.size() / 2];
 }
 
+absl::StatusOr<Nanos> GpuClock::MeasureInGraph(
+    int tries, absl::FunctionRef<absl::Status(GpuStream)> queue_work) {
+  CR_ASSIGN_OR_RETURN(const GpuGraph graph,
+                      gpu_->Capture(stream_, [&] { return queue_work(stream_); }));
+  absl::StatusOr<Nanos> time =
+      Measure(tries, [&](GpuStream stream) { return gpu_->LaunchGraph(graph, stream); });
+  gpu_->DestroyGraph(graph);
+  return time;
+}
+
 absl::StatusOr<Nanos> GpuClock::MeasureFloor() {
   return Measure(15, [&](GpuStream stream) { return gpu_->Delay(Nanos(0), stream); });
 }

@@ -24,6 +24,10 @@ class GpuClock {
   // The median, over `tries`, of what two events read around the work.
   absl::StatusOr<Nanos> Measure(int tries, absl::FunctionRef<absl::Status(GpuStream)> queue_work);
 
+  // Likewise, for the work captured in a graph.
+  absl::StatusOr<Nanos> MeasureInGraph(int tries,
+                                       absl::FunctionRef<absl::Status(GpuStream)> queue_work);
+
   // What two events read around a kernel that does nothing.
   absl::StatusOr<Nanos> MeasureFloor();
 

@@ -98,6 +98,20 @@ TEST(Passes, AGraphKeepsTheHostsGapsAndWaitsAndTheTimestamps) {
   });
 }
 
+TEST(Passes, WhatAKernelCostsComesOutOfItsGap) {
+  for (const bool graph : {false, true}) {
+    OnRanks(1, {.cuda_graph = graph}, [](ScriptedRank& r) {
+      r.Wait(Action::kDelay, Nanos(100));
+      for (int gap = 0; gap < 100; ++gap) r.Wait(Action::kDelay, std::chrono::microseconds(10));
+      CR_ASSERT_OK(r.Prepare());
+      const doubles::Tally before = TallyOf("kernel delay");
+      CR_ASSERT_OK(r.RunPass());
+      EXPECT_EQ(TallyOf("kernel delay").runs - before.runs, 100);
+      EXPECT_EQ(TallyOf("kernel delay").modelled - before.modelled, milliseconds(1));
+    });
+  }
+}
+
 TEST(Passes, WhatCannotBeCapturedIsRefusedOnAllRanks) {
   const auto refused = [](const char* words, bool cpu_lane) {
     return [=](ScriptedRank& r) {
@@ -233,6 +247,8 @@ class Cupti : public testing::Test {
 };
 
 TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
+  // Three rows of 64 delays, each after a head start.
+  constexpr int kCalibratingKernels = 3 * 65;
   const auto script = [](ScriptedRank& r) {
     r.Wait(Action::kDelay, milliseconds(5));
     const int32_t late = Sum(r);
@@ -242,8 +258,8 @@ TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
     CR_ASSERT_OK(r.RunPass());
     CR_ASSERT_OK(r.RunPass());
     // Each pass launches three kernels, after the one that primes CUPTI.
-    EXPECT_EQ(Length(r.spans[late]), Nanos(7));
-    EXPECT_EQ(Length(r.spans[early]), Nanos(8));
+    EXPECT_EQ(Length(r.spans[late]), Nanos(kCalibratingKernels + 7));
+    EXPECT_EQ(Length(r.spans[early]), Nanos(kCalibratingKernels + 8));
     EXPECT_GE(r.spans[late].start, milliseconds(4));
     EXPECT_GE(r.spans[empty].start, milliseconds(4));
     EXPECT_EQ(r.backend->Info().call_timer, "cupti");

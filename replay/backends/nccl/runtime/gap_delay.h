@@ -1,0 +1,31 @@
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_GAP_DELAY_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_GAP_DELAY_H_
+
+#include "absl/status/statusor.h"
+#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/nccl/runtime/gpu_clock.h"
+
+namespace commreplay {
+
+// Fills gaps with the delay kernel. A stream also spends time between two kernels, which would add
+// up over a step, so each delay is asked for that much less.
+class GapDelay {
+ public:
+  // Beyond this, the measurement shows a GPU that others use, and not the cost of a kernel.
+  static constexpr std::chrono::microseconds kLargestAllowance{5};
+
+  explicit GapDelay(Gpu& gpu) : gpu_(&gpu) {}
+
+  // Needs an idle GPU. Kernels follow each other sooner in a graph, and later under a profiler.
+  absl::Status Calibrate(GpuClock& clock, bool in_graph);
+
+  absl::Status Queue(Nanos duration, GpuStream stream) const;
+
+ private:
+  Gpu* gpu_;
+  Nanos allowance_{0};
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_RUNTIME_GAP_DELAY_H_
