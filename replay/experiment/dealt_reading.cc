@@ -4,7 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "replay/experiment/file_dealing.h"
+#include "replay/experiment/dealt_files.h"
+#include "replay/experiment/reading_messages.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/link/link.h"
@@ -17,158 +18,154 @@ namespace {
 // Each phase ends in an agreement, so that no rank leaves while others wait for it.
 class DealtReader {
  public:
-  DealtReader(JoinedJob& job, std::span<const std::string> paths, const ReadOptions& options)
+  DealtReader(JoinedJob& job, std::span<const std::string> paths)
       : job_(job),
         paths_(paths),
-        options_(options),
         own_(job.coordinator().rank().value()),
         size_(job.coordinator().world_size()) {}
 
-  absl::StatusOr<Workload> Load() && {
-    using Phase = absl::Status (DealtReader::*)();
-    for (const Phase phase : {&DealtReader::Deal, &DealtReader::Read, &DealtReader::Assign,
-                              &DealtReader::BuildOwned, &DealtReader::LinkOnRankZero}) {
-      CR_RETURN_IF_ERROR(job_.Agree((this->*phase)()));
-    }
+  absl::StatusOr<Workload> Load(const ReadOptions& options) && {
+    CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, DealFilesTogether(job_, paths_));
+    CR_RETURN_IF_ERROR(WorkOnOwnFiles(job_, "reading its files", [&]() -> absl::Status {
+      CR_ASSIGN_OR_RETURN(read_, ReadFiles(files, options, notes_));
+      return absl::OkStatus();
+    }));
+    CR_RETURN_IF_ERROR(job_.Agree(Assign()));
+    CR_RETURN_IF_ERROR(job_.Agree(SendRecordsToOwners()));
+    CR_RETURN_IF_ERROR(job_.Agree(BuildOwned()));
+    CR_RETURN_IF_ERROR(job_.Agree(GatherGraphs()));
+    CR_RETURN_IF_ERROR(job_.Agree(LinkOnRankZero()));
     return std::move(workload_);
   }
 
  private:
-  absl::StatusOr<std::vector<std::string>> GatherOnRankZero(std::string bytes) {
-    std::vector<std::string> to_each(size_);
-    to_each.front() = std::move(bytes);
-    CR_ASSIGN_OR_RETURN(auto received, job_.coordinator().Exchange(to_each));
-    if (own_ != 0) received.clear();
-    return received;
-  }
-
-  absl::Status Deal() {
-    CR_ASSIGN_OR_RETURN(const auto lists, GatherOnRankZero(Encode(ListVisibleFiles(paths_))));
-    hands_.resize(size_);
-    if (own_ != 0) return absl::OkStatus();
-    std::vector<VisibleFiles> by_rank;
-    for (const std::string& list : lists) {
-      CR_ASSIGN_OR_RETURN(by_rank.emplace_back(), DecodeVisibleFiles(list));
-    }
-    CR_ASSIGN_OR_RETURN(const std::vector<VisibleFiles> dealt, DealFiles(by_rank));
-    std::ranges::transform(dealt, hands_.begin(), [](const auto& hand) { return Encode(hand); });
-    return absl::OkStatus();
-  }
-
-  absl::Status Read() {
-    CR_ASSIGN_OR_RETURN(const auto from_each, job_.coordinator().Exchange(hands_));
-    CR_ASSIGN_OR_RETURN(const VisibleFiles hand, DecodeVisibleFiles(from_each.front()));
-    CR_ASSIGN_OR_RETURN(records_, ReadFiles(hand.files, options_, notes_));
-    return absl::OkStatus();
-  }
+  // Where a record is: `read_[index]` on the rank `reader`.
+  struct Origin {
+    int reader = 0;
+    size_t index = 0;
+  };
 
   absl::Status Assign() {
     std::vector<FileSummary> own;
-    for (const FileRecord& record : records_) own.push_back(record.summary);
+    for (const FileRecord& record : read_) own.push_back(record.summary);
     CR_ASSIGN_OR_RETURN(const auto of_each, job_.coordinator().AllGather(Encode(own)));
-    std::vector<FileSummary> all;
-    for (const std::string& bytes : of_each) {
-      CR_ASSIGN_OR_RETURN(const std::vector<FileSummary> some, DecodeFileSummaries(bytes));
-      all.insert(all.end(), some.begin(), some.end());
-      reader_of_file_.resize(all.size(), static_cast<int>(&bytes - of_each.data()));
+    // By name, so that nothing depends on how the files were dealt.
+    std::multimap<std::string, std::pair<FileSummary, Origin>> by_name;
+    for (int reader = 0; reader < size_; ++reader) {
+      CR_ASSIGN_OR_RETURN(const auto some, DecodeFileSummaries(of_each[reader]));
+      for (size_t index = 0; index < some.size(); ++index) {
+        by_name.emplace(some[index].source, std::pair(some[index], Origin{reader, index}));
+      }
     }
-    CR_ASSIGN_OR_RETURN(layout_, AssignRanks(all, paths_, notes_));
+    std::vector<FileSummary> all;
+    for (auto& [name, file] : by_name) {
+      all.push_back(std::move(file.first));
+      origins_.push_back(file.second);
+    }
+    // All ranks make the same notes here, and rank 0 needs them once.
+    Notes repeated = notes_;
+    CR_ASSIGN_OR_RETURN(layout_, AssignRanks(all, paths_, own_ == 0 ? notes_ : repeated));
     return absl::OkStatus();
   }
 
   int OwnerOf(const RankFiles& rank) const { return rank.rank.value() % size_; }
 
-  // The files that `owner` needs, by rising index.
-  std::vector<size_t> FilesFor(int owner) const {
-    std::vector<size_t> files = layout_.group_tables;
+  // The files that each rank needs.
+  std::vector<std::vector<size_t>> FilesByOwner() const {
+    std::vector<std::vector<size_t>> files(size_, layout_.group_tables);
     for (const RankFiles& rank : layout_.ranks) {
-      if (OwnerOf(rank) == owner) files.insert(files.end(), rank.files.begin(), rank.files.end());
+      std::ranges::copy(rank.files, std::back_inserter(files[OwnerOf(rank)]));
     }
-    if (layout_.workload && owner == 0) files.push_back(*layout_.workload);
-    std::ranges::sort(files);
+    if (layout_.workload) files.front().push_back(*layout_.workload);
     return files;
   }
 
-  absl::StatusOr<std::map<size_t, FileRecord>> ExchangeRecords() {
-    const size_t first_own =
-        std::ranges::lower_bound(reader_of_file_, own_) - reader_of_file_.begin();
-    std::vector<std::string> to_each;
+  absl::Status SendRecordsToOwners() {
+    const std::vector<std::vector<size_t>> needed = FilesByOwner();
+    std::vector<std::string> messages(size_);
     for (int owner = 0; owner < size_; ++owner) {
+      if (owner == own_) continue;
       Parcel parcel;
-      for (const size_t file : FilesFor(owner)) {
-        if (reader_of_file_[file] == own_)
-          parcel.items.push_back(Encode(records_[file - first_own]));
+      for (const size_t file : needed[owner]) {
+        const Origin origin = origins_[file];
+        if (origin.reader == own_) parcel.items.push_back(Encode(read_[origin.index]));
       }
-      to_each.push_back(Encode(parcel));
+      // An empty message needs no connection.
+      if (!parcel.items.empty()) messages[owner] = Pack(parcel);
     }
-    records_.clear();
-    CR_ASSIGN_OR_RETURN(const auto from_each, job_.coordinator().Exchange(to_each));
-    // Files are numbered by reader, so they arrive by rising index.
-    const std::vector<size_t> expected = FilesFor(own_);
-    std::map<size_t, FileRecord> received;
-    for (const std::string& bytes : from_each) {
-      CR_ASSIGN_OR_RETURN(const Parcel parcel, DecodeParcel(bytes));
-      for (const std::string& item : parcel.items) {
-        CR_ASSIGN_OR_RETURN(FileRecord record, DecodeFileRecord(item));
-        received.emplace(expected.at(received.size()), std::move(record));
+    std::map<int, std::vector<size_t>> expected;
+    for (const size_t file : needed[own_]) {
+      if (const Origin origin = origins_[file]; origin.reader == own_) {
+        owned_records_.emplace(file, std::move(read_[origin.index]));
+      } else {
+        expected[origin.reader].push_back(file);
       }
     }
-    return received;
-  }
-
-  absl::Status BuildOwned() {
-    CR_ASSIGN_OR_RETURN(auto records, ExchangeRecords());
-    if (layout_.workload && own_ == 0) {
-      CR_ASSIGN_OR_RETURN(workload_, OpenWorkloadFile(records.at(*layout_.workload)));
-    }
-    const auto take = [&](const std::vector<size_t>& files) {
-      std::vector<FileRecord> taken;
-      for (const size_t file : files) taken.push_back(std::move(records.at(file)));
-      return taken;
-    };
-    const std::vector<FileRecord> group_tables = take(layout_.group_tables);
-    for (const RankFiles& rank : layout_.ranks) {
-      if (OwnerOf(rank) != own_) continue;
-      CR_ASSIGN_OR_RETURN(RankRecord record,
-                          JoinRank(rank.rank, layout_.world_size, take(rank.files), group_tables));
-      CR_ASSIGN_OR_RETURN(owned_.emplace_back(), BuildUnlinkedRank(std::move(record)));
+    read_.clear();
+    CR_ASSIGN_OR_RETURN(messages, job_.coordinator().Exchange(messages));
+    for (const auto& [reader, files] : expected) {
+      CR_ASSIGN_OR_RETURN(const Parcel parcel, Unpack<Parcel>(std::exchange(messages[reader], {})));
+      for (size_t i = 0; i < files.size(); ++i) {
+        CR_ASSIGN_OR_RETURN(owned_records_[files[i]], DecodeFileRecord(parcel.items.at(i)));
+      }
     }
     return absl::OkStatus();
   }
 
-  absl::Status LinkOnRankZero() {
-    CR_ASSIGN_OR_RETURN(const auto parcels,
-                        GatherOnRankZero(Encode(Parcel{{EncodeUnlinkedRanks(owned_)}, notes_})));
-    if (own_ != 0) return absl::OkStatus();
-    std::vector<UnlinkedRank> all;
-    for (const std::string& bytes : parcels) {
-      CR_ASSIGN_OR_RETURN(const Parcel parcel, DecodeParcel(bytes));
-      CR_ASSIGN_OR_RETURN(auto ranks, DecodeUnlinkedRanks(parcel.items.front()));
-      std::ranges::move(ranks, std::back_inserter(all));
-      AddNotes(notes_, parcel.notes);
+  std::vector<FileRecord> Take(const std::vector<size_t>& files) {
+    std::vector<FileRecord> taken;
+    for (const size_t file : files) taken.push_back(std::move(owned_records_.at(file)));
+    return taken;
+  }
+
+  absl::Status BuildOwned() {
+    if (layout_.workload && own_ == 0) {
+      CR_ASSIGN_OR_RETURN(workload_, OpenWorkloadFile(Take({*layout_.workload}).front()));
     }
+    const std::vector<FileRecord> group_tables = Take(layout_.group_tables);
+    for (const RankFiles& rank : layout_.ranks) {
+      if (OwnerOf(rank) != own_) continue;
+      CR_ASSIGN_OR_RETURN(RankRecord record,
+                          JoinRank(rank.rank, layout_.world_size, Take(rank.files), group_tables));
+      CR_ASSIGN_OR_RETURN(graphs_.emplace_back(), BuildUnlinkedRank(std::move(record)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status GatherGraphs() {
+    const std::string own = Pack(Parcel{{EncodeUnlinkedRanks(std::exchange(graphs_, {}))}, notes_});
+    return job_.Gather(own, [&](std::string_view bytes) -> absl::Status {
+      CR_ASSIGN_OR_RETURN(const Parcel parcel, Unpack<Parcel>(bytes));
+      CR_ASSIGN_OR_RETURN(auto graphs, DecodeUnlinkedRanks(parcel.items.front()));
+      std::ranges::move(graphs, std::back_inserter(graphs_));
+      AddNotes(notes_, parcel.notes);
+      return absl::OkStatus();
+    });
+  }
+
+  absl::Status LinkOnRankZero() {
+    if (own_ != 0) return absl::OkStatus();
     if (layout_.workload) {
       AddNotes(workload_.notes, notes_);
       return absl::OkStatus();
     }
-    CR_ASSIGN_OR_RETURN(workload_, Link(std::move(all), std::move(notes_)));
+    CR_ASSIGN_OR_RETURN(workload_, Link(std::move(graphs_), std::move(notes_)));
     return absl::OkStatus();
   }
 
   JoinedJob& job_;
   const std::span<const std::string> paths_;
-  const ReadOptions& options_;
   const int own_;
   const int size_;
 
   Notes notes_;
-  // On rank 0, each rank's files, encoded.
-  std::vector<std::string> hands_;
-  std::vector<FileRecord> records_;
-  // Indexed as the files of `layout_` are.
-  std::vector<int> reader_of_file_;
+  std::vector<FileRecord> read_;
   JobLayout layout_;
-  std::vector<UnlinkedRank> owned_;
+  // These two are indexed as the files of `layout_` are.
+  std::vector<Origin> origins_;
+  std::map<size_t, FileRecord> owned_records_;
+  // Those that this rank built; in the end all, on rank 0.
+  std::vector<UnlinkedRank> graphs_;
   Workload workload_;
 };
 
@@ -178,7 +175,7 @@ absl::StatusOr<Workload> LoadWorkloadTogether(JoinedJob& job, std::span<const st
                                               ReadOptions options) {
   options.threads = std::max(options.threads / job.coordinator().local_size(), 1);
   if (job.coordinator().rank() != GlobalRank(0)) options.on_progress = nullptr;
-  return DealtReader(job, paths, options).Load();
+  return DealtReader(job, paths).Load(options);
 }
 
 }  // namespace commreplay

@@ -1,73 +1,130 @@
 #include "replay/experiment/file_dealing.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <map>
+#include <set>
+#include <string_view>
 #include <tuple>
+#include <utility>
 
-#include "trace_schema/io/wire.h"
+#include "trace_schema/link/join/rank_in_name.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
+namespace {
 
-CR_WIRE_FIELDS(InputFile, path, size, named_by_user)
-CR_WIRE_FIELDS(VisibleFiles, files, written_at, missing)
-CR_WIRE_FIELDS(Parcel, items, notes)
+// A rank has one file of each format. A number in more names than this means something else.
+constexpr int kMostFilesOfOneRank = 4;
 
-VisibleFiles ListVisibleFiles(std::span<const std::string> paths) {
-  VisibleFiles visible;
-  for (const std::string& path : paths) {
-    const absl::StatusOr<std::vector<InputFile>> found = FindInputFiles({&path, 1});
-    if (!found.ok()) {
-      visible.missing[path] = Message(found.status());
-      continue;
-    }
-    for (const InputFile& file : *found) {
-      std::error_code unreadable;
-      visible.files.push_back(file);
-      visible.written_at.push_back(
-          std::filesystem::last_write_time(file.path, unreadable).time_since_epoch().count());
-    }
-  }
-  return visible;
+// All that a copy keeps. It sorts the largest files first.
+using Looks = std::tuple<int64_t, std::string_view, int64_t>;
+
+Looks LooksOf(const VisibleFile& seen) {
+  return {-seen.file.size, seen.file.path, seen.written_at};
 }
 
-absl::StatusOr<std::vector<VisibleFiles>> DealFiles(std::span<const VisibleFiles> by_rank) {
-  for (const auto& missing : by_rank.front().missing) {
-    const auto lacks = [&](const VisibleFiles& rank) {
-      return rank.missing.contains(missing.first);
+struct DistinctFile {
+  const InputFile* file = nullptr;
+  std::vector<const FileView*> views;
+  std::optional<GlobalRank> reader;
+
+  bool IsSeenBy(GlobalRank rank) const {
+    return std::ranges::any_of(
+        views, [&](const FileView* view) { return std::ranges::binary_search(view->ranks, rank); });
+  }
+};
+
+absl::Status CheckEachPathIsSeen(std::span<const FileView> views) {
+  for (const auto& missing : views.front().visible.missing) {
+    const auto lacks = [&](const FileView& view) {
+      return view.visible.missing.contains(missing.first);
     };
-    if (std::ranges::all_of(by_rank, lacks)) return InputError("{}", missing.second);
+    if (std::ranges::all_of(views, lacks)) return InputError("{}", missing.second);
   }
-  struct Seen {
-    InputFile file;
-    std::vector<size_t> ranks;
-  };
-  // Largest first, so that the small ones fill in.
-  std::map<std::tuple<int64_t, std::string, int64_t>, Seen> seen;
-  for (size_t rank = 0; rank < by_rank.size(); ++rank) {
-    for (size_t index = 0; index < by_rank[rank].files.size(); ++index) {
-      const InputFile& file = by_rank[rank].files[index];
-      Seen& entry = seen[{-file.size, file.path, by_rank[rank].written_at[index]}];
-      entry.file = file;
-      entry.ranks.push_back(rank);
+  return absl::OkStatus();
+}
+
+// Largest first.
+std::vector<DistinctFile> MergeViews(std::span<const FileView> views) {
+  std::map<std::pair<Looks, std::optional<uint64_t>>, DistinctFile> merged;
+  for (const FileView& view : views) {
+    for (size_t index = 0; index < view.visible.files.size(); ++index) {
+      const VisibleFile& seen = view.visible.files[index];
+      DistinctFile& distinct = merged[{LooksOf(seen), view.samples[index]}];
+      distinct.file = &seen.file;
+      distinct.views.push_back(&view);
     }
   }
-  std::vector<VisibleFiles> dealt(by_rank.size());
-  std::vector<int64_t> load(by_rank.size());
-  for (const auto& [key, entry] : seen) {
-    const size_t reader =
-        std::ranges::min(entry.ranks, {}, [&](size_t rank) { return load[rank]; });
-    load[reader] += entry.file.size + 1;
-    dealt[reader].files.push_back(entry.file);
+  std::vector<DistinctFile> files;
+  for (auto& [key, distinct] : merged) files.push_back(std::move(distinct));
+  return files;
+}
+
+// A rank that reads its own files holds nothing of another's, and sends nothing. The name is only a
+// hint: whose a file is, is settled once it has been read.
+void DealByName(std::vector<DistinctFile>& files, int world_size) {
+  std::map<GlobalRank, std::vector<DistinctFile*>> named;
+  for (DistinctFile& distinct : files) {
+    const std::optional<GlobalRank> rank = RankInName(distinct.file->path, world_size);
+    if (rank && distinct.IsSeenBy(*rank)) named[*rank].push_back(&distinct);
   }
-  return dealt;
+  for (const auto& [rank, own] : named) {
+    if (own.size() > kMostFilesOfOneRank) continue;
+    for (DistinctFile* distinct : own) distinct->reader = rank;
+  }
 }
 
-std::string Encode(const VisibleFiles& files) { return ToWire(files); }
-std::string Encode(const Parcel& parcel) { return ToWire(parcel); }
-
-absl::StatusOr<VisibleFiles> DecodeVisibleFiles(std::string_view bytes) {
-  return FromWire<VisibleFiles>(bytes);
+void DealTheRest(std::vector<DistinctFile>& files, int world_size) {
+  std::vector<int64_t> load(world_size);
+  const auto charge = [&](const DistinctFile& distinct) {
+    load[distinct.reader->value()] += distinct.file->size + 1;
+  };
+  // Among equals the last rank, which spares rank 0.
+  const auto burden = [&](GlobalRank rank) { return std::pair(load[rank.value()], -rank.value()); };
+  for (const DistinctFile& distinct : files) {
+    if (distinct.reader) charge(distinct);
+  }
+  for (DistinctFile& distinct : files) {
+    if (distinct.reader) continue;
+    std::vector<GlobalRank> idlest;
+    for (const FileView* view : distinct.views) {
+      idlest.push_back(std::ranges::min(view->ranks, {}, burden));
+    }
+    distinct.reader = std::ranges::min(idlest, {}, burden);
+    charge(distinct);
+  }
 }
-absl::StatusOr<Parcel> DecodeParcel(std::string_view bytes) { return FromWire<Parcel>(bytes); }
+
+}  // namespace
+
+std::vector<std::vector<size_t>> FindLookalikes(std::span<const FileView> views) {
+  std::map<Looks, std::set<std::pair<uint64_t, int64_t>>> identities;
+  for (const FileView& view : views) {
+    for (const VisibleFile& seen : view.visible.files) {
+      identities[LooksOf(seen)].emplace(seen.inode, seen.changed_at_ns);
+    }
+  }
+  std::vector<std::vector<size_t>> by_view;
+  for (const FileView& view : views) {
+    std::vector<size_t>& indices = by_view.emplace_back();
+    for (size_t index = 0; index < view.visible.files.size(); ++index) {
+      if (identities[LooksOf(view.visible.files[index])].size() > 1) indices.push_back(index);
+    }
+  }
+  return by_view;
+}
+
+absl::StatusOr<std::vector<std::vector<InputFile>>> DealFiles(std::span<const FileView> views,
+                                                              int world_size) {
+  CR_RETURN_IF_ERROR(CheckEachPathIsSeen(views));
+  std::vector<DistinctFile> files = MergeViews(views);
+  DealByName(files, world_size);
+  DealTheRest(files, world_size);
+  std::vector<std::vector<InputFile>> hands(world_size);
+  for (const DistinctFile& distinct : files) {
+    hands[distinct.reader->value()].push_back(*distinct.file);
+  }
+  return hands;
+}
 
 }  // namespace commreplay

@@ -2,43 +2,33 @@
 #define COMMREPLAY_REPLAY_EXPERIMENT_FILE_DEALING_H_
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "trace_schema/io/input_files.h"
-#include "trace_schema/model/note.h"
+#include "replay/experiment/visible_files.h"
+#include "trace_schema/model/units.h"
 
 namespace commreplay {
 
-// The files that one rank can see.
-struct VisibleFiles {
-  std::vector<InputFile> files;
-  // When each was last written, which tells apart files of one name on different hosts.
-  std::vector<int64_t> written_at;
-  // The error for each of the user's paths that does not exist here.
-  std::map<std::string, std::string> missing;
+// Ranks that see the same, as those of one host do, or all that share a folder.
+struct FileView {
+  std::vector<GlobalRank> ranks;
+  VisibleFiles visible;
+  // By file: its SampleFile, where that is needed.
+  std::vector<std::optional<uint64_t>> samples;
 };
 
-VisibleFiles ListVisibleFiles(std::span<const std::string> paths);
+// For each view, the indices of the files that need a sample: another view has a different file of
+// the same path, size and age, which may be a copy or another rank's trace.
+std::vector<std::vector<size_t>> FindLookalikes(std::span<const FileView> views);
 
-// Gives each file to one rank that sees it, evening out their bytes. It is an error if no rank sees
-// one of the user's paths.
-absl::StatusOr<std::vector<VisibleFiles>> DealFiles(std::span<const VisibleFiles> by_rank);
-
-// Encoded values on their way between ranks, with the notes that go with them.
-struct Parcel {
-  std::vector<std::string> items;
-  Notes notes;
-};
-
-std::string Encode(const VisibleFiles& files);
-std::string Encode(const Parcel& parcel);
-absl::StatusOr<VisibleFiles> DecodeVisibleFiles(std::string_view bytes);
-absl::StatusOr<Parcel> DecodeParcel(std::string_view bytes);
+// The files that each rank is to read. Each goes to one rank that sees it or a copy of it: the rank
+// that its name shows, or else so as to even out their bytes. It is an error if no rank sees one of
+// the user's paths.
+absl::StatusOr<std::vector<std::vector<InputFile>>> DealFiles(std::span<const FileView> views,
+                                                              int world_size);
 
 }  // namespace commreplay
 

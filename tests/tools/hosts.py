@@ -123,10 +123,11 @@ class Hosts:
         """
         is_list = isinstance(ranks_per_host, list)
         counts = ranks_per_host if is_list else [ranks_per_host] * len(self.names)
+        slots = [f"{name}:{count}" for name, count in zip(self.names, counts) if count]
         return [
             *("mpirun", "--allow-run-as-root", "--bind-to", "none"),
             *("-n", str(sum(counts))),
-            *("--host", ",".join(f"{name}:{count}" for name, count in zip(self.names, counts))),
+            *("--host", ",".join(slots)),
             *("--mca", "plm_rsh_agent", str(self.agent), "--mca", "plm_rsh_no_tree_spawn", "1"),
             *("--mca", "oob_tcp_if_include", "10.77.0.0/24", "--mca", "mpi_yield_when_idle", "1"),
             # Or it asks a name server, which cannot be reached, about each host.

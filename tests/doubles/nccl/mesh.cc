@@ -6,9 +6,11 @@
 
 #include <cerrno>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
+#include "tests/doubles/nccl/settings.h"
 #include "tests/doubles/rules.h"
 
 namespace commreplay::doubles {
@@ -33,7 +35,12 @@ int NewSocket() {
 template <typename Function>
 bool AtAddress(Function function, int descriptor, const std::string& name, int rank) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  std::snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "%s-%d", name.c_str(), rank);
+  // An abstract address starts with a zero byte, and holds within one network namespace.
+  const char* folder = std::getenv(kSocketFolderVariable);
+  const std::string start = folder != nullptr ? std::string(folder) + '/' : std::string(1, '\0');
+  const std::string path = start + name + '-' + std::to_string(rank);
+  if (path.size() >= sizeof address.sun_path) Violation("{} is too long", kSocketFolderVariable);
+  path.copy(address.sun_path, path.size());
   return function(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 

@@ -11,6 +11,9 @@ namespace commreplay::doubles {
 inline constexpr const char* kStartUpFaultVariable = "DOUBLE_NCCL_FAULT";
 // A process that logs more choices than this breaks a rule.
 inline constexpr const char* kMostChoicesVariable = "DOUBLE_NCCL_MOST_CHOICES";
+// A folder with a short path for the members' sockets, which lets them meet across network
+// namespaces. Each member of each communicator leaves one there, named ID-RANK.
+inline constexpr const char* kSocketFolderVariable = "DOUBLE_NCCL_SOCKET_FOLDER";
 // 1 makes a collective on memory that is not registered break a rule. 2 demands windows.
 inline constexpr const char* kRegisteredOnlyVariable = "DOUBLE_NCCL_REGISTERED_ONLY";
 

@@ -10,11 +10,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from . import overhead, reading, scaling
+from . import hosts, overhead, reading, scaling
 from .rows import HEADER, markdown
 from .workbench import BUILD, BenchmarkFailed, Param, Workbench
 
-PARTS = {"reading": reading, "overhead": overhead, "scaling": scaling}
+PARTS = {"reading": reading, "overhead": overhead, "scaling": scaling, "hosts": hosts}
 
 
 def parse_arguments() -> argparse.Namespace:
