@@ -71,7 +71,9 @@ class MpiWorldImpl final : public MpiWorld {
     CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, host_)));
     host_cores_ = UsableCores(cores);
-    return ShareWord();
+    CR_ASSIGN_OR_RETURN(void* word, ShareMemory(sizeof(*host_word_)));
+    host_word_ = static_cast<std::atomic<int64_t>*>(word);
+    return absl::OkStatus();
   }
 
   GlobalRank rank() const override { return GlobalRank(rank_); }
@@ -176,28 +178,27 @@ class MpiWorldImpl final : public MpiWorld {
     return Nanos(offset);
   }
 
- private:
-  absl::Status ShareWord() {
+  absl::StatusOr<void*> ShareMemory(size_t size) override {
     std::string name = fmt::format("/commreplay-{}-{}", getpid(), NowInNanos());
     int file = -1;
     if (local_rank_ == 0) file = shm_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
     const absl::Status named = BroadcastText(name, 0, host_);
     if (local_rank_ != 0) file = shm_open(name.c_str(), O_RDWR, 0);
-    void* word = MAP_FAILED;
+    void* memory = MAP_FAILED;
     if (file >= 0) {
-      if (posix_fallocate(file, 0, sizeof(*host_word_)) == 0) {
-        word = mmap(nullptr, sizeof(*host_word_), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+      if (posix_fallocate(file, 0, static_cast<off_t>(size)) == 0) {
+        memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
       }
       close(file);
     }
-    const absl::StatusOr<int64_t> sharing = HostSum(word != MAP_FAILED ? 1 : 0);
+    const absl::StatusOr<int64_t> sharing = HostSum(memory != MAP_FAILED ? 1 : 0);
     if (local_rank_ == 0) shm_unlink(name.c_str());
     CR_RETURN_IF_ERROR(named);
     CR_RETURN_IF_ERROR(sharing.status());
-    if (*sharing == local_size_) host_word_ = static_cast<std::atomic<int64_t>*>(word);
-    return absl::OkStatus();
+    return *sharing == local_size_ ? memory : nullptr;
   }
 
+ private:
   absl::StatusOr<std::vector<std::string>> ExchangeViews(
       const std::vector<std::string_view>& to_each) {
     CR_RETURN_IF_ERROR(Barrier());
