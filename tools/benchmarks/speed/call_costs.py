@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from statistics import median
 
 from . import param_replay
@@ -15,7 +14,7 @@ from .workbench import Param, Workbench
 PASSES = 5
 MOST_ADDED_US = 0.25
 MOST_SLOWDOWN = 1.03
-# Each lasts about 10 ms a pass.
+# Each lasts 10 to 20 ms a pass.
 LARGE = {
     "64 KiB": Series(64 << 10, 500),
     "1 MiB": Series(1 << 20, 50),
@@ -59,21 +58,19 @@ def small_calls(bench: Workbench) -> Iterator[Row]:
     yield added_row("The same: a call's reported transfer time", transfers, loops, "MPI loop")
     if bench.param:
         added = median(step - loop for step, loop in zip(steps, loops))
-        yield param_row(bench, bench.param, trace, series, added)
+        yield param_row(bench, bench.param, added)
 
 
-def param_row(bench: Workbench, param: Param, trace: Path, series: Series, added_us: float) -> Row:
-    replayed, bare = in_turn(
-        bench,
-        3,
-        lambda: param_replay.pass_us(param_replay.replay(bench, param, trace)) / series.calls,
-        lambda: param_replay.gloo_loop_us(bench, param, series),
-    )
-    theirs = median(each - loop for each, loop in zip(replayed, bare))
+def param_row(bench: Workbench, param: Param, added_us: float) -> Row:
+    # Fewer calls, because gloo can take milliseconds for each where cores are few.
+    series = Series(8, 10 if bench.quick else 2_000)
+    trace = write_execution_traces(bench.folder / "small-for-param", [series], RANKS)
+    (runs,) = in_turn(bench, 3, lambda: param_replay.replay(bench, param, trace))
+    theirs = median(param_replay.outside_calls_us(run.output) for run in runs) / series.calls
     return Row(
         "The same: time added to a call, beside PARAM",
         f"{added_us:+.3f} us",
-        f"PARAM: {theirs:+.0f} us, to a gloo loop's {median(bare):.0f} us",
+        f"PARAM, outside its calls: {theirs:+.0f} us",
         f"{added_us - theirs:+.0f} us",
     )
 
