@@ -21,4 +21,7 @@ if(COMMREPLAY_TESTS)
   add_subdirectory(tests)
   # For the linter. The tests build it against an installed tree.
   add_subdirectory(examples/library EXCLUDE_FROM_ALL)
+  if(COMMREPLAY_SANITIZE)
+    include(PrecompiledHeaders)
+  endif()
 endif()

@@ -20,8 +20,20 @@ if(COMMREPLAY_WERROR)
   add_compile_options(-Werror)
 endif()
 
+set(COMMREPLAY_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+if(COMMREPLAY_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${COMMREPLAY_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${COMMREPLAY_SANITIZE})
+  find_program(MOLD_PROGRAM mold)
+  if(MOLD_PROGRAM)
+    add_link_options(-fuse-ld=mold)
+  endif()
+endif()
+
+# ccache cannot keep what a sanitizer's build compiles with precompiled headers.
 find_program(CCACHE_PROGRAM ccache)
-if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT COMMREPLAY_SANITIZE)
   # The base directory lets separate checkouts share one cache.
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE_PROGRAM}")
 endif()
