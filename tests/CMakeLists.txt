@@ -4,7 +4,8 @@ include(GoogleTest)
 # Test code is not timed, and compiles in half the time unoptimised.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/files.cc support/jobs.cc support/random_job.cc)
+add_library(test_support STATIC support/call_recipe.cc support/files.cc support/jobs.cc
+  support/random_job.cc)
 target_link_libraries(test_support PUBLIC trace_schema GTest::gmock GTest::gtest)
 set_source_files_properties(support/files.cc PROPERTIES
   COMPILE_DEFINITIONS "COMMREPLAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
@@ -15,6 +16,9 @@ function(commreplay_test name)
   add_executable(${name} ${arg_SOURCES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${arg_LIBRARIES})
+  if(COMMREPLAY_SANITIZE)
+    target_precompile_headers(${name} REUSE_FROM test_support)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 300)
 endfunction()
@@ -37,6 +41,7 @@ add_subdirectory(replay/settings)
 add_subdirectory(replay/sweep)
 add_subdirectory(replay/doctor)
 add_subdirectory(gpu)
+add_subdirectory(soak)
 add_subdirectory(tuner_plugin)
 
 option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)

@@ -11,6 +11,7 @@ from document_schemas import check_document
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("COMMREPLAY_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "commreplay"
+DOUBLES = BUILD / "tests" / "doubles" / "lib"
 # On a busy host, Open MPI 4's mpirun can take a finished rank for one that exited improperly.
 LENIENT_MPIRUN = {"OMPI_MCA_orte_allowed_exit_without_sync": "1"}
 
@@ -83,7 +84,6 @@ def corpus():
 @pytest.fixture
 def on_doubles():
     """The variables that put the doubles in place of the CUDA driver and NCCL."""
-    drivers = list(BUILD.glob("tests/**/libcuda.so.1"))
-    if not drivers:
+    if not DOUBLES.is_dir():
         pytest.skip("this build has no NCCL back end")
-    return {"LD_LIBRARY_PATH": str(drivers[0].parent)}
+    return {"LD_LIBRARY_PATH": str(DOUBLES)}
