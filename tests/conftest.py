@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("COMMREPLAY_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "commreplay"
 DOUBLES = BUILD / "tests" / "doubles" / "lib"
+# Set by tools/sanitize: the folder that every process writes its report to.
+SANITIZER_REPORTS = os.environ.get("COMMREPLAY_SANITIZER_REPORTS")
 # On a busy host, Open MPI 4's mpirun can take a finished rank for one that exited improperly.
 LENIENT_MPIRUN = {"OMPI_MCA_orte_allowed_exit_without_sync": "1"}
 
@@ -55,6 +57,17 @@ class Program:
         assert len(messages) == 1, done.stderr
         assert done.stdout == ""
         return messages[0]
+
+
+@pytest.fixture(autouse=bool(SANITIZER_REPORTS))
+def no_sanitizer_report(request):
+    """Fails a test in which any process reports, even a rank that is meant to fail."""
+    if "open_report" in request.fixturenames:
+        pytest.skip("the browser is not under the sanitizer")
+    earlier = set(Path(SANITIZER_REPORTS).iterdir())
+    yield
+    reports = set(Path(SANITIZER_REPORTS).iterdir()) - earlier
+    assert not reports, "".join(report.read_text() for report in reports)
 
 
 @pytest.fixture

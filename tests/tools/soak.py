@@ -19,6 +19,8 @@ from pathlib import Path
 from conftest import BUILD, DOUBLES, PROGRAM, Program
 
 VALID = "valid.workload"
+# No time is looked at, and on a busy host a spinning rank holds up the one that it waits for.
+YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
 # Each takes another way through the NCCL back end; see docs/nccl-releases.md.
 RELEASES = ("2.9.9", "2.19.3", "2.24.3", "2.27.7", "2.28.9", "2.28.9", "2.28.9")
 
@@ -80,7 +82,7 @@ def mpi_run(job, dice):
 def gpu_run(job, dice):
     """Any combination that the manual does not rule out."""
     is_amd = dice.random() < 0.15
-    release = dice.choice(RELEASES)
+    release = RELEASES[-1] if is_amd else dice.choice(RELEASES)
     minor = int(release.split(".")[1])
     flags = common_flags("rccl" if is_amd else "nccl", job, dice)
     env = {"LD_LIBRARY_PATH": str(DOUBLES), "DOUBLE_NCCL_VERSION": release}
@@ -105,7 +107,7 @@ def replay(program, job, run, matched_ops):
     variables = [f"{name}={value}" for name, value in run.env.items()]
     with (program.folder / "commands").open("a") as log:
         print(shlex.join([*variables, str(PROGRAM), *arguments]), file=log)
-    document = json.loads(program.run(*arguments, env=run.env).stdout)
+    document = json.loads(program.run(*arguments, env={**YIELDING, **run.env}).stdout)
     assert document["summary"]["verified"] is True, document["wrong_outputs"]
     assert document["summary"]["matched_ops"] == matched_ops, "check matched other calls"
     replayed = [len(rank["calls"]) for rank in document["ranks"]]

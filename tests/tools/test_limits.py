@@ -2,7 +2,10 @@
 
 import gzip
 
-CAPPED = ("prlimit", f"--data={512 << 20}", "--cpu=10")
+from conftest import SANITIZER_REPORTS
+
+# A sanitizer maps terabytes, and is slow.
+CAPPED = () if SANITIZER_REPORTS else ("prlimit", f"--data={512 << 20}", "--cpu=10")
 
 
 def with_world_size(commreplay, sample, size):

@@ -60,7 +60,7 @@ class RepeatingSource : public ByteSource {
                             absl::FunctionRef<absl::Status()> work) {
   const rlimit seconds{120, 120};
   setrlimit(RLIMIT_CPU, &seconds);
-#ifndef __SANITIZE_ADDRESS__
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   const rlimit memory{static_cast<rlim_t>(memory_bytes), static_cast<rlim_t>(memory_bytes)};
   setrlimit(RLIMIT_DATA, &memory);
 #endif
