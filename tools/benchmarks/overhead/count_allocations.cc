@@ -28,11 +28,14 @@ thread_local int64_t allocations = 0;
 
 }  // namespace
 
-// The forms for arrays and without exceptions call this one. Not inlined, or the compiler takes
-// malloc and delete for a mismatch.
-[[gnu::noinline]] void* operator new(size_t size) {
+// The forms for arrays call these. Not inlined, or the compiler takes malloc and delete for a
+// mismatch.
+[[gnu::noinline]] void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
-  if (void* block = std::malloc(size > 0 ? size : 1)) return block;
+  return std::malloc(size > 0 ? size : 1);
+}
+[[gnu::noinline]] void* operator new(size_t size) {
+  if (void* block = operator new(size, std::nothrow)) return block;
   throw std::bad_alloc();
 }
 [[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
