@@ -194,4 +194,4 @@ def test_sixty_four_ranks_on_one_host(commreplay):
         pair, replicas = [rank & ~1, rank | 1], list(range(rank % 2, 64, 2))
         assert sorted(probe.groups, key=len) == [pair, replicas, list(range(64))]
         # The job's own, for coordination. There are 35 groups.
-        assert probe.other_communicators <= 3
+        assert probe.other_communicators == 2

@@ -163,6 +163,12 @@ int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int t
   return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 
+int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+               MPI_Request* request) {
+  probe.OnSend(buf, count, datatype, dest);
+  return PMPI_Issend(buf, count, datatype, dest, tag, comm, request);
+}
+
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Request* request) {
   probe.OnReceive(comm);

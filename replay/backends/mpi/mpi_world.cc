@@ -24,6 +24,7 @@ using mpi::WaitGently;
 constexpr size_t kPieceBytes = size_t{1} << 30;
 constexpr int kExchangeTag = 0;
 constexpr int kTreeTag = 1;
+constexpr int kClockTag = 2;
 // The quickest of this many round trips gives a clock offset.
 constexpr int kClockRoundTrips = 16;
 
@@ -45,7 +46,7 @@ class MpiWorldImpl final : public MpiWorld {
  public:
   ~MpiWorldImpl() override {
     // `host_word_` stays mapped: a thread that outlives MPI may be reading it.
-    for (MPI_Comm* comm : {&all_, &agreement_, &host_, &leaders_}) {
+    for (MPI_Comm* comm : {&all_, &agreement_, &host_}) {
       if (*comm != MPI_COMM_NULL) MPI_Comm_free(comm);
     }
     MPI_Finalize();
@@ -61,12 +62,7 @@ class MpiWorldImpl final : public MpiWorld {
     tree_.emplace(all_, kTreeTag);
     MPI_Comm_rank(host_, &local_rank_);
     MPI_Comm_size(host_, &local_size_);
-    if (local_size_ < size_) {
-      const int colour = local_rank_ == 0 ? 0 : MPI_UNDEFINED;
-      CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_split(all_, colour, rank_, &leaders_)));
-      if (local_rank_ == 0) MPI_Comm_size(leaders_, &host_count_);
-      CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Bcast(&host_count_, 1, MPI_INT, 0, host_)));
-    }
+    if (local_size_ < size_) CR_RETURN_IF_ERROR(FindLeaders());
     CoreSet cores = AllowedCores();
     CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, host_)));
@@ -80,7 +76,7 @@ class MpiWorldImpl final : public MpiWorld {
   int world_size() const override { return size_; }
   int local_rank() const override { return local_rank_; }
   int local_size() const override { return local_size_; }
-  int host_count() const override { return host_count_; }
+  int host_count() const override { return static_cast<int>(other_leaders_.size()) + 1; }
   int host_cores() const override { return host_cores_; }
   std::atomic<int64_t>* host_word() override { return host_word_; }
 
@@ -102,33 +98,34 @@ class MpiWorldImpl final : public MpiWorld {
     if (to_each.size() != size_) {
       return RunError("{} messages were given for {} ranks", to_each.size(), size_);
     }
-    return ExchangeViews({to_each.begin(), to_each.end()});
+    CR_RETURN_IF_ERROR(Barrier());
+    std::vector<uint64_t> sent_sizes;
+    for (const std::string& bytes : to_each) sent_sizes.push_back(bytes.size());
+    std::vector<uint64_t> sizes(size_);
+    CR_RETURN_IF_ERROR(ExchangeStatus(
+        MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, all_)));
+    std::vector<std::string> received(size_);
+    std::vector<MPI_Request> requests;
+    const auto post = [&](auto function, auto* data, size_t size, int peer) {
+      for (size_t at = 0; at < size; at += kPieceBytes) {
+        const int count = static_cast<int>(std::min(kPieceBytes, size - at));
+        CR_RETURN_IF_ERROR(ExchangeStatus(function(data + at, count, MPI_BYTE, peer, kExchangeTag,
+                                                   all_, &requests.emplace_back())));
+      }
+      return absl::OkStatus();
+    };
+    for (int peer = 0; peer < size_; ++peer) {
+      received[peer].resize(sizes[peer]);
+      CR_RETURN_IF_ERROR(post(MPI_Irecv, received[peer].data(), sizes[peer], peer));
+      CR_RETURN_IF_ERROR(post(MPI_Isend, to_each[peer].data(), sent_sizes[peer], peer));
+    }
+    CR_RETURN_IF_ERROR(ExchangeStatus(
+        MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE)));
+    return received;
   }
 
   absl::StatusOr<std::vector<std::string>> AllGather(std::string_view bytes) override {
-    CR_RETURN_IF_ERROR(Barrier());
-    const uint64_t own_size = bytes.size();
-    std::vector<uint64_t> sizes(size_);
-    CR_RETURN_IF_ERROR(ExchangeStatus(
-        MPI_Allgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, all_)));
-    std::vector<int> counts;
-    std::vector<int> offsets;
-    uint64_t total = 0;
-    for (const uint64_t size : sizes) {
-      if (total + size > kPieceBytes) return ExchangeViews(std::vector(size_, bytes));
-      counts.push_back(static_cast<int>(size));
-      offsets.push_back(static_cast<int>(total));
-      total += size;
-    }
-    std::string joined(total, '\0');
-    CR_RETURN_IF_ERROR(
-        ExchangeStatus(MPI_Allgatherv(bytes.data(), counts[rank_], MPI_BYTE, joined.data(),
-                                      counts.data(), offsets.data(), MPI_BYTE, all_)));
-    std::vector<std::string> gathered;
-    for (int peer = 0; peer < size_; ++peer) {
-      gathered.push_back(joined.substr(offsets[peer], counts[peer]));
-    }
-    return gathered;
+    return tree_->AllGather(bytes);
   }
 
   std::optional<absl::Status> Agree(const absl::Status& own,
@@ -167,7 +164,7 @@ class MpiWorldImpl final : public MpiWorld {
   }
 
   absl::StatusOr<Nanos> MeasureClockOffset() override {
-    if (host_count_ == 1) return Nanos(0);
+    if (other_leaders_.empty()) return Nanos(0);
     int64_t offset = 0;
     if (rank_ == 0) {
       CR_RETURN_IF_ERROR(TellTheTime());
@@ -199,41 +196,21 @@ class MpiWorldImpl final : public MpiWorld {
   }
 
  private:
-  absl::StatusOr<std::vector<std::string>> ExchangeViews(
-      const std::vector<std::string_view>& to_each) {
-    CR_RETURN_IF_ERROR(Barrier());
-    std::vector<uint64_t> sent_sizes;
-    for (const std::string_view bytes : to_each) sent_sizes.push_back(bytes.size());
-    std::vector<uint64_t> sizes(size_);
-    CR_RETURN_IF_ERROR(ExchangeStatus(
-        MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, all_)));
-    std::vector<std::string> received(size_);
-    std::vector<MPI_Request> requests;
-    const auto post = [&](auto function, auto* data, size_t size, int peer) {
-      for (size_t at = 0; at < size; at += kPieceBytes) {
-        const int count = static_cast<int>(std::min(kPieceBytes, size - at));
-        CR_RETURN_IF_ERROR(ExchangeStatus(function(data + at, count, MPI_BYTE, peer, kExchangeTag,
-                                                   all_, &requests.emplace_back())));
-      }
-      return absl::OkStatus();
-    };
-    for (int peer = 0; peer < size_; ++peer) {
-      received[peer].resize(sizes[peer]);
-      CR_RETURN_IF_ERROR(post(MPI_Irecv, received[peer].data(), sizes[peer], peer));
-      CR_RETURN_IF_ERROR(post(MPI_Isend, to_each[peer].data(), sent_sizes[peer], peer));
+  absl::Status FindLeaders() {
+    CR_ASSIGN_OR_RETURN(const auto marks, AllGather(local_rank_ == 0 ? "leader" : ""));
+    for (int rank = 1; rank < size_; ++rank) {
+      if (!marks[rank].empty()) other_leaders_.push_back(rank);
     }
-    CR_RETURN_IF_ERROR(ExchangeStatus(
-        MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE)));
-    return received;
+    return absl::OkStatus();
   }
 
   absl::Status TellTheTime() {
-    for (int host = 1; host < host_count_; ++host) {
+    for (const int leader : other_leaders_) {
       for (int trip = 0; trip < kClockRoundTrips; ++trip) {
-        CR_RETURN_IF_ERROR(
-            ExchangeStatus(MPI_Recv(nullptr, 0, MPI_BYTE, host, 0, leaders_, MPI_STATUS_IGNORE)));
+        CR_RETURN_IF_ERROR(ExchangeStatus(
+            MPI_Recv(nullptr, 0, MPI_BYTE, leader, kClockTag, all_, MPI_STATUS_IGNORE)));
         const int64_t now = NowInNanos();
-        CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Send(&now, 1, MPI_INT64_T, host, 0, leaders_)));
+        CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Send(&now, 1, MPI_INT64_T, leader, kClockTag, all_)));
       }
     }
     return absl::OkStatus();
@@ -245,8 +222,9 @@ class MpiWorldImpl final : public MpiWorld {
     for (int trip = 0; trip < kClockRoundTrips; ++trip) {
       int64_t theirs = 0;
       const int64_t asked = NowInNanos();
-      CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Sendrecv(
-          nullptr, 0, MPI_BYTE, 0, 0, &theirs, 1, MPI_INT64_T, 0, 0, leaders_, MPI_STATUS_IGNORE)));
+      CR_RETURN_IF_ERROR(
+          ExchangeStatus(MPI_Sendrecv(nullptr, 0, MPI_BYTE, 0, kClockTag, &theirs, 1, MPI_INT64_T,
+                                      0, kClockTag, all_, MPI_STATUS_IGNORE)));
       const int64_t round_trip = NowInNanos() - asked;
       if (round_trip < quickest) {
         quickest = round_trip;
@@ -260,15 +238,14 @@ class MpiWorldImpl final : public MpiWorld {
   int size_ = 1;
   int local_rank_ = 0;
   int local_size_ = 1;
-  int host_count_ = 1;
   int host_cores_ = 1;
   std::atomic<int64_t>* host_word_ = nullptr;
   MPI_Comm all_ = MPI_COMM_NULL;
   // Its own, because a rank that failed comes to Agree while others are in some other call.
   MPI_Comm agreement_ = MPI_COMM_NULL;
   MPI_Comm host_ = MPI_COMM_NULL;
-  // The first rank of each host, where there are several hosts.
-  MPI_Comm leaders_ = MPI_COMM_NULL;
+  // The first rank of each host but rank 0's.
+  std::vector<int> other_leaders_;
   std::optional<mpi::RankTree> tree_;
   MPI_Request barrier_ = MPI_REQUEST_NULL;
   // A member, because MPI may still write it after Agree has given up.

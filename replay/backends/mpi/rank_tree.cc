@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 
 #include "replay/backends/mpi/gentle_wait.h"
 #include "trace_schema/model/status.h"
@@ -11,6 +12,21 @@ namespace {
 
 // A message goes in pieces of this size, and ends with a shorter one, which may be empty.
 constexpr int kPieceBytes = 256 << 10;
+
+// Messages are joined with the size of each before it.
+std::string Framed(std::string_view bytes) {
+  const uint64_t size = bytes.size();
+  return std::string(reinterpret_cast<const char*>(&size), sizeof size).append(bytes);
+}
+
+std::vector<std::string> Unframed(std::string_view joined) {
+  std::vector<std::string> messages;
+  for (uint64_t size = 0; !joined.empty(); joined.remove_prefix(sizeof size + size)) {
+    joined.copy(reinterpret_cast<char*>(&size), sizeof size);
+    messages.emplace_back(joined.substr(sizeof size, size));
+  }
+  return messages;
+}
 
 }  // namespace
 
@@ -49,10 +65,34 @@ absl::StatusOr<std::string> RankTree::Scatter(
   return own;
 }
 
+// MPI's own connects rank 0 to every rank, and counts in ints.
+absl::StatusOr<std::vector<std::string>> RankTree::AllGather(std::string_view bytes) {
+  std::vector<int> children = Children();
+  std::string joined = Framed(bytes);
+  for (const int child : children) {
+    CR_ASSIGN_OR_RETURN(const std::string subtree, Receive(child));
+    joined += subtree;
+  }
+  if (rank_ != 0) {
+    CR_RETURN_IF_ERROR(Send(joined, Parent()));
+    CR_ASSIGN_OR_RETURN(joined, Receive(Parent()));
+  }
+  // The last child has the most ranks to pass it on to.
+  std::ranges::reverse(children);
+  for (const int child : children) CR_RETURN_IF_ERROR(Send(joined, child));
+  return Unframed(joined);
+}
+
 int RankTree::End() const { return rank_ == 0 ? size_ : std::min(2 * rank_ - Parent(), size_); }
 
 int RankTree::ChildTowards(int descendant) const {
   return rank_ + static_cast<int>(std::bit_floor(static_cast<unsigned>(descendant - rank_)));
+}
+
+std::vector<int> RankTree::Children() const {
+  std::vector<int> children;
+  for (int step = 1; rank_ + step < End(); step *= 2) children.push_back(rank_ + step);
+  return children;
 }
 
 absl::Status RankTree::Send(std::string_view bytes, int to) const {

@@ -24,12 +24,15 @@ class RankTree {
   // As MpiWorld's.
   absl::Status Gather(std::string_view bytes, absl::FunctionRef<void(std::string_view)> visit);
   absl::StatusOr<std::string> Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for);
+  // Here every rank does hold all messages.
+  absl::StatusOr<std::vector<std::string>> AllGather(std::string_view bytes);
 
  private:
   int Parent() const { return rank_ & (rank_ - 1); }
   // The ranks under this one are those between it and this.
   int End() const;
   int ChildTowards(int descendant) const;
+  std::vector<int> Children() const;
 
   absl::Status Send(std::string_view bytes, int to) const;
   absl::StatusOr<std::string> Receive(int from);

@@ -39,6 +39,28 @@ TestJob HangingJob() {
   return job;
 }
 
+// Messages go in pieces of 256 KiB, so the sizes lie around multiples of that.
+absl::Status CheckTree(JoinedJob& job) {
+  for (const int size : {0, (256 << 10) - 2, 512 << 10}) {
+    const auto message = [&](GlobalRank rank) {
+      return std::string(size + (size > 0 ? rank.value() : 0),
+                         static_cast<char>('a' + rank.value()));
+    };
+    const std::string own = job.Scatter(message);
+    GlobalRank next(0);
+    CR_RETURN_IF_ERROR(job.Gather(own, [&](std::string_view bytes) {
+      const bool right = bytes == message(next);
+      next += GlobalRank(1);
+      return right ? absl::OkStatus() : RunError("a message of {} bytes came back wrong", size);
+    }));
+    const bool leads = job.coordinator().rank() == GlobalRank(0);
+    if (next.value() != (leads ? job.coordinator().world_size() : 0)) {
+      return RunError("{} messages were gathered", next);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckCoordinator(JoinedJob& job) {
   Coordinator& coordinator = job.coordinator();
   const int own = coordinator.rank().value();
@@ -55,6 +77,7 @@ absl::Status CheckCoordinator(JoinedJob& job) {
       return RunError("wrong message from rank {}", from);
     }
   }
+  CR_RETURN_IF_ERROR(CheckTree(job));
   const absl::Status agreed = job.Agree(own > 0 ? InputError("from {}", own) : absl::OkStatus());
   return agreed == InputError("from 1") ? absl::OkStatus() : RunError("no agreement");
 }
