@@ -20,6 +20,7 @@ from speed.probed_ranks import SAMPLE, probing, read_probes, write_padded_sample
 
 # The search for other transports takes longer than the replay.
 TCP = ("--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp")
+ASAP = ("--pace", "asap")
 # The double tells hosts apart by this alone.
 NAMING_THE_HOST = ("sh", "-c", 'NCCL_HOSTID=$(hostname) exec "$@"', "sh")
 # Or a sanitizer refuses to start after the probe.
@@ -93,7 +94,7 @@ def test_files_may_lie_on_any_host_under_any_path(commreplay, hosts):
             archive.add(file, file.name)
     with counting_opens(plain, packed) as opens:
         paths = (hosts.local / "plain", hosts.local / "rest.tar.gz")
-        result = commreplay.replay(*paths, before=on(hosts, [1, 1, 0, 2]))
+        result = commreplay.replay(*paths, *ASAP, before=on(hosts, [1, 1, 0, 2]))
     assert opens == once_each(plain, packed)
     assert_is_whole_job(commreplay, result)
     assert [rank["host"] for rank in result["ranks"]] == ["node0", "node1", "node3", "node3"]
@@ -102,7 +103,9 @@ def test_files_may_lie_on_any_host_under_any_path(commreplay, hosts):
 def test_a_shared_file_is_opened_once_however_often_it_is_named(commreplay, hosts):
     shared = Path(shutil.copytree(SAMPLE, commreplay.folder / "shared"))
     with counting_opens(shared) as opens:
-        result = commreplay.replay(shared, "shared", shared / files_of(1)[0].name, before=on(hosts))
+        result = commreplay.replay(
+            shared, "shared", shared / files_of(1)[0].name, *ASAP, before=on(hosts)
+        )
     assert opens == once_each(shared)
     assert_is_whole_job(commreplay, result)
 
@@ -113,33 +116,45 @@ def test_files_of_one_name_size_and_age_are_not_taken_for_copies(commreplay, hos
         trace.write_bytes(gzip.decompress(files_of(rank)[1].read_bytes()).ljust(2**20))
         assert trace.stat().st_size == 2**20
         os.utime(trace, (0, 0))
-    result = commreplay.replay(hosts.local, before=on(hosts))
+    result = commreplay.replay(hosts.local, *ASAP, before=on(hosts))
     profiles = commreplay.folder / "profiles"
     shutil.copytree(SAMPLE, profiles, ignore=shutil.ignore_patterns("*execution*"))
     assert_is_whole_job(commreplay, result, profiles)
 
 
-@pytest.mark.parametrize("layout", ["shared", "copied"])
-def test_a_rank_reads_and_holds_nothing_of_the_others_files(commreplay, hosts, layout):
+def test_of_copies_on_every_host_one_is_read(commreplay, hosts):
+    disks = [hosts.disk(host) for host in hosts.names]
+    for disk in disks:
+        shutil.copytree(SAMPLE, disk, dirs_exist_ok=True)
+    # Each copy is opened to compare its ends, and then its own rank reads the file.
+    read = Counter(disk / file.name for rank, disk in enumerate(disks) for file in files_of(rank))
+    with counting_opens(*disks) as opens:
+        result = commreplay.replay(hosts.local, *ASAP, before=on(hosts))
+    assert opens == once_each(*disks) + read
+    assert_is_whole_job(commreplay, result)
+
+
+def test_a_rank_reads_and_holds_nothing_of_the_others_files(commreplay, hosts):
     """Rank 2 passes rank 3's messages on, and rank 0 gets everyone's."""
     traces = commreplay.folder / "traces"
     traces.mkdir()
+    # With several threads, a reader's peak depends on how they were scheduled.
+    one_core = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
     size = 2 * 10**6
     runs = []
     for others in (size, 10 * size):
         for rank in range(4):
             write_padded_sample(traces, rank, others if rank % 2 else size)
-        for host in hosts.names if layout == "copied" else []:
-            shutil.copytree(traces, hosts.disk(host), dirs_exist_ok=True)
-        path = hosts.local if layout == "copied" else traces
-        result = commreplay.replay(path, before=(*on(hosts), *probed(commreplay)))
+        result = commreplay.replay(
+            traces, *ASAP, before=(*on(hosts), *one_core, *probed(commreplay))
+        )
         runs.append(read_probes(commreplay.folder / "probes", 4))
     assert_is_whole_job(commreplay, result)
     for rank, (small, large) in enumerate(zip(*runs)):
         own_growth = 2 * 9 * size if rank % 2 else 0
         assert large.bytes_read - small.bytes_read < own_growth + size / 4
         if not own_growth:
-            assert large.peak_mib < 1.1 * small.peak_mib
+            assert large.peak_mib < 1.05 * small.peak_mib
 
 
 @pytest.mark.parametrize("fault", ["damaged file", "unlistable folder"])
@@ -153,7 +168,10 @@ def test_trouble_on_one_host_is_one_message_that_names_it(commreplay, hosts, fau
         traces.mkdir()
         packed = files_of(rank)[1].read_bytes()
         (traces / "trace.json.gz").write_bytes(packed[:-9000] if rank == 2 else packed)
-    message = commreplay.refusal("replay", hosts.local / "traces", before=on(hosts))
+    no_lingering = ("--mca", "odls_base_sigkill_timeout", "0")
+    message = commreplay.refusal(
+        "replay", hosts.local / "traces", before=(*on(hosts), *no_lingering)
+    )
     assert f": rank 2 on node2: {hosts.local}/traces" in message
 
 
@@ -166,7 +184,7 @@ def test_nccl_ids_go_from_a_groups_first_rank_to_its_members_only(commreplay, ho
         variables = [f"{name}={value}" for name, value in on_doubles.items()]
         variables += [f"DOUBLE_NCCL_SOCKET_FOLDER={sockets}", "RANK_PROBE_MARK=nccl-double-"]
         before = (*on(hosts, 2), *NAMING_THE_HOST, *probed(commreplay, *variables))
-        result = commreplay.replay(hosts.local, "--backend", "nccl", before=before)
+        result = commreplay.replay(hosts.local, *ASAP, "--backend", "nccl", before=before)
         joined = Counter(name.rpartition("-")[0] for name in os.listdir(sockets))
     assert_is_whole_job(commreplay, result, job)
     groups = [[0, 1], [2, 3], [4, 5], [6, 7], [0, 2, 4, 6], [1, 3, 5, 7], list(range(8))]

@@ -22,6 +22,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// Looking at rank 0's queue slows it down.
+constexpr int kReceivesPerLook = 16;
+
 int64_t OwnFigure(const char* file, std::string_view key) {
   std::ifstream text(std::string("/proc/self/") + file);
   std::string word;
@@ -86,7 +89,7 @@ class Probe {
   void OnReceive(MPI_Comm comm) {
     if (!groups_.empty() && !gathering_since_) gathering_since_ = Clock::now();
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-    if (!watches_queue_ || rank_ != 0) return;
+    if (!watches_queue_ || rank_ != 0 || receives_++ % kReceivesPerLook != 0) return;
     int size = 0;
     PMPI_Comm_size(comm, &size);
     int waiting = 0;
@@ -115,10 +118,10 @@ class Probe {
 
  private:
   const char* const mark_ = std::getenv("RANK_PROBE_MARK");
-  // Looking slows rank 0 down.
   const bool watches_queue_ = std::getenv("RANK_PROBE_QUEUE") != nullptr;
 
   int rank_ = 0;
+  int64_t receives_ = 0;
   int64_t bytes_read_ = 0;
   int sockets_ = 0;
   double run_peak_ = 0;
