@@ -14,19 +14,18 @@ namespace commreplay {
 namespace {
 
 using Files = std::vector<InputFile>;
+using Indices = std::vector<size_t>;
 
 class Dealer {
  public:
   explicit Dealer(JoinedJob& job) : job_(job), leads_(job.coordinator().rank() == GlobalRank(0)) {}
 
   absl::StatusOr<Files> Deal(std::span<const std::string> paths) && {
-    std::string listing;
     CR_RETURN_IF_ERROR(WorkOnOwnFiles(job_, "listing the files", [&]() -> absl::Status {
-      CR_ASSIGN_OR_RETURN(const VisibleFiles visible, ListVisibleFiles(paths));
-      listing = Pack(visible);
+      CR_ASSIGN_OR_RETURN(visible_, ListVisibleFiles(paths));
       return absl::OkStatus();
     }));
-    CR_RETURN_IF_ERROR(job_.Agree(GatherViews(listing)));
+    CR_RETURN_IF_ERROR(job_.Agree(GatherViews()));
     if (!one_view_) CR_RETURN_IF_ERROR(SampleLookalikes());
     absl::StatusOr<std::vector<Files>> hands = std::vector<Files>();
     if (leads_) hands = DealFiles(views_, job_.coordinator().world_size());
@@ -40,7 +39,8 @@ class Dealer {
  private:
   // Only the first rank with each listing sends it. Otherwise a shared folder would cost rank 0 the
   // number of ranks times the number of files.
-  absl::Status GatherViews(const std::string& listing) {
+  absl::Status GatherViews() {
+    const std::string listing = Pack(visible_);
     const std::string digest = std::to_string(std::hash<std::string>()(listing));
     CR_ASSIGN_OR_RETURN(const auto digests, job_.coordinator().AllGather(digest));
     one_view_ = std::ranges::count(digests, digest) == std::ssize(digests);
@@ -63,25 +63,18 @@ class Dealer {
 
   absl::Status SampleLookalikes() {
     lookalikes_ = FindLookalikes(views_);
-    const std::string request = job_.Scatter([&](GlobalRank rank) {
-      Files files;
-      for (const size_t index : SampledBy(rank)) {
-        files.push_back(ViewOf(rank).visible.files[index].file);
-      }
-      return Pack(files);
-    });
+    const std::string request =
+        job_.Scatter([&](GlobalRank rank) { return Pack(SampledBy(rank)); });
     std::vector<uint64_t> own;
     CR_RETURN_IF_ERROR(WorkOnOwnFiles(job_, "comparing files of one name", [&]() -> absl::Status {
-      CR_ASSIGN_OR_RETURN(const Files files, Unpack<Files>(request));
-      for (const InputFile& file : files) {
-        CR_ASSIGN_OR_RETURN(own.emplace_back(), SampleFile(file));
-      }
+      CR_ASSIGN_OR_RETURN(const Indices indices, Unpack<Indices>(request));
+      for (const size_t index : indices) own.push_back(SampleFile(visible_.files[index]));
       return absl::OkStatus();
     }));
     GlobalRank sender(0);
     return job_.Agree(job_.Gather(Pack(own), [&](std::string_view bytes) -> absl::Status {
       CR_ASSIGN_OR_RETURN(const auto samples, Unpack<std::vector<uint64_t>>(bytes));
-      const std::span<const size_t> indices = SampledBy(sender);
+      const Indices indices = SampledBy(sender);
       for (size_t i = 0; i < indices.size(); ++i) ViewOf(sender).samples[indices[i]] = samples[i];
       sender += GlobalRank(1);
       return absl::OkStatus();
@@ -90,19 +83,20 @@ class Dealer {
 
   FileView& ViewOf(GlobalRank rank) { return views_[view_of_rank_[rank.value()]]; }
 
-  std::span<const size_t> SampledBy(GlobalRank rank) {
+  Indices SampledBy(GlobalRank rank) {
     if (ViewOf(rank).ranks.front() != rank) return {};
     return lookalikes_[view_of_rank_[rank.value()]];
   }
 
   JoinedJob& job_;
   const bool leads_;
+  VisibleFiles visible_;
   bool one_view_ = true;
 
   // These are empty but on rank 0.
   std::vector<FileView> views_;
   std::vector<size_t> view_of_rank_;
-  std::vector<std::vector<size_t>> lookalikes_;
+  std::vector<Indices> lookalikes_;
 };
 
 }  // namespace

@@ -1,12 +1,13 @@
 #include "replay/experiment/visible_files.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <fstream>
 #include <functional>
+#include <system_error>
 
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -48,15 +49,23 @@ absl::StatusOr<VisibleFiles> ListVisibleFiles(std::span<const std::string> paths
   return visible;
 }
 
-absl::StatusOr<uint64_t> SampleFile(const InputFile& file) {
-  const int64_t length = std::min(file.size, kSampleBytes);
-  std::string sample(2 * length, '\0');
-  std::ifstream bytes(file.path, std::ios::binary);
-  if (const int error = errno; !bytes) {
-    return InputError("{}: it cannot be read ({}); check that you may read it",
-                      Printable(file.path), std::strerror(error));
+absl::Status CheckReadable(std::span<const InputFile> files) {
+  for (const InputFile& file : files) {
+    if (access(file.path.c_str(), R_OK) == 0) continue;
+    const std::string cause = std::generic_category().message(errno);
+    return InputError("{} cannot be read ({})", Printable(file.path), cause);
   }
-  bytes.read(sample.data(), length).seekg(file.size - length).read(&sample[length], length);
+  return absl::OkStatus();
+}
+
+uint64_t SampleFile(const VisibleFile& seen) {
+  const int64_t length = std::min(seen.file.size, kSampleBytes);
+  std::string sample(2 * length, '\0');
+  std::ifstream bytes;
+  // A pipe has no size, and can be opened only once.
+  if (length > 0) bytes.open(seen.file.path, std::ios::binary);
+  bytes.read(sample.data(), length).seekg(seen.file.size - length).read(&sample[length], length);
+  if (length == 0 || !bytes) sample = fmt::format("{} {}", seen.inode, seen.changed_at_ns);
   // Unlike Abseil's, this hash is the same in every process.
   return std::hash<std::string>()(sample);
 }

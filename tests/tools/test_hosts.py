@@ -102,11 +102,14 @@ def test_files_may_lie_on_any_host_under_any_path(commreplay, hosts):
 
 def test_a_shared_file_is_opened_once_however_often_it_is_named(commreplay, hosts):
     shared = Path(shutil.copytree(SAMPLE, commreplay.folder / "shared"))
+    files = once_each(shared)
+    # The job is whole, so this is no trace of it.
+    (shared / "unreadable").symlink_to("nowhere")
     with counting_opens(shared) as opens:
         result = commreplay.replay(
             shared, "shared", shared / files_of(1)[0].name, *ASAP, before=on(hosts)
         )
-    assert opens == once_each(shared)
+    assert opens == files
     assert_is_whole_job(commreplay, result)
 
 
@@ -157,17 +160,22 @@ def test_a_rank_reads_and_holds_nothing_of_the_others_files(commreplay, hosts):
             assert large.peak_mib < 1.05 * small.peak_mib
 
 
-@pytest.mark.parametrize("fault", ["damaged file", "unlistable folder"])
+@pytest.mark.parametrize("fault", ["damaged file", "unreadable file", "unlistable folder"])
 def test_trouble_on_one_host_is_one_message_that_names_it(commreplay, hosts, fault):
+    """Permissions do not stop root, so links that lead to themselves stand in for them."""
     for rank, host in enumerate(hosts.names):
-        traces = hosts.disk(host) / "traces"
-        if rank == 2 and fault == "unlistable folder":
-            # Permissions do not stop root.
-            traces.symlink_to("traces")
-            continue
-        traces.mkdir()
-        packed = files_of(rank)[1].read_bytes()
-        (traces / "trace.json.gz").write_bytes(packed[:-9000] if rank == 2 else packed)
+        (hosts.disk(host) / "traces").mkdir()
+        shutil.copy(files_of(rank)[1], hosts.disk(host) / "traces" / "trace.json.gz")
+    trace = hosts.disk("node2") / "traces" / "trace.json.gz"
+    start = trace.read_bytes()[:-9000]
+    trace.unlink()
+    if fault == "damaged file":
+        trace.write_bytes(start)
+    elif fault == "unreadable file":
+        trace.symlink_to(trace.name)
+    else:
+        trace.parent.rmdir()
+        trace.parent.symlink_to("traces")
     no_lingering = ("--mca", "odls_base_sigkill_timeout", "0")
     message = commreplay.refusal(
         "replay", hosts.local / "traces", before=(*on(hosts), *no_lingering)

@@ -60,9 +60,10 @@ def replay(
 
 
 def ratio_row(work: str, measured: float, baseline: float, unit: str, most: float) -> Row:
-    figures = (f"{value:.{1 if unit == 'MiB' else 3}f} {unit}" for value in (measured, baseline))
+    digits = 1 if unit == "MiB" else 3
+    ours, base = (f"{value:.{digits}f} {unit}" for value in (measured, baseline))
     ratio = measured / baseline
-    return Row(work, *figures, f"{ratio:.2f} times", f"at most {most:g} times", ratio <= most)
+    return Row(work, ours, base, f"{ratio:.2f} times", f"at most {most:g} times", ratio <= most)
 
 
 def others_files(bench: Workbench) -> Iterator[Row]:

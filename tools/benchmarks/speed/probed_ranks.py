@@ -59,7 +59,7 @@ def write_padded_sample(folder: Path, rank: int, size: int) -> None:
             filler = json.dumps({**model, "name": "aten::filler", "dur": 0, "args": args}) + ",\n"
             fillers = filler * (size // len(filler))
         else:
-            empty = {"values": [], "shapes": [], "types": [], "strides": []}
+            empty: dict[str, list[str]] = {"values": [], "shapes": [], "types": [], "strides": []}
             node = {"name": "aten::filler", "ctrl_deps": 2, "inputs": empty, "outputs": empty}
             rest = json.dumps({**node, "attrs": []})[1:] + ",\n"
             count = size // (len(rest) + 16)
