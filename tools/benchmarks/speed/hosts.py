@@ -95,8 +95,12 @@ def rank_zero(bench: Workbench) -> Iterator[Row]:
     before = base.replay(bench)
     for what in ["iterations"] if bench.quick else grown:
         after = grown[what].replay(bench)
+        # It is mostly waiting for other ranks to get a core, so no target applies.
+        ours, base_time = (f"{1000 * run.gather_seconds:.1f} ms" for run in (after, before))
+        ratio = f"{after.gather_seconds / before.gather_seconds:.2f} times"
+        work = f"Rank 0's time to gather the timings, ten times the {what}"
+        yield Row(work, ours, base_time, ratio)
         for work, figure, unit in (
-            ("time to gather the timings", "gather_seconds", "s"),
             ("peak memory once it has them", "run_peak_mib", "MiB"),
             ("time to analyse and report", "report_seconds", "s"),
             ("peak memory in all", "peak_mib", "MiB"),
