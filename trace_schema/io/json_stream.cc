@@ -5,6 +5,7 @@
 
 #include "trace_schema/io/io_limits.h"
 #include "trace_schema/io/json_cursor.h"
+#include "trace_schema/io/json_element_reader.h"
 #include "trace_schema/io/json_parser.h"
 #include "trace_schema/io/json_repairs.h"
 #include "trace_schema/io/json_scanner.h"
@@ -31,7 +32,7 @@ class DocumentWalker {
       : options_(options),
         visitor_(visitor),
         repairs_(repairs),
-        queue_(reader, options.threads, visitor, parser_),
+        queue_(reader, options.threads, visitor, elements_),
         cursor_([this](std::string& text) { return queue_.PopText(text); }),
         scanner_(cursor_, repairs) {}
 
@@ -149,9 +150,16 @@ class DocumentWalker {
   bool CommitScanned() {
     if (scanned_.empty()) return true;
     scanned_ += ']';
-    const absl::StatusOr<JsonView> elements = parser_.Parse(scanned_);
+    std::optional<DecodedRun> run = Decode(scanned_);
     scanned_.clear();
-    return Check(elements.status()) && Check(DecodedRun(*elements, visitor_).Commit());
+    return Check(run ? run->Commit() : InputError("invalid JSON among the repaired elements"));
+  }
+
+  // Pads `array` on the way.
+  std::optional<DecodedRun> Decode(std::string& array) {
+    const size_t size = array.size();
+    array.append(JsonParser::kPadding, ' ');
+    return DecodedRun::Decode({array.data(), size}, elements_, visitor_);
   }
 
   // Commits as much as the fast parser accepts, starting between two elements.
@@ -178,18 +186,18 @@ class DocumentWalker {
     std::string text = "[";
     text.reserve(1 + rest.size() + JsonParser::kPadding);
     text.append(rest).back() = ']';
-    const absl::StatusOr<JsonView> elements = parser_.Parse(text);
-    if (!elements.ok() || elements->size() == 0) return true;
+    std::optional<DecodedRun> run = Decode(text);
+    if (!run) return true;
     cursor_.Bypass(0);
     scanner_.MoveTo(offered_to_);
-    DecodedRun run(*elements, visitor_);
-    return CommitScanned() && Check(run.Commit());
+    return CommitScanned() && Check(run->Commit());
   }
 
   const JsonStreamOptions& options_;
   JsonVisitor& visitor_;
   JsonRepairLog& repairs_;
   JsonParser parser_;
+  JsonElementReader elements_;
   JsonWindowQueue queue_;
   JsonCursor cursor_;
   JsonScanner scanner_;

@@ -47,7 +47,8 @@ struct JsonStreamOptions {
   int threads = 1;
   // Keeps the whole elements of a document that is cut short, with a note.
   bool salvage = false;
-  size_t window_bytes = size_t{1} << 20;
+  // Small enough to stay in a core's own cache from the read to the last look at it.
+  size_t window_bytes = size_t{256} << 10;
 };
 
 // Parses `source` in windows, so that memory does not follow its size. Repairs go into `notes`.

@@ -5,17 +5,22 @@
 
 namespace commreplay {
 
-DecodedRun::DecodedRun(JsonView elements, JsonVisitor& visitor) : batch_(visitor.NewBatch()) {
-  elements.ForEachElement([&](JsonView element) {
-    if (status_.ok()) status_ = batch_->Add(element);
+std::optional<DecodedRun> DecodedRun::Decode(std::string_view array, JsonElementReader& elements,
+                                             JsonVisitor& visitor) {
+  DecodedRun run;
+  const bool well_formed = elements.Read(array, [&](JsonView element) {
+    if (!run.batch_) run.batch_ = visitor.NewBatch();
+    if (run.status_.ok()) run.status_ = run.batch_->Add(element);
   });
+  if (!well_formed || !run.batch_) return std::nullopt;
+  return run;
 }
 
 absl::Status DecodedRun::Commit() { return status_.ok() ? batch_->Commit() : status_; }
 
 JsonWindowQueue::JsonWindowQueue(JsonWindowReader& reader, int threads, JsonVisitor& visitor,
-                                 JsonParser& parser)
-    : reader_(reader), threads_(std::max(threads, 1)), visitor_(visitor), parser_(parser) {}
+                                 JsonElementReader& elements)
+    : reader_(reader), threads_(std::max(threads, 1)), visitor_(visitor), elements_(elements) {}
 
 JsonWindowQueue::~JsonWindowQueue() {
   {
@@ -32,7 +37,7 @@ std::optional<JsonWindowQueue::Decoded> JsonWindowQueue::PopDecoded() {
   std::unique_lock lock(mutex_);
   Slot& front = slots_.front();
   while (front.progress != Progress::kDone) {
-    if (!DecodeOne(lock, parser_)) changed_.wait(lock);
+    if (!DecodeOne(lock, elements_)) changed_.wait(lock);
   }
   if (!front.run) return std::nullopt;
   Decoded decoded{front.window.size(), *std::move(front.run)};
@@ -73,7 +78,7 @@ void JsonWindowQueue::ReadAhead() {
     decoding_ = true;
   }
   // Enough that no worker idles while this thread reads, commits or decodes a window itself.
-  const size_t wanted = 3 * threads_ - 2;
+  const size_t wanted = 1 + 6 * (threads_ - 1);
   while (slots_.size() < wanted) {
     std::optional<JsonWindow> window = reader_.Next();
     if (!window) break;
@@ -89,15 +94,14 @@ void JsonWindowQueue::ReadAhead() {
   }
 }
 
-bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonParser& parser) {
+bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonElementReader& elements) {
   const auto waiting = std::ranges::find(slots_, Progress::kWaiting, &Slot::progress);
   if (!decoding_ || waiting == slots_.end()) return false;
   Slot& slot = *waiting;
   slot.progress = Progress::kDecoding;
   lock.unlock();
   if (slot.window.ends_at_boundary()) {
-    const absl::StatusOr<JsonView> elements = parser.ParsePadded(slot.window.AsArray());
-    if (elements.ok()) slot.run.emplace(*elements, visitor_);
+    slot.run = DecodedRun::Decode(slot.window.AsArray(), elements, visitor_);
   }
   lock.lock();
   slot.progress = Progress::kDone;
@@ -106,10 +110,10 @@ bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonParser& 
 }
 
 void JsonWindowQueue::Work() {
-  JsonParser parser;
+  JsonElementReader elements;
   std::unique_lock lock(mutex_);
   while (!closing_) {
-    if (!DecodeOne(lock, parser)) changed_.wait(lock);
+    if (!DecodeOne(lock, elements)) changed_.wait(lock);
   }
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "trace_schema/io/json_parser.h"
+#include "trace_schema/io/json_element_reader.h"
 #include "trace_schema/io/json_stream.h"
 #include "trace_schema/io/json_windows.h"
 
@@ -21,7 +21,9 @@ namespace commreplay {
 // Neighbouring elements, decoded but not yet committed.
 class DecodedRun {
  public:
-  DecodedRun(JsonView elements, JsonVisitor& visitor);
+  // Absent unless `array` is well-formed and has elements. It is padded as for JsonParser.
+  static std::optional<DecodedRun> Decode(std::string_view array, JsonElementReader& elements,
+                                          JsonVisitor& visitor);
 
   // Returns the error met in decoding, or else commits.
   absl::Status Commit();
@@ -40,8 +42,9 @@ class JsonWindowQueue {
     DecodedRun run;
   };
 
-  // `parser` is the calling thread's.
-  JsonWindowQueue(JsonWindowReader& reader, int threads, JsonVisitor& visitor, JsonParser& parser);
+  // `elements` is the calling thread's.
+  JsonWindowQueue(JsonWindowReader& reader, int threads, JsonVisitor& visitor,
+                  JsonElementReader& elements);
   ~JsonWindowQueue();
 
   // Takes the next window if it is a run of well-formed elements, each followed by a comma.
@@ -63,14 +66,14 @@ class JsonWindowQueue {
 
   void ReadAhead();
   // Decodes the first waiting window, with the lock released meanwhile. False if there is none.
-  bool DecodeOne(std::unique_lock<std::mutex>& lock, JsonParser& parser);
+  bool DecodeOne(std::unique_lock<std::mutex>& lock, JsonElementReader& elements);
   void Work();
   void DropFront();
 
   JsonWindowReader& reader_;
   const size_t threads_;
   JsonVisitor& visitor_;
-  JsonParser& parser_;
+  JsonElementReader& elements_;
   bool text_ends_at_boundary_ = false;
 
   std::mutex mutex_;

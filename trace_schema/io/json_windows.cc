@@ -12,19 +12,14 @@ namespace {
 // Longer than the lists of objects inside a real event, and a small share of a window.
 constexpr size_t kFirstTailBytes = size_t{4} << 10;
 
-size_t SkipSpace(std::string_view text, size_t at) {
-  while (at < text.size() && IsJsonSpace(text[at])) ++at;
-  return at;
-}
-
 // The comma in `} , { "` at `brace`. That is hardly ever inside a string, where the quote would
 // have a backslash.
 std::optional<size_t> CommaBetweenObjects(std::string_view text, size_t brace) {
-  const size_t comma = SkipSpace(text, brace + 1);
+  const size_t comma = SkipJsonSpace(text, brace + 1);
   if (comma == text.size() || text[comma] != ',') return std::nullopt;
-  const size_t open = SkipSpace(text, comma + 1);
+  const size_t open = SkipJsonSpace(text, comma + 1);
   if (open == text.size() || text[open] != '{') return std::nullopt;
-  const size_t quote = SkipSpace(text, open + 1);
+  const size_t quote = SkipJsonSpace(text, open + 1);
   if (quote == text.size() || text[quote] != '"') return std::nullopt;
   return comma;
 }

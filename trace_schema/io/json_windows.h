@@ -15,6 +15,11 @@ namespace commreplay {
 
 inline bool IsJsonSpace(int c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
+inline size_t SkipJsonSpace(std::string_view text, size_t at) {
+  while (at < text.size() && IsJsonSpace(text[at])) ++at;
+  return at;
+}
+
 // Guesses the last comma in `text` that lies between two objects of the outermost array. It looks
 // only at the end of the text, so it may be wrong; the piece before a wrong guess does not parse.
 std::optional<size_t> GuessLastBoundary(std::string_view text);
