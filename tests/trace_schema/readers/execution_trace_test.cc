@@ -173,6 +173,16 @@ TEST(ExecutionTrace, KeepsInPlaceFormAndAlignment) {
   EXPECT_FALSE(record.calls.at(1).ops[0].in_place);
 }
 
+TEST(ExecutionTrace, OtherNotesDoNotCrowdOutAnUnknownCollective) {
+  TraceWriter trace;
+  trace.Add("## process_group:init ##", {Text("[{")});
+  for (char letter = 'a'; letter <= 'z'; ++letter) trace.Add(std::string("c10d::new_") + letter);
+  const std::string notes = Lines(ReadOne(trace.Json()).notes);
+  EXPECT_THAT(notes, HasSubstr("cut short"));
+  EXPECT_THAT(notes, HasSubstr("c10d::new_p"));
+  EXPECT_THAT(notes, ::testing::Not(HasSubstr("c10d::new_q")));
+}
+
 TEST(ExecutionTrace, ReplaysAnUnknownTypeAsBytes) {
   const Value tensor(R"([1, 2, 0, 3, 8, "cuda:0"])", "Tensor(c10::complex<float>)");
   const RankRecord record = ReadOne(TraceWriter().AllReduce(1, tensor).Json());

@@ -53,8 +53,8 @@ absl::Status NumberRanks(std::vector<FileRecord>& files) {
     if (!is_new) {
       return InputError(
           "processes {} and {} are both rank {} of their largest communicator, so the log holds "
-          "two "
-          "runs, or no communicator spans the job; give one run, with a barrier of all ranks in it",
+          "two runs, or no communicator spans the job; give one run, with a barrier of all ranks "
+          "in it",
           ProcessOf(*holder->second), ProcessOf(file), rank);
     }
     file.summary.rank = rank;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -177,7 +179,8 @@ class Folder {
   void SetAside(const Nest& nest, Notes& notes) {
     for (const Layer* layer : nest.Witnesses()) {
       if (layer->unknown_name.empty()) continue;
-      if (notes.size() < kMaxUnknownNames) {
+      if (unknown_names_.size() < kMaxUnknownNames) unknown_names_.insert(layer->unknown_name);
+      if (unknown_names_.contains(layer->unknown_name)) {
         AddNote(notes, note_kind::kNotReplayed,
                 fmt::format("Calls of \"{}\" are not replayed: it is no known collective.",
                             Printable(layer->unknown_name.substr(0, 80))));
@@ -196,6 +199,7 @@ class Folder {
   FoldedTrace trace_;
   std::map<int32_t, Thread> threads_;
   std::vector<const Layer*> marked_waits_;
+  std::set<std::string_view> unknown_names_;
   bool saw_batch_end_ = false;
 };
 
