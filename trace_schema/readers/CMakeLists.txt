@@ -15,6 +15,7 @@ target_sources(trace_schema PRIVATE
   pytorch/match_waits.cc
   pytorch/names.cc
   pytorch/nest_ops.cc
+  pytorch/operator_name.cc
   pytorch/recording.cc
   pytorch/trace_node.cc
   pytorch/use_tracker.cc

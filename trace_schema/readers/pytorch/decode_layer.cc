@@ -187,12 +187,6 @@ std::optional<Layer> DecodeRecord(std::string_view name, Arguments inputs, Argum
 
 }  // namespace
 
-std::optional<int64_t> AsCount(JsonView value) {
-  if (const std::optional<int64_t> count = value.AsInt()) return count;
-  if (value.AsDouble()) return std::numeric_limits<int64_t>::max();
-  return std::nullopt;
-}
-
 bool IsLayerName(std::string_view name) {
   return name == kRecordName || name.starts_with(kOperatorPrefix) ||
          name.starts_with(kFunctionalPrefix) || name.starts_with(kLegacyFunctionalPrefix) ||

@@ -2,6 +2,7 @@
 #define COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_DECODE_LAYER_H_
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,7 +27,11 @@ struct Argument {
 };
 
 // A count of elements. A number beyond int64 becomes the largest, so that it is refused later.
-std::optional<int64_t> AsCount(JsonView value);
+[[gnu::always_inline]] inline std::optional<int64_t> AsCount(JsonView value) {
+  if (const std::optional<int64_t> count = value.AsInt()) return *count;
+  if (value.AsDouble()) return std::numeric_limits<int64_t>::max();
+  return std::nullopt;
+}
 
 // A quick test, true of every name for which DecodeLayer gives a layer.
 bool IsLayerName(std::string_view name);

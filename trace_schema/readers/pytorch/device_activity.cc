@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "trace_schema/model/limits.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/readers/pytorch/nearly_sorted.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -16,24 +18,45 @@ using Effect = RuntimeCall::Effect;
 // The year 2096. Twice this, in nanoseconds, still fits in 64 bits.
 constexpr double kMaxMicros = 4e15;
 
-std::optional<Nanos> MicrosToNanos(JsonView value) {
+[[gnu::always_inline]] inline std::optional<Nanos> MicrosToNanos(JsonView value) {
   const std::optional<double> micros = value.AsDouble();
   if (!micros || !(std::abs(*micros) < kMaxMicros)) return std::nullopt;
   // In two parts, because a double cannot hold the nanoseconds since the epoch.
   const auto whole = static_cast<int64_t>(*micros);
-  return Nanos(whole * 1000 + std::llround((*micros - static_cast<double>(whole)) * 1000));
+  // Rounds as llround does, without the call: doubling is exact.
+  const auto halves = static_cast<int64_t>((*micros - static_cast<double>(whole)) * 1000 * 2);
+  return Nanos(whole * 1000 + halves - halves / 2);
 }
 
 bool Has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// `calls` is sorted by correlation.
-const RuntimeCall* FindRuntimeCall(const std::vector<RuntimeCall>& calls, int64_t correlation) {
-  if (correlation < 0) return nullptr;
-  const auto found = std::ranges::lower_bound(calls, correlation, {}, &RuntimeCall::correlation);
-  return found != calls.end() && found->correlation == correlation ? &*found : nullptr;
-}
+// Finds the first runtime call of a correlation.
+class RuntimeCallFinder {
+ public:
+  // `calls` is sorted by correlation.
+  explicit RuntimeCallFinder(std::span<const RuntimeCall> calls) : calls_(calls) {}
+
+  const RuntimeCall* Find(int64_t correlation) {
+    if (correlation < 0) return nullptr;
+    // Kernels run in about the order of their launches, so most lie just after the last one found.
+    std::span<const RuntimeCall> range =
+        calls_.subspan(last_, std::min<size_t>(8, calls_.size() - last_));
+    if (range.empty() || correlation <= range.front().correlation ||
+        correlation > range.back().correlation) {
+      range = calls_;
+    }
+    const auto found = std::ranges::lower_bound(range, correlation, {}, &RuntimeCall::correlation);
+    if (found == range.end() || found->correlation != correlation) return nullptr;
+    last_ = &*found - calls_.data();
+    return &*found;
+  }
+
+ private:
+  std::span<const RuntimeCall> calls_;
+  size_t last_ = 0;
+};
 
 // Finds the call that launched an NCCL kernel. The kernel's name is no evidence.
 class KernelOwners {
@@ -93,25 +116,27 @@ void NoteStrayKernel(const RuntimeCall* launch, Notes& notes) {
                       origin));
 }
 
-void AddDeviceEvents(const DeviceActivity& activity, std::vector<FoldedCall>& calls,
-                     Timeline& timeline, Notes& notes) {
+void AddDeviceEvents(DeviceActivity& activity, std::vector<FoldedCall>& calls, Timeline& timeline,
+                     Notes& notes) {
   const KernelOwners owners(calls);
   const TimeSpan host = timeline.host_extent;
-  for (const DeviceEvent& event : activity.events) {
+  RuntimeCallFinder launches(activity.runtime_calls);
+  timeline.device_ops.reserve(activity.events.size());
+  activity.events.Drain([&](const DeviceEvent& event) {
     if (event.span.start < host.start - kMaxDuration || event.span.end > host.end + kMaxDuration) {
       AddNote(notes, note_kind::kSkipped, "GPU events with impossible times were skipped.");
-      continue;
+      return;
     }
-    const RuntimeCall* launch = FindRuntimeCall(activity.runtime_calls, event.correlation);
+    const RuntimeCall* launch = launches.Find(event.correlation);
     if (event.is_nccl) {
       if (FoldedCall* call = owners.Find(event, launch)) {
         call->AddWork(event.span, event.stream);
-        continue;
+        return;
       }
       NoteStrayKernel(launch, notes);
     }
     DeviceOp& op = timeline.device_ops.emplace_back(DeviceOp{event.span, event.stream});
-    if (launch == nullptr) continue;
+    if (launch == nullptr) return;
     op.launch = launch->span;
     op.thread = launch->thread;
     const bool blocks = launch->effect == Effect::kBlockingCopy ||
@@ -120,7 +145,7 @@ void AddDeviceEvents(const DeviceActivity& activity, std::vector<FoldedCall>& ca
       timeline.host_syncs.push_back(
           {launch->span, launch->thread, HostSync::Scope::kStream, event.stream});
     }
-  }
+  });
 }
 
 std::optional<HostSync::Scope> ScopeOf(Effect effect) {
@@ -131,14 +156,15 @@ std::optional<HostSync::Scope> ScopeOf(Effect effect) {
 }
 
 void AddSynchronisation(const DeviceActivity& activity, Timeline& timeline) {
+  RuntimeCallFinder runtime_calls(activity.runtime_calls);
   std::map<int64_t, const SyncDetail*> host_details;
   for (const SyncDetail& detail : activity.sync_details) {
     if (!detail.is_stream_wait) {
       host_details[detail.correlation] = &detail;
       continue;
     }
-    const RuntimeCall* wait = FindRuntimeCall(activity.runtime_calls, detail.correlation);
-    const RuntimeCall* record = FindRuntimeCall(activity.runtime_calls, detail.record_correlation);
+    const RuntimeCall* wait = runtime_calls.Find(detail.correlation);
+    const RuntimeCall* record = runtime_calls.Find(detail.record_correlation);
     if (wait && record && detail.stream >= 0 && detail.on_stream >= 0) {
       timeline.stream_waits.push_back(
           {wait->span.start, detail.stream, detail.on_stream, record->span.start});
@@ -153,7 +179,7 @@ void AddSynchronisation(const DeviceActivity& activity, Timeline& timeline) {
     const SyncDetail& detail = *found->second;
     const int64_t stream = scope == HostSync::Scope::kStream ? detail.stream : detail.on_stream;
     if (stream >= 0) sync.stream = stream;
-    const RuntimeCall* record = FindRuntimeCall(activity.runtime_calls, detail.record_correlation);
+    const RuntimeCall* record = runtime_calls.Find(detail.record_correlation);
     if (record) sync.recorded_at = record->span.start;
   }
 }
@@ -169,8 +195,9 @@ std::optional<TimeSpan> SpanOf(JsonView start, JsonView duration) {
 }
 
 bool IsDeviceCategory(std::string_view category) {
-  return category == "kernel" || category == "gpu_memcpy" || category == "gpu_memset" ||
-         category == "Kernel" || category == "Memcpy" || category == "Memset";
+  return Equals(category, "kernel") || Equals(category, "gpu_memcpy") ||
+         Equals(category, "gpu_memset") || Equals(category, "Kernel") ||
+         Equals(category, "Memcpy") || Equals(category, "Memset");
 }
 
 DeviceEvent NewDeviceEvent(std::string_view name, TimeSpan span) {
@@ -200,11 +227,12 @@ void AttachDeviceActivity(DeviceActivity activity, std::vector<FoldedCall>& call
                           Timeline& timeline, Notes& notes) {
   const auto start = [](const auto& item) { return item.span.start; };
   const TimeSpan host = timeline.host_extent;
-  std::erase_if(activity.runtime_calls, [&](const RuntimeCall& call) {
+  activity.runtime_calls.EraseIf([&](const RuntimeCall& call) {
     return call.span.start < host.start - kMaxDuration || call.span.end > host.end + kMaxDuration;
   });
-  std::ranges::stable_sort(activity.runtime_calls, {}, &RuntimeCall::correlation);
-  std::ranges::stable_sort(activity.events, {}, start);
+  SortNearlySorted(activity.runtime_calls,
+                   [](const RuntimeCall& call) { return call.correlation; });
+  SortNearlySorted(activity.events, start);
   AddDeviceEvents(activity, calls, timeline, notes);
   AddSynchronisation(activity, timeline);
   std::ranges::stable_sort(timeline.host_syncs, {}, start);

@@ -9,6 +9,7 @@
 #include "trace_schema/io/json_view.h"
 #include "trace_schema/model/rank_record.h"
 #include "trace_schema/readers/pytorch/fold_calls.h"
+#include "trace_schema/readers/pytorch/growing_array.h"
 
 namespace commreplay::pytorch {
 
@@ -52,8 +53,8 @@ struct SyncDetail {
 };
 
 struct DeviceActivity {
-  std::vector<DeviceEvent> events;
-  std::vector<RuntimeCall> runtime_calls;
+  GrowingArray<DeviceEvent> events;
+  GrowingArray<RuntimeCall> runtime_calls;
   std::vector<SyncDetail> sync_details;
 };
 

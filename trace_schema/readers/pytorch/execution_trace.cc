@@ -7,6 +7,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/pytorch/decode_layer.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
 #include "trace_schema/readers/pytorch/trace_node.h"
 #include "trace_schema/readers/pytorch/use_tracker.h"
@@ -45,19 +46,20 @@ class NodeBatch : public JsonBatch {
     }
     saw_node_ = true;
     last_id_ = std::max(last_id_, *node.id);
-    if (IsDeviceCategory(node.category)) {
+    if (!node.category.empty() && IsDeviceCategory(node.category)) {
       AddDeviceNode(node);
       return absl::OkStatus();
     }
     if (node.time) AddHostTime(node);
-    if (IsLayerName(node.name)) {
+    const OperatorName& name = DescribeOperator(node.name);
+    if (name.is_layer) {
       AddLayer(node);
-    } else if (const std::optional<int64_t> step = StepNumberOf(node.name)) {
-      seen_.steps.push_back({*step, node.ToPlace(0), last_id_});
+    } else if (name.step_number) {
+      seen_.steps.push_back({*name.step_number, node.ToPlace(0), last_id_});
     } else if (node.name == "## process_group:init ##") {
       group_tables_.emplace_back(node.inputs[0].AsString().value_or("[]"));
     } else {
-      AddOperator(node);
+      AddOperator(node, name);
     }
     return absl::OkStatus();
   }
@@ -107,20 +109,16 @@ class NodeBatch : public JsonBatch {
     touchers_.push_back({.is_layer = true});
   }
 
-  void AddOperator(const TraceNode& node) {
-    const uint32_t name_hash = NameHash(node.name);
-    const Access access = AccessOf(node.name, name_hash);
-    if (access == Access::kNone) return;
-    if (!node.name.starts_with("aten::")) {
-      if (const auto family = BypassOf(node.name)) seen_.bypasses.insert(*family);
-    }
+  void AddOperator(const TraceNode& node, const OperatorName& name) {
+    if (name.access == Access::kNone) return;
+    if (name.bypass) seen_.bypasses.insert(*name.bypass);
     const size_t first = regions_.size();
-    if (access == Access::kComputes) AppendRegions(node.inputs, regions_);
+    if (name.access == Access::kComputes) AppendRegions(node.inputs, regions_);
     const size_t read = regions_.size() - first;
     AppendRegions(node.outputs, regions_);
     // Only an operator that reads can be a use, and need be found again.
-    const Place place = read > 0 ? node.ToPlace(name_hash)
-                                 : Place{.id = *node.id, .time = node.time, .name_hash = name_hash};
+    const Place place = read > 0 ? node.ToPlace(name.hash)
+                                 : Place{.id = *node.id, .time = node.time, .name_hash = name.hash};
     touchers_.push_back({.place = place, .read = read, .returned = regions_.size() - first - read});
   }
 
@@ -128,13 +126,13 @@ class NodeBatch : public JsonBatch {
   void AddHostTime(const TraceNode& node) {
     if (node.name.starts_with("[pytorch|")) return;
     seen_.CoverHostSpan(*node.time);
-    seen_.device.runtime_calls.push_back({*node.time, *node.id, node.ToPlace(0).thread});
+    seen_.device.runtime_calls.Add({*node.time, *node.id, node.ToPlace(0).thread});
   }
 
   void AddDeviceNode(const TraceNode& node) {
     if (const auto family = BypassOf(node.name)) seen_.bypasses.insert(*family);
     if (!node.time) return;
-    DeviceEvent& event = seen_.device.events.emplace_back(NewDeviceEvent(node.name, *node.time));
+    DeviceEvent& event = seen_.device.events.Add(NewDeviceEvent(node.name, *node.time));
     event.correlation = node.parent_id.value_or(-1);
     event.stream = node.whole.Find("stream").AsInt().value_or(
         node.whole.Find("args").Find("stream").AsInt().value_or(0));

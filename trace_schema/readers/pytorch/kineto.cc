@@ -7,7 +7,9 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/pytorch/decode_layer.h"
 #include "trace_schema/readers/pytorch/kineto_layer.h"
+#include "trace_schema/readers/pytorch/name_memo.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
 
 namespace commreplay::pytorch {
@@ -19,19 +21,17 @@ constexpr int64_t kMaxBaseNanos = 4'000'000'000'000'000'000;
 struct Event {
   explicit Event(JsonView event) {
     event.ForEachField([this](std::string_view key, JsonView value) {
-      if (key == "cat") {
-        category = value.AsString().value_or("");
-      } else if (key == "name") {
+      if (Equals(key, "name")) {
         name = value.AsString().value_or("");
-      } else if (key == "pid") {
+      } else if (Equals(key, "pid")) {
         pid = value;
-      } else if (key == "tid") {
+      } else if (Equals(key, "tid")) {
         tid = value;
-      } else if (key == "ts") {
+      } else if (Equals(key, "ts")) {
         start = value;
-      } else if (key == "dur") {
+      } else if (Equals(key, "dur")) {
         duration = value;
-      } else if (key == "args") {
+      } else if (Equals(key, "args")) {
         args = value;
       }
     });
@@ -44,9 +44,10 @@ struct Event {
     return static_cast<int32_t>(ParseInteger(text).value_or(NameHash(text)));
   }
 
-  int64_t Arg(std::string_view key) const { return args.Find(key).AsInt().value_or(-1); }
+  [[gnu::always_inline]] int64_t Arg(std::string_view key) const {
+    return args.Find(key).AsInt().value_or(-1);
+  }
 
-  std::string_view category;
   std::string_view name;
   JsonView pid;
   JsonView tid;
@@ -55,12 +56,19 @@ struct Event {
   JsonView args;
 };
 
-bool IsHostCategory(std::string_view category) {
-  return category == "cpu_op" || category == "user_annotation" || category == "Operator";
-}
+enum class Category { kHost, kRuntime, kDevice, kSync, kIgnored };
 
-bool IsRuntimeCategory(std::string_view category) {
-  return category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime";
+Category CategoryOf(std::string_view name) {
+  // The most frequent of those that are ignored.
+  if (Equals(name, "ac2g") || Equals(name, "python_function")) return Category::kIgnored;
+  if (Equals(name, "cpu_op") || Equals(name, "user_annotation") || Equals(name, "Operator")) {
+    return Category::kHost;
+  }
+  if (Equals(name, "cuda_runtime") || Equals(name, "cuda_driver") || Equals(name, "Runtime")) {
+    return Category::kRuntime;
+  }
+  if (IsDeviceCategory(name)) return Category::kDevice;
+  return Equals(name, "cuda_sync") ? Category::kSync : Category::kIgnored;
 }
 
 class EventBatch : public JsonBatch {
@@ -68,20 +76,22 @@ class EventBatch : public JsonBatch {
   explicit EventBatch(Recording& recording) : recording_(recording) {}
 
   absl::Status Add(JsonView element) override {
+    const Category category = CategoryOf(element.Find("cat").AsString().value_or(""));
+    if (category == Category::kIgnored) return absl::OkStatus();
     const Event event(element);
     const std::optional<TimeSpan> span = SpanOf(event.start, event.duration);
     if (!span) {
-      lost_layer_ |= IsHostCategory(event.category) && IsLayerName(event.name);
-    } else if (IsHostCategory(event.category)) {
+      lost_layer_ |= category == Category::kHost && IsLayerName(event.name);
+    } else if (category == Category::kHost) {
       AddHostEvent(event, *span);
-    } else if (IsRuntimeCategory(event.category)) {
-      if (const auto effect = EffectOf(event.name)) {
-        seen_.device.runtime_calls.push_back(
-            {*span, event.Arg("correlation"), event.Thread(), *effect});
+    } else if (category == Category::kRuntime) {
+      thread_local NameMemo<std::optional<RuntimeCall::Effect>> effects(EffectOf);
+      if (const auto& effect = effects.Of(event.name)) {
+        seen_.device.runtime_calls.Add({*span, event.Arg("correlation"), event.Thread(), *effect});
       }
-    } else if (IsDeviceCategory(event.category)) {
+    } else if (category == Category::kDevice) {
       AddDeviceEvent(event, *span);
-    } else if (event.category == "cuda_sync") {
+    } else {
       seen_.device.sync_details.push_back(
           {event.Arg("correlation"), event.name == "Stream Wait Event", event.Arg("stream"),
            event.Arg("wait_on_stream"), event.Arg("wait_on_cuda_event_record_corr_id")});
@@ -103,19 +113,17 @@ class EventBatch : public JsonBatch {
   void AddHostEvent(const Event& event, TimeSpan span) {
     if (!pid_) pid_ = event.pid.AsInt();
     seen_.CoverHostSpan(span);
-    if (const std::optional<int64_t> step = StepNumberOf(event.name)) {
-      seen_.steps.push_back({*step, Place{.time = span}});
+    const OperatorName& name = DescribeOperator(event.name);
+    if (name.step_number) {
+      seen_.steps.push_back({*name.step_number, Place{.time = span}});
       return;
     }
-    const uint32_t name_hash = NameHash(event.name);
-    const bool is_layer = IsLayerName(event.name);
-    if (!is_layer && AccessOf(event.name, name_hash) != Access::kComputes) return;
+    if (!name.is_layer && name.access != Access::kComputes) return;
     const HostOperator op{span, event.args.Find("Record function id").AsInt().value_or(0),
-                          name_hash, event.Thread()};
-    if (!is_layer) {
+                          name.hash, event.Thread()};
+    if (!name.is_layer) {
       seen_.operators.push_back(op);
-      if (event.name.starts_with("aten::")) return;
-      if (const auto family = BypassOf(event.name)) seen_.bypasses.insert(*family);
+      if (name.bypass) seen_.bypasses.insert(*name.bypass);
     } else if (std::optional<Layer> layer = KinetoLayer(event.name, event.args)) {
       layer->place = {
           .thread = op.thread, .time = span, .record_function_id = op.record_function_id};
@@ -127,8 +135,9 @@ class EventBatch : public JsonBatch {
   }
 
   void AddDeviceEvent(const Event& event, TimeSpan span) {
-    DeviceEvent& device = seen_.device.events.emplace_back(NewDeviceEvent(event.name, span));
-    device.stream = event.args.Find("stream").AsInt().value_or(event.Thread());
+    DeviceEvent& device = seen_.device.events.Add(NewDeviceEvent(event.name, span));
+    const std::optional<int64_t> stream = event.args.Find("stream").AsInt();
+    device.stream = stream ? *stream : event.Thread();
     device.correlation = event.Arg("correlation");
     if (device.is_nccl) {
       device.external_id = event.Arg("External id");

@@ -23,20 +23,28 @@ bool GroupsAgree(const Layer& wait, const FoldedCall& call) {
   return wait.group.handle.value_or(0) == 0 || wait.group.handle == record->group.handle;
 }
 
+// The thread, the time of the launch, and the start on the device.
+using Launch = std::tuple<int32_t, Nanos, Nanos>;
+
+std::vector<Launch> SortedLaunches(const FoldedTrace& trace, std::span<const DeviceOp> device_ops) {
+  std::vector<Launch> launches;
+  launches.reserve(device_ops.size() + trace.calls.size());
+  for (const DeviceOp& op : device_ops) {
+    if (op.launch) launches.emplace_back(op.thread, op.launch->start, op.span.start);
+  }
+  for (const FoldedCall& call : trace.calls) {
+    if (call.work && call.issue.time) {
+      launches.emplace_back(call.issue.thread, call.issue.time->start, call.work->start);
+    }
+  }
+  std::ranges::sort(launches);
+  return launches;
+}
+
 class WaitMatcher {
  public:
   WaitMatcher(const FoldedTrace& trace, std::span<const DeviceOp> device_ops, Notes& notes)
-      : notes_(notes) {
-    for (const DeviceOp& op : device_ops) {
-      if (op.launch) launches_.emplace_back(op.thread, op.launch->start, op.span.start);
-    }
-    for (const FoldedCall& call : trace.calls) {
-      if (call.work && call.issue.time) {
-        launches_.emplace_back(call.issue.thread, call.issue.time->start, call.work->start);
-      }
-    }
-    std::ranges::sort(launches_);
-  }
+      : trace_(trace), device_ops_(device_ops), notes_(notes) {}
 
   void AddCall(FoldedCall& call) {
     issued_.push_back(&call);
@@ -107,10 +115,11 @@ class WaitMatcher {
   }
 
   // When the device began the next thing that the waiting thread launched.
-  std::optional<Nanos> NextDeviceStart(const Place& wait) const {
+  std::optional<Nanos> NextDeviceStart(const Place& wait) {
+    if (!launches_) launches_ = SortedLaunches(trace_, device_ops_);
     const auto next =
-        std::ranges::lower_bound(launches_, Launch(wait.thread, wait.time->start, Nanos::min()));
-    if (next == launches_.end() || std::get<0>(*next) != wait.thread) return std::nullopt;
+        std::ranges::lower_bound(*launches_, Launch(wait.thread, wait.time->start, Nanos::min()));
+    if (next == launches_->end() || std::get<0>(*next) != wait.thread) return std::nullopt;
     return std::get<2>(*next);
   }
 
@@ -138,11 +147,11 @@ class WaitMatcher {
     return best;
   }
 
-  // The thread, the time of the launch, and the start on the device.
-  using Launch = std::tuple<int32_t, Nanos, Nanos>;
-
+  const FoldedTrace& trace_;
+  std::span<const DeviceOp> device_ops_;
   Notes& notes_;
-  std::vector<Launch> launches_;
+  // Only old profiles need these, and they are many.
+  std::optional<std::vector<Launch>> launches_;
   std::vector<FoldedCall*> issued_;
   std::map<int64_t, std::vector<FoldedCall*>> by_sequence_;
   std::map<int64_t, FoldedCall*> by_storage_;

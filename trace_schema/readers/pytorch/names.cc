@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "trace_schema/readers/pytorch/name_memo.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -53,6 +54,25 @@ std::unordered_map<uint32_t, Access> PassiveOperators() {
     }
   }
   return table;
+}
+
+std::optional<std::string_view> FindBypass(std::string_view name) {
+  static constexpr Entry<std::string_view> kFamilies[] = {
+      {"multimem", "symmetric memory (multimem)"},
+      {"_shot_all_reduce", "symmetric memory (one-shot and two-shot all-reduce)"},
+      {"symm_mem::", "symmetric memory"},
+      {"cross_device_reduce", "a custom all-reduce"},
+      {"_custom_ar::", "a custom all-reduce"},
+      {"allreduce_fusion", "a custom all-reduce"},
+      {"nvshmem", "NVSHMEM"},
+      {"deep_ep::", "DeepEP"},
+      {"mscclpp", "MSCCL++"},
+      {"userbuffers", "Transformer Engine's user buffers"},
+  };
+  for (const auto& [part, family] : kFamilies) {
+    if (name.find(part) != std::string_view::npos) return family;
+  }
+  return std::nullopt;
 }
 
 std::string_view Trimmed(std::string_view text) {
@@ -171,24 +191,10 @@ Access AccessOf(std::string_view name, uint32_t name_hash) {
 }
 
 std::optional<std::string_view> BypassOf(std::string_view name) {
-  static constexpr Entry<std::string_view> kFamilies[] = {
-      {"multimem", "symmetric memory (multimem)"},
-      {"_shot_all_reduce", "symmetric memory (one-shot and two-shot all-reduce)"},
-      {"symm_mem::", "symmetric memory"},
-      {"cross_device_reduce", "a custom all-reduce"},
-      {"_custom_ar::", "a custom all-reduce"},
-      {"allreduce_fusion", "a custom all-reduce"},
-      {"nvshmem", "NVSHMEM"},
-      {"deep_ep::", "DeepEP"},
-      {"mscclpp", "MSCCL++"},
-      {"userbuffers", "Transformer Engine's user buffers"},
-  };
+  thread_local NameMemo<std::optional<std::string_view>> memo(FindBypass);
   // What tells a kernel apart comes first; template arguments can run to kilobytes.
-  name = name.substr(0, std::min<size_t>(name.find('<'), 128));
-  for (const auto& [part, family] : kFamilies) {
-    if (name.find(part) != std::string_view::npos) return family;
-  }
-  return std::nullopt;
+  name = name.substr(0, 128);
+  return memo.Of(name.substr(0, name.find('<')));
 }
 
 bool IsNcclKernel(std::string_view name) {

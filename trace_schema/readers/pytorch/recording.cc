@@ -12,6 +12,7 @@
 #include "trace_schema/readers/pytorch/fold_calls.h"
 #include "trace_schema/readers/pytorch/host_spans.h"
 #include "trace_schema/readers/pytorch/match_waits.h"
+#include "trace_schema/readers/pytorch/nearly_sorted.h"
 #include "trace_schema/readers/pytorch/nest_ops.h"
 
 namespace commreplay::pytorch {
@@ -55,8 +56,7 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, N
         "record it again");
   }
   for (const Step& step : seen.steps) timeline.steps.push_back({step.number, *step.place.time});
-  std::ranges::stable_sort(seen.operators, {},
-                           [](const HostOperator& op) { return op.span.start; });
+  SortNearlySorted(seen.operators, [](const HostOperator& op) { return op.span.start; });
   AttachHostSpans(trace, seen.operators, notes);
   AttachDeviceActivity(std::move(seen.device), trace.calls, timeline, notes);
   return timeline;
@@ -238,8 +238,8 @@ absl::Status Observations::Append(Observations&& later) {
   bypasses.merge(later.bypasses);
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
-  MoveToEnd(later.device.events, device.events);
-  MoveToEnd(later.device.runtime_calls, device.runtime_calls);
+  device.events.Append(later.device.events);
+  device.runtime_calls.Append(later.device.runtime_calls);
   MoveToEnd(later.device.sync_details, device.sync_details);
   return layers.size() > kMaxCallsPerRank * kCallLevelCount ? TooManyCalls() : absl::OkStatus();
 }

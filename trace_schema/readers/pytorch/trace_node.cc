@@ -19,7 +19,7 @@ constexpr int64_t kMaxNodeId = int64_t{1} << 60;
 // A tensor is [tensor id, storage id, offset, elements, element bytes, device].
 using TensorFields = std::array<JsonView, 6>;
 
-TensorFields FieldsOf(JsonView value) {
+[[gnu::always_inline]] inline TensorFields FieldsOf(JsonView value) {
   TensorFields fields;
   size_t count = 0;
   value.ForEachElement([&](JsonView field) {
@@ -33,7 +33,7 @@ Tensor TensorOf(const TensorFields& fields) {
           .element_bytes = fields[4].AsInt().value_or(0),
           .storage = fields[1].AsInt().value_or(0),
           .offset = fields[2].AsInt().value_or(0),
-          .on_host = fields[5].AsString() == "cpu"};
+          .on_host = Equals(fields[5].AsString().value_or(""), "cpu")};
 }
 
 // Takes the next "Tensor(...)" off `types`, such as "GenericList[Tensor(float),Tensor(int)]".
@@ -116,6 +116,16 @@ void ReadRecordAttributes(const TraceNode& node, Layer& layer) {
             layer);
 }
 
+[[gnu::always_inline]] inline JsonView AttributeOf(const TraceNode& node, std::string_view key) {
+  if (!node.attributes.exists()) return node.whole.Find(key);
+  for (const JsonView attribute : node.attributes.elements()) {
+    const std::optional<std::string_view> name = attribute.Find("name").AsString();
+    if (!name || !Equals(*name, key)) continue;
+    if (const JsonView value = attribute.Find("value"); value.exists()) return value;
+  }
+  return {};
+}
+
 JsonView ValuesOf(JsonView side) { return side.is_object() ? side.Find("values") : side; }
 
 }  // namespace
@@ -124,23 +134,23 @@ TraceNode::TraceNode(JsonView node) : whole(node) {
   JsonView start;
   JsonView duration;
   node.ForEachField([&](std::string_view key, JsonView value) {
-    if (key == "id") {
+    if (Equals(key, "id")) {
       id = value.AsInt();
-    } else if (key == "name") {
+    } else if (Equals(key, "name")) {
       name = value.AsString().value_or("");
-    } else if (key == "ctrl_deps" || key == "parent") {
+    } else if (Equals(key, "ctrl_deps") || Equals(key, "parent")) {
       parent_id = value.AsInt();
-    } else if (key == "inputs") {
+    } else if (Equals(key, "inputs")) {
       inputs = ValuesOf(value);
-    } else if (key == "outputs") {
+    } else if (Equals(key, "outputs")) {
       outputs = ValuesOf(value);
-    } else if (key == "attrs") {
+    } else if (Equals(key, "attrs")) {
       attributes = value;
-    } else if (key == "cat") {
+    } else if (Equals(key, "cat")) {
       category = value.AsString().value_or("");
-    } else if (key == "ts") {
+    } else if (Equals(key, "ts")) {
       start = value;
-    } else if (key == "dur" || key == "inclusive_dur") {
+    } else if (Equals(key, "dur") || Equals(key, "inclusive_dur")) {
       duration = value;
     }
   });
@@ -149,21 +159,13 @@ TraceNode::TraceNode(JsonView node) : whole(node) {
   if (start.exists() && start.AsInt() != 0) time = SpanOf(start, duration);
 }
 
-JsonView TraceNode::Attribute(std::string_view key) const {
-  if (!attributes.exists()) return whole.Find(key);
-  JsonView found;
-  attributes.ForEachElement([&](JsonView attribute) {
-    if (!found.exists() && attribute.Find("name").AsString() == key)
-      found = attribute.Find("value");
-  });
-  return found;
-}
+JsonView TraceNode::Attribute(std::string_view key) const { return AttributeOf(*this, key); }
 
 Place TraceNode::ToPlace(uint32_t name_hash) const {
   return {.id = *id,
-          .thread = static_cast<int32_t>(Attribute("tid").AsInt().value_or(1)),
+          .thread = static_cast<int32_t>(AttributeOf(*this, "tid").AsInt().value_or(1)),
           .time = time,
-          .record_function_id = Attribute("rf_id").AsInt().value_or(0),
+          .record_function_id = AttributeOf(*this, "rf_id").AsInt().value_or(0),
           .name_hash = name_hash};
 }
 
