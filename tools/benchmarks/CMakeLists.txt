@@ -1,6 +1,5 @@
 add_executable(reading_benchmark reading_benchmark.cc generated_traces.cc)
-target_link_libraries(reading_benchmark
-  PRIVATE trace_schema simdjson::simdjson PkgConfig::archive)
+target_link_libraries(reading_benchmark PRIVATE trace_schema simdjson::simdjson)
 add_subdirectory(overhead)
 
 add_library(rank_probe MODULE rank_probe.cc)

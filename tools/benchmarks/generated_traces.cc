@@ -1,18 +1,63 @@
 #include "tools/benchmarks/generated_traces.h"
 
 #include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
 #include <random>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 
 namespace commreplay {
 namespace {
 
 constexpr int kCallsPerStep = 10;
+constexpr int kOperatorsPerCall = 100;
 constexpr std::array<std::string_view, 5> kOperators = {
     "aten::addmm", "aten::as_strided", "aten::mul", "aten::native_layer_norm", "aten::copy_"};
+
+struct Operator {
+  std::string_view name;
+  // The dimensions of each tensor. The output is like the first.
+  std::vector<std::vector<int64_t>> tensors;
+  // An index into kOtherArguments for each further argument.
+  std::vector<size_t> others;
+};
+
+struct OtherArgument {
+  std::string_view value, shape, type;
+};
+constexpr std::array<OtherArgument, 6> kOtherArguments = {
+    {{"1", "[]", "Int"},
+     {"-1", "[]", "Int"},
+     {"false", "[]", "Bool"},
+     {"1e-05", "[]", "Double"},
+     {R"("<None>")", "[]", "None"},
+     {"[1,1]", "[[],[]]", "GenericList[Int,Int]"}}};
+
+// Reading is faster the more alike events are, so these differ more than those of a real model.
+std::vector<Operator> OperatorsOfStep() {
+  constexpr int kForms = 250;
+  std::mt19937 random(1);
+  std::vector<Operator> forms(kForms);
+  for (Operator& form : forms) {
+    form.name = kOperators[random() % kOperators.size()];
+    form.tensors.resize(1 + random() % 3);
+    for (std::vector<int64_t>& dimensions : form.tensors) {
+      dimensions.resize(1 + random() % 4);
+      for (int64_t& length : dimensions) length = 2 << random() % 7;
+    }
+    form.others.resize(random() % 5);
+    for (size_t& other : form.others) other = random() % kOtherArguments.size();
+  }
+  std::vector<Operator> operators(size_t{kCallsPerStep} * kOperatorsPerCall);
+  for (Operator& op : operators) op = forms[random() % kForms];
+  return operators;
+}
 
 // Collects the elements of a trace's one large array.
 class ElementWriter {
@@ -31,6 +76,13 @@ class ElementWriter {
 };
 
 struct Arguments {
+  void Add(std::string_view value, std::string_view shape, std::string_view type) {
+    const std::string_view comma = values.empty() ? "" : ",";
+    values.append(comma).append(value);
+    shapes.append(comma).append(shape);
+    types.append(comma).append("\"").append(type).append("\"");
+  }
+
   std::string values, shapes, types;
 };
 
@@ -58,33 +110,50 @@ std::string Tensor(int64_t id, int64_t elements) {
   return fmt::format(R"([{},{},0,{},4,"cuda:0"])", id, id + 1, elements);
 }
 
-std::string OperatorNode(int64_t id, int64_t parent, std::mt19937& random) {
-  const int64_t rows = 32 << random() % 8;
-  const std::string_view name = kOperators[random() % kOperators.size()];
-  return Node(
-      id, name, parent,
-      {fmt::format("{},{},1,1", Tensor(random() % id, rows * 1024), Tensor(id - 3, 1024)),
-       fmt::format("[{},1024],[1024],[],[]", rows),
-       R"x("Tensor(float)","Tensor(float)","Int","Int")x"},
-      {Tensor(id + 1, rows * 1024), fmt::format("[{},1024]", rows), R"x("Tensor(float)")x"});
+std::string OperatorNode(const Operator& op, int64_t id, int64_t parent, std::mt19937& random) {
+  const auto add_tensor = [](int64_t tensor, const std::vector<int64_t>& dimensions,
+                             Arguments& side) {
+    const int64_t elements =
+        std::reduce(dimensions.begin(), dimensions.end(), int64_t{1}, std::multiplies());
+    side.Add(Tensor(tensor, elements), fmt::format("[{}]", fmt::join(dimensions, ",")),
+             "Tensor(float)");
+  };
+  Arguments inputs;
+  for (const std::vector<int64_t>& dimensions : op.tensors) {
+    add_tensor(inputs.values.empty() ? id - 3 : random() % id, dimensions, inputs);
+  }
+  for (const size_t other : op.others) {
+    const auto& [value, shape, type] = kOtherArguments[other];
+    inputs.Add(value, shape, type);
+  }
+  Arguments outputs;
+  add_tensor(id + 1, op.tensors.front(), outputs);
+  return Node(id, op.name, parent, inputs, outputs);
 }
 
-std::string AllReduceNode(int64_t id, int64_t parent, int64_t sequence) {
+std::string AllReduceNode(int64_t id, int64_t parent, int64_t sequence, const GeneratedRank& rank) {
   const Arguments tensors{fmt::format("[{}]", Tensor(id + 1, 4096)), "[[4096]]",
                           R"("GenericList[Tensor(float)]")"};
   const Arguments inputs{
-      fmt::format(R"({},[{},false],["0","default_pg"],0,"allreduce",[],[],0,1,2)", tensors.values,
-                  sequence),
+      fmt::format(R"({},[{},false],["0","default_pg"],{},"allreduce",[],[],0,1,{})", tensors.values,
+                  sequence, rank.rank, rank.world_size),
       tensors.shapes + ",[[],[]],[[],[]],[],[],[],[],[],[],[]",
       tensors.types + R"(,"Tuple[Int,Bool]","Tuple[String,String]","Int","String",)"
                       R"("GenericList[]","GenericList[]","Int","Int","Int")"};
-  return Node(id, "record_param_comms", parent, inputs, tensors,
-              R"(,{"name": "collective_name", "type": "string", "value": "allreduce"})"
-              R"(,{"name": "dtype", "type": "string", "value": "Float"})"
-              R"(,{"name": "in_msg_nelems", "type": "uint64", "value": 4096})"
-              R"(,{"name": "out_msg_nelems", "type": "uint64", "value": 4096})"
-              R"(,{"name": "pg_name", "type": "string", "value": "0"})"
-              R"(,{"name": "pg_size", "type": "uint64", "value": 2})");
+  return Node(
+      id, "record_param_comms", parent, inputs, tensors,
+      fmt::format(R"(,{{"name": "collective_name", "type": "string", "value": "allreduce"}})"
+                  R"(,{{"name": "dtype", "type": "string", "value": "Float"}})"
+                  R"(,{{"name": "in_msg_nelems", "type": "uint64", "value": 4096}})"
+                  R"(,{{"name": "out_msg_nelems", "type": "uint64", "value": 4096}})"
+                  R"(,{{"name": "in_split_size", "type": "string", "value": "[]"}})"
+                  R"(,{{"name": "out_split_size", "type": "string", "value": "[]"}})"
+                  R"(,{{"name": "global_rank_start", "type": "uint64", "value": 0}})"
+                  R"(,{{"name": "global_rank_stride", "type": "uint64", "value": 1}})"
+                  R"(,{{"name": "pg_name", "type": "string", "value": "0"}})"
+                  R"(,{{"name": "pg_desc", "type": "string", "value": "default_pg"}})"
+                  R"(,{{"name": "pg_size", "type": "uint64", "value": {}}})",
+                  rank.world_size));
 }
 
 struct Lane {
@@ -94,37 +163,49 @@ constexpr Lane kHost{4000, 4000};
 constexpr Lane kComputeStream{0, 7};
 constexpr Lane kNcclStream{0, 20};
 
+// Several times faster than formatting a double.
+std::string Micros(double micros) {
+  const int64_t nanos = std::llround(micros * 1000);
+  return fmt::format("{}.{:03}", nanos / 1000, nanos % 1000);
+}
+
 std::string Span(std::string_view category, std::string_view name, Lane lane, double start,
                  double duration, std::string_view arguments) {
   return fmt::format(R"(  {{
     "ph": "X", "cat": "{}", "name": "{}", "pid": {}, "tid": {},
-    "ts": {:.3f}, "dur": {:.3f},
+    "ts": {}, "dur": {},
     "args": {{
       {}
     }}
   }})",
-                     category, name, lane.process, lane.thread, start, duration, arguments);
+                     category, name, lane.process, lane.thread, Micros(start), Micros(duration),
+                     arguments);
 }
 
 std::string Flow(char phase, int64_t id, Lane lane, double time) {
   return fmt::format(R"(  {{
-    "ph": "{}", "id": {}, "pid": {}, "tid": {}, "ts": {:.3f},
+    "ph": "{}", "id": {}, "pid": {}, "tid": {}, "ts": {},
     "cat": "ac2g", "name": "ac2g"
   }})",
-                     phase, id, lane.process, lane.thread, time);
+                     phase, id, lane.process, lane.thread, Micros(time));
 }
 
 // An operator, its launch, its kernel and the arrow between them.
 void AddLaunch(ElementWriter& events, int64_t id, double time, std::string_view name,
-               std::string_view kernel, Lane stream, std::string_view arguments) {
+               std::string_view kernel, Lane stream, std::string_view arguments,
+               std::mt19937& random) {
+  // Real durations never repeat, so they neither compress nor pack well.
+  const auto about = [&](double micros) {
+    return micros - static_cast<double>(random() % 2000) / 1000;
+  };
   events.Add(
-      Span("cpu_op", name, kHost, time, 11.25,
+      Span("cpu_op", name, kHost, time, about(11.25),
            fmt::format(R"("External id": {0}, "Record function id": {0}, {1})", id, arguments)));
-  events.Add(Span("cuda_runtime", "cudaLaunchKernel", kHost, time + 3, 5.125,
+  events.Add(Span("cuda_runtime", "cudaLaunchKernel", kHost, time + 3, about(5.125),
                   fmt::format(R"("External id": {0}, "cbid": 211, "correlation": {0})", id)));
   events.Add(Flow('s', id, kHost, time + 3));
   events.Add(
-      Span("kernel", kernel, stream, time + 9, 12.5,
+      Span("kernel", kernel, stream, time + 9, about(12.5),
            fmt::format(R"("External id": {0}, "queued": 0, "device": 0, "context": 1, )"
                        R"("stream": {1}, "correlation": {0}, "registers per thread": 32, )"
                        R"("shared memory": 0, "grid": [128, 1, 1], "block": [256, 1, 1]{2})",
@@ -133,29 +214,40 @@ void AddLaunch(ElementWriter& events, int64_t id, double time, std::string_view 
   events.Add(Flow('f', id, stream, time + 9));
 }
 
+std::string InputsInProfile(const Operator& op) {
+  std::vector<std::string_view> types(op.tensors.size(), R"("float")");
+  types.resize(types.size() + op.others.size() / 2, R"("Scalar")");
+  std::vector<std::vector<int64_t>> dimensions = op.tensors;
+  dimensions.resize(types.size());
+  return fmt::format(R"("Input type": [{}], "Input Dims": {})", fmt::join(types, ", "), dimensions);
+}
+
 }  // namespace
 
-int64_t WriteExecutionTrace(std::ostream& out, int64_t bytes) {
+int64_t WriteExecutionTrace(std::ostream& out, const GeneratedRank& rank) {
   constexpr int64_t kThreadNode = 2;
-  out << R"({
-  "schema": "1.1.0-chakra.0.0.4", "pid": 4000, "time": "2026-01-05 10:00:00", "start_ts": 1000,
-  "nodes": [)";
+  out << fmt::format(R"({{
+  "schema": "1.1.0-chakra.0.0.4", "pid": {}, "time": "2026-01-05 10:00:00", "start_ts": 1000,
+  "nodes": [)",
+                     kHost.process + rank.rank);
   ElementWriter nodes(out);
   nodes.Add(Node(kThreadNode, "[pytorch|profiler|execution_trace|thread]", 1, {}, {}));
   nodes.Add(Node(3, "## process_group:init ##", kThreadNode,
-                 {R"("[{\"pg_name\": \"0\", \"pg_desc\": \"default_pg\", \"backend_config\": )"
-                  R"(\"cuda:nccl\", \"ranks\": [], \"group_size\": 2, \"group_count\": 1}]")",
+                 {fmt::format(R"("[{{\"pg_name\": \"0\", \"pg_desc\": \"default_pg\", )"
+                              R"(\"backend_config\": \"cuda:nccl\", \"ranks\": [], )"
+                              R"(\"group_size\": {}, \"group_count\": 1}}]")",
+                              rank.world_size),
                   "[]", R"("String")"},
                  {}));
+  const std::vector<Operator> operators = OperatorsOfStep();
   std::mt19937 random(1);
   int64_t id = 4;
   int64_t calls = 0;
-  for (int step = 1; nodes.bytes() < bytes; ++step) {
+  for (int step = 1; nodes.bytes() < rank.bytes; ++step) {
     const int64_t step_node = id;
-    for (int call = 0; call < kCallsPerStep; ++call) {
-      for (int i = 0; i < kOperatorsPerCall; ++i)
-        nodes.Add(OperatorNode(id += 3, step_node, random));
-      nodes.Add(AllReduceNode(id += 3, step_node, ++calls));
+    for (size_t i = 0; i < operators.size();) {
+      nodes.Add(OperatorNode(operators[i], id += 3, step_node, random));
+      if (++i % kOperatorsPerCall == 0) nodes.Add(AllReduceNode(id += 3, step_node, ++calls, rank));
     }
     nodes.Add(Node(step_node, fmt::format("ProfilerStep#{}", step), kThreadNode, {}, {}));
     id += 3;
@@ -165,36 +257,41 @@ int64_t WriteExecutionTrace(std::ostream& out, int64_t bytes) {
   return calls;
 }
 
-int64_t WriteKinetoTrace(std::ostream& out, int64_t bytes) {
-  out << R"({
+int64_t WriteKinetoTrace(std::ostream& out, const GeneratedRank& rank) {
+  std::vector<int> members(rank.world_size);
+  std::iota(members.begin(), members.end(), 0);
+  out << fmt::format(R"({{
   "schemaVersion": 1,
-  "distributedInfo": {"backend": "nccl", "rank": 0, "world_size": 2, "pg_count": 1, "pg_config": [
-    {"pg_name": "0", "pg_desc": "default_pg", "backend_config": "cuda:nccl", "pg_size": 2,
-     "ranks": [0, 1]}]},
-  "traceEvents": [)";
+  "distributedInfo": {{"backend": "nccl", "rank": {0}, "world_size": {1}, "pg_count": 1,
+    "pg_config": [{{"pg_name": "0", "pg_desc": "default_pg", "backend_config": "cuda:nccl",
+    "pg_size": {1}, "ranks": {2}}}]}},
+  "traceEvents": [)",
+                     rank.rank, rank.world_size, members);
+  const std::string call_arguments =
+      fmt::format(R"("Collective name": "allreduce", "dtype": "Float", "In msg nelems": 4096, )"
+                  R"("Out msg nelems": 4096, "Group size": {}, "In split size": "[]", )"
+                  R"("Out split size": "[]", "Process Group Name": "0", )"
+                  R"("Process Group Description": "default_pg", "Process Group Ranks": "{}")",
+                  rank.world_size, members);
   ElementWriter events(out);
+  const std::vector<Operator> operators = OperatorsOfStep();
   std::mt19937 random(1);
   double time = 4.2e12;
   const auto next_time = [&] { return time += 15 + static_cast<double>(random() % 9000) / 1000; };
   int64_t id = 0;
   int64_t calls = 0;
-  for (int step = 1; events.bytes() < bytes; ++step) {
+  for (int step = 1; events.bytes() < rank.bytes; ++step) {
     const double step_start = time;
-    for (int call = 0; call < kCallsPerStep; ++call, ++calls) {
-      for (int i = 0; i < kOperatorsPerCall; ++i) {
-        AddLaunch(events, ++id, next_time(), kOperators[random() % kOperators.size()],
-                  "void at::native::vectorized_elementwise_kernel<4, at::native::Functor<float>, "
-                  "at::detail::Array<char*, 3> >(int, at::detail::Array<char*, 3>)",
-                  kComputeStream,
-                  R"("Input type": ["float", "float"], "Input Dims": [[256, 1024], [1024]])");
-      }
+    for (size_t i = 0; i < operators.size();) {
+      AddLaunch(events, ++id, next_time(), operators[i].name,
+                "void at::native::vectorized_elementwise_kernel<4, at::native::Functor<float>, "
+                "at::detail::Array<char*, 3> >(int, at::detail::Array<char*, 3>)",
+                kComputeStream, InputsInProfile(operators[i]), random);
+      if (++i % kOperatorsPerCall != 0) continue;
       AddLaunch(events, ++id, next_time(), "record_param_comms",
                 "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
-                kNcclStream,
-                R"("Collective name": "allreduce", "dtype": "Float", "In msg nelems": 4096, )"
-                R"("Out msg nelems": 4096, "Group size": 2, "In split size": "[]", )"
-                R"("Out split size": "[]", "Process Group Name": "0", )"
-                R"("Process Group Description": "default_pg", "Process Group Ranks": "[0, 1]")");
+                kNcclStream, call_arguments, random);
+      ++calls;
     }
     events.Add(Span("user_annotation", fmt::format("ProfilerStep#{}", step), kHost, step_start,
                     next_time() - step_start, fmt::format(R"("External id": {})", ++id)));

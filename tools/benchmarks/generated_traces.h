@@ -4,16 +4,21 @@
 #include <cstdint>
 #include <ostream>
 
-// Traces of rank 0 of a made-up two-rank job, laid out as PyTorch lays them out. It runs one
-// all-reduce after every kOperatorsPerCall operators.
+// Traces of one rank of a made-up job, laid out as PyTorch lays them out. Each step runs the same
+// thousand operators, with arguments of some hundred forms, and an all-reduce after every hundred.
 
 namespace commreplay {
 
-inline constexpr int kOperatorsPerCall = 100;
+struct GeneratedRank {
+  int rank = 0;
+  int world_size = 2;
+  // Whole steps are written until the trace has passed this size.
+  int64_t bytes = 0;
+};
 
-// Each writes whole steps until it has passed `bytes`, and returns the number of all-reduces.
-int64_t WriteExecutionTrace(std::ostream& out, int64_t bytes);
-int64_t WriteKinetoTrace(std::ostream& out, int64_t bytes);
+// Each returns the number of all-reduces.
+int64_t WriteExecutionTrace(std::ostream& out, const GeneratedRank& rank);
+int64_t WriteKinetoTrace(std::ostream& out, const GeneratedRank& rank);
 
 }  // namespace commreplay
 
