@@ -8,17 +8,25 @@
 namespace commreplay {
 namespace {
 
+bool IsOfMessages(const Workload& workload, const Matching& matching, const Match& match) {
+  return CallAt(workload, matching.ParticipantsOf(match).front()).is_point_to_point();
+}
+
 std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const Matching& matching,
                                                const Match& match) {
   const Group& group = workload.groups[matching.channels[match.channel].group];
   // A group of one moves nothing: a time recorded for it is of a job whose size is unknown.
   if (group.size() == 1) return std::nullopt;
+  const bool is_messages = IsOfMessages(workload, matching, match);
+  const auto lacks_a_partner = [&](CallRef ref) {
+    return matching.MessageEndsOf(ref).size() < CallAt(workload, ref).ops.size();
+  };
   int timed = 0;
   bool lacks_some = false;
   const auto time_of = [&](CallRef ref) -> std::optional<TimeSpan> {
     const std::optional<TimeSpan> time = RecordedTimeOf(workload, ref);
     timed += time.has_value();
-    lacks_some |= !time || matching.MessageEndsOf(ref).size() < CallAt(workload, ref).ops.size();
+    lacks_some = lacks_some || !time || (is_messages && lacks_a_partner(ref));
     return time;
   };
   std::optional<CallFigures> figures =
@@ -26,9 +34,7 @@ std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const M
   if (!figures) return figures;
   // Gloo's sends and receives end only when they are waited for.
   figures->upper_bound =
-      CallAt(workload, matching.ParticipantsOf(match).front()).is_point_to_point()
-          ? lacks_some || group.fabric == Fabric::kHost
-          : timed < group.size();
+      is_messages ? lacks_some || group.fabric == Fabric::kHost : timed < group.size();
   return figures;
 }
 
@@ -52,6 +58,7 @@ std::optional<TimeSpan> RecordedTimeOf(const Workload& workload, CallRef call) {
 
 std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching& matching,
                                        const Match& match, Fabric timed_on, TimeOfCall time_of) {
+  const bool is_messages = IsOfMessages(workload, matching, match);
   std::vector<double> durations;
   Nanos shortest = Nanos::max();
   Nanos last_end = Nanos::min();
@@ -64,7 +71,8 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
     shortest = std::min(shortest, own->duration());
     last_end = std::max(last_end, own->end);
     Arrival last_partner{own->start, member.rank};
-    for (const MessageEnd& end : matching.MessageEndsOf(member)) {
+    for (const MessageEnd& end :
+         is_messages ? matching.MessageEndsOf(member) : std::span<const MessageEnd>()) {
       const std::optional<TimeSpan> other = time_of(end.partner);
       if (!other) continue;
       shortest = std::min(shortest, other->duration());
@@ -74,8 +82,7 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
     last = std::max(last, last_partner);
   }
   if (durations.empty()) return std::nullopt;
-  const bool is_messages =
-      CallAt(workload, matching.ParticipantsOf(match).front()).is_point_to_point();
+
   const Nanos span = is_messages ? longest_exchange : last_end - last.time;
   const double transfer_us = ToMicros(timed_on == Fabric::kDevice ? shortest : span);
   for (double& duration : durations) duration = std::max(duration - transfer_us, 0.0);

@@ -1,6 +1,7 @@
 #include "replay/simulate/critical_path.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace commreplay {
@@ -37,9 +38,17 @@ class PathFinder {
   const Program& ProgramOf(int32_t rank) const { return *job_.workload.ranks[rank].program; }
   const Node& CurrentNode() const { return ProgramOf(rank_).nodes[node_]; }
 
-  const RankLanes& Lanes() {
-    const auto [known, is_new] = lanes_.try_emplace(rank_);
-    if (is_new) known->second = AssignLanes(job_.workload, job_.matching, rank_);
+  const RankLanes& Lanes() const { return walk_.LanesOf(rank_); }
+
+  // For each node, the one before it on its own lane and on the host's.
+  const std::vector<std::array<int32_t, 2>>& Predecessors() {
+    const auto [known, is_new] = predecessors_.try_emplace(&Lanes());
+    if (!is_new) return known->second;
+    std::vector<int32_t> last(Lanes().fabrics.size(), kNoIndex);
+    for (const int32_t lane : Lanes().lane_of_node) {
+      known->second.push_back({last[lane], last[kProgramHostLane]});
+      last[lane] = static_cast<int32_t>(known->second.size()) - 1;
+    }
     return known->second;
   }
 
@@ -80,10 +89,8 @@ class PathFinder {
     const Node& node = CurrentNode();
     const std::vector<int32_t>& lane_of = Lanes().lane_of_node;
     NodeList causes = node.after;
-    for (const int32_t lane : {lane_of[node_], kProgramHostLane}) {
-      int32_t earlier = node_ - 1;
-      while (earlier >= 0 && lane_of[earlier] != lane) --earlier;
-      if (earlier >= 0) causes.push_back(earlier);
+    for (const int32_t earlier : Predecessors()[node_]) {
+      if (earlier != kNoIndex) causes.push_back(earlier);
     }
     const int32_t on_channel = node.is_call() ? Lanes().previous_on_channel[node.call] : kNoIndex;
     const bool needs_only_start = Lanes().fabrics[lane_of[node_]] == Fabric::kHost;
@@ -100,7 +107,7 @@ class PathFinder {
 
   const CheckedJob& job_;
   const Walk& walk_;
-  std::map<int32_t, RankLanes> lanes_;
+  std::map<const RankLanes*, std::vector<std::array<int32_t, 2>>> predecessors_;
   int32_t rank_ = 0;
   int32_t node_ = kNoIndex;
   Nanos time_{0};

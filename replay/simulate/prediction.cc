@@ -7,6 +7,7 @@
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
 #include "replay/simulate/simulation.h"
+#include "trace_schema/link/deadlock.h"
 
 namespace commreplay {
 namespace {
@@ -43,12 +44,24 @@ void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& predictio
   prediction.late_ranks = late_ranks.WorstFirst();
 }
 
+// With the number that the call has in the result's list of calls, in place of its rank's own.
+std::string DescribeInJob(const Workload& workload, CallRef call, int32_t number) {
+  const RankTrace& trace = workload.ranks[call.rank];
+  std::string text = DescribeCall(workload, trace, call.call);
+  if (!CallAt(workload, call).sequence) {
+    text.resize(text.rfind(", " + DescribePlace(trace, call.call)));
+  }
+  return fmt::format("{}, call {}", text, number);
+}
+
 void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& prediction) {
+  const std::vector<int32_t> places = PlacesInOrder(job.order);
   for (const PathSegment& segment : FindCriticalPath(job, finished)) {
     PathStretch& stretch = prediction.critical_path.emplace_back(PathStretch{segment});
     if (segment.call == kNoIndex) continue;
     const RankTrace& trace = job.workload.ranks[segment.rank.value()];
-    stretch.call = DescribeCall(job.workload, trace, segment.call);
+    const CallRef call{segment.rank.value(), segment.call};
+    stretch.call = DescribeInJob(job.workload, call, places[job.matching.MatchIndexOf(call)]);
     prediction.groups[trace.MembershipOf(trace.calls()[segment.call]).group].on_critical_path_us +=
         ToMicros(segment.span.duration());
   }

@@ -2,50 +2,81 @@
 
 #include <algorithm>
 #include <functional>
-#include <queue>
+#include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "replay/simulate/event_queue.h"
 
 namespace commreplay {
 namespace {
 
+// What must end for a collective, or for one rank's batch, to be over.
+struct Pending {
+  // A collective's first member.
+  CallRef call;
+  int32_t match = 0;
+  int32_t parts = 0;
+  Nanos end = Nanos::min();
+  // A message is over only when it has passed the ports of both ranks. These are the partners
+  // whose own ports are through, and whether this call's are.
+  absl::InlinedVector<Pending*, 1> waiting_partners;
+  bool ports_are_through = false;
+};
+
 // Serves its flows at equal rates.
 class SharedPort {
  public:
-  void Start(Nanos now, int32_t call, Nanos work) {
+  void Start(Nanos now, Pending& owner, Nanos work) {
     AdvanceTo(now);
-    flows_.push_back({work, call});
+    const Nanos done_at = served_ + work;
+    flows_.insert(std::ranges::lower_bound(flows_, done_at, std::greater(), &Flow::done_at),
+                  {done_at, &owner});
   }
 
-  // Ends the flow that NextEnd spoke of, and returns its call.
-  int32_t EndNext(Nanos now) {
+  // Ends the flow that NextEnd spoke of.
+  Pending& EndNext(Nanos now) {
     AdvanceTo(now);
-    const auto next = std::ranges::min_element(flows_, {}, &Flow::left);
-    const int32_t call = next->call;
-    flows_.erase(next);
-    return call;
+    Pending& owner = *flows_.back().owner;
+    flows_.pop_back();
+    return owner;
   }
 
   std::optional<Nanos> NextEnd() const {
     if (flows_.empty()) return std::nullopt;
-    return now_ + std::ranges::min_element(flows_, {}, &Flow::left)->left * std::ssize(flows_);
+    return now_ + std::max(flows_.back().done_at - served_, Nanos(0)) * std::ssize(flows_);
   }
 
  private:
   struct Flow {
-    Nanos left{0};
-    int32_t call = 0;
+    // In terms of `served_`.
+    Nanos done_at{0};
+    Pending* owner = nullptr;
   };
 
   void AdvanceTo(Nanos now) {
-    for (Flow& flow : flows_)
-      flow.left = std::max(flow.left - (now - now_) / std::ssize(flows_), Nanos(0));
+    if (!flows_.empty()) served_ += (now - now_) / std::ssize(flows_);
     now_ = now;
   }
 
   Nanos now_{0};
+  // What a flow would have been given, had it always been there.
+  Nanos served_{0};
+  // The next to end comes last.
   absl::InlinedVector<Flow, 2> flows_;
+};
+
+// A flow starts, or with no work a port's next flow may end.
+struct Event {
+  Nanos time{0};
+  CallRef call;
+  int32_t port = 0;
+  Nanos work{0};
+  Pending* owner = nullptr;
+
+  friend bool operator<(const Event& a, const Event& b) {
+    return std::tie(a.time, a.call, a.port, a.work) < std::tie(b.time, b.call, b.port, b.work);
+  }
 };
 
 class Simulator {
@@ -61,41 +92,19 @@ class Simulator {
     for (;;) {
       walk_.Advance([&](const Walk::Exchange& exchange) { Begin(exchange); });
       if (events_.empty()) return std::move(walk_);
-      const Event event = events_.top();
-      events_.pop();
-      Handle(event);
+      Handle(events_.Pop());
     }
   }
 
  private:
-  // A flow starts, or with no work a port's next flow may end.
-  struct Event {
-    Nanos time{0};
-    CallRef call;
-    int32_t port = 0;
-    Nanos work{0};
-
-    friend auto operator<=>(const Event&, const Event&) = default;
-  };
-
-  // What must end for a collective, or for one rank's batch, to be over.
-  struct Pending {
-    int32_t parts = 0;
-    Nanos end = Nanos::min();
-    // A message is over only when it has passed the ports of both ranks. These are the partners
-    // whose own ports are through, and whether this call's are.
-    absl::InlinedVector<CallRef, 1> waiting_partners;
-    bool ports_are_through = false;
-  };
-
   Nanos Scaled(Nanos time) const {
     return scale_ == 1 ? time : FromMicros(ToMicros(time) * scale_);
   }
 
-  std::span<const CallRef> EndingTogether(const CallRef& call) const {
+  std::span<const CallRef> EndingTogether(const CallRef& call, int32_t match) const {
     return CallAt(job_.workload, call).is_point_to_point()
                ? std::span(&call, 1)
-               : job_.matching.ParticipantsOf(job_.matching.MatchOf(call));
+               : job_.matching.ParticipantsOf(job_.matching.matches[match]);
   }
 
   void Begin(const Walk::Exchange& exchange) {
@@ -104,53 +113,52 @@ class Simulator {
         (costs_.LeavesEarly(exchange.call) ? exchange.arrived : exchange.all_arrived) +
         Scaled(cost.fixed);
     if (!costs_.uses_ports()) return walk_.Finish(exchange.call, start);
-    const std::span<const CallRef> together = EndingTogether(exchange.call);
-    Pending& pending =
-        pending_.try_emplace(Key(together.front()), Pending{static_cast<int32_t>(together.size())})
-            .first->second;
+    const std::span<const CallRef> together = EndingTogether(exchange.call, exchange.match);
+    const Pending fresh{together.front(), exchange.match, static_cast<int32_t>(together.size())};
+    Pending& pending = pending_.try_emplace(Key(fresh.call), fresh).first->second;
     for (int32_t port = 0; port < kPortCount; ++port) {
       const Nanos work = Scaled(cost.on_port[port]);
       if (work == Nanos(0)) continue;
       ++pending.parts;
-      events_.push({start, exchange.call, port, work});
+      events_.Push({start, exchange.call, port, work, &pending});
     }
-    EndPart(exchange.call, start);
+    EndPart(pending, start);
   }
 
   void Handle(const Event& event) {
     SharedPort& port = ports_[event.call.rank][event.port];
     if (event.work > Nanos(0)) {
-      port.Start(event.time, event.call.call, event.work);
+      port.Start(event.time, *event.owner, event.work);
     } else if (port.NextEnd() == event.time) {
-      EndPart({event.call.rank, port.EndNext(event.time)}, event.time);
+      EndPart(port.EndNext(event.time), event.time);
     } else {
       return;
     }
     if (const std::optional<Nanos> next = port.NextEnd())
-      events_.push({*next, event.call, event.port});
+      events_.Push({*next, event.call, event.port});
   }
 
-  void EndPart(const CallRef& call, Nanos time) {
-    const std::span<const CallRef> together = EndingTogether(call);
-    Pending& pending = pending_.at(Key(together.front()));
+  void EndPart(Pending& pending, Nanos time) {
     pending.end = std::max(pending.end, time);
     if (--pending.parts > 0) return;
+    const CallRef call = pending.call;
+    const std::span<const CallRef> together = EndingTogether(call, pending.match);
     const Nanos end = pending.end;
     const auto waiting = std::exchange(pending.waiting_partners, {});
     if (!std::exchange(pending.ports_are_through, true) && together.size() == 1)
-      WaitForPartners(call, pending);
+      WaitForPartners(pending);
     if (pending.parts == 0) {
       for (const CallRef member : together) walk_.Finish(member, end);
-      pending_.erase(Key(together.front()));
+      pending_.erase(Key(call));
     }
-    for (const CallRef partner : waiting) EndPart(partner, end);
+    for (Pending* partner : waiting) EndPart(*partner, end);
   }
 
-  void WaitForPartners(CallRef call, Pending& pending) {
-    for (const MessageEnd& end : job_.matching.MessageEndsOf(call)) {
+  void WaitForPartners(Pending& pending) {
+    for (const MessageEnd& end : job_.matching.MessageEndsOf(pending.call)) {
       const auto partner = pending_.find(Key(end.partner));
       if (partner == pending_.end() || partner->second.ports_are_through) continue;
-      partner->second.waiting_partners.push_back(call);
+      partner->second.waiting_partners.push_back(&pending);
       ++pending.parts;
     }
   }
@@ -162,8 +170,8 @@ class Simulator {
   const double scale_;
   Walk walk_;
   std::vector<std::array<SharedPort, kPortCount>> ports_;
-  std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
-  absl::flat_hash_map<std::pair<int32_t, int32_t>, Pending> pending_;
+  EventQueue<Event> events_;
+  absl::node_hash_map<std::pair<int32_t, int32_t>, Pending> pending_;
 };
 
 }  // namespace

@@ -63,10 +63,9 @@ absl::StatusOr<std::vector<int32_t>> OrderWithoutDeadlock(const Workload& worklo
   std::vector<std::optional<Nanos>> started(matching.matches.size());
   Walk walk(workload, matching);
   walk.Advance([&](const Walk::Exchange& exchange) {
-    const int32_t match = matching.MatchIndexOf(exchange.call);
-    if (!started[match]) {
-      started[match] = exchange.all_arrived;
-      order.push_back(match);
+    if (!started[exchange.match]) {
+      started[exchange.match] = exchange.all_arrived;
+      order.push_back(exchange.match);
     }
     walk.Finish(exchange.call, exchange.all_arrived);
   });
@@ -77,6 +76,12 @@ absl::StatusOr<std::vector<int32_t>> OrderWithoutDeadlock(const Workload& worklo
   }
   std::ranges::stable_sort(order, {}, [&](int32_t match) { return *started[match]; });
   return order;
+}
+
+std::vector<int32_t> PlacesInOrder(const std::vector<int32_t>& order) {
+  std::vector<int32_t> places(order.size());
+  for (int32_t place = 0; place < std::ssize(order); ++place) places[order[place]] = place;
+  return places;
 }
 
 }  // namespace commreplay

@@ -14,6 +14,9 @@ namespace commreplay {
 absl::StatusOr<std::vector<int32_t>> OrderWithoutDeadlock(const Workload& workload,
                                                           const Matching& matching);
 
+// For each match, its place in such an order.
+std::vector<int32_t> PlacesInOrder(const std::vector<int32_t>& order);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_LINK_DEADLOCK_H_

@@ -1,8 +1,31 @@
 #include "trace_schema/link/lanes.h"
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 
 namespace commreplay {
+namespace {
+
+// Whether the calls of two ranks with one program divide among their channels in the same way.
+bool HaveSameLanes(const Workload& workload, const Matching& matching, int32_t one, int32_t other) {
+  const auto fabric = [&](int32_t channel) {
+    return workload.groups[matching.channels[channel].group].fabric;
+  };
+  absl::flat_hash_map<int32_t, int32_t> counterparts;
+  absl::flat_hash_set<int32_t> taken;
+  for (int32_t call = 0; call < std::ssize(workload.ranks[one].calls()); ++call) {
+    const int32_t own = matching.MatchOf({one, call}).channel;
+    const int32_t others = matching.MatchOf({other, call}).channel;
+    const auto [counterpart, is_new] = counterparts.try_emplace(own, others);
+    if (is_new ? !taken.insert(others).second || fabric(own) != fabric(others)
+               : counterpart->second != others) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 RankLanes AssignLanes(const Workload& workload, const Matching& matching, int32_t rank) {
   struct ChannelState {
@@ -30,6 +53,17 @@ RankLanes AssignLanes(const Workload& workload, const Matching& matching, int32_
     lanes.lane_of_node.back() = state.lane;
   }
   return lanes;
+}
+
+std::vector<int32_t> FindTwins(const Workload& workload, const Matching& matching) {
+  std::vector<int32_t> twins;
+  absl::flat_hash_map<const Program*, int32_t> latest;
+  for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
+    int32_t& twin = latest.try_emplace(workload.ranks[rank].program.get(), rank).first->second;
+    if (twin != rank && !HaveSameLanes(workload, matching, twin, rank)) twin = rank;
+    twins.push_back(twin);
+  }
+  return twins;
 }
 
 }  // namespace commreplay

@@ -20,6 +20,10 @@ struct RankLanes {
 // `rank` is an index into Workload::ranks.
 RankLanes AssignLanes(const Workload& workload, const Matching& matching, int32_t rank);
 
+// For each rank, itself or an earlier one with the same program and the same lanes. What follows
+// from those two need be worked out only once, which matters in a large job of few roles.
+std::vector<int32_t> FindTwins(const Workload& workload, const Matching& matching);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_LINK_LANES_H_

@@ -191,9 +191,14 @@ void MatchPointToPoint(const Workload& workload, const Routes& routes, Matching&
 }  // namespace
 
 std::span<const MessageEnd> Matching::MessageEndsOf(CallRef ref) const {
-  const auto ends = std::ranges::equal_range(message_ends, ref, {},
-                                             [](const MessageEnd& end) { return end.own.call; });
-  return {ends.begin(), ends.end()};
+  const auto call_of = [](const MessageEnd& end) { return end.own.call; };
+  const std::span rest(std::ranges::lower_bound(message_ends, ref, {}, call_of),
+                       message_ends.end());
+  // Most calls have one or two, which a second search of the whole would be slow to find.
+  size_t reach = 1;
+  while (reach < rest.size() && call_of(rest[reach]) == ref) reach *= 2;
+  const auto near = rest.first(std::min(reach, rest.size()));
+  return {near.begin(), std::ranges::upper_bound(near, ref, {}, call_of)};
 }
 
 absl::StatusOr<Matching> MatchCalls(const Workload& workload) {

@@ -2,9 +2,12 @@
 #define COMMREPLAY_TRACE_SCHEMA_LINK_WALK_H_
 
 #include <cstdint>
-#include <optional>
+
 #include <vector>
 
+#include <algorithm>
+#include <deque>
+#include <span>
 #include "absl/functional/function_ref.h"
 #include "trace_schema/link/lanes.h"
 #include "trace_schema/link/matching.h"
@@ -20,10 +23,13 @@ class Walk {
     CallRef call;
     Nanos arrived{0};
     Nanos all_arrived{0};
+    // Index into Matching::matches.
+    int32_t match = 0;
   };
 
   // Both arguments outlive the walk. Sends wait for their receives.
   Walk(const Workload& workload, const Matching& matching);
+  Walk(Walk&&) = default;
 
   // Runs until every rank waits for a call, and reports each call that has gained its last partner.
   void Advance(absl::FunctionRef<void(const Exchange&)> on_exchange);
@@ -37,56 +43,106 @@ class Walk {
   TimeSpan SpanOfNode(int32_t rank, int32_t node) const;
   // For each step of a rank that has finished, from its start on the host to the end of its work.
   std::vector<TimeSpan> SpansOfSteps(int32_t rank) const;
-  int32_t NodeOf(CallRef call) const { return ranks_[call.rank].node_of_call[call.call]; }
+  int32_t NodeOf(CallRef call) const { return ranks_[call.rank].layout->node_of_call[call.call]; }
+  const RankLanes& LanesOf(int32_t rank) const { return ranks_[rank].layout->lanes; }
 
  private:
   enum class State : uint32_t { kWaiting, kArrived, kFinished };
-
+  // What never changes. Twins share it: in a large job, what is a rank's own has left the cache by
+  // its next turn.
+  struct Layout {
+    const Program* program = nullptr;
+    RankLanes lanes;
+    std::vector<int32_t> first_on_lane;
+    std::vector<int32_t> next_on_lane;
+    std::vector<int32_t> node_of_call;
+  };
   struct Lane {
     // The first node that has not finished, or kNoIndex.
     int32_t head = kNoIndex;
-    // The node whose state must change for the head to move, so that idle lanes are not polled.
-    int32_t waits_for = kNoIndex;
-    Fabric fabric = Fabric::kHost;
+    // The next lane that waits for the same node.
+    int32_t next_waiter = kNoIndex;
+    // How many of the nodes that the head follows have finished, and are counted in `free_at`.
+    uint32_t causes_met = 0;
     Nanos free_at{0};
   };
-
-  // Kept small and in one place: in a large job, a rank has left the cache by its next turn.
   struct NodeState {
     // Until the node starts, `start` is when the host handed it over.
     TimeSpan span;
-    int32_t next_on_lane = kNoIndex;
-    int32_t previous_on_channel : 30 = kNoIndex;
+    // For a call, an index into `tallies_`.
+    int32_t tally = 0;
+    // The first of the lanes that cannot move until `state` changes.
+    int32_t first_waiter : 30 = kNoIndex;
     State state : 2 = State::kWaiting;
   };
+  // The states of twins are interleaved, a few nodes at a time. Twins go in step, so the walk then
+  // sweeps through memory, where it would otherwise touch one page of each rank in turn.
+  struct NodeStates {
+    static constexpr uint32_t kRun = 8;
 
+    NodeState& operator[](uint32_t node) const { return first[node / kRun * stride + node % kRun]; }
+
+    void PrefetchRunAfter(uint32_t node) const {
+      for (const uint32_t place : {0U, kRun / 2, kRun - 1}) {
+        __builtin_prefetch(&first[(node / kRun + 1) * stride + place]);
+      }
+    }
+
+    NodeState* first = nullptr;
+    size_t stride = 0;
+  };
   struct Rank {
-    const Program* program = nullptr;
-    std::vector<NodeState> nodes;
-    std::vector<int32_t> node_of_call;
-    absl::InlinedVector<Lane, 8> lanes;
+    const Layout* layout = nullptr;
+    NodeStates nodes;
+    std::span<Lane> lanes;
+    std::span<const MessageEnd> message_ends;
+    // A bit for each lane that may be able to move, so that no other is polled.
+    absl::InlinedVector<uint64_t, 1> stirred;
     // The nodes before this have been handed over.
     int32_t handed_over = 0;
     bool is_queued = false;
   };
+  // The arrivals that a collective waits for, or one rank's sends and receives.
+  struct Tally {
+    int32_t lacking = 0;
+    Nanos last = Nanos::min();
 
+    // Returns whether that was the last.
+    bool Count(Nanos arrival) {
+      last = std::max(last, arrival);
+      return --lacking == 0;
+    }
+  };
+
+  static Layout LayOut(const Workload& workload, const Matching& matching, int32_t rank);
+  void PlaceNodes(const std::vector<int32_t>& twins);
+  void AddTallies(int32_t rank);
   void Prefetch() const;
   void Wake(int32_t rank);
-  void AdvanceRank(int32_t rank);
-  // Takes the lane's first node as far as it can go. Returns whether anything changed.
+  static void Stir(Rank& rank, int32_t lane);
+  // The first stirred lane from `lane` on, going round, which then is so no more; or kNoIndex.
+  static int32_t TakeStirred(Rank& rank, int32_t lane);
+  static void HandOver(Rank& rank);
+  // Takes the lane's first node as far as it can go. Returns whether the lane may go on.
   bool AdvanceLane(int32_t rank, int32_t lane);
-  // When the lane's head can start. If it cannot yet, the lane is set to wait for the reason.
-  static std::optional<Nanos> ReadyAt(const Rank& rank, Lane& lane);
+  // Whether `node` has reached `state`. If not, its next change stirs `lane`.
+  static bool Await(Rank& rank, int32_t lane, int32_t node, State state);
+  // Whether the lane's head can start, at the lane's `free_at`. If not, the lane awaits the reason.
+  static bool GetReady(Rank& rank, int32_t lane);
   static void SetState(Rank& rank, int32_t node, State state);
-  void Arrive(CallRef call);
-  void OfferIfPartnersArrived(CallRef call);
-  Nanos ArrivalOf(CallRef call) const { return ranks_[call.rank].nodes[NodeOf(call)].span.start; }
+  void ArriveAtCollective(CallRef call);
+  void ArriveAtMessages(CallRef call);
 
-  const Workload& workload_;
+  NodeState& StateOf(CallRef call) const { return ranks_[call.rank].nodes[NodeOf(call)]; }
+
   const Matching& matching_;
+  // `ranks_` points into these three.
+  std::deque<Layout> layouts_;
+  std::vector<std::vector<NodeState>> nodes_;
+  std::vector<Lane> lanes_;
   std::vector<Rank> ranks_;
-  // By match, for collectives.
-  std::vector<int32_t> arrivals_;
+  // By match, and then one for each call of sends and receives.
+  std::vector<Tally> tallies_;
   std::vector<int32_t> awake_;
   std::vector<Exchange> exchanges_;
 };
