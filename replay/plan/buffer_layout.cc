@@ -21,8 +21,10 @@ class Allocator {
   Bytes used_{0};
 };
 
-// Where this rank's share starts among all shares.
+// Where this rank's share starts among all shares, if it lies among them.
 Bytes OwnShareOffset(const Op& op, const PlannedCommunicator& communicator) {
+  if (!op.in_place || (op.kind != Kind::kAllGather && op.kind != Kind::kReduceScatter))
+    return Bytes(0);
   const auto share = [&](GroupRank member) {
     return op.kind == Kind::kAllGather ? op.OutputShare(member, communicator.size())
                                        : op.InputShare(member, communicator.size());
@@ -35,7 +37,7 @@ Bytes OwnShareOffset(const Op& op, const PlannedCommunicator& communicator) {
   return SizeOf(before, op.type);
 }
 
-void LayOut(PlannedOp& planned, const PlannedCommunicator& communicator, Allocator& arena) {
+void LayOut(PlannedOp& planned, Bytes own_share_offset, Allocator& arena) {
   Op& op = planned.op;
   const auto take_input = [&] {
     return planned.input_offset = arena.Take(op.input_bytes(), op.input_misalignment, op.type);
@@ -47,9 +49,9 @@ void LayOut(PlannedOp& planned, const PlannedCommunicator& communicator, Allocat
       Info(op.kind).output == Extent::kShare) {
     planned.output_offset = take_input();
   } else if (op.in_place && op.kind == Kind::kAllGather) {
-    planned.input_offset = take_output() + OwnShareOffset(op, communicator);
+    planned.input_offset = take_output() + own_share_offset;
   } else if (op.in_place && op.kind == Kind::kReduceScatter) {
-    planned.output_offset = take_input() + OwnShareOffset(op, communicator);
+    planned.output_offset = take_input() + own_share_offset;
   } else {
     op.in_place = false;
     take_input();
@@ -64,7 +66,16 @@ void LayOut(PlannedOp& planned, const PlannedCommunicator& communicator, Allocat
 
 Bytes LayOutBuffers(PlannedCall& call, const PlannedCommunicator& communicator) {
   Allocator arena;
-  for (PlannedOp& op : call.ops) LayOut(op, communicator, arena);
+  for (PlannedOp& op : call.ops) LayOut(op, OwnShareOffset(op.op, communicator), arena);
+  return arena.used();
+}
+
+Bytes SizeOfBuffers(const Ops& ops) {
+  Allocator arena;
+  for (const Op& op : ops) {
+    PlannedOp planned{.op = op};
+    LayOut(planned, Bytes(0), arena);
+  }
   return arena.used();
 }
 

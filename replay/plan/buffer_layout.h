@@ -9,6 +9,9 @@ namespace commreplay {
 // how much of the arena they need.
 Bytes LayOutBuffers(PlannedCall& call, const PlannedCommunicator& communicator);
 
+// What LayOutBuffers returns for a call of `ops`, on any member.
+Bytes SizeOfBuffers(const Ops& ops);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_PLAN_BUFFER_LAYOUT_H_

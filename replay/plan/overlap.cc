@@ -2,72 +2,140 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "absl/container/flat_hash_map.h"
 
 namespace commreplay {
 namespace {
 
-// For each lane, its last call node that is sure to have finished.
-using VectorClock = absl::InlinedVector<int32_t, 8>;
+// The calls that are sure to have finished at some node, counted in node order: all those before
+// `horizon`, but for the later ones of the lanes that lag. This is a vector clock whose size is
+// that of the calls in flight, since a rank with many peers has as many lanes.
+struct Finished {
+  struct Lag {
+    int32_t lane = 0;
+    int32_t horizon = 0;
+  };
 
-void Merge(VectorClock& clock, const VectorClock& other) {
-  std::ranges::transform(clock, other, clock.begin(), std::ranges::max);
-}
+  int32_t HorizonOf(int32_t lane) const {
+    const auto* const lag = std::ranges::lower_bound(lags, lane, {}, &Lag::lane);
+    return lag != lags.end() && lag->lane == lane ? lag->horizon : horizon;
+  }
 
-std::vector<int32_t> ColourLanes(const Schedule& schedule, const VectorClock& last_calls,
-                                 const std::vector<std::vector<bool>>& conflicts) {
-  std::vector<int32_t> colours(schedule.lanes.size(), kNoIndex);
-  for (size_t lane = 0; lane < colours.size(); ++lane) {
-    if (last_calls[lane] == kNoIndex) continue;
-    std::vector<bool> taken(colours.size());
-    for (size_t other = 0; other < lane; ++other) {
-      if (colours[other] == kNoIndex) continue;
-      if (conflicts[lane][other] || schedule.lanes[lane] != schedule.lanes[other]) {
-        taken[colours[other]] = true;
+  void Merge(const Finished& other) {
+    if (other.horizon > horizon) return Merge(std::exchange(*this, other));
+    if (other.horizon == 0) return;
+    for (Lag& lag : lags) lag.horizon = std::max(lag.horizon, other.HorizonOf(lag.lane));
+  }
+
+  int32_t horizon = 0;
+  // By lane.
+  absl::InlinedVector<Lag, 4> lags;
+};
+
+class OverlapFinder {
+ public:
+  explicit OverlapFinder(const Schedule& schedule)
+      : schedule_(schedule), lanes_(schedule.lanes.size()), overlaps_(schedule.nodes.size()) {
+    for (int32_t index = 0; index < std::ssize(schedule.nodes); ++index) {
+      lanes_[schedule.nodes[index].lane].last_node = index;
+      for (const int32_t earlier : schedule.nodes[index].after) awaited_[earlier];
+    }
+  }
+
+  Overlap Find() && {
+    for (int32_t index = 0; index < std::ssize(schedule_.nodes); ++index) {
+      const PlanNode& node = schedule_.nodes[index];
+      Finished& finished = lanes_[node.lane].finished;
+      if (node.lane != kHostLane) finished.Merge(lanes_[kHostLane].finished);
+      for (const int32_t earlier : node.after) finished.Merge(awaited_[earlier]);
+      if (node.action == PlanNode::Action::kCall) AddCall(index);
+      if (const auto awaited = awaited_.find(index); awaited != awaited_.end()) {
+        awaited->second = finished;
+      }
+      if (node.lane != kHostLane && index == lanes_[node.lane].last_node)
+        std::exchange(finished, {});
+    }
+    return {std::move(overlaps_), ColourLanes()};
+  }
+
+ private:
+  struct Lane {
+    Finished finished;
+    int32_t last_node = kNoIndex;
+    // Into `calls_`: the latest so far, and those not yet known to overlap another.
+    int32_t last_call = kNoIndex;
+    std::vector<int32_t> alone;
+    // The earlier lanes whose calls can overlap its own, sorted.
+    std::vector<int32_t> rivals;
+  };
+
+  // Moves the horizon past the call that comes next on `lane`. Only lanes with calls in flight lag.
+  void CatchUp(int32_t lane) {
+    Finished& finished = lanes_[lane].finished;
+    auto& lags = finished.lags;
+    for (int32_t call = finished.horizon; call < std::ssize(calls_); ++call) {
+      const int32_t other = schedule_.nodes[calls_[call]].lane;
+      if (call != lanes_[other].last_call) continue;
+      const auto* const place = std::ranges::lower_bound(lags, other, {}, &Finished::Lag::lane);
+      if (place == lags.end() || place->lane != other)
+        lags.insert(place, {other, finished.horizon});
+    }
+    const auto has_caught_up = [&](Finished::Lag lag) {
+      return lag.lane == lane || lanes_[lag.lane].last_call < lag.horizon;
+    };
+    lags.erase(std::remove_if(lags.begin(), lags.end(), has_caught_up), lags.end());
+    finished.horizon = static_cast<int32_t>(calls_.size()) + 1;
+  }
+
+  void AddCall(int32_t node) {
+    const int32_t lane = schedule_.nodes[node].lane;
+    CatchUp(lane);
+    for (const auto [other, horizon] : lanes_[lane].finished.lags) {
+      overlaps_[node] = true;
+      std::vector<int32_t>& rivals = lanes_[std::max(lane, other)].rivals;
+      const auto place = std::ranges::lower_bound(rivals, std::min(lane, other));
+      if (place == rivals.end() || *place != std::min(lane, other)) {
+        rivals.insert(place, std::min(lane, other));
+      }
+      for (std::vector<int32_t>& alone = lanes_[other].alone;
+           !alone.empty() && alone.back() >= horizon; alone.pop_back()) {
+        overlaps_[calls_[alone.back()]] = true;
       }
     }
-    colours[lane] = static_cast<int32_t>(std::ranges::find(taken, false) - taken.begin());
+    lanes_[lane].alone.push_back(lanes_[lane].last_call = static_cast<int32_t>(calls_.size()));
+    calls_.push_back(node);
   }
-  return colours;
-}
+
+  std::vector<int32_t> ColourLanes() const {
+    std::vector<int32_t> colours(lanes_.size(), kNoIndex);
+    std::vector<Fabric> fabric_of_colour;
+    for (size_t lane = 0; lane < colours.size(); ++lane) {
+      if (lanes_[lane].last_call == kNoIndex) continue;
+      std::vector<bool> taken(fabric_of_colour.size());
+      for (const int32_t rival : lanes_[lane].rivals) taken[colours[rival]] = true;
+      size_t colour = 0;
+      while (colour < taken.size() &&
+             (taken[colour] || fabric_of_colour[colour] != schedule_.lanes[lane])) {
+        ++colour;
+      }
+      if (colour == taken.size()) fabric_of_colour.push_back(schedule_.lanes[lane]);
+      colours[lane] = static_cast<int32_t>(colour);
+    }
+    return colours;
+  }
+
+  const Schedule& schedule_;
+  std::vector<Lane> lanes_;
+  // The nodes of the calls so far.
+  std::vector<int32_t> calls_;
+  // By node.
+  absl::flat_hash_map<int32_t, Finished> awaited_;
+  std::vector<bool> overlaps_;
+};
 
 }  // namespace
 
-Overlap FindOverlap(const Schedule& schedule) {
-  const size_t lane_count = schedule.lanes.size();
-  VectorClock last_calls(lane_count, kNoIndex);
-  std::vector<VectorClock> lane_clocks(lane_count, last_calls);
-  absl::flat_hash_map<int32_t, VectorClock> awaited_clocks;
-  for (const PlanNode& node : schedule.nodes) {
-    for (const int32_t earlier : node.after) awaited_clocks[earlier];
-  }
-  std::vector<bool> overlaps(schedule.nodes.size());
-  std::vector<std::vector<bool>> conflicts(lane_count, std::vector<bool>(lane_count));
-  // For each lane, its calls not yet known to overlap another.
-  std::vector<std::vector<int32_t>> alone(lane_count);
-
-  for (int32_t index = 0; index < std::ssize(schedule.nodes); ++index) {
-    const PlanNode& node = schedule.nodes[index];
-    VectorClock& clock = lane_clocks[node.lane];
-    if (node.lane != kHostLane) Merge(clock, lane_clocks[kHostLane]);
-    for (const int32_t earlier : node.after) Merge(clock, awaited_clocks[earlier]);
-    if (node.action == PlanNode::Action::kCall) {
-      for (size_t other = 0; other < lane_count; ++other) {
-        if (clock[other] == last_calls[other]) continue;
-        overlaps[index] = conflicts[node.lane][other] = conflicts[other][node.lane] = true;
-        for (; !alone[other].empty() && alone[other].back() > clock[other];
-             alone[other].pop_back()) {
-          overlaps[alone[other].back()] = true;
-        }
-      }
-      alone[node.lane].push_back(index);
-      clock[node.lane] = last_calls[node.lane] = index;
-    }
-    if (const auto awaited = awaited_clocks.find(index); awaited != awaited_clocks.end()) {
-      awaited->second = clock;
-    }
-  }
-  return {std::move(overlaps), ColourLanes(schedule, last_calls, conflicts)};
-}
+Overlap FindOverlap(const Schedule& schedule) { return OverlapFinder(schedule).Find(); }
 
 }  // namespace commreplay

@@ -7,6 +7,7 @@
 #include "replay/plan/buffer_layout.h"
 #include "replay/plan/overlap.h"
 #include "replay/plan/schedule.h"
+#include "trace_schema/link/deadlock.h"
 #include "trace_schema/link/walk.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -86,7 +87,7 @@ class RankPlanner {
   RankPlan Plan(int32_t rank, std::vector<int32_t>& planned_call_of) const {
     const RankTrace& trace = job_.workload.ranks[rank];
     const bool keeps_times = pace_ == Pace::kRecorded || pace_ == Pace::kTimestamps;
-    Schedule schedule = ScheduleRank(job_, rank, pace_, offsets_[rank]);
+    Schedule schedule = ScheduleRank(job_, rank, pace_, offsets_[rank], job_.order);
     const Overlap overlap = FindOverlap(schedule);
     RankPlan plan{.rank = trace.rank,
                   .world_size = job_.workload.world_size,
@@ -126,6 +127,29 @@ class RankPlanner {
   const bool uses_devices_;
 };
 
+// The ties of the rank's calls. `places` gives each match's place in CheckedJob::order.
+std::vector<int32_t> OwnTiesInOrder(const Matching& matching, int32_t rank,
+                                    const std::vector<int32_t>& places) {
+  std::vector<int32_t> ties;
+  for (const int32_t match : matching.match_of_call[rank])
+    ties.push_back(matching.matches[match].tie);
+  std::ranges::sort(ties, {}, [&](int32_t tie) { return places[tie]; });
+  ties.erase(std::unique(ties.begin(), ties.end()), ties.end());
+  return ties;
+}
+
+// The size of the arenas that RankPlanner would make of `schedule`.
+Bytes SizeOfArenas(const RankTrace& trace, const Schedule& schedule) {
+  const std::vector<int32_t> arena_of_lane = FindOverlap(schedule).arena_of_lane;
+  RankPlan plan{.arenas = std::vector<Arena>(std::ranges::max(arena_of_lane) + 1)};
+  for (const PlanNode& node : schedule.nodes) {
+    if (node.action != PlanNode::Action::kCall) continue;
+    Bytes& size = plan.arenas[arena_of_lane[node.lane]].size;
+    size = std::max(size, SizeOfBuffers(trace.calls()[node.call].ops));
+  }
+  return TotalArenaSize(plan);
+}
+
 int32_t LargestCall(const RankTrace& trace) {
   const auto size = [](const Call& call) {
     Bytes total(0);
@@ -156,13 +180,20 @@ JobPlan PlanJob(const CheckedJob& job, Pace pace) {
   return plan;
 }
 
+// A whole plan lists every member of the rank's groups, and if isolated, every call of the job.
+// Making them all would take the square of the ranks.
 MemoryNeed FindNeediestRank(const CheckedJob& job, Pace pace) {
-  const RankPlanner planner(job, pace);
+  const bool is_isolated = pace == Pace::kIsolated;
+  const std::vector<int32_t> places = PlacesInOrder(job.order);
+  const std::vector<int32_t> twins = FindTwins(job.workload, job.matching);
   MemoryNeed need;
-  std::vector<int32_t> planned_call_of;
   for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank) {
-    const Bytes size = TotalArenaSize(planner.Plan(rank, planned_call_of));
-    if (size > need.size) need = {GlobalRank(rank), size, LargestCall(job.workload.ranks[rank])};
+    if (twins[rank] != rank && !is_isolated) continue;
+    const RankTrace& trace = job.workload.ranks[rank];
+    const std::vector<int32_t> ties =
+        is_isolated ? OwnTiesInOrder(job.matching, rank, places) : std::vector<int32_t>();
+    const Bytes size = SizeOfArenas(trace, ScheduleRank(job, rank, pace, Nanos(0), ties));
+    if (size > need.size) need = {GlobalRank(rank), size, LargestCall(trace)};
   }
   return need;
 }

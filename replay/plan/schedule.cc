@@ -68,13 +68,25 @@ class GraphScheduler {
 
   void Follow(int32_t lane, const NodeList& nodes) {
     NodeList& frontier = frontiers_[lane];
+    const auto lane_of = [&](int32_t node) { return nodes_[node].lane; };
+    // The frontier's node of the same lane, or else the place for one.
+    const auto look_up = [&](int32_t node) {
+      auto* const place = std::ranges::lower_bound(frontier, lane_of(node), {}, lane_of);
+      return std::pair(place, place != frontier.end() && lane_of(*place) == lane_of(node));
+    };
     for (const int32_t node : nodes) {
-      const auto same_lane = std::ranges::find(frontier, nodes_[node].lane,
-                                               [&](int32_t other) { return nodes_[other].lane; });
-      if (same_lane == frontier.end()) {
-        frontier.push_back(node);
+      if (const auto [place, found] = look_up(node); found) {
+        *place = std::max(*place, node);
       } else {
-        *same_lane = std::max(*same_lane, node);
+        frontier.insert(place, node);
+      }
+    }
+    // What those follow goes without saying. A chain over many lanes would otherwise have an edge
+    // for each pair of its calls.
+    for (const int32_t node : nodes) {
+      for (const int32_t implied : nodes_[node].after) {
+        const auto [place, found] = look_up(implied);
+        if (found && *place <= implied) frontier.erase(place);
       }
     }
   }
@@ -98,14 +110,16 @@ class GraphScheduler {
   std::vector<PlanNode> nodes_;
   // For each node of the graph, the plan's nodes that have finished when it has.
   std::vector<NodeList> stand_ins_;
-  // For each lane, the plan's nodes that its next node follows: at most one from each lane.
+  // For each lane, the plan's nodes that its next node follows: at most one from each lane, by
+  // lane.
   std::vector<NodeList> frontiers_;
   // The last node of the second lane that the first has been told to follow.
   absl::flat_hash_map<std::pair<int32_t, int32_t>, int32_t> followed_;
   int32_t host_step_ = kNoIndex;
 };
 
-Schedule ScheduleIsolated(const CheckedJob& job, int32_t rank, RankLanes lanes) {
+Schedule ScheduleIsolated(const CheckedJob& job, int32_t rank, RankLanes lanes,
+                          std::span<const int32_t> order) {
   const Program& program = *job.workload.ranks[rank].program;
   absl::flat_hash_map<int32_t, NodeList> nodes_of_tie;
   for (int32_t index = 0; index < std::ssize(program.nodes); ++index) {
@@ -117,7 +131,7 @@ Schedule ScheduleIsolated(const CheckedJob& job, int32_t rank, RankLanes lanes) 
   const auto start_steps_up_to = [&](int32_t step) {
     while (steps_started <= step) nodes.push_back({.step = steps_started++});
   };
-  for (const int32_t match : job.order) {
+  for (const int32_t match : order) {
     if (job.matching.matches[match].tie != match) continue;
     nodes.push_back({.action = Action::kBarrier});
     const auto own = nodes_of_tie.find(match);
@@ -153,12 +167,13 @@ Schedule WithoutIdleLanes(Schedule schedule) {
 
 }  // namespace
 
-Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos start_offset) {
+Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos start_offset,
+                      std::span<const int32_t> order) {
   RankLanes lanes = AssignLanes(job.workload, job.matching, rank);
   const Program& program = *job.workload.ranks[rank].program;
   return WithoutIdleLanes(
       pace == Pace::kIsolated
-          ? ScheduleIsolated(job, rank, std::move(lanes))
+          ? ScheduleIsolated(job, rank, std::move(lanes), order)
           : GraphScheduler(program, std::move(lanes), pace, start_offset).Build());
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <span>
 #include "replay/plan/pace.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/link/checked_job.h"
@@ -16,8 +17,10 @@ struct Schedule {
   std::vector<PlanNode> nodes;
 };
 
-// `start_offset` is how long after the earliest rank this one starts.
-Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos start_offset);
+// `start_offset` is how long after the earliest rank this one starts. The isolated pace puts a
+// barrier before each tie in `order`, which is CheckedJob::order or a part that has the rank's own.
+Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos start_offset,
+                      std::span<const int32_t> order);
 
 }  // namespace commreplay
 

@@ -1,7 +1,11 @@
 #include "replay/plan/planner.h"
 
+#include <bitset>
+#include <random>
+#include "replay/plan/overlap.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "tests/support/random_job.h"
 
 namespace commreplay {
 namespace {
@@ -156,6 +160,67 @@ TEST(Planner, SingleSendsGetAPairsCommunicatorAndBatchesTheGroups) {
   EXPECT_NE(receiver.calls[1].ops[0].op.tag, receiver.calls[1].ops[1].op.tag);
   // A member without calls still helps to create the group's communicator.
   EXPECT_EQ(plan.ranks[2].communicators.size(), 1);
+}
+
+TEST(Planner, TheNeediestRankIsThatOfTheWholePlan) {
+  for (uint32_t seed = 0; seed < 20; ++seed) {
+    CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(RandomJob(seed)));
+    for (const Pace pace : {Pace::kAsap, Pace::kIsolated}) {
+      const JobPlan plan = PlanJob(job, pace);
+      const RankPlan& neediest = *std::ranges::max_element(plan.ranks, {}, TotalArenaSize);
+      const MemoryNeed need = FindNeediestRank(job, pace);
+      EXPECT_EQ(need.rank, neediest.rank) << seed;
+      EXPECT_EQ(need.size, TotalArenaSize(neediest)) << seed;
+    }
+  }
+}
+
+Schedule RandomSchedule(uint32_t seed) {
+  std::mt19937 random(seed);
+  Schedule schedule{.lanes = std::vector(2 + random() % 6, Fabric::kHost)};
+  for (uint32_t index = 0, count = 2 + random() % 40; index < count; ++index) {
+    PlanNode node{.lane = static_cast<int32_t>(random() % schedule.lanes.size())};
+    if (node.lane != kHostLane && random() % 2 == 0) node.action = Action::kCall;
+    for (uint32_t edges = random() % 6; edges > 0 && index > 0; --edges) {
+      const auto earlier = static_cast<int32_t>(index - 1 - random() % std::min(index, 4U));
+      if (schedule.nodes[earlier].lane != kHostLane) node.after.push_back(earlier);
+    }
+    schedule.nodes.push_back(node);
+  }
+  return schedule;
+}
+
+// For each node, a bit for each that it follows, however indirectly.
+std::vector<std::bitset<64>> Ancestors(const std::vector<PlanNode>& nodes) {
+  std::vector<std::bitset<64>> ancestors(nodes.size());
+  for (int32_t later = 0; later < std::ssize(nodes); ++later) {
+    for (int32_t node = 0; node < later; ++node) {
+      if (nodes[node].lane == nodes[later].lane || nodes[node].lane == kHostLane ||
+          std::ranges::count(nodes[later].after, node) > 0) {
+        (ancestors[later] |= ancestors[node]).set(node);
+      }
+    }
+  }
+  return ancestors;
+}
+
+TEST(Overlap, IsThatOfCallsWithNoPathBetweenThem) {
+  for (uint32_t seed = 0; seed < 500; ++seed) {
+    const Schedule schedule = RandomSchedule(seed);
+    const std::vector<PlanNode>& nodes = schedule.nodes;
+    const std::vector<std::bitset<64>> ancestors = Ancestors(nodes);
+    const Overlap overlap = FindOverlap(schedule);
+    std::vector<bool> overlaps(nodes.size());
+    for (size_t later = 0; later < nodes.size(); ++later) {
+      for (size_t node = 0; node < later && nodes[later].action == Action::kCall; ++node) {
+        if (nodes[node].action != Action::kCall || ancestors[later][node]) continue;
+        overlaps[node] = overlaps[later] = true;
+        ASSERT_NE(overlap.arena_of_lane[nodes[node].lane], overlap.arena_of_lane[nodes[later].lane])
+            << seed;
+      }
+    }
+    ASSERT_EQ(overlap.overlaps_another, overlaps) << seed;
+  }
 }
 
 }  // namespace
