@@ -13,6 +13,8 @@
 namespace commreplay {
 namespace {
 
+// The note is the only sign of this doubt that a workload file keeps, so its words are a part of
+// that format.
 constexpr std::string_view kGroupsInDoubt =
     "The trace names no group for its sends and receives, so the world was assumed, but the job "
     "has smaller groups too and some messages find no partner. Gloo records the group only for "

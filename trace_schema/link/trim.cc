@@ -8,6 +8,7 @@
 #include <set>
 #include "trace_schema/link/call_lists.h"
 #include "trace_schema/link/common_steps.h"
+#include "trace_schema/link/unpaired_messages.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -55,23 +56,7 @@ class Trimmer {
     return absl::OkStatus();
   }
 
-  // Dropping a batch leaves its other partners alone in turn, so this repeats until none is.
-  void MarkUnpairedEnds() {
-    const std::map<Route, RouteOps> routes = ListRoutes(workload_);
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (const auto& [route, ops] : routes) {
-        if (!BothRecorded(workload_, route)) continue;
-        const size_t paired = std::min(KeptPrefix(ops.sends), KeptPrefix(ops.receives));
-        for (const std::vector<OpRef>* side : {&ops.sends, &ops.receives}) {
-          for (const OpRef ref : std::span(*side).subspan(paired)) {
-            changed |= !IsDropped(ref.call);
-            dropped_[ref.call.rank][ref.call.call] = true;
-          }
-        }
-      }
-    }
-  }
+  void MarkUnpairedEnds() { MarkUnpairedMessages(RecordedRoutes(workload_), dropped_); }
 
   // A rank that lacks a call, yet has one that its peer issued further in, was recording then.
   absl::Status CheckOverhangs() const {
@@ -120,10 +105,6 @@ class Trimmer {
 
  private:
   bool IsDropped(CallRef ref) const { return dropped_[ref.rank][ref.call]; }
-
-  size_t KeptPrefix(const std::vector<OpRef>& ops) const {
-    return std::ranges::find_if(ops, [&](OpRef ref) { return IsDropped(ref.call); }) - ops.begin();
-  }
 
   void Drop(const MemberCalls& member, size_t begin, size_t end, int32_t lacking_rank,
             decltype(Overhang::where) where) {
@@ -240,20 +221,19 @@ class Trimmer {
   // rank that lacks it.
   bool SharesKeptCall(const Overhang& overhang, int direction) const {
     const RankTrace& trace = workload_.ranks[overhang.call.rank];
-    const GlobalRank lacking = workload_.ranks[overhang.lacking_rank].rank;
-    std::vector<bool> is_shared;
-    for (const Membership& membership : trace.groups) {
-      const std::vector<GlobalRank>& members = workload_.groups[membership.group].members;
-      is_shared.push_back(std::ranges::find(members, lacking) != members.end());
-    }
+    const RankTrace& lacking = workload_.ranks[overhang.lacking_rank];
+    // A group on which a member makes no call has none that is kept.
+    std::set<int32_t> groups_of_lacking;
+    for (const Membership& membership : lacking.groups) groups_of_lacking.insert(membership.group);
     for (int32_t index = overhang.call.call + direction;
          index >= 0 && index < std::ssize(trace.calls()); index += direction) {
       const Call& call = trace.calls()[index];
       const auto is_with_lacking = [&](const Op& op) {
-        return !IsPointToPoint(op.kind) ||
-               workload_.GroupOf(trace, call).members[op.root_or_peer.value()] == lacking;
+        return IsPointToPoint(op.kind)
+                   ? workload_.GroupOf(trace, call).members[op.root_or_peer.value()] == lacking.rank
+                   : groups_of_lacking.contains(trace.MembershipOf(call).group);
       };
-      if (is_shared[call.group_slot] && std::ranges::any_of(call.ops, is_with_lacking) &&
+      if (std::ranges::any_of(call.ops, is_with_lacking) &&
           !IsDropped({overhang.call.rank, index})) {
         return true;
       }

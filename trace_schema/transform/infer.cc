@@ -23,7 +23,10 @@ namespace {
 class GroupMirror {
  public:
   explicit GroupMirror(const Workload& workload)
-      : world_size_(workload.world_size), groups_(workload.groups), twin_number_(groups_.size()) {
+      : world_size_(workload.world_size),
+        groups_(workload.groups),
+        twin_number_(groups_.size()),
+        tilings_(workload) {
     // Groups of the same members are told apart by the order in which a rank first uses them.
     for (const RankTrace& trace : workload.ranks) {
       for (const Membership& membership : trace.groups) {
@@ -40,10 +43,9 @@ class GroupMirror {
   // The place of `absent` in its counterpart of `model`'s group. Nothing if the group has none.
   std::optional<Membership> Mirror(int32_t group, GlobalRank model, GlobalRank absent) {
     if (!positions_[group].contains(absent)) {
-      const auto [tiling, is_new] = tilings_.try_emplace(group);
-      if (is_new) tiling->second = Tiling::Of(groups_[group].members, world_size_);
+      const std::optional<Tiling>& tiling = tilings_.OfGroup(group);
       // A group that is no tile, such as a pipeline's first and last stage, moves with its rank.
-      group = Shifted(group, tiling->second ? tiling->second->ShiftTo(absent) : absent - model);
+      group = Shifted(group, tiling ? tiling->ShiftTo(absent) : absent - model);
     }
     if (group == kNoIndex) return std::nullopt;
     return Membership{group, positions_[group].at(absent)};
@@ -85,7 +87,7 @@ class GroupMirror {
   std::vector<int32_t> twin_number_;
   std::map<std::tuple<std::vector<GlobalRank>, Fabric, int32_t>, int32_t> index_;
   std::map<int32_t, absl::flat_hash_map<GlobalRank, GroupRank>> positions_;
-  std::map<int32_t, std::optional<Tiling>> tilings_;
+  Tilings tilings_;
   std::map<std::pair<int32_t, GlobalRank>, int32_t> shifted_;
 };
 

@@ -8,10 +8,7 @@
 namespace commreplay {
 
 bool HasShares(Kind kind) {
-  const auto is_shared = [](Extent extent) {
-    return extent == Extent::kAllShares || extent == Extent::kAllSharesOnRoot;
-  };
-  return is_shared(Info(kind).input) || is_shared(Info(kind).output);
+  return HoldsAllShares(Info(kind).input) || HoldsAllShares(Info(kind).output);
 }
 
 Op Reshaped(Op op, Seat from, Seat to, std::span<const GroupRank> models,

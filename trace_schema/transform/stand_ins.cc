@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
+#include <memory>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -56,34 +56,58 @@ std::set<GlobalRank> PipelineNeighbours(const Workload& workload, const RankTrac
   return neighbours;
 }
 
+struct Pipeline {
+  // As far as the recorded ranks show them.
+  std::vector<GlobalRank> stages;
+  std::optional<Tiling> tiling;
+};
+
 // What a recorded rank can stand in for.
 struct Model {
   bool in_ring = false;
-  // The stages of its pipeline, as far as the recorded ranks show them. Empty without one.
-  std::vector<GlobalRank> pipeline;
-  std::optional<Tiling> pipelines;
+  // Null without one.
+  std::shared_ptr<const Pipeline> pipeline;
 };
 
-std::vector<Model> DescribeModels(const Workload& workload) {
-  std::vector<std::set<GlobalRank>> neighbours;
+using Neighbours = std::vector<std::set<GlobalRank>>;
+
+std::vector<GlobalRank> ReachedFrom(const Workload& workload, const Neighbours& neighbours,
+                                    GlobalRank first) {
+  std::set<GlobalRank> reached = {first};
+  std::vector<GlobalRank> stages = {first};
+  for (size_t next = 0; next < stages.size(); ++next) {
+    const int32_t stage = workload.IndexOf(stages[next]);
+    if (stage == kNoIndex) continue;
+    for (const GlobalRank neighbour : neighbours[stage]) {
+      if (reached.insert(neighbour).second) stages.push_back(neighbour);
+    }
+  }
+  return stages;
+}
+
+std::vector<Model> DescribeModels(const Workload& workload, Tilings& tilings) {
+  Neighbours neighbours;
   std::vector<Model> models;
   for (const RankTrace& trace : workload.ranks) {
     neighbours.push_back(PipelineNeighbours(workload, trace));
     models.push_back({.in_ring = !neighbours.back().empty() && IsInRing(workload, trace)});
   }
   for (size_t index = 0; index < models.size(); ++index) {
-    Model& model = models[index];
-    if (model.in_ring || neighbours[index].empty()) continue;
-    std::set<GlobalRank> reached = {workload.ranks[index].rank};
-    model.pipeline = {workload.ranks[index].rank};
-    for (size_t next = 0; next < model.pipeline.size(); ++next) {
-      const int32_t stage = workload.IndexOf(model.pipeline[next]);
-      if (stage == kNoIndex) continue;
-      for (const GlobalRank neighbour : neighbours[stage]) {
-        if (reached.insert(neighbour).second) model.pipeline.push_back(neighbour);
-      }
+    if (models[index].in_ring || models[index].pipeline || neighbours[index].empty()) continue;
+    const std::vector<GlobalRank> stages =
+        ReachedFrom(workload, neighbours, workload.ranks[index].rank);
+    const auto pipeline = std::make_shared<const Pipeline>(Pipeline{stages, tilings.Of(stages)});
+    models[index].pipeline = pipeline;
+    const auto has_it = [&](GlobalRank rank) {
+      const int32_t stage = workload.IndexOf(rank);
+      return stage != kNoIndex && models[stage].pipeline == pipeline;
+    };
+    // A stage that leads back to the first reaches the same ranks.
+    for (const GlobalRank rank : stages) {
+      const int32_t stage = workload.IndexOf(rank);
+      if (stage == kNoIndex || models[stage].in_ring) continue;
+      if (std::ranges::any_of(neighbours[stage], has_it)) models[stage].pipeline = pipeline;
     }
-    model.pipelines = Tiling::Of(model.pipeline, workload.world_size);
   }
   return models;
 }
@@ -113,17 +137,16 @@ std::vector<std::vector<int32_t>> RecordedColleagues(const Workload& workload) {
 // one would hold a recorded rank that is in no such group, as when only node leaders have it.
 class GroupFit {
  public:
-  explicit GroupFit(const Workload& workload) : workload_(workload) {
+  GroupFit(const Workload& workload, Tilings& tilings) : workload_(workload), tilings_(tilings) {
     for (const Group& group : workload.groups) known_.insert(group.members);
   }
 
   bool Holds(const RankTrace& model, GlobalRank absent) {
     return std::ranges::all_of(model.groups, [&](const Membership& membership) {
       const std::vector<GlobalRank>& members = workload_.groups[membership.group].members;
-      const auto [tiling, is_new] = tilings_.try_emplace(membership.group);
-      if (is_new) tiling->second = Tiling::Of(members, workload_.world_size);
-      if (!tiling->second) return true;
-      const GlobalRank shift = tiling->second->ShiftTo(absent);
+      const std::optional<Tiling>& tiling = tilings_.OfGroup(membership.group);
+      if (!tiling) return true;
+      const GlobalRank shift = tiling->ShiftTo(absent);
       const auto [verdict, is_unknown] = verdicts_.try_emplace({membership.group, shift});
       if (is_unknown) verdict->second = MayExist(members, shift);
       return verdict->second;
@@ -140,7 +163,7 @@ class GroupFit {
 
   const Workload& workload_;
   std::set<std::vector<GlobalRank>> known_;
-  std::map<int32_t, std::optional<Tiling>> tilings_;
+  Tilings& tilings_;
   std::map<std::pair<int32_t, GlobalRank>, bool> verdicts_;
 };
 
@@ -156,22 +179,28 @@ absl::Status MustRecord(const Workload& workload, const std::vector<GlobalRank>&
 
 absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload,
                                                     const std::vector<GlobalRank>& wanted) {
-  GroupFit group_fit(workload);
-  const std::vector<Model> models = DescribeModels(workload);
+  Tilings tilings(workload);
+  GroupFit group_fit(workload, tilings);
+  const std::vector<Model> models = DescribeModels(workload, tilings);
   const std::vector<std::vector<int32_t>> colleagues = RecordedColleagues(workload);
   const bool has_pipeline =
-      !std::ranges::all_of(models, &std::vector<GlobalRank>::empty, &Model::pipeline);
-  std::vector<int32_t> all(models.size());
-  std::iota(all.begin(), all.end(), 0);
+      std::ranges::any_of(models, [](const Model& model) { return model.pipeline != nullptr; });
+  // The models that could fit any rank at all.
+  std::vector<int32_t> all;
+  for (int32_t index = 0; index < std::ssize(models); ++index) {
+    const auto& pipeline = models[index].pipeline;
+    if (!has_pipeline || (pipeline && pipeline->tiling)) all.push_back(index);
+  }
   std::vector<StandIn> stand_ins;
   std::vector<GlobalRank> unmodelled;
   for (const GlobalRank absent : wanted) {
     const auto fits = [&](int32_t index) {
-      const Model& model = models[index];
-      if (!group_fit.Holds(workload.ranks[index], absent)) return false;
-      if (model.pipeline.empty()) return !has_pipeline && !workload.ranks[index].calls().empty();
-      return model.pipelines &&
-             model.pipelines->ShiftTo(absent) == absent - workload.ranks[index].rank;
+      const RankTrace& model = workload.ranks[index];
+      const auto& pipeline = models[index].pipeline;
+      const bool has_its_role =
+          pipeline ? pipeline->tiling && pipeline->tiling->ShiftTo(absent) == absent - model.rank
+                   : !has_pipeline && !model.calls().empty();
+      return has_its_role && group_fit.Holds(model, absent);
     };
     const std::vector<int32_t>& near = colleagues[absent.value()];
     const std::vector<int32_t>& candidates = std::ranges::any_of(near, fits) ? near : all;
@@ -188,11 +217,10 @@ absl::StatusOr<std::vector<StandIn>> ChooseStandIns(const Workload& workload,
                       "no recorded rank is in the groups that they must be in");
   // One whole pipeline is enough, where the trace shows which ranks that is.
   std::vector<GlobalRank> needed;
-  for (const Model& model : models) {
-    if (!needed.empty() || !model.pipelines) continue;
-    std::ranges::copy_if(model.pipeline, std::back_inserter(needed), [&](GlobalRank stage) {
-      return std::ranges::binary_search(unmodelled, stage);
-    });
+  for (size_t next = 0; next < all.size() && needed.empty(); ++next) {
+    std::ranges::copy_if(
+        models[all[next]].pipeline->stages, std::back_inserter(needed),
+        [&](GlobalRank stage) { return std::ranges::binary_search(unmodelled, stage); });
   }
   std::ranges::sort(needed);
   return MustRecord(workload, needed.empty() ? unmodelled : needed,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "replay/backends/mpi/reductions.h"
+#include "trace_schema/transform/op_shares.h"
 
 namespace commreplay::mpi {
 namespace {
@@ -80,10 +81,6 @@ MPI_Op MpiOp(DataType type, ReduceOp op) {
   }
   // As in PyTorch, a sum of booleans is their "or".
   return type == DataType::kBool ? MPI_MAX : MPI_SUM;
-}
-
-bool HoldsAllShares(Extent extent) {
-  return extent == Extent::kAllShares || extent == Extent::kAllSharesOnRoot;
 }
 
 // A run of elements, placed by its distance from the start of the arena.

@@ -291,5 +291,55 @@ TEST(Shares, AddUpExactly) {
   EXPECT_THAT(EqualShares(Elements(5), 3), ElementsAre(Elements(2), Elements(2), Elements(1)));
 }
 
+TEST(Messages, ACutFileEndsARingOneRankAfterAnother) {
+  std::vector<RankWriter> ranks = Writers(5);
+  for (int32_t rank = 0; rank < 5; ++rank) {
+    for (int round = 0; round < (rank == 2 ? 1 : 3); ++round) {
+      ranks[rank].Sync({Send((rank + 1) % 5), Recv((rank + 4) % 5)}).batching = Batching::kBatched;
+    }
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks, {.cut_short = true}));
+  for (const RankTrace& trace : job.workload.ranks) EXPECT_EQ(trace.calls().size(), 1);
+}
+
+// Stored workload files have these very words.
+TEST(Messages, ArePairedFromTheEndAfterTheNoteOfAFullBuffer) {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (const int64_t count : {1, 2}) ranks[0].Sync({Send(1, count)});
+  ranks[1].Sync({Recv(0, 2)});
+  AddNote(ranks[1].record.notes, note_kind::kTrimmed,
+          "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.");
+  EXPECT_EQ(Refusal(ranks), "");
+}
+
+TEST(Deadlock, IsFoundOnAnyOfManyLanes) {
+  for (const bool crossed : {false, true}) {
+    std::vector<RankWriter> ranks = Writers(150);
+    for (int32_t peer = 1; peer < 150; ++peer) {
+      ranks[0].Sync({Send(peer)});
+      ranks[0].Sync({Recv(peer)});
+      const bool sends_first = crossed && peer == 140;
+      ranks[peer].Sync({sends_first ? Send(0) : Recv(0)});
+      ranks[peer].Sync({sends_first ? Recv(0) : Send(0)});
+    }
+    EXPECT_EQ(Refusal(ranks).find("waits for rank 140") != std::string::npos, crossed);
+    EXPECT_EQ(Refusal(ranks).empty(), !crossed);
+  }
+}
+
+TEST(Lanes, RanksOfOneProgramAreTwinsOnlyIfTheirGroupsCoincideAlike) {
+  std::vector<RankWriter> ranks = Writers(4);
+  for (int32_t rank = 0; rank < 4; ++rank) {
+    ranks[rank].Sync({AllReduce(8)}, ranks[rank].AddGroup("a", {rank / 2 * 2, rank / 2 * 2 + 1}));
+    ranks[rank].Sync({AllReduce(8)}, ranks[rank].AddGroup("b", {rank / 2 * 2, rank / 2 * 2 + 1}));
+  }
+  CR_ASSERT_OK_AND_ASSIGN(Workload workload, Linked(ranks));
+  for (RankTrace& trace : workload.ranks) {
+    trace.program = workload.ranks[0].program;
+    if (trace.rank >= GlobalRank(2)) trace.groups[1] = trace.groups[0];
+  }
+  EXPECT_THAT(FindTwins(workload, *MatchCalls(workload)), ElementsAre(0, 0, 2, 2));
+}
+
 }  // namespace
 }  // namespace commreplay

@@ -79,13 +79,14 @@ absl::StatusOr<Workload> Synthesize(const TrainingJob& job) {
   CR_RETURN_IF_ERROR(CheckSizes(job));
   const auto mesh = Mesh(job);
   Workload workload{.world_size = mesh[kWorldSlot].size};
-  std::map<std::pair<int32_t, int32_t>, Role> roles;
+  const Shares tokens = TokensByExpert(job);
+  std::map<std::pair<int32_t, Elements>, Role> roles;
   std::map<std::pair<int32_t, int32_t>, int32_t> group_of_first_member;
   for (const GlobalRank rank : FirstRanks(workload.world_size)) {
     const auto position = [&](int32_t dimension) {
       return rank.value() / mesh[dimension].stride % mesh[dimension].size;
     };
-    Role& role = roles[{position(kPipelineSlot), position(kExpertSlot)}];
+    Role& role = roles[{position(kPipelineSlot), tokens[position(kExpertSlot)]}];
     if (!role.program)
       role = MakeRole(TrainingProgram(job, position(kPipelineSlot), position(kExpertSlot)));
     RankTrace& trace =

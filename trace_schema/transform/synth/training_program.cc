@@ -23,15 +23,6 @@ Op OpOf(Kind kind, int64_t input, int64_t output) {
           .output = Elements(output)};
 }
 
-// The tokens that each rank sends to each expert.
-Shares TokensByExpert(const TrainingJob& job) {
-  Shares weights;
-  for (int32_t expert = 1; expert <= job.expert_parallel; ++expert) {
-    weights.emplace_back(std::llround(1e9 * std::pow(expert, -job.expert_skew)));
-  }
-  return Apportion(Elements(job.tokens), weights);
-}
-
 class Trainer {
  public:
   Trainer(const TrainingJob& job, int32_t stage, int32_t expert)
@@ -194,6 +185,14 @@ class Trainer {
 };
 
 }  // namespace
+
+Shares TokensByExpert(const TrainingJob& job) {
+  Shares weights;
+  for (int32_t expert = 1; expert <= job.expert_parallel; ++expert) {
+    weights.emplace_back(std::llround(1e9 * std::pow(expert, -job.expert_skew)));
+  }
+  return Apportion(Elements(job.tokens), weights);
+}
 
 Program TrainingProgram(const TrainingJob& job, int32_t stage, int32_t expert) {
   return Trainer(job, stage, expert).Build();

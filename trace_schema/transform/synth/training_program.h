@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "trace_schema/model/shares.h"
 #include "trace_schema/transform/synth/synth.h"
 
 namespace commreplay {
@@ -18,6 +19,9 @@ enum TrainingSlot : int32_t {
   kExpertDataSlot,
   kTrainingSlotCount,
 };
+
+// The tokens that each rank sends to each expert. Experts that get equally many do the same.
+Shares TokensByExpert(const TrainingJob& job);
 
 // What the ranks of one pipeline stage that hold one expert do. `job` is valid.
 Program TrainingProgram(const TrainingJob& job, int32_t stage, int32_t expert);
