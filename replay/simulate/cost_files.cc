@@ -149,6 +149,10 @@ absl::StatusOr<Calibration> DecodeCalibration(JsonView root) {
   if (root.Find("format_version").AsInt() > kNewestResultFormat) {
     return InputError("it was written by a later commreplay; upgrade this one");
   }
+  if (root.Find("verified").AsBool() == false ||
+      root.Find("summary").Find("verified").AsBool() == false) {
+    return InputError("its run gave wrong data, so its times mean nothing; run it again");
+  }
   std::vector<Group> groups;
   root.Find("groups").ForEachElement([&](JsonView entry) {
     Group& group = groups.emplace_back();

@@ -1,4 +1,7 @@
+#include <random>
+#include <set>
 #include "replay/simulate/cost_files.h"
+#include "replay/simulate/event_queue.h"
 #include "replay/simulate/prediction.h"
 #include "tests/support/files.h"
 #include "tests/support/random_job.h"
@@ -193,6 +196,52 @@ TEST(Synth, SkewMakesTheFirstExpertLate) {
                                                                .expert_skew = 1}));
   EXPECT_EQ(workload.ranks[1].calls()[0].ops[0].InputShare(GroupRank(0), 2), Elements(200'000));
   EXPECT_EQ(OnCluster(*CheckJob(workload), 2).late_ranks[0].rank, GlobalRank(0));
+}
+
+TEST(Predict, NumbersTheCallsOfTheCriticalPathAsItsListOfCallsDoes) {
+  std::vector<RankWriter> ranks = Writers(3);
+  for (const int32_t rank : {0, 1})
+    ranks[rank].Sync({AllReduce(8)}, ranks[rank].AddGroup("a", {0, 1}));
+  for (RankWriter& rank : ranks) rank.Sync({AllReduce(16)});
+  const Prediction prediction = OnCluster(*Checked(ranks), 1);
+  EXPECT_EQ(prediction.critical_path.back().call,
+            "all_reduce of 16 float32 on group 0 (ranks 0-2), call 1");
+  EXPECT_EQ(prediction.detail->calls[1].call_class.size, Bytes(64));
+}
+
+TEST(Calibration, OfARunWithWrongDataIsRefused) {
+  const ScratchDirectory scratch;
+  for (const char* verdict : {R"("verified": false)", R"("summary": {"verified": false})"}) {
+    const std::string path = scratch.Write("result.json", std::string("{") + verdict + "}");
+    EXPECT_THAT(Message(ReadCalibration(path).status()), HasSubstr("wrong data"));
+  }
+}
+
+TEST(EventQueue, GivesTheLeastEventEvenOfThosePushedLate) {
+  struct Event {
+    Nanos time;
+    uint64_t order = 0;
+
+    bool operator<(const Event& other) const {
+      return std::tie(time, order) < std::tie(other.time, other.order);
+    }
+  };
+  std::mt19937 random(1);
+  EventQueue<Event> queue;
+  std::multiset<Event> expected;
+  Nanos now{0};
+  for (int turn = 0; turn < 5000 || !expected.empty(); ++turn) {
+    if (turn < 5000 && (expected.empty() || random() % 5 < 3)) {
+      const Nanos delay((static_cast<int64_t>(random() % 4) << random() % 12) - 1);
+      queue.Push(*expected.insert({now + delay, random() % 10}));
+      continue;
+    }
+    const Event event = queue.Pop();
+    ASSERT_FALSE(*expected.begin() < event) << turn;
+    expected.erase(expected.begin());
+    now = event.time;
+  }
+  EXPECT_TRUE(queue.empty());
 }
 
 }  // namespace
