@@ -98,36 +98,35 @@ std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const J
   return {};
 }
 
-// `plan` is null for a pass in virtual time.
-CallResult ResultOfCall(const CheckedJob& job, const JobPlan* plan, const Match& match,
-                        const std::vector<RankResult>& ranks) {
-  const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
-  const Call& call = CallAt(job.workload, members.front());
-  CallResult result{.call_class = ClassOf(job.workload, job.matching, match),
-                    .type = call.ops.front().type,
-                    .sequence = call.sequence,
-                    .step = StepNumberOf(job.workload, members.front())};
-  if (plan != nullptr) result.choices = ChoicesOf(members, *plan, ranks);
-  const RankResult& first = ranks[members.front().rank];
-  if (first.passes.front().calls.empty()) return result;
-  Fabric timed_on = job.workload.groups[result.call_class.group].fabric;
-  const std::optional<BackendInfo>& backend = timed_on == Fabric::kDevice
-                                                  ? first.environment.device_backend
-                                                  : first.environment.host_backend;
-  if (plan != nullptr)
-    timed_on = backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost;
+void MeasurePasses(const CheckedJob& job, const Match& match, Fabric timed_on,
+                   const std::vector<RankResult>& ranks, CallResult& call) {
+  const std::vector<PassTimings>& of_first =
+      ranks[job.matching.ParticipantsOf(match).front().rank].passes;
+  if (of_first.front().calls.empty()) return;
   std::vector<CallFigures> passes;
-  for (size_t pass = 0; pass < first.passes.size(); ++pass) {
+  for (size_t pass = 0; pass < of_first.size(); ++pass) {
     passes.push_back(*MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
       return std::optional(ranks[ref.rank].passes[pass].calls[ref.call]);
     }));
-    result.transfer_samples_us.push_back(passes.back().transfer_us);
+    call.transfer_samples_us.push_back(passes.back().transfer_us);
   }
-  result.replayed = Combine(passes, Median);
-  result.near_timing_floor =
-      backend && backend->timing_floor &&
-      result.replayed->transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
-  return result;
+  call.replayed = Combine(passes, Median);
+}
+
+// A replayed call is timed by the rules of the back end that ran it, whatever it was recorded on.
+void MeasureReplayedCall(const CheckedJob& job, const JobPlan& plan, const Match& match,
+                         const std::vector<RankResult>& ranks, CallResult& call) {
+  const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
+  const RankEnvironment& first = ranks[members.front().rank].environment;
+  const std::optional<BackendInfo>& backend =
+      job.workload.groups[call.call_class.group].fabric == Fabric::kDevice ? first.device_backend
+                                                                           : first.host_backend;
+  MeasurePasses(job, match, backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost,
+                ranks, call);
+  call.choices = ChoicesOf(members, plan, ranks);
+  call.near_timing_floor =
+      call.replayed && backend && backend->timing_floor &&
+      call.replayed->transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
 }
 
 // Absent unless all the calls have `figures`.
@@ -158,14 +157,20 @@ std::vector<ClassResult> ResultsOfClasses(const std::vector<CallResult>& calls) 
   return classes;
 }
 
-void AddCalls(const CheckedJob& job, const JobPlan* plan, const RecordedFigures& recorded,
-              Result& result) {
+void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& result,
+              absl::FunctionRef<void(const Match&, CallResult&)> measure) {
+  result.calls.reserve(job.order.size());
   for (const int32_t index : job.order) {
     const Match& match = job.matching.matches[index];
     for (const CallRef ref : job.matching.ParticipantsOf(match)) {
       result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
     }
-    result.calls.push_back(ResultOfCall(job, plan, match, result.ranks));
+    const CallRef first = job.matching.ParticipantsOf(match).front();
+    result.calls.push_back({.call_class = ClassOf(job.workload, job.matching, match),
+                            .type = OpAt(job.workload, {first}).type,
+                            .sequence = CallAt(job.workload, first).sequence,
+                            .step = StepNumberOf(job.workload, first)});
+    measure(match, result.calls.back());
     if (!recorded.calls.empty()) result.calls.back().recorded = recorded.calls[index];
   }
   result.classes = ResultsOfClasses(result.calls);
@@ -232,7 +237,9 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
     result.ranks.back().environment = std::move(own.environment);
     result.ranks.back().passes = InTraceOrder(std::move(own.passes), plan.planned_call_of[rank]);
   }
-  AddCalls(job, &plan, recorded, result);
+  AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
+    MeasureReplayedCall(job, plan, match, result.ranks, call);
+  });
   AddSteps(workload, recorded, result);
   AddTransferTotals(result);
 
@@ -253,7 +260,9 @@ Result AnalyseVirtualPass(const CheckedJob& job, const RecordedFigures& recorded
     result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
     result.ranks.back().passes.push_back(std::move(ranks[rank]));
   }
-  AddCalls(job, nullptr, recorded, result);
+  AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
+    MeasurePasses(job, match, workload.groups[call.call_class.group].fabric, result.ranks, call);
+  });
   result.all_to_all = SumAllToAlls(workload, result.notes);
   return result;
 }
