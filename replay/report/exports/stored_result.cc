@@ -73,6 +73,12 @@ absl::StatusOr<std::vector<ExportedFile>> StoredResult::Export(ExportFormat form
                                                                Notes& notes) const {
   const Json& document = parsed_->document;
   return Caught([&]() -> absl::StatusOr<std::vector<ExportedFile>> {
+    // Whoever gets the files must know.
+    for (const Json& note : exports::ListAt(document, "notes")) {
+      if (exports::At(note, "kind") == "partial") {
+        AddNote(notes, "partial", note.at("message").get<std::string>());
+      }
+    }
     if (format == ExportFormat::kHtml) return ExportPage(document);
     if (format == ExportFormat::kCsv) return exports::CsvTables(document);
     return ExportTimeline(document, notes);
