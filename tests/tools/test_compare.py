@@ -42,6 +42,22 @@ def test_one_launch_a_side_shows_only_gross_changes(commreplay, store, ratio, ve
     assert not (commreplay.folder / "commreplay-out").exists()
 
 
+def test_a_partial_launch_counts_only_where_no_whole_one_is(commreplay, store):
+    def cut_short(document):
+        document["notes"].insert(0, {"kind": "partial", "message": "Partial result: 3 of 9."})
+
+    store("a")
+    store("b/cut", 3, cut_short)
+    document = commreplay.json("compare", "a", "b", exit=1)
+    assert document["notes"][0]["kind"] == "partial"
+    assert document["notes"][0]["message"].startswith("b/cut/result.json is partial")
+
+    store("b/whole", 1.01)
+    document = commreplay.json("compare", "a", "b")
+    assert document["step"]["ratio"] == pytest.approx(1.01)
+    assert "b/cut/result.json is skipped: it is a partial result" in notes(document)
+
+
 def test_several_launches_give_an_interval_and_name_the_class(commreplay, store):
     noise = random.Random(1)
     for launch in range(6):

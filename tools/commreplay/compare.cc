@@ -1,5 +1,6 @@
 #include <utility>
 
+#include <algorithm>
 #include "replay/analysis/comparison/stored_comparison.h"
 #include "replay/analysis/comparison/stored_files.h"
 #include "replay/report/comparison/comparison_report.h"
@@ -49,6 +50,9 @@ class CompareCommand : public Command {
     CR_ASSIGN_OR_RETURN(named.comparison,
                         CompareStored(std::move(baseline), std::move(candidate), rule_));
     AddNotes(named.comparison.notes, notes);
+    // A summary shows only the first notes.
+    std::ranges::stable_partition(named.comparison.notes,
+                                  [](const Note& note) { return note.kind == "partial"; });
     std::string text = FormatComparisons({&named, 1}, all_ ? Detail::kAll : Detail::kSummary);
     if (!folder_.empty()) {
       CR_RETURN_IF_ERROR(Store(named));

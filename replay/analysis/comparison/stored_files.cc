@@ -17,6 +17,7 @@ constexpr int kNewestResultFormat = 1;
 constexpr int64_t kMostResultBytes = int64_t{1} << 30;
 // The rank-sum interval holds a ratio for each pair of launches.
 constexpr size_t kMostLaunches = 1000;
+constexpr std::string_view kPartialNote = "partial";
 constexpr std::string_view kRemedy = "give the result.json of a replay or a bench, or its folder";
 
 // A tool that sorts keys puts the all-to-alls or the calls first.
@@ -105,6 +106,28 @@ absl::StatusOr<std::optional<StoredLaunch>> ReadLaunch(const InputStream& stream
   return launch;
 }
 
+// Its run ended early, so it has fewer iterations, and its last ones may have felt the cause.
+bool IsPartial(const StoredLaunch& launch) {
+  return std::ranges::count(launch.measurement.notes, kPartialNote, &Note::kind) > 0;
+}
+
+void SetPartialLaunchesApart(std::vector<StoredLaunch>& launches, Notes& notes) {
+  const bool has_whole = !std::ranges::all_of(launches, IsPartial);
+  for (StoredLaunch& launch : launches) {
+    if (has_whole && IsPartial(launch)) {
+      AddNote(
+          notes, note_kind::kSkipped,
+          fmt::format("{} is skipped: it is a partial result, and others are whole.", launch.path));
+    }
+    for (Note& note : launch.measurement.notes) {
+      if (note.kind != kPartialNote) continue;
+      note.message =
+          fmt::format("{} is partial, and is compared as it is. {}", launch.path, note.message);
+    }
+  }
+  if (has_whole) std::erase_if(launches, IsPartial);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, Notes& notes) {
@@ -127,6 +150,7 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
     }));
   }
   if (launches.empty()) return InputError("{} holds no result; {}", path, kRemedy);
+  SetPartialLaunchesApart(launches, notes);
   return launches;
 }
 

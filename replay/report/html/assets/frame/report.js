@@ -20,6 +20,11 @@ function commandSection(command) {
     : caption("This result does not hold the command that made it."));
 }
 
+function partialBanners(notes) {
+  return notes.filter((note) => note.kind === "partial")
+      .map((note) => banner("bad", "Partial result.", note.message.replace(/^Partial result: /, "")));
+}
+
 function pageContent(report) {
   try {
     return pageMakers.get(report.kind)(report.view, report);
@@ -31,8 +36,8 @@ function pageContent(report) {
 
 function showReport(report) {
   document.title = `commreplay ${report.kind}`;
-  const main = el("main", {},
-    pageContent(report), notesSection(report.notes), commandSection(report.command));
+  const main = el("main", {}, partialBanners(report.notes), pageContent(report),
+                  notesSection(report.notes), commandSection(report.command));
   const links = [...main.querySelectorAll("section")].map((part) =>
     el("a", {href: `#${part.id}`}, part.firstChild.textContent,
       part.id === "notes" && ` (${report.notes.length})`));
