@@ -36,7 +36,7 @@ std::string DiagnosisDocument(const Diagnosis& diagnosis) {
     return Json{{"topic", lower(Name(finding.topic))},
                 {"status", Name(finding.health)},
                 {"message", finding.text},
-                {"remedy", finding.remedy.empty() ? Json() : Json(finding.remedy)},
+                {"remedy", TextOrNull(finding.remedy)},
                 {"ranks", ToJson(finding.ranks.empty() ? all : finding.ranks)}};
   });
   document["ranks"] = Json::array();

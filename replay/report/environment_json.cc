@@ -5,8 +5,6 @@
 namespace commreplay {
 namespace {
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json BackendToJson(const std::optional<BackendInfo>& backend) {
   if (!backend) return nullptr;
   return {

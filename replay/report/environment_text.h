@@ -10,14 +10,17 @@
 
 namespace commreplay {
 
-// `ranks` is by rank in both.
+// By rank. They are not copied, since each has an entry for every call.
+using RankEnvironments = std::vector<const RankEnvironment*>;
 
 // For a headline: "NCCL 2.28.9 on NVIDIA H100 and Open MPI v4.1.4".
+std::string DescribeLibraries(const RankEnvironments& ranks);
 std::string DescribeLibraries(std::span<const RankEnvironment> ranks);
 
 // The GPU library's file, network and timer, then the requested and effective settings side by
 // side. Ranks that are alike share a line. Empty if there is nothing to say. A summary leaves out
 // what Open MPI's own files set.
+std::string FormatEnvironment(const RankEnvironments& ranks, Detail detail = Detail::kSummary);
 std::string FormatEnvironment(std::span<const RankEnvironment> ranks,
                               Detail detail = Detail::kSummary);
 

@@ -19,11 +19,18 @@ Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+inline Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 template <typename Item, typename Convert>
 Json ListOf(const std::vector<Item>& items, Convert convert) {
   Json list = Json::array();
   for (const Item& item : items) list.push_back(convert(item));
   return list;
+}
+
+inline Json ToJson(const Notes& notes) {
+  return ListOf(
+      notes, [](const Note& note) { return Json{{"kind", note.kind}, {"message", note.message}}; });
 }
 
 // The keys that open every document.

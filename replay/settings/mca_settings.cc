@@ -9,14 +9,12 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "fmt/ranges.h"
+#include "replay/settings/mca_names.h"
 
 namespace commreplay {
 namespace {
 
 using Findings = std::vector<SettingFinding>;
-
-constexpr std::string_view kPrefix = "OMPI_MCA_";
-constexpr std::string_view kDynamicRules = "OMPI_MCA_coll_tuned_use_dynamic_rules";
 
 // Starts of the parameters that launchers read, or pass to their ranks.
 constexpr auto kLaunchers = std::to_array<std::string_view>({"PREFIXES",
@@ -62,8 +60,9 @@ constexpr auto kCollectives = std::to_array<std::pair<std::string_view, Kind>>(
      {"scatter", Kind::kScatter}});
 
 bool SteersRanks(std::string_view name) {
-  return name.starts_with(kPrefix) && std::ranges::none_of(kLaunchers, [&](std::string_view start) {
-           return name.substr(kPrefix.size()).starts_with(start);
+  return name.starts_with(kMcaPrefix) &&
+         std::ranges::none_of(kLaunchers, [&](std::string_view start) {
+           return name.substr(kMcaPrefix.size()).starts_with(start);
          });
 }
 
@@ -78,7 +77,7 @@ std::vector<Setting> ParseFile(const SettingsFile& file) {
     const size_t equals = line.find('=');
     if (equals == absl::string_view::npos) continue;
     const std::string word(absl::StripAsciiWhitespace(line.substr(0, equals)));
-    const std::string name = std::string(kPrefix) + word;
+    const std::string name = std::string(kMcaPrefix) + word;
     if (word.empty() || word.find_first_of("#/ ") != std::string::npos || !SteersRanks(name) ||
         SuggestsSecret(name)) {
       continue;
@@ -97,7 +96,7 @@ std::string ComponentOf(const std::string& name) {
 }
 
 void ExplainUnknown(const Setting& setting, const McaParameters& parameters, Findings& findings) {
-  const std::string name = setting.name.substr(kPrefix.size());
+  const std::string name = setting.name.substr(kMcaPrefix.size());
   const std::string component = ComponentOf(name);
   std::vector<std::string> names;
   bool component_loaded = false;
@@ -114,7 +113,7 @@ void ExplainUnknown(const Setting& setting, const McaParameters& parameters, Fin
   if (slip) {
     findings.push_back(
         FindingAbout(setting, "has no effect: Open MPI has no such parameter",
-                     fmt::format("write {}{}", IsFromFile(setting) ? "" : kPrefix, *nearest)));
+                     fmt::format("write {}{}", IsFromFile(setting) ? "" : kMcaPrefix, *nearest)));
   } else if (setting.source == kFromFlag || (component_loaded && !IsFromFile(setting))) {
     // Sites set parameters for components that few runs load.
     findings.push_back(FindingAbout(
@@ -159,7 +158,7 @@ std::optional<std::string> RemedyForValue(const std::string& text, const McaPara
 }
 
 void ReadBack(Setting& setting, const McaParameters& parameters, Findings& findings) {
-  const auto found = parameters.find(setting.name.substr(kPrefix.size()));
+  const auto found = parameters.find(setting.name.substr(kMcaPrefix.size()));
   if (found == parameters.end()) {
     ExplainUnknown(setting, parameters, findings);
     return;
@@ -185,7 +184,7 @@ void CheckCallForm(Setting& setting, const McaParameters& parameters, const MpiC
   for (const auto& [word, kind] : kCollectives) {
     const std::string blocking = fmt::format("coll_tuned_{}_algorithm", word);
     const std::string non_blocking = fmt::format("coll_libnbc_i{}_algorithm", word);
-    const std::string name = setting.name.substr(kPrefix.size());
+    const std::string name = setting.name.substr(kMcaPrefix.size());
     if (name != blocking && name != non_blocking) continue;
     const bool for_blocking = name == blocking;
     if ((for_blocking ? calls.blocking : calls.non_blocking).contains(kind)) return;
@@ -199,12 +198,12 @@ void CheckCallForm(Setting& setting, const McaParameters& parameters, const MpiC
     } else if (for_blocking) {
       Void(setting, fmt::format("the job's {} calls are all non-blocking", Name(kind)),
            parameters.contains(non_blocking)
-               ? fmt::format("set {}{}, or use --pace isolated", kPrefix, non_blocking)
+               ? fmt::format("set {}{}, or use --pace isolated", kMcaPrefix, non_blocking)
                : "use --pace isolated, which makes them blocking",
            findings);
     } else {
       Void(setting, fmt::format("the job's {} calls are all blocking", Name(kind)),
-           fmt::format("set {}{} and {}=1", kPrefix, blocking, kDynamicRules), findings);
+           fmt::format("set {}{} and {}=1", kMcaPrefix, blocking, kDynamicRules), findings);
     }
   }
 }
@@ -212,12 +211,10 @@ void CheckCallForm(Setting& setting, const McaParameters& parameters, const MpiC
 void CheckAlgorithm(Setting& setting, const McaParameters& parameters,
                     const std::optional<MpiCallForms>& calls, Findings& findings) {
   if (!setting.effective || setting.effective == "ignore") return;
-  const bool needs_rules =
-      setting.name.starts_with("OMPI_MCA_coll_tuned_") &&
-      (setting.name.ends_with("_algorithm") || setting.name.ends_with("_rules_filename"));
   if (calls) CheckCallForm(setting, parameters, *calls, findings);
-  const auto rules = parameters.find(std::string(kDynamicRules.substr(kPrefix.size())));
-  if (needs_rules && rules != parameters.end() && rules->second.value == "false") {
+  const auto rules = parameters.find(std::string(kDynamicRules).substr(kMcaPrefix.size()));
+  if (NeedsDynamicRules(setting.name) && rules != parameters.end() &&
+      rules->second.value == "false") {
     Void(setting, "Open MPI's dynamic rules are off", fmt::format("set {}=1 too", kDynamicRules),
          findings);
   }
@@ -246,7 +243,7 @@ VettedSettings VetMcaSettings(const RequestedVariables& variables,
     std::ranges::move(ParseFile(file), std::back_inserter(settings));
   // From files that are not among `files`, such as the site's overrides, which beat all else.
   for (const auto& [word, parameter] : parameters) {
-    const std::string name = std::string(kPrefix) + word;
+    const std::string name = std::string(kMcaPrefix) + word;
     if (!parameter.file.empty() && SteersRanks(name) && !SuggestsSecret(name) &&
         std::ranges::count(files, parameter.file, &SettingsFile::path) == 0) {
       settings.insert(settings.begin(),
@@ -261,7 +258,7 @@ VettedSettings VetMcaSettings(const RequestedVariables& variables,
   }
   // A distribution's file is mostly about components that this run never loads.
   std::erase_if(settings, [&](const Setting& setting) {
-    return IsFromFile(setting) && !parameters.contains(setting.name.substr(kPrefix.size())) &&
+    return IsFromFile(setting) && !parameters.contains(setting.name.substr(kMcaPrefix.size())) &&
            std::ranges::count(vetted.findings, setting.name, &SettingFinding::name) == 0;
   });
   return vetted;

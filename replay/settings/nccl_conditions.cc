@@ -13,11 +13,6 @@ namespace {
 // Zero-CTA collectives are known to stay within one host only before this.
 constexpr NcclRelease kCopyEnginesAcrossHosts{2, 29, 2};
 
-struct Lack {
-  std::string need;
-  std::string remedy;
-};
-
 const Setting* InEffect(const VettedSettings& vetted, std::string_view name) {
   const Setting* setting = FindSetting(vetted.settings, name);
   return setting != nullptr && setting->effective ? setting : nullptr;
@@ -29,9 +24,7 @@ bool MayHaveAny(const NcclContext& context, std::initializer_list<Kind> kinds) {
 }
 
 std::optional<Lack> LackForZeroCtas(const NcclContext& context) {
-  if (context.gpu.registration != Registration::kWindow) {
-    return Lack{"buffers registered as windows", "replay with --register window"};
-  }
+  if (auto lack = RegistrationLackedBy(CtaPolicy::kZero, context.gpu)) return lack;
   if (!MayHaveAny(context, {Kind::kAllGather, Kind::kAllToAll, Kind::kGather, Kind::kScatter})) {
     return Lack{"all-gathers, all-to-alls, gathers or scatters", "leave it out for this job"};
   }
@@ -39,9 +32,7 @@ std::optional<Lack> LackForZeroCtas(const NcclContext& context) {
 }
 
 std::optional<Lack> LackForEfficiency(const NcclContext& context, const VettedSettings& vetted) {
-  if (context.gpu.registration == Registration::kNone && !context.gpu.cuda_graph) {
-    return Lack{"registered buffers", "add --register local or --cuda-graph"};
-  }
+  if (auto lack = RegistrationLackedBy(CtaPolicy::kEfficiency, context.gpu)) return lack;
   for (const std::string name : {"NCCL_ALGO", "NCCL_PROTO", "NCCL_TUNER_PLUGIN"}) {
     const Setting* rival = FindSetting(vetted.settings, name);
     if (rival != nullptr && !absl::EqualsIgnoreCase(rival->requested, "none")) {
@@ -124,6 +115,18 @@ void CheckBounds(const Setting& least, std::string_view most_name, VettedSetting
 }
 
 }  // namespace
+
+std::optional<Lack> RegistrationLackedBy(CtaPolicy policy, const GpuOptions& gpu) {
+  if (policy == CtaPolicy::kZero && gpu.registration != Registration::kWindow) {
+    return Lack{"buffers registered as windows", "replay with --register window"};
+  }
+  // In a graph, NCCL registers buffers by itself.
+  if (policy == CtaPolicy::kEfficiency && gpu.registration == Registration::kNone &&
+      !gpu.cuda_graph) {
+    return Lack{"registered buffers", "add --register local or --cuda-graph"};
+  }
+  return std::nullopt;
+}
 
 void CheckNcclConditions(const NcclContext& context, VettedSettings& vetted) {
   for (Setting& setting : vetted.settings) {

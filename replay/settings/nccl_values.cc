@@ -16,8 +16,6 @@ namespace {
 
 using Findings = std::vector<SettingFinding>;
 
-constexpr NcclRelease kSixtyFourChannels{2, 25, 1};
-constexpr NcclRelease kZeroCtaPolicy{2, 28, 3};
 constexpr NcclRelease kCtaPolicyWords{2, 29, 2};
 constexpr int64_t kWarpSize = 32;
 
@@ -33,13 +31,13 @@ struct Range {
 
 std::optional<Range> RangeOf(const std::string& name, NcclRelease release) {
   using enum Beyond;
-  const int64_t channels = release < kSixtyFourChannels ? 32 : 64;
+  const int64_t channels = release < nccl_since::kSixtyFourChannels ? 32 : 64;
   const std::map<std::string_view, Range> ranges = {
       {"NCCL_BUFFSIZE", {1}},
       {"NCCL_CGA_CLUSTER_SIZE", {0, 8, kIgnored, kClamped}},
       {"NCCL_COMM_BLOCKING", {0, 1, kIgnored, kIgnored}},
       {"NCCL_CROSS_NIC", {0, 2}},
-      {"NCCL_CTA_POLICY", {0, release < kZeroCtaPolicy ? 1 : 2, kIgnored, kIgnored}},
+      {"NCCL_CTA_POLICY", {0, release < nccl_since::kZeroCtaPolicy ? 1 : 2, kIgnored, kIgnored}},
       {"NCCL_IB_QPS_PER_CONNECTION", {1, 128}},
       {"NCCL_IB_RETRY_CNT", {0, 7}},
       {"NCCL_IB_TIMEOUT", {0, 31}},

@@ -82,6 +82,24 @@ def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_pat
     assert (journal.parent / "result.1.json").read_text() == first
 
 
+def test_trials_that_failed_with_the_hosts_are_run_again(commreplay, regress, journal, tmp_path):
+    launcher = tmp_path / "launch"
+    launcher.write_text(
+        '#!/bin/sh\n[ -e down ] && exit 1\nshift\nexec mpirun -n 2 --oversubscribe "$@"\n'
+    )
+    launcher.chmod(0o755)
+    more = ("--candidate", "A=1", "--launcher", "./launch API_TOKEN=hunter2")
+    commreplay.run(*regress(*more))
+    (tmp_path / "down").touch()
+    commreplay.run(*regress(*more, rounds=9), exit=3)
+    assert [bool(trial["error"]) for trial in trials(journal)] == [False] * 2 + [True] * 6
+
+    (tmp_path / "down").unlink()
+    assert "without the 6 failures" in commreplay.run(*regress(*more, rounds=2)).stderr
+    assert [trial["error"] for trial in trials(journal)] == [None] * 4
+    assert [path.name for path in journal.parent.iterdir() if b"hunter2" in path.read_bytes()] == []
+
+
 def test_another_experiment_does_not_take_the_folder(commreplay, regress, journal):
     words = regress("--candidate", "A=1", "--seed", "1")
     commreplay.run(*words)

@@ -110,9 +110,16 @@ def test_wrong_data_and_doubles_are_said_before_any_figure(show):
     assert "Test double" in double
 
 
+def test_a_partial_result_says_so_before_anything_else(show):
+    document = stored("bench-v1.json")
+    document["notes"].insert(0, {"kind": "partial", "message": "Partial result: 3 of 9."})
+    assert show(document).inner_text("main").startswith("Partial result. 3 of 9.")
+
+
 def test_tune_gives_the_confirmed_gain_and_not_the_searchs(show):
     page = show(stored("tune-v1.json"))
-    assert "beat the default: the step of 187 ms changes by −75.3%" in page.inner_text("h1")
+    assert page.inner_text("h1") == "These settings beat the default."
+    assert "−75.3%" in page.inner_text(".tiles")
     assert "export OMPI_MCA_coll_tuned_allreduce_algorithm=ring\n" in page.inner_text("pre")
     assert "was set before" in page.inner_text("main")
     assert "Chance flatters" in page.inner_text("#ranking")
@@ -121,23 +128,23 @@ def test_tune_gives_the_confirmed_gain_and_not_the_searchs(show):
 
 
 @pytest.mark.parametrize(
-    ("low", "more", "answer"),
+    ("more", "answer"),
     [
-        (0.5, {}, "Nothing beats the default, as far as these trials can tell."),
-        (0.995, {}, "Nothing beats the default by more than 1%."),
-        (0.5, {"confirmations": []}, "Nothing beats the default: it led the search."),
-        (0.5, {"no_answer": "all failed"}, "There is no answer: all failed."),
+        ({"answer": "Nothing beats it.", "advice": "Try more."}, "Nothing beats it."),
+        ({"confirmations": []}, "No setting was shown to beat the default."),
+        ({"no_answer": "all failed"}, "There is no answer: all failed."),
     ],
 )
-def test_without_a_winner_there_is_nothing_to_copy(show, low, more, answer):
+def test_without_a_winner_there_is_nothing_to_copy(show, more, answer):
     document = stored("tune-v1.json")
     comparison = document["confirmations"][0]["comparison"]
     comparison["verdict"] = "inconclusive"
-    comparison["step"].update(low=low, ratio=1.0, high=1.1)
+    comparison["step"].update(low=0.5, ratio=1.0, high=1.1)
     rules = {"status": "rejected", "rules": ["allreduce,0,-1,tree,ll,1,1,1"], "confirmation": None}
     document.update(beats_default=False, settings=None, step=None, tuner_rules=rules, **more)
     page = show(document)
     assert page.inner_text("h1") == answer
+    assert more.get("advice", "") in page.inner_text("main")
     assert page.locator("pre:visible").count() == 0
 
 

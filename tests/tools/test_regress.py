@@ -1,6 +1,7 @@
-"""regress as a user runs it. Verdicts need many launches, so regress_test scripts those."""
+"""regress as a user runs it. Verdicts need many launches, so their times are scripted."""
 
 import json
+import shlex
 from xml.etree import ElementTree
 
 import pytest
@@ -38,6 +39,42 @@ def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample,
     released = json.loads((root / "tests/fixtures/regress-v1.json").read_text())
     # Which settings a launch has depends on the host.
     assert {key for key in key_paths(released) if ".OMPI_" not in key} <= key_paths(document)
+
+
+def script_last_stage(commreplay, rounds):
+    """Repeats the stage's one stored round, with made-up times that the candidate doubles."""
+    *earlier, first, second = map(json.loads, stored(commreplay, "trials.jsonl").splitlines())
+    for trial in (first, second):
+        time = 100 if trial["variant"] == "default" else 200
+        trial["wall_s"] = 0
+        trial["measurement"].update(step_us=time, step_samples_us=[time])
+        for each in trial["measurement"]["classes"]:
+            each["transfer_us"] = time
+    lines = earlier + [{**trial, "round": n} for n in range(rounds) for trial in (first, second)]
+    text = "".join(json.dumps(line) + "\n" for line in lines)
+    (commreplay.folder / "out/trials.jsonl").write_text(text)
+
+
+def test_slower_is_exit_1_with_a_reproducer_whose_command_runs(commreplay, sample):
+    launcher = ("--launcher", "env API_TOKEN=hunter2 mpirun -n {n} --oversubscribe")
+    args = ("regress", sample, "--candidate", "A=1", *ON_MPI, *launcher)
+    commreplay.run(*args, "--max-rounds", 1)
+    script_last_stage(commreplay, 30)
+    # Stored trials took no time, so the budget ends with the reproducer's first round.
+    document = commreplay.json(*args, "--max-time", 0.001, exit=1)
+    assert (document["verdict"], document["reproducer"]["file"]) == ("slower", None)
+    assert document["comparisons"][0]["step"]["ratio"] == pytest.approx(2)
+    assert all(each["changed"] for each in document["comparisons"][0]["classes"])
+    assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//failure") is not None
+
+    script_last_stage(commreplay, 30)
+    assert commreplay.run(*args, exit=1).stdout.startswith("A=1 is slower than default")
+    assert "hunter2" not in stored(commreplay, "result.json") + stored(commreplay, "summary.md")
+    command = shlex.split(json.loads(stored(commreplay, "result.json"))["reproducer"]["command"])
+    assert command[:3] == ["commreplay", "regress", "out/reproducer.workload"]
+    assert command[-2:] == ["--launcher", "env API_TOKEN=(hidden)"]
+    again = commreplay.json(*command[1:-2], "--max-rounds", 1)
+    assert again["comparisons"][0]["rounds"] == 1
 
 
 def test_a_release_that_cannot_run_is_reported_with_exit_3(commreplay, sample, on_doubles):

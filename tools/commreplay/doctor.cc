@@ -6,7 +6,6 @@
 #include "replay/experiment/joined_job.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/output.h"
-#include "tools/commreplay/ranks.h"
 #include "tools/commreplay/run_flags.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/limits.h"
@@ -26,11 +25,7 @@ class DoctorCommand : public Command {
 
   void Declare(Flags& flags) override {
     run_.timeout = std::chrono::seconds(30);
-    flags.Value("--backend", "NAME",
-                NamedValue(run_.backend, {{"auto", BackendChoice::kAuto},
-                                          {"nccl", BackendChoice::kNccl},
-                                          {"rccl", BackendChoice::kRccl},
-                                          {"mpi", BackendChoice::kMpi}}),
+    flags.Value("--backend", "NAME", BackendValue(run_),
                 "auto, nccl or rccl (which require GPUs), or mpi (which leaves them alone)");
     flags.Value("--library", "PATH", TextValue(run_.gpu.library),
                 "The NCCL to load: a file, a prefix or a Python environment");
@@ -51,7 +46,7 @@ class DoctorCommand : public Command {
       return ExitStatus::kDone;
     }
     const bool is_rank = StartedByLauncher() && launcher_.empty();
-    if (run_.backend == BackendChoice::kRccl) run_.gpu.vendor = GpuVendor::kAmd;
+
     if (launcher_.empty()) CR_RETURN_IF_ERROR(CheckLocalUse(is_rank));
     CR_ASSIGN_OR_RETURN(const Examination examination, MakeExamination());
     const auto format = json ? DiagnosisDocument : FormatDiagnosis;
@@ -73,10 +68,7 @@ class DoctorCommand : public Command {
       return world_size_ ? InputError("the launcher decides the number of ranks; drop --world-size")
                          : absl::OkStatus();
     }
-    if (world_size_ > kMostRanksOnOneHost) {
-      return InputError("--world-size is past the limit of {} on one host; add --launcher",
-                        kMostRanksOnOneHost);
-    }
+    CR_RETURN_IF_ERROR(CheckFitsOnOneHost(world_size_.value_or(1), "add --launcher"));
     // Among several hosts, a path that one of them lacks is a finding. Here it is a slip.
     return ResolveLibrary(run_.gpu.library, run_.gpu.vendor).status();
   }

@@ -1,21 +1,21 @@
 #include "tools/commreplay/experiment_flags.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <limits>
 #include <random>
 
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/engine/verbosity.h"
+#include "replay/experiment/joined_job.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/slurm.h"
 #include "replay/experiment/trials/variant_parsing.h"
 #include "replay/experiment/trials/variant_resolver.h"
+#include "replay/report/command_line.h"
 #include "replay/report/trials/journal.h"
 #include "tools/commreplay/output.h"
-#include "tools/commreplay/ranks.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/text.h"
 
@@ -89,11 +89,9 @@ absl::Status ExperimentFlags::Prepare() {
     AddNote(prepared_.job.workload.notes, note_kind::kEnvironment, warning);
     Tell("note: " + warning);
   }
-  if (launch_.launcher.empty() && ranks > kMostRanksOnOneHost) {
-    return InputError(
-        "the job has {} ranks, past the limit of {} that commreplay starts on one host; give "
-        "--launcher, or shrink the job with --world-size or --ranks",
-        ranks, kMostRanksOnOneHost);
+  if (launch_.launcher.empty()) {
+    CR_RETURN_IF_ERROR(CheckFitsOnOneHost(
+        ranks, "give --launcher, or shrink the job with --world-size or --ranks"));
   }
   plan_ = PlanJob(prepared_.job, prepared_.pace);
   resolver_ = std::make_shared<VariantResolver>(plan_, options_, launch_);
@@ -108,7 +106,7 @@ std::map<std::string, std::string> ExperimentFlags::Identity(const std::string& 
   ExperimentIdentity identity = IdentityOf(options_);
   identity["the job or its pace"] = DigestOf(plan_);
   identity["the command, its variants, its space or --threshold"] = DigestOf(design);
-  identity["--launcher"] = Printable(launch_.launcher);
+  identity["--launcher"] = Printable(WithoutSecrets(launch_.launcher));
   Variables steering = SelectRecordedVariables(ReadEnvironment(), {});
   // Each allocation has its own.
   steering.erase("CUDA_VISIBLE_DEVICES");
@@ -139,8 +137,13 @@ absl::Status ExperimentFlags::TakeUp(Journal& journal, const std::string& design
   }
   if (has_figures) {
     seed_ = static_cast<int32_t>(journal.heading()->seed);
-    Tell(fmt::format("resuming with {} stored in {}",
-                     Counted(std::ssize(journal.earlier()), "trial"), folder));
+    const int64_t stored = std::ssize(journal.earlier());
+    journal.KeepFirst(TrialsThatStand(journal.earlier()));
+    const int64_t dropped = stored - std::ssize(journal.earlier());
+    Tell(fmt::format(
+        "resuming with {} stored in {}{}", Counted(stored - dropped, "trial"), folder,
+        dropped == 0 ? ""
+                     : fmt::format(", without the {} at their end", Counted(dropped, "failure"))));
     return absl::OkStatus();
   }
   if (!journal.heading() || difference) CR_RETURN_IF_ERROR(result_.ClearEarlierResult());
@@ -187,7 +190,7 @@ absl::StatusOr<std::unique_ptr<Trials>> ExperimentFlags::Start(
                   result_.overwrite() ? " and without --overwrite" : "");
   return NewRunner(prepared_.job, plan_, *resolver_, std::move(journal),
                    {.folder = folder,
-                    .seed = seed(),
+                    .seed = static_cast<uint64_t>(seed_.value_or(0)),
                     .budget = budget_,
                     .trial_limit = trial_limit_,
                     .how_to_resume = how_to_resume});

@@ -40,11 +40,6 @@ class ExperimentFlags {
                                                 std::span<const std::string_view> products = {});
 
   const ResultFlags& result() const { return result_; }
-  // Once it has started. A resumed experiment has the same one.
-  uint64_t seed() const { return static_cast<uint64_t>(seed_.value_or(0)); }
-  const std::optional<Nanos>& budget() const { return budget_; }
-  // Once it is prepared. It knows which libraries a variant will load.
-  VariantResolver& resolver() const { return *resolver_; }
 
  private:
   std::map<std::string, std::string> Identity(const std::string& design) const;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include <array>
@@ -8,6 +7,7 @@
 #include "replay/report/regress/regress_report.h"
 #include "tools/commreplay/experiment_flags.h"
 #include "tools/commreplay/output.h"
+#include "tools/commreplay/reproduce_command.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
 
@@ -16,71 +16,12 @@ namespace {
 
 constexpr std::array kProducts = {kMarkdownName, kJunitName, kReproducerName};
 
-// Learns the names of the flags with values that are declared to it.
-struct FlagNames : Flags {
-  void Operands(const std::string&, std::vector<std::string>&, const std::string&) override {}
-  void Switch(const std::string&, bool&, const std::string&) override {}
-  void Value(const std::string& name, const std::string&, ValueParser,
-             const std::string&) override {
-    values.insert(name);
-  }
-
-  std::set<std::string> values;
-};
-
-// Passes declarations on, and keeps what is typed for the flags that say how ranks are run. It
-// takes --verify for itself, which would otherwise verify every trial.
-class RunFlagRecorder : public Flags {
- public:
-  RunFlagRecorder(Flags& flags, std::vector<std::string>& words, bool& verify)
-      : flags_(flags), words_(words), verify_(verify) {
-    RunFlags().Declare(of_runs_);
-  }
-
-  void Operands(const std::string& name, std::vector<std::string>& values,
-                const std::string& help) override {
-    flags_.Operands(name, values, help);
-  }
-  void Switch(const std::string& name, bool& value, const std::string& help) override {
-    flags_.Switch(name, name == "--verify" ? verify_ : value, help);
-  }
-  void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
-             const std::string& help) override {
-    const ValueParser record = [name, parse, &words = words_](const std::string& text) {
-      const size_t equals = name == "--env" ? text.find('=') : std::string::npos;
-      words.push_back(name);
-      words.push_back(equals == std::string::npos
-                          ? text
-                          : text.substr(0, equals + 1) +
-                                ShownValue(text.substr(0, equals), text.substr(equals + 1)));
-      return parse(text);
-    };
-    flags_.Value(name, placeholder, of_runs_.values.contains(name) ? record : parse, help);
-  }
-
- private:
-  Flags& flags_;
-  std::vector<std::string>& words_;
-  bool& verify_;
-  FlagNames of_runs_;
-};
-
 ValueParser VariantValue(std::optional<Variant>& variant) {
   return [&variant](const std::string& text) {
     CR_RETURN_IF_ERROR(AddToVariant(text, variant ? *variant : variant.emplace()));
     variant->name = DefaultName(*variant);
     return absl::OkStatus();
   };
-}
-
-void AppendVariant(const std::string& flag, const Variant& variant,
-                   std::vector<std::string>& words) {
-  const size_t size_before = words.size();
-  const auto add = [&](const std::string& value) { words.insert(words.end(), {flag, value}); };
-  if (!variant.library.empty()) add("library=" + variant.library);
-  for (const auto& [name, value] : variant.variables) add(name + "=" + ShownValue(name, value));
-  if (variant.registration) add(fmt::format("register={}", Name(*variant.registration)));
-  if (words.size() == size_before) add("default");
 }
 
 // The budget is no part of it: an interval holds however long an experiment is carried on. The
@@ -142,7 +83,9 @@ class RegressCommand : public Command {
                         experiment_.Start(TextOf(design), kProducts));
     CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
                                                        experiment_.plan().pace, std::move(notes)));
-    regression.reproduce_command = ReproduceCommand(regression);
+    if (experiment_.run_options().gpu.cuda_graph) run_words_.emplace_back("--cuda-graph");
+    regression.reproduce_command =
+        ReproduceCommand(regression, PathOf(kReproducerName), run_words_);
     CR_RETURN_IF_ERROR(Deliver(regression, json));
     return ExitStatusOf(regression);
   }
@@ -183,22 +126,6 @@ class RegressCommand : public Command {
 
   std::filesystem::path PathOf(std::string_view name) const {
     return experiment_.result().folder() / name;
-  }
-
-  std::string ReproduceCommand(const Regression& regression) const {
-    if (!regression.reproducer || regression.reproducer->file.empty()) return "";
-    const ReproducerTry& confirmed = regression.reproducer->tries.back();
-    std::vector<std::string> words = {"commreplay", "regress", PathOf(kReproducerName).string()};
-    AppendVariant("--baseline", regression.design.baseline, words);
-    AppendVariant("--candidate", confirmed.outcome.candidate, words);
-    words.insert(words.end(),
-                 {"--pace", std::string(Name(confirmed.pace)), "--threshold",
-                  fmt::format("{:g}", 100 * rule_.comparison.threshold), "--no-reproducer"});
-    if (rule_.max_rounds > ContestRule().max_rounds)
-      words.insert(words.end(), {"--max-rounds", std::to_string(rule_.max_rounds)});
-    words.insert(words.end(), run_words_.begin(), run_words_.end());
-    if (experiment_.run_options().gpu.cuda_graph) words.emplace_back("--cuda-graph");
-    return ShellWords(words);
   }
 
   // result.json comes last, since it marks the experiment as finished.

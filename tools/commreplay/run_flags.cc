@@ -2,14 +2,31 @@
 
 #include "replay/engine/verbosity.h"
 #include "tools/commreplay/gpu_flags.h"
+#include "tools/commreplay/ranks.h"
 #include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 
+ValueParser BackendValue(RunOptions& options) {
+  return [&options](const std::string& text) {
+    using enum BackendChoice;
+    CR_RETURN_IF_ERROR(NamedValue(
+        options.backend, {{"auto", kAuto}, {"nccl", kNccl}, {"rccl", kRccl}, {"mpi", kMpi}})(text));
+    options.gpu.vendor = options.backend == kRccl ? GpuVendor::kAmd : GpuVendor::kNvidia;
+    return absl::OkStatus();
+  };
+}
+
+absl::Status CheckFitsOnOneHost(int32_t ranks, std::string_view remedy) {
+  if (ranks <= kMostRanksOnOneHost) return absl::OkStatus();
+  return InputError("{} ranks are past the limit of {} that commreplay starts on one host; {}",
+                    ranks, kMostRanksOnOneHost, remedy);
+}
+
 void RunFlags::Declare(Flags& flags) {
   constexpr int32_t kMostPasses = 1'000'000;
-  flags.Value("--backend", "NAME", ChoiceValue(backend_, {"auto", "nccl", "rccl", "mpi"}),
+  flags.Value("--backend", "NAME", BackendValue(run_),
               "auto (NCCL where there is a GPU, else MPI), nccl, rccl or mpi");
   flags.Value("--library", "PATH", TextValue(run_.gpu.library),
               "The NCCL to load: a file, a prefix or a Python environment");
@@ -32,11 +49,7 @@ absl::StatusOr<RunOptions> RunFlags::run_options() const {
   RunOptions options = run_;
   options.show_progress = CurrentVerbosity() != Verbosity::kQuiet;
   options.iterations = iterations_.value_or(run_.iterations);
-  options.backend = backend_ == "nccl"   ? BackendChoice::kNccl
-                    : backend_ == "rccl" ? BackendChoice::kRccl
-                    : backend_ == "mpi"  ? BackendChoice::kMpi
-                                         : BackendChoice::kAuto;
-  if (options.backend == BackendChoice::kRccl) options.gpu.vendor = GpuVendor::kAmd;
+
   const std::optional<std::string> gpu_flag = FlagThatNeedsGpu(options.gpu);
   if (!gpu_flag) return options;
   // A run that ignored the flag would pass for a run with it.

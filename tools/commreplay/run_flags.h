@@ -8,6 +8,12 @@
 
 namespace commreplay {
 
+// For --backend. RCCL also chooses AMD's runtime.
+ValueParser BackendValue(RunOptions& options);
+
+// Refuses more ranks than commreplay starts without a launcher. `remedy` ends the message.
+absl::Status CheckFitsOnOneHost(int32_t ranks, std::string_view remedy);
+
 // The arguments that say how ranks are started and what they run on.
 class RunFlags {
  public:
@@ -21,7 +27,6 @@ class RunFlags {
   absl::StatusOr<LaunchOptions> launch_options(const std::filesystem::path& scratch) const;
 
  private:
-  std::string backend_ = "auto";
   std::optional<int32_t> iterations_;
   RunOptions run_;
   LaunchOptions launch_;

@@ -89,8 +89,4 @@ std::vector<std::vector<double>> ClassSamplesOf(const Result& result) {
   return samples;
 }
 
-std::string Describe(const ClassId& id) {
-  return fmt::format("{} of {} in group {}", Name(id.kind), FormatBytes(id.size), id.group);
-}
-
 }  // namespace commreplay

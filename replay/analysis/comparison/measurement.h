@@ -63,9 +63,6 @@ Measurement MeasurementOf(const Result& result);
 // For each class of that measurement, the time of all its calls in each iteration.
 std::vector<std::vector<double>> ClassSamplesOf(const Result& result);
 
-// "all_reduce of 4.00 MiB in group 0".
-std::string Describe(const ClassId& id);
-
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_MEASUREMENT_H_

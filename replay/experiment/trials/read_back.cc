@@ -1,6 +1,7 @@
 #include "replay/experiment/trials/read_back.h"
 
 #include "replay/settings/finding.h"
+#include "replay/settings/mca_names.h"
 #include "replay/settings/requests.h"
 #include "trace_schema/model/text.h"
 
@@ -68,7 +69,7 @@ absl::StatusOr<Notes> ReadBackVariant(const Variant& variant, const ResolvedVari
   const RankEnvironment& first = ranks.front().environment;
   if (FindBackend(first, /*mpi=*/true) == nullptr) return notes;
   for (const auto& [name, value] : variant.variables) {
-    if (!name.starts_with("OMPI_MCA_") || SuggestsSecret(name) ||
+    if (!name.starts_with(kMcaPrefix) || SuggestsSecret(name) ||
         FindSetting(first.settings, name) != nullptr) {
       continue;
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "absl/status/status.h"
 #include "replay/experiment/trials/trials.h"
 
@@ -18,6 +19,11 @@ struct StoredTrial {
   // The digest of each library's file, by its path.
   std::map<std::string, std::string> libraries;
 };
+
+// How many of the first of `stored` a resumed experiment keeps. Failures at the end are run again
+// if a variant that had worked is among them, as when a host was lost or a scheduler ended the
+// ranks. Earlier ones stay: a launch of today must not join a round of yesterday.
+size_t TrialsThatStand(std::span<const StoredTrial> stored);
 
 // Where trials outlive the process.
 class TrialStore {

@@ -1,19 +1,17 @@
 #include "replay/experiment/trials/variant_parsing.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "replay/analysis/option_words.h"
 #include "replay/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
-
-constexpr auto kRegistrations = std::to_array<std::string_view>({"none", "local", "window"});
 
 absl::Status SetTwice(const std::string& name) {
   return InputError(
@@ -34,12 +32,14 @@ absl::Status SetLibrary(std::string path, Variant& variant) {
 }
 
 absl::Status SetRegistration(const std::string& word, Variant& variant) {
-  const auto* const found = std::ranges::find(kRegistrations, word);
-  if (found == kRegistrations.end()) return InputError("register takes none, local or window");
-  const auto registration = static_cast<Registration>(found - kRegistrations.begin());
-  if (variant.registration.value_or(registration) != registration) return SetTwice("register");
-  variant.registration = registration;
-  return absl::OkStatus();
+  using enum Registration;
+  for (const Registration how : {kNone, kLocal, kWindow}) {
+    if (word != Name(how)) continue;
+    if (variant.registration.value_or(how) != how) return SetTwice("register");
+    variant.registration = how;
+    return absl::OkStatus();
+  }
+  return InputError("register takes none, local or window");
 }
 
 absl::Status SetVariable(const std::string& name, const std::string& value, Variant& variant) {
@@ -72,7 +72,7 @@ absl::Status AddToVariant(const std::string& text, Variant& variant) {
   return SetVariable(name, value, variant);
 }
 
-std::string DefaultName(const Variant& variant) {
+std::vector<std::string> ShownSettings(const Variant& variant) {
   std::vector<std::string> parts;
   if (!variant.library.empty()) parts.push_back("library=" + variant.library);
   for (const auto& [name, value] : variant.variables) {
@@ -80,11 +80,12 @@ std::string DefaultName(const Variant& variant) {
   }
   if (variant.registration)
     parts.push_back(fmt::format("register={}", Name(*variant.registration)));
-  return parts.empty() ? "default" : Printable(absl::StrJoin(parts, " "));
+  if (parts.empty()) parts.emplace_back("default");
+  return parts;
 }
 
-std::string_view Name(Registration registration) {
-  return kRegistrations[static_cast<size_t>(registration)];
+std::string DefaultName(const Variant& variant) {
+  return Printable(absl::StrJoin(ShownSettings(variant), " "));
 }
 
 std::string ShownValue(const std::string& name, const std::string& value) {

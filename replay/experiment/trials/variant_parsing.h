@@ -15,17 +15,14 @@ namespace commreplay {
 // second value for the same thing is refused.
 absl::Status AddToVariant(const std::string& text, Variant& variant);
 
-// What it sets, as AddToVariant takes it, with spaces between; or "default".
+// What it sets, as AddToVariant takes it and without secrets; or just "default".
+std::vector<std::string> ShownSettings(const Variant& variant);
+
+// The same, with spaces between.
 std::string DefaultName(const Variant& variant);
 
 // The named variants of a TOML file, in its order. See docs/experiments.md.
 absl::StatusOr<std::vector<Variant>> ReadVariantsFile(const std::filesystem::path& path);
-
-// The text of a TOML file in UTF-8, however it was saved.
-absl::StatusOr<std::string> ReadTomlText(const std::filesystem::path& path);
-
-// "none", "local" or "window".
-std::string_view Name(Registration registration);
 
 // `value`, unless the variable's name suggests a secret.
 std::string ShownValue(const std::string& name, const std::string& value);

@@ -4,12 +4,12 @@
 
 #include "absl/strings/str_replace.h"
 #include "replay/backends/nccl/calls/library_path.h"
-#include "replay/engine/backend_choice.h"
-#include "replay/engine/rank_settings.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/experiment/launch_command.h"
 #include "replay/experiment/launcher_environment.h"
 #include "replay/experiment/rank_process.h"
+#include "replay/experiment/trials/library_use.h"
+#include "replay/settings/mca_names.h"
 #include "replay/settings/nccl_installation.h"
 #include "replay/settings/nccl_settings.h"
 #include "trace_schema/model/text.h"
@@ -26,25 +26,6 @@ RequestedVariables RequestsOf(const ResolvedVariant& resolved) {
   RequestedVariables requested{Overridden(ReadEnvironment(), resolved.launch.variables)};
   for (const auto& [name, value] : resolved.launch.variables) requested.from_flag.push_back(name);
   return requested;
-}
-
-bool UsesHosts(const RankPlan& rank) {
-  return std::ranges::count(rank.communicators, Fabric::kHost, &PlannedCommunicator::fabric) > 0;
-}
-
-std::set<Kind> KindsGivenToNccl(const std::vector<RankPlan>& ranks,
-                                const FabricAssignment& fabrics) {
-  std::set<Kind> kinds;
-  for (const RankPlan& rank : ranks) {
-    for (const PlannedCall& call : rank.calls) {
-      const PlannedCommunicator& group = rank.communicators[call.communicator];
-      if (group.size() < 2 || std::ranges::count(fabrics.nccl, group.fabric) == 0) continue;
-      for (const PlannedOp& planned : call.ops) {
-        if (const std::optional<Kind> kind = KindGivenToNccl(planned.op)) kinds.insert(*kind);
-      }
-    }
-  }
-  return kinds;
 }
 
 absl::Status CheckRelease(const ResolvedVariant& resolved, const std::set<Kind>& kinds) {
@@ -84,7 +65,7 @@ void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
   }
   if (resolved.uses_mpi) return;
   const bool steers_mpi = std::ranges::any_of(variant.variables, [](const auto& variable) {
-    return variable.first.starts_with("OMPI_MCA_");
+    return variable.first.starts_with(kMcaPrefix);
   });
   if (steers_mpi || resolved.names_mpi) {
     AddNote(resolved.notes, note_kind::kSetting,
@@ -150,15 +131,13 @@ absl::StatusOr<ResolvedVariant> VariantResolver::ResolveAnew(const Variant& vari
   CR_RETURN_IF_ERROR(Probe(resolved));
 
   const bool elsewhere = !launch_.launcher.empty();
-  const FabricAssignment fabrics = AssignFabrics(
-      resolved.run.backend, {.uses_devices = plan_.ranks.front().job_uses_devices,
-                             .uses_hosts = std::ranges::any_of(plan_.ranks, UsesHosts),
-                             .has_gpu = resolved.libraries.has_gpu ||
-                                        (elsewhere && !resolved.libraries.nccl_path.empty())});
+  const bool has_gpu =
+      resolved.libraries.has_gpu || (elsewhere && !resolved.libraries.nccl_path.empty());
+  const FabricAssignment fabrics = ExpectFabrics(plan_, resolved.run.backend, has_gpu);
   resolved.uses_nccl = !fabrics.nccl.empty();
   resolved.uses_mpi = !fabrics.mpi.empty();
   if (resolved.uses_nccl) {
-    CR_RETURN_IF_ERROR(CheckNccl(resolved, KindsGivenToNccl(plan_.ranks, fabrics)));
+    CR_RETURN_IF_ERROR(CheckNccl(resolved, KindsGivenToNccl(plan_, fabrics)));
   }
   NoteWhatIsUnused(variant, resolved);
   return resolved;
@@ -201,7 +180,7 @@ absl::Status VariantResolver::Probe(ResolvedVariant& resolved) {
   // A search has many variants, which differ in nothing that bears on loading.
   Variables for_loading = resolved.launch.variables;
   std::erase_if(for_loading, [](const auto& variable) {
-    return LooksLikeNcclVariable(variable.first) || variable.first.starts_with("OMPI_MCA_");
+    return LooksLikeNcclVariable(variable.first) || variable.first.starts_with(kMcaPrefix);
   });
   const std::string key = Encode(JobSettings{0, resolved.run, for_loading});
   if (!probed_.contains(key)) {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "replay/experiment/trials/toml_file.h"
 #include "replay/experiment/trials/variant_parsing.h"
 #include "replay/settings/requests.h"
-#include "toml++/toml.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -119,14 +119,7 @@ absl::Status AddVariedSetting(const std::string& text, std::vector<Factor>& fact
 }
 
 absl::Status AddSpaceFile(const std::string& path, std::vector<Factor>& factors) {
-  CR_ASSIGN_OR_RETURN(const std::string text, ReadTomlText(path));
-  toml::table file;
-  try {
-    file = toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    return InputError("{}:{}: {}; the file must be TOML, with texts in quotes", Printable(path),
-                      error.source().begin.line, Printable(error.description()));
-  }
+  CR_ASSIGN_OR_RETURN(const toml::table file, ReadTomlFile(path));
   if (file.empty()) {
     return InputError("{} varies nothing; write lines such as NCCL_MAX_CTAS = [8, 16]",
                       Printable(path));

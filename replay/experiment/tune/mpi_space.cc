@@ -8,11 +8,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "fmt/core.h"
+#include "replay/settings/mca_names.h"
 
 namespace commreplay {
 namespace {
-
-constexpr char kDynamicRules[] = "OMPI_MCA_coll_tuned_use_dynamic_rules";
 
 using GroupSizes = std::set<int32_t>;
 
@@ -61,11 +60,6 @@ const Steering* SteeringBy(const std::string& variable) {
   const auto* found = std::ranges::find(
       kSteerings, variable, [](const Steering& each) { return VariableOf(each.called()); });
   return found == kSteerings.end() ? nullptr : found;
-}
-
-bool NeedsDynamicRules(const std::string& name) {
-  return name.starts_with("OMPI_MCA_coll_tuned_") &&
-         (name.ends_with("_algorithm") || name.ends_with("_rules_filename"));
 }
 
 bool IsVersion5(const Subject& subject) {

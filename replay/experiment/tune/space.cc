@@ -2,22 +2,12 @@
 
 #include <algorithm>
 #include <utility>
-
-#include "fmt/ranges.h"
-#include "replay/analysis/option_words.h"
+#include "replay/experiment/trials/variant_parsing.h"
 
 namespace commreplay {
 
 std::string Describe(const Level& level) {
-  std::vector<std::string> words;
-  words.reserve(level.variables.size() + 1);
-  for (const auto& [name, value] : level.variables) {
-    words.push_back(fmt::format("{}={}", name, value));
-  }
-  if (level.registration) {
-    words.push_back(fmt::format("register={}", Name(*level.registration)));
-  }
-  return words.empty() ? "default" : fmt::format("{}", fmt::join(words, " "));
+  return DefaultName({.variables = level.variables, .registration = level.registration});
 }
 
 int32_t Distance(const Point& a, const Point& b) {

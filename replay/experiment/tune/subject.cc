@@ -6,6 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "replay/engine/rank_settings.h"
+#include "replay/experiment/trials/library_use.h"
+#include "replay/settings/mca_names.h"
 #include "replay/settings/nccl_variables.h"
 
 namespace commreplay {
@@ -45,33 +47,25 @@ std::string MpiName(const MpiOperation& operation) {
   }
 }
 
-// Calls `visit` for each call of `rank` in a group of two or more on one of the `fabrics`.
-template <typename Visit>
-void ForEachCall(const RankPlan& rank, const std::vector<Fabric>& fabrics, Visit visit) {
-  for (const PlannedCall& call : rank.calls) {
-    const PlannedCommunicator& group = rank.communicators[call.communicator];
-    if (group.size() > 1 && std::ranges::count(fabrics, group.fabric) > 0) visit(call, group);
-  }
-}
-
 std::map<MpiFunction, std::set<int32_t>> MpiFunctions(const JobPlan& plan,
                                                       const std::vector<Fabric>& fabrics) {
   std::map<int32_t, std::vector<MpiOperation>> by_communicator;
   for (const RankPlan& rank : plan.ranks) {
     std::map<int32_t, size_t> seen;
-    ForEachCall(rank, fabrics, [&](const PlannedCall& call, const PlannedCommunicator& group) {
-      std::vector<MpiOperation>& operations = by_communicator[group.id];
-      for (const PlannedOp& planned : call.ops) {
-        if (IsPointToPoint(planned.op.kind)) continue;
-        const size_t index = seen[group.id]++;
-        if (index == operations.size()) {
-          operations.push_back({.kind = KindGivenToMpi(planned.op.kind, group),
-                                .blocking = call.blocking,
-                                .group_size = group.size()});
-        }
-        operations[index].uneven |= IsUneven(planned.op);
-      }
-    });
+    ForEachSharedCall(rank, fabrics,
+                      [&](const PlannedCall& call, const PlannedCommunicator& group) {
+                        std::vector<MpiOperation>& operations = by_communicator[group.id];
+                        for (const PlannedOp& planned : call.ops) {
+                          if (IsPointToPoint(planned.op.kind)) continue;
+                          const size_t index = seen[group.id]++;
+                          if (index == operations.size()) {
+                            operations.push_back({.kind = KindGivenToMpi(planned.op.kind, group),
+                                                  .blocking = call.blocking,
+                                                  .group_size = group.size()});
+                          }
+                          operations[index].uneven |= IsUneven(planned.op);
+                        }
+                      });
   }
   std::map<MpiFunction, std::set<int32_t>> functions;
   for (const auto& [id, operations] : by_communicator) {
@@ -82,35 +76,13 @@ std::map<MpiFunction, std::set<int32_t>> MpiFunctions(const JobPlan& plan,
   return functions;
 }
 
-std::set<Kind> NcclKinds(const JobPlan& plan, const std::vector<Fabric>& fabrics) {
-  std::set<Kind> kinds;
-  for (const RankPlan& rank : plan.ranks) {
-    ForEachCall(rank, fabrics, [&](const PlannedCall& call, const PlannedCommunicator& /*group*/) {
-      for (const PlannedOp& planned : call.ops) {
-        if (const auto kind = KindGivenToNccl(planned.op)) kinds.insert(*kind);
-      }
-    });
-  }
-  return kinds;
-}
-
-FabricAssignment FabricsOf(const JobPlan& plan, BackendChoice choice, bool has_gpu) {
-  JobNeeds needs = {.has_gpu = has_gpu};
-  for (const RankPlan& rank : plan.ranks) {
-    for (const PlannedCommunicator& group : rank.communicators) {
-      (group.fabric == Fabric::kDevice ? needs.uses_devices : needs.uses_hosts) = true;
-    }
-  }
-  return AssignFabrics(choice, needs);
-}
-
 Subject SubjectOn(const JobPlan& plan, const FabricAssignment& fabrics, const GpuOptions& gpu,
                   VariableMap variables) {
   std::erase_if(variables, [](const auto& entry) {
     return !IsLibraryVariable(entry.first) || !HoldsOnAllRanks(entry.second);
   });
   Subject subject = {.gpu = gpu, .base = std::move(variables)};
-  if (!fabrics.nccl.empty()) subject.nccl_kinds = NcclKinds(plan, fabrics.nccl);
+  if (!fabrics.nccl.empty()) subject.nccl_kinds = KindsGivenToNccl(plan, fabrics);
   if (!fabrics.mpi.empty()) subject.mpi_functions = MpiFunctions(plan, fabrics.mpi);
   return subject;
 }
@@ -128,13 +100,13 @@ bool HoldsOnAllRanks(const std::string& value) {
 Subject ExpectSubject(const JobPlan& plan, const RunOptions& options,
                       const VariableMap& variables) {
   return SubjectOn(plan,
-                   {.nccl = FabricsOf(plan, options.backend, /*has_gpu=*/true).nccl,
-                    .mpi = FabricsOf(plan, options.backend, /*has_gpu=*/false).mpi},
+                   {.nccl = ExpectFabrics(plan, options.backend, /*has_gpu=*/true).nccl,
+                    .mpi = ExpectFabrics(plan, options.backend, /*has_gpu=*/false).mpi},
                    options.gpu, variables);
 }
 
 Subject LearnSubject(const JobPlan& plan, const RunOptions& options, const Measurement& first) {
-  Subject subject = SubjectOn(plan, FabricsOf(plan, options.backend, first.backend != "mpi"),
+  Subject subject = SubjectOn(plan, ExpectFabrics(plan, options.backend, first.backend != "mpi"),
                               options.gpu, first.environment);
   subject.backend = first.backend;
   subject.library_path = first.library_path;

@@ -53,8 +53,6 @@ Subject LearnSubject(const JobPlan& plan, const RunOptions& options, const Measu
 bool IsLibraryVariable(const std::string& name);
 // For a value of Measurement::environment.
 bool HoldsOnAllRanks(const std::string& value);
-inline constexpr std::string_view kMcaPrefix = "OMPI_MCA_";
-
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_EXPERIMENT_TUNE_SUBJECT_H_

@@ -59,7 +59,7 @@ Json ToJson(const Comparison& comparison) {
           {"transfer", comparison.transfer ? ToJson(*comparison.transfer) : Json()},
           {"classes", ListOf(comparison.classes, ClassToJson)},
           {"environment", ListOf(comparison.environment, ChangeToJson)},
-          {"notes", NewDocument("", comparison.notes)["notes"]}};
+          {"notes", ToJson(comparison.notes)}};
 }
 
 Json ToJson(const NamedComparison& named) {

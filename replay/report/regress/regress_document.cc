@@ -6,8 +6,6 @@
 namespace commreplay {
 namespace {
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 // This and a trial leave out their notes, which the document lists once for all.
 Json OutcomeToJson(const Regression& regression, const Outcome& outcome) {
   Json json = ToJson(Named(regression, outcome));

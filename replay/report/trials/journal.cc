@@ -93,6 +93,7 @@ absl::Status Journal::ReadLine(const std::string& line) {
       json.at("definition").get_to(stored.definition);
       json.at("libraries").get_to(stored.libraries);
       earlier_.push_back(std::move(stored));
+      starts_.push_back(end_);
     } else if (json.at("format_version") != kJournalVersion) {
       return InputError("another release of commreplay wrote it, in format {}",
                         json.at("format_version").dump());
@@ -108,6 +109,7 @@ absl::Status Journal::ReadLine(const std::string& line) {
 absl::Status Journal::Begin(const JournalHeading& heading) {
   end_ = 0;
   earlier_.clear();
+  starts_.clear();
   heading_ = heading;
   CR_RETURN_IF_ERROR(Append(LineOf({{"format_version", kJournalVersion},
                                     {"document", "trials"},
@@ -115,6 +117,13 @@ absl::Status Journal::Begin(const JournalHeading& heading) {
                                     {"identity", heading.identity}})));
   FlushFolder(path_.parent_path());
   return absl::OkStatus();
+}
+
+void Journal::KeepFirst(size_t count) {
+  if (count >= earlier_.size()) return;
+  end_ = starts_[count];
+  earlier_.resize(count);
+  starts_.resize(count);
 }
 
 absl::Status Journal::Add(const StoredTrial& stored) {

@@ -46,6 +46,8 @@ class Journal final : public TrialStore {
   const std::optional<JournalHeading>& heading() const { return heading_; }
   // Drops all that the file holds.
   absl::Status Begin(const JournalHeading& heading);
+  // Forgets the earlier trials after the first `count`. The file loses them at the next Add.
+  void KeepFirst(size_t count);
 
   const std::vector<StoredTrial>& earlier() const override { return earlier_; }
   absl::Status Add(const StoredTrial& stored) override;
@@ -61,6 +63,8 @@ class Journal final : public TrialStore {
   int64_t end_ = 0;
   std::optional<JournalHeading> heading_;
   std::vector<StoredTrial> earlier_;
+  // Where the line of each of those starts.
+  std::vector<int64_t> starts_;
 };
 
 }  // namespace commreplay

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "replay/analysis/option_words.h"
 #include "replay/experiment/trials/variant_parsing.h"
 #include "replay/report/environment_json.h"
 #include "trace_schema/model/status.h"
@@ -22,9 +23,7 @@ Json ClassToJson(const ClassTime& time) {
           {"choices", ToJson(time.choices)}};
 }
 
-Json NoteToJson(const Note& note) { return {{"kind", note.kind}, {"message", note.message}}; }
-
-// The readers throw, as the library does, and Caught turns that into a status.
+// The readers throw, as the library does, and TrialFromJson turns that into a status.
 
 template <typename T>
 void Read(const Json& object, const char* key, T& value) {
@@ -90,39 +89,7 @@ Trial ReadTrial(const Json& json) {
   return trial;
 }
 
-Variant ReadVariant(const Json& json) {
-  Variant variant;
-  Read(json, "name", variant.name);
-  Read(json, "variables", variant.variables);
-  if (!json.at("library").is_null()) Read(json, "library", variant.library);
-  if (const Json& how = json.at("register"); !how.is_null()) {
-    const absl::Status status = AddToVariant("register=" + how.get<std::string>(), variant);
-    if (!status.ok()) throw std::invalid_argument(Message(status));
-  }
-  return variant;
-}
-
-template <typename T>
-absl::StatusOr<T> Caught(std::string_view what, T (*read)(const Json&), const Json& json) {
-  try {
-    return read(json);
-  } catch (const std::exception& error) {
-    return InputError("not a {}: {}", what, Printable(error.what()));
-  }
-}
-
-}  // namespace
-
-Json ToJson(const Variant& variant) {
-  Json variables = Json::object();
-  for (const auto& [name, value] : variant.variables) variables[name] = ShownValue(name, value);
-  return {{"name", variant.name},
-          {"library", variant.library.empty() ? Json() : Json(variant.library)},
-          {"variables", std::move(variables)},
-          {"register", variant.registration ? Json(Name(*variant.registration)) : Json()}};
-}
-
-Json ToJson(const Measurement& measurement) {
+Json MeasurementToJson(const Measurement& measurement) {
   return {{"step_us", measurement.step_us},
           {"step_samples_us", measurement.step_samples_us},
           {"steps", measurement.steps},
@@ -132,7 +99,18 @@ Json ToJson(const Measurement& measurement) {
           {"library_version", measurement.library_version},
           {"environment", measurement.environment},
           {"classes", ListOf(measurement.classes, ClassToJson)},
-          {"notes", ListOf(measurement.notes, NoteToJson)}};
+          {"notes", ToJson(measurement.notes)}};
+}
+
+}  // namespace
+
+Json ToJson(const Variant& variant) {
+  Json variables = Json::object();
+  for (const auto& [name, value] : variant.variables) variables[name] = ShownValue(name, value);
+  return {{"name", variant.name},
+          {"library", TextOrNull(variant.library)},
+          {"variables", std::move(variables)},
+          {"register", variant.registration ? Json(Name(*variant.registration)) : Json()}};
 }
 
 Json ToJson(const Trial& trial) {
@@ -140,19 +118,17 @@ Json ToJson(const Trial& trial) {
           {"round", trial.round},
           {"variant", trial.variant},
           {"wall_s", trial.wall_s},
-          {"error", trial.error.empty() ? Json() : Json(trial.error)},
+          {"error", TextOrNull(trial.error)},
           {"wrong_data", trial.wrong_data},
-          {"measurement", trial.measurement ? ToJson(*trial.measurement) : Json()}};
+          {"measurement", trial.measurement ? MeasurementToJson(*trial.measurement) : Json()}};
 }
 
-absl::StatusOr<Variant> VariantFromJson(const Json& json) {
-  return Caught("variant", ReadVariant, json);
+absl::StatusOr<Trial> TrialFromJson(const Json& json) {
+  try {
+    return ReadTrial(json);
+  } catch (const std::exception& error) {
+    return InputError("not a trial: {}", Printable(error.what()));
+  }
 }
-
-absl::StatusOr<Measurement> MeasurementFromJson(const Json& json) {
-  return Caught("measurement", ReadMeasurement, json);
-}
-
-absl::StatusOr<Trial> TrialFromJson(const Json& json) { return Caught("trial", ReadTrial, json); }
 
 }  // namespace commreplay

@@ -9,11 +9,8 @@ namespace commreplay {
 
 // A value whose name suggests a secret is hidden.
 Json ToJson(const Variant& variant);
-Json ToJson(const Measurement& measurement);
 Json ToJson(const Trial& trial);
 
-absl::StatusOr<Variant> VariantFromJson(const Json& json);
-absl::StatusOr<Measurement> MeasurementFromJson(const Json& json);
 absl::StatusOr<Trial> TrialFromJson(const Json& json);
 
 }  // namespace commreplay

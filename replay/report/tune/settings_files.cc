@@ -2,7 +2,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "replay/analysis/option_words.h"
-#include "replay/report/tune/tune_report.h"
+#include "replay/report/tune/tune_answer.h"
+#include "replay/settings/mca_names.h"
 #include "replay/settings/nccl_variables.h"
 #include "trace_schema/model/text.h"
 

@@ -2,6 +2,7 @@
 #include "replay/report/comparison/comparison_json.h"
 #include "replay/report/trials/trial_json.h"
 #include "replay/report/tune/settings_files.h"
+#include "replay/report/tune/tune_answer.h"
 #include "replay/report/tune/tune_report.h"
 
 namespace commreplay {
@@ -33,6 +34,7 @@ Json StandingToJson(const Standing& standing) {
 
 Json ConfirmationToJson(const Confirmation& confirmation) {
   Json json = SettingsOf(confirmation.variant);
+  json["answer"] = DescribeGain(confirmation);
   json["verified"] = confirmation.verified;
   json["fault"] = FaultToJson(confirmation.fault);
   json["comparison"] = confirmation.comparison ? ToJson(*confirmation.comparison) : Json();
@@ -85,8 +87,10 @@ std::string TuningDocument(const Tuning& tuning) {
   document["search"]["out_of_time"] = tuning.search.out_of_time;
   const Confirmation* winner = tuning.winner();
   document["beats_default"] = winner != nullptr;
-  const std::string why = tuning.WhyNoAnswer();
-  document["no_answer"] = why.empty() ? Json() : Json(why);
+  const TuneAnswer answer = AnswerOf(tuning);
+  document["answer"] = answer.outcome;
+  document["advice"] = TextOrNull(answer.advice);
+  document["no_answer"] = TextOrNull(tuning.WhyNoAnswer());
   document["settings"] = nullptr;
   document["step"] = nullptr;
   if (winner != nullptr && winner->comparison && winner->comparison->step) {

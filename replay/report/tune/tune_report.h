@@ -8,12 +8,6 @@
 
 namespace commreplay {
 
-// "NCCL 2.28.9", "Open MPI v4.1.4".
-std::string LibraryOf(const Subject& subject);
-
-// A clause with the confirmed change and its interval, or why there is none.
-std::string DescribeGain(const Confirmation& confirmation);
-
 std::string FormatTuning(const Tuning& tuning, Detail detail);
 std::string TuningDocument(const Tuning& tuning);
 

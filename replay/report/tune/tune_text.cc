@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "fmt/ranges.h"
-#include "replay/analysis/statistics.h"
-#include "replay/report/comparison/comparison_report.h"
+#include "replay/experiment/trials/variant_parsing.h"
 #include "replay/report/tune/settings_files.h"
+#include "replay/report/tune/tune_answer.h"
 #include "replay/report/tune/tune_report.h"
 #include "trace_schema/model/text.h"
 
@@ -14,48 +14,15 @@ size_t Most(size_t in_summary, Detail detail) {
   return detail == Detail::kAll ? SIZE_MAX : in_summary;
 }
 
-std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }
-
 std::string Answer(const Tuning& tuning) {
-  if (const Confirmation* winner = tuning.winner()) {
-    std::string text = Wrapped(
-        "",
-        fmt::format("These settings beat the default: {}. Data verified.", DescribeGain(*winner)));
-    for (const auto& [name, value] : winner->variant.variables) {
-      text += "  " + Printable(Describe(Level{{{name, value}}})) + "\n";
-    }
-    if (const auto how = winner->variant.registration) {
-      text += "  " + Describe(Level{.registration = how}) + "\n";
-    }
-    for (const std::string& condition : Conditions(tuning)) text += Wrapped("", condition);
-    return text;
-  }
-  if (tuning.rules_confirmation && tuning.offers_rules()) {
-    return "No setting was shown to beat the default, but rules by size do.\n";
-  }
-  if (const std::string why = tuning.WhyNoAnswer(); !why.empty()) {
-    return Wrapped("", fmt::format("There is no answer: {}.", why));
-  }
-  if (tuning.points == 1) {
-    return Wrapped("",
-                   "Nothing beats the default: no known setting steers this job's calls. Name "
-                   "others with --vary.");
-  }
-  if (tuning.confirmations.empty()) return "Nothing beats the default: it led the search.\n";
-  const Confirmation& last = tuning.confirmations.back();
-  if (!last.comparison) return "Nothing beats the default: what led the search did not hold up.\n";
-  const Comparison& comparison = *last.comparison;
-  const double threshold = comparison.rule.threshold;
-  const RatioEstimate step = comparison.step.value_or(RatioEstimate());
-  const std::string verdict =
-      step.low.value_or(0) < 1 - threshold
-          ? "Nothing beats the default, as far as these trials can tell."
-          : fmt::format("Nothing beats the default by more than {:g}%.", 100 * threshold);
-  return Wrapped("", fmt::format("{} With the search's best, {}, {}.{}", verdict, last.variant.name,
-                                 DescribeGain(last),
-                                 step.ratio < 1 - threshold
-                                     ? " More --confirm-rounds or --iterations may show a gain."
-                                     : ""));
+  const auto [outcome, advice] = AnswerOf(tuning);
+  std::string text = Wrapped("", advice.empty() ? outcome : outcome + " " + advice);
+  const Confirmation* winner = tuning.winner();
+  if (winner == nullptr) return text;
+  for (const std::string& setting : ShownSettings(winner->variant))
+    text += "  " + Printable(setting) + "\n";
+  for (const std::string& condition : Conditions(tuning)) text += Wrapped("", condition);
+  return text;
 }
 
 std::string WrongData(const Tuning& tuning) {
@@ -126,7 +93,7 @@ std::string Listing(std::string_view heading, const std::vector<std::string>& it
 std::string Faults(const Tuning& tuning, Detail detail) {
   std::vector<std::string> items;
   for (const Standing& each : tuning.search.ranking) {
-    if (each.fault) items.push_back(each.variant.name + ": " + FirstLine(each.fault->message));
+    if (each.fault) items.push_back(each.variant.name + ": " + FirstLine(*each.fault));
   }
   return Listing("Failed, or had no effect", items, Most(5, detail));
 }
@@ -143,25 +110,6 @@ std::string LeftOutPoints(const Tuning& tuning, size_t most) {
 }
 
 }  // namespace
-
-std::string LibraryOf(const Subject& subject) {
-  if (subject.backend.empty()) return "this job";
-  if (subject.backend == "mpi") return subject.library_version;
-  return fmt::format("{} {}{}", subject.backend == "rccl" ? "RCCL" : "NCCL",
-                     subject.library_version,
-                     subject.on_doubles ? " (a test double, which says nothing of a GPU)" : "");
-}
-
-std::string DescribeGain(const Confirmation& confirmation) {
-  if (confirmation.fault) return FirstLine(confirmation.fault->message);
-  const std::optional<Comparison>& comparison = confirmation.comparison;
-  if (!comparison || !comparison->step) return "the default failed in every round";
-  return fmt::format("the step of {} changes by {} ({} at {:g}% confidence, {})",
-                     FormatTime(Median(comparison->baseline_us)),
-                     FormatChange(comparison->step->ratio), FormatInterval(*comparison->step),
-                     100 * (1 - comparison->rule.error_rate),
-                     Counted(std::ssize(comparison->baseline_us), "fresh round"));
-}
 
 std::string FormatTuning(const Tuning& tuning, Detail detail) {
   return WrongData(tuning) + Answer(tuning) + Rules(tuning) + Files(tuning) +

@@ -1,38 +1,13 @@
-// The page of tune. Its sentences follow those of replay/report/tune/tune_text.cc.
+// The page of tune. Its sentences come with the result; one that lacks them gets short ones.
 
-function describeGain({fault, comparison}) {
-  if (fault) return fault.message.split("\n")[0];
-  if (!comparison?.step) return "the default failed in every round";
-  const {step, error_rate: errorRate} = comparison;
-  return `the step of ${formatMicros(step.baseline_us)} changes by ${formatChange(step.ratio)} ` +
-    `(${formatBounds(step) ?? "no interval"} at ${formatFraction(1 - errorRate)} confidence, ` +
-    `${counted(launchesOfSide(comparison, "baseline"), "fresh round")})`;
+function tuneAnswer({answer: sentence, beats_default: beatsDefault, no_answer: why}) {
+  if (sentence) return sentence;
+  if (why) return `There is no answer: ${why}.`;
+  return beatsDefault ? "These settings beat the default." : "No setting was shown to beat the default.";
 }
 
-// The heading, and what follows it.
-function tuneAnswer(view) {
-  const last = view.confirmations.at(-1);
-  if (view.beats_default) {
-    return [`These settings beat the default: ${describeGain(last)}. Data verified.`];
-  }
-  if (view.tuner_rules?.status === "confirmed") {
-    return ["No setting was shown to beat the default, but rules by size do."];
-  }
-  if (view.no_answer) return [`There is no answer: ${view.no_answer}.`];
-  if (view.space.points === 1) {
-    return ["Nothing beats the default: no known setting steers this job's calls.",
-      "Name others with --vary."];
-  }
-  if (!last) return ["Nothing beats the default: it led the search."];
-  if (!last.comparison) return ["Nothing beats the default: what led the search did not hold up."];
-  const {step, threshold} = last.comparison;
-  return [
-    (step?.low ?? 0) < 1 - threshold ? "Nothing beats the default, as far as these trials can tell."
-      : `Nothing beats the default by more than ${formatFraction(threshold)}.`,
-    `With the search's best, ${last.name}, ${describeGain(last)}.` +
-      (step?.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain."
-        : ""),
-  ];
+function describeGain({answer: clause, fault, comparison}) {
+  return clause ?? fault?.message ?? `the step changes by ${formatChange(comparison?.step?.ratio)}`;
 }
 
 function exportLines(variables) {
@@ -141,12 +116,11 @@ function factorsTable({factors}) {
 }
 
 registerPage("tune", (view) => {
-  const [heading, more] = tuneAnswer(view);
   const comparison = view.confirmations.at(-1)?.comparison;
   return [
     wrongDataBanner(view.wrong_data),
-    answer(heading),
-    more && el("p", {}, more),
+    answer(tuneAnswer(view)),
+    view.advice && el("p", {}, view.advice),
     view.library?.is_double && doubleBanner(),
     settingsToCopy(view),
     baselineCaption(view),

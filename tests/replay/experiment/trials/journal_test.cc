@@ -49,6 +49,38 @@ TEST(Journal, DropsALastLineThatWasCutShort) {
   }
 }
 
+TEST(Journal, WritesOverTheTrialsThatItForgot) {
+  const ScratchDirectory folder;
+  CR_ASSERT_OK_AND_ASSIGN(auto journal, OpenWith(folder, Fixture()));
+  journal->KeepFirst(1);
+  ASSERT_EQ(journal->earlier().size(), 1);
+  EXPECT_EQ(ReadFile(folder.path() / kJournalName), Fixture());
+  CR_ASSERT_OK(journal->Add(journal->earlier()[0]));
+  journal.reset();
+  CR_ASSERT_OK_AND_ASSIGN(journal, Journal::Open(folder.path(), /*read=*/true));
+  ASSERT_EQ(journal->earlier().size(), 2);
+  EXPECT_TRUE(journal->earlier()[1].trial.measurement);
+}
+
+TEST(TrialsThatStand, AreAllButLastFailuresOfWhatHadWorked) {
+  // A capital is a measured trial of that variant, a small letter a failure, and ! wrong data.
+  const auto standing = [](std::string_view history) {
+    std::vector<StoredTrial> stored;
+    for (const char letter : history) {
+      Trial& trial = stored.emplace_back().trial;
+      trial.variant = static_cast<char>(std::toupper(letter));
+      trial.wrong_data = letter == '!';
+      if (std::isupper(letter)) trial.measurement.emplace();
+    }
+    return history.substr(0, TrialsThatStand(stored));
+  };
+  EXPECT_EQ(standing(""), "");
+  EXPECT_EQ(standing("ABbAcab"), "ABbA");
+  EXPECT_EQ(standing("AbAb"), "AbAb");
+  EXPECT_EQ(standing("Aa!a"), "Aa!");
+  EXPECT_EQ(standing("A!!"), "A!!");
+}
+
 TEST(Journal, RefusesDamageAndOtherFormatsAndLeavesThemAlone) {
   const ScratchDirectory folder;
   std::string damaged = Fixture();

@@ -52,6 +52,21 @@ Trial MoreIsFaster(const Round& /*round*/, const Variant& variant) {
   return Takes(1000 * std::pow(0.9, variant.variables.size() + (variant.registration ? 1 : 0)));
 }
 
+TEST(Tuning, TheDocumentHasTheTerminalsAnswer) {
+  const auto answer = [](double low, double ratio) {
+    const Comparison comparison = {
+        .rule = {.threshold = 0.01}, .baseline_us = {100}, .step = RatioEstimate{ratio, low, 1.1}};
+    return TuningDocument(
+        {.confirmations = {{.variant = {.name = "A=1"}, .comparison = comparison}}});
+  };
+  EXPECT_THAT(answer(0.5, 0.9), HasSubstr(R"("answer": "Nothing beats the default, as far as)"));
+  EXPECT_THAT(answer(0.5, 0.9), HasSubstr("More --confirm-rounds"));
+  EXPECT_THAT(answer(0.995, 1), HasSubstr("Nothing beats the default by more than 1%."));
+  EXPECT_THAT(answer(0.995, 1),
+              HasSubstr(R"("advice": "With the search's best, A=1, the step of)"));
+  EXPECT_THAT(TuningDocument({}), HasSubstr("Nothing beats the default: it led the search."));
+}
+
 TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
   const Tuning tuning = Tuned({"A=1,2"}, [](const Round& round, const Variant& variant) {
     if (variant.name != "A=2") return Takes(1000);
