@@ -45,6 +45,11 @@ add_subdirectory(soak)
 add_subdirectory(tuner_plugin)
 add_subdirectory(sanitizers EXCLUDE_FROM_ALL)
 
+commreplay_test(interface_test SOURCES replay/interface_test.cc LIBRARIES replay)
+target_compile_definitions(interface_test PRIVATE
+  COMMREPLAY_TEST_WORKER="${PROJECT_BINARY_DIR}/tests/test_worker")
+add_dependencies(interface_test test_worker)
+
 option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)
 if(COMMREPLAY_FUZZ)
   add_subdirectory(fuzz)
