@@ -151,7 +151,8 @@ absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
   if (IsContainerError(status)) {
     // Damage may have cost ranks of a job, but is no concern in an unrelated file.
     const bool unrelated = records.empty() && !file.named_by_user;
-    if (!unrelated && !(options.salvage && IsCutShort(status))) return status;
+    const bool salvaged = options.salvage && IsCutShort(status) && !records.empty();
+    if (!unrelated && !salvaged) return status;
     AddNote(notes, note_kind::kSkipped, Message(status));
   } else {
     CR_RETURN_IF_ERROR(status);

@@ -115,6 +115,8 @@ TEST(ReadJob, RefusesBadInputWithFileCauseAndRemedy) {
               HasSubstr("n.json: the file is not a trace. Give"));
   EXPECT_THAT(error({folder.Write("cut/a.json", TraceOfRank(0).substr(0, 90)).parent_path()}),
               AllOf(HasSubstr("a.json"), HasSubstr("--salvage")));
+  const std::string stump = folder.Write("stump.gz", "\x1F\x8B\x08");
+  EXPECT_THAT(Message(ReadPaths({stump}, {.salvage = true}).status()), HasSubstr("cut short"));
   const std::string trace = folder.Write("a.json", TraceOfRank(1));
   EXPECT_THAT(error({trace, folder.Write("b.json", TraceOfRank(1, 200))}),
               AllOf(HasSubstr("a.json and"), HasSubstr("b.json are both"), HasSubstr("two jobs")));
