@@ -30,7 +30,7 @@ def names(table, status):
 def test_it_passes_on_one_double_and_judges_no_time(gpu_check, tmp_path):
     table = gpu_check(exit=0, DOUBLE_GPU_COUNT="1")
     assert {"doctor", "every kind", "parallel groups", "--cuda-graph"} <= names(table, "passed")
-    assert {"delay kernel", "overhead", "PyTorch job"} <= names(table, "skipped")
+    assert {"delay kernel", "overhead", "PyTorch ddp"} <= names(table, "skipped")
     assert "no hardware result" in table
     (log,) = tmp_path.glob("commreplay-out/gpu-check-*/gpu-check.log")
     assert "NCCL_HOSTID" in log.read_text()

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from .host import PROGRAM, ROOT, Document, Host, Skipped, require
+from . import recordings
+from .host import PROGRAM, ROOT, Host, Skipped, require
+from .replays import ONE_PASS, replay, verified
 
 Check = Callable[[Host], str]
 
 SAMPLES = ROOT / "sample_traces"
 # Its calls overlap gaps on the GPU, so every way of running has work to do.
 GPU_SAMPLE = SAMPLES / "generated-ddp-2"
-ONE_PASS = ("--verify", "--warmup", 0, "--iterations", 1)
 
 
 def doctor(host: Host) -> str:
@@ -61,38 +60,29 @@ def parallel_groups(host: Host) -> str:
     return _sweep(host, "--collective", "all_reduce,sendrecv", "--parallel-groups", 2, ranks=4)
 
 
-def _replay(host: Host, trace: Path, *flags: object) -> Document:
-    ranks = json.loads(host.run([PROGRAM, "inspect", trace, "--json"]))["world_size"]
-    return host.result("replay", trace, *ONE_PASS, *flags, ranks=ranks)
-
-
-def _verified(result: Document) -> str:
-    return f"{result['summary']['matched_ops']} calls verified on {result['world_size']} ranks"
-
-
 def sample(name: str, host: Host) -> str:
-    return _verified(_replay(host, SAMPLES / name))
+    return verified(replay(host, SAMPLES / name))
 
 
 def generated(name: str, parallelism: str, host: Host) -> str:
     workload = host.folder / f"{name}.workload"
     model = ("--layers", 2, "--hidden", 256, "--tokens", 128, "--microbatches", 2)
     host.run([PROGRAM, "synth", *model, *parallelism.split(), "-o", workload])
-    return _verified(_replay(host, workload))
+    return verified(replay(host, workload))
 
 
 def option(flags: str, needs: tuple[int, ...], host: Host) -> str:
     host.need_nccl(*needs)
     if "window" in flags and host.gpus.count < 2:
         raise Skipped("windows need a GPU for each rank")
-    result = _replay(host, GPU_SAMPLE, *flags.split())
+    result = replay(host, GPU_SAMPLE, *flags.split())
     # A run says so where a flag did less than was asked.
     remarks = [note["message"] for note in result["notes"] if flags.split()[0] in note["message"]]
-    return "; ".join([_verified(result), *remarks])
+    return "; ".join([verified(result), *remarks])
 
 
 def cupti(host: Host) -> str:
-    backend = _replay(host, GPU_SAMPLE)["ranks"][0]["device_backend"]
+    backend = replay(host, GPU_SAMPLE)["ranks"][0]["device_backend"]
     if backend["call_timer"] != "cupti":
         raise Skipped("CUPTI cannot be used here, so calls are timed by events")
     return option("--call-timing cupti", (), host)
@@ -105,28 +95,6 @@ def choices(host: Host) -> str:
     learnt = result["rows"][0]["choices"]
     require(learnt, "NCCL's algorithm and protocol were not learnt")
     return f"an all-reduce of 1 MiB took {learnt[0]['algorithm']}/{learnt[0]['protocol']}"
-
-
-def pytorch(host: Host) -> str:
-    if host.gpus.are_doubles:
-        raise Skipped("PyTorch cannot run on the doubles")
-    python = host.python or sys.executable
-    asks = "import torch.distributed as d, torch; print(torch.cuda.is_available() and "
-    asks += "d.is_nccl_available() and torch.__version__)"
-    version = host.run([python, "-c", asks], statuses=(0, 1)).strip()
-    if version in ("", "False"):
-        raise Skipped(f"{python} has no PyTorch that works with CUDA; name another with --python")
-    traces = host.folder / "pytorch"
-    job = Path(__file__).with_name("torch_job.py")
-    packages = f"PYTHONPATH={ROOT}/tools/capture:{ROOT}/tools/capture/examples"
-    host.run([*host.launcher(host.ranks), "env", packages, python, job, traces, "nccl"])
-    result = _replay(host, traces, "--iterations", 5)
-    recorded, replayed = result["summary"]["recorded"], result["summary"]["replayed"]
-    require(recorded and recorded["transfer_us"], "the recording has no times of kernels")
-    return (
-        f"PyTorch {version}: {_verified(result)}; a step took {recorded['step_us']:.0f} us, "
-        f"and {replayed['step_us']:.0f} us replayed"
-    )
 
 
 def behaviour_checks(quick: bool) -> dict[str, Check]:
@@ -165,5 +133,8 @@ def behaviour_checks(quick: bool) -> dict[str, Check]:
     for flags, needs in options.items():
         checks[flags] = partial(option, flags, needs)
     checks["--call-timing cupti"] = cupti
-    checks["PyTorch job"] = pytorch
+    for job in list(recordings.TRAINING_JOBS)[: 1 if quick else None]:
+        checks[f"PyTorch {job}"] = partial(recordings.training_job, job)
+    if not quick:
+        checks["PyTorch, every call"] = recordings.every_call
     return checks

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import socket
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,9 @@ class Recorders:
     def start(self) -> None:
         self._profiler.start_trace()
         self._started = True
+        # Older releases leave it out, and then ranks that share a clock are not known to.
+        with or_warn("the host's name is not recorded"):
+            self._profiler.add_metadata("host_name", socket.gethostname())
         if self._observer is not None:
             self._observer.start()
 

@@ -1,7 +1,8 @@
-"""Small training jobs on gloo, one for each kind of parallelism.
+"""Small training jobs, one for each kind of parallelism.
 
 Each function sets one rank up and returns its training step. `width` scales the model, and with it
-the messages; `rows` scales the batch, and with it the computation.
+the messages; `rows` scales the batch, and with it the computation. Call it under
+`with torch.device(...)` to put the job on a GPU.
 """
 
 from __future__ import annotations
@@ -14,6 +15,10 @@ import torch.distributed as dist
 from torch import nn
 
 Step = Callable[[], None]
+
+
+def _device() -> Any:
+    return torch.empty(0).device
 
 
 def _layers(width: int, count: int) -> Any:
@@ -44,7 +49,7 @@ def fsdp(width: int, rows: int) -> Step:
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.fsdp import fully_shard
 
-    mesh = init_device_mesh("cpu", (dist.get_world_size(),))
+    mesh = init_device_mesh(_device().type, (dist.get_world_size(),))
     model = _layers(width, 3)
     for module in (*model, model):
         fully_shard(module, mesh=mesh)
@@ -57,7 +62,7 @@ def tensor_data(width: int, rows: int) -> Step:
     from torch.distributed.tensor import parallel
 
     shape = (dist.get_world_size() // 2, 2)
-    mesh = init_device_mesh("cpu", shape, mesh_dim_names=("data", "tensor"))
+    mesh = init_device_mesh(_device().type, shape, mesh_dim_names=("data", "tensor"))
     model = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
     plan = {"0": parallel.ColwiseParallel(), "2": parallel.RowwiseParallel()}
     parallel.parallelize_module(model, mesh["tensor"], plan)
@@ -86,7 +91,7 @@ def pipeline(width: int, rows: int) -> Step:
 
     rank, size = dist.get_rank(), dist.get_world_size()
     model = _layers(width, 1)
-    stage = PipelineStage(model, rank, size, torch.device("cpu"))
+    stage = PipelineStage(model, rank, size, _device())
     schedule = Schedule1F1B(stage, 4, loss_fn=nn.functional.mse_loss)
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
     batch = torch.randn(rows, width)
