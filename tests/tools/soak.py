@@ -91,7 +91,8 @@ def gpu_run(job, dice):
         flags["--cuda-graph"] = None
     elif not is_amd and dice.random() < 0.5:
         env["CUDA_HOME"] = str(DOUBLES.parent / "cupti")
-        timers = ["auto", "cupti"]
+        # One rank launches no kernel, so CUPTI cannot be insisted on.
+        timers = ["auto", "auto" if "one rank" in job.features else "cupti"]
     flags["--call-timing"] = dice.choice(timers)
     flags["--register"] = dice.choice(
         ["none", "local", "window"][: 1 + (minor >= 19) + (minor >= 27)]
