@@ -4,8 +4,11 @@
 #include <functional>
 #include <utility>
 
+#include <cmath>
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
+#include "replay/analysis/statistics.h"
+#include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
 #include "trace_schema/link/deadlock.h"
 
@@ -67,6 +70,30 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
   }
 }
 
+// On the recorded transfer times, the model should give the recorded step.
+void NoteMisfit(const CheckedJob& job, const RecordedFigures& recorded, Prediction& prediction) {
+  constexpr double kTolerance = 0.05;
+  const bool is_transformed =
+      std::ranges::count(job.workload.notes, note_kind::kTransformed, &Note::kind) > 0;
+  // Calls that a transform has changed have no times, and the recorded step is another job's.
+  if (!job.workload.IsTimed() || !recorded.totals || !recorded.totals->step_us ||
+      (is_transformed && !prediction.all_calls_recorded)) {
+    return;
+  }
+  const absl::StatusOr<std::unique_ptr<CostModel>> costs = RecordedCosts(job, recorded);
+  if (!costs.ok()) return;
+  const std::optional<double> ratio =
+      Ratio(StepsOf(job.workload, Simulate(job, **costs, 1)).Typical(), recorded.totals->step_us);
+  if (!ratio || std::abs(*ratio - 1) <= kTolerance) return;
+  AddNote(prediction.notes, note_kind::kTiming,
+          fmt::format("On the recorded transfer times, the model's step is {:.0f}% {} than the "
+                      "recorded one: {}the members of its calls end far apart, or the graph misses "
+                      "a wait. The prediction, and the bound on what tuning can win, are no better "
+                      "than that.",
+                      100 * std::abs(*ratio - 1), *ratio < 1 ? "shorter" : "longer",
+                      is_transformed ? "a transform has changed the job, " : ""));
+}
+
 void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Walk& finished,
                Prediction& prediction) {
   const Workload& workload = job.workload;
@@ -112,6 +139,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
                             recorded.calls, &std::optional<CallFigures>::has_value),
                         .recorded_steps = recorded.steps};
   // One walk at a time, since each is as large as the job.
+  NoteMisfit(job, recorded, prediction);
   prediction.free_step_us = *StepsOf(workload, SimulateFreeCommunication(job, costs)).Typical();
   const Walk finished = Simulate(job, costs, transfer_scale);
 
@@ -129,7 +157,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   std::ranges::stable_sort(prediction.groups, std::greater(),
                            [](const GroupPrediction& group) { return group.exposure.exposed_us; });
 
-  prediction.notes = costs.notes();
+  AddNotes(prediction.notes, costs.notes());
   if (!workload.IsTimed()) {
     AddNote(prediction.notes, note_kind::kTiming,
             "The trace lacks the times of compute, so the predicted step is communication alone.");

@@ -11,6 +11,7 @@ namespace commreplay {
 namespace {
 
 using testing::HasSubstr;
+using testing::Not;
 using Work = PathSegment::Work;
 
 Prediction FromRecording(const std::vector<RankWriter>& ranks, double scale) {
@@ -207,6 +208,20 @@ TEST(Predict, NumbersTheCallsOfTheCriticalPathAsItsListOfCallsDoes) {
   EXPECT_EQ(prediction.critical_path.back().call,
             "all_reduce of 16 float32 on group 0 (ranks 0-2), call 1");
   EXPECT_EQ(prediction.detail->calls[1].call_class.size, Bytes(64));
+}
+
+TEST(Predict, WarnsIfTheModelMissesTheRecordedStep) {
+  EXPECT_THAT(NotesText(FromRecording(Overlapped(), 0.5).notes), Not(HasSubstr("model's step")));
+  // The transfer is the shorter duration, so the model ends rank 1's call 800 us early.
+  std::vector<RankWriter> ranks = Writers(2);
+  for (int64_t rank = 0; rank < 2; ++rank) {
+    ranks[rank].record.host = "one";
+    ranks[rank].Step(1, Us(0, 50));
+    ranks[rank].Timed({AllReduce(8)}, 20, Us(20, 100 + 800 * rank));
+  }
+  for (const double scale : {1.0, 2.0}) {
+    EXPECT_THAT(NotesText(FromRecording(ranks, scale).notes), HasSubstr("step is 80% shorter"));
+  }
 }
 
 TEST(Calibration, OfARunWithWrongDataIsRefused) {
