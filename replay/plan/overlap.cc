@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <functional>
 #include <utility>
 #include "absl/container/flat_hash_map.h"
 
@@ -32,6 +33,15 @@ struct Finished {
   // By lane.
   absl::InlinedVector<Lag, 4> lags;
 };
+
+// Keeps `list` sorted by `key`. Most items come in that order.
+template <typename List, typename Key>
+void InsertIfNew(List& list, typename List::value_type item, Key key) {
+  const int32_t own = std::invoke(key, item);
+  if (list.empty() || std::invoke(key, list.back()) < own) return list.push_back(item);
+  const auto place = std::ranges::lower_bound(list, own, {}, key);
+  if (std::invoke(key, *place) != own) list.insert(place, item);
+}
 
 class OverlapFinder {
  public:
@@ -77,9 +87,7 @@ class OverlapFinder {
     for (int32_t call = finished.horizon; call < std::ssize(calls_); ++call) {
       const int32_t other = schedule_.nodes[calls_[call]].lane;
       if (call != lanes_[other].last_call) continue;
-      const auto* const place = std::ranges::lower_bound(lags, other, {}, &Finished::Lag::lane);
-      if (place == lags.end() || place->lane != other)
-        lags.insert(place, {other, finished.horizon});
+      InsertIfNew(lags, {other, finished.horizon}, &Finished::Lag::lane);
     }
     const auto has_caught_up = [&](Finished::Lag lag) {
       return lag.lane == lane || lanes_[lag.lane].last_call < lag.horizon;
@@ -93,11 +101,7 @@ class OverlapFinder {
     CatchUp(lane);
     for (const auto [other, horizon] : lanes_[lane].finished.lags) {
       overlaps_[node] = true;
-      std::vector<int32_t>& rivals = lanes_[std::max(lane, other)].rivals;
-      const auto place = std::ranges::lower_bound(rivals, std::min(lane, other));
-      if (place == rivals.end() || *place != std::min(lane, other)) {
-        rivals.insert(place, std::min(lane, other));
-      }
+      InsertIfNew(lanes_[std::max(lane, other)].rivals, std::min(lane, other), std::identity());
       for (std::vector<int32_t>& alone = lanes_[other].alone;
            !alone.empty() && alone.back() >= horizon; alone.pop_back()) {
         overlaps_[calls_[alone.back()]] = true;

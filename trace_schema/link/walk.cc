@@ -1,31 +1,13 @@
 #include "trace_schema/link/walk.h"
 
-#include <sys/mman.h>
 #include <algorithm>
 #include <bit>
-#include <memory>
 #include <utility>
 
 namespace commreplay {
 namespace {
 
 constexpr int32_t kLanesInWord = 64;
-
-// With small pages, much of a large job's walk goes into faults and misses of the TLB.
-template <typename T>
-std::vector<T> OnHugePages(size_t count) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  std::vector<T> items;
-  items.reserve(count);
-  void* first = items.data();
-  size_t bytes = count * sizeof(T);
-  if (std::align(kHugePage, kHugePage, first, bytes) != nullptr) {
-    // Only advice: the walk is the same if the kernel declines.
-    madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-  items.resize(count);
-  return items;
-}
 
 }  // namespace
 
@@ -76,7 +58,7 @@ void Walk::PlaceNodes(const std::vector<int32_t>& twins) {
     // With an even stride, one rank's runs would compete for a few sets of the cache.
     const size_t stride = (family.size() | 1) * NodeStates::kRun;
     const size_t runs = ranks_[family.front()].layout->next_on_lane.size() / NodeStates::kRun + 2;
-    NodeState* const first = nodes_.emplace_back(OnHugePages<NodeState>(runs * stride)).data();
+    NodeState* const first = nodes_.emplace_back(runs * stride).data();
     for (size_t place = 0; place < family.size(); ++place) {
       ranks_[family[place]].nodes = {first + place * NodeStates::kRun, stride};
     }
@@ -207,11 +189,12 @@ bool Walk::AdvanceLane(int32_t index, int32_t lane_index) {
   const int32_t head = lane.head;
   if (head == kNoIndex || head >= rank.handed_over) return false;
   NodeState& state = rank.nodes[head];
-  if (state.state == State::kFinished) {
+  if (lane.has_started) {
     lane = {.head = rank.layout->next_on_lane[head], .free_at = state.span.end};
     return true;
   }
   if (!GetReady(rank, lane_index)) return false;
+  lane.has_started = true;
   const Program& program = *rank.layout->program;
   const Node& node = program.nodes[head];
   const Nanos later = lane.free_at + node.duration;

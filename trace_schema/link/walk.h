@@ -64,6 +64,8 @@ class Walk {
     int32_t next_waiter = kNoIndex;
     // How many of the nodes that the head follows have finished, and are counted in `free_at`.
     uint32_t causes_met = 0;
+    // Whether the head has. The lane then moves only once that has finished.
+    bool has_started = false;
     Nanos free_at{0};
   };
   struct NodeState {
