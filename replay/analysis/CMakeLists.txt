@@ -1,3 +1,3 @@
 target_sources(replay PRIVATE all_to_all.cc analyse.cc caveats.cc figures.cc inspection.cc result.cc
-  statistics.cc traffic.cc)
+  shortfall.cc statistics.cc traffic.cc)
 add_subdirectory(comparison)

@@ -4,7 +4,8 @@
 #include <span>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "replay/backends/mpi/mpi_world.h"
 #include "replay/engine/rank_timings.h"
 #include "replay/engine/run_options.h"
@@ -13,17 +14,16 @@
 
 namespace commreplay {
 
-// All ranks call these together. An error that is returned is the same on all of them; one that
-// leaves others stuck ends the process through the watchdog.
+// Takes one timed pass, when all ranks have finished it and before any starts the next. Only the
+// first and the last come with more than `rank` and `passes`.
+using PassReceiver = absl::FunctionRef<absl::Status(const RankTimings&)>;
 
-// The error of the lowest rank that has one.
-absl::Status AgreeOrAbandon(const absl::Status& own, MpiWorld& world, Watchdog& watchdog);
-
-// Prepares the back ends and runs every pass. `requested_variables` names variables to record
-// beside the usual ones.
-absl::StatusOr<RankTimings> RunRank(const RankPlan& plan, const RunOptions& options,
-                                    std::span<const std::string> requested_variables,
-                                    MpiWorld& world, Watchdog& watchdog);
+// Prepares the back ends and runs every pass. All ranks call it together. An error that is returned
+// is the same on all of them; one that leaves others stuck ends the process through the watchdog.
+// `requested_variables` names variables to record beside the usual ones.
+absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
+                     std::span<const std::string> requested_variables, MpiWorld& world,
+                     Watchdog& watchdog, PassReceiver receive);
 
 }  // namespace commreplay
 

@@ -10,6 +10,7 @@ namespace commreplay {
 namespace {
 
 std::atomic<int> last_signal{0};
+std::atomic<int> catchers{0};
 
 // Never closed, since a handler may be running on any thread. Without it, waits only run their
 // time.
@@ -29,7 +30,7 @@ void OnSignal(int signal) {
 
 SignalCatcher::SignalCatcher(std::initializer_list<int> signals) {
   WakeEvent();
-  last_signal = 0;
+  if (catchers++ == 0) last_signal = 0;
   for (const int signal : signals) {
     struct sigaction previous = {};
     sigaction(signal, nullptr, &previous);
@@ -44,6 +45,7 @@ SignalCatcher::SignalCatcher(std::initializer_list<int> signals) {
 
 SignalCatcher::~SignalCatcher() {
   for (const auto& [signal, previous] : replaced_) sigaction(signal, &previous, nullptr);
+  --catchers;
 }
 
 void SignalCatcher::Wait(Nanos longest) const {

@@ -10,8 +10,8 @@
 
 namespace commreplay {
 
-// Catches some signals while it lives, so that a thread can act on them outside a handler. Only
-// one may exist at a time. A signal that the process ignores stays ignored, except SIGCHLD.
+// Catches some signals while it lives, so that a thread can act on them outside a handler. One may
+// be made during the life of another, and then they share what they catch. A signal that the process ignores stays ignored, except SIGCHLD.
 class SignalCatcher {
  public:
   SignalCatcher(std::initializer_list<int> signals);

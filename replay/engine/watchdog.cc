@@ -5,15 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "trace_schema/model/status.h"
-
 namespace commreplay {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr int kInputErrorStatus = 2;
-constexpr int kRunErrorStatus = 3;
 
 // A launcher kills all ranks soon after the first one ends, so each lets the others speak first.
 constexpr Nanos kLinger = 400ms;
@@ -21,10 +16,6 @@ constexpr Nanos kLinger = 400ms;
 constexpr Nanos kSuspension = 2s;
 
 }  // namespace
-
-int ExitStatusFor(const absl::Status& error) {
-  return IsInputError(error) ? kInputErrorStatus : kRunErrorStatus;
-}
 
 Watchdog::Watchdog(Nanos timeout, Listener& listener)
     : timeout_(timeout), listener_(listener), thread_([this] { Run(); }) {}
@@ -42,7 +33,10 @@ void Watchdog::Enter(std::string activity, Nanos allowance) {
   RecordProgress(Clock::now());
 }
 
-void Watchdog::Pause() { Enter(""); }
+void Watchdog::Beat() {
+  const std::lock_guard lock(mutex_);
+  RecordProgress(Clock::now());
+}
 
 void Watchdog::Watch(const CallBoard* board) {
   const std::lock_guard lock(mutex_);
@@ -97,17 +91,19 @@ void Watchdog::Run() {
     if (now - last_tick > std::max(timeout_, kLinger)) just_resumed_until = now + kSuspension;
     last_pulse = pulse;
     last_tick = now;
-    if (signals_.caught() != 0) {
-      listener_.OnTerminated(now < just_resumed_until ? "was suspended" : Position(),
+    if (const int signal = signals_.caught(); signal != 0 || listener_.JobIsEnding()) {
+      listener_.OnTerminated(signal, now < just_resumed_until ? "was suspended" : Position(),
                              activity_.empty() ? Nanos(0) : now - last_progress_);
       std::this_thread::sleep_for(kLinger);
-      std::signal(SIGTERM, SIG_DFL);
-      std::raise(SIGTERM);
+      // So that the launcher names the rank and the signal.
+      const int ending = signal != 0 ? signal : SIGTERM;
+      std::signal(ending, SIG_DFL);
+      std::raise(ending);
     }
     if (IsOverdue(now)) {
       listener_.OnStuck(Position());
       std::this_thread::sleep_for(kLinger);
-      _exit(kRunErrorStatus);
+      _exit(kRunFailedStatus);
     }
     if (now - last_alive > alive_period) {
       last_alive = now;

@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "replay/backends/backend.h"
 #include "replay/backends/mpi/call_board.h"
+#include "replay/engine/failure.h"
 #include "replay/engine/signal_catcher.h"
 
 namespace commreplay {
@@ -18,28 +19,31 @@ namespace commreplay {
 // to work.
 class Watchdog {
  public:
-  // Hears why the process is about to end; at most one of the first three is called. `position`
-  // reads like "sits in call 3, ..." or "is starting MPI".
+  // Hears why the process is about to end, and may end it sooner. At most one of the first three is
+  // called. `position` reads like "sits in call 3, ..." or "is starting MPI".
   class Listener {
    public:
     virtual ~Listener() = default;
     virtual void OnStuck(const std::string& position) = 0;
-    // By SIGTERM, which is how a launcher ends the rest of a job.
-    virtual void OnTerminated(const std::string& position, Nanos without_progress) = 0;
+    // By SIGINT, SIGHUP or SIGTERM, which is also how a launcher ends the rest of a job. `signal`
+    // is 0 if JobIsEnding said so.
+    virtual void OnTerminated(int signal, const std::string& position, Nanos without_progress) = 0;
     virtual void OnAbandoned(const absl::Status& error) = 0;
+    // Asked several times a second.
+    virtual bool JobIsEnding() { return false; }
     // About every quarter of the timeout, and at most once a second.
     virtual void OnAlive() {}
   };
 
-  // Starts out paused. `listener` outlives it.
+  // There is no deadline before the first activity. `listener` outlives it.
   Watchdog(Nanos timeout, Listener& listener);
   ~Watchdog();
 
   // Counts as progress. Until the next activity, the rank may go without progress for the timeout
   // plus `allowance`. `activity` completes "rank 3 is ...".
   void Enter(std::string activity, Nanos allowance = Nanos(0));
-  // No deadline until the next activity.
-  void Pause();
+  // Progress within the same activity.
+  void Beat();
 
   // Takes progress and position from `board` too. Null to stop.
   void Watch(const CallBoard* board);
@@ -48,7 +52,7 @@ class Watchdog {
   // wait for busy neighbours, and those that are stuck say so together.
   void ShareDeadline(std::atomic<int64_t>* host_word);
 
-  // Ends the process, for an error that the other ranks cannot be told of.
+  // Ends the process, for an error that the other ranks cannot be told of. Any thread may call it.
   [[noreturn]] void Abandon(const absl::Status& error);
 
  private:
@@ -60,11 +64,11 @@ class Watchdog {
 
   const Nanos timeout_;
   Listener& listener_;
-  const SignalCatcher signals_{SIGTERM};
+  const SignalCatcher signals_{SIGINT, SIGTERM, SIGHUP};
   std::atomic<bool> stopping_{false};
 
   std::mutex mutex_;
-  // Empty while paused.
+  // Empty at first.
   std::string activity_;
   Nanos allowance_{0};
   const CallBoard* board_ = nullptr;
@@ -73,9 +77,6 @@ class Watchdog {
 
   std::thread thread_;
 };
-
-// 2 for an InputError, 3 for any other.
-int ExitStatusFor(const absl::Status& error);
 
 }  // namespace commreplay
 

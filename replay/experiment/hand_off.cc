@@ -2,13 +2,14 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <sstream>
 
+#include "replay/engine/failure.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -19,6 +20,10 @@ absl::StatusOr<HandOff> CreateHandOff(const std::filesystem::path& scratch_direc
       std::filesystem::absolute(scratch_directory / ".commreplay-XXXXXX", error).string();
   if (mkdtemp(folder.data()) != nullptr) return HandOff{folder};
   error.assign(errno, std::generic_category());
+  if (IsFullDisk(error)) {
+    return RunError("cannot write in {}: {}", Printable(scratch_directory.string()),
+                    error.message());
+  }
   return InputError("cannot write in {}: {}; choose another folder",
                     Printable(scratch_directory.string()), error.message());
 }
@@ -41,17 +46,21 @@ absl::Status PublishFile(const std::filesystem::path& path, std::string_view byt
   file.close();
   if (file && std::rename(draft.c_str(), path.c_str()) == 0) return absl::OkStatus();
   const int error = errno;
+  std::remove(draft.c_str());
   return RunError("cannot write {}: {}", Printable(path.string()), std::strerror(error));
 }
 
 absl::StatusOr<std::string> ReadPublishedFile(const std::filesystem::path& path) {
-  const std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path, std::ios::binary);
   if (const int error = errno; !file) {
     return RunError("cannot read {}: {}", Printable(path.string()), std::strerror(error));
   }
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return std::move(bytes).str();
+  // Not through a string stream, which would hide that memory ran out.
+  std::string bytes;
+  std::array<char, 1 << 16> piece;
+  while (file.read(piece.data(), piece.size()).gcount() > 0)
+    bytes.append(piece.data(), file.gcount());
+  return bytes;
 }
 
 }  // namespace commreplay

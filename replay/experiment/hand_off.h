@@ -25,6 +25,8 @@ struct HandOff {
   std::filesystem::path Introduction(GlobalRank rank) const {
     return folder / fmt::format("introduction-{}", rank);
   }
+  // See PassLog.
+  std::filesystem::path Passes() const { return folder / "passes"; }
   // Rank 0 keeps changing it.
   std::filesystem::path Heartbeat() const { return folder / "heartbeat"; }
   // Exists once some rank has reported anything but success.

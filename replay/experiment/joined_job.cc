@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "replay/engine/backend_choice.h"
+#include "replay/engine/failure.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/experiment/introductions.h"
 #include "replay/experiment/messages.h"
@@ -41,9 +42,10 @@ class JoinedMpiJob final : public JoinedJob {
   JoinedMpiJob(const RunOptions& run, const Variables& variables, Testimony testimony)
       : voice_(run.timeout, std::move(testimony)), process_(run, variables, voice_) {}
 
-  // Rank 0 may spend long on its reports, and the others wait for it without spinning.
   ~JoinedMpiJob() override {
-    if (started_) process_.world().Barrier().IgnoreError();
+    if (!started_) return;
+    process_.watchdog().Enter("waiting for the others to leave MPI");
+    process_.world().Barrier().IgnoreError();
   }
 
   absl::Status Start() {
@@ -57,6 +59,7 @@ class JoinedMpiJob final : public JoinedJob {
     }
     CR_RETURN_IF_ERROR(status);
     started_ = true;
+    process_.AbandonUnlessOk(voice_.MeetNeighbours(process_.world()));
     IntroduceOverMpi(own);
     return absl::OkStatus();
   }
@@ -65,23 +68,30 @@ class JoinedMpiJob final : public JoinedJob {
 
   Coordinator& coordinator() override { return process_.world(); }
 
+  absl::Status WorkAlone(const std::string& activity,
+                         absl::FunctionRef<absl::Status()> work) override {
+    return process_.WorkAlone(activity, work);
+  }
+
+  void Guard(absl::FunctionRef<void()> steps) override {
+    process_.AbandonUnlessOk(CatchingExceptions([&] { return steps(), absl::OkStatus(); }));
+  }
+
   absl::Status Agree(const absl::Status& own) override {
+    process_.BeginExchange();
     return *process_.world().Agree(own, std::nullopt);
   }
 
   absl::Status Gather(std::string_view bytes,
                       absl::FunctionRef<absl::Status(std::string_view)> visit) override {
-    absl::Status first_error;
-    const absl::Status carried = process_.world().Gather(bytes, [&](std::string_view message) {
-      if (first_error.ok()) first_error = visit(message);
-    });
-    if (!carried.ok()) process_.watchdog().Abandon(carried);
-    return first_error;
+    process_.BeginExchange();
+    return process_.Gather(bytes, visit);
   }
 
   std::string Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for) override {
+    process_.BeginExchange();
     absl::StatusOr<std::string> own = process_.world().Scatter(message_for);
-    if (!own.ok()) process_.watchdog().Abandon(own.status());
+    process_.AbandonUnlessOk(own.status());
     return *std::move(own);
   }
 
@@ -99,12 +109,10 @@ class JoinedMpiJob final : public JoinedJob {
         Decode<RankPlan>(Scatter([&](GlobalRank rank) { return Encode(plans[rank.value()]); }));
     // The deadline starts when the last rank has its plan.
     CR_RETURN_IF_ERROR(Agree(plan.status()));
-    absl::StatusOr<RankTimings> own = process_.Run(plan);
-    absl::StatusOr<std::vector<RankTimings>> all =
-        own.ok() ? GatherTimings(*std::move(own)) : own.status();
-    process_.watchdog().Pause();
-    CR_RETURN_IF_ERROR(Agree(all.status()));
-    return all;
+    CR_RETURN_IF_ERROR(process_.Run(
+        plan, [&](std::string_view instalment) { return voice_.passes().Add(instalment); }));
+    process_.BeginExchange();
+    return voice_.passes().Take(size);
   }
 
  private:
@@ -125,26 +133,12 @@ class JoinedMpiJob final : public JoinedJob {
 
   // From here rank 0 speaks for all, under any launcher.
   void IntroduceOverMpi(const Introduction& own) {
-    process_.watchdog().Enter("introducing itself to rank 0 over MPI");
     std::vector<Introduction> heard;
     Gather(Encode(own), [&](std::string_view message) {
       heard.push_back(Decode<Introduction>(message).value_or(Introduction{}));
       return absl::OkStatus();
     }).IgnoreError();
-    process_.watchdog().Pause();
     voice_.Hear(std::move(heard));
-  }
-
-  absl::StatusOr<std::vector<RankTimings>> GatherTimings(RankTimings own) {
-    process_.watchdog().Enter("sending its timings");
-    const std::string bytes = Encode(RankReport{.timings = std::move(own)});
-    std::vector<RankTimings> all;
-    CR_RETURN_IF_ERROR(Gather(bytes, [&](std::string_view message) -> absl::Status {
-      CR_ASSIGN_OR_RETURN(RankReport report, Decode<RankReport>(message));
-      all.push_back(std::move(report.timings));
-      return absl::OkStatus();
-    }));
-    return all;
   }
 
   RankVoice voice_;

@@ -25,6 +25,9 @@ struct Testimony {
   // that were not heard. It is also called ahead of time, and from other threads.
   std::function<std::string(const std::vector<std::string>& statements, const std::string& failure)>
       report;
+  // Called on rank 0 once it has printed why the job ends, with the timed passes that all ranks
+  // have finished, if any. It runs in a copy of the process, which has no other thread.
+  std::function<void(const absl::Status& cause, std::vector<RankTimings> finished)> salvage;
 };
 
 // This process's part in a job that the user launched. Destroying it leaves the job in order, so
@@ -37,7 +40,15 @@ class JoinedJob {
                                                          Testimony testimony = {});
   virtual ~JoinedJob() = default;
 
-  // Calls made through this have no deadline, because a peer may be reading large files.
+  // Runs `work`, which makes no MPI call and may take any time, on a second thread. Returns as
+  // Agree does. Outside it, the timeout holds from one call of the job to the next. `activity`
+  // completes "rank 3 is ...".
+  virtual absl::Status WorkAlone(const std::string& activity,
+                                 absl::FunctionRef<absl::Status()> work) = 0;
+
+  // Ends the job if `steps` throws, as it does when memory runs out.
+  virtual void Guard(absl::FunctionRef<void()> steps) = 0;
+
   virtual Coordinator& coordinator() = 0;
 
   // On rank 0, the statement of each rank's Testimony.

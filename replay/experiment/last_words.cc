@@ -8,15 +8,10 @@
 #include <array>
 #include <csignal>
 
+#include "replay/engine/failure.h"
+
 namespace commreplay {
 namespace {
-
-void WriteAll(int file, std::string_view text) {
-  for (ssize_t written = 0; !text.empty(); text.remove_prefix(written)) {
-    written = write(file, text.data(), text.size());
-    if (written <= 0) return;
-  }
-}
 
 [[noreturn]] void AwaitEndAndSpeak(int lifeline, int text_file, int stream) {
   // A launcher signals the rank's whole process group.

@@ -7,8 +7,8 @@
 
 namespace commreplay {
 
-// Text that is printed if this process ends without warning, as Open MPI ends it over a broken
-// connection. A small process of its own waits to print it.
+// Text that is printed if this process ends without warning. A small process of its own waits to
+// print it.
 class LastWords {
  public:
   // Before any thread or MPI starts. `stream` is taken as it is now, whatever is done to it later.

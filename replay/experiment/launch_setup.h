@@ -25,6 +25,8 @@ struct LaunchSetup {
 // What came of ranks that were started.
 struct LaunchEnd {
   absl::StatusOr<std::vector<RankTimings>> timings;
+  // With an error: by rank, the timed passes that all ranks had finished. Empty if there is none.
+  std::vector<RankTimings> salvaged;
 };
 
 // LaunchAndRun, but an error here means that nothing could be started.

@@ -28,7 +28,19 @@ CR_WIRE_FIELDS(PassTimings, calls, steps)
 CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, host_backend,
                variables, settings)
 CR_WIRE_FIELDS(RankTimings, rank, environment, passes, verified, wrong_outputs, notes)
-CR_WIRE_FIELDS(RankReport, outcome, text, written_at, timings)
+CR_WIRE_FIELDS(RankReport, outcome, text, written_at, signal)
+
+RankReport NewReport(RankReport::Outcome outcome, std::string text) {
+  return {outcome, std::move(text), std::chrono::system_clock::now().time_since_epoch()};
+}
+
+RankReport ReportOf(const absl::Status& status) {
+  using enum RankReport::Outcome;
+  return NewReport(status.ok()            ? kFinished
+                   : IsInputError(status) ? kBadInput
+                                          : kFailed,
+                   Message(status));
+}
 
 template <typename Value>
 std::string Encode(const Value& value) {
@@ -43,10 +55,12 @@ absl::StatusOr<Value> Decode(std::string_view bytes) {
 template std::string Encode(const JobSettings&);
 template std::string Encode(const RankPlan&);
 template std::string Encode(const Introduction&);
+template std::string Encode(const RankTimings&);
 template std::string Encode(const RankReport&);
 template absl::StatusOr<JobSettings> Decode(std::string_view);
 template absl::StatusOr<RankPlan> Decode(std::string_view);
 template absl::StatusOr<Introduction> Decode(std::string_view);
+template absl::StatusOr<RankTimings> Decode(std::string_view);
 template absl::StatusOr<RankReport> Decode(std::string_view);
 
 }  // namespace commreplay

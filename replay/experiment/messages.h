@@ -2,6 +2,8 @@
 #define COMMREPLAY_REPLAY_EXPERIMENT_MESSAGES_H_
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,17 +31,26 @@ struct Introduction {
 
 // A rank's last word.
 struct RankReport {
-  enum class Outcome : uint8_t { kFinished, kBadInput, kFailed, kStuck, kTerminated };
+  // Only another rank can say that one is lost.
+  enum class Outcome : uint8_t { kFinished, kBadInput, kFailed, kStuck, kTerminated, kLost };
 
   Outcome outcome = Outcome::kFinished;
   // The error; or for a stuck or terminated rank, its position (see Watchdog::Listener).
   std::string text;
   // Since the system clock's epoch.
   Nanos written_at{0};
-  RankTimings timings;
+  // What terminated it, or 0.
+  int32_t signal = 0;
 };
 
-// For JobSettings, RankPlan, Introduction and RankReport.
+// Absent for a rank that left no word.
+using RankReports = std::map<GlobalRank, std::optional<RankReport>>;
+
+// These are dated now.
+RankReport NewReport(RankReport::Outcome outcome, std::string text);
+RankReport ReportOf(const absl::Status& status);
+
+// For JobSettings, RankPlan, Introduction, RankTimings and RankReport.
 template <typename Value>
 std::string Encode(const Value& value);
 template <typename Value>

@@ -5,7 +5,9 @@
 #include <memory>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "replay/backends/mpi/mpi_abort.h"
 #include "replay/backends/mpi/mpi_world.h"
 #include "replay/engine/watchdog.h"
 #include "replay/experiment/host_network.h"
@@ -36,13 +38,27 @@ class RankProcess {
 
   void ChooseBackend(BackendChoice backend);
 
-  // An error that is returned is the same on all ranks.
-  absl::StatusOr<RankTimings> Run(const absl::StatusOr<RankPlan>& plan);
+  // All ranks make these calls together. An error that is returned is the same on all of them.
+
+  // On rank 0, `keep` gets each rank's instalment after each timed pass; see FinishedPasses.
+  absl::Status Run(const absl::StatusOr<RankPlan>& plan,
+                   absl::FunctionRef<absl::Status(std::string_view instalment)> keep);
+
+  // See JoinedJob.
+  absl::Status WorkAlone(const std::string& activity, absl::FunctionRef<absl::Status()> work);
+  absl::Status Gather(std::string_view bytes,
+                      absl::FunctionRef<absl::Status(std::string_view)> visit);
+
+  // Starts the deadline for one exchange between the ranks.
+  void BeginExchange();
+  // Ends the job if this rank alone has an error, which the others may be unable to hear of.
+  void AbandonUnlessOk(const absl::Status& own);
 
  private:
   RunOptions run_;
   std::vector<std::string> variable_names_;
   Watchdog watchdog_;
+  std::optional<MpiAbortCatcher> abort_catcher_;
   std::unique_ptr<MpiWorld> world_;
 };
 
@@ -50,9 +66,6 @@ RunOptions WithBackend(RunOptions run, BackendChoice backend);
 
 // The error for a job of `launched` ranks that has plans for `planned`.
 absl::Status CheckRankCount(int launched, int planned);
-
-// "no progress for 5 s (--timeout)".
-std::string DescribeTimeout(Nanos timeout);
 
 // Whether an error came from MPI, rather than from NCCL or from this program.
 bool IsMpiFailure(std::string_view message);

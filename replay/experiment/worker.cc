@@ -1,10 +1,12 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
 #include <mutex>
 
+#include "replay/engine/failure.h"
+#include "replay/experiment/finished_passes.h"
 #include "replay/experiment/hand_off.h"
 #include "replay/experiment/launch.h"
 #include "replay/experiment/library_probe.h"
@@ -15,8 +17,8 @@ namespace {
 
 using Outcome = RankReport::Outcome;
 
-int PrintError(const absl::Status& error) {
-  std::fputs(fmt::format("commreplay: {}\n", Message(error)).c_str(), stderr);
+int PrintError(const absl::Status& error, int stream = STDERR_FILENO) {
+  WriteAll(stream, ErrorLines(error));
   return ExitStatusFor(error);
 }
 
@@ -25,29 +27,32 @@ class Reporter final : public Watchdog::Listener {
  public:
   explicit Reporter(const HandOff& hand_off) : hand_off_(hand_off) {}
 
-  void OnStuck(const std::string& position) override { Report({Outcome::kStuck, position}); }
-
-  void OnTerminated(const std::string& position, Nanos /*without_progress*/) override {
-    Report({Outcome::kTerminated, position});
+  void OnStuck(const std::string& position) override {
+    Report(NewReport(Outcome::kStuck, position));
   }
 
-  void OnAbandoned(const absl::Status& error) override { ReportError(error); }
+  void OnTerminated(int /*signal*/, const std::string& position,
+                    Nanos /*without_progress*/) override {
+    Report(NewReport(Outcome::kTerminated, position));
+  }
+
+  void OnAbandoned(const absl::Status& error) override { Report(ReportOf(error)); }
 
   void OnAlive() override {
     if (RankProcess::OwnRank() != GlobalRank(0)) return;
     PublishFile(hand_off_.Heartbeat(), std::to_string(++heartbeats_)).IgnoreError();
   }
 
-  void ReportError(const absl::Status& error) {
-    Report({IsInputError(error) ? Outcome::kBadInput : Outcome::kFailed, Message(error)});
-  }
-
-  void Report(RankReport report) {
+  void Report(const RankReport& report) {
     std::call_once(reported_, [&] {
-      report.written_at = std::chrono::system_clock::now().time_since_epoch();
       const absl::Status status =
           PublishFile(hand_off_.Report(RankProcess::OwnRank()), Encode(report));
-      if (!status.ok()) exit_status_ = PrintError(status);
+      // As on a full disk. The launcher's log is in memory.
+      if (!status.ok() && report.outcome != Outcome::kTerminated) {
+        const bool has_error =
+            report.outcome == Outcome::kFailed || report.outcome == Outcome::kBadInput;
+        exit_status_ = PrintError(has_error ? RunError("{}", report.text) : status, launcher_log_);
+      }
       if (report.outcome != Outcome::kFinished) PublishFile(hand_off_.Trouble(), "").IgnoreError();
     });
   }
@@ -57,12 +62,13 @@ class Reporter final : public Watchdog::Listener {
 
  private:
   const HandOff& hand_off_;
+  const int launcher_log_ = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
   std::once_flag reported_;
   int exit_status_ = 0;
   int64_t heartbeats_ = 0;
 };
 
-absl::StatusOr<RankTimings> Work(RankProcess& process, const HandOff& hand_off, int world_size) {
+absl::Status Work(RankProcess& process, const HandOff& hand_off, int world_size) {
   CR_RETURN_IF_ERROR(process.Start([&] {
     PublishFile(hand_off.Introduction(RankProcess::OwnRank()),
                 Encode(Introduction{.network = RankProcess::OwnNetwork()}))
@@ -72,7 +78,10 @@ absl::StatusOr<RankTimings> Work(RankProcess& process, const HandOff& hand_off, 
   dup2(STDOUT_FILENO, STDERR_FILENO);
   CR_RETURN_IF_ERROR(CheckRankCount(process.world().world_size(), world_size));
   process.watchdog().Enter("reading its plan");
-  return process.Run(ReadMessage<RankPlan>(hand_off.Plan(process.world().rank())));
+  PassLog log(hand_off.Passes());
+  CR_RETURN_IF_ERROR(process.Run(ReadMessage<RankPlan>(hand_off.Plan(process.world().rank())),
+                                 [&](std::string_view instalment) { return log.Add(instalment); }));
+  return log.Close();
 }
 
 }  // namespace
@@ -93,12 +102,10 @@ int WorkerMain(const std::string& hand_off_folder) {
   }
   Reporter reporter(hand_off);
   RankProcess process(settings->run, settings->variables, reporter);
-  if (absl::StatusOr<RankTimings> timings = Work(process, hand_off, settings->world_size);
-      timings.ok()) {
-    reporter.Report({.timings = *std::move(timings)});
-  } else {
-    reporter.ReportError(timings.status());
-  }
+  process.AbandonUnlessOk(CatchingExceptions([&] {
+    reporter.Report(ReportOf(Work(process, hand_off, settings->world_size)));
+    return absl::OkStatus();
+  }));
   return reporter.exit_status();
 }
 

@@ -1,13 +1,19 @@
+#include "replay/report/result_document.h"
+
 #include "replay/analysis/statistics.h"
 #include "replay/report/call_json.h"
 #include "replay/report/documents.h"
 #include "replay/report/environment_json.h"
 #include "replay/report/json_parts.h"
+#include "replay/report/shortfall_json.h"
 
 namespace commreplay {
 
-std::string ResultDocument(const Result& result) {
+std::string ResultDocument(const Result& result) { return ResultDocument(result, std::nullopt); }
+
+std::string ResultDocument(const Result& result, const std::optional<Shortfall>& shortfall) {
   Json document = NewDocument("replay", result.notes);
+  document["partial"] = ToJson(shortfall);
   document["summary"] = {{"matched_ops", result.calls.size()},
                          {"verified", OrNull(result.verified)},
                          {"recorded", ToJson(result.recorded)},

@@ -2,6 +2,7 @@
 
 #include "replay/report/environment_json.h"
 #include "replay/report/json_parts.h"
+#include "replay/report/shortfall_json.h"
 #include "replay/report/sweep_report.h"
 
 namespace commreplay {
@@ -52,11 +53,12 @@ Json SettingsToJson(const SweepResult& result) {
 
 }  // namespace
 
-std::string SweepDocument(const SweepResult& result) {
+std::string SweepDocument(const SweepResult& result, const std::optional<Shortfall>& shortfall) {
   const Kind kind = result.rows.front().row.series.call.kind;
   const bool has_one_kind = std::ranges::all_of(
       result.rows, [&](const RowResult& each) { return each.row.series.call.kind == kind; });
   Json document = NewDocument("bench", result.notes);
+  document["partial"] = ToJson(shortfall);
   document["collective"] = has_one_kind ? Json(Name(kind)) : Json();
   document["world_size"] = result.settings.world_size;
   document["group_size"] = result.settings.group_size();

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "replay/analysis/shortfall.h"
 #include "replay/report/result_text.h"
 #include "replay/sweep/sweep_result.h"
 
@@ -10,7 +11,8 @@ namespace commreplay {
 
 // Every row is printed; `detail` bounds the notes and the wrong outputs.
 std::string FormatSweep(const SweepResult& result, Detail detail);
-std::string SweepDocument(const SweepResult& result);
+std::string SweepDocument(const SweepResult& result,
+                          const std::optional<Shortfall>& shortfall = std::nullopt);
 
 }  // namespace commreplay
 

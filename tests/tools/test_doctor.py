@@ -154,8 +154,7 @@ def test_an_interface_that_leads_nowhere(
         )
 
     failed = run("--timeout", "1")
-    # Where Open MPI itself ends a rank, the user's own mpirun chooses the status.
-    assert failed.returncode in ((3, 255) if joined else (3,))
+    assert failed.returncode == 3
     message = failed.stderr
     if command == "doctor":
         document = json.loads(failed.stdout)

@@ -66,7 +66,7 @@ def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_pat
             time.sleep(0.01)
         running.send_signal(end)
         said = running.stderr.read()
-    assert running.returncode == -end
+    assert running.returncode == (3 if end == signal.SIGINT else -end)
     assert ("run the same command with -o out" in said) == (end == signal.SIGINT)
 
     before = trials(journal)

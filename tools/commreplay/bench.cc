@@ -35,7 +35,8 @@ class BenchCommand : public Command {
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_RETURN_IF_ERROR(CheckFolderIsNoReduceOp());
     CR_ASSIGN_OR_RETURN(const RunOptions options, Options());
-    CR_ASSIGN_OR_RETURN(Ranks ranks, Ranks::Find(run_flags_, options));
+    Ranks ranks(run_flags_, options, result_, json);
+    CR_RETURN_IF_ERROR(ranks.Find());
     std::optional<absl::StatusOr<Workload>> trace;
     if (!sweep_flags_.traces().empty()) trace = ranks.Load({.paths = sweep_flags_.traces()});
     const absl::StatusOr<int32_t> world_size = WorldSize(ranks);
@@ -47,13 +48,13 @@ class BenchCommand : public Command {
       CR_ASSIGN_OR_RETURN(job_, PlanSweep(std::move(sweep)));
       return &job_.plan.ranks;
     };
-    const auto report = [&](std::vector<RankTimings> timings) -> absl::StatusOr<ExitStatus> {
-      const SweepResult result = AnalyseSweep(job_, options, std::move(timings));
-      CR_RETURN_IF_ERROR(
-          result_.Deliver(SweepDocument(result), FormatSweep(result, result_.detail()), json));
-      return result.verified.value_or(true) ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
+    const auto report = [&](Measured measured) {
+      SweepResult result = AnalyseSweep(job_, measured.options, std::move(measured.timings));
+      NoteShortfall(measured.shortfall, result.notes);
+      return Rendering{SweepDocument(result, measured.shortfall),
+                       FormatSweep(result, result_.detail()), result.verified};
     };
-    return ranks.Run(plan, result_, report);
+    return ranks.Run(plan, report);
   }
 
  private:

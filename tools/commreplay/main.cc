@@ -1,8 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <exception>
-#include <new>
 #include <span>
 #include <string_view>
 
@@ -10,7 +8,9 @@
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
 #include "absl/strings/str_split.h"
+#include "replay/engine/failure.h"
 #include "replay/engine/verbosity.h"
+#include "replay/experiment/interruption_notice.h"
 #include "replay/experiment/launch.h"
 #include "replay/report/documents.h"
 #include "tools/commreplay/catalogue.h"
@@ -80,6 +80,7 @@ absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
   if (common.quiet) SetVerbosity(Verbosity::kQuiet);
   if (common.verbose) SetVerbosity(Verbosity::kVerbose);
   PrintInColour(!common.json && WantsColour(STDOUT_FILENO));
+  const InterruptionNotice notice("", common.json ? ErrorDocument : nullptr);
   absl::StatusOr<ExitStatus> outcome = command.Run(common.json);
   TellDetail("done");
   return outcome;
@@ -128,26 +129,16 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, CommonFlags& commo
 
 ExitStatus Main(int argc, char** argv) {
   CommonFlags common;
-  absl::StatusOr<ExitStatus> outcome;
-  try {
-    outcome = ParseAndRun(argc, argv, common);
-  } catch (const std::bad_alloc&) {
-    outcome = RunError("out of memory");
-  } catch (const std::exception& error) {
-    outcome = RunError("internal error: {}", error.what());
-  }
-  if (outcome.ok()) return *outcome;
-  const std::string message = Message(outcome.status());
-  // A failed run has a line for each rank. Bad input has one line, whatever its text holds.
-  std::vector<std::string> lines = {message};
-  if (!IsInputError(outcome.status())) lines = absl::StrSplit(message, '\n');
-  const std::string label = WantsColour(STDERR_FILENO) ? InRed("error:") : "error:";
-  for (const std::string& line : lines) {
-    fmt::print(stderr, "{}{}\n", &line == &lines.front() ? "commreplay: " + label + " " : "",
-               Printable(line));
-  }
-  if (common.json) Print(ErrorDocument(message)).IgnoreError();
-  return IsInputError(outcome.status()) ? ExitStatus::kBadInput : ExitStatus::kRunFailed;
+  ExitStatus done = ExitStatus::kDone;
+  const absl::Status status = CatchingExceptions([&] {
+    CR_ASSIGN_OR_RETURN(done, ParseAndRun(argc, argv, common));
+    return absl::OkStatus();
+  });
+  if (status.ok()) return done;
+  WriteAll(STDERR_FILENO,
+           ErrorLines(status, WantsColour(STDERR_FILENO) ? InRed("error:") : "error:"));
+  if (common.json) Print(ErrorDocument(Message(status))).IgnoreError();
+  return static_cast<ExitStatus>(ExitStatusFor(status));
 }
 
 }  // namespace

@@ -11,7 +11,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "replay/engine/failure.h"
 #include "replay/engine/verbosity.h"
+#include "replay/experiment/child_process.h"
 #include "tools/commreplay/colour.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -23,13 +25,21 @@ namespace fs = std::filesystem;
 
 bool in_colour = false;
 
-bool WriteAll(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+// Where the file system allows, the file has no name until it is whole, so that not even a kill
+// leaves part of it behind.
+bool WriteDraft(const fs::path& draft, std::string_view contents) {
+  const fs::path folder = draft.has_parent_path() ? draft.parent_path() : ".";
+  const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const int file =
+      unnamed >= 0 ? unnamed : open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  bool written = WriteAll(file, contents) && fsync(file) == 0;
+  if (written && unnamed >= 0) {
+    unlink(draft.c_str());
+    written = linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD,
+                     draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
   }
-  return true;
+  return close(file) == 0 && written;
 }
 
 }  // namespace
@@ -43,14 +53,15 @@ absl::Status Print(std::string_view text) {
 }
 
 absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
-  const fs::path partial = path.parent_path() / fmt::format(".commreplay-{}.partial", getpid());
-  const int descriptor = open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  bool written = descriptor >= 0 && WriteAll(descriptor, contents) && fsync(descriptor) == 0;
-  if (descriptor >= 0) written = close(descriptor) == 0 && written;
-  if (written && std::rename(partial.c_str(), path.c_str()) == 0) return absl::OkStatus();
-  const absl::Status error = RunError("cannot write {}: {}", path.string(), std::strerror(errno));
-  unlink(partial.c_str());
-  return error;
+  const fs::path draft = path.parent_path() / fmt::format(".commreplay-{}.partial", getpid());
+  absl::Status status;
+  DeferInterruptions([&](const SignalCatcher& /*signals*/) {
+    if (WriteDraft(draft, contents) && std::rename(draft.c_str(), path.c_str()) == 0) return;
+    const int error = errno;
+    status = RunError("cannot write {}: {}", path.string(), std::strerror(error));
+    unlink(draft.c_str());
+  });
+  return status;
 }
 
 absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested,
@@ -64,6 +75,9 @@ absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested,
   }
   if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
     error.assign(errno, std::generic_category());
+  if (IsFullDisk(error)) {
+    return RunError("cannot make the folder {}: {}", folder.string(), error.message());
+  }
   if (error) {
     return InputError("cannot write to the folder {}: {}; choose another with -o", folder.string(),
                       error.message());

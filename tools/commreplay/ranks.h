@@ -2,12 +2,14 @@
 #define COMMREPLAY_TOOLS_COMMREPLAY_RANKS_H_
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "replay/analysis/shortfall.h"
+#include "replay/engine/signal_catcher.h"
 #include "replay/experiment/joined_job.h"
 #include "tools/commreplay/result_flags.h"
 #include "tools/commreplay/run_flags.h"
@@ -18,16 +20,35 @@ namespace commreplay {
 // The most that commreplay starts without a launcher.
 inline constexpr int32_t kMostRanksOnOneHost = 256;
 
+// What the ranks measured, whether or not they came to the end.
+struct Measured {
+  // With the number of iterations that finished.
+  RunOptions options;
+  std::vector<RankTimings> timings;
+  std::optional<Shortfall> shortfall;
+};
+
+// What a command makes of that.
+struct Rendering {
+  std::string document;
+  std::string text;
+  std::optional<bool> verified;
+};
+
 // The ranks of a run: those that a launcher started, of which this process is one, or else those
 // that this process will start. Under a launcher, all ranks make each call together.
 class Ranks {
  public:
   // Plans the run, and returns the plans, which must outlive it.
   using Planner = std::function<absl::StatusOr<const std::vector<RankPlan>*>()>;
-  using Reporter = std::function<absl::StatusOr<ExitStatus>(std::vector<RankTimings>)>;
+  using Reporter = std::function<Rendering(Measured)>;
 
-  // `flags` outlives the result.
-  static absl::StatusOr<Ranks> Find(const RunFlags& flags, const RunOptions& options);
+  // The references outlive it.
+  Ranks(const RunFlags& flags, const RunOptions& options, ResultFlags& result, bool json)
+      : flags_(flags), options_(options), result_(result), json_(json) {}
+
+  // Joins the launcher's job, if there is one.
+  absl::Status Find();
 
   // How many a launcher started. Absent in a bare start.
   std::optional<int32_t> started() const;
@@ -39,17 +60,26 @@ class Ranks {
 
   // Only the leading process plans, makes the folder, reports and gives the exit status. If the
   // others failed too, the launcher could end it before it had spoken. The ranks have left their
-  // job afterwards.
-  absl::StatusOr<ExitStatus> Run(const Planner& plan, ResultFlags& result, const Reporter& report);
+  // job afterwards. A run that ends early is an error, and leaves a partial result.
+  absl::StatusOr<ExitStatus> Run(const Planner& plan, const Reporter& report);
 
  private:
-  Ranks(const RunFlags& flags, RunOptions options) : flags_(&flags), options_(std::move(options)) {}
+  absl::Status RunJoined(const Planner& plan);
+  absl::Status RunBare(const Planner& plan);
+  // From here a signal does not end the process by itself, so that what was measured is stored.
+  void HoldInterruptions();
+  // Stores and prints the result of `timings_`, if any. Returns `cause`, and where that went.
+  absl::Status KeepPartial(const absl::Status& cause);
+  // See Testimony::salvage.
+  void Salvage(const absl::Status& cause, std::vector<RankTimings> finished);
 
-  absl::StatusOr<std::vector<RankTimings>> Launch(const std::vector<RankPlan>& plans,
-                                                  const std::filesystem::path& scratch) const;
-
-  const RunFlags* flags_;
-  RunOptions options_;
+  const RunFlags& flags_;
+  const RunOptions& options_;
+  ResultFlags& result_;
+  const bool json_;
+  Reporter report_;
+  std::vector<RankTimings> timings_;
+  std::unique_ptr<SignalCatcher> held_;
   std::unique_ptr<JoinedJob> joined_;
 };
 

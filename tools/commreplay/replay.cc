@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "replay/analysis/analyse.h"
-#include "replay/report/documents.h"
+#include "replay/report/result_document.h"
 #include "replay/report/result_text.h"
 #include "tools/commreplay/ranks.h"
 #include "trace_schema/model/status.h"
@@ -26,7 +26,8 @@ class ReplayCommand : public Command {
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_ASSIGN_OR_RETURN(const RunOptions options, run_flags_.run_options());
-    CR_ASSIGN_OR_RETURN(Ranks ranks, Ranks::Find(run_flags_, options));
+    Ranks ranks(run_flags_, options, result_, json);
+    CR_RETURN_IF_ERROR(ranks.Find());
     absl::StatusOr<Workload> workload = ranks.Load(traces_);
     const auto plan = [&]() -> absl::StatusOr<const std::vector<RankPlan>*> {
       CR_RETURN_IF_ERROR(workload.status());
@@ -35,13 +36,13 @@ class ReplayCommand : public Command {
       plan_ = PlanJob(prepared_.job, prepared_.pace);
       return &plan_.ranks;
     };
-    const auto report = [&](std::vector<RankTimings> timings) -> absl::StatusOr<ExitStatus> {
-      const Result result = Analyse(prepared_.job, plan_, options, std::move(timings));
-      CR_RETURN_IF_ERROR(
-          result_.Deliver(ResultDocument(result), FormatResult(result, result_.detail()), json));
-      return result.verified.value_or(true) ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
+    const auto report = [&](Measured measured) {
+      Result result = Analyse(prepared_.job, plan_, measured.options, std::move(measured.timings));
+      NoteShortfall(measured.shortfall, result.notes);
+      return Rendering{ResultDocument(result, measured.shortfall),
+                       FormatResult(result, result_.detail()), result.verified};
     };
-    return ranks.Run(plan, result_, report);
+    return ranks.Run(plan, report);
   }
 
  private:

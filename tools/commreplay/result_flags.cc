@@ -1,6 +1,7 @@
 #include "tools/commreplay/result_flags.h"
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "replay/engine/verbosity.h"
@@ -17,8 +18,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // Renames the folder's result and page, or those of them that `names` lists, to the first number
-// that neither has.
-absl::Status SetAside(const fs::path& folder, std::initializer_list<std::string_view> names) {
+// that neither has. Returns the result's new path.
+absl::StatusOr<fs::path> SetAside(const fs::path& folder,
+                                  std::initializer_list<std::string_view> names) {
   int number = 1;
   const auto numbered = [&](const fs::path& name) {
     return folder / fmt::format("{}.{}{}", name.stem().string(), number, name.extension().string());
@@ -33,7 +35,17 @@ absl::Status SetAside(const fs::path& folder, std::initializer_list<std::string_
       return RunError("cannot keep the earlier {}: {}", (folder / name).string(), error.message());
     }
   }
-  return absl::OkStatus();
+  return numbered(kResultName);
+}
+
+bool HoldsPartialResult(const fs::path& folder) {
+  if (std::error_code absent; !fs::is_regular_file(folder / kResultName, absent)) return false;
+  std::ifstream result(folder / kResultName);
+  // The key has a line of its own, near the top.
+  for (std::string line; std::getline(result, line);) {
+    if (line.starts_with(" \"partial\": ")) return line.starts_with(" \"partial\": {");
+  }
+  return false;
 }
 
 // A finished experiment that is asked for again, in other words, gives the same result.
@@ -54,7 +66,7 @@ absl::Status MakeAndWritePage(const fs::path& folder, std::string_view document,
   CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files,
                       result.Export(ExportFormat::kHtml, none));
   if (Holds(folder / kPageName, files.front().bytes)) return absl::OkStatus();
-  if (!overwrite) CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}));
+  if (!overwrite) CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}).status());
   return WriteFileAtomically(folder / kPageName, files.front().bytes);
 }
 
@@ -87,7 +99,8 @@ void ResultFlags::Declare(Flags& flags) {
 }
 
 absl::Status ResultFlags::MakeFolder() {
-  CR_ASSIGN_OR_RETURN(folder_, MakeResultFolder(requested_, overwrite_));
+  const bool retries = !requested_.empty() && HoldsPartialResult(requested_);
+  CR_ASSIGN_OR_RETURN(folder_, MakeResultFolder(requested_, overwrite_ || retries));
   return absl::OkStatus();
 }
 
@@ -111,6 +124,20 @@ void ResultFlags::RemoveEmptyFolder() const {
   if (requested_.empty()) std::filesystem::remove(folder_, not_empty);
 }
 
+absl::StatusOr<std::string> ResultFlags::KeepPartial(std::string_view document) const {
+  const fs::path path = folder_ / kResultName;
+  std::string of_earlier;
+  if (std::error_code absent; fs::exists(path, absent)) {
+    CR_ASSIGN_OR_RETURN(const fs::path earlier, SetAside(folder_, {kResultName, kPageName}));
+    of_earlier = fmt::format("; the earlier result is now {}", earlier.string());
+  }
+  if (const absl::Status stored = WriteFileAtomically(path, document); !stored.ok()) {
+    return RunError("{}{}", Message(stored), of_earlier);
+  }
+  const absl::Status page = MakeAndWritePage(folder_, document, overwrite_);
+  return path.string() + of_earlier + (page.ok() ? "" : "; " + Message(page));
+}
+
 absl::Status ResultFlags::Deliver(std::string_view document, std::string_view text,
                                   bool json) const {
   const std::filesystem::path path = folder_ / kResultName;
@@ -119,7 +146,7 @@ absl::Status ResultFlags::Deliver(std::string_view document, std::string_view te
   if (earlier.ok() && AreSameButForCommand(*earlier, document)) {
     document = *earlier;
   } else if (!overwrite_) {
-    stored = SetAside(folder_, {kResultName, kPageName});
+    stored = SetAside(folder_, {kResultName, kPageName}).status();
   }
   if (stored.ok()) stored = WriteFileAtomically(path, document);
   // The figures are printed even if they cannot be stored.

@@ -29,7 +29,8 @@ class ResultFlags {
 
   // Empty unless the user named a folder.
   const std::string& requested() const { return requested_; }
-  // Call it before the work, so that none is lost to a folder that cannot be used.
+  // Call it before the work, so that none is lost to a folder that cannot be used. A partial
+  // result is not in the way, so a run that failed can simply be started again.
   absl::Status MakeFolder();
   // The same for work that can go on: a folder with `record` in it may hold a result already.
   absl::Status MakeOrReenterFolder(std::string_view record);
@@ -43,6 +44,10 @@ class ResultFlags {
   // Stores `document` and its page, and prints it or `text`. Without --overwrite, another result
   // that is in the folder is kept as result.N.json.
   absl::Status Deliver(std::string_view document, std::string_view text, bool json) const;
+
+  // Stores the result of a run that ended early, and says where. It replaces no earlier result,
+  // even with --overwrite.
+  absl::StatusOr<std::string> KeepPartial(std::string_view document) const;
 
  private:
   std::string requested_;

@@ -12,8 +12,8 @@
 #include "fmt/ranges.h"
 #include "replay/analysis/analyse.h"
 #include "replay/backends/backend.h"
+#include "replay/experiment/interruption_notice.h"
 #include "replay/experiment/trials/digest.h"
-#include "replay/experiment/trials/interruption_notice.h"
 #include "replay/experiment/trials/progress.h"
 #include "replay/experiment/trials/read_back.h"
 #include "replay/experiment/trials/variant_resolver.h"
@@ -39,9 +39,9 @@ class Runner final : public Trials {
         resolver_(resolver),
         store_(std::move(store)),
         options_(std::move(options)),
-        progress_(options_.budget, isatty(STDERR_FILENO) != 0),
-        notice_("\ncommreplay: interrupted; " + options_.how_to_resume + "\n") {
+        progress_(options_.budget, isatty(STDERR_FILENO) != 0) {
     for (const StoredTrial& stored : store_->earlier()) known_.emplace(KeyOf(stored.trial), stored);
+    RenewNotice();
   }
 
   absl::StatusOr<std::vector<Trial>> Run(const Round& asked,
@@ -80,6 +80,13 @@ class Runner final : public Trials {
 
  private:
   std::filesystem::path LogPath() const { return options_.folder / kTrialLogName; }
+
+  std::string WhatIsKept() const {
+    return fmt::format("\n  the experiment is partial, with {} kept; {}",
+                       Counted(std::ssize(known_), "finished trial"), options_.how_to_resume);
+  }
+
+  void RenewNotice() { notice_.emplace(WhatIsKept()); }
 
   void Log(const std::string& line) const {
     std::ofstream(LogPath(), std::ios::app) << line << '\n';
@@ -136,13 +143,15 @@ class Runner final : public Trials {
     progress_.Show(round.stage);
     Log(fmt::format("== {}, round {}, variant {}", round.stage, round.number, shown));
     const Clock::time_point start = Clock::now();
-    CR_RETURN_IF_ERROR(Launch(round, variant, trial));
+    if (const absl::Status status = Launch(round, variant, trial); !status.ok()) {
+      return IsInputError(status) ? status : RunError("{}{}", Message(status), WhatIsKept());
+    }
     trial.wall_s = ToMicros(Clock::now() - start) / 1e6;
     for (const auto& [path, digest] : stored.libraries) {
       if (files_.Of(path) != digest) return LibraryChanged(variant.name, path);
     }
     if (const absl::Status added = store_->Add(stored); !added.ok()) {
-      return RunError("{}; once that is mended, {}", Message(added), options_.how_to_resume);
+      return RunError("{}{}", Message(added), WhatIsKept());
     }
     if (trial.measurement) {
       // Now, and not after an hour of trials that cannot show anything.
@@ -156,6 +165,7 @@ class Runner final : public Trials {
                                  Printable(trial.error.substr(0, trial.error.find('\n')))));
     }
     known_.emplace(KeyOf(trial), stored);
+    RenewNotice();
     return absl::OkStatus();
   }
 
@@ -195,7 +205,7 @@ class Runner final : public Trials {
   const std::unique_ptr<TrialStore> store_;
   const RunnerOptions options_;
   Progress progress_;
-  const InterruptionNotice notice_;
+  std::optional<InterruptionNotice> notice_;
 
   std::map<TrialKey, StoredTrial> known_;
   std::set<TrialKey> returned_;

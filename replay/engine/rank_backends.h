@@ -1,0 +1,73 @@
+#ifndef COMMREPLAY_REPLAY_ENGINE_RANK_BACKENDS_H_
+#define COMMREPLAY_REPLAY_ENGINE_RANK_BACKENDS_H_
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "replay/backends/backend.h"
+#include "replay/backends/mpi/mpi_world.h"
+#include "replay/engine/backend_choice.h"
+#include "replay/engine/executor.h"
+#include "replay/engine/rank_settings.h"
+#include "replay/engine/watchdog.h"
+
+namespace commreplay {
+
+// The back ends of one rank: chosen together with the other ranks, checked and prepared.
+class RankBackends {
+ public:
+  // The arguments outlive it. `requested_variables` names variables to record beside the usual
+  // ones.
+  RankBackends(const RankPlan& plan, const RunOptions& options,
+               std::span<const std::string> requested_variables, MpiWorld& world,
+               Watchdog& watchdog, CallBoard& board);
+
+  // All ranks call it together, and get the same error.
+  absl::Status Prepare();
+
+  // The rest is for after Prepare.
+
+  Executor::Backends ForExecutor() const;
+  // How long the plans may keep this rank from seeing any progress.
+  Nanos longest_delay() const { return longest_delay_; }
+  // The back ends add to them up to the last pass.
+  const Notes& notes() const { return notes_; }
+  RankEnvironment Environment() const;
+
+  // A failed run may leave no notes, so its error carries those that may explain it.
+  absl::Status WithDoubts(const absl::Status& status) const;
+
+ private:
+  absl::Status Agree(const absl::Status& own);
+  absl::Status LearnAboutJob();
+  absl::Status Create();
+  absl::Status VetOwnSettings();
+  absl::Status CheckSettings();
+  Backend* DeviceBackend() const { return nccl_ ? nccl_.get() : mpi_.get(); }
+  Backend* HostBackend() const { return mpi_ ? mpi_.get() : nccl_.get(); }
+
+  const RankPlan& plan_;
+  const RunOptions& options_;
+  // As they were at the start: NCCL copies its files' values into the environment.
+  const RequestedVariables variables_;
+  // With the vendor settled.
+  GpuOptions gpu_;
+  MpiWorld& world_;
+  Watchdog& watchdog_;
+  CallBoard& board_;
+
+  Notes notes_;
+  JobNeeds job_;
+  FabricAssignment fabrics_;
+  VettedSettings vetted_;
+  Elements count_limit_;
+  Nanos longest_delay_{0};
+
+  std::unique_ptr<Backend> nccl_;
+  std::unique_ptr<Backend> mpi_;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ENGINE_RANK_BACKENDS_H_
