@@ -106,10 +106,10 @@ absl::StatusOr<std::vector<InputFile>> DealFilesTogether(JoinedJob& job,
   return Dealer(job).Deal(paths);
 }
 
-absl::Status WorkOnOwnFiles(JoinedJob& job, std::string /*activity*/,
+absl::Status WorkOnOwnFiles(JoinedJob& job, std::string activity,
                             absl::FunctionRef<absl::Status()> work) {
   const std::string place = fmt::format("rank {} on {}", job.coordinator().rank(), HostName());
-  return job.Agree(InContext(work(), place));
+  return job.WorkAlone(activity, [&] { return InContext(work(), place); });
 }
 
 }  // namespace commreplay

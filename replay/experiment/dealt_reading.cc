@@ -35,9 +35,9 @@ class DealtReader {
     }));
     CR_RETURN_IF_ERROR(job_.Agree(Assign()));
     CR_RETURN_IF_ERROR(job_.Agree(SendRecordsToOwners()));
-    CR_RETURN_IF_ERROR(job_.Agree(BuildOwned()));
+    CR_RETURN_IF_ERROR(job_.WorkAlone("building its graph", [&] { return BuildOwned(); }));
     CR_RETURN_IF_ERROR(job_.Agree(GatherGraphs()));
-    CR_RETURN_IF_ERROR(job_.Agree(LinkOnRankZero()));
+    CR_RETURN_IF_ERROR(job_.WorkAlone("linking the ranks", [&] { return LinkOnRankZero(); }));
     return std::move(workload_);
   }
 
