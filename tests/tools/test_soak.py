@@ -55,7 +55,7 @@ def test_the_quick_set_passes_and_covers_everything(tmp_path):
 
 
 def test_a_fault_must_be_refused_named_and_laid_at_the_right_rank(commreplay):
-    faults = write_jobs(SEEDS[0], commreplay.folder).faults
+    faults = write_jobs(3, commreplay.folder).faults
     fault, culprit, diagnosis = faults[0]
     with pytest.raises(AssertionError, match="does not refuse"):
         require_refusal(commreplay, "valid", culprit, diagnosis)
