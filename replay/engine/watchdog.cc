@@ -51,6 +51,8 @@ void Watchdog::ShareDeadline(std::atomic<int64_t>* host_word) {
 void Watchdog::Abandon(const absl::Status& error) {
   const std::lock_guard lock(mutex_);
   listener_.OnAbandoned(error);
+  // If a rank's death caused the error, the launcher should see that first, and name the rank.
+  std::this_thread::sleep_for(kLinger);
   _exit(ExitStatusFor(error));
 }
 

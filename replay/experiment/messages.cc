@@ -1,5 +1,7 @@
 #include "replay/experiment/messages.h"
 
+#include <new>
+
 #include "replay/experiment/shared_wire.h"
 #include "trace_schema/io/wire.h"
 
@@ -49,7 +51,12 @@ std::string Encode(const Value& value) {
 
 template <typename Value>
 absl::StatusOr<Value> Decode(std::string_view bytes) {
-  return FromWire<Value>(bytes);
+  absl::StatusOr<Value> value = FromWire<Value>(bytes);
+  // Between the ranks of one run, that is far likelier than damage.
+  if (Message(value.status()).find(std::bad_alloc().what()) != std::string::npos) {
+    return RunError("out of memory");
+  }
+  return value;
 }
 
 template std::string Encode(const JobSettings&);

@@ -16,6 +16,9 @@ import pytest
 from hosts import make_hosts
 from victims import ENDLESS, endless, on_rank, start, wait_until
 
+# The user's mpirun takes its status from the rank whose end it sees first.
+KILLED = [128 + signal.SIGKILL, 3]
+
 
 def pause_at_random(request):
     """Moves the fault to some other point of a pass, or between two."""
@@ -31,8 +34,7 @@ def test_a_killed_rank_is_named(start, endless, request, how, rank):
     pause_at_random(request)
     os.kill(run.rank(rank), signal.SIGKILL)
     joined = how.endswith("joined")
-    # The user's mpirun reports the signal as its own status.
-    assert f"rank {rank} was lost" in run.ended(exit=128 + signal.SIGKILL if joined else 3)
+    assert f"rank {rank} was lost" in run.ended(exit=KILLED if joined else [3])
     assert f"rank {rank} was lost" in json.loads(run.stdout)["error"]
     if joined and rank == 0:
         assert not (run.out / "result.json").exists()
@@ -98,7 +100,7 @@ def test_an_interrupted_run_keeps_its_iterations(start, endless, how, whom, numb
         (os.killpg if whom == "group" else os.kill)(run.process.pid, number)
     if how.endswith("joined"):
         # An mpirun that is signalled chooses its own status, and passes SIGTERM on.
-        assert "interrupted by SIGTERM" in run.ended(exit=1)
+        assert "interrupted by SIGTERM" in run.ended(exit=[1])
     else:
         assert f"interrupted by {number.name}" in run.ended()
     run.partial()
@@ -128,14 +130,14 @@ def test_an_asynchronous_error_keeps_exactly_the_iterations_before_it(start, end
 @pytest.mark.parametrize("how", ["nccl-bare", "nccl-joined"])
 def test_buffers_that_the_gpu_cannot_hold(start, sample, how):
     run = start(how, "replay", sample, env={"DOUBLE_GPU_MEMORY": str(1 << 20)})
-    assert "free" in run.ended(exit=2)
+    assert "free" in run.ended(exit=[2])
     assert not (run.out / "result.json").exists()
 
 
 def test_host_buffers_that_one_rank_cannot_get(start, sample):
     limited = on_rank(1, f"prlimit --data={200 << 20}")
     run = start("mpi-joined", "replay", sample, "--scale-bytes", 64, before=limited)
-    message = run.ended(exit=2)
+    message = run.ended(exit=[2])
     assert "rank 1 on " in message and "allocate" in message
 
 
@@ -171,6 +173,15 @@ def test_a_cut_link(start, endless, make_hosts, how):
     hosts.cut("node1", "eth1")
     message = run.ended()
     assert "no progress for 2 s" in message and ("rank 1 " in message or "ranks 0-1" in message)
+    run.partial()
+
+
+def test_a_rank_that_is_killed_on_another_host(start, endless, make_hosts):
+    # Over TCP, Open MPI itself may end rank 0 as soon as the connection breaks.
+    run = start("mpi-joined", *endless, before=make_hosts(2).around())
+    run.await_iteration()
+    os.kill(run.rank(1), signal.SIGKILL)
+    run.ended(exit=KILLED)
     run.partial()
 
 

@@ -130,5 +130,5 @@ def test_a_library_that_one_rank_cannot_read(start, sample, on_doubles, tmp_path
     library = shutil.copy(Path(on_doubles["LD_LIBRARY_PATH"]) / "libnccl.so.2", tmp_path)
     os.chmod(library, 0)
     run = start("nccl-joined", "replay", sample, "--library", library, before=on_rank(1, POWERLESS))
-    message = run.ended(exit=2)
+    message = run.ended(exit=[2])
     assert "rank 1 on " in message and "Permission denied" in message

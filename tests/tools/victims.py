@@ -116,9 +116,9 @@ class Victim:
                 messages[-1] += "\n" + line
         return messages
 
-    def ended(self, exit=3):
+    def ended(self, exit=(3,)):
         """Waits for the end, checks that nothing is left behind, and returns the one message."""
-        assert self.process.wait(PATIENCE) == exit, self.stderr
+        assert self.process.wait(PATIENCE) in exit, self.stderr
         wait_until(lambda: not self.processes(), "all processes to end")
         assert not list(self.out.glob(".*"))
         assert len(self.messages()) == 1, self.stderr
