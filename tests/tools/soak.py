@@ -104,7 +104,7 @@ def gpu_run(job, dice):
 
 
 def replay(program, job, run, matched_ops):
-    arguments = ["replay", VALID, "--verify", "--timeout", "30", *run.arguments(), "--json"]
+    arguments = ["replay", VALID, "--verify", "--timeout", "100", *run.arguments(), "--json"]
     variables = [f"{name}={value}" for name, value in run.env.items()]
     with (program.folder / "commands").open("a") as log:
         print(shlex.join([*variables, str(PROGRAM), *arguments]), file=log)
