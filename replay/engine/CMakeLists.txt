@@ -1,4 +1,4 @@
 target_sources(replay PRIVATE
-  agreement.cc failure.cc rank_backends.cc
-  backend_choice.cc data_pattern.cc executor.cc planned_delays.cc rank_settings.cc
-  recorded_variables.cc run_rank.cc signal_catcher.cc verbosity.cc verifier.cc watchdog.cc)
+  agreement.cc backend_choice.cc core_waits.cc data_pattern.cc executor.cc failure.cc
+  planned_delays.cc rank_backends.cc rank_settings.cc recorded_variables.cc run_rank.cc
+  signal_catcher.cc verbosity.cc verifier.cc watchdog.cc)

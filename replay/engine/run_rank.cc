@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "replay/engine/core_waits.h"
 #include "replay/engine/executor.h"
 #include "replay/engine/failure.h"
 #include "replay/engine/rank_backends.h"
@@ -21,6 +22,8 @@ using namespace std::chrono_literals;
 constexpr Nanos kShortestLead = 2ms;
 constexpr Nanos kLongestLead = 200ms;
 constexpr Nanos kProgressPeriod = 3s;
+
+enum class PassUse { kVerifying, kWarmUp, kTimed };
 
 class RankRun {
  public:
@@ -42,11 +45,10 @@ class RankRun {
   RankBackends& backends() { return backends_; }
 
   absl::Status RunPasses(PassReceiver receive) {
-    Executor executor(plan_, backends_.ForExecutor(), world_, board_,
-                      world_.local_size() > world_.host_cores());
+    Executor executor(plan_, backends_.ForExecutor(), world_, board_, IsCrowded());
     if (options_.verify) {
       verifier_.emplace(plan_, board_);
-      CR_RETURN_IF_ERROR(RunPass(executor, "the verifying pass", &*verifier_).status());
+      CR_RETURN_IF_ERROR(RunPass(executor, "the verifying pass", PassUse::kVerifying).status());
     }
     // Libraries connect and allocate at first use, so some pass must come before the timed ones.
     // The verifying pass will do, unless it ran a graph of its own.
@@ -54,12 +56,13 @@ class RankRun {
         std::max(options_.warmup, options_.verify && !options_.gpu.cuda_graph ? 0 : 1);
     for (int32_t pass = 0; pass < warmups; ++pass) {
       const std::string name = fmt::format("warm-up pass {} of {}", pass + 1, warmups);
-      CR_RETURN_IF_ERROR(RunPass(executor, name, nullptr).status());
+      CR_RETURN_IF_ERROR(RunPass(executor, name, PassUse::kWarmUp).status());
     }
     for (int32_t pass = 0; pass < options_.iterations; ++pass) {
       const std::string name = fmt::format("timed pass {} of {}", pass + 1, options_.iterations);
       RankTimings timings{.rank = plan_.rank};
-      CR_ASSIGN_OR_RETURN(timings.passes.emplace_back(), RunPass(executor, name, nullptr));
+      CR_ASSIGN_OR_RETURN(timings.passes.emplace_back(), RunPass(executor, name, PassUse::kTimed));
+
       watchdog_.Enter("handing in the times of " + name);
       if (pass == 0 || pass + 1 == options_.iterations) AddCircumstances(timings);
       CR_RETURN_IF_ERROR(receive(timings));
@@ -69,16 +72,20 @@ class RankRun {
   }
 
  private:
+  bool IsCrowded() const { return world_.local_size() > world_.host_cores(); }
+
   void AddCircumstances(RankTimings& timings) {
     timings.environment = backends_.Environment();
     timings.notes = backends_.notes();
+    // A crowded host has a note of its own.
+    if (!IsCrowded()) core_waits_.Report(timings.notes);
     if (!verifier_) return;
     timings.wrong_outputs = verifier_->WrongOutputs();
     timings.verified = timings.wrong_outputs.empty();
   }
 
-  absl::StatusOr<PassTimings> RunPass(Executor& executor, const std::string& name,
-                                      DataHooks* hooks) {
+  absl::StatusOr<PassTimings> RunPass(Executor& executor, const std::string& name, PassUse use) {
+    DataHooks* const hooks = use == PassUse::kVerifying ? &*verifier_ : nullptr;
     ShowProgress(name);
     watchdog_.Enter("getting ready for " + name);
     const Nanos allowance = kLongestLead + backends_.longest_delay();
@@ -99,7 +106,12 @@ class RankRun {
       CR_RETURN_IF_ERROR(backend->BeginPass(origin, hooks));
     }
     time_to_begin_ = Clock::now() - last_arrival;
+    const Clock::time_point began = Clock::now();
+    const std::optional<Nanos> waited_before = core_waits_.SoFar();
     CR_RETURN_IF_ERROR(executor.Play(origin));
+    const std::optional<Nanos> waited_after = core_waits_.SoFar();
+    if (use == PassUse::kTimed && waited_before && waited_after)
+      core_waits_.AddPass(Clock::now() - began, *waited_after - *waited_before);
 
     // Until all have finished, a rank does nothing that could disturb the others.
     watchdog_.Enter("waiting for the others at the end of " + name, allowance);
@@ -119,6 +131,7 @@ class RankRun {
   MpiWorld& world_;
   Watchdog& watchdog_;
   CallBoard board_;
+  CoreWaits core_waits_;
   Nanos time_to_begin_{0};
   Clock::time_point next_progress_ = Clock::now() + kProgressPeriod;
 

@@ -1,4 +1,5 @@
 #include "replay/engine/backend_choice.h"
+#include "replay/engine/core_waits.h"
 #include "replay/engine/planned_delays.h"
 #include "replay/engine/recorded_variables.h"
 #include "tests/replay/experiment/test_job.h"
@@ -27,6 +28,21 @@ TEST(BackendChoiceTest, AnExplicitChoiceNeverFallsBack) {
   EXPECT_THAT(AssignFabrics(BackendChoice::kNccl, {.uses_hosts = true}).mpi, IsEmpty());
   EXPECT_THAT(AssignFabrics(BackendChoice::kMpi, {.uses_devices = true, .has_gpu = true}).nccl,
               IsEmpty());
+}
+
+TEST(CoreWaitsTest, NotesWaitsOnlyWhereTheyMoveTheMedian) {
+  CoreWaits waits;
+  Notes notes;
+  waits.Report(notes);
+  waits.AddPass(100ms, 90ms);
+  waits.AddPass(100ms, 5ms);
+  waits.AddPass(100ms, 0ms);
+  waits.Report(notes);
+  EXPECT_THAT(notes, IsEmpty());
+  waits.AddPass(100ms, 6ms);
+  waits.Report(notes);
+  ASSERT_EQ(notes.size(), 1);
+  EXPECT_THAT(notes[0].message, testing::HasSubstr("Other work used the cores"));
 }
 
 TEST(RecordedVariablesTest, KeepsSettingsAndDropsSecretsAndTheLaunchersOwn) {
