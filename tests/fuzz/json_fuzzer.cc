@@ -1,5 +1,6 @@
 // Checks that the result of StreamJson does not depend on where windows fall, that the scanner
-// writes only what the parser accepts, and that well-formed JSON is read unchanged.
+// writes only what the parser accepts, that well-formed JSON is read unchanged, and that matching
+// by shape accepts what the parser does, with the same values.
 
 #include <cstdint>
 #include <cstdio>
@@ -24,7 +25,16 @@ bool Says(const JsonRecording& recording, std::string_view text) {
   return Message(recording.status).find(text) != std::string::npos;
 }
 
-void Check(std::string_view text) {
+// The second reading meets the shapes of the first, even those that occur once.
+void CheckShapes(std::string_view text) {
+  const JsonElements parsed = ParseElements(text);
+  JsonElementReader reader;
+  for (int reading = 0; reading < 2; ++reading) {
+    Require(ReadElements(reader, text) == parsed, "shapes agree with the parser");
+  }
+}
+
+void CheckStream(std::string_view text) {
   const JsonRecording scanned = RecordJson(text, {.salvage = true, .window_bytes = 1});
   Require(!Says(scanned, "invalid JSON"), "the scanner writes well-formed JSON");
   // What is left is a limit or a refused element, and what was committed before those varies.
@@ -48,6 +58,8 @@ void Check(std::string_view text) {
 }  // namespace commreplay
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  commreplay::Check({reinterpret_cast<const char*>(data), size});
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  commreplay::CheckShapes(text);
+  commreplay::CheckStream(text);
   return 0;
 }

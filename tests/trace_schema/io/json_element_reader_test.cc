@@ -1,6 +1,5 @@
 #include "trace_schema/io/json_element_reader.h"
 
-#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -13,68 +12,40 @@
 namespace commreplay {
 namespace {
 
-// Absent if the text is refused.
-using Elements = std::optional<std::vector<std::string>>;
-
-// Also all that Spell leaves out: sizes, and a number as a double.
-std::string Describe(JsonView value) {
-  std::string text =
-      fmt::format("{} {} {}", Spell(value), value.size(), value.AsDouble().value_or(0));
-  for (const JsonView item : value.elements()) text += Describe(item);
-  value.ForEachField([&](std::string_view key, JsonView) { text += Describe(value.Find(key)); });
-  return text;
-}
-
-Elements Read(JsonElementReader& reader, std::string_view array) {
-  const std::string padded = std::string(array) + std::string(JsonParser::kPadding, ' ');
-  std::vector<std::string> elements;
-  const bool accepted = reader.Read({padded.data(), array.size()}, [&](JsonView element) {
-    elements.push_back(Describe(element));
-  });
-  return accepted ? Elements(elements) : std::nullopt;
-}
-
-Elements Parse(std::string_view array) {
-  const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(array);
-  if (!document.ok() || !document->root().is_array()) return std::nullopt;
-  std::vector<std::string> elements;
-  for (const JsonView element : document->root().elements()) elements.push_back(Describe(element));
-  return elements;
-}
-
 constexpr std::string_view kEvent = R"({"ph": "X", "ts": 10.25,
   "a key that is longer than one step of a shape": [[1,-20,"cuda:0"],[],{}, true, false, null],
   "args": {"": "", "eps": 1e-05}})";
 
 TEST(JsonElementReaderTest, ReadsAKnownShapeWithOtherValues) {
   JsonElementReader reader;
-  Read(reader, fmt::format("[{}]", kEvent));
+  ReadElements(reader, fmt::format("[{}]", kEvent));
   EXPECT_EQ(reader.matched_bytes(), 0);
   const std::string_view alike = R"({"ph": "a text that is longer than one block", "ts": 7,
   "a key that is longer than one step of a shape": [[-0.5,0,""],[],{}, true, false, null],
   "args": {"": "}]", "eps": 9223372036854775808}})";
   const std::string array = fmt::format("[ {} ,\r\n{}\t]", alike, kEvent);
-  EXPECT_EQ(Read(reader, array), Parse(array).value());
+  EXPECT_EQ(ReadElements(reader, array), ParseElements(array).value());
   EXPECT_EQ(reader.matched_bytes(), alike.size() + kEvent.size());
 }
 
 TEST(JsonElementReaderTest, AgreesWithTheParserOnEveryChangeOfOneByte) {
   JsonElementReader reader;
   const std::string array = fmt::format("[{},{{}}]", kEvent);
-  Read(reader, array);
+  ReadElements(reader, array);
   for (size_t at = 0; at < array.size(); ++at) {
     std::vector<std::string> changed = {array.substr(0, at), std::string(array).erase(at, 1)};
     for (const char byte : std::string_view("\"\\,:]}{ \n0-.e\xC3\0", 15)) {
       changed.push_back(std::string(array).replace(at, 1, 1, byte));
       changed.push_back(std::string(array).insert(at, 1, byte));
     }
-    for (const std::string& text : changed) ASSERT_EQ(Read(reader, text), Parse(text)) << text;
+    for (const std::string& text : changed)
+      ASSERT_EQ(ReadElements(reader, text), ParseElements(text)) << text;
   }
 }
 
 TEST(JsonElementReaderTest, AgreesWithTheParserOnUnusualValues) {
   JsonElementReader reader;
-  Read(reader, R"([{"n": 1}, {"n": ""}])");
+  ReadElements(reader, R"([{"n": 1}, {"n": ""}])");
   for (const std::string_view value : {"-0",
                                        "-0.0",
                                        "00",
@@ -108,7 +79,7 @@ TEST(JsonElementReaderTest, AgreesWithTheParserOnUnusualValues) {
                                        "\"\xFF\"",
                                        "\"\t\""}) {
     const std::string array = fmt::format(R"([{{"n": {0}}}, 3, {{"n": {0}}}])", value);
-    EXPECT_EQ(Read(reader, array), Parse(array)) << value;
+    EXPECT_EQ(ReadElements(reader, array), ParseElements(array)) << value;
   }
 }
 
@@ -132,7 +103,7 @@ TEST(JsonElementReaderTest, ConvertsNumbersOfEveryLengthAsTheParserDoes) {
   }
   array += "]";
   JsonElementReader reader;
-  EXPECT_EQ(Read(reader, array), Parse(array).value());
+  EXPECT_EQ(ReadElements(reader, array), ParseElements(array).value());
   EXPECT_GT(reader.matched_bytes(), array.size() * 9 / 10);
 }
 
@@ -141,7 +112,7 @@ TEST(JsonElementReaderTest, KeepsTheParsersLimitOnDepth) {
   for (int depth = kMaxJsonDepth - 3; depth < kMaxJsonDepth + 3; ++depth) {
     const std::string array =
         fmt::format(R"([{{"a": {}0{}}}])", std::string(depth, '['), std::string(depth, ']'));
-    EXPECT_EQ(Read(reader, array).has_value(), Parse(array).has_value()) << depth;
+    EXPECT_EQ(ReadElements(reader, array).has_value(), ParseElements(array).has_value()) << depth;
   }
 }
 
