@@ -130,11 +130,21 @@ class MemberFinder {
     if (slots.empty()) return absl::OkStatus();
     const bool all_present = std::ssize(ranks_) == world_size_;
     if (auto parts = Partition(slots); parts && (all_present || GroupAt(slots.front()).size)) {
-      for (const std::vector<Slot>& part : *parts) SetToEachOther(part);
+      // Disjoint groups can share a name, so only a whole job shows that there is just one.
+      const bool is_stated = all_present && parts->size() == 1 && StateTheirPlaces(slots);
+      for (const std::vector<Slot>& part : *parts) {
+        SetToEachOther(part);
+        if (!is_stated) NoteMembersFound(part);
+      }
       return absl::OkStatus();
     }
     for (const Slot slot : slots) CR_RETURN_IF_ERROR(Assume(slot));
     return absl::OkStatus();
+  }
+
+  bool StateTheirPlaces(const std::vector<Slot>& slots) const {
+    return std::ranges::all_of(
+        slots, [&](Slot slot) { return GroupAt(slot).own_rank && GroupAt(slot).size; });
   }
 
   // Splits `slots` into whole groups, each in group-rank order. Where several ranks have one group
@@ -166,7 +176,11 @@ class MemberFinder {
     for (const Slot slot : part) ranks.push_back(TraceAt(slot).rank);
     const SharedMembers members = Intern(ranks);
     for (const Slot slot : part) Set(slot, members);
-    if (std::ssize(ranks) == world_size_ && GroupAt(part.front()).size) return;
+  }
+
+  void NoteMembersFound(const std::vector<Slot>& part) {
+    const std::optional<int32_t> size = GroupAt(part.front()).size;
+    if (size == world_size_ || size == 1) return;
     AddNote(notes_, note_kind::kInferred,
             "The trace does not list the members of some groups. They were found from the ranks "
             "that make the same calls.");
@@ -190,7 +204,10 @@ class MemberFinder {
       if (!parts) return false;
       all_parts.insert(all_parts.end(), parts->begin(), parts->end());
     }
-    for (const std::vector<Slot>& part : all_parts) SetToEachOther(part);
+    for (const std::vector<Slot>& part : all_parts) {
+      SetToEachOther(part);
+      NoteMembersFound(part);
+    }
     return true;
   }
 

@@ -60,6 +60,23 @@ TEST(Groups, KnownOnlyByPointersAreFoundFromTheirCalls) {
   EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("make the same calls"));
 }
 
+// The notes of a job of four ranks, of which `members` use groups of two that are all named "id".
+std::string NotesOfPairs(const std::vector<int32_t>& members, std::optional<int32_t> size) {
+  std::vector<RankWriter> ranks = Writers(4);
+  for (int32_t index = 0; index < std::ssize(members); ++index) {
+    RankWriter& writer = ranks[members[index]];
+    const RecordedGroup group{.name = "id", .size = size, .own_rank = GroupRank(index % 2)};
+    writer.Sync({AllReduce(1)}, AddUnlisted(writer, group));
+  }
+  return NotesText(Linked(ranks).value().notes);
+}
+
+TEST(Groups, WhoseMembersAllStateTheirPlaceAreNoGuess) {
+  EXPECT_THAT(NotesOfPairs({3, 1}, 2), testing::Not(HasSubstr("does not list")));
+  EXPECT_THAT(NotesOfPairs({3, 1}, std::nullopt), HasSubstr("does not list"));
+  EXPECT_THAT(NotesOfPairs({0, 1, 2, 3}, 2), HasSubstr("does not list"));
+}
+
 TEST(Groups, ARankThatDisagreesIsNotTakenForAnotherGroup) {
   std::vector<RankWriter> ranks = Writers(3);
   for (int32_t rank = 0; rank < 3; ++rank) {
