@@ -106,9 +106,13 @@ absl::StatusOr<std::vector<InputFile>> DealFilesTogether(JoinedJob& job,
   return Dealer(job).Deal(paths);
 }
 
+std::string PlaceOf(JoinedJob& job) {
+  return fmt::format("rank {} on {}", job.coordinator().rank(), HostName());
+}
+
 absl::Status WorkOnOwnFiles(JoinedJob& job, std::string activity,
                             absl::FunctionRef<absl::Status()> work) {
-  const std::string place = fmt::format("rank {} on {}", job.coordinator().rank(), HostName());
+  const std::string place = PlaceOf(job);
   return job.WorkAlone(activity, [&] { return InContext(work(), place); });
 }
 

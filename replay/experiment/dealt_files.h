@@ -12,6 +12,9 @@
 
 namespace commreplay {
 
+// "rank 2 on node2".
+std::string PlaceOf(JoinedJob& job);
+
 // All ranks call these together, and all get the same error.
 
 // FindInputFiles and DealFiles, over all that any rank sees. Returns this rank's files.

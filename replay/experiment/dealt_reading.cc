@@ -4,10 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "replay/backends/mpi/host_resources.h"
 #include "replay/experiment/dealt_files.h"
 #include "replay/experiment/reading_messages.h"
-#include "replay/experiment/visible_files.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/link/link.h"
@@ -29,8 +27,9 @@ class DealtReader {
   absl::StatusOr<Workload> Load(const ReadOptions& options) && {
     CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, DealFilesTogether(job_, paths_));
     CR_RETURN_IF_ERROR(WorkOnOwnFiles(job_, "reading its files", [&]() -> absl::Status {
-      unreadable_ = CheckReadable(files);
-      CR_ASSIGN_OR_RETURN(read_, ReadFiles(files, options, notes_));
+      CR_ASSIGN_OR_RETURN(FilesRead read, ReadFiles(files, options, notes_));
+      read_ = std::move(read.records);
+      unreadable_ = std::move(read.unreadable);
       return absl::OkStatus();
     }));
     CR_RETURN_IF_ERROR(job_.Agree(Assign()));
@@ -68,21 +67,7 @@ class DealtReader {
     // All ranks make the same notes here, and rank 0 needs them once.
     Notes repeated = notes_;
     CR_ASSIGN_OR_RETURN(layout_, AssignRanks(all, paths_, own_ == 0 ? notes_ : repeated));
-    // A folder may hold unrelated files that cannot be read, which are only worth a note.
-    if (unreadable_.ok() || !LacksFiles()) return absl::OkStatus();
-    return InputError(
-        "rank {} on {}: {}, and the job lacks files; make it readable, or move it away to go on "
-        "without it",
-        own_, HostName(), Message(unreadable_));
-  }
-
-  bool LacksFiles() const {
-    if (layout_.workload) return false;
-    const auto differ = [](const RankFiles& a, const RankFiles& b) {
-      return a.files.size() != b.files.size();
-    };
-    return std::ssize(layout_.ranks) < layout_.world_size.value_or(size_) ||
-           std::ranges::adjacent_find(layout_.ranks, differ) != layout_.ranks.end();
+    return InContext(CheckNoTraceIsLost(layout_, unreadable_), PlaceOf(job_));
   }
 
   int OwnerOf(const RankFiles& rank) const { return rank.rank.value() % size_; }

@@ -1,13 +1,11 @@
 #include "replay/experiment/visible_files.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <functional>
-#include <system_error>
 
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -47,15 +45,6 @@ absl::StatusOr<VisibleFiles> ListVisibleFiles(std::span<const std::string> paths
   CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles(present));
   std::ranges::transform(files, std::back_inserter(visible.files), Identify);
   return visible;
-}
-
-absl::Status CheckReadable(std::span<const InputFile> files) {
-  for (const InputFile& file : files) {
-    if (access(file.path.c_str(), R_OK) == 0) continue;
-    const std::string cause = std::generic_category().message(errno);
-    return InputError("{} cannot be read ({})", Printable(file.path), cause);
-  }
-  return absl::OkStatus();
 }
 
 uint64_t SampleFile(const VisibleFile& seen) {

@@ -32,9 +32,6 @@ struct VisibleFiles {
 // Opens no file. A path that exists but cannot be listed is an error.
 absl::StatusOr<VisibleFiles> ListVisibleFiles(std::span<const std::string> paths);
 
-// Opens no file either. The error names the first that this process may not read.
-absl::Status CheckReadable(std::span<const InputFile> files);
-
 // A digest of the start and the end of a file, where a trace names its process and its time. A
 // pipe, or a file that cannot be opened, has a digest of its own.
 uint64_t SampleFile(const VisibleFile& seen);

@@ -48,6 +48,9 @@ absl::Status ForEachStream(const InputFile& file,
 // trace the file may be unrelated. Such an error is also IsCutShort if the file merely stops early.
 bool IsContainerError(const absl::Status& status);
 
+// Whether it is such an error because the system refused to open or read the file.
+bool IsUnreadable(const absl::Status& status);
+
 // Whether a folder with this name is left out of searches: version control, and our own output.
 bool IsIgnoredFolder(std::string_view name);
 

@@ -23,6 +23,7 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 constexpr char kContainerErrorMark[] = "commreplay/container";
+constexpr char kUnreadableMark[] = "commreplay/unreadable";
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
 class FileSource final : public ByteSource {
@@ -59,11 +60,12 @@ class FileSource final : public ByteSource {
         offset_ += size;
         return size;
       }
-      if (errno != EINTR) return SystemError();
+      if (errno != EINTR) return status_ = SystemError();
     }
   }
 
-  const absl::Status& open_status() const { return status_; }
+  // Why it could not be opened or read.
+  const absl::Status& status() const { return status_; }
   int descriptor() const { return descriptor_; }
   bool is_regular() const { return is_regular_; }
   // For a pipe, what has come through it so far.
@@ -194,11 +196,12 @@ class Unpacker {
       : path_(path), file_(path), visit_(visit) {}
 
   absl::Status Run() {
-    if (file_.open_status().ok()) {
-      CR_RETURN_IF_ERROR(Unpack(file_, path_, 0));
-    } else {
-      Remember(file_.open_status(), path_);
-    }
+    if (file_.status().ok()) CR_RETURN_IF_ERROR(Unpack(file_, path_, 0));
+    if (file_.status().ok()) return own_error_;
+    // Whatever else went wrong follows from this.
+    own_error_ = absl::OkStatus();
+    Remember(file_.status(), path_);
+    own_error_.SetPayload(kUnreadableMark, absl::Cord());
     return own_error_;
   }
 
@@ -216,6 +219,8 @@ class Unpacker {
   // `layers` is the number of wrappings already taken off `source`.
   absl::Status Unpack(ByteSource& source, const std::string& name, int layers) {
     PeekedSource bytes(source);
+    // It would pass for an empty file.
+    if (bytes.head().empty() && !file_.status().ok()) return absl::OkStatus();
     const Wrapping wrapping = WrappingOf(bytes.head());
     if (wrapping == Wrapping::kNone) {
       if (layers > 0 && IsAppleDouble(bytes.head())) return absl::OkStatus();
@@ -278,6 +283,10 @@ class Unpacker {
 absl::Status ForEachStream(const InputFile& file,
                            absl::FunctionRef<absl::Status(const InputStream&)> visit) {
   return Unpacker(file.path, visit).Run();
+}
+
+bool IsUnreadable(const absl::Status& status) {
+  return status.GetPayload(kUnreadableMark).has_value();
 }
 
 bool IsContainerError(const absl::Status& status) {

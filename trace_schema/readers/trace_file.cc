@@ -148,7 +148,7 @@ absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
     }
     return absl::OkStatus();
   });
-  if (IsContainerError(status)) {
+  if (IsContainerError(status) && !IsUnreadable(status)) {
     // Damage may have cost ranks of a job, but is no concern in an unrelated file.
     const bool unrelated = records.empty() && !file.named_by_user;
     const bool salvaged = options.salvage && IsCutShort(status) && !records.empty();

@@ -11,7 +11,8 @@
 namespace commreplay {
 
 // Reads a file, or each member of an archive, whatever its format. A file that holds no trace gives
-// no records, or an error if the user named it. What concerns no record goes into `notes`.
+// no records, or an error if the user named it. One that IsUnreadable is always an error. What
+// concerns no record goes into `notes`.
 absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
                                                       const FileOptions& options, Notes& notes);
 

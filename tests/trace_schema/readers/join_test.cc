@@ -129,6 +129,38 @@ TEST(ReadJob, RefusesBadInputWithFileCauseAndRemedy) {
       HasSubstr("d.json is of rank 2, but the job has a world size of 2"));
 }
 
+// Permissions do not stop root. These links fail to open, and to read.
+TEST(ReadJob, SkipsAnUnreadableFileOnlyIfTheJobIsWhole) {
+  for (const char* target : {"nowhere", "/proc/self/mem"}) {
+    const ScratchDirectory folder;
+    folder.Write("a.json", TraceOfRank(0));
+    std::filesystem::create_symlink(target, folder.path() / "lost.json");
+    const auto expect_refusal = [&] {
+      const absl::Status status = ReadPaths({folder.path()}).status();
+      EXPECT_TRUE(IsInputError(status)) << target;
+      EXPECT_THAT(Message(status),
+                  AllOf(HasSubstr("lost.json: it cannot be read"), HasSubstr("lacks files")));
+    };
+    expect_refusal();
+
+    folder.Write("b.json", TraceOfRank(1));
+    CR_ASSERT_OK_AND_ASSIGN(const Job job, ReadPaths({folder.path()}));
+    EXPECT_THAT(job.notes,
+                AllOf(HasSubstr("lost.json: it cannot be read"), Not(HasSubstr("empty"))));
+
+    const ProfileWriter profile = ProfileWriter().AllReduce(10, 8, 5);
+    folder.Write("c.json", profile.Json(R"("distributedInfo": {"rank": 0})"));
+    expect_refusal();
+  }
+}
+
+TEST(CheckNoTraceIsLost, TakesNoJobOfUnknownSizeForWhole) {
+  const JobLayout layout{.ranks = {{GlobalRank(0), {0}}, {GlobalRank(1), {1}}}};
+  CR_ASSERT_OK(CheckNoTraceIsLost(layout, absl::OkStatus()));
+  EXPECT_THAT(Message(CheckNoTraceIsLost(layout, InputError("c: it cannot be read"))),
+              HasSubstr("no file gives the size"));
+}
+
 // Step 1 has nodes 1-5 and step 2 nodes 6-10: step, call, wait, an unrelated operator, first use.
 TraceWriter TwoStepTrace() {
   TraceWriter trace;
@@ -232,7 +264,8 @@ TEST(JoinRank, GivesTheSameAfterRecordsCrossBetweenProcesses) {
   const InputFile files[] = {{folder.Write("a.json", TwoStepTrace().Json(1))},
                              {folder.Write("b.json", ProfileOfSteps({1, 2}, false).Json())}};
   Notes notes;
-  CR_ASSERT_OK_AND_ASSIGN(std::vector<FileRecord> records, ReadFiles(files, {}, notes));
+  CR_ASSERT_OK_AND_ASSIGN(FilesRead read, ReadFiles(files, {}, notes));
+  std::vector<FileRecord>& records = read.records;
   ASSERT_EQ(records.size(), 2);
   CR_ASSERT_OK_AND_ASSIGN(const auto summaries,
                           DecodeFileSummaries(Encode({records[0].summary, records[1].summary})));

@@ -197,4 +197,17 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
   return layout;
 }
 
+absl::Status CheckNoTraceIsLost(const JobLayout& layout, const absl::Status& unreadable) {
+  if (unreadable.ok() || layout.workload) return absl::OkStatus();
+  const auto differ = [](const RankFiles& a, const RankFiles& b) {
+    return a.files.size() != b.files.size();
+  };
+  const bool lacks_files = std::ssize(layout.ranks) < layout.world_size.value_or(0) ||
+                           std::ranges::adjacent_find(layout.ranks, differ) != layout.ranks.end();
+  if (layout.world_size && !lacks_files) return absl::OkStatus();
+  return InputError("{}. It may be a trace, since {}; move it away to go on without it",
+                    Message(unreadable),
+                    lacks_files ? "the job lacks files" : "no file gives the size of the job");
+}
+
 }  // namespace commreplay

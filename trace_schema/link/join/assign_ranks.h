@@ -39,6 +39,10 @@ absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::stri
 absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
                                       std::span<const std::string> paths, Notes& notes);
 
+// A file in a folder that cannot be read may be unrelated, or a trace whose rank would then be
+// inferred. So `unreadable` is an error unless the other files show the job to be whole.
+absl::Status CheckNoTraceIsLost(const JobLayout& layout, const absl::Status& unreadable);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_ASSIGN_RANKS_H_

@@ -18,7 +18,16 @@ namespace {
 struct Outcome {
   absl::StatusOr<std::vector<FileRecord>> records = std::vector<FileRecord>();
   Notes notes;
+  absl::Status unreadable;
 };
+
+Outcome ReadOne(const InputFile& file, const FileOptions& options) {
+  Outcome outcome;
+  outcome.records = ReadTraceFile(file, options, outcome.notes);
+  const absl::Status& status = outcome.records.status();
+  if (file.named_by_user || !IsUnreadable(status)) return outcome;
+  return {.notes = {{std::string(note_kind::kSkipped), Message(status)}}, .unreadable = status};
+}
 
 // A file gets threads in proportion to its part of all bytes, so that one large file among small
 // ones uses them all.
@@ -38,7 +47,7 @@ std::vector<Outcome> ReadInParallel(std::span<const InputFile> files, const Read
   const auto work = [&] {
     for (size_t i = next++; i < files.size(); i = next++) {
       const FileOptions file_options{ThreadsFor(files[i], total_size, threads), options.salvage};
-      outcomes[i].records = ReadTraceFile(files[i], file_options, outcomes[i].notes);
+      outcomes[i] = ReadOne(files[i], file_options);
       // Earlier files have all been taken, so the first error is still found.
       if (!outcomes[i].records.ok()) next = files.size();
       const std::lock_guard lock(progress_mutex);
@@ -60,25 +69,28 @@ std::vector<FileRecord> Take(std::vector<FileRecord>& records, std::span<const s
 
 }  // namespace
 
-absl::StatusOr<std::vector<FileRecord>> ReadFiles(std::span<const InputFile> files,
-                                                  const ReadOptions& options, Notes& notes) {
-  std::vector<FileRecord> records;
+absl::StatusOr<FilesRead> ReadFiles(std::span<const InputFile> files, const ReadOptions& options,
+                                    Notes& notes) {
+  FilesRead read;
   for (Outcome& outcome : ReadInParallel(files, options)) {
     CR_RETURN_IF_ERROR(outcome.records.status());
     AddNotes(notes, outcome.notes);
-    for (FileRecord& record : *outcome.records) records.push_back(std::move(record));
+    for (FileRecord& record : *outcome.records) read.records.push_back(std::move(record));
+    read.unreadable.Update(outcome.unreadable);
   }
-  return records;
+  return read;
 }
 
 absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& options, Notes& notes,
                      absl::FunctionRef<absl::Status(RankRecord)> visit,
                      const std::function<absl::Status(const FileRecord&)>& visit_workload) {
   CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles(paths));
-  CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, ReadFiles(files, options, notes));
+  CR_ASSIGN_OR_RETURN(FilesRead read, ReadFiles(files, options, notes));
+  std::vector<FileRecord>& records = read.records;
   std::vector<FileSummary> summaries;
   for (const FileRecord& record : records) summaries.push_back(record.summary);
   CR_ASSIGN_OR_RETURN(const JobLayout layout, AssignRanks(summaries, paths, notes));
+  CR_RETURN_IF_ERROR(CheckNoTraceIsLost(layout, read.unreadable));
   if (layout.workload) {
     const FileRecord& file = records[*layout.workload];
     return visit_workload ? visit_workload(file)

@@ -31,11 +31,19 @@ absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& opti
                      absl::FunctionRef<absl::Status(RankRecord)> visit,
                      const std::function<absl::Status(const FileRecord&)>& visit_workload = {});
 
-// ReadJob is FindInputFiles, this, AssignRanks and JoinRank in turn. Several processes may share
-// the work: each reads some files, all see every summary, and each joins some ranks.
+struct FilesRead {
+  std::vector<FileRecord> records;
+  // Of the first file in a folder that the system refused to read. All such are skipped with a
+  // note.
+  absl::Status unreadable;
+};
+
+// ReadJob is FindInputFiles, this, AssignRanks, CheckNoTraceIsLost and JoinRank in turn. Several
+// processes may share the work: each reads some files, all see every summary, and each joins some
+// ranks.
 // The records are in the order of `files`, and an error is that of the first file to have one.
-absl::StatusOr<std::vector<FileRecord>> ReadFiles(std::span<const InputFile> files,
-                                                  const ReadOptions& options, Notes& notes);
+absl::StatusOr<FilesRead> ReadFiles(std::span<const InputFile> files, const ReadOptions& options,
+                                    Notes& notes);
 
 }  // namespace commreplay
 
