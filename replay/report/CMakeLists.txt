@@ -1,4 +1,4 @@
-target_sources(replay PRIVATE call_json.cc command_line.cc documents.cc
+target_sources(replay PRIVATE call_json.cc command_line.cc document_text.cc documents.cc
   environment_json.cc environment_text.cc
   inspection_text.cc prediction_document.cc prediction_text.cc result_document.cc result_text.cc
   sweep_document.cc sweep_text.cc table.cc)

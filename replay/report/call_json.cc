@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "replay/analysis/statistics.h"
+#include "replay/report/document_text.h"
 #include "replay/report/environment_json.h"
 
 namespace commreplay {
@@ -39,7 +40,8 @@ Json ComparisonToJson(const Row& row, RunKind kind) {
 
 template <typename Span>
 Json SpansToJson(const std::vector<Span>& spans) {
-  Json list = Json::array();
+  Json::array_t list;
+  list.reserve(2 * spans.size());
   for (const std::optional<TimeSpan> span : spans) {
     list.push_back(span ? Json(span->start.count()) : Json());
     list.push_back(span ? Json(span->end.count()) : Json());
@@ -71,15 +73,14 @@ void AddNoCallsAndRanks(Json& document) {
   for (const char* key : {"classes", "calls", "all_to_all", "ranks"}) document[key] = nullptr;
 }
 
-void AddCallsAndRanks(const Result& result, RunKind kind, Json& document) {
-  // All keys first: a document that grows copies what it holds.
-  AddNoCallsAndRanks(document);
-  document["classes"] = ListOf(result.classes, [&](const ClassResult& row) {
+std::string SerialiseWithCallsAndRanks(const Json& opening, const Result& result, RunKind kind) {
+  DocumentWriter writer(opening);
+  writer.AddList("classes", result.classes, [&](const ClassResult& row) {
     Json entry = ComparisonToJson(row, kind);
     entry["count"] = row.count;
     return entry;
   });
-  document["calls"] = ListOf(result.calls, [&](const CallResult& call) {
+  writer.AddList("calls", result.calls, [&](const CallResult& call) {
     Json entry = ComparisonToJson(call, kind);
     entry["dtype"] = Name(call.type);
     entry["seq"] = OrNull(call.sequence);
@@ -88,14 +89,14 @@ void AddCallsAndRanks(const Result& result, RunKind kind, Json& document) {
     entry["samples_us"] = call.transfer_samples_us;
     return entry;
   });
-  document["all_to_all"] = ListOf(result.all_to_all, [](const AllToAllMatrix& matrix) {
+  writer.AddList("all_to_all", result.all_to_all, [](const AllToAllMatrix& matrix) {
     return Json{{"group", matrix.group},
                 {"calls", matrix.calls},
                 {"block", matrix.block},
                 {"bytes", matrix.bytes}};
   });
-  document["ranks"] =
-      ListOf(result.ranks, [&](const RankResult& rank) { return ToJson(rank, kind); });
+  writer.AddList("ranks", result.ranks, [&](const RankResult& rank) { return ToJson(rank, kind); });
+  return std::move(writer).Finish();
 }
 
 }  // namespace commreplay

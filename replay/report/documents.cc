@@ -48,27 +48,6 @@ Json NewDocument(std::string_view name, const Notes& notes) {
   return document;
 }
 
-// One line for each key of the document and each element of its arrays: readable and searchable,
-// without a line for each raw sample.
-std::string Serialise(const Json& document) {
-  const auto compact = [](const Json& value) {
-    return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
-  };
-  std::string text;
-  for (const auto& [key, value] : document.items()) {
-    text += (text.empty() ? "{\n " : ",\n ") + compact(key) + ": ";
-    if (!value.is_array() || value.empty() || !value.front().is_object()) {
-      text += compact(value);
-      continue;
-    }
-    for (const Json& element : value) {
-      text += (&element == &value.front() ? "[\n  " : ",\n  ") + compact(element);
-    }
-    text += "\n ]";
-  }
-  return text + "\n}\n";
-}
-
 Json ToJson(const std::vector<GlobalRank>& ranks) {
   Json list = Json::array();
   for (const GlobalRank rank : ranks) list.push_back(rank.value());

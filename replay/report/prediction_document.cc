@@ -39,10 +39,9 @@ std::string PredictionDocument(const Prediction& prediction) {
                 {"call", stretch.call.empty() ? Json() : Json(stretch.call)}};
   });
   if (prediction.detail) {
-    AddCallsAndRanks(*prediction.detail, RunKind::kPredicted, document);
-  } else {
-    AddNoCallsAndRanks(document);
+    return SerialiseWithCallsAndRanks(document, *prediction.detail, RunKind::kPredicted);
   }
+  AddNoCallsAndRanks(document);
   return Serialise(document);
 }
 

@@ -34,8 +34,7 @@ std::string ResultDocument(const Result& result, const std::optional<Shortfall>&
                 {"ratio", OrNull(Ratio(step.replayed_us, step.recorded_us))},
                 {"samples_us", step.samples_us}};
   });
-  AddCallsAndRanks(result, RunKind::kReplayed, document);
-  return Serialise(document);
+  return SerialiseWithCallsAndRanks(document, result, RunKind::kReplayed);
 }
 
 }  // namespace commreplay

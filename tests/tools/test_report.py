@@ -112,6 +112,16 @@ def test_report_writes_the_same_page_again(commreplay, out):
     assert contents(commreplay.folder / "new/place") == {"report.html": page}
 
 
+def test_a_replays_page_is_that_of_its_result_in_any_layout(commreplay, sample):
+    """A run reads its calls back one line at a time; `report` reads any JSON."""
+    commreplay.run("replay", sample, "--backend", "mpi", "--iterations", 3, "-o", "out")
+    result = commreplay.folder / "out/result.json"
+    result.write_text(json.dumps(json.loads(result.read_text()), indent=1))
+    commreplay.run("report", "out", "--format", "html", "-o", "again")
+    page = (commreplay.folder / "out/report.html").read_bytes()
+    assert contents(commreplay.folder / "again") == {"report.html": page}
+
+
 def test_report_replaces_nothing_unasked(commreplay, out):
     (out / "steps.csv").write_text("mine")
     before = contents(out)

@@ -61,13 +61,10 @@ bool AreSameButForCommand(std::string_view one, std::string_view other) {
 absl::Status MakeAndWritePage(const fs::path& folder, std::string_view document, bool overwrite) {
   // An earlier page must not pass for this result's.
   if (std::error_code absent; overwrite) fs::remove(folder / kPageName, absent);
-  CR_ASSIGN_OR_RETURN(const StoredResult result, StoredResult::Parse(document));
-  Notes none;
-  CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files,
-                      result.Export(ExportFormat::kHtml, none));
-  if (Holds(folder / kPageName, files.front().bytes)) return absl::OkStatus();
+  CR_ASSIGN_OR_RETURN(const std::string page, PageOfOwnDocument(document));
+  if (Holds(folder / kPageName, page)) return absl::OkStatus();
   if (!overwrite) CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}).status());
-  return WriteFileAtomically(folder / kPageName, files.front().bytes);
+  return WriteFileAtomically(folder / kPageName, page);
 }
 
 absl::StatusOr<fs::path> MakeResultFolder(const std::string& requested, bool overwrite) {

@@ -54,19 +54,15 @@ struct StoredResult::Parsed {
 
 absl::StatusOr<StoredResult> StoredResult::Read(const std::string& path) {
   CR_ASSIGN_OR_RETURN(const std::string text, ReadStoredDocument(path));
-  absl::StatusOr<StoredResult> result = Parse(text);
-  CR_RETURN_IF_ERROR(InContext(result.status(), path));
-  return result;
-}
-
-absl::StatusOr<StoredResult> StoredResult::Parse(std::string_view text) {
-  return Caught([&]() -> absl::StatusOr<StoredResult> {
-    auto parsed = std::make_shared<Parsed>();
+  auto parsed = std::make_shared<Parsed>();
+  const absl::Status status = Caught([&] {
     parsed->document = Json::parse(text);
-    StoredResult result;
-    result.parsed_ = std::move(parsed);
-    return result;
+    return absl::OkStatus();
   });
+  CR_RETURN_IF_ERROR(InContext(status, path));
+  StoredResult result;
+  result.parsed_ = std::move(parsed);
+  return result;
 }
 
 absl::StatusOr<std::vector<ExportedFile>> StoredResult::Export(ExportFormat format,
@@ -83,6 +79,10 @@ absl::StatusOr<std::vector<ExportedFile>> StoredResult::Export(ExportFormat form
     if (format == ExportFormat::kCsv) return exports::CsvTables(document);
     return ExportTimeline(document, notes);
   });
+}
+
+absl::StatusOr<std::string> PageOfOwnDocument(std::string_view text) {
+  return Caught([&] { return HtmlReportOfOwn(text); });
 }
 
 std::string ReportDocument(const Notes& notes, const std::string& result,

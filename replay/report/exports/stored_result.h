@@ -26,8 +26,6 @@ class StoredResult {
  public:
   // `path` is the file itself. Damaged, foreign, later and huge files are an InputError.
   static absl::StatusOr<StoredResult> Read(const std::string& path);
-  // For a document that this process has just made.
-  static absl::StatusOr<StoredResult> Parse(std::string_view text);
 
   // Empty, with the reason in `notes`, if the result holds nothing for this format.
   absl::StatusOr<std::vector<ExportedFile>> Export(ExportFormat format, Notes& notes) const;
@@ -37,6 +35,9 @@ class StoredResult {
 
   std::shared_ptr<const Parsed> parsed_;
 };
+
+// The page of a document that this process has just made.
+absl::StatusOr<std::string> PageOfOwnDocument(std::string_view text);
 
 // What `report --json` prints.
 std::string ReportDocument(const Notes& notes, const std::string& result,

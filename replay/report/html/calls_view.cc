@@ -27,8 +27,9 @@ Json RowView(const StoredRun& run, const std::vector<StoredRow>& rows, size_t in
                    {"kind", row.kind},
                    {"bytes", row.bytes},
                    {"count", row.count}});
+  const Json entry = row.entry.Read();
   for (const char* key : {"step", "seq", "near_timing_floor", "choices"}) {
-    if (const Json& value = Optional(*row.entry, key); !value.is_null()) view[key] = value;
+    if (const Json& value = Optional(entry, key); !value.is_null()) view[key] = value;
   }
   return view;
 }

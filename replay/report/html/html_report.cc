@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "absl/strings/str_replace.h"
+#include "replay/report/document_text.h"
 #include "replay/report/documents.h"
 #include "replay/report/html/experiment_view.h"
 #include "replay/report/html/page_template.h"
@@ -27,8 +28,9 @@ bool NestsWithin(const Json& value, int levels) {
                                    [&](const Json& part) { return NestsWithin(part, levels - 1); });
 }
 
-absl::StatusOr<Json> ViewOf(const std::string& kind, const Json& document) {
-  if (kind == "replay" || kind == "predict") return RunView(document);
+absl::StatusOr<Json> ViewOf(const std::string& kind, const Json& document,
+                            const UnparsedLists& lists) {
+  if (kind == "replay" || kind == "predict") return RunView(document, lists);
   if (kind == "regress" || kind == "compare" || kind == "tune" || kind == "bench") {
     return ExperimentView(document);
   }
@@ -38,14 +40,14 @@ absl::StatusOr<Json> ViewOf(const std::string& kind, const Json& document) {
       Printable(kind));
 }
 
-absl::StatusOr<Json> PageData(const Json& document) {
+absl::StatusOr<Json> PageData(const Json& document, const UnparsedLists& lists) {
   if (!NestsWithin(document, kDeepestNesting)) return DamagedResultError("it nests too deeply");
   if (const int version = document.at("format_version").get<int>();
       version > kDocumentFormatVersion) {
     return InputError("the result has format version {}; open it with a newer commreplay", version);
   }
   const auto kind = document.at("document").get<std::string>();
-  CR_ASSIGN_OR_RETURN(Json view, ViewOf(kind, document));
+  CR_ASSIGN_OR_RETURN(Json view, ViewOf(kind, document, lists));
   const auto note = [](const Json& entry) {
     return Json{{"kind", entry.at("kind").get<std::string>()},
                 {"message", Clipped(entry.at("message"), kLongestNote)}};
@@ -65,11 +67,9 @@ std::string ScriptText(const Json& data) {
       {{"<", "\\u003c"}});
 }
 
-}  // namespace
-
-absl::StatusOr<std::string> HtmlReport(const Json& document) {
+absl::StatusOr<std::string> Page(const Json& document, const UnparsedLists& lists) {
   try {
-    CR_ASSIGN_OR_RETURN(const Json data, PageData(document));
+    CR_ASSIGN_OR_RETURN(const Json data, PageData(document, lists));
     std::string page(PageTemplate());
     return page.replace(page.find(kDataMarker), std::strlen(kDataMarker), ScriptText(data));
   } catch (const Json::exception& error) {
@@ -77,6 +77,17 @@ absl::StatusOr<std::string> HtmlReport(const Json& document) {
   } catch (const std::out_of_range&) {
     return DamagedResultError("an index points to nothing");
   }
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> HtmlReport(const Json& document) { return Page(document, {}); }
+
+absl::StatusOr<std::string> HtmlReportOfOwn(std::string_view text) {
+  const bool is_run = IsDocumentOf("replay", text) || IsDocumentOf("predict", text);
+  const SplitDocument document =
+      is_run ? ParseAllBut({"classes", "calls", "ranks"}, text) : ParseAllBut({}, text);
+  return Page(document.rest, document.lists);
 }
 
 }  // namespace commreplay

@@ -110,7 +110,7 @@ void AddReplay(const Json& document, const StoredRun& run, Json& view) {
   view["transfer_ratio"] = NumberOrNull(summary.at("transfer_ratio"));
   view["iterations"] = document.at("iterations").size();
   view["shown_iteration"] = run.iteration;
-  view["environment"] = EnvironmentView(document.at("ranks"));
+  view["environment"] = EnvironmentView(run.environments);
   for (const char* key : {"hosts", "devices", "library_versions"}) {
     view["recorded_on"][key] = ListOf(Items(document.at("recorded_on").at(key)),
                                       [](const Json& name) { return Clipped(name, kLongestLine); });
@@ -119,8 +119,8 @@ void AddReplay(const Json& document, const StoredRun& run, Json& view) {
 
 }  // namespace
 
-absl::StatusOr<Json> RunView(const Json& document) {
-  CR_ASSIGN_OR_RETURN(const StoredRun run, ReadStoredRun(document));
+absl::StatusOr<Json> RunView(const Json& document, const UnparsedLists& lists) {
+  CR_ASSIGN_OR_RETURN(const StoredRun run, ReadStoredRun(document, lists));
   const Json& summary = document.at("summary");
   const BySide<std::vector<LateRank>> late = {LateRanksOf(document, run, kRecorded),
                                               LateRanksOf(document, run, kReplayed)};

@@ -11,7 +11,7 @@
 
 namespace commreplay {
 
-absl::StatusOr<Json> RunView(const Json& document);
+absl::StatusOr<Json> RunView(const Json& document, const UnparsedLists& lists);
 
 // The calls and the classes that differ most.
 Json CallsView(const StoredRun& run);

@@ -16,6 +16,16 @@ constexpr double kLongestTimeNs = 1e18;
 
 using Intervals = std::vector<std::optional<Interval>>;
 
+std::vector<StoredEntry> EntriesOf(const Json& document, const UnparsedLists& lists,
+                                   const char* key) {
+  std::vector<StoredEntry> entries;
+  for (const Json& tree : Items(Optional(document, key))) entries.emplace_back(&tree);
+  if (const auto unparsed = lists.find(key); unparsed != lists.end()) {
+    for (const std::string_view text : unparsed->second) entries.emplace_back(text);
+  }
+  return entries;
+}
+
 std::vector<StoredGroup> ReadGroups(const Json& list) {
   std::vector<StoredGroup> groups;
   std::map<std::string, int> uses;
@@ -51,12 +61,14 @@ std::optional<StoredFigures> ReadFigures(const Json& entry) {
                        busbw.is_null() ? std::nullopt : std::optional(busbw.get<double>())};
 }
 
-absl::StatusOr<std::vector<StoredRow>> ReadRows(const Json& list, const StoredRun& run) {
+absl::StatusOr<std::vector<StoredRow>> ReadRows(const std::vector<StoredEntry>& list,
+                                                const StoredRun& run) {
   std::vector<StoredRow> rows;
-  rows.reserve(Items(list).size());
-  for (const Json& entry : Items(list)) {
+  rows.reserve(list.size());
+  for (const StoredEntry& stored : list) {
+    const Json entry = stored.Read();
     StoredRow& row = rows.emplace_back(StoredRow{
-        .entry = &entry,
+        .entry = stored,
         .group = entry.at("group").get<size_t>(),
         .kind = Clipped(entry.at("kind"), kLongestName),
         .bytes = entry.at("bytes").get<int64_t>(),
@@ -132,6 +144,8 @@ absl::StatusOr<StoredRank> ReadRank(const Json& entry, const StoredRun& run) {
     CR_ASSIGN_OR_RETURN(const Intervals steps, ReadIntervals(*step_times[side]));
     rank.steps[side] = Consecutive(steps);
     CR_ASSIGN_OR_RETURN(const Intervals times, ReadIntervals(*call_times[side]));
+    rank.calls[side].reserve(
+        std::ranges::count_if(times, [](const auto& time) { return time.has_value(); }));
     for (size_t index = 0; index < times.size(); ++index) {
       if (!times[index]) continue;
       PlacedCall timed{*times[index], calls.at(index).get<size_t>(), streams.at(index)};
@@ -151,16 +165,27 @@ absl::StatusOr<StoredRank> ReadRank(const Json& entry, const StoredRun& run) {
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ReadStoredRun(const Json& document) {
+Json StoredEntry::Read() const { return tree_ != nullptr ? *tree_ : Json::parse(text_); }
+
+absl::StatusOr<StoredRun> ReadStoredRun(const Json& document, const UnparsedLists& lists) {
   StoredRun run{.replayed_key = document.at("document") == "predict" ? "predicted" : "replayed",
                 .iteration = MedianIteration(document),
                 .groups = ReadGroups(document.at("groups"))};
-  CR_ASSIGN_OR_RETURN(run.calls, ReadRows(Optional(document, "calls"), run));
-  CR_ASSIGN_OR_RETURN(run.classes, ReadRows(Optional(document, "classes"), run));
-  for (const Json& entry : Items(Optional(document, "ranks"))) {
+  CR_ASSIGN_OR_RETURN(run.calls, ReadRows(EntriesOf(document, lists, "calls"), run));
+  CR_ASSIGN_OR_RETURN(run.classes, ReadRows(EntriesOf(document, lists, "classes"), run));
+  if (run.replayed_key == "replayed" && !document.contains("ranks")) {
+    return DamagedResultError("it has no ranks");
+  }
+  for (const StoredEntry& stored : EntriesOf(document, lists, "ranks")) {
+    Json entry = stored.Read();
     if (entry.at("rank") != run.ranks.size()) return DamagedResultError("a rank is missing");
     CR_ASSIGN_OR_RETURN(StoredRank rank, ReadRank(entry, run));
     run.ranks.push_back(std::move(rank));
+    for (const char* key :
+         {"calls", "streams", "steps", "recorded_ns", "recorded_steps_ns", "samples"}) {
+      if (const auto list = entry.find(key); list != entry.end()) *list = nullptr;
+    }
+    run.environments.push_back(std::move(entry));
   }
   return run;
 }

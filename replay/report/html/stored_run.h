@@ -4,9 +4,11 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "replay/report/document_text.h"
 #include "replay/report/json_parts.h"
 
 // The calls and times of a document of replay or predict, checked and typed for the views.
@@ -37,10 +39,23 @@ struct StoredFigures {
   std::optional<double> busbw_gbps;
 };
 
+// An element of one of a document's lists, as a tree or still as text. The document must outlive
+// it.
+class StoredEntry {
+ public:
+  explicit StoredEntry(const Json* tree) : tree_(tree) {}
+  explicit StoredEntry(std::string_view text) : text_(text) {}
+
+  Json Read() const;
+
+ private:
+  const Json* tree_ = nullptr;
+  std::string_view text_;
+};
+
 // An entry of `calls` or `classes`.
 struct StoredRow {
-  // In the document, which must outlive this.
-  const Json* entry = nullptr;
+  StoredEntry entry;
   size_t group = 0;
   std::string kind;
   int64_t bytes = 0;
@@ -83,10 +98,12 @@ struct StoredRun {
   std::vector<StoredRow> classes;
   // By global rank.
   std::vector<StoredRank> ranks;
+  // The entries of `ranks`, without their calls and times.
+  Json environments = Json::array();
 };
 
 // Like a view, it also throws on a damaged document.
-absl::StatusOr<StoredRun> ReadStoredRun(const Json& document);
+absl::StatusOr<StoredRun> ReadStoredRun(const Json& document, const UnparsedLists& lists);
 
 }  // namespace commreplay
 
