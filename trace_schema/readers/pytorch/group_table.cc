@@ -20,22 +20,36 @@ bool IsWorld(const RecordedGroup& group) {
   return group.description == "default_pg" || (group.name == "0" && group.description.empty());
 }
 
-absl::StatusOr<std::vector<GlobalRank>> MembersOf(const GroupHint& hint) {
-  std::vector<int64_t> ranks = hint.members;
-  if (ranks.empty() && hint.size && hint.start && IsRank(*hint.start)) {
-    const int64_t stride = hint.stride.value_or(0);
-    if (*hint.size == 1 || (stride > 0 && IsRank(stride))) {
-      for (int64_t i = 0; i < *hint.size; ++i) ranks.push_back(*hint.start + i * stride);
-    }
+absl::Status CheckMember(const GroupHint& hint, int64_t rank) {
+  if (IsRank(rank)) return absl::OkStatus();
+  return InputError(
+      "group \"{}\" has a member {}, outside the limit of {} ranks; the file is "
+      "damaged, so record it again",
+      Printable(hint.name), rank, kMaxRanks);
+}
+
+// Every rank's file has the world, so this loop runs for each pair of ranks.
+absl::StatusOr<std::vector<GlobalRank>> StridedMembersOf(const GroupHint& hint) {
+  const int64_t stride = hint.size == 1 ? 1 : hint.stride.value_or(0);
+  if (!hint.size || !hint.start || !IsRank(*hint.start) || stride <= 0 || !IsRank(stride)) {
+    return std::vector<GlobalRank>();
   }
+  CR_RETURN_IF_ERROR(CheckMember(hint, *hint.start + (*hint.size - 1) * stride));
+  std::vector<GlobalRank> members(*hint.size);
+  auto rank = static_cast<int32_t>(*hint.start);
+  for (GlobalRank& member : members) {
+    member = GlobalRank(rank);
+    rank += static_cast<int32_t>(stride);
+  }
+  return members;
+}
+
+absl::StatusOr<std::vector<GlobalRank>> MembersOf(const GroupHint& hint) {
+  if (hint.members.empty()) return StridedMembersOf(hint);
   std::vector<GlobalRank> members;
-  for (const int64_t rank : ranks) {
-    if (!IsRank(rank)) {
-      return InputError(
-          "group \"{}\" has a member {}, outside the limit of {} ranks; the file is "
-          "damaged, so record it again",
-          Printable(hint.name), rank, kMaxRanks);
-    }
+  members.reserve(hint.members.size());
+  for (const int64_t rank : hint.members) {
+    CR_RETURN_IF_ERROR(CheckMember(hint, rank));
     members.emplace_back(static_cast<int32_t>(rank));
   }
   return members;
