@@ -6,6 +6,7 @@ target_link_libraries(replay
           tomlplusplus::tomlplusplus Iconv::Iconv PkgConfig::isal ${CMAKE_DL_LIBS})
 target_compile_definitions(replay PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
+target_sources(replay PRIVATE backends/host_resources.cc)
 add_subdirectory(plan)
 add_subdirectory(backends/mpi)
 add_subdirectory(backends/nccl)

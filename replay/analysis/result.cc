@@ -49,10 +49,4 @@ std::optional<Bandwidth> BandwidthOf(const CallClass& call_class, double transfe
   return Bandwidth{rate(call_class.size), rate(call_class.bus_size)};
 }
 
-std::vector<RankEnvironment> EnvironmentsOf(const Result& result) {
-  std::vector<RankEnvironment> environments;
-  for (const RankResult& rank : result.ranks) environments.push_back(rank.environment);
-  return environments;
-}
-
 }  // namespace commreplay

@@ -121,9 +121,6 @@ struct Result {
   Notes notes;
 };
 
-// By rank.
-std::vector<RankEnvironment> EnvironmentsOf(const Result& result);
-
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_ANALYSIS_RESULT_H_

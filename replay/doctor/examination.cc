@@ -5,7 +5,7 @@
 
 #include "replay/doctor/exchange.h"
 #include "replay/doctor/survey_launch.h"
-#include "replay/experiment/joined_job.h"
+#include "replay/experiment/joined/joined_job.h"
 #include "replay/experiment/launcher_environment.h"
 #include "replay/experiment/rank_process.h"
 #include "trace_schema/model/status.h"

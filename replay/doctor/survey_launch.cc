@@ -6,9 +6,9 @@
 #include "replay/backends/backend.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/engine/signal_catcher.h"
-#include "replay/experiment/hand_off.h"
-#include "replay/experiment/launch_command.h"
-#include "replay/experiment/launch_outcome.h"
+#include "replay/experiment/launcher/hand_off.h"
+#include "replay/experiment/launcher/launch_command.h"
+#include "replay/experiment/launcher/launch_outcome.h"
 #include "replay/experiment/launcher_environment.h"
 #include "trace_schema/model/text.h"
 

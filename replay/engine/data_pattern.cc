@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "replay/backends/mpi/element_format.h"
+#include "replay/backends/element_format.h"
 
 namespace commreplay {
 namespace {

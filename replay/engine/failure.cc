@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

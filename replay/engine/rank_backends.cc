@@ -5,9 +5,10 @@
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 #include "replay/backends/mpi/mpi_backend.h"
 #include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/runtime/cuda_presence.h"
 #include "replay/engine/agreement.h"
 #include "replay/engine/failure.h"
 #include "replay/engine/planned_delays.h"

@@ -11,8 +11,8 @@
 
 #include "absl/strings/numbers.h"
 #include "replay/backends/mpi/mpi_library.h"
-#include "replay/experiment/child_process.h"
-#include "replay/experiment/launch_command.h"
+#include "replay/experiment/launcher/child_process.h"
+#include "replay/experiment/launcher/launch_command.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "replay/experiment/host_network.h"
 #include "replay/experiment/launch.h"
+#include "replay/experiment/network/host_network.h"
 
 // What passes between the processes of a run.
 

@@ -10,9 +10,9 @@
 #include "replay/backends/mpi/mpi_abort.h"
 #include "replay/backends/mpi/mpi_world.h"
 #include "replay/engine/watchdog.h"
-#include "replay/experiment/host_network.h"
 #include "replay/experiment/launch.h"
 #include "replay/experiment/launcher_environment.h"
+#include "replay/experiment/network/host_network.h"
 
 namespace commreplay {
 

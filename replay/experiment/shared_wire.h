@@ -1,7 +1,7 @@
 #ifndef COMMREPLAY_REPLAY_EXPERIMENT_SHARED_WIRE_H_
 #define COMMREPLAY_REPLAY_EXPERIMENT_SHARED_WIRE_H_
 
-#include "replay/experiment/host_network.h"
+#include "replay/experiment/network/host_network.h"
 #include "replay/settings/setting.h"
 #include "trace_schema/io/wire.h"
 

@@ -7,9 +7,9 @@
 
 #include "replay/engine/failure.h"
 #include "replay/experiment/finished_passes.h"
-#include "replay/experiment/hand_off.h"
 #include "replay/experiment/launch.h"
-#include "replay/experiment/library_probe.h"
+#include "replay/experiment/launcher/hand_off.h"
+#include "replay/experiment/launcher/library_probe.h"
 #include "replay/experiment/rank_process.h"
 
 namespace commreplay {

@@ -81,12 +81,6 @@ std::string FormatSettings(const RankEnvironments& ranks, Detail detail) {
          Render({"name", "requested", "effective", "known by", "from"}, rows, ranks.size());
 }
 
-RankEnvironments AddressesOf(std::span<const RankEnvironment> ranks) {
-  RankEnvironments addresses;
-  for (const RankEnvironment& rank : ranks) addresses.push_back(&rank);
-  return addresses;
-}
-
 }  // namespace
 
 std::string DescribeLibraries(const RankEnvironments& ranks) {
@@ -104,14 +98,6 @@ std::string DescribeLibraries(const RankEnvironments& ranks) {
 
 std::string FormatEnvironment(const RankEnvironments& ranks, Detail detail) {
   return FormatGpuLibraries(ranks) + FormatSettings(ranks, detail);
-}
-
-std::string DescribeLibraries(std::span<const RankEnvironment> ranks) {
-  return DescribeLibraries(AddressesOf(ranks));
-}
-
-std::string FormatEnvironment(std::span<const RankEnvironment> ranks, Detail detail) {
-  return FormatEnvironment(AddressesOf(ranks), detail);
 }
 
 std::string FormatChoices(const std::vector<AlgorithmChoice>& choices) {

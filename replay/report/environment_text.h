@@ -1,7 +1,6 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_ENVIRONMENT_TEXT_H_
 #define COMMREPLAY_REPLAY_REPORT_ENVIRONMENT_TEXT_H_
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -15,14 +14,11 @@ using RankEnvironments = std::vector<const RankEnvironment*>;
 
 // For a headline: "NCCL 2.28.9 on NVIDIA H100 and Open MPI v4.1.4".
 std::string DescribeLibraries(const RankEnvironments& ranks);
-std::string DescribeLibraries(std::span<const RankEnvironment> ranks);
 
 // The GPU library's file, network and timer, then the requested and effective settings side by
 // side. Ranks that are alike share a line. Empty if there is nothing to say. A summary leaves out
 // what Open MPI's own files set.
 std::string FormatEnvironment(const RankEnvironments& ranks, Detail detail = Detail::kSummary);
-std::string FormatEnvironment(std::span<const RankEnvironment> ranks,
-                              Detail detail = Detail::kSummary);
 
 // "Ring/LL128/16", or kMissing.
 std::string FormatChoices(const std::vector<AlgorithmChoice>& choices);

@@ -171,7 +171,8 @@ std::string FormatResult(const Result& result, Detail detail) {
   const auto most = [&](size_t in_summary) {
     return detail == Detail::kAll ? SIZE_MAX : in_summary;
   };
-  const std::vector<RankEnvironment> environments = EnvironmentsOf(result);
+  RankEnvironments environments;
+  for (const RankResult& rank : result.ranks) environments.push_back(&rank.environment);
   std::string text = FormatHeadline(result, DescribeLibraries(environments)) + "\n" +
                      FormatTotals(result, most(kSummarySteps));
   if (result.replayed.transfer_us) {

@@ -9,6 +9,12 @@
 namespace commreplay {
 namespace {
 
+RankEnvironments EnvironmentsOf(const SweepResult& result) {
+  RankEnvironments environments;
+  for (const RankEnvironment& rank : result.ranks) environments.push_back(&rank);
+  return environments;
+}
+
 constexpr size_t kSummaryItems = 8;
 
 std::string FormatHeadline(const SweepResult& result, size_t most_wrong_outputs) {
@@ -19,7 +25,7 @@ std::string FormatHeadline(const SweepResult& result, size_t most_wrong_outputs)
                       settings.parallel_groups == 1 ? ranks
                                                     : fmt::format("{} parallel groups of {}",
                                                                   settings.parallel_groups, ranks),
-                      DescribeLibraries(result.ranks), settings.timed_calls,
+                      DescribeLibraries(EnvironmentsOf(result)), settings.timed_calls,
                       settings.blocking ? "blocking" : "pipelined", settings.warmup_calls,
                       settings.in_place ? "in place" : "out of place",
                       Counted(result.options.iterations, "iteration"),
@@ -90,7 +96,7 @@ std::string FormatSweep(const SweepResult& result, Detail detail) {
     text += FormatSeries({first, end});
     first = end;
   }
-  return text + FormatLegend(result) + FormatEnvironment(result.ranks) +
+  return text + FormatLegend(result) + FormatEnvironment(EnvironmentsOf(result)) +
          FormatNotes(result.notes, most);
 }
 

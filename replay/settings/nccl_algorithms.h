@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/backends/nccl/calls/nccl_release.h"
+#include "replay/settings/nccl_release.h"
 #include "trace_schema/model/kind.h"
 
 namespace commreplay {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "replay/backends/nccl/calls/nccl_release.h"
 #include "replay/settings/finding.h"
+#include "replay/settings/nccl_release.h"
 #include "replay/settings/requests.h"
 
 namespace commreplay {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "replay/backends/gpu_options.h"
-#include "replay/backends/nccl/calls/nccl_release.h"
+#include "replay/settings/nccl_release.h"
 #include "replay/settings/nccl_variables.h"
 #include "trace_schema/model/kind.h"
 

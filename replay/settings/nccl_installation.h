@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "replay/backends/nccl/calls/nccl_release.h"
 #include "replay/settings/finding.h"
 #include "replay/settings/nccl_context.h"
+#include "replay/settings/nccl_release.h"
 #include "replay/settings/requests.h"
 
 namespace commreplay {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "replay/backends/nccl/calls/nccl_release.h"
+#include "replay/settings/nccl_release.h"
 #include "replay/settings/requests.h"
 
 namespace commreplay {

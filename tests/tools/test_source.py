@@ -36,13 +36,6 @@ FLOW = """
     replay/experiment replay/experiment/trials replay/experiment/regress replay/experiment/tune
     replay/report replay/doctor tools
 """
-# These are of no back end, and the others may include them where they lie.
-MISPLACED = {
-    "replay/backends/mpi/element_format.h",
-    "replay/backends/mpi/host_resources.h",
-    "replay/backends/nccl/calls/nccl_release.h",
-    "replay/backends/nccl/open_backend.h",
-}
 LIBRARY_HOMES = {r"mpi\.h": "replay/backends/mpi/", r"(cuda|nccl)\w*\.h": "replay/backends/nccl/"}
 
 
@@ -65,7 +58,7 @@ def test_includes_go_one_way(sources):
 
     def is_breach(path, header):
         crosses = path.startswith("replay/backends/nccl") and "/backends/mpi/" in header
-        return header not in MISPLACED and (crosses or place(header) > place(path))
+        return crosses or place(header) > place(path)
 
     includes = [
         (path, header)

@@ -103,11 +103,8 @@ class BenchCommand : public Command {
                         *world_size_, *started);
     }
     const int32_t size = started.value_or(world_size_.value_or(std::max(gpus_, 2)));
-    if (const std::optional<int32_t> most = ranks.most_on_this_host(); most && size > *most) {
-      return InputError(
-          "{} ranks are past the limit of {} that commreplay starts on one host; start it under "
-          "srun or mpirun",
-          size, *most);
+    if (ranks.all_on_this_host()) {
+      CR_RETURN_IF_ERROR(CheckFitsOnOneHost(size, "start it under srun or mpirun"));
     }
     return size;
   }

@@ -3,7 +3,7 @@
 #include "replay/backends/nccl/calls/library_path.h"
 #include "replay/doctor/examination.h"
 #include "replay/doctor/survey_launch.h"
-#include "replay/experiment/joined_job.h"
+#include "replay/experiment/joined/joined_job.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/output.h"
 #include "tools/commreplay/run_flags.h"

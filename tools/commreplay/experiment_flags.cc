@@ -7,7 +7,7 @@
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/engine/verbosity.h"
-#include "replay/experiment/joined_job.h"
+#include "replay/experiment/joined/joined_job.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/slurm.h"

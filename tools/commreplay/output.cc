@@ -13,7 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "replay/engine/failure.h"
 #include "replay/engine/verbosity.h"
-#include "replay/experiment/child_process.h"
+#include "replay/experiment/launcher/child_process.h"
 #include "tools/commreplay/colour.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

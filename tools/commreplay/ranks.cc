@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "replay/engine/failure.h"
-#include "replay/experiment/dealt_reading.h"
-#include "replay/experiment/launch_setup.h"
+#include "replay/experiment/dealing/dealt_reading.h"
+#include "replay/experiment/launcher/launch_setup.h"
 #include "replay/report/documents.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"
@@ -28,9 +28,7 @@ std::optional<int32_t> Ranks::started() const {
   return joined_ ? std::optional(joined_->coordinator().world_size()) : std::nullopt;
 }
 
-std::optional<int32_t> Ranks::most_on_this_host() const {
-  return joined_ || flags_.has_launcher() ? std::nullopt : std::optional(kMostRanksOnOneHost);
-}
+bool Ranks::all_on_this_host() const { return !joined_ && !flags_.has_launcher(); }
 
 absl::StatusOr<Workload> Ranks::Load(const TraceFlags& traces) {
   if (!joined_) return LoadWorkload(traces.paths, traces.read_options());

@@ -10,7 +10,7 @@
 
 #include "replay/analysis/shortfall.h"
 #include "replay/engine/signal_catcher.h"
-#include "replay/experiment/joined_job.h"
+#include "replay/experiment/joined/joined_job.h"
 #include "tools/commreplay/result_flags.h"
 #include "tools/commreplay/run_flags.h"
 #include "tools/commreplay/trace_flags.h"
@@ -52,8 +52,8 @@ class Ranks {
 
   // How many a launcher started. Absent in a bare start.
   std::optional<int32_t> started() const;
-  // Absent unless they would all be started on this host.
-  std::optional<int32_t> most_on_this_host() const;
+  // Whether commreplay itself starts them, with no launcher of the user's.
+  bool all_on_this_host() const;
 
   // Only the leading process gets the workload; the others get an empty one.
   absl::StatusOr<Workload> Load(const TraceFlags& traces);

@@ -56,14 +56,12 @@ class ReplayCommand : public Command {
           checked.ranks.front().source, Counted(checked.world_size, "rank"), *started,
           checked.world_size, *started);
     }
-    if (const std::optional<int32_t> most = ranks.most_on_this_host();
-        most && checked.world_size > *most) {
-      return InputError(
-          "{} is from a job of {} ranks, past the limit of {} that commreplay starts on one host; "
-          "start it under srun or mpirun, or shrink the job with --world-size or --ranks",
-          checked.ranks.front().source, checked.world_size, *most);
-    }
-    return absl::OkStatus();
+    if (!ranks.all_on_this_host()) return absl::OkStatus();
+    return InContext(
+        CheckFitsOnOneHost(
+            checked.world_size,
+            "start it under srun or mpirun, or shrink the job with --world-size or --ranks"),
+        checked.ranks.front().source);
   }
 
   TraceFlags traces_;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "replay/engine/verbosity.h"
-#include "replay/experiment/hand_off.h"
+#include "replay/experiment/launcher/hand_off.h"
 #include "replay/report/exports/stored_result.h"
 #include "tools/commreplay/output.h"
 #include "tools/commreplay/values.h"

@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "replay/backends/backend.h"
+#include "replay/backends/host_resources.h"
 #include "replay/backends/mpi/gentle_wait.h"
-#include "replay/backends/mpi/host_resources.h"
 #include "replay/backends/mpi/mpi_library.h"
 #include "replay/backends/mpi/rank_tree.h"
 #include "trace_schema/model/status.h"

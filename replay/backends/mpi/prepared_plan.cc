@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 #include "replay/backends/mpi/mpi_library.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <type_traits>
 
-#include "replay/backends/mpi/element_format.h"
+#include "replay/backends/element_format.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

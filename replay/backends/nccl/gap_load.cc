@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 #include "replay/backends/nccl/calls/agreement.h"
 #include "replay/backends/nccl/runtime/gpu_clock.h"
 #include "trace_schema/model/status.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

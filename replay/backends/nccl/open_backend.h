@@ -10,10 +10,6 @@
 
 namespace commreplay {
 
-// Whether this host has a GPU of that vendor for this process, working or not. It decides the
-// default back end, so that a broken driver or library is an error and never a quiet run on MPI.
-bool HostHasGpu(GpuVendor vendor);
-
 // Opens the vendor's runtime and library, and takes this rank's GPU. It makes no call on
 // `coordinator`, which must outlive the back end, before Prepare.
 absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& options,

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "fmt/core.h"
-#include "replay/experiment/launch_command.h"
+#include "replay/experiment/launcher/launch_command.h"
 #include "replay/experiment/launcher_environment.h"
 
 namespace commreplay {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "replay/backends/nccl/calls/library_path.h"
-#include "replay/experiment/launch_command.h"
+#include "replay/experiment/launcher/launch_command.h"
 #include "replay/experiment/trials/digest.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

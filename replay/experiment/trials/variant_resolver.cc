@@ -5,7 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "replay/backends/nccl/calls/library_path.h"
 #include "replay/engine/recorded_variables.h"
-#include "replay/experiment/launch_command.h"
+#include "replay/experiment/launcher/launch_command.h"
 #include "replay/experiment/launcher_environment.h"
 #include "replay/experiment/rank_process.h"
 #include "replay/experiment/trials/library_use.h"

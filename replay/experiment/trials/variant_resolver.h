@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "replay/experiment/launch_setup.h"
-#include "replay/experiment/library_probe.h"
+#include "replay/experiment/launcher/launch_setup.h"
+#include "replay/experiment/launcher/library_probe.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/experiment/trials/variant_library.h"
 #include "replay/plan/planner.h"

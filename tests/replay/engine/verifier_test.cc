@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "replay/backends/mpi/element_format.h"
+#include "replay/backends/element_format.h"
 #include "tests/replay/experiment/test_job.h"
 #include "tests/support/files.h"
 

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "replay/experiment/launch_command.h"
+#include "replay/experiment/launcher/launch_command.h"
 #include "replay/experiment/launcher_environment.h"
 #include "tests/replay/experiment/test_job.h"
 #include "tests/support/files.h"

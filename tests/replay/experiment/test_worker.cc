@@ -13,7 +13,7 @@
 #include <string_view>
 
 #include "replay/engine/watchdog.h"
-#include "replay/experiment/joined_job.h"
+#include "replay/experiment/joined/joined_job.h"
 #include "tests/replay/experiment/test_job.h"
 #include "trace_schema/model/status.h"
 

@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "fmt/ranges.h"
+#include "replay/settings/nccl_conditions.h"
 #include "replay/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -204,16 +205,14 @@ void NoteOverriddenSettings(std::span<const CommunicatorSetting> settings, Notes
 }
 
 void NoteIdlePolicy(const GpuOptions& options, Notes& notes) {
-  // In a graph, NCCL registers buffers by itself.
-  const bool registered = options.registration != Registration::kNone || options.cuda_graph;
   for (const CommunicatorSetting& setting : options.communicator_settings) {
     const int number = ReadNumber(setting);
     if (setting.field != "CTAPolicy" || number <= 0 || number >= std::ssize(kCtaPolicies)) continue;
-    const bool needs_window = kCtaPolicies[number] == "zero";
-    if (needs_window ? options.registration == Registration::kWindow : registered) continue;
+    const auto policy = static_cast<CtaPolicy>(number);
+    if (!RegistrationLackedBy(policy, options)) continue;
     AddNote(notes, note_kind::kEnvironment,
             fmt::format("{} does nothing without --register {}", Flag(setting),
-                        needs_window ? "window" : "local or window"));
+                        policy == CtaPolicy::kZero ? "window" : "local or window"));
   }
 }
 

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "replay/backends/nccl/calls/nccl_release.h"
 #include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/settings/nccl_release.h"
 #include "trace_schema/model/data_type.h"
 #include "trace_schema/model/kind.h"
 

@@ -1,6 +1,6 @@
 #include "replay/backends/nccl/calls/stand_in.h"
 
-#include "replay/backends/mpi/element_format.h"
+#include "replay/backends/element_format.h"
 
 namespace commreplay {
 namespace {

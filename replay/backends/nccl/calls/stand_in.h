@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "replay/backends/nccl/calls/nccl_release.h"
+#include "replay/settings/nccl_release.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/op.h"
 

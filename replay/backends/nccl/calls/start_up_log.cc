@@ -11,7 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 #include "replay/settings/nccl_conf.h"
 #include "replay/settings/nccl_installation.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 
 namespace commreplay {
 

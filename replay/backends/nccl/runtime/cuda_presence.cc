@@ -10,8 +10,6 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "replay/backends/nccl/open_backend.h"
-
 namespace commreplay {
 namespace {
 

@@ -7,6 +7,10 @@
 
 namespace commreplay {
 
+// Whether this host has a GPU of that vendor for this process, working or not. It decides the
+// default back end, so that a broken driver or library is an error and never a quiet run on MPI.
+bool HostHasGpu(GpuVendor vendor);
+
 // How many hardware queues the driver spreads the streams over.
 inline const char* HardwareQueuesVariable(GpuVendor vendor) {
   return vendor == GpuVendor::kAmd ? "GPU_MAX_HW_QUEUES" : "CUDA_DEVICE_MAX_CONNECTIONS";

@@ -1,4 +1,4 @@
-#include "replay/backends/mpi/host_resources.h"
+#include "replay/backends/host_resources.h"
 
 #include "tests/support/files.h"
 

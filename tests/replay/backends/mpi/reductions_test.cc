@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "replay/backends/mpi/element_format.h"
+#include "replay/backends/element_format.h"
 
 namespace commreplay::mpi {
 namespace {

@@ -7,6 +7,7 @@
 #include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/backends/nccl/open_backend.h"
 #include "replay/backends/nccl/runtime/cuda_kernels.h"
+#include "replay/backends/nccl/runtime/cuda_presence.h"
 #include "tests/doubles/doubles.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/support/files.h"
