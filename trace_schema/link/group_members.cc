@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -108,8 +109,16 @@ class MemberFinder {
   }
 
   SharedMembers Intern(const std::vector<GlobalRank>& members) {
-    SharedMembers& shared = interned_[members];
-    if (!shared) shared = std::make_shared<const std::vector<GlobalRank>>(members);
+    // Each rank brings its own copy of a list, and bytes hash and compare far faster than ranks.
+    const auto bytes_of = [](const std::vector<GlobalRank>& list) {
+      return std::string_view(reinterpret_cast<const char*>(list.data()),
+                              list.size() * sizeof(GlobalRank));
+    };
+    if (const auto known = interned_.find(bytes_of(members)); known != interned_.end()) {
+      return known->second;
+    }
+    SharedMembers shared = std::make_shared<const std::vector<GlobalRank>>(members);
+    interned_.emplace(bytes_of(*shared), shared);
     return shared;
   }
 
@@ -275,7 +284,8 @@ class MemberFinder {
   const int32_t world_size_;
   Notes& notes_;
   std::vector<std::vector<SharedMembers>> members_;
-  absl::flat_hash_map<std::vector<GlobalRank>, SharedMembers> interned_;
+  // A key points into its value.
+  absl::flat_hash_map<std::string_view, SharedMembers> interned_;
   SharedMembers world_;
   // The lists of members that some rank recorded under a name.
   std::map<std::string, std::set<SharedMembers>> listed_;
