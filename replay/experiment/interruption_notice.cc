@@ -42,6 +42,8 @@ InterruptionNotice::~InterruptionNotice() {
 
 void InterruptionNotice::SpeakAndEnd(int signal) {
   if (speaking.exchange(true)) return;
+  // The same signal may have ended the reader of a pipe.
+  std::signal(SIGPIPE, SIG_IGN);
   for (const Words& words : latest.load()->words_) {
     if (words.signal != signal) continue;
     WriteAll(STDERR_FILENO, words.errors);

@@ -204,6 +204,20 @@ def test_a_partial_result_takes_the_place_of_no_whole_one(start, commreplay, sam
     # The same command may simply be run again.
     assert commreplay.json(*quick, "--backend", "mpi", "-o", "out")["partial"] is None
     assert json.loads((run.out / "result.2.json").read_text())["partial"] is not None
+    # What was set aside is no further launch of the latest run.
+    notes = commreplay.json("compare", "out", "out")["notes"]
+    assert any("result.1.json is skipped: the result.json" in note["message"] for note in notes)
+
+
+def test_ctrl_c_that_also_ends_the_reader_of_the_output(start, endless):
+    # The shell outlives the signal, to pass on the status.
+    piped = ("bash", "-c", 'trap : INT; "$@" | cat; exit ${PIPESTATUS[0]}', "-")
+    # "joined" only puts `before` in front: with no launcher there, the start is a bare one.
+    run = start("mpi-joined", *endless, before=piped)
+    run.await_iteration()
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert "interrupted by SIGINT" in run.ended()
+    run.partial()
 
 
 @pytest.mark.parametrize("command", ["regress", "tune"])

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <utility>
 
 #include "replay/engine/failure.h"
@@ -83,6 +84,8 @@ void Ranks::HoldInterruptions() {
 }
 
 absl::Status Ranks::KeepPartial(const absl::Status& cause) {
+  // Ctrl-C also ends the reader of a pipe, such as tee, and the error is still to be told.
+  std::signal(SIGPIPE, SIG_IGN);
   if (timings_.empty()) {
     result_.RemoveEmptyFolder();
     return cause;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/json_view.h"
 #include "trace_schema/io/read_up_to.h"
@@ -106,6 +107,15 @@ absl::StatusOr<std::optional<StoredLaunch>> ReadLaunch(const InputStream& stream
   return launch;
 }
 
+// A result.N.json beside a result.json was set aside by a later run, whose settings may differ.
+bool IsSuperseded(const std::filesystem::path& path) {
+  const std::string number = path.stem().extension().string();
+  std::error_code absent;
+  return path.extension() == ".json" && path.stem().stem() == "result" && number.size() > 1 &&
+         std::all_of(number.begin() + 1, number.end(), absl::ascii_isdigit) &&
+         std::filesystem::exists(path.parent_path() / "result.json", absent);
+}
+
 // Its run ended early, so it has fewer iterations, and its last ones may have felt the cause.
 bool IsPartial(const StoredLaunch& launch) {
   return std::ranges::count(launch.measurement.notes, kPartialNote, &Note::kind) > 0;
@@ -136,6 +146,12 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
   for (const InputFile& file : files) {
     const std::filesystem::path name = std::filesystem::path(file.path).filename();
     if (!file.named_by_user && name.string().find(".json") == std::string::npos) continue;
+    if (!file.named_by_user && IsSuperseded(file.path)) {
+      AddNote(
+          notes, note_kind::kSkipped,
+          fmt::format("{} is skipped: the result.json beside it has taken its place.", file.path));
+      continue;
+    }
     std::error_code absent;
     const Expectation expected{
         .is_ours = file.named_by_user || name == "result.json",

@@ -173,7 +173,12 @@ void RankVoice::Salvage(const absl::Status& cause, std::vector<RankTimings> fini
   if (!testimony_.salvage) return;
   const pid_t child = fork();
   if (child > 0) {
-    waitpid(child, nullptr, 0);
+    int end = 0;
+    if (waitpid(child, &end, 0) == child && WIFSIGNALED(end) && !finished.empty()) {
+      WriteAll(STDERR_FILENO,
+               fmt::format("  the finished iterations may be lost: signal {} ended their writer\n",
+                           WTERMSIG(end)));
+    }
     return;
   }
   if (child == 0) setsid();
