@@ -1,4 +1,4 @@
-"""Real recordings of PyTorch on NCCL. What they hold follows from tools/gpu_check/every_call.py."""
+"""Real recordings of PyTorch on NCCL. What they hold follows from the example every_call.py."""
 
 import pytest
 

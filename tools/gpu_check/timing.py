@@ -35,7 +35,7 @@ def _why_meaningless(host: Host, ranks: int) -> str:
 
 def delay_kernel(host: Host) -> str:
     lengths = (10, 1000) if host.quick else (10, 100, 1000, 10_000, 100_000)
-    pairs = {}
+    pairs: dict[str, tuple[float, float]] = {}
     for mode, where in (("delays", ""), ("graph-delays", " in a graph")):
         times = host.probe(mode, *lengths)
         pairs |= {f"{us} us{where}": (float(times[str(us)]), float(us)) for us in lengths}

@@ -48,6 +48,7 @@ class CallTimer {
   const std::vector<bool>& event_timed() const { return event_timed_; }
   // See BackendInfo::call_timer.
   std::string Name() const;
+  bool uses_cupti() const { return tracer_ != nullptr; }
 
  private:
   using KernelSpans = std::vector<std::optional<TimeSpan>>;

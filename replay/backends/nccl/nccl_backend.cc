@@ -41,6 +41,7 @@ class NcclBackend final : public Backend {
   absl::Status Prepare(const RankPlan& plan, std::span<const Fabric> fabrics,
                        Notes& notes) override {
     plan_ = &plan;
+    notes_ = &notes;
     fabrics_.assign(fabrics.begin(), fabrics.end());
     CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, CheckOptions()).status());
     std::optional<GapLoad> load;
@@ -51,7 +52,8 @@ class NcclBackend final : public Backend {
     queue_.emplace(*gpu_, plan, fabrics_, options_, calls_, *timer_, load);
     CR_RETURN_IF_ERROR(calls_.Prepare(plan, fabrics, notes, [&] { return PrepareAlone(notes); }));
     CR_RETURN_IF_ERROR(timer_->Start(calls_.Info()));
-    CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, queue_->CalibrateDelays(*clock_)).status());
+    CR_RETURN_IF_ERROR(
+        PoolOutcomes(coordinator_, queue_->CalibrateDelays(*clock_, notes)).status());
     if (!options_.cuda_graph) return absl::OkStatus();
     NoteHostGaps(notes);
     return PoolOutcomes(coordinator_, Capture(graphs_, nullptr)).status();
@@ -112,7 +114,11 @@ class NcclBackend final : public Backend {
     }
     unfinished_ = false;
     verifying_graphs_.reset();
+    const bool had_cupti = timer_->uses_cupti();
     CR_ASSIGN_OR_RETURN(const bool needs_other_events, timer_->EndPass(spans));
+    if (had_cupti && !timer_->uses_cupti()) {
+      CR_RETURN_IF_ERROR(queue_->CalibrateDelays(*clock_, *notes_));
+    }
     return needs_other_events ? queue_->CreateEvents() : absl::OkStatus();
   }
 
@@ -203,6 +209,7 @@ class NcclBackend final : public Backend {
   ConnectedPlan calls_;
 
   const RankPlan* plan_ = nullptr;
+  Notes* notes_ = nullptr;
   std::vector<Fabric> fabrics_;
   std::optional<CallTimer> timer_;
   std::optional<NodeQueue> queue_;

@@ -55,12 +55,22 @@ absl::Status NodeQueue::CreateEvents() {
   return absl::OkStatus();
 }
 
-absl::Status NodeQueue::CalibrateDelays(GpuClock& clock) {
+absl::Status NodeQueue::CalibrateDelays(GpuClock& clock, Notes& notes) {
   const bool has_delays = std::ranges::any_of(plan_.nodes, [&](const PlanNode& node) {
     return node.action == PlanNode::Action::kDelay && node.duration > Nanos(0) &&
            HasStream(node.lane);
   });
-  return has_delays ? delay_.Calibrate(clock, options_.cuda_graph) : absl::OkStatus();
+  if (!has_delays) return absl::OkStatus();
+  CR_RETURN_IF_ERROR(delay_.Calibrate(clock, options_.cuda_graph));
+  // A double always does, and has a note of its own.
+  if (delay_.runs_late() && !gpu_.facts().is_double) {
+    AddNote(
+        notes, note_kind::kTiming,
+        fmt::format("on some GPUs over {} us pass between two kernels, so gaps last longer than "
+                    "recorded; other work may be using those GPUs",
+                    GapDelay::kLargestAllowance.count()));
+  }
+  return absl::OkStatus();
 }
 
 bool NodeQueue::HasStream(int32_t lane) const {

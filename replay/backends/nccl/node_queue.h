@@ -35,8 +35,8 @@ class NodeQueue {
   absl::Status CreateStreams(Notes& notes);
   // Again whenever the timer changes its mind.
   absl::Status CreateEvents();
-  // After the timer has started, and before any capture.
-  absl::Status CalibrateDelays(GpuClock& clock);
+  // Whenever CUPTI has started or stopped, and before any capture.
+  absl::Status CalibrateDelays(GpuClock& clock, Notes& notes);
 
   // By lane, and by node.
   std::span<const GpuStream> streams() const { return streams_; }

@@ -23,14 +23,15 @@ absl::Status GapDelay::Calibrate(GpuClock& clock, bool in_graph) {
   };
   CR_ASSIGN_OR_RETURN(const Nanos row, in_graph ? clock.MeasureInGraph(kTries, queue_row)
                                                 : clock.Measure(kTries, queue_row));
-  allowance_ = std::clamp<Nanos>(row / kTrialsInRow - kTrialLength, Nanos(0), kLargestAllowance);
+  excess_ = row / kTrialsInRow - kTrialLength;
   return absl::OkStatus();
 }
 
 absl::Status GapDelay::Queue(Nanos duration, GpuStream stream) const {
+  const Nanos allowance = std::clamp<Nanos>(excess_, Nanos(0), kLargestAllowance);
   // No kernel at all is nearer to so short a gap than the shortest kernel is.
-  if (duration <= allowance_ / 2) return absl::OkStatus();
-  return gpu_->Delay(std::max(duration - allowance_, Nanos(0)), stream);
+  if (duration <= allowance / 2) return absl::OkStatus();
+  return gpu_->Delay(std::max(duration - allowance, Nanos(0)), stream);
 }
 
 }  // namespace commreplay

@@ -11,7 +11,7 @@ namespace commreplay {
 // up over a step, so each delay is asked for that much less.
 class GapDelay {
  public:
-  // Beyond this, the measurement shows a GPU that others use, and not the cost of a kernel.
+  // A measurement beyond this may show a GPU that others use, and must not erase short gaps.
   static constexpr std::chrono::microseconds kLargestAllowance{5};
 
   explicit GapDelay(Gpu& gpu) : gpu_(&gpu) {}
@@ -19,11 +19,14 @@ class GapDelay {
   // Needs an idle GPU. Kernels follow each other sooner in a graph, and later under a profiler.
   absl::Status Calibrate(GpuClock& clock, bool in_graph);
 
+  // Whether a kernel cost more than can be allowed for.
+  bool runs_late() const { return excess_ > kLargestAllowance; }
+
   absl::Status Queue(Nanos duration, GpuStream stream) const;
 
  private:
   Gpu* gpu_;
-  Nanos allowance_{0};
+  Nanos excess_{0};
 };
 
 }  // namespace commreplay

@@ -233,6 +233,9 @@ TEST(Passes, DemandingAnAbsentCuptiIsAnError) {
   });
 }
 
+// Three rows of 64 delays, each after a head start.
+constexpr int kCalibratingKernels = 3 * 65;
+
 class Cupti : public testing::Test {
  protected:
   void SetUp() override {
@@ -247,8 +250,6 @@ class Cupti : public testing::Test {
 };
 
 TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
-  // Three rows of 64 delays, each after a head start.
-  constexpr int kCalibratingKernels = 3 * 65;
   const auto script = [](ScriptedRank& r) {
     r.Wait(Action::kDelay, milliseconds(5));
     const int32_t late = Sum(r);
@@ -270,6 +271,21 @@ TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
         2, {}, script,
         With({{doubles::kCuptiNumberedVariable, "1"}, {doubles::kCuptiVersionVariable, version}}));
   }
+}
+
+TEST_F(Cupti, DelaysAreCalibratedAgainWithoutIt) {
+  const auto script = [](ScriptedRank& r) {
+    r.Wait(Action::kDelay, milliseconds(1));
+    Sum(r);
+    CR_ASSERT_OK(r.Prepare());
+    const auto before = TallyOf("kernel delay").runs;
+    CR_ASSERT_OK(r.RunPass());
+    EXPECT_EQ(r.backend->Info().call_timer, "events");
+    EXPECT_EQ(TallyOf("kernel delay").runs - before, 2 + kCalibratingKernels);
+  };
+  // The call's kernel follows the one that primes CUPTI, and the gap.
+  OnRanks(2, {}, script,
+          With({{doubles::kCuptiLostVariable, std::to_string(kCalibratingKernels + 3)}}));
 }
 
 TEST_F(Cupti, TroubleOnOneRankPutsAllOnEvents) {
