@@ -25,20 +25,24 @@ namespace fs = std::filesystem;
 
 bool in_colour = false;
 
-// Where the file system allows, the file has no name until it is whole, so that not even a kill
-// leaves part of it behind.
-bool WriteDraft(const fs::path& draft, std::string_view contents) {
+// The file has no name until it is whole, so that not even a kill leaves part of it behind.
+bool WriteThenName(const fs::path& draft, std::string_view contents) {
   const fs::path folder = draft.has_parent_path() ? draft.parent_path() : ".";
-  const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  const int file =
-      unnamed >= 0 ? unnamed : open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  const int file = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   if (file < 0) return false;
-  bool written = WriteAll(file, contents) && fsync(file) == 0;
-  if (written && unnamed >= 0) {
-    unlink(draft.c_str());
-    written = linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD,
-                     draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
-  }
+  unlink(draft.c_str());
+  const bool written = WriteAll(file, contents) && fsync(file) == 0 &&
+                       linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD,
+                              draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  return close(file) == 0 && written;
+}
+
+bool WriteDraft(const fs::path& draft, std::string_view contents) {
+  if (WriteThenName(draft, contents)) return true;
+  // Not every file system has unnamed files, or links.
+  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  const bool written = WriteAll(file, contents) && fsync(file) == 0;
   return close(file) == 0 && written;
 }
 
