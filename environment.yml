@@ -28,6 +28,7 @@ dependencies:
   - gmock
   - gtest
   - zlib
+  - time
   # For tools/fetch-gpu-headers and the tests' .venv.
   - python >=3.11,<3.14
   - pip

@@ -46,10 +46,12 @@ class Workbench:
 
     def run(self, *command: object, env: Mapping[str, str] | None = None) -> Usage:
         words: Sequence[str] = [str(word) for word in command]
+        # A child starts with its parent's peak of memory, so a small parent must take the figure.
+        peak_file = self.folder / "peak-kib"
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
             start = time.monotonic()
             child = subprocess.Popen(
-                words,
+                ["time", "--format=%M", f"--output={peak_file}", *words],
                 cwd=self.folder,
                 env={**os.environ, **(env or {})},
                 stdin=subprocess.DEVNULL,
@@ -64,4 +66,4 @@ class Workbench:
             if child.returncode != 0:
                 raise BenchmarkFailed(f"{shlex.join(words)}:\n{errors.read()[-2000:]}")
             cpu = usage.ru_utime + usage.ru_stime
-            return Usage(wall, cpu, usage.ru_maxrss / 1024, output.read())
+            return Usage(wall, cpu, int(peak_file.read_text()) / 1024, output.read())
