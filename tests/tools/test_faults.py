@@ -13,11 +13,15 @@ import time
 from pathlib import Path
 
 import pytest
+from conftest import SANITIZER_REPORTS
 from hosts import make_hosts
 from victims import ENDLESS, endless, on_rank, start, wait_until
 
 # The user's mpirun takes its status from the rank whose end it sees first.
 KILLED = [128 + signal.SIGKILL, 3]
+limits_memory = pytest.mark.skipif(
+    bool(SANITIZER_REPORTS), reason="a sanitizer cannot run under a limit on memory"
+)
 
 
 def pause_at_random(request):
@@ -134,6 +138,7 @@ def test_buffers_that_the_gpu_cannot_hold(start, sample, how):
     assert not (run.out / "result.json").exists()
 
 
+@limits_memory
 def test_host_buffers_that_one_rank_cannot_get(start, sample):
     limited = on_rank(1, f"prlimit --data={200 << 20}")
     run = start("mpi-joined", "replay", sample, "--scale-bytes", 64, before=limited)
@@ -141,6 +146,7 @@ def test_host_buffers_that_one_rank_cannot_get(start, sample):
     assert "rank 1 on " in message and "allocate" in message
 
 
+@limits_memory
 def test_memory_that_runs_out_in_mid_run(start):
     # Rank 0 needs more memory for the times of each pass, and from some pass on there is none.
     many = ("-z", 1, "-n", 2000, "--iterations", ENDLESS)
@@ -151,6 +157,7 @@ def test_memory_that_runs_out_in_mid_run(start):
     assert "rank 0 on " in message and "out of memory" in message
 
 
+@limits_memory
 def test_a_plan_that_does_not_fit_in_memory(start, sample):
     # The hand-off folder is the last argument.
     swell = f"for last; do :; done; truncate -s 1G $last/plan-1; exec prlimit --data={200 << 20}"
