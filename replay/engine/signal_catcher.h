@@ -11,7 +11,8 @@
 namespace commreplay {
 
 // Catches some signals while it lives, so that a thread can act on them outside a handler. One may
-// be made during the life of another, and then they share what they catch. A signal that the process ignores stays ignored, except SIGCHLD.
+// be made during the life of another, and then they share what they catch. A signal that the
+// process ignores stays ignored, except SIGCHLD.
 class SignalCatcher {
  public:
   SignalCatcher(std::initializer_list<int> signals);

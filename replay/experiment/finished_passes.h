@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "replay/engine/rank_timings.h"
 
-// After each timed pass, every rank sends rank 0 an instalment: that pass, as an encoded RankTimings
-// (see PassReceiver). So a run that ends early loses only the pass that was under way.
+// After each timed pass, every rank sends rank 0 an instalment: that pass, as an encoded
+// RankTimings (see PassReceiver). So a run that ends early loses only the pass that was under way.
 
 namespace commreplay {
 

@@ -51,7 +51,8 @@ TEST(NameMemoTest, TellsApartNamesThatShareASlot) {
     ++computed;
     return std::string(name);
   });
-  for (const std::string& name : std::vector<std::string>{"", "a_same_ending", "b_same_ending", "a_same_ending"}) {
+  for (const std::string& name :
+       std::vector<std::string>{"", "a_same_ending", "b_same_ending", "a_same_ending"}) {
     EXPECT_EQ(memo.Of(name), name);
     EXPECT_EQ(memo.Of(name), name);
   }
