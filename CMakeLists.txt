@@ -3,11 +3,13 @@ project(commreplay VERSION 0.1.0 LANGUAGES C CXX)
 
 option(COMMREPLAY_TESTS "Build the tests and benchmarks" OFF)
 option(COMMREPLAY_WERROR "Treat warnings as errors" OFF)
+option(COMMREPLAY_UNITY "Compile the sources of a folder together" ON)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CompilerSettings)
 include(Dependencies)
 include(GpuHeaders)
+include(Layers)
 
 add_subdirectory(trace_schema)
 add_subdirectory(replay)
@@ -21,7 +23,4 @@ if(COMMREPLAY_TESTS)
   add_subdirectory(tests)
   # For the linter. The tests build it against an installed tree.
   add_subdirectory(examples/library EXCLUDE_FROM_ALL)
-  if(COMMREPLAY_SANITIZE)
-    include(PrecompiledHeaders)
-  endif()
 endif()

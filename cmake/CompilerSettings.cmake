@@ -25,15 +25,24 @@ if(COMMREPLAY_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
   add_compile_options(-fsanitize=${COMMREPLAY_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${COMMREPLAY_SANITIZE})
-  find_program(MOLD_PROGRAM mold)
-  if(MOLD_PROGRAM)
-    add_link_options(-fuse-ld=mold)
-  endif()
 endif()
 
-# ccache cannot keep what a sanitizer's build compiles with precompiled headers.
+# A precompiled header serves only sources with its flags, and MPI's target brings this one.
+add_compile_options(-pthread)
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold COMMREPLAY_HAS_MOLD)
+if(COMMREPLAY_HAS_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
 find_program(CCACHE_PROGRAM ccache)
-if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT COMMREPLAY_SANITIZE)
-  # The base directory lets separate checkouts share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE_PROGRAM}")
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # The base directory lets checkouts share one cache; the rest is for precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    "${CCACHE_PROGRAM}")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-fpch-preprocess)
+  endif()
 endif()

@@ -1,11 +1,8 @@
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
-if(fmt_VERSION VERSION_GREATER_EQUAL 11)
-  # Recent releases declare fmt::format in fmt/core.h only on request.
-  set(fmt_definitions FMT_DEPRECATED_HEAVY_CORE)
-  add_compile_definitions(${fmt_definitions})
-endif()
+set(common_libraries absl::status absl::statusor absl::inlined_vector absl::flat_hash_map
+  absl::flat_hash_set absl::function_ref absl::strings fmt::fmt Threads::Threads)
 find_package(simdjson REQUIRED)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -20,6 +17,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 
 # The C interface alone, so that one binary runs on Open MPI 4 and 5.
 find_package(MPI REQUIRED COMPONENTS C)
+set_property(TARGET MPI::MPI_C APPEND PROPERTY
+  INTERFACE_COMPILE_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -27,14 +27,13 @@ endforeach()
 
 # The libraries and headers have general names, so they get folders of their own.
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/commreplay")
-install(TARGETS trace_schema replay tuner_rules EXPORT commreplay
+install(TARGETS trace_schema replay EXPORT commreplay
   ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}/commreplay"
   INCLUDES DESTINATION "${header_folder}")
 install(CODE "
   include(\"${CMAKE_CURRENT_LIST_DIR}/PublicHeaders.cmake\")
   commreplay_install_headers(\"${PROJECT_SOURCE_DIR}\" \"${header_folder}\")")
 target_compile_features(trace_schema INTERFACE "$<INSTALL_INTERFACE:cxx_std_20>")
-target_compile_definitions(trace_schema INTERFACE "$<INSTALL_INTERFACE:${fmt_definitions}>")
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/commreplay")
 set(package_files "${PROJECT_BINARY_DIR}/package-files")

@@ -23,7 +23,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For mpirun. The driver and NCCL are opened at run time, and are the user's choice.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # For programs that link the libraries.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libabsl-dev, libarchive-dev, libfmt-dev, \
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libabsl-dev, libarchive-dev, libelf-dev, libfmt-dev, \
 libisal-dev, libopenmpi-dev, libprotobuf-dev, libsimdjson-dev, libtomlplusplus-dev, libzstd-dev")
 
 include(CPack)

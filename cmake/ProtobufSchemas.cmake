@@ -6,10 +6,10 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)
 endif()
 
-# Compiles a schema in the current directory into `target`. Its header is then included by its path
+# Compiles a schema of the current layer into `target`. Its header is then included by its path
 # from the project's root, with .pb.h for .proto.
 function(commreplay_add_schema target schema)
-  set(generated "${PROJECT_BINARY_DIR}/generated")
+  set(generated "${PROJECT_BINARY_DIR}/generated/${target}")
   file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/${schema}")
   string(REGEX REPLACE "\\.proto$" ".pb" stem "${generated}/${path}")
   file(MAKE_DIRECTORY "${generated}")
@@ -21,6 +21,7 @@ function(commreplay_add_schema target schema)
   add_custom_target(${name}_schema DEPENDS "${stem}.cc" "${stem}.h")
   add_dependencies(${target} ${name}_schema)
   target_sources(${target} PRIVATE "${stem}.cc")
-  set_source_files_properties("${stem}.cc" TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS -w)
-  target_include_directories(${target} SYSTEM PRIVATE "${generated}")
+  set_source_files_properties("${stem}.cc" PROPERTIES COMPILE_OPTIONS -w)
+  target_include_directories(${target} SYSTEM PUBLIC "${generated}")
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf-lite)
 endfunction()

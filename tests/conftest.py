@@ -11,7 +11,7 @@ from document_schemas import check_document
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("COMMREPLAY_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "commreplay"
-DOUBLES = BUILD / "tests" / "doubles" / "lib"
+MOCKS = BUILD / "tests" / "mocks" / "lib"
 # Set by tools/sanitize: the folder that every process writes its report to.
 SANITIZER_REPORTS = os.environ.get("COMMREPLAY_SANITIZER_REPORTS")
 # On a busy host, Open MPI 4's mpirun can take a finished rank for one that exited improperly.
@@ -95,8 +95,8 @@ def corpus():
 
 
 @pytest.fixture
-def on_doubles():
-    """The variables that put the doubles in place of the CUDA driver and NCCL."""
-    if not DOUBLES.is_dir():
+def on_mocks():
+    """The variables that put the mocks in place of the CUDA driver and NCCL."""
+    if not MOCKS.is_dir():
         pytest.skip("this build has no NCCL back end")
-    return {"LD_LIBRARY_PATH": str(DOUBLES)}
+    return {"LD_LIBRARY_PATH": str(MOCKS)}

@@ -15,9 +15,7 @@ constexpr int64_t kMostCells = int64_t{64} * kLongestSide * kLongestSide;
 
 int32_t DivideUp(int32_t dividend, int32_t divisor) { return (dividend + divisor - 1) / divisor; }
 
-void AddSaturating(int64_t& total, Bytes more) {
-  total += std::min(more.value(), INT64_MAX - total);
-}
+void AddToCell(int64_t& total, Bytes more) { total += std::min(more.value(), INT64_MAX - total); }
 
 // The groups that have all-to-alls, with the number of those.
 std::map<int32_t, int64_t> CountAllToAlls(const Workload& workload) {
@@ -54,7 +52,7 @@ void AddShares(const Op& op, GroupRank sender, int32_t group_size, AllToAllMatri
     for (int32_t member = first; !is_even && member < end; ++member) {
       elements += op.splits->input[member];
     }
-    AddSaturating(row[first / matrix.block], SizeOf(elements, op.type));
+    AddToCell(row[first / matrix.block], SizeOf(elements, op.type));
   }
 }
 

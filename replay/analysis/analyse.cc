@@ -8,7 +8,7 @@
 #include "fmt/format.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
-#include "trace_schema/link/walk.h"
+#include "trace_schema/link/check/walk.h"
 
 namespace commreplay {
 namespace {

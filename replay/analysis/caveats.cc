@@ -48,7 +48,7 @@ void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Note
 void NoteBackends(const Result& result, Notes& notes) {
   for (const RankResult& rank : result.ranks) {
     const RankEnvironment& environment = rank.environment;
-    NoteDoubles(environment, notes);
+    NoteMocks(environment, notes);
     if (environment.device_backend) {
       NoteDevices(result.recorded_on, *environment.device_backend, notes);
     }
@@ -85,11 +85,11 @@ void NotePlacement(const Workload& workload, const Result& result, Notes& notes)
 
 }  // namespace
 
-void NoteDoubles(const RankEnvironment& rank, Notes& notes) {
+void NoteMocks(const RankEnvironment& rank, Notes& notes) {
   for (const auto* backend : {&rank.device_backend, &rank.host_backend}) {
     if (!*backend || !(*backend)->is_double) continue;
     AddNote(notes, note_kind::kEnvironment,
-            "The GPU libraries are test doubles: no measured time is a GPU figure.");
+            "The GPU libraries are mocks: no measured time is a GPU figure.");
   }
 }
 

@@ -13,7 +13,7 @@ inline constexpr char kMarkedNearFloor[] = "(marked ~)";
 RecordedSetup RecordedSetupOf(const Workload& workload);
 
 // For any result, a sweep's too. Each adds its note only where it is true of the rank.
-void NoteDoubles(const RankEnvironment& rank, Notes& notes);
+void NoteMocks(const RankEnvironment& rank, Notes& notes);
 void NoteOversubscription(const RankEnvironment& rank, Notes& notes);
 
 // The ways in which the replay's machine, pace or timer limit its comparison with the recording.

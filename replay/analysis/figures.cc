@@ -14,7 +14,7 @@ bool IsOfMessages(const Workload& workload, const Matching& matching, const Matc
 
 std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const Matching& matching,
                                                const Match& match) {
-  const Group& group = workload.groups[matching.channels[match.channel].group];
+  const Group& group = workload.groups[matching.communicators[match.communicator].group];
   // A group of one moves nothing: a time recorded for it is of a job whose size is unknown.
   if (group.size() == 1) return std::nullopt;
   const bool is_messages = IsOfMessages(workload, matching, match);
@@ -119,7 +119,8 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   for (const Match& match : matching.matches) {
     const std::optional<CallFigures>& call =
         figures.calls.emplace_back(MeasureRecordedCall(workload, matching, match));
-    untimed += !call && workload.groups[matching.channels[match.channel].group].size() > 1;
+    untimed +=
+        !call && workload.groups[matching.communicators[match.communicator].group].size() > 1;
     bounded += call && call->upper_bound;
     if (call) totals.transfer_us = totals.transfer_us.value_or(0) + call->transfer_us;
   }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "trace_schema/link/matching.h"
+#include "trace_schema/link/match/matching.h"
 
 // The rules that turn times into figures. Recorded and replayed times go through the same ones.
 

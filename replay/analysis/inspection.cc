@@ -5,8 +5,8 @@
 
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/traffic.h"
+#include "trace_schema/link/check/deadlock.h"
 #include "trace_schema/link/checked_job.h"
-#include "trace_schema/link/deadlock.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"

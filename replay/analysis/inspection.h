@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "replay/analysis/result.h"
-#include "trace_schema/link/trim.h"
+#include "trace_schema/link/match/trim.h"
 
 namespace commreplay {
 

@@ -20,7 +20,7 @@ Bytes BusSize(const Op& op, int group_size, GroupRank own_rank) {
 }  // namespace
 
 CallClass ClassOf(const Workload& workload, const Matching& matching, const Match& match) {
-  CallClass call_class{.group = matching.channels[match.channel].group};
+  CallClass call_class{.group = matching.communicators[match.communicator].group};
   const int group_size = workload.groups[call_class.group].size();
   for (const CallRef ref : matching.ParticipantsOf(match)) {
     const Call& call = CallAt(workload, ref);

@@ -15,8 +15,6 @@
 
 namespace commreplay {
 
-using Clock = std::chrono::steady_clock;
-
 // Supplies inputs and examines outputs in a verifying pass. Safe to call from any thread.
 class DataHooks {
  public:

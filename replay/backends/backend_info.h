@@ -31,7 +31,7 @@ struct BackendInfo {
   // The GPU's name and the driver's version. Empty on MPI.
   std::string device;
   std::string driver_version;
-  // The library is a test double, so no timing says anything about a GPU.
+  // The library is a mock, so no timing says anything about a GPU.
   bool is_double = false;
   // What timing an empty call reads.
   std::optional<Nanos> timing_floor;

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "fmt/ranges.h"
-#include "replay/settings/rank_differences.h"
+#include "replay/engine/rank_differences.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

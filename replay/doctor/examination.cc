@@ -5,9 +5,9 @@
 
 #include "replay/doctor/exchange.h"
 #include "replay/doctor/survey_launch.h"
-#include "replay/experiment/joined/joined_job.h"
-#include "replay/experiment/launcher_environment.h"
-#include "replay/experiment/rank_process.h"
+#include "replay/launch/joined/joined_job.h"
+#include "replay/launch/launcher_environment.h"
+#include "replay/launch/rank_process.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/doctor/diagnosis.h"
-#include "replay/experiment/launch.h"
+#include "replay/launch/launch.h"
 
 namespace commreplay {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/settings/finding.h"
+#include "replay/backends/settings/finding.h"
 #include "trace_schema/model/units.h"
 
 namespace commreplay {

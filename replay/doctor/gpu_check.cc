@@ -1,6 +1,6 @@
 #include "replay/doctor/gpu_check.h"
 
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/gpu/gpu.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -18,7 +18,7 @@ void CheckGpu(int local_rank, Survey& survey) {
       {Topic::kGpus, Health::kOk, fmt::format("{} visible: {}", facts.visible_gpus, facts.name)});
   if (facts.is_double) {
     survey.findings.push_back({Topic::kGpus, Health::kWarning,
-                               "the driver is a test double, so nothing here is about a real GPU"});
+                               "the driver is a mock, so nothing here is about a real GPU"});
   }
 }
 

@@ -12,8 +12,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
-#include "replay/backends/nccl/runtime/shared_library.h"
-#include "replay/settings/requests.h"
+#include "replay/backends/settings/requests.h"
+#include "replay/os/shared_library.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

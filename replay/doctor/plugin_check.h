@@ -5,8 +5,8 @@
 #include <string>
 
 #include "replay/backends/gpu_options.h"
+#include "replay/backends/settings/setting.h"
 #include "replay/doctor/finding.h"
-#include "replay/settings/setting.h"
 
 namespace commreplay {
 

@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "replay/doctor/finding.h"
-#include "replay/experiment/messages.h"
-#include "replay/experiment/network/host_network.h"
+#include "replay/launch/messages.h"
+#include "replay/launch/network/host_network.h"
 
 namespace commreplay {
 

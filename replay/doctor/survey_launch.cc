@@ -5,11 +5,11 @@
 #include "absl/cleanup/cleanup.h"
 #include "replay/backends/backend.h"
 #include "replay/engine/recorded_variables.h"
-#include "replay/engine/signal_catcher.h"
-#include "replay/experiment/launcher/hand_off.h"
-#include "replay/experiment/launcher/launch_command.h"
-#include "replay/experiment/launcher/launch_outcome.h"
-#include "replay/experiment/launcher_environment.h"
+#include "replay/launch/launcher/hand_off.h"
+#include "replay/launch/launcher/launch_command.h"
+#include "replay/launch/launcher/launch_outcome.h"
+#include "replay/launch/launcher_environment.h"
+#include "replay/os/signal_catcher.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/doctor/survey.h"
-#include "replay/experiment/launch.h"
+#include "replay/launch/launch.h"
 
 namespace commreplay {
 

@@ -1,5 +1,5 @@
 #include "replay/doctor/survey.h"
-#include "replay/experiment/shared_wire.h"
+#include "replay/launch/shared_wire.h"
 
 namespace commreplay {
 

@@ -2,7 +2,7 @@
 #define COMMREPLAY_REPLAY_ENGINE_AGREEMENT_H_
 
 #include "absl/status/status.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/coordinator/mpi_world.h"
 #include "replay/engine/watchdog.h"
 
 namespace commreplay {

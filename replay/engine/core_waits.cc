@@ -7,7 +7,7 @@
 #include <charconv>
 #include <string_view>
 
-#include "fmt/core.h"
+#include "fmt/format.h"
 
 namespace commreplay {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/mpi/call_board.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/backends/call_board.h"
+#include "replay/coordinator/mpi_world.h"
 #include "replay/engine/rank_timings.h"
 
 namespace commreplay {

@@ -5,16 +5,16 @@
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
-#include "replay/backends/host_resources.h"
+#include "replay/backends/gpu/cuda_presence.h"
 #include "replay/backends/mpi/mpi_backend.h"
+#include "replay/backends/mpi/settings/mca_settings.h"
 #include "replay/backends/nccl/open_backend.h"
-#include "replay/backends/nccl/runtime/cuda_presence.h"
+#include "replay/backends/nccl/settings/nccl_settings.h"
 #include "replay/engine/agreement.h"
-#include "replay/engine/failure.h"
 #include "replay/engine/planned_delays.h"
 #include "replay/engine/recorded_variables.h"
-#include "replay/settings/mca_settings.h"
-#include "replay/settings/nccl_settings.h"
+#include "replay/os/failure.h"
+#include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

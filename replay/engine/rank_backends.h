@@ -6,7 +6,7 @@
 #include <string>
 
 #include "replay/backends/backend.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/coordinator/mpi_world.h"
 #include "replay/engine/backend_choice.h"
 #include "replay/engine/executor.h"
 #include "replay/engine/rank_settings.h"

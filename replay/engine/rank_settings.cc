@@ -4,11 +4,11 @@
 #include <array>
 #include <functional>
 
-#include "replay/backends/mpi/mca_parameters.h"
-#include "replay/settings/mca_settings.h"
-#include "replay/settings/nccl_installation.h"
-#include "replay/settings/nccl_settings.h"
-#include "replay/settings/rank_differences.h"
+#include "replay/backends/mpi/settings/mca_settings.h"
+#include "replay/backends/nccl/settings/nccl_installation.h"
+#include "replay/backends/nccl/settings/nccl_settings.h"
+#include "replay/coordinator/mca_parameters.h"
+#include "replay/engine/rank_differences.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -9,11 +9,11 @@
 #include "absl/status/statusor.h"
 #include "replay/backends/backend_info.h"
 #include "replay/backends/gpu_options.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/backends/settings/finding.h"
+#include "replay/backends/settings/requests.h"
+#include "replay/coordinator/mpi_world.h"
 #include "replay/engine/backend_choice.h"
 #include "replay/plan/rank_plan.h"
-#include "replay/settings/finding.h"
-#include "replay/settings/requests.h"
 
 namespace commreplay {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "replay/backends/backend_info.h"
-#include "replay/settings/setting.h"
+#include "replay/backends/settings/setting.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/units.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <string_view>
 
-#include "replay/settings/requests.h"
+#include "replay/backends/settings/requests.h"
 
 namespace commreplay {
 namespace {

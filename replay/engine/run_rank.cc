@@ -7,10 +7,10 @@
 
 #include "replay/engine/core_waits.h"
 #include "replay/engine/executor.h"
-#include "replay/engine/failure.h"
 #include "replay/engine/rank_backends.h"
-#include "replay/engine/verbosity.h"
 #include "replay/engine/verifier.h"
+#include "replay/os/failure.h"
+#include "replay/os/logging.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/coordinator/mpi_world.h"
 #include "replay/engine/rank_timings.h"
 #include "replay/engine/run_options.h"
 #include "replay/engine/watchdog.h"

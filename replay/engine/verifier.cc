@@ -101,7 +101,7 @@ std::string DescribeOp(const RankPlan& plan, int32_t call, int32_t op) {
 }  // namespace
 
 Verifier::Verifier(const RankPlan& plan, CallBoard& board) : plan_(plan), board_(board) {
-  // Both ends count the operations of a channel alike: a communicator's collectives, or the
+  // Both ends count the operations of a sequence alike: a communicator's collectives, or the
   // messages with one sender, receiver and tag. This rank's sends to itself count apart from their
   // receives.
   absl::flat_hash_map<std::tuple<uint64_t, bool>, int64_t> seen;
@@ -111,13 +111,13 @@ Verifier::Verifier(const RankPlan& plan, CallBoard& board) : plan_(plan), board_
     for (const PlannedOp& planned : call.ops) {
       const Op& op = planned.op;
       const bool receives = op.kind == Kind::kRecv;
-      uint64_t channel = MixSeed(0, communicator.id);
+      uint64_t sequence = MixSeed(0, communicator.id);
       if (IsPointToPoint(op.kind)) {
         const GroupRank sender = receives ? op.root_or_peer : communicator.own_rank;
         const GroupRank receiver = receives ? communicator.own_rank : op.root_or_peer;
-        channel = MixSeed(MixSeed(MixSeed(~channel, sender.value()), receiver.value()), op.tag);
+        sequence = MixSeed(MixSeed(MixSeed(~sequence, sender.value()), receiver.value()), op.tag);
       }
-      states.push_back({.seed = MixSeed(channel, seen[{channel, receives}]++)});
+      states.push_back({.seed = MixSeed(sequence, seen[{sequence, receives}]++)});
     }
   }
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "replay/backends/backend.h"
-#include "replay/backends/mpi/call_board.h"
+#include "replay/backends/call_board.h"
 #include "replay/engine/data_pattern.h"
 
 namespace commreplay {

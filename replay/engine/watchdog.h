@@ -9,9 +9,9 @@
 
 #include "absl/status/status.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/mpi/call_board.h"
-#include "replay/engine/failure.h"
-#include "replay/engine/signal_catcher.h"
+#include "replay/backends/call_board.h"
+#include "replay/os/failure.h"
+#include "replay/os/signal_catcher.h"
 
 namespace commreplay {
 

@@ -7,46 +7,48 @@
 #include "replay/plan/buffer_layout.h"
 #include "replay/plan/overlap.h"
 #include "replay/plan/schedule.h"
-#include "trace_schema/link/deadlock.h"
-#include "trace_schema/link/walk.h"
+#include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/link/check/walk.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
 
-GroupRank RankInChannel(const Channel& channel, GroupRank in_group) {
-  return channel.pair.empty() ? in_group : GroupRank(in_group == channel.pair.front() ? 0 : 1);
+GroupRank RankInCommunicator(const Communicator& communicator, GroupRank in_group) {
+  return communicator.pair.empty() ? in_group
+                                   : GroupRank(in_group == communicator.pair.front() ? 0 : 1);
 }
 
 PlannedCommunicator PlanCommunicator(const CheckedJob& job, int32_t id, GroupRank own_rank) {
-  const Channel& channel = job.matching.channels[id];
-  const Group& group = job.workload.groups[channel.group];
+  const Communicator& communicator = job.matching.communicators[id];
+  const Group& group = job.workload.groups[communicator.group];
   PlannedCommunicator communicator{.id = id,
                                    .name = group.name,
-                                   .own_rank = RankInChannel(channel, own_rank),
+                                   .own_rank = RankInCommunicator(communicator, own_rank),
                                    .fabric = group.fabric};
-  if (channel.pair.empty()) communicator.members = group.members;
-  for (const GroupRank member : channel.pair) {
+  if (communicator.pair.empty()) communicator.members = group.members;
+  for (const GroupRank member : communicator.pair) {
     communicator.members.push_back(group.members[member.value()]);
   }
   return communicator;
 }
 
 // Every member of a communicator takes part in creating it, even one that makes no call on it.
-std::vector<std::vector<std::pair<int32_t, GroupRank>>> ChannelsOfRanks(const CheckedJob& job) {
-  std::vector<bool> used(job.matching.channels.size());
-  for (const Match& match : job.matching.matches) used[match.channel] = true;
+std::vector<std::vector<std::pair<int32_t, GroupRank>>> CommunicatorsOfRanks(
+    const CheckedJob& job) {
+  std::vector<bool> used(job.matching.communicators.size());
+  for (const Match& match : job.matching.matches) used[match.communicator] = true;
   std::vector<std::vector<std::pair<int32_t, GroupRank>>> of_rank(job.workload.ranks.size());
   for (int32_t id = 0; id < std::ssize(used); ++id) {
     if (!used[id]) continue;
-    const Channel& channel = job.matching.channels[id];
-    const Group& group = job.workload.groups[channel.group];
+    const Communicator& communicator = job.matching.communicators[id];
+    const Group& group = job.workload.groups[communicator.group];
     const auto add = [&](GroupRank member) {
       of_rank[group.members[member.value()].value()].emplace_back(id, member);
     };
-    std::ranges::for_each(channel.pair, add);
-    for (int32_t member = 0; channel.pair.empty() && member < group.size(); ++member) {
+    std::ranges::for_each(communicator.pair, add);
+    for (int32_t member = 0; communicator.pair.empty() && member < group.size(); ++member) {
       add(GroupRank(member));
     }
   }
@@ -55,7 +57,8 @@ std::vector<std::vector<std::pair<int32_t, GroupRank>>> ChannelsOfRanks(const Ch
 
 PlannedCall PlanCall(const CheckedJob& job, CallRef ref) {
   const Call& call = CallAt(job.workload, ref);
-  const Channel& channel = job.matching.channels[job.matching.MatchOf(ref).channel];
+  const Communicator& communicator =
+      job.matching.communicators[job.matching.MatchOf(ref).communicator];
   PlannedCall planned{.sequence = call.sequence};
   for (const Op& op : call.ops) {
     planned.ops.push_back({.op = op});
@@ -65,7 +68,7 @@ PlannedCall PlanCall(const CheckedJob& job, CallRef ref) {
   if (!call.is_point_to_point()) return planned;
   for (const MessageEnd& end : job.matching.MessageEndsOf(ref)) {
     Op& op = planned.ops[end.own.op].op;
-    op.root_or_peer = RankInChannel(channel, op.root_or_peer);
+    op.root_or_peer = RankInCommunicator(communicator, op.root_or_peer);
     op.tag = end.message % kTagLimit;
   }
   return planned;
@@ -77,9 +80,9 @@ class RankPlanner {
       : job_(job),
         pace_(pace),
         offsets_(StartOffsets(job.workload)),
-        channels_(ChannelsOfRanks(job)),
+        communicators_(CommunicatorsOfRanks(job)),
         uses_devices_(std::ranges::any_of(job.matching.matches, [&](const Match& match) {
-          return job.workload.groups[job.matching.channels[match.channel].group].fabric ==
+          return job.workload.groups[job.matching.communicators[match.communicator].group].fabric ==
                  Fabric::kDevice;
         })) {}
 
@@ -96,7 +99,7 @@ class RankPlanner {
                   .step_count = static_cast<int32_t>(trace.program->steps.size()),
                   .lanes = std::move(schedule.lanes),
                   .nodes = std::move(schedule.nodes)};
-    for (const auto& [id, own_rank] : channels_[rank]) {
+    for (const auto& [id, own_rank] : communicators_[rank]) {
       plan.communicators.push_back(PlanCommunicator(job_, id, own_rank));
     }
     plan.arenas.resize(std::ranges::max(overlap.arena_of_lane) + 1);
@@ -108,8 +111,9 @@ class RankPlanner {
       const CallRef ref{rank, node.call};
       node.call = planned_call_of[ref.call] = static_cast<int32_t>(plan.calls.size());
       PlannedCall& call = plan.calls.emplace_back(PlanCall(job_, ref));
-      const auto communicator = std::ranges::lower_bound(
-          plan.communicators, job_.matching.MatchOf(ref).channel, {}, &PlannedCommunicator::id);
+      const auto communicator =
+          std::ranges::lower_bound(plan.communicators, job_.matching.MatchOf(ref).communicator, {},
+                                   &PlannedCommunicator::id);
       call.communicator = static_cast<int32_t>(communicator - plan.communicators.begin());
       call.arena = overlap.arena_of_lane[node.lane];
       call.blocking = !overlap.overlaps_another[index];
@@ -123,7 +127,7 @@ class RankPlanner {
   const CheckedJob& job_;
   const Pace pace_;
   const std::vector<Nanos> offsets_;
-  const std::vector<std::vector<std::pair<int32_t, GroupRank>>> channels_;
+  const std::vector<std::vector<std::pair<int32_t, GroupRank>>> communicators_;
   const bool uses_devices_;
 };
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "trace_schema/link/lanes.h"
+#include "trace_schema/link/check/lanes.h"
 
 namespace commreplay {
 namespace {
@@ -23,7 +23,7 @@ class GraphScheduler {
         lanes_(std::move(lanes)),
         pace_(pace),
         start_offset_(start_offset),
-        stand_ins_(program.nodes.size()),
+        planned_as_(program.nodes.size()),
         frontiers_(lanes_.fabrics.size()) {}
 
   Schedule Build() && {
@@ -35,7 +35,7 @@ class GraphScheduler {
   void Add(int32_t index) {
     const Node& node = program_.nodes[index];
     const int32_t lane = lanes_.lane_of_node[index];
-    for (const int32_t earlier : node.after) Follow(lane, stand_ins_[earlier]);
+    for (const int32_t earlier : node.after) Follow(lane, planned_as_[earlier]);
     const Nanos duration = pace_ == Pace::kRecorded ? node.duration : Nanos(0);
     if (node.is_call()) {
       AddCall(node, lane, duration);
@@ -46,7 +46,7 @@ class GraphScheduler {
     if (lane == kHostLane) {
       host_step_ = node.step;
     } else {
-      stand_ins_[index] = frontiers_[lane];
+      planned_as_[index] = frontiers_[lane];
     }
   }
 
@@ -59,9 +59,9 @@ class GraphScheduler {
             .step = node.step,
             .duration = start_offset_ + (call.work ? call.work->start : call.issued)});
     }
-    const int32_t previous = lanes_.previous_on_channel[node.call];
+    const int32_t previous = lanes_.previous_on_communicator[node.call];
     if (previous != kNoIndex && lanes_.fabrics[lane] == Fabric::kDevice) {
-      Follow(lane, stand_ins_[previous]);
+      Follow(lane, planned_as_[previous]);
     }
     Emit({.action = Action::kCall, .lane = lane, .call = node.call, .step = node.step});
   }
@@ -109,7 +109,7 @@ class GraphScheduler {
   const Nanos start_offset_;
   std::vector<PlanNode> nodes_;
   // For each node of the graph, the plan's nodes that have finished when it has.
-  std::vector<NodeList> stand_ins_;
+  std::vector<NodeList> planned_as_;
   // For each lane, the plan's nodes that its next node follows: at most one from each lane, by
   // lane.
   std::vector<NodeList> frontiers_;

@@ -1,12 +1,12 @@
-target_sources(replay PRIVATE call_json.cc command_line.cc document_text.cc documents.cc
-  environment_json.cc environment_text.cc
-  inspection_text.cc prediction_document.cc prediction_text.cc result_document.cc result_text.cc
-  sweep_document.cc sweep_text.cc table.cc)
-set_source_files_properties(documents.cc TARGET_DIRECTORY replay PROPERTIES
-  COMPILE_DEFINITIONS "COMMREPLAY_VERSION=\"${PROJECT_VERSION}\"")
-add_subdirectory(comparison)
-add_subdirectory(regress)
-add_subdirectory(tune)
-add_subdirectory(trials)
-add_subdirectory(html)
-add_subdirectory(exports)
+commreplay_layer(report USES experiment simulate sweep nlohmann_json::nlohmann_json)
+target_compile_definitions(report PRIVATE "COMMREPLAY_VERSION=\"${PROJECT_VERSION}\"")
+
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS html/assets/*)
+set(embed "${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake")
+set(page "${CMAKE_CURRENT_BINARY_DIR}/page_template.cc")
+add_custom_command(OUTPUT "${page}"
+  COMMAND "${CMAKE_COMMAND}" "-DASSETS=${CMAKE_CURRENT_SOURCE_DIR}/html/assets" "-DOUTPUT=${page}"
+          -P "${embed}"
+  DEPENDS ${assets} "${embed}"
+  VERBATIM)
+target_sources(report PRIVATE "${page}")

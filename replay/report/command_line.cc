@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "replay/settings/requests.h"
+#include "replay/backends/settings/requests.h"
 
 namespace commreplay {
 

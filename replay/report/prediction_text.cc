@@ -14,10 +14,10 @@ namespace {
 using Align = Table::Align;
 using Work = PathSegment::Work;
 
-constexpr size_t kSummaryGroups = 6;
+constexpr size_t kSummaryPredictions = 6;
 constexpr size_t kSummaryTransfers = 3;
 
-std::string FormatTotals(const Prediction& prediction) {
+std::string FormatPredictedTotals(const Prediction& prediction) {
   Table table({{"", Align::kLeft}, {"recorded"}, {"predicted"}, {"ratio"}});
   const Totals recorded = prediction.recorded.value_or(Totals());
   const auto add = [&](std::string name, std::optional<double> before, std::optional<double> now) {
@@ -35,7 +35,7 @@ std::string FormatTotals(const Prediction& prediction) {
                                       100 * std::max(1 - left, 0.0));
 }
 
-std::string FormatGroups(std::span<const GroupPrediction> groups, size_t most) {
+std::string FormatGroupPredictions(std::span<const GroupPrediction> groups, size_t most) {
   Table table({{"group", Align::kLeft},
                {"ranks", Align::kLeft},
                {"calls"},
@@ -92,7 +92,8 @@ std::string FormatPrediction(const Prediction& prediction, Detail detail) {
   return fmt::format("Predicted {} of {} in virtual time{}.\n\n",
                      Counted(prediction.matched_calls, "call"),
                      Counted(prediction.world_size, "rank"), scale) +
-         FormatTotals(prediction) + FormatGroups(prediction.groups, most(kSummaryGroups)) +
+         FormatPredictedTotals(prediction) +
+         FormatGroupPredictions(prediction.groups, most(kSummaryPredictions)) +
          FormatCriticalPath(prediction.critical_path, most(kSummaryTransfers)) +
          (late.empty() ? "" : "\nRanks that others wait for\n" + late) +
          FormatNotes(prediction.notes);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "replay/analysis/result.h"
-#include "replay/analysis/shortfall.h"
+#include "replay/result/partial_run.h"
 
 namespace commreplay {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "replay/analysis/shortfall.h"
 #include "replay/report/json_parts.h"
+#include "replay/result/partial_run.h"
 
 namespace commreplay {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "replay/analysis/shortfall.h"
 #include "replay/report/result_text.h"
+#include "replay/result/partial_run.h"
 #include "replay/sweep/sweep_result.h"
 
 namespace commreplay {

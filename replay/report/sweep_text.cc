@@ -17,7 +17,7 @@ RankEnvironments EnvironmentsOf(const SweepResult& result) {
 
 constexpr size_t kSummaryItems = 8;
 
-std::string FormatHeadline(const SweepResult& result, size_t most_wrong_outputs) {
+std::string FormatSweepHeadline(const SweepResult& result, size_t most_wrong_outputs) {
   const SweepSettings& settings = result.settings;
   const std::string ranks = Counted(settings.group_size(), "rank");
   std::string text = Wrapped(
@@ -88,7 +88,7 @@ std::string FormatLegend(const SweepResult& result) {
 
 std::string FormatSweep(const SweepResult& result, Detail detail) {
   const size_t most = detail == Detail::kAll ? SIZE_MAX : kSummaryItems;
-  std::string text = FormatHeadline(result, most);
+  std::string text = FormatSweepHeadline(result, most);
   for (auto first = result.rows.begin(); first != result.rows.end();) {
     const auto end = std::find_if(first, result.rows.end(), [&](const RowResult& each) {
       return each.row.series != first->row.series;

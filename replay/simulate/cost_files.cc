@@ -7,7 +7,7 @@
 #include <set>
 
 #include "trace_schema/io/input_files.h"
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 #include "trace_schema/io/read_up_to.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
@@ -183,7 +183,7 @@ absl::StatusOr<Calibration> DecodeCalibration(JsonView root) {
         "cluster");
   }
   for (const std::string_view backend : {"device_backend", "host_backend"}) {
-    calibration.ran_on_doubles |=
+    calibration.ran_on_mocks |=
         root.Find("ranks")[0].Find(backend).Find("is_double").AsBool() == true;
   }
   return calibration;

@@ -92,16 +92,17 @@ class PathFinder {
     for (const int32_t earlier : Predecessors()[node_]) {
       if (earlier != kNoIndex) causes.push_back(earlier);
     }
-    const int32_t on_channel = node.is_call() ? Lanes().previous_on_channel[node.call] : kNoIndex;
+    const int32_t on_communicator =
+        node.is_call() ? Lanes().previous_on_communicator[node.call] : kNoIndex;
     const bool needs_only_start = Lanes().fabrics[lane_of[node_]] == Fabric::kHost;
-    if (on_channel != kNoIndex && !needs_only_start) causes.push_back(on_channel);
+    if (on_communicator != kNoIndex && !needs_only_start) causes.push_back(on_communicator);
     const auto end = [&](int32_t cause) { return walk_.SpanOfNode(rank_, cause).end; };
     node_ = causes.empty() ? kNoIndex : std::ranges::max(causes, {}, end);
-    if (on_channel == kNoIndex || !needs_only_start ||
-        (node_ != kNoIndex && end(node_) >= walk_.SpanOfNode(rank_, on_channel).start)) {
+    if (on_communicator == kNoIndex || !needs_only_start ||
+        (node_ != kNoIndex && end(node_) >= walk_.SpanOfNode(rank_, on_communicator).start)) {
       return true;
     }
-    node_ = on_channel;
+    node_ = on_communicator;
     return false;
   }
 

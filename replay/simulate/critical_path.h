@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "trace_schema/link/check/walk.h"
 #include "trace_schema/link/checked_job.h"
-#include "trace_schema/link/walk.h"
 
 namespace commreplay {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "trace_schema/link/walk.h"
+#include "trace_schema/link/check/walk.h"
 
 namespace commreplay {
 

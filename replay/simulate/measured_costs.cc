@@ -11,7 +11,7 @@ namespace commreplay {
 namespace {
 
 const Group& GroupOf(const CheckedJob& job, const Match& match) {
-  return job.workload.groups[job.matching.channels[match.channel].group];
+  return job.workload.groups[job.matching.communicators[match.communicator].group];
 }
 
 // The estimates of the matches that have been asked for.
@@ -154,9 +154,9 @@ class Calibrated : public CostModel {
                 uses_ports()
                     ? "Its calls ran alone, so calls that overlap on a rank share its link."
                     : "They include the sharing of links in that run, and are not shared again."));
-    if (calibration_.ran_on_doubles) {
+    if (calibration_.ran_on_mocks) {
       AddNote(notes, note_kind::kEnvironment,
-              "The calibration ran on test doubles: no predicted time is a GPU figure.");
+              "The calibration ran on mocks: no predicted time is a GPU figure.");
     }
     estimates_.NoteExtrapolation(notes);
     return notes;

@@ -26,7 +26,7 @@ struct Calibration {
   std::vector<TimedCall> calls;
   // Each call ran alone, so that calls that overlap must still share their links.
   bool calls_ran_alone = false;
-  bool ran_on_doubles = false;
+  bool ran_on_mocks = false;
 };
 
 std::unique_ptr<CostModel> CalibratedCosts(const CheckedJob& job, const Calibration& calibration);

@@ -10,7 +10,7 @@
 #include "replay/analysis/statistics.h"
 #include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
-#include "trace_schema/link/deadlock.h"
+#include "trace_schema/link/check/deadlock.h"
 
 namespace commreplay {
 namespace {
@@ -35,7 +35,8 @@ void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& predictio
   LateRanks late_ranks;
   double total_us = 0;
   for (const Match& match : job.matching.matches) {
-    GroupPrediction& group = prediction.groups[job.matching.channels[match.channel].group];
+    GroupPrediction& group =
+        prediction.groups[job.matching.communicators[match.communicator].group];
     const CallFigures figures =
         *MeasureCall(job.workload, job.matching, match, group.group.fabric, time_of);
     ++group.calls;

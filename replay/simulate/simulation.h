@@ -2,7 +2,7 @@
 #define COMMREPLAY_REPLAY_SIMULATE_SIMULATION_H_
 
 #include "replay/simulate/costs.h"
-#include "trace_schema/link/walk.h"
+#include "trace_schema/link/check/walk.h"
 
 namespace commreplay {
 

@@ -1,1 +1,1 @@
-target_sources(replay PRIVATE sweep.cc sweep_job.cc sweep_result.cc)
+commreplay_layer(sweep USES analysis)

@@ -102,7 +102,7 @@ class RowMeter {
 
 void NoteLimitsOfRank(const RankEnvironment& rank, const SweepResult& result, Notes& notes) {
   NoteOversubscription(rank, notes);
-  NoteDoubles(rank, notes);
+  NoteMocks(rank, notes);
   if (!rank.device_backend) return;
   const BackendInfo& backend = *rank.device_backend;
   if (backend.name == "mpi") {

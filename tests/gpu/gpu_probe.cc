@@ -18,10 +18,10 @@
 #include "absl/strings/numbers.h"
 #include "replay/analysis/statistics.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/backends/gpu/gap_delay.h"
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/backends/nccl/runtime/gap_delay.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/coordinator/mpi_world.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

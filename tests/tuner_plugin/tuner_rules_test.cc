@@ -1,4 +1,4 @@
-#include "replay/settings/tuner_rules.h"
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 
 #include <string>
 #include <utility>

@@ -4,4 +4,3 @@ add_subdirectory(overhead)
 
 add_library(rank_probe MODULE rank_probe.cc)
 target_link_libraries(rank_probe PRIVATE MPI::MPI_C fmt::fmt)
-target_compile_definitions(rank_probe PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

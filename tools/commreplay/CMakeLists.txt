@@ -1,8 +1,7 @@
-add_executable(commreplay bench.cc catalogue.cc check.cc colour.cc compare.cc convert.cc doctor.cc
-  experiment_flags.cc gpu_flags.cc inspect.cc main.cc output.cc predict.cc ranks.cc regress.cc
-  replay.cc report.cc result_flags.cc run_flags.cc shell_help.cc sweep_flags.cc sweep_values.cc
-  synth.cc trace_flags.cc tune.cc values.cc workload_output.cc
-  reproduce_command.cc)
+add_executable(commreplay)
+commreplay_layer_files(sources)
+list(FILTER sources INCLUDE REGEX "\\.cc$")
+commreplay_compile_by_folder(commreplay ${sources})
 target_link_libraries(commreplay PRIVATE replay CLI11::CLI11)
 
 set(man_folder "${PROJECT_BINARY_DIR}/share/man/man1")

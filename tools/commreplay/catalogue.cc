@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
-#include "replay/settings/requests.h"
+#include "replay/backends/settings/requests.h"
 
 namespace commreplay {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "fmt/core.h"
+#include "fmt/format.h"
 
 namespace commreplay {
 namespace {

@@ -11,9 +11,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "replay/engine/failure.h"
-#include "replay/engine/verbosity.h"
-#include "replay/experiment/launcher/child_process.h"
+#include "replay/os/child_process.h"
+#include "replay/os/failure.h"
+#include "replay/os/logging.h"
 #include "tools/commreplay/colour.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -108,7 +108,6 @@ absl::StatusOr<fs::path> ChooseOutputFile(const std::string& requested,
 }
 
 std::function<void(int done, int total)> ReadingProgress() {
-  using Clock = std::chrono::steady_clock;
   constexpr auto kInterval = std::chrono::seconds(3);
   return [last = Clock::now(), kInterval](int done, int total) mutable {
     if (Clock::now() - last < kInterval) return;

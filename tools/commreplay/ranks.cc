@@ -5,9 +5,9 @@
 #include <csignal>
 #include <utility>
 
-#include "replay/engine/failure.h"
-#include "replay/experiment/dealing/dealt_reading.h"
-#include "replay/experiment/launcher/launch_setup.h"
+#include "replay/launch/launcher/launch_setup.h"
+#include "replay/launch/sharded_reading/dealt_reading.h"
+#include "replay/os/failure.h"
 #include "replay/report/documents.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"

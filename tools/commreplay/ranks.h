@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "replay/analysis/shortfall.h"
-#include "replay/engine/signal_catcher.h"
-#include "replay/experiment/joined/joined_job.h"
-#include "tools/commreplay/result_flags.h"
-#include "tools/commreplay/run_flags.h"
-#include "tools/commreplay/trace_flags.h"
+#include "replay/launch/joined/joined_job.h"
+#include "replay/os/signal_catcher.h"
+#include "replay/result/partial_run.h"
+#include "tools/commreplay/flags/result_flags.h"
+#include "tools/commreplay/flags/run_flags.h"
+#include "tools/commreplay/flags/trace_flags.h"
 
 namespace commreplay {
 

@@ -4,8 +4,8 @@
 
 #include "replay/experiment/trials/variant_parsing.h"
 #include "replay/report/command_line.h"
+#include "tools/commreplay/flags/run_flags.h"
 #include "tools/commreplay/output.h"
-#include "tools/commreplay/run_flags.h"
 
 namespace commreplay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "replay/report/documents.h"
 #include "replay/report/table.h"
+#include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
-#include "tools/commreplay/values.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/workload_file/workload_file.h"

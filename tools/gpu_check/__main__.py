@@ -64,8 +64,8 @@ def verdict(host: Host, counts: Counter[str]) -> str:
     text = f"{counts['passed']} passed, {counts['FAILED']} failed, {counts['skipped']} skipped."
     if host.gpus.count == 0:
         return f"{text} No GPU can be used here, so nothing else was checked."
-    if host.gpus.are_doubles:
-        return f"{text} This ran on test doubles, and is no hardware result."
+    if host.gpus.are_mocks:
+        return f"{text} This ran on mocks, and is no hardware result."
     return text
 
 

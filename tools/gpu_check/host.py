@@ -46,7 +46,7 @@ class Gpus:
     name: str
     driver: str
     count: int
-    are_doubles: bool
+    are_mocks: bool
 
 
 def require(holds: object, fault: str) -> None:
@@ -66,7 +66,7 @@ class Host:
         self.library = library
         self.python = python
         self.quick = quick
-        self.gpus = Gpus("", "", 0, are_doubles=False)
+        self.gpus = Gpus("", "", 0, are_mocks=False)
         # Known once doctor has run.
         self.nccl_version: tuple[int, ...] | None = None
         self._log = log
@@ -101,8 +101,8 @@ class Host:
 
     def find_gpus(self) -> str:
         facts = self.probe("facts")
-        are_doubles = facts["is_double"] == "true"
-        self.gpus = Gpus(facts["name"], facts["driver"], int(facts["count"]), are_doubles)
+        are_mocks = facts["is_double"] == "true"
+        self.gpus = Gpus(facts["name"], facts["driver"], int(facts["count"]), are_mocks)
         return f"{self.gpus.count} x {self.gpus.name}, driver {self.gpus.driver}"
 
     @property

@@ -14,8 +14,8 @@ TRAINING_JOBS = {"ddp": 2, "fsdp": 2, "tensor-data": 4, "pipeline": 3, "experts"
 
 def _record(host: Host, job: str, ranks: int) -> tuple[Path, str]:
     """The folder of the recording, and PyTorch's version."""
-    if host.gpus.are_doubles:
-        raise Skipped("PyTorch cannot run on the doubles")
+    if host.gpus.are_mocks:
+        raise Skipped("PyTorch cannot run on the mocks")
     python = host.python or sys.executable
     asks = "import torch.distributed as d, torch; print(torch.cuda.is_available() and "
     asks += "d.is_nccl_available() and torch.__version__)"

@@ -28,8 +28,8 @@ def judge(
 
 
 def _why_meaningless(host: Host, ranks: int) -> str:
-    if host.gpus.are_doubles:
-        return "on the doubles"
+    if host.gpus.are_mocks:
+        return "on the mocks"
     return "where ranks share a GPU" if ranks > host.gpus.count else ""
 
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "replay/settings/tuner_rules.h"
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "tools/tuner_plugin/nccl_abi.h"
 #include "tools/tuner_plugin/rule_file.h"
 

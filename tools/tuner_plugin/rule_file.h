@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/settings/tuner_rules.h"
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 
 namespace commreplay {
 

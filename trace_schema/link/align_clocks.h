@@ -1,7 +1,7 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_LINK_ALIGN_CLOCKS_H_
 #define COMMREPLAY_TRACE_SCHEMA_LINK_ALIGN_CLOCKS_H_
 
-#include "trace_schema/link/matching.h"
+#include "trace_schema/link/match/matching.h"
 #include "trace_schema/model/workload.h"
 
 namespace commreplay {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "trace_schema/link/matching.h"
-#include "trace_schema/link/trim.h"
+#include "trace_schema/link/match/matching.h"
+#include "trace_schema/link/match/trim.h"
 #include "trace_schema/model/workload.h"
 
 namespace commreplay {

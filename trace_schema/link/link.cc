@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "trace_schema/link/complete_op.h"
-#include "trace_schema/link/groups.h"
-#include "trace_schema/link/message_groups.h"
+#include "trace_schema/link/groups/groups.h"
+#include "trace_schema/link/groups/message_groups.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"

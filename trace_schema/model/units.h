@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "fmt/core.h"
+#include "fmt/format.h"
 
 namespace commreplay {
 
@@ -50,6 +50,7 @@ using GlobalRank = StrongInt<struct GlobalRankTag, int32_t>;
 using GroupRank = StrongInt<struct GroupRankTag, int32_t>;
 using Bytes = StrongInt<struct BytesTag, int64_t>;
 using Elements = StrongInt<struct ElementsTag, int64_t>;
+using Clock = std::chrono::steady_clock;
 using Nanos = std::chrono::nanoseconds;
 
 struct TimeSpan {

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "trace_schema/io/input_files.h"
-#include "trace_schema/io/json_stream.h"
+#include "trace_schema/io/json/stream.h"
 #include "trace_schema/readers/file_record.h"
 
 // What a reader implements. To add a format, write one and list it in formats.cc.

@@ -4,8 +4,8 @@
 #include "trace_schema/readers/format.h"
 #include "trace_schema/readers/nccl_log/nccl_log.h"
 #include "trace_schema/readers/param/basic_trace.h"
-#include "trace_schema/readers/pytorch/execution_trace.h"
-#include "trace_schema/readers/pytorch/kineto.h"
+#include "trace_schema/readers/pytorch/execution_trace/execution_trace.h"
+#include "trace_schema/readers/pytorch/kineto/kineto.h"
 #include "trace_schema/readers/workload_reader.h"
 
 namespace commreplay {

@@ -6,14 +6,14 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "trace_schema/link/deadlock.h"
+#include "trace_schema/link/check/deadlock.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/infer_splits.h"
 #include "trace_schema/transform/op_shares.h"
-#include "trace_schema/transform/stand_ins.h"
+#include "trace_schema/transform/rank_copies.h"
 #include "trace_schema/transform/tiling.h"
 
 namespace commreplay {
@@ -118,15 +118,15 @@ std::optional<Program> Adapted(const RankTrace& model, const RankTrace& trace, b
   return program;
 }
 
-absl::StatusOr<Workload> AddStandIns(const Workload& recorded,
-                                     const std::vector<StandIn>& stand_ins) {
+absl::StatusOr<Workload> AddRankCopies(const Workload& recorded,
+                                       const std::vector<RankCopy>& copies) {
   Workload workload = recorded;
   GroupMirror groups(recorded);
   ProgramSharing sharing;
-  for (const StandIn& stand_in : stand_ins) {
-    const RankTrace& model = recorded.ranks[stand_in.model];
+  for (const RankCopy& copy : copies) {
+    const RankTrace& model = recorded.ranks[copy.model];
     RankTrace trace = model;
-    trace.rank = stand_in.absent;
+    trace.rank = copy.absent;
     trace.inferred = true;
     trace.host.clear();
     for (Membership& membership : trace.groups) {
@@ -138,7 +138,7 @@ absl::StatusOr<Workload> AddStandIns(const Workload& recorded,
       }
       membership = *mirrored;
     }
-    std::optional<Program> program = Adapted(model, trace, stand_in.in_ring, groups);
+    std::optional<Program> program = Adapted(model, trace, copy.in_ring, groups);
     if (!program) return InputError("nothing shows the peers of rank {}", trace.rank);
     sharing.Replace(trace, *std::move(program));
     workload.ranks.push_back(std::move(trace));
@@ -162,8 +162,8 @@ absl::StatusOr<Workload> InferRanks(Workload workload, const std::vector<GlobalR
         "{}: its {} ranks would pass the limit of {} calls a job; choose fewer --steps",
         workload.ranks.front().source, workload.world_size, kMaxCallsPerJob);
   }
-  CR_ASSIGN_OR_RETURN(const std::vector<StandIn> stand_ins, ChooseStandIns(workload, absent));
-  absl::StatusOr<Workload> whole = AddStandIns(workload, stand_ins);
+  CR_ASSIGN_OR_RETURN(const std::vector<RankCopy> copies, ChooseRankCopies(workload, absent));
+  absl::StatusOr<Workload> whole = AddRankCopies(workload, copies);
   if (!whole.ok()) return MustRecord(workload, absent, Message(whole.status()));
   CR_ASSIGN_OR_RETURN(whole, InferAllToAllSplits(*std::move(whole), workload));
   const absl::StatusOr<Matching> matching = MatchCalls(*whole);
@@ -177,7 +177,7 @@ absl::StatusOr<Workload> InferRanks(Workload workload, const std::vector<GlobalR
       fmt::format("There is no trace of {}. Each is given the calls and gaps of a recorded rank "
                   "in the same role, so their skew is lost.",
                   FormatRanks(absent)));
-  if (std::ranges::any_of(stand_ins, &StandIn::in_ring)) {
+  if (std::ranges::any_of(copies, &RankCopy::in_ring)) {
     AddNote(whole->notes, note_kind::kAssumed,
             "The sends and receives are taken to go round a ring. If they form an open chain, the "
             "messages between its ends are made up.");

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "trace_schema/link/call_lists.h"
+#include "trace_schema/link/match/call_lists.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/transform/stand_ins.h"
+#include "trace_schema/transform/rank_copies.h"
 
 namespace commreplay {
 namespace {

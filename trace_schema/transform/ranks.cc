@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "fmt/ranges.h"
-#include "trace_schema/link/deadlock.h"
+#include "trace_schema/link/check/deadlock.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

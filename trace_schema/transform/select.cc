@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "fmt/ranges.h"
-#include "trace_schema/link/matching.h"
+#include "trace_schema/link/match/matching.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 

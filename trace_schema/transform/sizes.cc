@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "trace_schema/link/matching.h"
+#include "trace_schema/link/match/matching.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
@@ -73,7 +73,7 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
   for (const Match& match : matching.matches) {
     const std::span<const CallRef> members = matching.ParticipantsOf(match);
     const Ops& ops = CallAt(original, members.front()).ops;
-    const int group_size = original.groups[matching.channels[match.channel].group].size();
+    const int group_size = original.groups[matching.communicators[match.communicator].group].size();
     for (int32_t index = 0; index < std::ssize(ops); ++index) {
       if (ops[index].kind != Kind::kAllToAll) continue;
       double total = 0;

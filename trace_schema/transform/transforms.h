@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "trace_schema/link/trim.h"
+#include "trace_schema/link/match/trim.h"
 #include "trace_schema/transform/select.h"
 
 namespace commreplay {

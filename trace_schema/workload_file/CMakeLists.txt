@@ -1,2 +1,2 @@
-target_sources(trace_schema PRIVATE decode.cc encode.cc private_notes.cc)
-commreplay_add_schema(trace_schema workload.proto)
+commreplay_layer(workload_file USES model)
+commreplay_add_schema(workload_file workload.proto)

@@ -1,1 +1,1 @@
-target_sources(trace_schema PRIVATE chakra_export.cc synth_traces.cc)
+commreplay_layer(writers USES model PRIVATE readers)

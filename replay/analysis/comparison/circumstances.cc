@@ -130,7 +130,7 @@ void AddCircumstances(std::span<const Measurement> baseline, std::span<const Mea
   Notes of_launches;
   AddNotesOfLaunches(baseline, of_launches);
   AddNotesOfLaunches(candidate, of_launches);
-  // Doubles and oversubscription must not be cut from a summary.
+  // Mocks and oversubscription must not be cut from a summary.
   std::ranges::stable_partition(
       of_launches, [](const Note& note) { return note.kind == note_kind::kEnvironment; });
   AddNotes(comparison.notes, of_launches);

@@ -7,7 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/io/input_files.h"
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 #include "trace_schema/io/read_up_to.h"
 #include "trace_schema/model/status.h"
 

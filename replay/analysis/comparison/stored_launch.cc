@@ -8,7 +8,7 @@
 #include "fmt/ranges.h"
 #include "replay/analysis/result.h"
 #include "replay/analysis/statistics.h"
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 

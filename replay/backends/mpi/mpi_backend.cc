@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "replay/backends/mpi/mpi_library.h"
 #include "replay/backends/mpi/prepared_plan.h"
+#include "replay/coordinator/mpi_library.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "replay/backends/host_resources.h"
-#include "replay/backends/mpi/mpi_library.h"
+#include "replay/coordinator/mpi_library.h"
+#include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "replay/backends/mpi/lowering.h"
 #include "replay/backends/mpi/mpi_call.h"
-#include "replay/backends/mpi/mpi_world.h"
+#include "replay/coordinator/mpi_world.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/model/note.h"
 

@@ -9,10 +9,10 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/coordinator.h"
+#include "replay/backends/gpu/cupti_tracer.h"
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/gpu_options.h"
-#include "replay/backends/nccl/runtime/cupti_tracer.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 

@@ -88,7 +88,7 @@ void DataStaging::FillPiece(void* argument) {
   if (self->hooks_ == nullptr) return;
   const Op& recorded = self->plan_.calls[call].ops[op].op;
   self->hooks_->Fill(call, op, offset, data);
-  ToStandIn(recorded, ChooseStandIn(recorded, self->abilities_), data);
+  ToSubstitute(recorded, ChooseSubstitution(recorded, self->abilities_), data);
 }
 
 void DataStaging::CheckPiece(void* argument) {
@@ -97,8 +97,8 @@ void DataStaging::CheckPiece(void* argument) {
   if (self->hooks_ == nullptr) return;
   const PlannedCall& planned = self->plan_.calls[call];
   const Op& recorded = planned.ops[op].op;
-  FromStandIn(recorded, ChooseStandIn(recorded, self->abilities_),
-              self->plan_.communicators[planned.communicator].size(), data);
+  FromSubstitute(recorded, ChooseSubstitution(recorded, self->abilities_),
+                 self->plan_.communicators[planned.communicator].size(), data);
   self->hooks_->Check(call, op, offset, data);
 }
 

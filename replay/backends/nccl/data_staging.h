@@ -10,8 +10,8 @@
 
 #include "absl/status/status.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/nccl/calls/stand_in.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/gpu/gpu.h"
+#include "replay/backends/nccl/calls/substitution.h"
 
 namespace commreplay {
 

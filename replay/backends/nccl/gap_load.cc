@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "replay/backends/host_resources.h"
-#include "replay/backends/nccl/calls/agreement.h"
-#include "replay/backends/nccl/runtime/gpu_clock.h"
+#include "replay/backends/gpu/gpu_clock.h"
+#include "replay/backends/nccl/calls/rank_facts.h"
+#include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "replay/backends/coordinator.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/gpu/gpu.h"
+#include "replay/coordinator/coordinator.h"
 #include "trace_schema/model/note.h"
 
 namespace commreplay {

@@ -4,12 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "replay/backends/nccl/calls/agreement.h"
+#include "replay/backends/gpu/gpu_clock.h"
 #include "replay/backends/nccl/calls/connected_plan.h"
+#include "replay/backends/nccl/calls/rank_facts.h"
 #include "replay/backends/nccl/data_staging.h"
 #include "replay/backends/nccl/node_queue.h"
 #include "replay/backends/nccl/pass_graphs.h"
-#include "replay/backends/nccl/runtime/gpu_clock.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "replay/backends/backend.h"
-#include "replay/backends/coordinator.h"
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/gpu_options.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/gpu/gpu.h"
 #include "replay/plan/rank_plan.h"
 
 namespace commreplay {

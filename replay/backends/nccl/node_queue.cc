@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "replay/backends/host_resources.h"
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -62,7 +62,7 @@ absl::Status NodeQueue::CalibrateDelays(GpuClock& clock, Notes& notes) {
   });
   if (!has_delays) return absl::OkStatus();
   CR_RETURN_IF_ERROR(delay_.Calibrate(clock, options_.cuda_graph));
-  // A double always does, and has a note of its own.
+  // A mock always does, and has a note of its own.
   if (delay_.runs_late() && !gpu_.facts().is_double) {
     AddNote(
         notes, note_kind::kTiming,

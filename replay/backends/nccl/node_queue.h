@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "replay/backends/gpu/gap_delay.h"
 #include "replay/backends/nccl/call_timer.h"
 #include "replay/backends/nccl/calls/connected_plan.h"
 #include "replay/backends/nccl/data_staging.h"
 #include "replay/backends/nccl/gap_load.h"
 #include "replay/backends/nccl/node_events.h"
-#include "replay/backends/nccl/runtime/gap_delay.h"
 
 namespace commreplay {
 

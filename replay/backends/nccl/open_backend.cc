@@ -15,7 +15,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& optio
                       OpenGpu(options.vendor, coordinator.local_rank(), options.bind));
   CR_RETURN_IF_ERROR(nccl.status());
   if (nccl->is_double() != gpu->facts().is_double) {
-    return InputError("only one of the GPU's runtime and {} is a test double; use both or neither",
+    return InputError("only one of the GPU's runtime and {} is a mock; use both or neither",
                       nccl->path());
   }
   return NewNcclBackend(std::move(gpu), *nccl, options, coordinator);

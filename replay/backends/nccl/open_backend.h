@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/coordinator.h"
 #include "replay/backends/gpu_options.h"
+#include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 

@@ -7,10 +7,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/nccl/node_events.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/backends/nccl/settings/nccl_release.h"
 #include "replay/plan/rank_plan.h"
-#include "replay/settings/nccl_release.h"
 
 namespace commreplay {
 

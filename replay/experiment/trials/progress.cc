@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "replay/engine/verbosity.h"
+#include "replay/os/logging.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

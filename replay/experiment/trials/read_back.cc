@@ -1,8 +1,8 @@
 #include "replay/experiment/trials/read_back.h"
 
-#include "replay/settings/finding.h"
-#include "replay/settings/mca_names.h"
-#include "replay/settings/requests.h"
+#include "replay/backends/mpi/settings/mca_names.h"
+#include "replay/backends/settings/finding.h"
+#include "replay/backends/settings/requests.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

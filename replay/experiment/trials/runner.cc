@@ -12,12 +12,12 @@
 #include "fmt/ranges.h"
 #include "replay/analysis/analyse.h"
 #include "replay/backends/backend.h"
-#include "replay/experiment/interruption_notice.h"
+#include "replay/backends/settings/finding.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/progress.h"
 #include "replay/experiment/trials/read_back.h"
 #include "replay/experiment/trials/variant_resolver.h"
-#include "replay/settings/finding.h"
+#include "replay/os/interruption_notice.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "fmt/core.h"
-#include "replay/experiment/launcher/launch_command.h"
-#include "replay/experiment/launcher_environment.h"
+#include "fmt/format.h"
+#include "replay/launch/launcher/launch_command.h"
+#include "replay/launch/launcher_environment.h"
 
 namespace commreplay {
 

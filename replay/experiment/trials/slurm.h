@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "replay/experiment/launch.h"
+#include "replay/launch/launch.h"
 
 namespace commreplay {
 

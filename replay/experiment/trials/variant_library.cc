@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/strings/str_replace.h"
-#include "replay/backends/nccl/calls/library_path.h"
-#include "replay/experiment/launcher/launch_command.h"
+#include "replay/backends/nccl/settings/library_path.h"
 #include "replay/experiment/trials/digest.h"
+#include "replay/launch/launcher/launch_command.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

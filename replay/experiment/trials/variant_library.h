@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/engine/run_options.h"
-#include "replay/experiment/launch.h"
+#include "replay/launch/launch.h"
 
 namespace commreplay {
 

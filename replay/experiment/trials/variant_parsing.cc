@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "replay/analysis/option_words.h"
-#include "replay/settings/requests.h"
+#include "replay/backends/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

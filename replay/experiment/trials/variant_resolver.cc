@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
-#include "replay/backends/nccl/calls/library_path.h"
+#include "replay/backends/mpi/settings/mca_names.h"
+#include "replay/backends/nccl/settings/library_path.h"
+#include "replay/backends/nccl/settings/nccl_installation.h"
+#include "replay/backends/nccl/settings/nccl_settings.h"
 #include "replay/engine/recorded_variables.h"
-#include "replay/experiment/launcher/launch_command.h"
-#include "replay/experiment/launcher_environment.h"
-#include "replay/experiment/rank_process.h"
 #include "replay/experiment/trials/library_use.h"
-#include "replay/settings/mca_names.h"
-#include "replay/settings/nccl_installation.h"
-#include "replay/settings/nccl_settings.h"
+#include "replay/launch/launcher/launch_command.h"
+#include "replay/launch/launcher_environment.h"
+#include "replay/launch/rank_process.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

@@ -7,10 +7,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "replay/experiment/launcher/launch_setup.h"
-#include "replay/experiment/launcher/library_probe.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/experiment/trials/variant_library.h"
+#include "replay/launch/launcher/launch_setup.h"
+#include "replay/launch/launcher/library_probe.h"
 #include "replay/plan/planner.h"
 
 namespace commreplay {

@@ -23,7 +23,7 @@ std::vector<Entry> InFileOrder(const toml::table& table) {
   return entries;
 }
 
-std::optional<std::string> TextOf(const toml::node& node) {
+std::optional<std::string> ScalarText(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* whole = node.as_integer()) return std::to_string(whole->get());
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
@@ -78,7 +78,7 @@ class VariantsReader {
 
   absl::Status Fill(const toml::table& table, Variant& variant) const {
     for (const auto& [key, node] : InFileOrder(table)) {
-      const std::optional<std::string> text = TextOf(*node);
+      const std::optional<std::string> text = ScalarText(*node);
       if (key == "env" && node->is_table()) {
         CR_RETURN_IF_ERROR(Fill(*node->as_table(), variant));
       } else if (node->is_table()) {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "replay/backends/settings/requests.h"
 #include "replay/experiment/trials/toml_file.h"
 #include "replay/experiment/trials/variant_parsing.h"
-#include "replay/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

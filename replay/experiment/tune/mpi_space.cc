@@ -7,8 +7,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "fmt/core.h"
-#include "replay/settings/mca_names.h"
+#include "fmt/format.h"
+#include "replay/backends/mpi/settings/mca_names.h"
 
 namespace commreplay {
 namespace {

@@ -6,9 +6,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "replay/analysis/option_words.h"
-#include "replay/settings/nccl_algorithms.h"
-#include "replay/settings/nccl_installation.h"
-#include "replay/settings/nccl_settings.h"
+#include "replay/backends/nccl/settings/nccl_algorithms.h"
+#include "replay/backends/nccl/settings/nccl_installation.h"
+#include "replay/backends/nccl/settings/nccl_settings.h"
 
 namespace commreplay {
 namespace {

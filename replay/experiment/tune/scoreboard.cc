@@ -6,8 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "replay/analysis/statistics.h"
+#include "replay/backends/settings/finding.h"
 #include "replay/experiment/tune/subject.h"
-#include "replay/settings/finding.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "replay/analysis/statistics.h"
+#include "replay/backends/nccl/settings/nccl_algorithms.h"
 #include "replay/experiment/tune/confirmation.h"
-#include "replay/settings/nccl_algorithms.h"
 
 namespace commreplay {
 namespace {

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/experiment/trials/trials.h"
 #include "replay/experiment/tune/scoreboard.h"
-#include "replay/settings/tuner_rules.h"
 
 namespace commreplay {
 

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "replay/backends/mpi/settings/mca_names.h"
+#include "replay/backends/nccl/settings/nccl_variables.h"
 #include "replay/engine/rank_settings.h"
 #include "replay/experiment/trials/library_use.h"
-#include "replay/settings/mca_names.h"
-#include "replay/settings/nccl_variables.h"
 
 namespace commreplay {
 namespace {
@@ -111,7 +111,7 @@ Subject LearnSubject(const JobPlan& plan, const RunOptions& options, const Measu
   subject.backend = first.backend;
   subject.library_path = first.library_path;
   subject.library_version = first.library_version;
-  subject.on_doubles = first.environment.contains("test doubles");
+  subject.on_mocks = first.environment.contains("test doubles");
   if (first.backend == "rccl") subject.gpu.vendor = GpuVendor::kAmd;
   for (const ClassTime& each : first.classes) {
     subject.hosts = std::max(subject.hosts.value_or(1), each.group_hosts);

@@ -29,7 +29,7 @@ struct Subject {
   std::string backend;
   std::string library_path;
   std::string library_version;
-  bool on_doubles = false;
+  bool on_mocks = false;
   GpuOptions gpu;
   // The libraries' variables that are in effect by default.
   VariableMap base;

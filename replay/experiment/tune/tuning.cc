@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/experiment/tune/mpi_space.h"
 #include "replay/experiment/tune/nccl_space.h"
 #include "replay/experiment/tune/size_rules.h"
-#include "replay/settings/nccl_installation.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

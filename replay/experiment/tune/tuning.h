@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/experiment/tune/confirmation.h"
 #include "replay/experiment/tune/search.h"
 #include "replay/experiment/tune/subject.h"
-#include "replay/settings/tuner_rules.h"
 
 namespace commreplay {
 

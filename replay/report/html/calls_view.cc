@@ -8,7 +8,7 @@
 namespace commreplay {
 namespace {
 
-constexpr size_t kMostRows = 500;
+constexpr size_t kMostCallRows = 500;
 constexpr size_t kMostPoints = 1500;
 
 Json FiguresView(const std::optional<StoredFigures>& figures) {
@@ -49,7 +49,7 @@ double Weight(const StoredRow& row) {
 
 Json WorstRows(const StoredRun& run, const std::vector<StoredRow>& rows) {
   const std::vector<size_t> worst =
-      Heaviest(rows.size(), kMostRows, [&](size_t index) { return Weight(rows[index]); });
+      Heaviest(rows.size(), kMostCallRows, [&](size_t index) { return Weight(rows[index]); });
   return {{"total", rows.size()},
           {"rows", ListOf(worst, [&](size_t index) { return RowView(run, rows, index); })}};
 }

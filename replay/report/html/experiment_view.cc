@@ -19,7 +19,7 @@ constexpr size_t kMostDifferences = 1000;
 constexpr size_t kMostSamples = 20'000;
 constexpr size_t kMostLaunches = 4000;
 constexpr size_t kMostListed = 200;
-constexpr size_t kMostRows = 5000;
+constexpr size_t kMostTrialRows = 5000;
 constexpr size_t kMostTextBytes = 1000;
 
 // Where `object[key]` is cut, `object[key + "_total"]` has its former length.
@@ -194,7 +194,7 @@ Json BenchView(const Json& document) {
   view["peak"] = std::move(peak);
   view["quickest"] = std::move(quickest);
   view["rows"] = std::move(rows);
-  CutList(view, "rows", kMostRows);
+  CutList(view, "rows", kMostTrialRows);
   CutList(view, "wrong_outputs", kMostListed);
   view["environment"] = EnvironmentView(document.at("ranks"));
   view.erase("groups");

@@ -10,7 +10,7 @@
 namespace commreplay {
 namespace {
 
-constexpr size_t kMostRows = 200;
+constexpr size_t kMostRunRows = 200;
 constexpr size_t kMostLateRanks = 16;
 constexpr size_t kLongestLine = 400;
 
@@ -23,7 +23,7 @@ Json Numbers(const Json& object, std::initializer_list<const char*> keys) {
 // The first entries of a list, and how many it has.
 Json FirstRows(const Json& list, absl::FunctionRef<Json(size_t)> row) {
   Json rows = Json::array();
-  while (rows.size() < std::min(Items(list).size(), kMostRows)) rows.push_back(row(rows.size()));
+  while (rows.size() < std::min(Items(list).size(), kMostRunRows)) rows.push_back(row(rows.size()));
   return {{"total", list.size()}, {"rows", std::move(rows)}};
 }
 
@@ -83,7 +83,7 @@ Json CriticalPathView(const Json::array_t& path) {
   };
   return {{"totals_us", totals_us},
           {"total", path.size()},
-          {"rows", ListOf(Heaviest(path.size(), kMostRows, duration), stretch)}};
+          {"rows", ListOf(Heaviest(path.size(), kMostRunRows, duration), stretch)}};
 }
 
 void AddPrediction(const Json& document, const StoredRun& run, Json& view) {

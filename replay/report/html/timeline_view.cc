@@ -161,7 +161,7 @@ Json IntervalView(const std::optional<Interval>& interval) {
 }
 
 // Each step from the first rank's start to the last one's end. None if ranks disagree on them.
-Json StepsView(std::span<const StoredRank> ranks, Side side) {
+Json StepSpansView(std::span<const StoredRank> ranks, Side side) {
   std::vector<std::optional<Interval>> steps;
   for (const StoredRank& rank : ranks) {
     if (rank.steps[side].empty()) continue;
@@ -227,7 +227,7 @@ Json OverviewOf(const StoredRun& run, Side side) {
 
 Json SpansView(std::span<const StoredRank> ranks) {
   return {{"extent", ForBothSides([&](Side side) { return IntervalView(ExtentOf(ranks, side)); })},
-          {"steps", ForBothSides([&](Side side) { return StepsView(ranks, side); })}};
+          {"steps", ForBothSides([&](Side side) { return StepSpansView(ranks, side); })}};
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ Json EnvironmentView(const Json& ranks) {
   SharedRows libraries;
   SharedRows settings;
   SharedRows variables;
-  bool has_double = false;
+  bool has_mock = false;
   for (const Json& entry : Items(ranks)) {
     const GlobalRank rank(entry.at("rank").get<int32_t>());
     if (entry.contains("host")) hosts.insert(entry.at("host").get<std::string>());
@@ -100,7 +100,7 @@ Json EnvironmentView(const Json& ranks) {
       const Json& backend = Optional(entry, key);
       if (backend.is_null()) continue;
       libraries.Add(LibraryRow(backend), rank);
-      has_double = has_double || backend.value("is_double", false);
+      has_mock = has_mock || backend.value("is_double", false);
     }
     for (const Json& setting : Items(Optional(entry, "settings"))) settings.Add(setting, rank);
     for (const auto& [name, value] : Optional(entry, "variables").items()) {
@@ -108,7 +108,7 @@ Json EnvironmentView(const Json& ranks) {
     }
   }
   return {{"hosts", hosts},
-          {"has_double", has_double},
+          {"has_mock", has_mock},
           {"libraries", libraries.View(ranks.size())},
           {"settings", settings.View(ranks.size())},
           {"variables", variables.View(ranks.size())}};

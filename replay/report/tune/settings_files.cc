@@ -2,9 +2,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "replay/analysis/option_words.h"
+#include "replay/backends/mpi/settings/mca_names.h"
+#include "replay/backends/nccl/settings/nccl_variables.h"
 #include "replay/report/tune/tune_answer.h"
-#include "replay/settings/mca_names.h"
-#include "replay/settings/nccl_variables.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

@@ -26,7 +26,7 @@ std::string LibraryOf(const Subject& subject) {
   if (subject.backend == "mpi") return subject.library_version;
   return fmt::format("{} {}{}", subject.backend == "rccl" ? "RCCL" : "NCCL",
                      subject.library_version,
-                     subject.on_doubles ? " (a test double, which says nothing of a GPU)" : "");
+                     subject.on_mocks ? " (a mock, which says nothing of a GPU)" : "");
 }
 
 std::string DescribeGain(const Confirmation& confirmation) {

@@ -57,7 +57,7 @@ Json DocumentWithSpace(std::string_view name, const Tuning& tuning) {
   document["library"] = {{"backend", subject.backend},
                          {"path", subject.library_path},
                          {"version", subject.library_version},
-                         {"is_double", subject.on_doubles},
+                         {"is_double", subject.on_mocks},
                          {"variables", subject.base}};
   if (subject.backend.empty()) document["library"] = nullptr;
   const auto factor_to_json = [](const Factor& factor) {

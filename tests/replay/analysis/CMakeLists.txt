@@ -1,2 +1,2 @@
-commreplay_test(analysis_test SOURCES analysis_test.cc LIBRARIES replay)
+commreplay_test(analysis_test SOURCES analysis_test.cc)
 add_subdirectory(comparison)

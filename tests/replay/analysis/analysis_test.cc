@@ -123,7 +123,7 @@ TEST(Analyse, SaysWhatLimitsTheComparison) {
       {.name = "nccl", .device = "GPU B", .is_double = true, .timing_floor = Us(9)}, {"x", "y"}, 1);
   EXPECT_TRUE(result.calls[0].near_timing_floor);
   EXPECT_THAT(NotesText(result.notes),
-              AllOf(HasSubstr("ran on GPU A, and the replay on GPU B"), HasSubstr("test doubles"),
+              AllOf(HasSubstr("ran on GPU A, and the replay on GPU B"), HasSubstr("mocks"),
                     HasSubstr("now spans several"), HasSubstr("2 ranks share 1 core"),
                     HasSubstr("cost of timing")));
   EXPECT_THAT(NotesText(Analysed({.name = "mpi"}, {"x", "x"}, 2).notes),

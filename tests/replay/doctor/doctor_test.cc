@@ -7,8 +7,8 @@
 #include "gtest/gtest.h"
 #include "replay/doctor/diagnosis.h"
 #include "replay/doctor/plugin_check.h"
-#include "replay/experiment/joined/last_words.h"
-#include "replay/experiment/network/network_advice.h"
+#include "replay/launch/joined/last_words.h"
+#include "replay/launch/network/network_advice.h"
 
 namespace commreplay {
 namespace {

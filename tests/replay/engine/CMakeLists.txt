@@ -1,1 +1,3 @@
-commreplay_test(engine_test SOURCES engine_test.cc verifier_test.cc LIBRARIES test_job)
+commreplay_test(engine_test SOURCES engine_test.cc replay_test.cc verifier_test.cc
+  LIBRARIES gpu_mocks)
+add_dependencies(engine_test test_worker)

@@ -2,8 +2,8 @@
 #include "replay/engine/core_waits.h"
 #include "replay/engine/planned_delays.h"
 #include "replay/engine/recorded_variables.h"
-#include "tests/replay/experiment/test_job.h"
 #include "tests/support/files.h"
+#include "tests/support/test_job.h"
 
 namespace commreplay {
 namespace {

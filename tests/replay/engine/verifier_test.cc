@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "replay/backends/element_format.h"
-#include "tests/replay/experiment/test_job.h"
 #include "tests/support/files.h"
+#include "tests/support/test_job.h"
 
 namespace commreplay {
 namespace {

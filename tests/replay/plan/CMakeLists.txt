@@ -1,1 +1,1 @@
-commreplay_test(plan_test SOURCES planner_test.cc LIBRARIES replay)
+commreplay_test(plan_test SOURCES planner_test.cc)

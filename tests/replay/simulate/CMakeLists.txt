@@ -1,1 +1,1 @@
-commreplay_test(simulate_test SOURCES simulate_test.cc LIBRARIES replay)
+commreplay_test(simulate_test SOURCES simulate_test.cc)

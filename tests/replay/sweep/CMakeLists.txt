@@ -1,1 +1,1 @@
-commreplay_test(sweep_test SOURCES sweep_test.cc LIBRARIES replay)
+commreplay_test(sweep_test SOURCES sweep_test.cc)

@@ -1,4 +1,4 @@
-#include "trace_schema/io/json_element_reader.h"
+#include "trace_schema/io/json/element_reader.h"
 
 #include <random>
 #include <string>

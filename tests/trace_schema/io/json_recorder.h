@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "trace_schema/io/json_element_reader.h"
-#include "trace_schema/io/json_stream.h"
+#include "trace_schema/io/json/element_reader.h"
+#include "trace_schema/io/json/stream.h"
 
 namespace commreplay {
 

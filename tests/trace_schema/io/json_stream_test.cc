@@ -1,4 +1,4 @@
-#include "trace_schema/io/json_stream.h"
+#include "trace_schema/io/json/stream.h"
 
 #include <string>
 #include <vector>
@@ -6,7 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "tests/support/files.h"
 #include "tests/trace_schema/io/json_recorder.h"
-#include "trace_schema/io/json_windows.h"
+#include "trace_schema/io/json/windows.h"
 
 namespace commreplay {
 namespace {

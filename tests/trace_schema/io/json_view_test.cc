@@ -1,4 +1,4 @@
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 
 #include <limits>
 

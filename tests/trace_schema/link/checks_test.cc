@@ -1,7 +1,7 @@
 #include <numeric>
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
-#include "trace_schema/link/walk.h"
+#include "trace_schema/link/check/walk.h"
 #include "trace_schema/model/shares.h"
 
 namespace commreplay {

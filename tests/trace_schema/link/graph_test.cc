@@ -3,8 +3,8 @@
 #include "replay/analysis/figures.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "trace_schema/link/check/walk.h"
 #include "trace_schema/link/load.h"
-#include "trace_schema/link/walk.h"
 
 // A graph is right if it gives back the recorded step, and the step that another network would
 // give.

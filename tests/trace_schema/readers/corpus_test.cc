@@ -3,7 +3,7 @@
 
 #include "tests/support/files.h"
 #include "tests/trace_schema/readers/trace_writers.h"
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 
 // Real traces, against answers that were worked out apart from the readers.
 

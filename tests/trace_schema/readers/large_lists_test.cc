@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "trace_schema/readers/pytorch/growing_array.h"
-#include "trace_schema/readers/pytorch/name_memo.h"
-#include "trace_schema/readers/pytorch/nearly_sorted.h"
+#include "trace_schema/readers/pytorch/kineto/growing_array.h"
+#include "trace_schema/readers/pytorch/kineto/name_memo.h"
+#include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
 namespace commreplay::pytorch {
 namespace {

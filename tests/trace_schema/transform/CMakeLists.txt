@@ -1,2 +1,1 @@
-commreplay_test(transform_test SOURCES properties_test.cc transforms_test.cc workload_file_test.cc
-  LIBRARIES replay)
+commreplay_test(transform_test SOURCES properties_test.cc transforms_test.cc workload_file_test.cc)

@@ -3,8 +3,8 @@
 #include "tests/support/files.h"
 #include "tests/support/random_job.h"
 #include "trace_schema/io/input_files.h"
+#include "trace_schema/link/check/walk.h"
 #include "trace_schema/link/load.h"
-#include "trace_schema/link/walk.h"
 
 namespace commreplay {
 namespace {

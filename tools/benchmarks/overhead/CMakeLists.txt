@@ -1,4 +1,3 @@
-add_compile_definitions(OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(empty_mpi_program empty_mpi_program.cc)

@@ -58,7 +58,7 @@ void* Find(std::string_view name) {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-void commreplay_test_double() {}
+void commreplay_mock() {}
 
 CUresult cuInit(unsigned /*flags*/) { return CUDA_SUCCESS; }
 

@@ -36,7 +36,7 @@ void Report(const char* path) {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-void commreplay_test_double() {}
+void commreplay_mock() {}
 
 int ncclAllReduce() {
   if (++calls % kCallsInBlock == 0 && FinishedBlocks() <= block_ends.size()) {

@@ -9,7 +9,7 @@
 namespace commreplay {
 namespace {
 
-using Calls = std::vector<RecordedCall*>;
+using CallPointers = std::vector<RecordedCall*>;
 using Entries = std::span<const RecordedCall* const>;
 // The entry of each call. A monitored barrier has none.
 using Pairing = std::vector<const RecordedCall*>;
@@ -45,7 +45,7 @@ size_t EntriesFor(const RecordedCall& call, Entries entries) {
 }
 
 // An entry is made inside the operator of its call.
-std::optional<Pairing> PairByTime(const Calls& calls, Entries entries) {
+std::optional<Pairing> PairByTime(const CallPointers& calls, Entries entries) {
   if (!std::ranges::all_of(entries, [](const auto* entry) { return !!entry->issue.time; })) {
     return std::nullopt;
   }
@@ -67,7 +67,7 @@ std::optional<Pairing> PairByTime(const Calls& calls, Entries entries) {
 }
 
 // Pairs the calls with the first of `entries`, as far as they fit.
-Pairing PairFromStart(const Calls& calls, Entries entries) {
+Pairing PairFromStart(const CallPointers& calls, Entries entries) {
   Pairing pairing;
   for (const RecordedCall* call : calls) {
     const size_t count = EntriesFor(*call, entries);
@@ -79,7 +79,7 @@ Pairing PairFromStart(const Calls& calls, Entries entries) {
 }
 
 // Steps repeat, so the calls may fit in several places. All must give the same groups.
-std::optional<Pairing> PairByOrder(const Calls& calls, Entries entries) {
+std::optional<Pairing> PairByOrder(const CallPointers& calls, Entries entries) {
   const auto group_of = [](const RecordedCall* entry) { return entry ? entry->group : kNoIndex; };
   // The search is quadratic, and gives up after about a second.
   int64_t comparisons_left = int64_t{1} << 26;
@@ -117,7 +117,7 @@ void TakeGroupsOn(Fabric fabric, const RankRecord& dump, RankRecord& record) {
   const auto is_unnamed = [&](const RecordedCall* call) {
     return record.groups[call->group].name.empty();
   };
-  Calls calls;
+  CallPointers calls;
   for (RecordedCall& call : record.calls) {
     if (counts(record, call)) calls.push_back(&call);
   }

@@ -13,9 +13,9 @@
 #include "trace_schema/readers/chakra/messages.h"
 #include "trace_schema/readers/chakra/python_literal.h"
 #include "trace_schema/readers/chakra/vocabulary.h"
-#include "trace_schema/readers/pytorch/decode_layer.h"
+#include "trace_schema/readers/pytorch/calls/decode_layer.h"
+#include "trace_schema/readers/pytorch/execution_trace/trace_node.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/readers/pytorch/trace_node.h"
 
 namespace commreplay::chakra {
 namespace {

@@ -10,7 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "trace_schema/model/rank_record.h"
-#include "trace_schema/readers/pytorch/layer.h"
+#include "trace_schema/readers/pytorch/calls/layer.h"
 
 namespace commreplay::chakra {
 

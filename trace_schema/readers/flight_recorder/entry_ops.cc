@@ -8,7 +8,7 @@
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/readers/pytorch/layer.h"
+#include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::flight_recorder {

@@ -9,7 +9,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/flight_recorder/dump.h"
 #include "trace_schema/readers/flight_recorder/pickle.h"
-#include "trace_schema/readers/pytorch/layer.h"
+#include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 // In the templates, View is JsonView or PickleView.

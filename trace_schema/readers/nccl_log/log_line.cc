@@ -8,8 +8,6 @@
 namespace commreplay::nccl_log {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 template <typename Number>
 std::optional<Number> Parse(std::string_view text, int base) {
   Number number = 0;
@@ -21,7 +19,7 @@ std::optional<Number> Parse(std::string_view text, int base) {
 // Removes `separator` and the number after it from the end of `text`.
 std::optional<int64_t> TakeLastNumber(std::string_view& text, std::string_view separator) {
   const size_t start = text.rfind(separator);
-  if (start == kNowhere) return std::nullopt;
+  if (start == std::string_view::npos) return std::nullopt;
   const std::string_view digits = text.substr(start + separator.size());
   text = text.substr(0, start);
   return Parse<int64_t>(digits, 10);
@@ -35,7 +33,7 @@ bool InHostName(char letter) {
 
 std::optional<LogLine> ParseLogLine(std::string_view line) {
   const size_t marker = line.find(kInfoMarker);
-  if (marker == kNowhere) return std::nullopt;
+  if (marker == std::string_view::npos) return std::nullopt;
   std::string_view prefix = line.substr(0, marker);
   const std::optional<int64_t> device = TakeLastNumber(prefix, " [");
   const std::optional<int64_t> thread = TakeLastNumber(prefix, ":");
@@ -47,7 +45,8 @@ std::optional<LogLine> ParseLogLine(std::string_view line) {
 }
 
 std::optional<std::string_view> LogLine::Field(std::string_view keyword) const {
-  for (size_t at = message.find(keyword); at != kNowhere; at = message.find(keyword, at + 1)) {
+  for (size_t at = message.find(keyword); at != std::string_view::npos;
+       at = message.find(keyword, at + 1)) {
     const std::string_view rest = message.substr(at + keyword.size());
     const bool starts_word = at == 0 || message[at - 1] == ' ' || message[at - 1] == '[';
     if (starts_word && (rest.starts_with(' ') || rest.starts_with('='))) {

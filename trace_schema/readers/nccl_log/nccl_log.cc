@@ -11,7 +11,6 @@
 namespace commreplay::nccl_log {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kColourStart = "\x1b[";
 constexpr size_t kBlockBytes = size_t{256} << 10;
 // Of a longer line, such as a progress bar's, only the end can be NCCL's.
@@ -23,26 +22,28 @@ constexpr int64_t kLongestPreamble = int64_t{256} << 20;
 bool StartsLikeJson(std::string_view head) {
   constexpr std::string_view kSpace = " \t\r\n";
   const size_t first = head.find_first_not_of(kSpace);
-  if (first == kNowhere) return true;
+  if (first == std::string_view::npos) return true;
   if (head[first] != '{' && head[first] != '[') return false;
   const size_t second = head.find_first_not_of(kSpace, first + 1);
-  return second == kNowhere || std::string_view("\"{[]}").find(head[second]) != kNowhere;
+  return second == std::string_view::npos ||
+         std::string_view("\"{[]}").find(head[second]) != std::string_view::npos;
 }
 
 std::string WithoutColours(std::string_view text) {
   std::string plain;
-  for (size_t start = text.find(kColourStart); start != kNowhere; start = text.find(kColourStart)) {
+  for (size_t start = text.find(kColourStart); start != std::string_view::npos;
+       start = text.find(kColourStart)) {
     plain += text.substr(0, start);
     const size_t last = text.find_first_not_of("0123456789;", start + kColourStart.size());
-    text.remove_prefix(last == kNowhere ? text.size() : last + 1);
+    text.remove_prefix(last == std::string_view::npos ? text.size() : last + 1);
   }
   return plain += text;
 }
 
 bool MayBeLog(std::string_view head) {
   if (ParseLogLine(head)) return true;
-  const bool is_text = head.find('\0') == kNowhere && !StartsLikeJson(head);
-  return is_text && (head.size() >= kHeadBytes || head.find("NCCL ") != kNowhere);
+  const bool is_text = head.find('\0') == std::string_view::npos && !StartsLikeJson(head);
+  return is_text && (head.size() >= kHeadBytes || head.find("NCCL ") != std::string_view::npos);
 }
 
 class LogReader {
@@ -64,7 +65,7 @@ class LogReader {
         if (text[at + 1] != '\n') text[at] = '\n';
       }
       std::string_view rest = text;
-      for (size_t end = rest.find('\n'); end != kNowhere; end = rest.find('\n')) {
+      for (size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
         CR_RETURN_IF_ERROR(AddWholeLine(rest.substr(0, end)));
         rest.remove_prefix(end + 1);
       }
@@ -82,7 +83,7 @@ class LogReader {
   absl::Status AddLine(std::string_view text) {
     ++line_number_;
     std::string plain;
-    if (text.find(kColourStart) != kNowhere) text = plain = WithoutColours(text);
+    if (text.find(kColourStart) != std::string_view::npos) text = plain = WithoutColours(text);
     const std::optional<LogLine> line = ParseLogLine(text);
     if (!line) return absl::OkStatus();
     saw_nccl_ = true;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 #include "trace_schema/model/op.h"
 
 namespace commreplay::param {

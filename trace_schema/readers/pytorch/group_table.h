@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "trace_schema/io/json_view.h"
+#include "trace_schema/io/json/view.h"
 #include "trace_schema/model/rank_record.h"
 #include "trace_schema/readers/file_record.h"
-#include "trace_schema/readers/pytorch/layer.h"
+#include "trace_schema/readers/pytorch/calls/layer.h"
 
 namespace commreplay::pytorch {
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "trace_schema/readers/pytorch/name_memo.h"
+#include "trace_schema/readers/pytorch/kineto/name_memo.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -1,7 +1,7 @@
 #include "trace_schema/readers/pytorch/operator_name.h"
 
-#include "trace_schema/readers/pytorch/decode_layer.h"
-#include "trace_schema/readers/pytorch/name_memo.h"
+#include "trace_schema/readers/pytorch/calls/decode_layer.h"
+#include "trace_schema/readers/pytorch/kineto/name_memo.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -8,12 +8,12 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/mark_order.h"
-#include "trace_schema/readers/pytorch/capture_marks.h"
-#include "trace_schema/readers/pytorch/fold_calls.h"
-#include "trace_schema/readers/pytorch/host_spans.h"
-#include "trace_schema/readers/pytorch/match_waits.h"
-#include "trace_schema/readers/pytorch/nearly_sorted.h"
-#include "trace_schema/readers/pytorch/nest_ops.h"
+#include "trace_schema/readers/pytorch/calls/capture_marks.h"
+#include "trace_schema/readers/pytorch/calls/fold_calls.h"
+#include "trace_schema/readers/pytorch/calls/match_waits.h"
+#include "trace_schema/readers/pytorch/calls/nest_ops.h"
+#include "trace_schema/readers/pytorch/kineto/host_spans.h"
+#include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "trace_schema/readers/file_record.h"
-#include "trace_schema/readers/pytorch/device_activity.h"
+#include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/group_table.h"
-#include "trace_schema/readers/pytorch/layer.h"
+#include "trace_schema/readers/pytorch/kineto/device_activity.h"
 
 namespace commreplay::pytorch {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "absl/strings/escaping.h"
-#include "fmt/core.h"
+#include "fmt/format.h"
 
 namespace commreplay {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/backends/nccl/calls/window_layout.h"
-#include "replay/backends/nccl/runtime/gpu.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/model/note.h"
 

@@ -11,8 +11,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "fmt/ranges.h"
-#include "replay/settings/nccl_conditions.h"
-#include "replay/settings/requests.h"
+#include "replay/backends/nccl/settings/nccl_conditions.h"
+#include "replay/backends/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

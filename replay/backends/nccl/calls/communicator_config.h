@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/gpu_options.h"
-#include "replay/settings/nccl_release.h"
+#include "replay/backends/nccl/settings/nccl_release.h"
 #include "trace_schema/model/note.h"
 
 namespace commreplay {

@@ -8,9 +8,9 @@
 #include <string>
 #include <thread>
 
-#include "replay/backends/nccl/calls/agreement.h"
 #include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "replay/backends/nccl/calls/rank_facts.h"
 #include "replay/backends/nccl/calls/rehearsal.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
 #include "trace_schema/model/status.h"

@@ -8,10 +8,10 @@
 
 #include "absl/status/status.h"
 #include "replay/backends/backend_info.h"
-#include "replay/backends/coordinator.h"
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/nccl/calls/call_buffers.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/backends/nccl/runtime/gpu.h"
+#include "replay/coordinator/coordinator.h"
 #include "replay/plan/rank_plan.h"
 
 namespace commreplay {

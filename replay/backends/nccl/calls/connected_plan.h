@@ -8,11 +8,11 @@
 
 #include "absl/functional/function_ref.h"
 #include "replay/backends/backend_info.h"
-#include "replay/backends/coordinator.h"
 #include "replay/backends/gpu_options.h"
-#include "replay/backends/nccl/calls/agreement.h"
 #include "replay/backends/nccl/calls/communicators.h"
 #include "replay/backends/nccl/calls/lowering.h"
+#include "replay/backends/nccl/calls/rank_facts.h"
+#include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "replay/settings/nccl_release.h"
+#include "replay/backends/nccl/settings/nccl_release.h"
 
 namespace commreplay {
 

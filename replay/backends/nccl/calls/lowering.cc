@@ -29,7 +29,7 @@ class OpLowering {
         own_rank_(communicator.own_rank),
         input_(setting.arena + planned.input_offset),
         output_(setting.arena + planned.output_offset),
-        stand_in_(ChooseStandIn(op_, setting.abilities)),
+        substitution_(ChooseSubstitution(op_, setting.abilities)),
         lowered_(lowered),
         notes_(notes) {}
 
@@ -42,7 +42,7 @@ class OpLowering {
                           .output = setting_.barrier_buffer});
       return;
     }
-    NoteStandIn(op_, setting_.abilities, notes_);
+    NoteSubstitution(op_, setting_.abilities, notes_);
     switch (op_.kind) {
       case Kind::kAllGather:
         return IsEven(op_, size_) ? Native(op_.input) : BroadcastShares();
@@ -61,9 +61,9 @@ class OpLowering {
 
  private:
   void Add(Kind kind, GroupRank partner, Elements count, GpuAddress input, GpuAddress output) {
-    const int64_t parts = ElementSize(op_.type).value() / ElementSize(stand_in_.type).value();
+    const int64_t parts = ElementSize(op_.type).value() / ElementSize(substitution_.type).value();
     lowered_.push_back(
-        {kind, stand_in_.type, stand_in_.reduce_op, partner, count * parts, input, output});
+        {kind, substitution_.type, substitution_.reduce_op, partner, count * parts, input, output});
   }
 
   void Native(Elements count) {
@@ -152,7 +152,7 @@ class OpLowering {
   const GroupRank own_rank_;
   const GpuAddress input_;
   const GpuAddress output_;
-  const NcclStandIn stand_in_;
+  const Substitution substitution_;
   std::vector<NcclOp>& lowered_;
   Notes& notes_;
 };

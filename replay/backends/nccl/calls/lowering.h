@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/backends/nccl/calls/stand_in.h"
+#include "replay/backends/nccl/calls/substitution.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/model/note.h"
 

@@ -7,15 +7,15 @@
 #include <cstring>
 #include <type_traits>
 
-#include "replay/backends/nccl/runtime/shared_library.h"
+#include "replay/os/shared_library.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 #include "replay/backends/nccl/calls/build_identity.h"
 #include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/failure_advice.h"
-#include "replay/backends/nccl/calls/library_path.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
+#include "replay/backends/nccl/settings/library_path.h"
 
 namespace commreplay {
 namespace {
@@ -281,7 +281,7 @@ absl::StatusOr<NcclLibrary> NcclLibrary::Open(const std::string& given, GpuVendo
 
   NcclLibrary nccl;
   nccl.build_ = BuildIdentity(get_version);
-  nccl.is_double_ = library.IsTestDouble();
+  nccl.is_mock_ = library.IsMock();
   nccl.functions_ = std::move(functions);
   return nccl;
 }

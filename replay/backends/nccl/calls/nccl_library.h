@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "replay/backends/nccl/runtime/gpu.h"
-#include "replay/settings/nccl_release.h"
+#include "replay/backends/gpu/gpu.h"
+#include "replay/backends/nccl/settings/nccl_release.h"
 #include "trace_schema/model/data_type.h"
 #include "trace_schema/model/kind.h"
 
@@ -58,7 +58,7 @@ class NcclLibrary {
   // See BuildIdentity.
   const std::string& build() const { return build_; }
   const NcclFeatures& features() const;
-  bool is_double() const { return is_double_; }
+  bool is_double() const { return is_mock_; }
   // While it is being read, errors draw on its warnings.
   StartUpLog& log() const;
 
@@ -92,7 +92,7 @@ class NcclLibrary {
   std::shared_ptr<const Functions> functions_;
   std::string build_;
 
-  bool is_double_ = false;
+  bool is_mock_ = false;
 };
 
 }  // namespace commreplay

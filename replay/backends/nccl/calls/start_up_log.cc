@@ -11,9 +11,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "replay/backends/host_resources.h"
-#include "replay/settings/nccl_conf.h"
-#include "replay/settings/nccl_installation.h"
+#include "replay/backends/nccl/settings/nccl_conf.h"
+#include "replay/backends/nccl/settings/nccl_installation.h"
+#include "replay/os/host_resources.h"
 
 namespace commreplay {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "replay/backends/nccl/calls/log_lines.h"
-#include "replay/settings/nccl_release.h"
+#include "replay/backends/nccl/settings/nccl_release.h"
 #include "trace_schema/model/note.h"
 
 namespace commreplay {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "replay/backends/coordinator.h"
+#include "replay/coordinator/coordinator.h"
 #include "replay/plan/rank_plan.h"
 
 namespace commreplay {

@@ -15,8 +15,8 @@ function sweepSeries(rows) {
 function benchAnswer({verified, peak, quickest, group_size: groupSize, environment}) {
   const ranks = counted(groupSize, "rank");
   if (verified === false) return `The sweep on ${ranks} gave wrong data.`;
-  if (environment.has_double) {
-    return `Swept ${ranks} on a test double, whose times say nothing of a GPU.`;
+  if (environment.has_mock) {
+    return `Swept ${ranks} on a mock, whose times say nothing of a GPU.`;
   }
   if (!peak) {
     return `On ${ranks}, ${sweepSeriesName(quickest)} takes ${formatMicros(quickest.p50_us)}.`;
@@ -92,7 +92,7 @@ registerPage("bench", (view) => [
   view.verified === false && banner("bad", "Wrong data.",
     el("ul", {}, view.wrong_outputs.map((output) => el("li", {}, output))),
     cutCaption(view, "wrong_outputs", "output")),
-  view.environment.has_double && doubleBanner(),
+  view.environment.has_mock && mockBanner(),
   benchTiles(view),
   sweepChartsSection(view),
   sweepTableSection(view),

@@ -161,15 +161,15 @@ function comparisonAnswer({answer: sentence, error, baseline, candidate}) {
   return error ? `${candidate} could not be compared with ${baseline}.` : sentence;
 }
 
-function doubleBannerByNotes(notes) {
-  return notes.some((note) => note.kind === "environment" && /test double/i.test(note.message)) &&
-    doubleBanner();
+function mockBannerByNotes(notes) {
+  return notes.some((note) => note.kind === "environment" && /mock/i.test(note.message)) &&
+    mockBanner();
 }
 
 registerPage("compare", (view, report) => [
   answer(comparisonAnswer(view)),
   view.error && banner("bad", "Failed.", view.error),
-  doubleBannerByNotes(report.notes),
+  mockBannerByNotes(report.notes),
   comparisonTiles(view),
   view.step && section("Verdict", intervalFigure([view], (each) => each.candidate)),
   section("Launches", launchFigures(view, [view.baseline, view.candidate])),

@@ -120,8 +120,8 @@ registerPage("regress", (view, report) => {
     answer(regressAnswer(view)),
     wrongDataBanner(view.failures.filter((each) => each.wrong_data).map((each) => each.variant)),
     only?.error && banner("bad", "Failed.", only.error.split("\n")[0]),
-    view.baseline_environment?.["test doubles"] ? doubleBanner()
-      : doubleBannerByNotes(report.notes),
+    view.baseline_environment?.["test doubles"] ? mockBanner()
+      : mockBannerByNotes(report.notes),
     report.notes.filter((note) => note.message.includes("another was asked for"))
       .map((note) => banner("warn", "Same library.", note.message)),
     baselineCaption(view),

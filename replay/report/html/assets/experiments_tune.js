@@ -121,7 +121,7 @@ registerPage("tune", (view) => {
     wrongDataBanner(view.wrong_data),
     answer(tuneAnswer(view)),
     view.advice && el("p", {}, view.advice),
-    view.library?.is_double && doubleBanner(),
+    view.library?.is_double && mockBanner(),
     settingsToCopy(view),
     baselineCaption(view),
     comparison && (view.beats_default || view.tuner_rules?.status !== "confirmed") &&

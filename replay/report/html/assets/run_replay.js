@@ -20,7 +20,7 @@ function replayFinding(view) {
 function replayAnswer(view) {
   const finding = replayFinding(view);
   if (view.verified === false) return answer("The replay gave wrong data, so its times do not count.");
-  return answer(view.environment.has_double ? `On a test double, ${finding}`
+  return answer(view.environment.has_mock ? `On a mock, ${finding}`
     : finding[0].toUpperCase() + finding.slice(1));
 }
 
@@ -56,8 +56,8 @@ registerPage("replay", (view, report) => [
     + `${describeLibraries(view.environment)}, at the ${view.settings.pace} pace; `
     + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations.`)),
   view.verified === false && wrongOutputsBanner(view.wrong_outputs),
-  view.environment.has_double && doubleBanner(),
-  caveatBanners(report.notes.filter((note) => !note.message.includes("are test doubles"))),
+  view.environment.has_mock && mockBanner(),
+  caveatBanners(report.notes.filter((note) => !note.message.includes("are mocks"))),
   upperBoundBanner(view),
   replayTiles(view),
   evidenceSections(view, "Replayed"),

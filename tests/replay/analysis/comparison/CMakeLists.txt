@@ -1,2 +1,2 @@
-commreplay_test(comparison_test LIBRARIES replay
+commreplay_test(comparison_test
   SOURCES comparison_report_test.cc comparison_test.cc paired_ratio_test.cc unpaired_ratio_test.cc)

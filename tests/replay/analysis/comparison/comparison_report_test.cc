@@ -29,7 +29,7 @@ TEST(Markup, HostileTextStaysTextInXml) {
 TEST(ComparisonReport, SeveralCandidatesEachGetTheirOutcomeAndShareNotes) {
   const Comparison slower{.verdict = Verdict::kSlower,
                           .step = RatioEstimate{1.1, 1.05, 1.2},
-                          .notes = {{"environment", "Doubles."}}};
+                          .notes = {{"environment", "Mocks."}}};
   Comparison unclear = slower;
   unclear.verdict = Verdict::kInconclusive;
   unclear.step = RatioEstimate{.ratio = 1.1};
@@ -43,7 +43,7 @@ TEST(ComparisonReport, SeveralCandidatesEachGetTheirOutcomeAndShareNotes) {
             1);
   for (const std::string& text :
        {FormatComparisons(all, Detail::kSummary), ComparisonsMarkdown(all)}) {
-    EXPECT_EQ(Occurrences(text, "Doubles."), 1) << text;
+    EXPECT_EQ(Occurrences(text, "Mocks."), 1) << text;
     EXPECT_EQ(Occurrences(text, "it hung"), 1) << text;
     EXPECT_EQ(Occurrences(text, "for an interval"), 1) << text;
   }

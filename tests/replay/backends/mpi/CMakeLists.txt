@@ -1,2 +1,1 @@
-commreplay_test(mpi_test
-  SOURCES call_board_test.cc host_resources_test.cc reductions_test.cc LIBRARIES test_job)
+commreplay_test(mpi_test SOURCES call_board_test.cc reductions_test.cc)

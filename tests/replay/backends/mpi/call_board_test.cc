@@ -1,7 +1,7 @@
-#include "replay/backends/mpi/call_board.h"
+#include "replay/backends/call_board.h"
 
-#include "tests/replay/experiment/test_job.h"
 #include "tests/support/files.h"
+#include "tests/support/test_job.h"
 
 namespace commreplay {
 namespace {

@@ -3,19 +3,19 @@ if(NOT COMMREPLAY_HAS_NCCL)
 endif()
 
 add_library(forked_ranks STATIC forked_ranks.cc)
-target_link_libraries(forked_ranks PUBLIC test_support gpu_doubles)
+target_link_libraries(forked_ranks PUBLIC test_support gpu_mocks)
 
-commreplay_test(gpu_doubles_test
-  SOURCES double_rules_test.cc
-  LIBRARIES forked_ranks replay nccl_double)
+commreplay_test(gpu_mocks_test
+  SOURCES mock_rules_test.cc
+  LIBRARIES forked_ranks nccl_mock)
 
 commreplay_test(nccl_backend_test
   SOURCES loading_test.cc nccl_backend_test.cc scripted_rank.cc
-  LIBRARIES forked_ranks replay)
+  LIBRARIES forked_ranks)
 
 commreplay_test(gpu_passes_test
   SOURCES passes_test.cc scripted_rank.cc
-  LIBRARIES forked_ranks replay cuda_double)
+  LIBRARIES forked_ranks cuda_mock)
 
 # What this host has of the real thing. The tests that need a missing part are skipped.
 list(TRANSFORM gpu_header_folders APPEND "/.." OUTPUT_VARIABLE roots)

@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include "tests/doubles/settings.h"
+#include "tests/mocks/settings.h"
 #include "tests/support/files.h"
 
 namespace commreplay {
@@ -120,8 +120,8 @@ void ExpectRanksPass(int count, const RankBody& body, const RankVariables& varia
 void ExpectViolation(const std::string& rule, int count, const RankBody& body,
                      const RankVariables& variables) {
   const Outcome outcome = RunRanks(count, body, variables);
-  EXPECT_EQ(outcome.exit_status, doubles::kViolationExitStatus) << rule << "\n" << outcome.output;
-  EXPECT_THAT(outcome.output, testing::HasSubstr(doubles::kViolationPrefix));
+  EXPECT_EQ(outcome.exit_status, mocks::kViolationExitStatus) << rule << "\n" << outcome.output;
+  EXPECT_THAT(outcome.output, testing::HasSubstr(mocks::kViolationPrefix));
   EXPECT_THAT(outcome.output, testing::HasSubstr(rule));
 }
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "replay/backends/coordinator.h"
+#include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 
@@ -18,7 +18,7 @@ using RankVariables = std::map<std::string, std::string>;
 // Every rank must return from `body` with all its expectations met.
 void ExpectRanksPass(int count, const RankBody& body, const RankVariables& variables = {});
 
-// The doubles must end some rank for breaking a rule, in words that hold `rule`.
+// The mocks must end some rank for breaking a rule, in words that hold `rule`.
 void ExpectViolation(const std::string& rule, int count, const RankBody& body,
                      const RankVariables& variables = {});
 

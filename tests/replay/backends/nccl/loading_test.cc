@@ -1,14 +1,14 @@
-// Finding the libraries and the GPU, with the doubles and with what this host has of the real ones.
+// Finding the libraries and the GPU, with the mocks and with what this host has of the real ones.
 
 #include <dlfcn.h>
 
 #include <cstdlib>
 
+#include "replay/backends/gpu/cuda_kernels.h"
+#include "replay/backends/gpu/cuda_presence.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/backends/nccl/open_backend.h"
-#include "replay/backends/nccl/runtime/cuda_kernels.h"
-#include "replay/backends/nccl/runtime/cuda_presence.h"
-#include "tests/doubles/doubles.h"
+#include "tests/mocks/mocks.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/support/files.h"
 
@@ -43,10 +43,10 @@ TEST(NcclRelease, ReadsBothFormsOfTheVersionCode) {
   EXPECT_EQ(NcclRelease::FromCode(21212).Text(), "2.12.12");
 }
 
-TEST(NcclLoading, TheDoublesCountAsAGpuUnlessItIsHidden) {
+TEST(NcclLoading, TheMocksCountAsAGpuUnlessItIsHidden) {
   const auto expect = [](bool found) {
     return [=](Coordinator& ranks) {
-      Preload(doubles::NcclLibrary());
+      Preload(mocks::NcclLibrary());
       EXPECT_EQ(HostHasGpu(GpuVendor::kNvidia), found);
       EXPECT_EQ(OpenNcclBackend({}, ranks).ok(), found);
     };
@@ -60,12 +60,11 @@ TEST(NcclLoading, TheDoublesCountAsAGpuUnlessItIsHidden) {
 TEST(NcclLoading, SaysWhatIsWrongWithALibraryOrDriver) {
   ExpectRefusal("/nowhere/libnccl.so.2", true, "--library /nowhere/libnccl.so.2 does not load");
   ExpectRefusal("libm.so.6", true, "has no ncclGetVersion, so it is not NCCL");
-  ExpectRefusal(doubles::NcclLibrary(), false, "no GPU with CUDA_VISIBLE_DEVICES='99'",
+  ExpectRefusal(mocks::NcclLibrary(), false, "no GPU with CUDA_VISIBLE_DEVICES='99'",
                 {{"CUDA_VISIBLE_DEVICES", "99"}});
-  ExpectRefusal(doubles::NcclLibrary(), false, "CUDA 11.3 or later",
-                {{doubles::kDriverVersionVariable, "11020"}});
-  ExpectRefusal(doubles::NcclLibrary(), false, "needs sm_60",
-                {{doubles::kCapabilityVariable, "52"}});
+  ExpectRefusal(mocks::NcclLibrary(), false, "CUDA 11.3 or later",
+                {{mocks::kDriverVersionVariable, "11020"}});
+  ExpectRefusal(mocks::NcclLibrary(), false, "needs sm_60", {{mocks::kCapabilityVariable, "52"}});
 }
 
 TEST(NcclLoading, TheRealLibraryLoadsAndThenWantsAGpu) {
@@ -87,7 +86,7 @@ TEST(NcclLoading, TheRealLibraryLoadsAndThenWantsAGpu) {
     EXPECT_THAT(Message(status), AllOf(HasSubstr("no GPU"), HasSubstr("--backend mpi")));
   });
   ExpectRanksPass(1, [](Coordinator& ranks) {
-    Preload(doubles::Directory() + "/libcuda.so.1");
+    Preload(mocks::Directory() + "/libcuda.so.1");
     EXPECT_THAT(Message(OpenNcclBackend({.library = COMMREPLAY_REAL_NCCL}, ranks).status()),
                 HasSubstr("use both or neither"));
   });

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "tests/doubles/doubles.h"
+#include "tests/mocks/mocks.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/replay/backends/nccl/scripted_rank.h"
 #include "tests/support/files.h"
@@ -27,7 +27,7 @@ RankBody Scripted(const Script& script) {
 }
 
 RankVariables Posing(const std::string& release) {
-  return {{doubles::kNcclVersionVariable, release}};
+  return {{mocks::kNcclVersionVariable, release}};
 }
 
 void SetOnThisRank(const char* variable, const std::string& value) {
@@ -97,7 +97,7 @@ TEST(NcclBackend, NotesExactlyTheSubstitutionsThatTheReleaseAndGpusNeed) {
   const auto expect_notes = [](const std::string& release, const char* rank_1_capability,
                                const testing::Matcher<std::vector<std::string>>& notes) {
     const Script script = [&](ScriptedRank& r) {
-      if (r.rank() == 1) SetOnThisRank(doubles::kCapabilityVariable, rank_1_capability);
+      if (r.rank() == 1) SetOnThisRank(mocks::kCapabilityVariable, rank_1_capability);
       r.Call({r.Even(Kind::kAllReduce, 9, DataType::kBfloat16)});
       Op average = r.Even(Kind::kAllReduce, 9);
       average.reduce_op = ReduceOp::kAverage;
@@ -221,7 +221,7 @@ TEST(NcclBackend, DelaysAndEdgesHoldCallsBack) {
       }));
 }
 
-TEST(NcclBackend, TheDoublesCatchAPlanThatDropsAnEdge) {
+TEST(NcclBackend, TheMocksCatchAPlanThatDropsAnEdge) {
   const auto sharing_an_arena = [](bool with_edge) {
     return Scripted([=](ScriptedRank& r) {
       const int32_t first = r.Call({r.Even(Kind::kAllReduce, 8)});
@@ -235,7 +235,7 @@ TEST(NcclBackend, TheDoublesCatchAPlanThatDropsAnEdge) {
   ExpectViolation("no event orders them", 2, sharing_an_arena(false));
 }
 
-TEST(NcclBackend, TheDoublesCatchAPlanThatSplitsABatch) {
+TEST(NcclBackend, TheMocksCatchAPlanThatSplitsABatch) {
   ExpectViolation("must share a group", 2, Scripted([](ScriptedRank& r) {
                     r.Call({r.Even(Kind::kSend, 8, DataType::kFloat32, 1 - r.rank())});
                     r.Call({r.Even(Kind::kRecv, 8, DataType::kFloat32, 1 - r.rank())});
@@ -264,13 +264,13 @@ TEST(NcclBackend, SaysWhatRan) {
     CR_ASSERT_OK(r.Prepare());
     const BackendInfo info = r.backend->Info();
     EXPECT_EQ(info.name, "nccl");
-    EXPECT_EQ(info.library_path, std::filesystem::canonical(doubles::NcclLibrary()));
-    EXPECT_EQ(info.device, "test double of a GPU");
+    EXPECT_EQ(info.library_path, std::filesystem::canonical(mocks::NcclLibrary()));
+    EXPECT_EQ(info.device, "mock of a GPU");
     EXPECT_EQ(info.driver_version, "CUDA 11.3");
     EXPECT_TRUE(info.is_double);
     EXPECT_GT(info.timing_floor, Nanos(0));
   };
-  ExpectRanksPass(1, Scripted(script), {{doubles::kDriverVersionVariable, "11030"}});
+  ExpectRanksPass(1, Scripted(script), {{mocks::kDriverVersionVariable, "11030"}});
 }
 
 TEST(NcclBackend, NotesStreamsThatShareHardwareQueues) {
@@ -298,7 +298,7 @@ TEST(NcclBackend, GivesEachRankItsOwnGpu) {
                     run(r);
                   }));
   ExpectRanksPass(2, Scripted([&](ScriptedRank& r) {
-                    SetOnThisRank(doubles::kGpuCountVariable, "1");
+                    SetOnThisRank(mocks::kGpuCountVariable, "1");
                     SetOnThisRank("NCCL_HOSTID", std::to_string(r.rank()));
                     run(r);
                     EXPECT_THAT(r.NoteTexts(), ElementsAre(HasSubstr("ranks share a GPU")));
@@ -318,21 +318,21 @@ TEST(NcclBackend, AFailureOnOneRankEndsPrepareOnAll) {
   };
   ExpectPrepareFails(3, true,
                      testing::ContainsRegex("^(rank 1 cannot go on: )?the buffers need 2.00 MiB"),
-                     on_rank_1(doubles::kGpuMemoryVariable, "1000000"));
+                     on_rank_1(mocks::kGpuMemoryVariable, "1000000"));
   ExpectPrepareFails(3, false, AllOf(HasSubstr("NCCL 2.28.9"), HasSubstr("rank 1 loaded 2.21.5")),
-                     on_rank_1(doubles::kNcclVersionVariable, "2.21.5"));
+                     on_rank_1(mocks::kNcclVersionVariable, "2.21.5"));
   // The others are by then blocked in ncclCommInitRank, or have a kernel that waits for rank 1.
   ExpectPrepareFails(3, false, HasSubstr("group 1 (ranks 0-2): NCCL failed to create"),
-                     on_rank_1(doubles::kFailingInitVariable, "2"));
+                     on_rank_1(mocks::kFailingInitVariable, "2"));
   ExpectPrepareFails(3, false, HasSubstr("group 0 (ranks 0-2): NCCL failed while"),
-                     on_rank_1(doubles::kFailingGroupVariable, "1"));
+                     on_rank_1(mocks::kFailingGroupVariable, "1"));
 }
 
 TEST(NcclBackend, ReportsAnAsynchronousErrorAndAborts) {
   ExpectRanksPass(2, Scripted([](ScriptedRank& r) {
                     // The first two groups are the rehearsals. Rank 0 learns of it when rank 1 has
                     // aborted.
-                    if (r.rank() == 1) SetOnThisRank(doubles::kFailingGroupVariable, "3");
+                    if (r.rank() == 1) SetOnThisRank(mocks::kFailingGroupVariable, "3");
                     AddOneSum(r);
                     r.Call({r.Even(Kind::kAllReduce, 8)}, /*lane=*/1, /*communicator=*/1);
                     CR_ASSERT_OK(r.Prepare());

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <thread>
 
-#include "replay/backends/nccl/runtime/cupti_library.h"
-#include "tests/doubles/cuda/device.h"
-#include "tests/doubles/doubles.h"
+#include "replay/backends/gpu/cupti_library.h"
+#include "tests/mocks/cuda/device.h"
+#include "tests/mocks/mocks.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/replay/backends/nccl/scripted_rank.h"
 #include "tests/support/files.h"
@@ -31,7 +31,7 @@ void OnRanks(int count, const GpuOptions& options, const std::function<void(Scri
   ExpectRanksPass(count, body, variables);
 }
 
-doubles::Tally TallyOf(const char* what) { return doubles::Device::Get().TallyOf(what); }
+mocks::Tally TallyOf(const char* what) { return mocks::Device::Get().TallyOf(what); }
 
 int32_t Sum(ScriptedRank& r, int32_t lane = 1, int32_t communicator = 0) {
   return r.Call({r.Even(Kind::kAllReduce, 8)}, lane, communicator);
@@ -41,7 +41,7 @@ Nanos Length(const TimeSpan& span) { return span.end - span.start; }
 
 class EachDriver : public testing::TestWithParam<const char*> {
  protected:
-  static RankVariables Posing() { return {{doubles::kDriverVersionVariable, GetParam()}}; }
+  static RankVariables Posing() { return {{mocks::kDriverVersionVariable, GetParam()}}; }
 };
 
 INSTANTIATE_TEST_SUITE_P(Passes, EachDriver, testing::Values("11030", "11040", "13000"));
@@ -49,7 +49,7 @@ INSTANTIATE_TEST_SUITE_P(Passes, EachDriver, testing::Values("11030", "11040", "
 TEST_P(EachDriver, AGraphIsLaunchedOnceAPassAndGivesRightData) {
   const auto script = [](ScriptedRank& r) {
     const int32_t first = Sum(r);
-    // It shares the first call's buffers, so the doubles would see a lost edge as a race.
+    // It shares the first call's buffers, so the mocks would see a lost edge as a race.
     r.plan.nodes[Sum(r, 2, 1)].after = {first};
     r.plan.calls[1].arena = 0;
     r.Call({r.Even(Kind::kSend, 5, DataType::kInt64, (r.rank() + 1) % r.size()),
@@ -104,7 +104,7 @@ TEST(Passes, WhatAKernelCostsComesOutOfItsGap) {
       r.Wait(Action::kDelay, Nanos(100));
       for (int gap = 0; gap < 100; ++gap) r.Wait(Action::kDelay, std::chrono::microseconds(10));
       CR_ASSERT_OK(r.Prepare());
-      const doubles::Tally before = TallyOf("kernel delay");
+      const mocks::Tally before = TallyOf("kernel delay");
       CR_ASSERT_OK(r.RunPass());
       EXPECT_EQ(TallyOf("kernel delay").runs - before.runs, 100);
       EXPECT_EQ(TallyOf("kernel delay").modelled - before.modelled, milliseconds(1));
@@ -126,7 +126,7 @@ TEST(Passes, WhatCannotBeCapturedIsRefusedOnAllRanks) {
     };
   };
   OnRanks(2, {.cuda_graph = true}, refused("needs NCCL 2.9.6 or later, but 2.8.4", false),
-          {{doubles::kNcclVersionVariable, "2.8.4"}});
+          {{mocks::kNcclVersionVariable, "2.8.4"}});
   OnRanks(2, {.cuda_graph = true}, refused("with --groups", true));
   OnRanks(2, {.cuda_graph = true, .call_timing = CallTiming::kCupti},
           refused("--call-timing events", false));
@@ -166,7 +166,7 @@ double SlowdownBesideACall(ScriptedRank& r, Coordinator& coordinator, const char
   if (r.rank() == 0) {
     EXPECT_TRUE(r.backend->Submit(call, Clock::now()).ok());
     until([] {
-      return doubles::Device::Get().FreeMultiprocessors() < doubles::Device::kMultiprocessors;
+      return mocks::Device::Get().FreeMultiprocessors() < mocks::Device::kMultiprocessors;
     });
   }
   const double beside = time_gap();
@@ -193,9 +193,9 @@ TEST(Passes, ALoadIsARowOfShortKernelsThatACallCanGetBetween) {
   OnRanks(1, {.gap_work = GapWork::kLoad}, [](ScriptedRank& r) {
     r.Wait(Action::kDelay, milliseconds(5));
     CR_ASSERT_OK(r.Prepare());
-    const doubles::Tally before = TallyOf("kernel load");
+    const mocks::Tally before = TallyOf("kernel load");
     CR_ASSERT_OK(r.RunPass());
-    const doubles::Tally after = TallyOf("kernel load");
+    const mocks::Tally after = TallyOf("kernel load");
     ASSERT_GT(after.runs, before.runs);
     EXPECT_LT((after.modelled - before.modelled) / (after.runs - before.runs), milliseconds(1));
   });
@@ -239,10 +239,10 @@ constexpr int kCalibratingKernels = 3 * 65;
 class Cupti : public testing::Test {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(Home())) GTEST_SKIP() << "the double of CUPTI needs cupti.h";
+    if (!std::filesystem::exists(Home())) GTEST_SKIP() << "the mock of CUPTI needs cupti.h";
   }
 
-  static std::string Home() { return doubles::Directory() + "/../cupti"; }
+  static std::string Home() { return mocks::Directory() + "/../cupti"; }
   static RankVariables With(RankVariables variables) {
     variables["CUDA_HOME"] = Home();
     return variables;
@@ -267,9 +267,8 @@ TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
     EXPECT_THAT(r.NoteTexts(), ElementsAre(HasSubstr("launch no kernel")));
   };
   for (const char* version : {"13", "130001"}) {
-    OnRanks(
-        2, {}, script,
-        With({{doubles::kCuptiNumberedVariable, "1"}, {doubles::kCuptiVersionVariable, version}}));
+    OnRanks(2, {}, script,
+            With({{mocks::kCuptiNumberedVariable, "1"}, {mocks::kCuptiVersionVariable, version}}));
   }
 }
 
@@ -285,7 +284,7 @@ TEST_F(Cupti, DelaysAreCalibratedAgainWithoutIt) {
   };
   // The call's kernel follows the one that primes CUPTI, and the gap.
   OnRanks(2, {}, script,
-          With({{doubles::kCuptiLostVariable, std::to_string(kCalibratingKernels + 3)}}));
+          With({{mocks::kCuptiLostVariable, std::to_string(kCalibratingKernels + 3)}}));
 }
 
 TEST_F(Cupti, TroubleOnOneRankPutsAllOnEvents) {
@@ -300,9 +299,9 @@ TEST_F(Cupti, TroubleOnOneRankPutsAllOnEvents) {
     OnRanks(2, {}, script, With({}));
   };
   expect("CUDA_HOME", "", "no libcupti");
-  expect(doubles::kCuptiTakenVariable, "1", "MULTIPLE_SUBSCRIBERS");
-  expect(doubles::kCuptiVersionVariable, "140000", "not one of CUDA 11 to 13");
-  expect(doubles::kCuptiLostVariable, "2", "lost the times of 1 kernel");
+  expect(mocks::kCuptiTakenVariable, "1", "MULTIPLE_SUBSCRIBERS");
+  expect(mocks::kCuptiVersionVariable, "140000", "not one of CUDA 11 to 13");
+  expect(mocks::kCuptiLostVariable, "2", "lost the times of 1 kernel");
 }
 
 TEST_F(Cupti, ARecordLostAfterTheTrialIsAnErrorAndNoTime) {
@@ -312,7 +311,7 @@ TEST_F(Cupti, ARecordLostAfterTheTrialIsAnErrorAndNoTime) {
     CR_ASSERT_OK(r.RunPass());
     EXPECT_THAT(Message(r.RunPass()), HasSubstr("lost the times of 1 kernel; use --call-timing"));
   };
-  OnRanks(2, {}, script, With({{doubles::kCuptiLostVariable, "4"}}));
+  OnRanks(2, {}, script, With({{mocks::kCuptiLostVariable, "4"}}));
 }
 
 TEST_F(Cupti, OneRankHasNoKernelsAndKeepsItsEvents) {

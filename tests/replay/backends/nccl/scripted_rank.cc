@@ -4,7 +4,7 @@
 
 #include "replay/backends/nccl/open_backend.h"
 #include "replay/engine/verifier.h"
-#include "tests/doubles/doubles.h"
+#include "tests/mocks/mocks.h"
 #include "tests/support/files.h"
 
 namespace commreplay {
@@ -59,7 +59,7 @@ int32_t ScriptedRank::Wait(PlanNode::Action action, Nanos duration, int32_t lane
 }
 
 absl::Status ScriptedRank::Prepare() {
-  options.library = doubles::NcclLibrary();
+  options.library = mocks::NcclLibrary();
   CR_ASSIGN_OR_RETURN(backend, OpenNcclBackend(options, coordinator_));
   constexpr Fabric kFabrics[] = {Fabric::kDevice};
   return backend->Prepare(plan, kFabrics, notes);

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "replay/backends/backend.h"
-#include "replay/backends/coordinator.h"
 #include "replay/backends/gpu_options.h"
+#include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 
-// One rank of a test: it writes its own plan, and drives the NCCL back end on the doubles through
+// One rank of a test: it writes its own plan, and drives the NCCL back end on the mocks through
 // it with no engine. The plan has lanes 1 and 2, and communicators 0 and 1 of all ranks.
 class ScriptedRank {
  public:
@@ -38,7 +38,7 @@ class ScriptedRank {
 
   std::vector<std::string> NoteTexts() const;
 
-  // The library is always the double.
+  // The library is always the mock.
   GpuOptions options{.learn_choices = false};
   RankPlan plan;
   Notes notes;

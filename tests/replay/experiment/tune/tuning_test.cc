@@ -3,10 +3,10 @@
 #include <cstdlib>
 
 #include "absl/strings/match.h"
+#include "replay/backends/nccl/settings/nccl_conf.h"
 #include "replay/experiment/tune/given_space.h"
 #include "replay/report/tune/settings_files.h"
 #include "replay/report/tune/tune_report.h"
-#include "replay/settings/nccl_conf.h"
 #include "tests/support/files.h"
 #include "tests/support/scripted_trials.h"
 

@@ -15,7 +15,7 @@ function librariesTable(libraries) {
   return sharedRowsTable([
     textColumn("Back end", "name"),
     {title: "Version", text: true, value: (row) => row.library_version,
-      format: (version, row) => [version, " ", row.is_double && badge("warn", "test double")]},
+      format: (version, row) => [version, " ", row.is_double && badge("warn", "mock")]},
     textColumn("Library", "library_path"),
     textColumn("Device", "device"),
     textColumn("Driver", "driver_version"),
@@ -62,8 +62,8 @@ function describeLibraries(environment) {
   return [...new Set(names)].join(" and ");
 }
 
-function doubleBanner() {
-  return banner("warn", "Test double.",
+function mockBanner() {
+  return banner("warn", "Mock.",
     "A stand-in took the place of the GPU library. No time measured in this run is a GPU's.");
 }
 

@@ -1,4 +1,4 @@
-#include "replay/backends/nccl/calls/library_path.h"
+#include "replay/backends/nccl/settings/library_path.h"
 
 #include <fstream>
 

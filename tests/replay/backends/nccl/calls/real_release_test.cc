@@ -6,7 +6,7 @@
 #include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
-#include "replay/backends/nccl/runtime/shared_library.h"
+#include "replay/os/shared_library.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 
 namespace commreplay {

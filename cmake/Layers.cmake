@@ -1,0 +1,69 @@
+# A layer is a folder of the program, with the subfolders that have no CMakeLists.txt of their own.
+# It is compiled without the project's root on its include path. It sees links to its own headers
+# and to those of the layers that it uses, so an include against the flow does not compile.
+
+set(layer_headers "${PROJECT_BINARY_DIR}/layers")
+file(REMOVE_RECURSE "${layer_headers}")
+
+# What every layer may use.
+add_library(common_libraries INTERFACE)
+target_link_libraries(common_libraries INTERFACE ${common_libraries})
+
+set(library_headers
+  <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <mutex>
+  <optional> <set> <span> <string> <thread> <vector> <fmt/format.h> <fmt/ranges.h>
+  <absl/container/flat_hash_map.h> <absl/container/inlined_vector.h>
+  <absl/functional/function_ref.h> <absl/status/statusor.h> <absl/strings/str_split.h>)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cc" CONTENT "")
+add_library(precompiled_headers OBJECT "${PROJECT_BINARY_DIR}/empty.cc")
+target_link_libraries(precompiled_headers PRIVATE common_libraries)
+target_precompile_headers(precompiled_headers PRIVATE ${library_headers})
+
+# Sets `result` to the sources and headers of the current layer, from the project's root.
+function(commreplay_layer_files result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" *.cc *.h)
+  file(GLOB_RECURSE others RELATIVE "${PROJECT_SOURCE_DIR}" */CMakeLists.txt)
+  file(RELATIVE_PATH own "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_LIST_FILE}")
+  list(REMOVE_ITEM others "${own}")
+  foreach(other IN LISTS others)
+    get_filename_component(folder "${other}" DIRECTORY)
+    list(FILTER files EXCLUDE REGEX "^${folder}/")
+  endforeach()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Adds `sources` to `target`. Those of one folder are compiled together, since most of the time
+# goes on the templates that they share. So their private names must differ.
+function(commreplay_compile_by_folder target)
+  foreach(source IN LISTS ARGN)
+    get_filename_component(folder "${source}" DIRECTORY)
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${PROJECT_SOURCE_DIR}/${source}" PROPERTIES UNITY_GROUP ${group})
+    target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/${source}")
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${COMMREPLAY_UNITY} UNITY_BUILD_MODE GROUP)
+  target_precompile_headers(${target} REUSE_FROM precompiled_headers)
+endfunction()
+
+# commreplay_layer(NAME [USES layer...] [PRIVATE target...] [EXCEPT regex])
+# Makes the current folder a layer of the library that `layer_library` names. The layers above it
+# see what it USES too, but not the PRIVATE layers and libraries. EXCEPT leaves sources out.
+function(commreplay_layer name)
+  cmake_parse_arguments(arg "" "EXCEPT" "USES;PRIVATE" ${ARGN})
+  commreplay_layer_files(files)
+  add_library(${name} OBJECT)
+  set(sources "")
+  foreach(file IN LISTS files)
+    if(file MATCHES "\\.h$")
+      get_filename_component(folder "${layer_headers}/${name}/${file}" DIRECTORY)
+      file(MAKE_DIRECTORY "${folder}")
+      file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${file}" "${layer_headers}/${name}/${file}" SYMBOLIC)
+    elseif(NOT arg_EXCEPT OR NOT file MATCHES "${arg_EXCEPT}")
+      list(APPEND sources "${file}")
+    endif()
+  endforeach()
+  commreplay_compile_by_folder(${name} ${sources})
+  target_include_directories(${name} PUBLIC "${layer_headers}/${name}")
+  target_link_libraries(${name} PUBLIC common_libraries ${arg_USES} PRIVATE ${arg_PRIVATE})
+  target_sources(${layer_library} PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()

@@ -1,0 +1,5 @@
+if(COMMREPLAY_HAS_NCCL)
+  commreplay_layer(gpu USES backends PRIVATE gpu_headers)
+else()
+  commreplay_layer(gpu USES backends EXCEPT "/(cuda_driver|cuda_gpu|cupti_|gap_|gpu[._]|hip_)[^/]*$")
+endif()

@@ -1,0 +1,203 @@
+#include "replay/backends/nccl/calls/rank_facts.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <sstream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "cereal/archives/binary.hpp"
+#include "cereal/types/set.hpp"
+#include "cereal/types/string.hpp"
+#include "replay/backends/nccl/calls/fabrics.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+// The first byte of a rank's outcome. A failure's message follows.
+constexpr char kPending = '?';
+constexpr char kSucceeded = '+';
+constexpr char kBadInput = 'i';
+constexpr char kFailed = 'r';
+
+struct RankFacts {
+  std::string host;
+  std::string architecture;
+  // Tells apart hosts of the same name.
+  std::string boot_id;
+  // NCCL takes ranks that differ in NCCL_HOSTID to be on different hosts, so they may share a GPU.
+  std::string nccl_host_id;
+  std::string bus_id;
+  int visible_gpus = 0;
+  int local_ranks = 0;
+  int capability = 0;
+  std::string release;
+  std::string library;
+  std::string build;
+  std::set<std::string> groups;
+  std::set<int32_t> uneven_communicators;
+
+  template <typename Archive>
+  void serialize(Archive& archive) {
+    archive(host, architecture, boot_id, nccl_host_id, bus_id, visible_gpus, local_ranks,
+            capability, release, library, build, groups, uneven_communicators);
+  }
+};
+
+void IdentifyHost(RankFacts& facts) {
+  utsname system{};
+  uname(&system);
+  facts.host = system.nodename;
+  facts.architecture = system.machine;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> facts.boot_id;
+  if (const char* id = std::getenv("NCCL_HOSTID")) facts.nccl_host_id = id;
+}
+
+absl::StatusOr<std::vector<RankFacts>> GatherFacts(Coordinator& coordinator, const RankFacts& own) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive{bytes}(own);
+  CR_ASSIGN_OR_RETURN(const std::vector<std::string> gathered, coordinator.AllGather(bytes.str()));
+  std::vector<RankFacts> ranks(gathered.size());
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    std::istringstream in(gathered[rank]);
+    cereal::BinaryInputArchive{in}(ranks[rank]);
+  }
+  return ranks;
+}
+
+absl::Status CheckOneLibrary(const std::vector<RankFacts>& ranks, std::string_view name) {
+  const RankFacts& first = ranks.front();
+  for (size_t rank = 1; rank < ranks.size(); ++rank) {
+    const RankFacts& other = ranks[rank];
+    if (other.release != first.release) {
+      return RunError(
+          "rank 0 loaded {} {} ({} on {}) but rank {} loaded {} ({} on {}); give all ranks one "
+          "release with --library",
+          name, first.release, first.library, first.host, rank, other.release, other.library,
+          other.host);
+    }
+    // Hosts may keep one build at different paths. Hosts of different architectures cannot share
+    // one.
+    if (other.build != first.build && other.architecture == first.architecture) {
+      return RunError(
+          "ranks 0 and {} loaded different builds of {} {}: {} on {} (build {:.12}) and {} on {} "
+          "(build {:.12}); install one build on all hosts, and name it with --library",
+          rank, name, first.release, first.library, first.host, first.build, other.library,
+          other.host, other.build);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOwnGpus(const std::vector<RankFacts>& ranks, std::string_view name,
+                          Notes& notes) {
+  std::map<std::tuple<std::string, std::string, std::string>, std::vector<size_t>> users;
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    const RankFacts& facts = ranks[rank];
+    std::vector<size_t>& earlier = users[{facts.host, facts.boot_id, facts.bus_id}];
+    for (const size_t other : earlier) {
+      if (ranks[other].nccl_host_id != facts.nccl_host_id) continue;
+      return InputError(
+          "ranks {} and {} would share the GPU at {} on {}, which runs {} and shows rank {} only "
+          "{}; {} needs a GPU for each rank, so start fewer ranks on the host, check "
+          "{}_VISIBLE_DEVICES, or replay on the CPUs with --backend mpi",
+          other, rank, facts.bus_id, facts.host, Counted(facts.local_ranks, "rank"), rank,
+          Counted(facts.visible_gpus, "GPU"), name, name == "RCCL" ? "HIP" : "CUDA");
+    }
+    if (!earlier.empty()) {
+      AddNote(notes, note_kind::kEnvironment,
+              "ranks share a GPU by way of NCCL_HOSTID, so the timings say nothing of a real job");
+    }
+    earlier.push_back(rank);
+  }
+  return absl::OkStatus();
+}
+
+// For each other rank, a digest of the order of the tags that this one sends to it or receives from
+// it, on each communicator.
+std::vector<std::string> DigestTags(const RankPlan& plan, std::span<const Fabric> fabrics,
+                                    Kind kind) {
+  constexpr uint64_t kLargePrime = 0x100000001b3;
+  std::map<std::pair<GlobalRank, int32_t>, uint64_t> digests;
+  for (const PlannedCall& call : plan.calls) {
+    const PlannedCommunicator& communicator = plan.communicators[call.communicator];
+    if (!IsAmong(communicator.fabric, fabrics)) continue;
+    for (const PlannedOp& planned : call.ops) {
+      if (planned.op.kind != kind) continue;
+      const GlobalRank peer = communicator.members[planned.op.root_or_peer.value()];
+      uint64_t& digest = digests[{peer, communicator.id}];
+      digest = digest * kLargePrime + planned.op.tag + 1;
+    }
+  }
+  std::vector<std::string> texts(plan.world_size);
+  for (const auto& [key, digest] : digests) texts[key.first.value()] += fmt::format("{} ", digest);
+  return texts;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> PoolOutcomes(Coordinator& coordinator,
+                                  const std::optional<absl::Status>& own) {
+  std::string outcome(1, own ? kSucceeded : kPending);
+  if (own && !own->ok()) outcome = (IsInputError(*own) ? kBadInput : kFailed) + Message(*own);
+  CR_ASSIGN_OR_RETURN(const std::vector<std::string> outcomes, coordinator.AllGather(outcome));
+  if (own && !own->ok()) return *own;
+  bool all_done = true;
+  for (size_t rank = 0; rank < outcomes.size(); ++rank) {
+    const std::string& text = outcomes[rank];
+    if (text[0] == kBadInput) return InputError("rank {} cannot go on: {}", rank, text.substr(1));
+    if (text[0] == kFailed) return RunError("rank {} cannot go on: {}", rank, text.substr(1));
+    all_done &= text[0] == kSucceeded;
+  }
+  return all_done;
+}
+
+absl::Status CheckTransferOrder(Coordinator& coordinator, const RankPlan& plan,
+                                std::span<const Fabric> fabrics) {
+  CR_ASSIGN_OR_RETURN(const std::vector<std::string> sent,
+                      coordinator.Exchange(DigestTags(plan, fabrics, Kind::kSend)));
+  const auto differing = std::ranges::mismatch(sent, DigestTags(plan, fabrics, Kind::kRecv)).in1;
+  absl::Status own;
+  if (differing != sent.end()) {
+    own = InputError(
+        "rank {} does not receive rank {}'s messages in the order of their sending, and NCCL has "
+        "no tags to pair them by; use --backend mpi",
+        plan.rank, differing - sent.begin());
+  }
+  return PoolOutcomes(coordinator, own).status();
+}
+
+absl::StatusOr<JobFacts> SurveyRanks(Coordinator& coordinator, const GpuFacts& gpu,
+                                     const NcclLibrary& nccl, const std::set<std::string>& groups,
+                                     const std::set<int32_t>& uneven_communicators, Notes& notes) {
+  RankFacts own{.bus_id = gpu.bus_id,
+                .visible_gpus = gpu.visible_gpus,
+                .local_ranks = coordinator.local_size(),
+                .capability = gpu.capability,
+                .release = nccl.features().release.Text(),
+                .library = nccl.path(),
+                .build = nccl.build(),
+                .groups = groups,
+                .uneven_communicators = uneven_communicators};
+  IdentifyHost(own);
+  CR_ASSIGN_OR_RETURN(const std::vector<RankFacts> ranks, GatherFacts(coordinator, own));
+  CR_RETURN_IF_ERROR(CheckOneLibrary(ranks, nccl.features().name));
+  CR_RETURN_IF_ERROR(CheckOwnGpus(ranks, nccl.features().name, notes));
+  JobFacts job{.lowest_capability = gpu.capability};
+  for (const RankFacts& facts : ranks) {
+    job.lowest_capability = std::min(job.lowest_capability, facts.capability);
+    job.groups.insert(facts.groups.begin(), facts.groups.end());
+    job.uneven_communicators.insert(facts.uneven_communicators.begin(),
+                                    facts.uneven_communicators.end());
+  }
+  return job;
+}
+
+}  // namespace commreplay

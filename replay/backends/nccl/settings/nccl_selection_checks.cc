@@ -1,0 +1,235 @@
+#include "replay/backends/nccl/settings/nccl_selection_checks.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "fmt/ranges.h"
+#include "replay/backends/nccl/settings/nccl_algorithms.h"
+#include "replay/backends/nccl/settings/nccl_values.h"
+
+namespace commreplay {
+namespace {
+
+using Severity = SettingFinding::Severity;
+using Words = std::vector<std::string>;
+
+bool Has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
+
+// NCCL_ALGO or NCCL_PROTO.
+struct Choice {
+  // Null if it is not set.
+  Setting* setting = nullptr;
+  Words words;
+  NcclSelection selection;
+};
+
+class SelectionCheck {
+ public:
+  SelectionCheck(const NcclContext& context, VettedSettings& vetted)
+      : context_(context),
+        vetted_(vetted),
+        strict_(context.rules() >= kStrictSelection),
+        algorithms_(Read("NCCL_ALGO", NcclAlgorithms(context.rules()))),
+        protocols_(Read("NCCL_PROTO", NcclProtocols())) {}
+
+  void Run() {
+    const bool algorithms_read = CheckWords(algorithms_);
+    const bool protocols_read = CheckWords(protocols_);
+    // With a word that it does not know, a strict release gets no further.
+    if (strict_ && !(algorithms_read && protocols_read)) return;
+    if (context_.kinds) {
+      CheckApplies(algorithms_);
+      CheckApplies(protocols_);
+      CheckEachKindCanRun(*context_.kinds, "the job's");
+    } else {
+      CheckEachKindCanRun({Kind::kAllReduce, Kind::kAllGather, Kind::kReduceScatter}, "any job's");
+    }
+    CheckForcedLl128();
+  }
+
+ private:
+  Choice Read(std::string_view name, Words words) {
+    const auto found = std::ranges::find(vetted_.settings, name, &Setting::name);
+    Setting* setting = found == vetted_.settings.end() ? nullptr : &*found;
+    NcclSelection selection = ParseNcclSelection(setting ? setting->requested : "", words,
+                                                 setting ? context_.rules() : kStrictSelection);
+    return {setting, std::move(words), std::move(selection)};
+  }
+
+  void Add(const Choice& choice, std::string_view problem, std::string_view remedy,
+           Severity severity = Severity::kNote) {
+    vetted_.findings.push_back(FindingAbout(*choice.setting, problem, remedy, severity));
+  }
+
+  bool CheckWords(const Choice& choice) {
+    if (choice.setting == nullptr) return true;
+    const NcclSelection& selection = choice.selection;
+    const size_t findings_before = vetted_.findings.size();
+    const std::string library = context_.library();
+    if (!strict_ && choice.setting->requested.find_first_of(":;") != std::string::npos) {
+      Add(choice, fmt::format("names collectives, which {} does not understand", library),
+          "give one list for all collectives, or load NCCL 2.24 or later with --library");
+    } else {
+      const Severity severity =
+          strict_ && context_.rules_are_exact() ? Severity::kError : Severity::kNote;
+      const std::string_view fate = !strict_                       ? "ignores"
+                                    : severity == Severity::kError ? "refuses"
+                                                                   : "may refuse";
+      for (const std::string& word : selection.unknown_words) {
+        Add(choice, fmt::format("has the word \"{}\", which {} {}", word, library, fate),
+            RemedyForWord(word, choice.words), severity);
+      }
+      for (const std::string& word : selection.unknown_collectives) {
+        Words collectives;
+        for (const auto& entry : selection.allowed) collectives.emplace_back(entry.first);
+        Add(choice, fmt::format("has the collective \"{}\", which {} {}", word, library, fate),
+            RemedyForWord(word, collectives), severity);
+      }
+      if (selection.lacks_prefix) {
+        Add(choice, fmt::format("has a later entry with no collective, which {} {}", library, fate),
+            "put the entry for all collectives first, and use commas within a list", severity);
+      }
+    }
+    if (vetted_.findings.size() == findings_before) return true;
+    if (!strict_) {
+      const Words& left = selection.allowed.begin()->second;
+      choice.setting->effective = fmt::format("{}", fmt::join(left, ","));
+      if (left.empty()) choice.setting->effective.reset();
+    }
+    return false;
+  }
+
+  void CheckApplies(const Choice& choice) {
+    if (choice.setting == nullptr || choice.selection.chosen.empty()) return;
+    bool has_collectives = false;
+    for (const Kind kind : *context_.kinds) {
+      const auto collective = NcclCollectiveName(kind);
+      if (collective && choice.selection.chosen.contains(*collective)) return;
+      has_collectives |= collective.has_value();
+    }
+    choice.setting->effective.reset();
+    if (has_collectives) {
+      Add(choice, "has no effect: the job has no call of the collectives that it names",
+          "name one that the job has");
+    } else if (context_.kinds->empty()) {
+      Add(choice, "has no effect: no call of the job moves data between ranks", "leave it out");
+    } else {
+      Add(choice,
+          "has no effect: the job has only sends, receives, all-to-alls, gathers or scatters, "
+          "for which NCCL chooses no algorithm or protocol",
+          "try NCCL_NCHANNELS_PER_NET_PEER, NCCL_MIN_P2P_NCHANNELS or NCCL_P2P_NET_CHUNKSIZE");
+    }
+  }
+
+  // The setting that keeps `algorithm` from running on any hardware, if there is one.
+  std::optional<std::string> Obstacle(const std::string& algorithm) const {
+    const auto value = [&](std::string_view name) {
+      const Setting* setting = FindSetting(vetted_.settings, name);
+      return setting ? setting->effective : std::nullopt;
+    };
+    if (algorithm.starts_with("NVLS") && value("NCCL_NVLS_ENABLE") == "0") {
+      return "NCCL_NVLS_ENABLE=0 turns it off";
+    }
+    if (algorithm == "NVLSTree" && context_.host_count == 1 && !value("NCCL_HOSTID")) {
+      return "it needs several hosts";
+    }
+    if (algorithm == "PAT" && value("NCCL_PAT_ENABLE") == "0") {
+      return "NCCL_PAT_ENABLE=0 turns it off";
+    }
+    if (absl::StartsWithIgnoreCase(algorithm, "collnet") &&
+        value("NCCL_COLLNET_ENABLE").value_or("0") == "0" &&
+        context_.gpu.communicator_settings.empty()) {
+      return "it needs NCCL_COLLNET_ENABLE=1";
+    }
+    return std::nullopt;
+  }
+
+  // Why no algorithm and protocol are left for `kind`, if none is.
+  std::optional<std::string> WhyStranded(Kind kind, std::string_view collective) const {
+    const Words usable = NcclAlgorithms(kind, context_.rules());
+    std::string why = fmt::format("it can use only {}", fmt::join(usable, ", "));
+    for (const std::string& algorithm : algorithms_.selection.allowed.at(collective)) {
+      if (!Has(usable, algorithm)) continue;
+      const bool has_protocol =
+          std::ranges::any_of(NcclProtocols(algorithm), [&](const std::string& protocol) {
+            return Has(protocols_.selection.allowed.at(collective), protocol);
+          });
+      const std::optional<std::string> obstacle =
+          has_protocol ? Obstacle(algorithm) : "it needs the Simple protocol";
+      if (!obstacle) return std::nullopt;
+      why = fmt::format("{} is out, as {}", algorithm, *obstacle);
+    }
+    return why;
+  }
+
+  // "Ring;allreduce:Tree" for a bare "Tree".
+  std::string RemedyForStranded(const Words& stranded) const {
+    if (!strict_) return "read the timings of those calls as Ring's";
+    const std::string& text = algorithms_.setting->requested;
+    Words entries;
+    for (const Kind kind : {Kind::kAllReduce, Kind::kAllGather, Kind::kReduceScatter}) {
+      const std::string_view collective = *NcclCollectiveName(kind);
+      if (!WhyStranded(kind, collective)) entries.push_back(fmt::format("{}:{}", collective, text));
+    }
+    if (entries.empty() || text.find_first_of(":;") != std::string::npos) {
+      return fmt::format("allow Ring for {}", fmt::join(stranded, " and "));
+    }
+    return fmt::format("write NCCL_ALGO=\"{}\"", fmt::join(entries, ";"));
+  }
+
+  void CheckEachKindCanRun(const std::set<Kind>& kinds, std::string_view whose) {
+    // With windows, NCCL may use kernels that neither variable selects.
+    const bool sure = context_.release && context_.gpu.vendor == GpuVendor::kNvidia &&
+                      context_.gpu.registration != Registration::kWindow;
+    const Severity failure = sure && context_.kinds ? Severity::kError : Severity::kNote;
+    Words stranded;
+    Words reasons;
+    for (const Kind kind : kinds) {
+      const auto collective = NcclCollectiveName(kind);
+      if (!collective || Has(stranded, *collective)) continue;
+      if (protocols_.selection.allowed.at(*collective).empty()) {
+        Add(protocols_, fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
+            "allow Simple or LL", failure);
+        return;
+      }
+      if (const auto why = WhyStranded(kind, *collective)) {
+        stranded.emplace_back(*collective);
+        reasons.push_back(fmt::format("{} calls ({})", Name(kind), *why));
+      }
+    }
+    // Of a value with no known word, enough has been said.
+    if (stranded.empty() || !algorithms_.setting->effective) return;
+    const std::string_view fate = !strict_ ? "silently runs them on Ring"
+                                  : sure   ? "would fail them"
+                                           : "is likely to fail them, as releases from 2.24 do";
+    Add(algorithms_,
+        fmt::format("leaves no algorithm for {} {}, so {} {}", whose, fmt::join(reasons, " and "),
+                    context_.library(), fate),
+        RemedyForStranded(stranded), strict_ ? failure : Severity::kNote);
+  }
+
+  void CheckForcedLl128() {
+    if (protocols_.setting == nullptr || !protocols_.setting->effective) return;
+    if (std::ranges::any_of(protocols_.selection.chosen,
+                            [](const auto& entry) { return Has(entry.second, "LL128"); })) {
+      Add(protocols_,
+          "turns LL128 on without NCCL's check that the hardware is fit for it, which can corrupt "
+          "data",
+          "run with --verify, or exclude LL128");
+    }
+  }
+
+  const NcclContext& context_;
+  VettedSettings& vetted_;
+  bool strict_;
+  Choice algorithms_;
+  Choice protocols_;
+};
+
+}  // namespace
+
+void CheckNcclSelection(const NcclContext& context, VettedSettings& vetted) {
+  SelectionCheck(context, vetted).Run();
+}
+
+}  // namespace commreplay

@@ -1,0 +1,152 @@
+#include "replay/backends/nccl/settings/nccl_settings.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "replay/backends/nccl/settings/nccl_conditions.h"
+#include "replay/backends/nccl/settings/nccl_conf.h"
+#include "replay/backends/nccl/settings/nccl_selection_checks.h"
+#include "replay/backends/nccl/settings/nccl_values.h"
+
+namespace commreplay {
+namespace {
+
+using Findings = std::vector<SettingFinding>;
+
+bool IsSetting(std::string_view name) {
+  // A launcher's address for one run.
+  return LooksLikeNcclVariable(name) && name != "NCCL_COMM_ID";
+}
+
+std::string RemedyForName(const std::string& name, const NcclContext& context) {
+  std::vector<std::string> known(context.names_in_library.begin(), context.names_in_library.end());
+  for (const NcclVariable& variable : NcclVariables()) {
+    if (!variable.dropped || context.rules() < *variable.dropped) known.emplace_back(variable.name);
+  }
+  if (const auto nearest = NearestSpelling(name, known)) return "write " + *nearest;
+  // NCCL_PROTOCOL, NCCL_ALGORITHM.
+  for (const std::string& start : known) {
+    if (name.starts_with(start) && name[start.size()] != '_') return "write " + start;
+  }
+  return "check its spelling, unless a plugin reads it";
+}
+
+// Whether the library or a plugin reads a variable of this name. Says why if not.
+bool IsRead(const Setting& setting, const NcclContext& context, Findings& findings) {
+  const auto unread = [&](const std::string& why, const std::string& remedy) {
+    findings.push_back(FindingAbout(setting, "has no effect: " + why, remedy));
+    return false;
+  };
+  const std::string library = context.library();
+  if (context.names_in_library.contains(setting.name)) return true;
+  const bool file_knows = !context.names_in_library.empty();
+  if (const NcclVariable* variable = FindNcclVariable(setting.name)) {
+    if (context.rules() < variable->since) {
+      return unread(
+          fmt::format("it came with NCCL {}, and this is {}", variable->since.Text(), library),
+          "load a later release with --library");
+    }
+    if (variable->dropped && context.rules() >= *variable->dropped) {
+      return unread(fmt::format("NCCL {} and later do not read it", variable->dropped->Text()),
+                    "leave it out");
+    }
+    return !file_knows || context.rules_are_exact() ||
+           unread(library + " does not read it", "leave it out");
+  }
+  if (const auto reader = OtherReaderOf(setting.name)) {
+    return reader == OtherReader::kPlugin ||
+           unread("it is for PyTorch or other tools, not for " + library, "leave it out");
+  }
+  if (setting.name.starts_with("RCCL_")) {
+    if (context.gpu.vendor != GpuVendor::kAmd) return unread("only RCCL reads it", "leave it out");
+    if (!file_knows) return true;
+  }
+  const bool sure = file_knows || context.rules_are_exact();
+  return unread(sure ? library + " has no such variable"
+                     : fmt::format("NCCL up to {} has no such variable", kNewestKnownNccl.Text()),
+                RemedyForName(setting.name, context));
+}
+
+void CheckConfFileWasRead(std::span<const SettingsFile> files, VettedSettings& vetted) {
+  const auto named = std::ranges::find(vetted.settings, "NCCL_CONF_FILE", &Setting::name);
+  if (named == vetted.settings.end() || named->effective.value_or("").empty() ||
+      std::ranges::count(files, named->requested, &SettingsFile::path) > 0) {
+    return;
+  }
+  named->effective.reset();
+  vetted.findings.push_back(
+      FindingAbout(*named, "names no readable file, and NCCL then skips ~/.nccl.conf as well",
+                   "give a path that every host can read, in --env or the environment"));
+}
+
+}  // namespace
+
+VettedSettings VetNcclSettings(const RequestedVariables& variables,
+                               std::span<const SettingsFile> files, const NcclContext& context) {
+  VettedSettings vetted = {.settings = SettingsAmong(variables, IsSetting)};
+  std::set<std::string> names;
+  for (const Setting& setting : vetted.settings) names.insert(setting.name);
+  std::vector<Setting> overridden;
+  for (const SettingsFile& file : files) {
+    NcclConf conf = ParseNcclConf(file, context.rules());
+    for (Setting& setting : conf.settings) {
+      if (!IsSetting(setting.name)) continue;
+      (names.insert(setting.name).second ? vetted.settings : overridden)
+          .push_back(std::move(setting));
+    }
+    std::ranges::move(conf.lost.settings, std::back_inserter(overridden));
+    std::ranges::move(conf.lost.findings, std::back_inserter(vetted.findings));
+  }
+  // Images and job scripts set these for others, with no thought of this run.
+  std::erase_if(vetted.settings, [&](const Setting& setting) {
+    return setting.source != kFromFlag && OtherReaderOf(setting.name) == OtherReader::kFramework &&
+           !context.names_in_library.contains(setting.name);
+  });
+  for (Setting& setting : vetted.settings) {
+    if (IsRead(setting, context, vetted.findings)) {
+      setting.effective = EffectiveNcclValue(setting, context, vetted.findings);
+    }
+  }
+  CheckConfFileWasRead(files, vetted);
+  CheckNcclSelection(context, vetted);
+  CheckNcclConditions(context, vetted);
+  std::ranges::move(overridden, std::back_inserter(vetted.settings));
+  std::ranges::stable_sort(vetted.settings, {}, &Setting::name);
+  return vetted;
+}
+
+VettedSettings VetUnusedNcclSettings(const RequestedVariables& variables) {
+  VettedSettings vetted = {.settings = SettingsAmong(variables, IsSetting)};
+  std::erase_if(vetted.settings,
+                [](const Setting& setting) { return setting.source != kFromFlag; });
+  for (const Setting& setting : vetted.settings) {
+    vetted.findings.push_back(FindingAbout(setting, "has no effect: this run used MPI alone",
+                                           "run on GPUs with --backend nccl"));
+  }
+  return vetted;
+}
+
+void ConfirmNcclSettings(const std::map<std::string, std::string>& read,
+                         std::vector<Setting>& settings) {
+  const std::string* previous_name = nullptr;
+  for (Setting& setting : settings) {
+    const bool overridden = previous_name != nullptr && *previous_name == setting.name;
+    previous_name = &setting.name;
+    const auto found = read.find(setting.name);
+    // What it reports of its log is what the back end asked for, in order to read it.
+    if (overridden || !setting.effective || found == read.end() ||
+        setting.name.starts_with("NCCL_DEBUG")) {
+      continue;
+    }
+    const std::string& value = found->second;
+    // NCCL reports a value as it reads it, before it clamps it or finds no use for it.
+    const std::optional<int64_t> number = ReadNcclInteger(setting.requested);
+    const bool as_requested = absl::EqualsIgnoreCase(value, setting.requested) ||
+                              (number && value == std::to_string(*number));
+    if (as_requested && !absl::EqualsIgnoreCase(value, *setting.effective)) continue;
+    setting.effective = value;
+    setting.confirmed = true;
+  }
+}
+
+}  // namespace commreplay

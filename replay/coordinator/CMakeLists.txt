@@ -1,0 +1,1 @@
+commreplay_layer(coordinator USES os PRIVATE MPI::MPI_C)

@@ -1,0 +1,37 @@
+#ifndef COMMREPLAY_REPLAY_ENGINE_RANK_DIFFERENCES_H_
+#define COMMREPLAY_REPLAY_ENGINE_RANK_DIFFERENCES_H_
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "replay/backends/settings/finding.h"
+#include "replay/backends/settings/requests.h"
+#include "replay/coordinator/coordinator.h"
+
+namespace commreplay {
+
+// For NCCL's variables and Open MPI's.
+Sharing SharingOf(const std::string& name);
+
+// What is compared of one rank.
+struct SharedSettings {
+  std::string host;
+  // Those that have an effect and are not per rank by nature.
+  std::map<std::string, std::string> values;
+};
+
+SharedSettings SelectSharedSettings(std::string host, std::span<const Setting> settings);
+
+// One finding for each setting that differs. `ranks` is indexed by rank.
+std::vector<SettingFinding> FindRankDifferences(std::span<const SharedSettings> ranks);
+
+// All ranks call it together. Each sends its values to rank 0 alone, which gets the findings.
+absl::StatusOr<std::vector<SettingFinding>> CompareAcrossRanks(const SharedSettings& own,
+                                                               Coordinator& coordinator);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_ENGINE_RANK_DIFFERENCES_H_

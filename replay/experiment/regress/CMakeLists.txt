@@ -1,1 +1,0 @@
-target_sources(replay PRIVATE bisect.cc contest.cc excerpts.cc regression.cc reproducer.cc)

@@ -1,0 +1,1 @@
+commreplay_layer(launch USES engine)

@@ -1,1 +1,0 @@
-target_sources(replay PRIVATE findings.cc regress_document.cc regress_text.cc)

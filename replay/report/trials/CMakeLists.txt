@@ -1,1 +1,0 @@
-target_sources(replay PRIVATE journal.cc trial_json.cc)

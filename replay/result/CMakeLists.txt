@@ -1,0 +1,1 @@
+commreplay_layer(result USES engine nlohmann_json::nlohmann_json)

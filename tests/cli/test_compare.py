@@ -1,0 +1,195 @@
+import json
+import random
+from xml.etree import ElementTree
+
+import pytest
+
+HOSTILE = '<img src=x>|"&]]>\x1b[2J\x00\n# `a`\uffff'
+
+
+@pytest.fixture
+def store(root, tmp_path):
+    """Writes the released result, with each class's times and the step multiplied."""
+
+    def write(folder, ratio=1.0, edit=lambda document: None, only_bytes=None):
+        document = json.loads((root / "tests/fixtures/result-v1.json").read_text())
+        for totals in (document["summary"]["replayed"], *document["iterations"]):
+            totals["step_us"] *= ratio
+        for call in document["calls"]:
+            if only_bytes in (None, call["bytes"]):
+                call["samples_us"] = [ratio * time for time in call["samples_us"]]
+        edit(document)
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "result.json").write_text(json.dumps(document))
+        return folder
+
+    return write
+
+
+def notes(document):
+    return " ".join(note["message"] for note in document["notes"])
+
+
+@pytest.mark.parametrize(
+    "ratio, verdict", [(2, "slower"), (0.5, "faster"), (1.05, "inconclusive"), (1, "same")]
+)
+def test_one_launch_a_side_shows_only_gross_changes(commreplay, store, ratio, verdict):
+    exit = int(verdict == "slower")
+    document = commreplay.json("compare", store("a"), store("b", ratio), exit=exit)
+    assert document["verdict"] == verdict
+    assert document["step"]["ratio"] == pytest.approx(ratio)
+    assert ("itself" if ratio == 1 else "One launch a side") in notes(document)
+    assert not (commreplay.folder / "commreplay-out").exists()
+
+
+def test_a_partial_launch_counts_only_where_no_whole_one_is(commreplay, store):
+    def cut_short(document):
+        document["notes"].insert(0, {"kind": "partial", "message": "Partial result: 3 of 9."})
+
+    store("a")
+    store("b/cut", 3, cut_short)
+    document = commreplay.json("compare", "a", "b", exit=1)
+    assert document["notes"][0]["kind"] == "partial"
+    assert document["notes"][0]["message"].startswith("b/cut/result.json is partial")
+
+    store("b/whole", 1.01)
+    document = commreplay.json("compare", "a", "b")
+    assert document["step"]["ratio"] == pytest.approx(1.01)
+    assert "b/cut/result.json is skipped: it is a partial result" in notes(document)
+
+
+def test_several_launches_give_an_interval_and_name_the_class(commreplay, store):
+    noise = random.Random(1)
+    for launch in range(6):
+        store(f"a/{launch}", noise.uniform(1, 1.01), only_bytes=1 << 20)
+        store(f"b/{launch}", noise.uniform(1.1, 1.11), only_bytes=1 << 20)
+    document = commreplay.json("compare", "a", "b", exit=1)
+    assert document["method"] == "rank_sum"
+    assert 1.08 < document["step"]["low"] < document["step"]["high"] < 1.12
+    assert [row["bytes"] for row in document["classes"] if row["changed"]] == [1 << 20]
+    assert "drift" in notes(document)
+    for threshold in ("20", "20%"):
+        assert commreplay.json("compare", "a", "b", "--threshold", threshold)["verdict"] == "same"
+
+
+def test_one_launch_names_no_class_unless_the_step_changed(commreplay, store):
+    def slow_calls(document):
+        for call in document["calls"]:
+            call["samples_us"] = [9 * time for time in call["samples_us"]]
+
+    document = commreplay.json("compare", store("a"), store("b", 1.01, slow_calls))
+    assert [row["changed"] for row in document["classes"]] == [False] * 3
+
+
+def test_copies_of_a_launch_are_no_further_evidence(commreplay, store):
+    for copy in range(5):
+        store(f"a/{copy}")
+        store(f"b/{copy}", 1.1)
+    document = commreplay.json("compare", "a", "b")
+    assert document["verdict"] == "inconclusive"
+    assert "counts once" in notes(document)
+
+
+def test_lists_what_differs_and_keeps_hostile_text_as_text(commreplay, store):
+    def before(document):
+        document["groups"][0]["name"] = HOSTILE
+
+    def after(document):
+        before(document)
+        document["settings"].update(register="local", gaps="delay")
+        document["calls"][0]["choices"] = [{"algorithm": "Tree", "protocol": "LL", "channels": 4}]
+        for rank in document["ranks"]:
+            rank["variables"]["NCCL_ALGO"] = HOSTILE
+
+    sides = store("a", edit=before), store("b<&", 9, after)
+    text = commreplay.run("compare", *sides, "-o", "out", exit=1).stdout
+    assert "\x1b" not in text and "Tree/LL/4" in text
+    out = commreplay.folder / "out"
+    assert json.loads((out / "result.json").read_text())["environment"] == [
+        {"name": "NCCL_ALGO", "baseline": None, "candidate": HOSTILE},
+        {"name": "register", "baseline": "none", "candidate": "local"},
+    ]
+    markdown = (out / "summary.md").read_text()
+    assert "<img" not in markdown and "\n# " not in markdown and "**slower**" in markdown
+    case = ElementTree.parse(out / "junit.xml").find("testsuite/testcase")
+    assert case.get("name") == "b<& against a"
+    assert "slower" in case.find("failure").get("message")
+    assert '<img src=x>|"&]]>\\x1b' in case.find("system-out").text
+    assert "--overwrite" in commreplay.refusal("compare", *sides, "-o", "out")
+    (out / "result.json").rename(out / "kept.json")
+    assert "summary.md exists" in commreplay.refusal("compare", *sides, "-o", "out")
+    (out / "kept.json").rename(out / "result.json")
+    assert "being compared" in commreplay.refusal("compare", *sides, "-o", "a", "--overwrite")
+    assert "`compare`" in commreplay.refusal("compare", "a", "out")
+
+
+@pytest.mark.parametrize(
+    "edit, words",
+    [
+        (lambda d: d["settings"].update(pace="asap"), "pace: recorded against asap"),
+        (lambda d: d["calls"].pop(), "4194304 bytes of float32 in group 0: 3 against 2"),
+        (lambda d: d["calls"][0].update(dtype="int32"), "int32"),
+        (lambda d: d["summary"]["recorded"].update(step_us=9), "recorded step"),
+        (lambda d: d["summary"].update(verified=False), "wrong data"),
+        (lambda d: d.update(format_version=2), "upgrade"),
+        (lambda d: d.update(document="predict"), "`predict`"),
+        (lambda d: d.pop("ranks"), '"ranks"'),
+        (lambda d: d["groups"][0].update(ranks=[0, 7]), '"ranks"'),
+        (lambda d: d["calls"][0].update(group=1), '"group"'),
+        (lambda d: d["calls"][0].update(samples_us=[1]), '"samples_us"'),
+        (lambda d: d["iterations"][0].update(step_us=-1), '"step_us"'),
+    ],
+)
+def test_refuses_what_cannot_be_compared(commreplay, store, edit, words):
+    assert words in commreplay.refusal("compare", store("a"), store("b", edit=edit))
+
+
+def test_refuses_bad_files_and_arguments(commreplay, store, sample):
+    good = (commreplay.folder / store("a") / "result.json").read_bytes()
+    (commreplay.folder / store("b/1", 2) / "../cut.json").write_bytes(good[:999])
+    with open(commreplay.folder / "huge.json", "wb") as huge:
+        huge.write(good)
+        huge.truncate(2 << 30)
+    for arguments, words in [
+        (["b"], "cut short"),
+        (["huge.json"], "1 GiB"),
+        ([sample], "holds no result"),
+        (["absent"], "absent"),
+        ([], "two results"),
+        (["a", "--threshold", "nan"], "percentage"),
+    ]:
+        assert words in commreplay.refusal("compare", "a", *arguments)
+
+
+def test_a_file_saved_on_windows_reads_the_same(commreplay, root):
+    released = root / "tests/fixtures/result-v1.json"
+    saved = b"\xef\xbb\xbf" + released.read_bytes().replace(b"\n", b" \r\n") + b"\r\n"
+    (commreplay.folder / "saved.json").write_bytes(saved)
+    assert commreplay.json("compare", released, "saved.json")["method"] == "identical"
+
+
+def test_compares_sweeps(commreplay, store, root):
+    released = root / "tests/fixtures/bench-v1.json"
+    sweep = json.loads(released.read_text())
+    sweep["rows"][1]["samples_us"] = [9 * time for time in sweep["rows"][1]["samples_us"]]
+    (commreplay.folder / "slow.json").write_text(json.dumps(sweep))
+    document = commreplay.json("compare", released, "slow.json", exit=1)
+    assert document["step"]["ratio"] == pytest.approx(3)
+    assert [row["bytes"] for row in document["classes"] if row["changed"]] == [32 << 20]
+    assert "bench against replay" in commreplay.refusal("compare", released, store("a"))
+
+
+def test_reads_what_replay_writes_today(commreplay, sample, on_mocks):
+    for side, algorithm in (("a", "Ring"), ("b", "Tree")):
+        setting = ("--env", f"NCCL_ALGO={algorithm}")
+        commreplay.replay(sample, "--backend", "nccl", *setting, "-o", side, env=on_mocks)
+    # Stored times are made the same but for 1%, so that no real timing decides the outcome.
+    first, second = (commreplay.folder / side / "result.json" for side in "ab")
+    before, after = json.loads(first.read_text()), json.loads(second.read_text())
+    for totals in (after["summary"]["replayed"], *after["iterations"]):
+        totals["step_us"] = 1.01 * before["summary"]["replayed"]["step_us"]
+    second.write_text(json.dumps(after))
+    document = commreplay.json("compare", "a", "b")
+    assert [change["name"] for change in document["environment"]] == ["NCCL_ALGO"]
+    assert "mocks" in notes(document)
+    assert len(document["classes"]) == 3

@@ -1,0 +1,188 @@
+"""What regress and tune share: variants, stored trials, resuming and Slurm."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM
+
+QUICK = ("--pace", "asap", "--scale-bytes", "0.001", "--iterations", "1", "--no-reproducer")
+YIELD = "OMPI_MCA_mpi_yield_when_idle"
+# Another Open MPI than the one that commreplay was built with.
+OTHER_MPI = os.environ.get("COMMREPLAY_OTHER_MPI")
+
+
+@pytest.fixture
+def regress(sample):
+    """A command that is too short for a verdict, and so always ends with status 0."""
+
+    def words(*more, rounds=1, backend="mpi"):
+        fixed = ("--backend", backend, "--max-rounds", str(rounds), "-o", "out")
+        fixed += ("--env", f"{YIELD}=1")
+        return ("regress", str(sample), *QUICK, *fixed, *more)
+
+    return words
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return tmp_path / "out" / "trials.jsonl"
+
+
+def trials(journal):
+    return [json.loads(line) for line in journal.read_text().splitlines()[1:]]
+
+
+def measured(journal):
+    return {trial["variant"]: trial["measurement"] for trial in trials(journal)}
+
+
+def test_a_variant_overrides_the_environment_and_env(commreplay, regress, journal):
+    limit = "OMPI_MCA_coll_basic_crossover"
+    words = regress("--env", f"{limit}=2", "--candidate", f"{limit}=3")
+    done = commreplay.run(*words, "--candidate", "NCCL_ALGO=Ring", env={limit: "1"})
+    values = {name: m["environment"][limit] for name, m in measured(journal).items()}
+    assert values == {"default": "2", f"NCCL_ALGO=Ring {limit}=3": "3"}
+    assert "NCCL_ALGO=Ring has no effect" in done.stderr
+
+
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
+def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_path, end):
+    variant = ("--candidate", "A=1")
+    with subprocess.Popen(
+        [PROGRAM, *regress(*variant, rounds=50)],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as running:
+        while not journal.exists() or journal.read_text().count("\n") < 2:
+            assert running.poll() is None, running.stderr.read()
+            time.sleep(0.01)
+        running.send_signal(end)
+        said = running.stderr.read()
+    assert running.returncode == (3 if end == signal.SIGINT else -end)
+    assert ("run the same command with -o out" in said) == (end == signal.SIGINT)
+
+    before = trials(journal)
+    rounds = len(before) // 2 + 1
+    assert "resuming with" in commreplay.run(*regress(*variant, rounds=rounds)).stderr
+    assert trials(journal)[: len(before)] == before
+    assert len(trials(journal)) == 2 * rounds
+    assert not list(journal.parent.glob(".commreplay-*"))
+
+    first = (journal.parent / "result.json").read_text()
+    commreplay.run(*regress(*variant, rounds=rounds + 1))
+    assert len(trials(journal)) == 2 * rounds + 2
+    assert (journal.parent / "result.1.json").read_text() == first
+
+
+def test_trials_that_failed_with_the_hosts_are_run_again(commreplay, regress, journal, tmp_path):
+    launcher = tmp_path / "launch"
+    launcher.write_text(
+        '#!/bin/sh\n[ -e down ] && exit 1\nshift\nexec mpirun -n 2 --oversubscribe "$@"\n'
+    )
+    launcher.chmod(0o755)
+    more = ("--candidate", "A=1", "--launcher", "./launch API_TOKEN=hunter2")
+    commreplay.run(*regress(*more))
+    (tmp_path / "down").touch()
+    commreplay.run(*regress(*more, rounds=9), exit=3)
+    assert [bool(trial["error"]) for trial in trials(journal)] == [False] * 2 + [True] * 6
+
+    (tmp_path / "down").unlink()
+    assert "without the 6 failures" in commreplay.run(*regress(*more, rounds=2)).stderr
+    assert [trial["error"] for trial in trials(journal)] == [None] * 4
+    assert [path.name for path in journal.parent.iterdir() if b"hunter2" in path.read_bytes()] == []
+
+
+def test_another_experiment_does_not_take_the_folder(commreplay, regress, journal):
+    words = regress("--candidate", "A=1", "--seed", "1")
+    commreplay.run(*words)
+    stored = journal.read_text()
+    assert "differs in --warmup" in commreplay.refusal(*words, "--warmup", 2)
+    assert "differs in --seed" in commreplay.refusal(*words, "--seed", 2)
+    assert "differs in the job" in commreplay.refusal(*words, "--scale-bytes", 0.002)
+    assert "its variants" in commreplay.refusal(*words, "--candidate", "B=1")
+    assert "differs in UCX_TLS" in commreplay.refusal(*words, env={"UCX_TLS": "tcp"})
+    assert journal.read_text() == stored
+    commreplay.run(*words, "--candidate", "B=1", "--overwrite")
+    assert set(measured(journal)) == {"default", "A=1 B=1"}
+
+
+def test_bad_libraries_are_refused_before_any_trial(commreplay, regress, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "libnccl.so.2").write_text("ncclGetVersion")
+    for path, cause in [
+        ("absent", "does not exist"),
+        ("empty", "holds no library"),
+        ("libnccl.so.2", "is not NCCL"),
+    ]:
+        assert cause in commreplay.refusal(*regress("--candidate", f"library={path}"))
+    assert not (tmp_path / "out").exists()
+
+
+def test_nccl_variants_are_vetted(commreplay, regress, on_mocks, tmp_path):
+    def refusal(*settings, backend="nccl"):
+        flags = [word for setting in settings for word in ("--candidate", setting)]
+        return commreplay.refusal(*regress(*flags, backend=backend), env=on_mocks)
+
+    assert "NCCL_ALGO=Rnig " in refusal("NCCL_ALGO=Rnig")
+    assert "needs NCCL 2.27.3" in refusal("MOCK_NCCL_VERSION=2.20.3", "register=window")
+    assert "on MPI alone" in refusal("CUDA_VISIBLE_DEVICES=", backend="auto")
+    assert "is for GPUs" in refusal("library=" + on_mocks["LD_LIBRARY_PATH"], backend="mpi")
+    assert not (tmp_path / "out").exists()
+
+
+def test_trials_of_a_changed_library_are_not_reused(
+    commreplay, regress, on_mocks, journal, tmp_path
+):
+    copy = tmp_path / "new" / "lib" / "libnccl.so.2"
+    copy.parent.mkdir(parents=True)
+    shutil.copy(Path(on_mocks["LD_LIBRARY_PATH"]) / copy.name, copy)
+    words = regress("--candidate", "library=new", backend="nccl")
+    commreplay.run(*words, env=on_mocks)
+    assert measured(journal)["library=new"]["library_path"] == str(copy.resolve())
+    with copy.open("ab") as file:
+        file.write(b"rebuilt")
+    assert "is not the library" in commreplay.run(*words, env=on_mocks, exit=2).stderr
+
+
+def test_a_slurm_allocation_is_used(commreplay, regress, journal, tmp_path):
+    srun = tmp_path / "srun"
+    srun.write_text(
+        '#!/bin/sh\necho "$@" >> srun-calls\nwhile [ "${1#--}" != "$1" ]; do shift; done\n'
+        'unset SLURM_JOB_ID SLURM_JOB_NUM_NODES\nexec mpirun -n 2 --oversubscribe "$@"\n'
+    )
+    srun.chmod(0o755)
+    # Open MPI does not start without an ssh to be found.
+    without_srun = tmp_path / "bin"
+    without_srun.mkdir()
+    (without_srun / "ssh").symlink_to(shutil.which("false"))
+    job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2"}
+    words = regress("--candidate", "A=1")
+    commreplay.run(*words, env={**job, "PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    calls = (tmp_path / "srun-calls").read_text().splitlines()
+    assert [call.split()[:3] for call in calls] == [["--mpi=pmix", "--ntasks=2", "--nodes=2"]] * 2
+    assert all(measured(journal).values())
+
+    document = commreplay.json(*words, "--overwrite", env={**job, "PATH": str(without_srun)})
+    assert "on this host alone" in str(document["notes"])
+    assert all(measured(journal).values())
+
+    step = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "0"}
+    assert "without srun" in commreplay.refusal(*words, env={**job, **step})
+
+
+def test_an_open_mpi_is_launched_by_its_own_mpirun(commreplay, regress, journal):
+    prefix = OTHER_MPI or Path(shutil.which("mpirun")).parents[1]
+    words = regress("--candidate", f"library={prefix}")
+    assert "write {mpirun}" in commreplay.refusal(*words, "--launcher", "mpirun")
+    commreplay.run(*words, "--launcher", "{mpirun} --oversubscribe")
+    loaded = {name: m["library_path"] for name, m in measured(journal).items()}
+    assert Path(loaded[f"library={prefix}"]).is_relative_to(Path(prefix).resolve())
+    assert len(set(loaded.values())) == (2 if OTHER_MPI else 1)

@@ -1,0 +1,242 @@
+"""Ranks that die, stop or fail, and runs that are interrupted. See docs/faults.md."""
+
+# Fixtures are imported, and then named again as arguments.
+# ruff: noqa: F401, F811
+
+import json
+import os
+import random
+import resource
+import shlex
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from conftest import SANITIZER_REPORTS
+from hosts import make_hosts
+from victims import ENDLESS, endless, on_rank, start, wait_until
+
+# The user's mpirun takes its status from the rank whose end it sees first.
+KILLED = [128 + signal.SIGKILL, 3]
+limits_memory = pytest.mark.skipif(
+    bool(SANITIZER_REPORTS), reason="a sanitizer cannot run under a limit on memory"
+)
+
+
+def pause_at_random(request):
+    """Moves the fault to some other point of a pass, or between two."""
+    time.sleep(random.Random(request.node.name).uniform(0, 0.05))
+
+
+@pytest.mark.parametrize(
+    ("how", "rank"), [("mpi-bare", 0), ("nccl-bare", 1), ("mpi-joined", 1), ("nccl-joined", 0)]
+)
+def test_a_killed_rank_is_named(start, endless, request, how, rank):
+    run = start(how, *endless, "--json")
+    run.await_iteration()
+    pause_at_random(request)
+    os.kill(run.rank(rank), signal.SIGKILL)
+    joined = how.endswith("joined")
+    assert f"rank {rank} was lost" in run.ended(exit=KILLED if joined else [3])
+    assert f"rank {rank} was lost" in json.loads(run.stdout)["error"]
+    if joined and rank == 0:
+        assert not (run.out / "result.json").exists()
+    else:
+        assert f"rank {rank} was lost" in run.partial()["partial"]["cause"]
+
+
+@pytest.mark.parametrize(("how", "rank"), [("nccl-bare", 1), ("mpi-joined", 0)])
+def test_a_stopped_rank_is_named(start, endless, request, how, rank):
+    run = start(how, *endless, "--timeout", 2)
+    run.await_iteration()
+    pause_at_random(request)
+    os.kill(run.rank(rank), signal.SIGSTOP)
+    message = run.ended()
+    assert "no progress for 2 s" in message
+    assert f"rank {rank} does not answer" in message or f"rank {rank} was suspended" in message
+    run.partial()
+
+
+def test_a_rank_that_is_killed_as_it_starts(start, endless):
+    run = start("mpi-bare", *endless)
+    os.kill(run.rank(1), signal.SIGKILL)
+    assert "rank 1 was lost" in run.ended()
+
+
+def test_a_rank_that_stops_while_files_are_read(start, tmp_path, sample):
+    # Reading a pipe takes for as long as it is held open.
+    os.mkfifo(tmp_path / "slow.json")
+    writer = os.open(tmp_path / "slow.json", os.O_RDWR)
+    run = start("mpi-joined", "replay", sample, "slow.json", "--timeout", 1)
+
+    def reader():
+        for rank in (0, 1):
+            files = Path(f"/proc/{run.rank(rank)}/fd").iterdir()
+            if any(os.path.realpath(file).endswith("slow.json") for file in files):
+                return [rank]
+        return None
+
+    rank = wait_until(reader, "a rank to open the pipe")[0]
+    time.sleep(2)
+    assert run.process.poll() is None, "slow reading is no fault"
+    os.kill(run.rank(rank), signal.SIGSTOP)
+    assert f"rank {rank} does not answer" in run.ended()
+    os.close(writer)
+
+
+@pytest.mark.parametrize(
+    ("how", "whom", "number"),
+    [
+        ("mpi-bare", "group", signal.SIGINT),
+        ("nccl-joined", "group", signal.SIGINT),
+        ("nccl-bare", "all", signal.SIGTERM),
+        ("mpi-joined", "all", signal.SIGTERM),
+        ("mpi-bare", "first", signal.SIGTERM),
+    ],
+)
+def test_an_interrupted_run_keeps_its_iterations(start, endless, how, whom, number):
+    run = start(how, *endless)
+    run.await_iteration()
+    if whom == "all":
+        run.signal_all(number)
+    else:
+        (os.killpg if whom == "group" else os.kill)(run.process.pid, number)
+    if how.endswith("joined"):
+        # An mpirun that is signalled chooses its own status, and passes SIGTERM on.
+        assert "interrupted by SIGTERM" in run.ended(exit=[1])
+    else:
+        assert f"interrupted by {number.name}" in run.ended()
+    run.partial()
+    assert run.stdout.startswith("PARTIAL RESULT")
+
+
+def test_ctrl_c_while_reading(start, tmp_path):
+    os.mkfifo(tmp_path / "slow.json")
+    run = start("mpi-bare", "replay", "slow.json", "--json")
+    with open(tmp_path / "slow.json", "w"):
+        os.killpg(run.process.pid, signal.SIGINT)
+        assert "interrupted by SIGINT" in run.ended()
+    assert json.loads(run.stdout)["document"] == "error"
+
+
+def test_an_asynchronous_error_keeps_exactly_the_iterations_before_it(start, endless):
+    # The sample has nine calls a pass. The error comes in the middle of some timed pass.
+    def finished(how, failing_group):
+        run = start(how, *endless, env={"MOCK_NCCL_FAILING_GROUP": str(failing_group)})
+        message = run.ended()
+        assert "rank " in message and "NCCL" in message
+        return run.partial()["partial"]["iterations"]
+
+    assert finished("nccl-bare", 50) + 2 == finished("nccl-joined", 50 + 2 * 9)
+
+
+@pytest.mark.parametrize("how", ["nccl-bare", "nccl-joined"])
+def test_buffers_that_the_gpu_cannot_hold(start, sample, how):
+    run = start(how, "replay", sample, env={"MOCK_GPU_MEMORY": str(1 << 20)})
+    assert "free" in run.ended(exit=[2])
+    assert not (run.out / "result.json").exists()
+
+
+@limits_memory
+def test_host_buffers_that_one_rank_cannot_get(start, sample):
+    limited = on_rank(1, f"prlimit --data={200 << 20}")
+    run = start("mpi-joined", "replay", sample, "--scale-bytes", 64, before=limited)
+    message = run.ended(exit=[2])
+    assert "rank 1 on " in message and "allocate" in message
+
+
+@limits_memory
+def test_memory_that_runs_out_in_mid_run(start):
+    # Rank 0 needs more memory for the times of each pass, and from some pass on there is none.
+    many = ("-z", 1, "-n", 2000, "--iterations", ENDLESS)
+    run = start("mpi-joined", "bench", "-b", 8, "-e", 8, *many)
+    run.await_iteration()
+    resource.prlimit(run.rank(0), resource.RLIMIT_DATA, (1, 1))
+    message = run.ended()
+    assert "rank 0 on " in message and "out of memory" in message
+
+
+@limits_memory
+def test_a_plan_that_does_not_fit_in_memory(start, sample):
+    # The hand-off folder is the last argument.
+    swell = f"for last; do :; done; truncate -s 1G $last/plan-1; exec prlimit --data={200 << 20}"
+    launcher = shlex.join(on_rank(1, f"""sh -c '{swell} "$@"' -"""))
+    message = start("nccl-bare", "replay", sample, "--launcher", launcher).ended()
+    assert "rank 1 on " in message and "out of memory" in message
+
+
+@pytest.mark.parametrize("how", ["mpi-bare", "nccl-joined"])
+def test_a_cut_link(start, endless, make_hosts, how):
+    hosts = make_hosts(2)
+    hosts.add_network("eth1", "10.78.0.{n}/24")
+    # The mock tells hosts apart by NCCL_HOSTID. Its own traffic cannot be cut, but MPI's can.
+    named = ("sh", "-c", 'NCCL_HOSTID=$(hostname) exec "$@"', "sh")
+    mpirun = [*hosts.around(), "--mca", "btl_tcp_if_include", "eth1", *named]
+    launcher = ("--launcher", shlex.join(mpirun)) if how.endswith("bare") else ()
+    env = {"MOCK_NCCL_SOCKET_FOLDER": str(hosts.folder)}
+    run = start(how, *endless, "--timeout", 2, *launcher, before=mpirun, env=env)
+    run.await_iteration()
+    hosts.cut("node1", "eth1")
+    message = run.ended()
+    assert "no progress for 2 s" in message and ("rank 1 " in message or "ranks 0-1" in message)
+    run.partial()
+
+
+def test_a_rank_that_is_killed_on_another_host(start, endless, make_hosts):
+    # Over TCP, Open MPI itself may end rank 0 as soon as the connection breaks.
+    run = start("mpi-joined", *endless, before=make_hosts(2).around())
+    run.await_iteration()
+    os.kill(run.rank(1), signal.SIGKILL)
+    run.ended(exit=KILLED)
+    run.partial()
+
+
+def test_a_partial_result_takes_the_place_of_no_whole_one(start, commreplay, sample):
+    quick = ("bench", "-b", 8, "-e", 64, "-n", 5)
+    commreplay.run(*quick, "--backend", "mpi", "-o", "out")
+    whole = (commreplay.folder / "out/result.json").read_text()
+    assert json.loads(whole)["partial"] is None
+
+    run = start("mpi-bare", *quick, "--iterations", ENDLESS, "--overwrite")
+    run.await_iteration()
+    run.process.terminate()
+    assert "the earlier result is now" in run.ended()
+    run.partial()
+    assert (run.out / "result.1.json").read_text() == whole
+    assert "partial" in commreplay.run("report", "out").stdout.lower()
+    compared = commreplay.run("compare", "out/result.json", "out/result.json")
+    assert "partial" in compared.stdout.lower()
+
+    # The same command may simply be run again.
+    assert commreplay.json(*quick, "--backend", "mpi", "-o", "out")["partial"] is None
+    assert json.loads((run.out / "result.2.json").read_text())["partial"] is not None
+    # What was set aside is no further launch of the latest run.
+    notes = commreplay.json("compare", "out", "out")["notes"]
+    assert any("result.1.json is skipped: the result.json" in note["message"] for note in notes)
+
+
+def test_ctrl_c_that_also_ends_the_reader_of_the_output(start, endless):
+    # The shell outlives the signal, to pass on the status.
+    piped = ("bash", "-c", 'trap : INT; "$@" | cat; exit ${PIPESTATUS[0]}', "-")
+    # "joined" only puts `before` in front: with no launcher there, the start is a bare one.
+    run = start("mpi-joined", *endless, before=piped)
+    run.await_iteration()
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert "interrupted by SIGINT" in run.ended()
+    run.partial()
+
+
+@pytest.mark.parametrize("command", ["regress", "tune"])
+def test_an_experiment_keeps_its_finished_trials_only(start, sample, command):
+    variant = ("--candidate", "A=1") if command == "regress" else ()
+    run = start("mpi-bare", command, sample, "--scale-bytes", "0.001", *variant)
+    journal = run.out / "trials.jsonl"
+    wait_until(lambda: journal.exists() and journal.read_text().count("\n") > 1, "a trial")
+    run.rank(0)
+    run.signal_all(signal.SIGTERM)
+    message = run.ended()
+    trials = [json.loads(line) for line in journal.read_text().splitlines()[1:]]
+    assert all(trial["error"] is None for trial in trials)
+    assert f"the experiment is partial, with {len(trials)} finished trial" in message
+    assert not (run.out / "result.json").exists()

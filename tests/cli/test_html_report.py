@@ -1,0 +1,206 @@
+"""The pages of replay and predict, in a browser."""
+
+import copy
+import json
+
+import pytest
+from browser import open_report  # noqa: F401
+from conftest import ROOT
+
+# ruff: noqa: F811
+
+HOSTILE = '</script><!--<img src="x" onerror="alert(1)">\u202e\x1b@DATA@'
+SHOWN = '</script><!--<img src="x" onerror="alert(1)">\\u202e\\x1b@DATA@'
+
+
+@pytest.fixture
+def stored():
+    """A replay of two ranks and nine calls, as the first release wrote it."""
+    return json.loads((ROOT / "tests" / "fixtures" / "result-v1.json").read_text())
+
+
+@pytest.fixture
+def report_of(commreplay):
+    def write(document):
+        (commreplay.folder / "result.json").write_text(json.dumps(document))
+        commreplay.run("report", "result.json", "--format", "html", "--overwrite")
+        return commreplay.folder / "report.html"
+
+    return write
+
+
+def column(page, section, title):
+    table = page.locator(f"#{section} table").first
+    place = table.locator("th").all_text_contents().index(title)
+    return table.locator(f"td:nth-child({place + 1})").all_text_contents()
+
+
+def picture(page):
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.locator(".lanes").evaluate("canvas => canvas.toDataURL()")
+
+
+def grown(stored, ranks, calls, late):
+    """Each call transfers for 100 us, after all have waited 50 us for the rank `late`."""
+    call = stored["calls"][0]
+    for side in ("recorded", "replayed"):
+        call[side].update(transfer_us=100, mean_wait_us=50, last_rank=late)
+    call["samples_us"] = []
+    stored.update(world_size=ranks, iterations=stored["iterations"][:1])
+    stored["summary"]["matched_ops"] = calls
+    stored["groups"][0]["ranks"] = list(range(ranks))
+    stored["calls"] = [{**call, "bytes": 1024 + index} for index in range(calls)]
+    stored["classes"] = [{**entry, "count": 1} for entry in stored["calls"]]
+
+    def rank(number):
+        arrival = 50_000 if number == late else 0
+        times = [200_000 * index + at for index in range(calls) for at in (arrival, 150_000)]
+        sample = {"calls_ns": times, "steps_ns": [0, times[-1]]}
+        own = {"calls": list(range(calls)), "recorded_ns": times, "samples": [sample]}
+        return {**stored["ranks"][0], "rank": number, "host": f"node-{number // 8}", **own}
+
+    stored["ranks"] = [rank(number) for number in range(ranks)]
+    return stored
+
+
+def test_a_released_result_gives_its_figures_and_sorts(stored, report_of, open_report):
+    page = open_report(report_of(stored))
+    assert page.inner_text("h1") == (
+        "The replayed step takes 11.9 ms, 60.3% more than the recorded 7.43 ms; "
+        "transfers take 6.63× as long."
+    )
+    assert "say nothing about GPUs" in page.inner_text(".banner")
+    assert page.locator("#comparison figure").first.locator(".chart .marker").count() == 9
+
+    def apart(index):
+        call = stored["calls"][index]
+        return abs(call["replayed"]["transfer_us"] - call["recorded"]["transfer_us"])
+
+    assert column(page, "calls", "Call") == [str(i) for i in sorted(range(9), key=apart)[::-1]]
+    heading = page.locator("#calls").get_by_role("button", name="Call").first
+    heading.click()
+    assert column(page, "calls", "Call") == list("876543210")
+    heading.click()
+    assert column(page, "calls", "Call") == list("012345678")
+
+
+def test_the_timeline_zooms_and_tells_wait_from_transfer(stored, report_of, open_report):
+    page = open_report(report_of(grown(stored, ranks=2, calls=3, late=1)), scheme="dark")
+    status = page.locator("#timeline output")
+    whole = picture(page)
+    assert status.inner_text() == "550 µs in view"
+    page.get_by_role("button", name="Zoom in").click()
+    assert status.inner_text() == "275 µs in view"
+    assert picture(page) != whole
+    page.get_by_role("button", name="Reset").click()
+    assert picture(page) == whole
+
+    box = page.locator(".lanes").bounding_box()
+    labels = 250
+    first_row = box["y"] + 12
+    page.mouse.move(box["x"] + labels + 20, first_row)
+    assert "Wait 50.0 µs, transfer 100 µs" in page.inner_text(".tooltip")
+    page.mouse.down()
+    page.mouse.move(box["x"] + labels + 20 + (box["width"] - labels) / 5, first_row)
+    page.mouse.up()
+    assert status.inner_text() == "110 µs in view"
+
+    page.locator("#calls tbody tr").nth(2).click()
+    assert status.inner_text() == "300 µs in view; 0 is the start of call 2"
+    # Rank 0 waits for rank 1, in each of three calls.
+    cells = page.locator("#waiting .heat-map").first.locator("text").all_text_contents()
+    assert cells[-4:] == ["0", "150 µs", "0", "0"]
+
+
+def test_a_prediction_has_its_path_its_all_to_alls_and_its_command(commreplay, open_report):
+    trace = ROOT / "sample_traces" / "experts-4"
+    document = commreplay.json("predict", trace, "--transfer-scale", "0.5", "-o", "out")
+    page = open_report(commreplay.folder / "out" / "report.html")
+    summary = document["summary"]
+    gain = 1 - summary["free_communication_step_us"] / summary["predicted"]["step_us"]
+    assert f"no tuning can win more than {gain:.1%}" in page.inner_text("h1")
+    assert "transfer" in column(page, "critical-path", "Work")
+    assert page.locator("#all-to-all .heat").count() == 16
+    assert "--transfer-scale 0.5" in page.inner_text("#reproduce pre")
+    page.get_by_label("Show").select_option(index=2)
+    assert page.inner_text("output").endswith(f"start of step {document['steps'][1]['step']}")
+
+
+def test_a_prediction_without_calls_keeps_its_answer(commreplay, sample, report_of, open_report):
+    document = commreplay.json("predict", sample)
+    document.update(calls=None, classes=None, ranks=None, all_to_all=None)
+    page = open_report(report_of(document))
+    assert page.inner_text("h1").startswith("The predicted step takes")
+    assert "no times of calls" in page.inner_text("#timeline")
+    assert column(page, "waiting", "Rank waited for")[0] == str(document["late_ranks"][0]["rank"])
+
+
+def test_doubts_are_marked_and_missing_figures_are_not_zero(stored, report_of, open_report):
+    stored["summary"]["verified"] = False
+    stored["wrong_outputs"] = ["element 7 is 3, not 4"]
+    stored["ranks"][1]["device_backend"]["is_double"] = True
+    stored["calls"][0]["recorded"]["upper_bound"] = True
+    stored["calls"][1]["recorded"] = None
+    stored["notes"].append({"kind": "transformed", "message": "Sizes are halved."})
+    page = open_report(report_of(stored))
+    assert "wrong data" in page.inner_text("h1")
+    banners = " ".join(page.locator(".banner").all_text_contents())
+    for words in ("element 7 is 3, not 4", "Mock", "1 of 9 calls may include waiting"):
+        assert words in banners
+    assert "Sizes are halved." in banners
+    recorded = dict(zip(column(page, "calls", "Call"), column(page, "calls", "Recorded")))
+    assert (recorded["0"], recorded["1"]) == ("≤ 67.0 µs", "–")
+
+
+def test_text_from_a_trace_stays_text(stored, report_of, open_report):
+    stored["groups"][0].update(name=HOSTILE, description=HOSTILE)
+    stored["notes"].append({"kind": "assumed", "message": HOSTILE})
+    stored["command"] = ["commreplay", "replay", "it's $(here)", "a\nb"]
+    for rank in stored["ranks"]:
+        rank.update(host=HOSTILE, stream_names=[HOSTILE], streams=[0] * 9)
+    page = open_report(report_of(stored))
+    for section in ("notes", "environment", "bandwidth"):
+        assert SHOWN in page.text_content(f"#{section}")
+    assert page.locator("img").count() == 0
+    assert not {"\u202e", "\x1b"} & set(page.text_content("main"))
+    assert page.inner_text("#reproduce pre") == r"commreplay replay 'it'\''s $(here)' $'a\x0ab'"
+
+
+@pytest.mark.parametrize(
+    "ranks, calls, said",
+    [(1024, 60, "32 of 1,024 ranks are drawn"), (2, 12_000, "merged into one bar")],
+)
+def test_a_large_job_is_aggregated(stored, report_of, open_report, ranks, calls, said):
+    late = ranks * 2 // 3
+    path = report_of(grown(stored, ranks, calls, late))
+    assert path.stat().st_size < 5_000_000
+    page = open_report(path)
+    assert said in page.inner_text("#timeline")
+    assert column(page, "waiting", "Rank waited for") == [str(late)]
+    # One column of the map: that of the late rank.
+    cells = page.locator("#waiting .heat-map").first.locator(".heat")
+    assert len(set(cells.evaluate_all("cells => cells.map(cell => cell.x.baseVal.value)"))) == 1
+    whole = picture(page)
+    page.get_by_role("button", name="Zoom in").click()
+    assert picture(page) != whole
+
+
+def test_a_damaged_result_is_refused(commreplay, stored):
+    damages = [
+        lambda document: document.pop("summary"),
+        lambda document: document.update(calls=7),
+        lambda document: document.update(groups=[]),
+        lambda document: document["ranks"].pop(0),
+        lambda document: document["ranks"][0].update(calls=[-1] * 9),
+        lambda document: document["ranks"][0].update(streams=[3] * 9),
+        lambda document: document["ranks"][0].update(recorded_ns=[0, 1e300]),
+        lambda document: document["ranks"][0].update(recorded_ns=[0]),
+        lambda document: document["ranks"][0].update(samples=[]),
+        lambda document: document["calls"][0]["replayed"].update(transfer_us="fast"),
+    ]
+    for damage in damages:
+        document = copy.deepcopy(stored)
+        damage(document)
+        (commreplay.folder / "result.json").write_text(json.dumps(document))
+        assert "damaged" in commreplay.refusal("report", "result.json", "--format", "html")
+        assert not (commreplay.folder / "report.html").exists()

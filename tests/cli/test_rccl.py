@@ -1,0 +1,29 @@
+"""The NCCL back end over HIP and RCCL, on mocks of both."""
+
+import pytest
+
+
+def test_replays_on_rccl_and_says_that_it_is_a_mock(commreplay, sample, on_mocks):
+    document = commreplay.replay(sample, "--backend", "rccl", env=on_mocks)
+    for rank in document["ranks"]:
+        backend = rank["device_backend"]
+        assert backend["name"] == "rccl"
+        assert backend["library_path"].endswith("librccl.so.1")
+        assert backend["driver_version"] == "HIP 6.4"
+        assert backend["is_double"] is True
+    assert any("mocks" in note["message"] for note in document["notes"])
+
+
+@pytest.mark.parametrize(
+    "flags", [("--cuda-graph",), ("--gaps", "load"), ("--stream-priority", "high")]
+)
+def test_runs_as_production_does_on_rccl(commreplay, sample, on_mocks, flags):
+    document = commreplay.replay(sample, "--backend", "rccl", *flags, env=on_mocks)
+    assert document["ranks"][0]["device_backend"]["call_timer"] == "events"
+
+
+def test_names_hip_when_there_is_no_gpu(commreplay, sample, on_mocks):
+    no_gpu = {**on_mocks, "MOCK_GPU_COUNT": "0"}
+    done = commreplay.run("replay", sample, "--backend", "rccl", env=no_gpu, exit=3)
+    assert "hipGetDeviceCount failed with hipErrorNoDevice" in done.stderr
+    assert "--backend mpi" in done.stderr

@@ -1,0 +1,102 @@
+"""What a replay says of the libraries' settings: NCCL's on the mocks, Open MPI's for real."""
+
+import pytest
+from conftest import PROGRAM
+
+ALLREDUCE = "OMPI_MCA_coll_tuned_allreduce_algorithm"
+RULES = "OMPI_MCA_coll_tuned_use_dynamic_rules"
+# Small, because the mocks move data slowly.
+ON_NCCL = ("--backend", "nccl", "--scale-bytes", "0.001", "--pace", "asap")
+
+
+def flags(**variables):
+    return [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
+
+
+def notes(document):
+    return [note["message"] for note in document["notes"] if note["kind"] == "setting"]
+
+
+def settings(document, name):
+    return [
+        (setting["requested"], setting["effective"], setting["source"])
+        for setting in document["ranks"][0]["settings"]
+        if setting["name"] == name
+    ]
+
+
+@pytest.fixture
+def gathers(root):
+    return root / "sample_traces" / "fsdp-2"
+
+
+def test_a_plain_run_has_nothing_to_say(commreplay, sample):
+    document = commreplay.replay(sample, env={"NCCL_ALGO": "Ring", "NCCL_VERSION": "2"})
+    assert notes(document) == []
+    assert settings(document, "OMPI_MCA_btl") == settings(document, "NCCL_ALGO") == []
+
+
+def test_nccl_settings_from_flags_and_files(commreplay, sample, on_mocks, tmp_path):
+    conf = tmp_path / "nccl.conf"
+    conf.write_text("NCCL_BUFFSIZE=65536\nNCCL_MAX_CTAS=8\nexport NCCL_PROTO=LL\n")
+    (tmp_path / "libnccl-net-here.so").touch()
+    given = flags(NCCL_BUFFSIZE="4M", NCCL_AGLO="Ring", NCCL_NET_PLUGIN="here,absent")
+    env = {
+        "NCCL_CONF_FILE": str(conf),
+        "LD_LIBRARY_PATH": f"{on_mocks['LD_LIBRARY_PATH']}:{tmp_path}",
+    }
+    document = commreplay.replay(sample, *ON_NCCL, *given, env=env)
+    assert settings(document, "NCCL_BUFFSIZE") == [("4M", "4", "--env"), ("65536", None, str(conf))]
+    assert settings(document, "NCCL_MAX_CTAS") == [("8", "8", str(conf))]
+    parts = ['"export" on line 3', "write NCCL_ALGO", "write 4194304", "libnccl-net-absent.so"]
+    assert all(part in note for part, note in zip(parts, notes(document), strict=True))
+
+
+def test_a_bare_tree_is_refused_where_nccl_would_fail(commreplay, gathers, on_mocks):
+    args = (gathers, *ON_NCCL, *flags(NCCL_ALGO="Tree"))
+    message = commreplay.refusal("replay", *args, env=on_mocks)
+    assert "all_gather" in message
+    assert "allreduce:Tree" in message
+    document = commreplay.replay(*args, env={**on_mocks, "MOCK_NCCL_VERSION": "2.23.4"})
+    assert "silently runs them on Ring" in notes(document)[0]
+
+
+def test_a_failed_start_names_doubtful_settings(commreplay, sample, on_mocks):
+    env = {**on_mocks, "MOCK_NCCL_FAILING_INIT": "1", "NCCL_SOCKET_IFNAME": '"eth0"'}
+    done = commreplay.run("replay", sample, *ON_NCCL, env=env, exit=3)
+    assert "leave out the quotes" in done.stderr
+
+
+def test_open_mpi_is_read_back(commreplay, sample, tmp_path):
+    conf = tmp_path / ".openmpi" / "mca-params.conf"
+    conf.parent.mkdir()
+    conf.write_text("coll_tuned_use_dynamic_rules = 1\ncoll_tuned_bcast_algorithm = chian\n")
+    given = flags(**{ALLREDUCE: 4}, OMPI_MCA_coll_tuned_priorty=40, NCCL_ALGO="Ring")
+    document = commreplay.replay(sample, "--pace", "isolated", *given, env={"HOME": str(tmp_path)})
+    assert settings(document, ALLREDUCE) == [("4", "ring", "--env")]
+    assert settings(document, RULES) == [("1", "true", str(conf))]
+    parts = ["MPI alone", "write chain", "write OMPI_MCA_coll_tuned_priority"]
+    assert all(part in note for part, note in zip(parts, notes(document), strict=True))
+
+
+def test_an_algorithm_needs_dynamic_rules(commreplay, sample):
+    document = commreplay.replay(sample, "--pace", "isolated", *flags(**{ALLREDUCE: "ring"}))
+    assert settings(document, ALLREDUCE) == [("ring", None, "--env")]
+    assert f"{RULES}=1" in notes(document)[0]
+
+
+def with_one_odd_rank(variable, *args):
+    """Starts rank 0 with `variable`, and leaves rank 1 for the caller to add."""
+    mpirun = ("mpirun", "--allow-run-as-root", "--oversubscribe")
+    return (*mpirun, "-n", "1", "env", variable, PROGRAM, *args, ":", "-n", "1")
+
+
+def test_ranks_that_differ(commreplay, sample, on_mocks):
+    args = ("replay", sample, *ON_NCCL, "--iterations", "1")
+    unsafe = with_one_odd_rank("NCCL_PROTO=LL", *args)
+    message = commreplay.refusal(*args, env=on_mocks, before=unsafe)
+    assert '"LL" on rank 0' in message
+    assert "not in effect on rank 1" in message
+    harmless = with_one_odd_rank("NCCL_IB_TIMEOUT=22", *args, "--json")
+    document = commreplay.json(*args, env=on_mocks, before=harmless)
+    assert "NCCL_IB_TIMEOUT differs between ranks" in notes(document)[0]

@@ -1,0 +1,116 @@
+#include "tests/mocks/nccl/start_up.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <sstream>
+
+#include "tests/mocks/nccl/log.h"
+#include "tests/mocks/nccl/settings.h"
+#include "tests/mocks/rules.h"
+
+namespace commreplay::mocks {
+namespace {
+
+constexpr int kUnset = INT_MIN;
+
+// The start of ncclConfig_t. The build's header may be older than the posed release.
+struct Config {
+  size_t size = sizeof(Config);
+  unsigned magic = 0xcafebeef;
+  unsigned version = 0;
+  int blocking = 1;
+  int cga_cluster_size = kUnset;
+  int min_ctas = kUnset;
+  int max_ctas = kUnset;
+  const char* net_name = nullptr;
+};
+
+ncclResult_t FailWithWarning(ncclResult_t result, const std::string& warning) {
+  LogWarning(warning);
+  return result;
+}
+
+ncclResult_t ReadConfig(const void* given, Config& config) {
+  const bool has_ctas = Release() >= 21701;
+  size_t size = 0;
+  std::memcpy(&size, given, sizeof size);
+  // Fields that the release lacks are dropped without a word.
+  std::memcpy(static_cast<void*>(&config), given,
+              std::min(size, has_ctas ? sizeof config : offsetof(Config, cga_cluster_size)));
+  if (config.magic != Config().magic) Violation("ncclConfig_t is not initialised");
+  if (config.version < 21700) config = {.blocking = config.blocking};
+  if (config.blocking != 0 && config.blocking != 1 && !(has_ctas && config.blocking == kUnset)) {
+    return FailWithWarning(ncclInvalidArgument, "Invalid config blocking attribute value");
+  }
+  if (config.min_ctas > config.max_ctas) {
+    return FailWithWarning(ncclInvalidArgument, "Invalid config min/max channels attribute value");
+  }
+  return ncclSuccess;
+}
+
+ncclResult_t FindNetwork(const char* configured) {
+  const char* name = std::getenv("NCCL_NET");
+  if (name == nullptr) name = configured != nullptr ? configured : "Socket";
+  for (const char* network : {"Socket", "IB"}) {
+    if (strcasecmp(name, network) != 0) continue;
+    LogInfo("INIT", fmt::format("Using network {}", network));
+    return ncclSuccess;
+  }
+  return FailWithWarning(ncclInvalidUsage, Release() >= 22703
+                                               ? "Failed to initialize any NET plugin"
+                                               : fmt::format("Error: network {} not found.", name));
+}
+
+ncclResult_t StageFault() {
+  const char* variable = std::getenv(kStartUpFaultVariable);
+  if (variable == nullptr) return ncclSuccess;
+  const std::string fault = variable;
+  if (fault == "driver") {
+    return FailWithWarning(
+        ncclUnhandledCudaError,
+        "Cuda failure 'CUDA driver version is insufficient for CUDA runtime version'");
+  }
+  if (fault == "duplicate") {
+    return FailWithWarning(ncclInvalidUsage,
+                           "Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000");
+  }
+  if (fault != "shm") Violation("{} is driver, duplicate or shm", kStartUpFaultVariable);
+  LogWarning("Error: failed to extend /dev/shm/nccl-Zx81Qa to 9637892 bytes");
+  return FailWithWarning(
+      ncclSystemError,
+      "Error while creating shared memory segment /dev/shm/nccl-Zx81Qa (size 9637888)");
+}
+
+}  // namespace
+
+ncclResult_t FindInterface() {
+  const std::string list = ReadVariable("NCCL_SOCKET_IFNAME").value_or("");
+  if (list.empty() || list.starts_with('^')) return ncclSuccess;
+  std::istringstream names(list.substr(list.starts_with('=') ? 1 : 0));
+  for (std::string name; std::getline(names, name, ',');) {
+    if (name == "lo" || std::string_view("eth0").starts_with(name)) return ncclSuccess;
+  }
+  return FailWithWarning(ncclInternalError, "Bootstrap : no socket interface found");
+}
+
+ncclResult_t StartUp(const void* given, CommunicatorSettings& settings) {
+  Config config;
+  ncclResult_t result = given != nullptr ? ReadConfig(given, config) : ncclSuccess;
+  if (result == ncclSuccess) result = FindInterface();
+  if (result == ncclSuccess) result = FindNetwork(config.net_name);
+  if (result == ncclSuccess) result = StageFault();
+  if (result != ncclSuccess) return result;
+  settings.blocking = config.blocking != 0;
+  settings.tuning = {ReadVariable("NCCL_ALGO").value_or(""),
+                     ReadVariable("NCCL_PROTO").value_or("")};
+  if (config.max_ctas != kUnset) settings.tuning.most_channels = config.max_ctas;
+  if (ReadVariable("NCCL_MAX_CTAS")) {
+    settings.tuning.most_channels = std::max(1, static_cast<int>(Setting("NCCL_MAX_CTAS", 1)));
+  }
+  return ncclSuccess;
+}
+
+}  // namespace commreplay::mocks

@@ -1,0 +1,162 @@
+#include "tests/mocks/nccl/tuning.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <climits>
+#include <limits>
+#include <optional>
+#include <sstream>
+
+#include "tests/mocks/nccl/log.h"
+#include "tests/mocks/nccl/settings.h"
+#include "tests/mocks/rules.h"
+
+namespace commreplay::mocks {
+namespace {
+
+constexpr int kFirstStrictSettings = 22403;
+constexpr size_t kBytesForAChannel = 16 << 10;
+
+// By NCCL's numbers, and in the order of Function.
+enum Algorithm : uint8_t { kTree, kRing };
+enum Protocol : uint8_t { kLl, kLl128, kSimple };
+constexpr std::array<const char*, 2> kAlgorithms = {"TREE", "RING"};
+constexpr std::array<const char*, 3> kProtocols = {"LL", "LL128", "SIMPLE"};
+constexpr std::array<const char*, 5> kCollectives = {"AllReduce", "ReduceScatter", "Reduce",
+                                                     "AllGather", "Broadcast"};
+constexpr std::array<int, 5> kCollectiveNumbers = {4, 3, 1, 2, 0};
+
+struct Choice {
+  Algorithm algorithm;
+  Protocol protocol;
+  size_t channels;
+};
+
+bool Lists(const std::string& list, const char* word) {
+  const bool inverted = list.starts_with('^');
+  std::istringstream words(list.substr(inverted ? 1 : 0));
+  for (std::string each; std::getline(words, each, ',');) {
+    if (strcasecmp(each.c_str(), word) == 0) return !inverted;
+  }
+  return inverted;
+}
+
+// `setting` reads like "ring;allreduce:tree".
+bool Allows(const std::string& setting, const char* collective, const char* word) {
+  bool allowed = true;
+  std::istringstream entries(setting);
+  for (std::string entry; std::getline(entries, entry, ';');) {
+    const size_t colon = Release() >= kFirstStrictSettings ? entry.find(':') : std::string::npos;
+    if (colon == std::string::npos) {
+      allowed = Lists(entry, word);
+    } else if (Lists(entry.substr(0, colon), collective)) {
+      allowed = Lists(entry.substr(colon + 1), word);
+    }
+  }
+  return allowed;
+}
+
+std::optional<Algorithm> ChooseAlgorithm(const char* collective, bool has_tree, size_t bytes,
+                                         const std::string& setting) {
+  const bool ring = Allows(setting, collective, kAlgorithms[kRing]);
+  const bool tree = has_tree && Allows(setting, collective, kAlgorithms[kTree]);
+  if (tree && (!ring || bytes < (64 << 10))) return kTree;
+  if (ring || Release() < kFirstStrictSettings) return kRing;
+  return std::nullopt;
+}
+
+std::optional<Protocol> ChooseProtocol(const char* collective, size_t bytes,
+                                       const std::string& setting) {
+  const Protocol large = bytes < (1 << 20) ? kLl128 : kSimple;
+  for (const Protocol protocol : {bytes < (64 << 10) ? kLl : large, kSimple, kLl128, kLl}) {
+    if (Allows(setting, collective, kProtocols[protocol])) return protocol;
+  }
+  return std::nullopt;
+}
+
+// The tuner sees the mock's own choice as the cheapest, and what the settings forbid as unusable.
+Choice ConsultTuner(const Operation& operation, size_t bytes, bool registered, const Tuning& tuning,
+                    Choice choice) {
+  const auto function = static_cast<size_t>(operation.function);
+  Tuner::Costs costs;
+  costs.fill(nccl_abi::kUnusable);
+  const auto cost = [&](Algorithm algorithm, Protocol protocol) -> float& {
+    return costs.at((algorithm * Tuner::kProtocols) + protocol);
+  };
+  for (const Algorithm algorithm : {kTree, kRing}) {
+    if (algorithm == kTree && operation.function != Function::kAllReduce) continue;
+    for (const Protocol protocol : {kLl, kLl128, kSimple}) {
+      if (Allows(tuning.algorithms, kCollectives.at(function), kAlgorithms[algorithm]) &&
+          Allows(tuning.protocols, kCollectives.at(function), kProtocols[protocol])) {
+        cost(algorithm, protocol) =
+            algorithm == choice.algorithm && protocol == choice.protocol ? 1 : 2;
+      }
+    }
+  }
+  const bool captured = Device::Get().CaptureOf(operation.stream) != 0;
+  const int channels =
+      tuning.tuner->Consult(kCollectiveNumbers.at(function), bytes, registered || captured, costs);
+  if (channels != 0) choice.channels = std::clamp(channels, 1, tuning.most_channels);
+  float least = std::numeric_limits<float>::max();
+  for (const Algorithm algorithm : {kTree, kRing}) {
+    for (const Protocol protocol : {kLl, kLl128, kSimple}) {
+      if (cost(algorithm, protocol) < 0 || cost(algorithm, protocol) >= least) continue;
+      least = cost(algorithm, protocol);
+      choice = {algorithm, protocol, choice.channels};
+    }
+  }
+  return choice;
+}
+
+void LogChoice(const std::string& line) {
+  static std::atomic<int64_t> logged = 0;
+  if (LogInfo("TUNING", line) && ++logged > Setting(kMostChoicesVariable, INT_MAX)) {
+    Violation("more choices are logged than {} allows", kMostChoicesVariable);
+  }
+}
+
+}  // namespace
+
+bool Choose(const Operation& operation, const Tuning& tuning, Placement placement) {
+  if (operation.IsTransfer() || operation.IsMadeOfTransfers()) return true;
+  if (operation.size == 1 || operation.count == 0) return true;
+  const char* collective = kCollectives.at(static_cast<size_t>(operation.function));
+  const size_t share = operation.ShareBytes();
+  const size_t bytes =
+      share * (operation.SplitsInput() || operation.JoinsOutput() ? operation.size : 1);
+  const std::optional<Algorithm> algorithm = ChooseAlgorithm(
+      collective, operation.function == Function::kAllReduce, bytes, tuning.algorithms);
+  const std::optional<Protocol> protocol = ChooseProtocol(collective, bytes, tuning.protocols);
+  if (!algorithm || !protocol) {
+    LogWarning(fmt::format(
+        "Error : no algorithm/protocol available for function {} with datatype ncclInt8.",
+        collective));
+    return false;
+  }
+  Choice choice = {*algorithm, *protocol,
+                   std::clamp<size_t>(bytes / kBytesForAChannel, 1, tuning.most_channels)};
+  const bool symmetric =
+      placement.in_window && Setting("NCCL_WIN_ENABLE", 1) != 0 && !operation.IsRooted();
+  if (tuning.tuner != nullptr && !symmetric) {
+    choice = ConsultTuner(operation, bytes, placement.registered, tuning, choice);
+  }
+  if (operation.rank != 0 || Release() < 22003) return true;
+  if (symmetric) {
+    LogChoice(fmt::format("{0} [Symmetric]: {1} Bytes -> Kernel {0}_LL nchannels {2} nthreads 512",
+                          collective, share, choice.channels));
+  } else if (Release() >= kFirstStrictSettings) {
+    LogChoice(fmt::format("{}: {} Bytes -> Algo {} proto {} channel{{Lo..Hi}}={{0..{}}}",
+                          collective, share, kAlgorithms[choice.algorithm],
+                          kProtocols[choice.protocol], choice.channels - 1));
+  } else {
+    LogChoice(fmt::format("{}{} Bytes -> Algo {} proto {} time 7.800000",
+                          Release() >= 22304 ? std::string(collective) + ": " : "", bytes,
+                          static_cast<int>(choice.algorithm), static_cast<int>(choice.protocol)));
+  }
+  return true;
+}
+
+}  // namespace commreplay::mocks

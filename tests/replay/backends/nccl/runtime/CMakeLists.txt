@@ -1,3 +1,0 @@
-if(COMMREPLAY_HAS_NCCL)
-  commreplay_test(gpu_runtime_test SOURCES gpu_runtime_test.cc LIBRARIES replay gpu_headers)
-endif()

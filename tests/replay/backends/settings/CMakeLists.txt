@@ -1,0 +1,1 @@
+commreplay_test(settings_test SOURCES settings_test.cc)

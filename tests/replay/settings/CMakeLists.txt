@@ -1,1 +1,0 @@
-commreplay_test(settings_test SOURCES settings_test.cc LIBRARIES replay)

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+
+#include "replay/report/sweep_report.h"
+#include "tools/commreplay/flags/sweep_flags.h"
+#include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/ranks.h"
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+class BenchCommand : public Command {
+ public:
+  Help Describe() const override {
+    return {"bench", "Time a collective over a range of sizes",
+            "commreplay bench --collective all_gather -b 8 -e 1G -f 2 --world-size 8"};
+  }
+
+  void Declare(Flags& flags) override {
+    sweep_flags_.Declare(flags);
+    flags.Value("--world-size", "N", CountValue(world_size_, 1, kMaxRanks),
+                "The ranks to start (default 2, or as many as a launcher started)");
+    flags.Value("-g,--ngpus", "N", CountValue(gpus_, 1, kMaxRanks),
+                "Above 1, the same as --world-size: each rank has one GPU");
+    flags.Value("-c,--c,--check", "N", CountValue(checks_, 0, INT32_MAX),
+                "Above 0, the same as --verify");
+    run_flags_.Declare(flags);
+    result_.Declare(flags);
+  }
+
+  absl::StatusOr<ExitStatus> Run(bool json) override {
+    CR_RETURN_IF_ERROR(CheckFolderIsNoReduceOp());
+    CR_ASSIGN_OR_RETURN(const RunOptions options, Options());
+    Ranks ranks(run_flags_, options, result_, json);
+    CR_RETURN_IF_ERROR(ranks.Find());
+    std::optional<absl::StatusOr<Workload>> trace;
+    if (!sweep_flags_.traces().empty()) trace = ranks.Load({.paths = sweep_flags_.traces()});
+    const absl::StatusOr<int32_t> world_size = WorldSize(ranks);
+    const auto plan = [&]() -> absl::StatusOr<const std::vector<RankPlan>*> {
+      CR_RETURN_IF_ERROR(world_size.status());
+      if (trace) CR_RETURN_IF_ERROR(trace->status());
+      CR_ASSIGN_OR_RETURN(Sweep sweep, sweep_flags_.Make(*world_size, trace ? &**trace : nullptr));
+      NoteIgnoredVariables(sweep.notes);
+      CR_ASSIGN_OR_RETURN(job_, PlanSweep(std::move(sweep)));
+      return &job_.plan.ranks;
+    };
+    const auto report = [&](Measured measured) {
+      SweepResult result = AnalyseSweep(job_, measured.options, std::move(measured.timings));
+      NoteShortfall(measured.shortfall, result.notes);
+      return Rendering{SweepDocument(result, measured.shortfall),
+                       FormatSweep(result, result_.detail()), result.verified};
+    };
+    return ranks.Run(plan, report);
+  }
+
+ private:
+  // In nccl-tests, -o names the reduce op.
+  absl::Status CheckFolderIsNoReduceOp() const {
+    constexpr std::string_view kOps[] = {"sum", "prod", "max", "min", "avg", "mulsum", "all"};
+    if (std::ranges::count(kOps, result_.requested()) == 0) return absl::OkStatus();
+    return InputError(
+        "-o names the output folder here; write --op {0} for the reduce op, or -o ./{0} for a "
+        "folder of that name",
+        result_.requested());
+  }
+
+  static void NoteIgnoredVariables(Notes& notes) {
+    for (const char* name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
+      if (std::getenv(name) == nullptr) continue;
+      AddNote(notes, note_kind::kEnvironment,
+              fmt::format("{} has no effect here; --parallel-groups divides the ranks.", name));
+    }
+  }
+
+  absl::StatusOr<RunOptions> Options() const {
+    CR_ASSIGN_OR_RETURN(RunOptions options, run_flags_.run_options());
+    options.verify |= checks_ > 0;
+    if (options.gpu.gap_work != GapWork::kDelay) return InputError("a sweep has no gaps to load");
+    if (sweep_flags_.blocking()) {
+      // Each call is a sample, so one pass has enough.
+      if (!run_flags_.has_iterations()) options.iterations = 1;
+      return options;
+    }
+    CallTiming& timing = options.gpu.call_timing;
+    if (timing != CallTiming::kAuto && timing != CallTiming::kOff) {
+      return InputError("pipelined calls are timed together; add -z 1 to time each call");
+    }
+    timing = CallTiming::kOff;
+    return options;
+  }
+
+  absl::StatusOr<int32_t> WorldSize(const Ranks& ranks) const {
+    const std::optional<int32_t> started = ranks.started();
+    if (gpus_ > 1 && (started || world_size_.value_or(gpus_) != gpus_)) {
+      return InputError("each rank has one GPU; leave out -g {}, and start a rank for each", gpus_);
+    }
+    if (started && world_size_.value_or(*started) != *started) {
+      return InputError("--world-size is {}, but the launcher started {}; leave the flag out",
+                        *world_size_, *started);
+    }
+    const int32_t size = started.value_or(world_size_.value_or(std::max(gpus_, 2)));
+    if (ranks.all_on_this_host()) {
+      CR_RETURN_IF_ERROR(CheckFitsOnOneHost(size, "start it under srun or mpirun"));
+    }
+    return size;
+  }
+
+  SweepFlags sweep_flags_;
+  std::optional<int32_t> world_size_;
+  int32_t gpus_ = 1;
+  int32_t checks_ = 0;
+  RunFlags run_flags_;
+  ResultFlags result_;
+
+  SweepJob job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewBenchCommand() { return std::make_unique<BenchCommand>(); }
+
+}  // namespace commreplay

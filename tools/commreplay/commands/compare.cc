@@ -1,0 +1,107 @@
+#include <utility>
+
+#include <algorithm>
+#include "replay/analysis/comparison/stored_comparison.h"
+#include "replay/analysis/comparison/stored_files.h"
+#include "replay/report/comparison/comparison_report.h"
+#include "replay/report/export/stored_result.h"
+#include "tools/commreplay/flags/result_flags.h"
+#include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/output.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+class CompareCommand : public Command {
+ public:
+  Help Describe() const override {
+    return {"compare", "Give a verdict on stored results: the baseline, then the candidate",
+            "commreplay compare before/ after/ --threshold 5"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Operands("RESULT", paths_,
+                   "Two of: a result.json, its folder, or a folder of several launches' results");
+    flags.Value("--threshold", "PERCENT", PercentValue(rule_.threshold),
+                "A change within this counts as none (default 3)");
+    flags.Value("--launch-noise", "PERCENT", PercentValue(rule_.launch_noise),
+                "With few launches, how far two of one setup are taken to differ (default 25)");
+    flags.Value("-o,--output", "DIR", TextValue(folder_),
+                "Write result.json, report.html, summary.md and junit.xml into this folder");
+    flags.Switch("--overwrite", overwrite_, "Replace an earlier comparison in that folder");
+    flags.Switch("--all", all_, "Print every row and note");
+  }
+
+  absl::StatusOr<ExitStatus> Run(bool json) override {
+    if (paths_.size() != 2) {
+      return InputError(
+          "compare takes two results, the baseline and the candidate, and got {}; put the launches "
+          "of each side in one folder",
+          paths_.size());
+    }
+    Notes notes;
+    CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> baseline, ReadLaunches(paths_[0], notes));
+    CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> candidate, ReadLaunches(paths_[1], notes));
+    CR_RETURN_IF_ERROR(CheckNotReplaced(baseline));
+    CR_RETURN_IF_ERROR(CheckNotReplaced(candidate));
+    NamedComparison named{.baseline = paths_[0], .candidate = paths_[1]};
+    CR_ASSIGN_OR_RETURN(named.comparison,
+                        CompareStored(std::move(baseline), std::move(candidate), rule_));
+    AddNotes(named.comparison.notes, notes);
+    // A summary shows only the first notes.
+    std::ranges::stable_partition(named.comparison.notes,
+                                  [](const Note& note) { return note.kind == "partial"; });
+    std::string text = FormatComparisons({&named, 1}, all_ ? Detail::kAll : Detail::kSummary);
+    if (!folder_.empty()) {
+      CR_RETURN_IF_ERROR(Store(named));
+      const bool has_page = WritePage(folder_, ComparisonDocument(named), overwrite_);
+      text += fmt::format("\nWrote {}, {}{} and {} in {}\n", kResultName,
+                          has_page ? fmt::format("{}, ", kPageName) : "", kMarkdownName, kJunitName,
+                          Printable(folder_));
+    }
+    CR_RETURN_IF_ERROR(Print(json ? ComparisonDocument(named) : text));
+    return named.comparison.verdict == Verdict::kSlower ? ExitStatus::kVerdictFailed
+                                                        : ExitStatus::kDone;
+  }
+
+ private:
+  absl::Status CheckNotReplaced(const std::vector<StoredLaunch>& launches) const {
+    if (folder_.empty()) return absl::OkStatus();
+    for (const StoredLaunch& launch : launches) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(launch.path, std::filesystem::path(folder_) / kResultName,
+                                      absent)) {
+        return InputError("-o {} would replace {}, which is being compared; name another folder",
+                          folder_, launch.path);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Store(const NamedComparison& named) const {
+    CR_ASSIGN_OR_RETURN(const std::filesystem::path folder,
+                        MakeOutputFolder(folder_, kResultName, overwrite_));
+    for (const std::string_view name : {kMarkdownName, kJunitName, kPageName}) {
+      CR_RETURN_IF_ERROR(MakeOutputFolder(folder_, name, overwrite_).status());
+    }
+    CR_RETURN_IF_ERROR(
+        WriteFileAtomically(folder / kMarkdownName, ComparisonsMarkdown({&named, 1})));
+    CR_RETURN_IF_ERROR(WriteFileAtomically(folder / kJunitName,
+                                           ComparisonsJunit({&named, 1}, "commreplay.compare")));
+    return WriteFileAtomically(folder / kResultName, ComparisonDocument(named));
+  }
+
+  std::vector<std::string> paths_;
+  ComparisonRule rule_;
+  std::string folder_;
+  bool overwrite_ = false;
+  bool all_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewCompareCommand() { return std::make_unique<CompareCommand>(); }
+
+}  // namespace commreplay

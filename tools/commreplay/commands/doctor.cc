@@ -1,0 +1,101 @@
+#include <filesystem>
+
+#include "replay/backends/nccl/settings/library_path.h"
+#include "replay/doctor/examination.h"
+#include "replay/doctor/survey_launch.h"
+#include "replay/launch/joined/joined_job.h"
+#include "tools/commreplay/command.h"
+#include "tools/commreplay/flags/run_flags.h"
+#include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/output.h"
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+constexpr char kSurveyFlag[] = "--internal-survey";
+
+class DoctorCommand : public Command {
+ public:
+  Help Describe() const override {
+    return {"doctor", "Say what works on these hosts, and how to mend the rest",
+            "mpirun --host a:8,b:8 commreplay doctor"};
+  }
+
+  void Declare(Flags& flags) override {
+    run_.timeout = std::chrono::seconds(30);
+    flags.Value("--backend", "NAME", BackendValue(run_),
+                "auto, nccl or rccl (which require GPUs), or mpi (which leaves them alone)");
+    flags.Value("--library", "PATH", TextValue(run_.gpu.library),
+                "The NCCL to load: a file, a prefix or a Python environment");
+    flags.Value("--timeout", "SECONDS", SecondsValue(run_.timeout),
+                "Give up on a check that makes no progress for this long (default 30)");
+    flags.Value("--env", "NAME=VALUE", VariableValue(variables_),
+                "Set a variable on every rank; may be repeated");
+    flags.Value("--launcher", "CMD", TextValue(launcher_),
+                "Start the ranks with this, in place of mpirun on this host");
+    flags.Value("--world-size", "N", CountValue(world_size_, 1, kMaxRanks),
+                "Start this many ranks (default: what the launcher starts, or one for each GPU)");
+    flags.Value(kSurveyFlag, "FOLDER", TextValue(survey_folder_), /*help=*/"");
+  }
+
+  absl::StatusOr<ExitStatus> Run(bool json) override {
+    if (!survey_folder_.empty()) {
+      CR_RETURN_IF_ERROR(SurveyMain(survey_folder_));
+      return ExitStatus::kDone;
+    }
+    const bool is_rank = StartedByLauncher() && launcher_.empty();
+
+    if (launcher_.empty()) CR_RETURN_IF_ERROR(CheckLocalUse(is_rank));
+    CR_ASSIGN_OR_RETURN(const Examination examination, MakeExamination());
+    const auto format = json ? DiagnosisDocument : FormatDiagnosis;
+    std::optional<Diagnosis> diagnosis;
+    if (is_rank) {
+      CR_ASSIGN_OR_RETURN(diagnosis, ExamineAsRank(examination, format));
+    } else {
+      CR_ASSIGN_OR_RETURN(diagnosis, LaunchAndExamine(examination));
+    }
+    if (!diagnosis) return ExitStatus::kDone;
+    CR_RETURN_IF_ERROR(Print(format(*diagnosis)));
+    if (diagnosis->ExchangeFailed()) return ExitStatus::kRunFailed;
+    return diagnosis->Count(Health::kProblem) > 0 ? ExitStatus::kVerdictFailed : ExitStatus::kDone;
+  }
+
+ private:
+  absl::Status CheckLocalUse(bool is_rank) const {
+    if (is_rank) {
+      return world_size_ ? InputError("the launcher decides the number of ranks; drop --world-size")
+                         : absl::OkStatus();
+    }
+    CR_RETURN_IF_ERROR(CheckFitsOnOneHost(world_size_.value_or(1), "add --launcher"));
+    // Among several hosts, a path that one of them lacks is a finding. Here it is a slip.
+    return ResolveLibrary(run_.gpu.library, run_.gpu.vendor).status();
+  }
+
+  absl::StatusOr<Examination> MakeExamination() const {
+    // Other hosts are likelier to share the working folder than the temporary one.
+    std::error_code error;
+    std::filesystem::path scratch = std::filesystem::temp_directory_path(error);
+    if (error || !launcher_.empty()) scratch = ".";
+    CR_ASSIGN_OR_RETURN(LaunchOptions launch, RunFlags().launch_options(scratch));
+    launch.launcher = launcher_;
+    launch.variables = variables_;
+    return Examination{.run = run_,
+                       .launch = launch,
+                       .survey_command = {launch.worker_command.front(), "doctor", kSurveyFlag},
+                       .world_size = world_size_};
+  }
+
+  RunOptions run_;
+  Variables variables_;
+  std::string launcher_;
+  std::optional<int32_t> world_size_;
+  std::string survey_folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewDoctorCommand() { return std::make_unique<DoctorCommand>(); }
+
+}  // namespace commreplay

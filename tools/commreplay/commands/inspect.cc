@@ -1,0 +1,53 @@
+#include "replay/report/documents.h"
+#include "replay/report/inspection_text.h"
+#include "tools/commreplay/flags/trace_flags.h"
+#include "tools/commreplay/output.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+class InspectCommand : public Command {
+ public:
+  Help Describe() const override {
+    return {"inspect", "Say what the traces hold", "commreplay inspect traces/"};
+  }
+
+  void Declare(Flags& flags) override {
+    traces_.Declare(flags);
+    flags.Switch("--all", all_, "Print every group");
+  }
+
+  absl::StatusOr<ExitStatus> Run(bool json) override {
+    CR_ASSIGN_OR_RETURN(const Workload workload, traces_.LoadChanged());
+    const Inspection inspection = Inspect(workload, traces_.trim_options());
+    CR_RETURN_IF_ERROR(
+        Print(json ? InspectionDocument(inspection)
+                   : FormatInspection(inspection, all_ ? Detail::kAll : Detail::kSummary) +
+                         NextCommand(inspection)));
+    return ExitStatus::kDone;
+  }
+
+ private:
+  std::string NextCommand(const Inspection& inspection) const {
+    if (inspection.problem || traces_.transforms.any()) return "";
+    const std::string replay =
+        fmt::format("commreplay replay {}{} --verify", ShellWords(traces_.paths),
+                    traces_.salvage ? " --salvage" : "");
+    // One host seldom has more GPUs.
+    constexpr int32_t kRanksOfOneHost = 8;
+    if (inspection.world_size <= kRanksOfOneHost) return fmt::format("\nNext\n  {}\n", replay);
+    return fmt::format(
+        "\nNext, on a cluster or for one host's part\n  srun --ntasks {} {}\n  {} --ranks 0-{}\n",
+        inspection.world_size, replay, replay, kRanksOfOneHost - 1);
+  }
+
+  TraceFlags traces_;
+  bool all_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewInspectCommand() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace commreplay

@@ -1,0 +1,236 @@
+#include <filesystem>
+#include <utility>
+
+#include "replay/analysis/comparison/circumstances.h"
+#include "replay/backends/settings/requests.h"
+#include "replay/experiment/trials/digest.h"
+#include "replay/experiment/tune/given_space.h"
+#include "replay/experiment/tune/tuning.h"
+#include "replay/report/documents.h"
+#include "replay/report/tune/settings_files.h"
+#include "replay/report/tune/tune_report.h"
+#include "tools/commreplay/flags/experiment_flags.h"
+#include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/output.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int32_t kMostRounds = 200;
+
+// In the lib folder beside this program's bin, as built and as installed.
+std::optional<fs::path> FindTunerPlugin() {
+  std::error_code error;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  for (const char* folder : {"lib", "lib64"}) {
+    fs::path path = prefix / folder / "libnccl-tuner-commreplay.so";
+    if (fs::exists(path, error)) return path;
+  }
+  return std::nullopt;
+}
+
+bool IsOurs(const fs::path& path) {
+  const std::optional<SettingsFile> file = ReadSettingsFile(path.string());
+  return file && file->text.starts_with(kSignature);
+}
+
+// A user's own nccl.conf may lie in the folder.
+absl::Status CheckNothingIsInTheWay(const fs::path& folder) {
+  for (const std::string_view name : kSettingsFileNames) {
+    if (std::error_code error; fs::exists(folder / name, error) && !IsOurs(folder / name)) {
+      return InputError(
+          "{} is not from tune, which may write a file of that name; move it, or "
+          "name another folder with -o",
+          Printable((folder / name).string()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// A launch of the default, which shows which libraries run the job, and on which hosts.
+absl::StatusOr<Trial> Survey(Trials& trials) {
+  const Variant variant = DefaultVariant();
+  CR_ASSIGN_OR_RETURN(std::vector<Trial> first, trials.Run({.stage = "survey"}, {&variant, 1}));
+  return std::move(first.front());
+}
+
+absl::StatusOr<ExitStatus> GiveUp(const Trial& survey, bool json) {
+  const std::string message =
+      "the job fails with the default settings, so there is nothing to tune: " + survey.error;
+  if (!survey.wrong_data) return RunError("{}", message);
+  fmt::print(stderr, "commreplay: {}\n", Printable(message));
+  if (json) CR_RETURN_IF_ERROR(Print(ErrorDocument(message)));
+  return ExitStatus::kVerdictFailed;
+}
+
+class TuneCommand : public Command {
+ public:
+  Help Describe() const override {
+    return {"tune", "Find the library settings that give the shortest step",
+            "commreplay tune traces/ --vary NCCL_MAX_CTAS=8,16 --vary NCCL_PROTO=Simple,LL"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Value(
+        "--vary", "NAME=A,B,C",
+        [this](const std::string& text) {
+          has_vary_ = true;
+          return AddVariedSetting(text, given_);
+        },
+        "Try these values of a variable, or of register; \\, is a comma; may be repeated");
+    flags.Value(
+        "--space", "FILE",
+        [this](const std::string& path) {
+          space_files_.push_back(path);
+          return absl::OkStatus();
+        },
+        "The same from TOML. Without either, the space suits the trace and the library");
+    flags.Switch("--dry-run", dry_run_,
+                 "Only list the space; the default space takes one launch to learn");
+    SearchOptions& search = options_.search;
+    flags.Value("--search", "HOW",
+                NamedValue(search.method,
+                           {{"budgeted", SearchMethod::kBudgeted}, {"grid", SearchMethod::kGrid}}),
+                "budgeted (default) drops poor candidates early; grid tries every point");
+    flags.Value("--max-trials", "N", CountValue(search.max_trials, 2, kMostSearchTrials),
+                "Of a budgeted search, without the confirmation (default: by the space's size)");
+    flags.Value("--repeats", "N", CountValue(repeats_, 1, kMostRounds),
+                fmt::format("Trials of each point of a grid (default {})", search.repeats));
+    ConfirmOptions& confirm = options_.confirm;
+    flags.Value(
+        "--threshold", "PERCENT", PercentValue(confirm.rule.threshold),
+        fmt::format("The least gain that counts (default {:g})", 100 * confirm.rule.threshold));
+    flags.Value(
+        "--confirm-rounds", "N",
+        CountValue(confirm.most_rounds, FewestRoundsFor(confirm.rule.error_rate), kMostRounds),
+        fmt::format("The most rounds of the winner against the default (default {})",
+                    confirm.most_rounds));
+    experiment_.Declare(flags);
+  }
+
+  absl::StatusOr<ExitStatus> Run(bool json) override {
+    CR_RETURN_IF_ERROR(ReadArguments());
+    CR_RETURN_IF_ERROR(experiment_.Prepare());
+    if (dry_run_ && !given_.empty()) return List(Expected(), json);
+    CR_ASSIGN_OR_RETURN(Notes notes, Vet());
+    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials, experiment_.Start(Design()));
+    CR_ASSIGN_OR_RETURN(const Trial survey, Survey(*trials));
+    if (!survey.measurement) return GiveUp(survey, json);
+    const Measurement& first = *survey.measurement;
+    AddNotesOfLaunches({&first, 1}, notes);
+    const Subject subject = LearnSubject(experiment_.plan(), experiment_.run_options(), first);
+    if (dry_run_) return List(subject, json);
+    Space space = MakeSpace(given_, subject);
+    if (!given_.empty()) CR_RETURN_IF_ERROR(CheckSomethingToTry(space));
+    const ResultFlags& result = experiment_.result();
+    if (const std::optional<fs::path> plugin = FindTunerPlugin()) {
+      options_.load_rules = [this, plugin = *plugin](std::span<const TunerRule> rules) {
+        return LoadRules(plugin, rules);
+      };
+    }
+    CR_ASSIGN_OR_RETURN(Tuning tuning, Tune(space, subject, options_, *trials));
+    AddNotes(tuning.notes, notes);
+    CR_RETURN_IF_ERROR(WriteSettings(tuning));
+    CR_RETURN_IF_ERROR(
+        result.Deliver(TuningDocument(tuning), FormatTuning(tuning, result.detail()), json));
+    if (!tuning.WithWrongData().empty()) return ExitStatus::kVerdictFailed;
+    return tuning.WhyNoAnswer().empty() ? ExitStatus::kDone : ExitStatus::kRunFailed;
+  }
+
+ private:
+  absl::Status ReadArguments() {
+    for (const std::string& path : space_files_) CR_RETURN_IF_ERROR(AddSpaceFile(path, given_));
+    if (given_.empty() && (has_vary_ || !space_files_.empty())) {
+      return InputError("the space holds only the default; give other values");
+    }
+    SearchOptions& search = options_.search;
+    const bool grid = search.method == SearchMethod::kGrid;
+    if (grid && search.max_trials) {
+      return InputError("a grid tries every point; leave out --max-trials, or --search grid");
+    }
+    if (!grid && repeats_) return InputError("--repeats is for a grid; add --search grid");
+    search.repeats = repeats_.value_or(search.repeats);
+    return CheckSize(given_, search);
+  }
+
+  Subject Expected() const {
+    return ExpectSubject(experiment_.plan(), experiment_.run_options(), experiment_.variables());
+  }
+
+  absl::StatusOr<ExitStatus> List(const Subject& subject, bool json) const {
+    Space space = MakeSpace(given_, subject);
+    CR_RETURN_IF_ERROR(CheckSize(space.design().factors, options_.search));
+    const Tuning planned = PlanTuning(space, subject, options_.search);
+    CR_RETURN_IF_ERROR(
+        Print(json ? SpaceDocument(planned) : FormatSpace(planned, experiment_.result().detail())));
+    return ExitStatus::kDone;
+  }
+
+  // Refuses what can be refused without a trial.
+  absl::StatusOr<Notes> Vet() const {
+    if (!given_.empty()) {
+      Space space = MakeSpace(given_, Expected());
+      CR_RETURN_IF_ERROR(CheckSomethingToTry(space));
+    }
+    if (const std::string& folder = experiment_.result().requested(); !folder.empty()) {
+      CR_RETURN_IF_ERROR(CheckNothingIsInTheWay(folder));
+    }
+    const Variant variant = DefaultVariant();
+    return experiment_.Vet({&variant, 1});
+  }
+
+  // All that decides which trials are asked for, but for how long a confirmation goes on.
+  std::string Design() const {
+    const SearchOptions& search = options_.search;
+    std::string text = search.method == SearchMethod::kGrid
+                           ? "tune grid"
+                           : fmt::format("tune budgeted {}", search.max_trials.value_or(0));
+    for (const Factor& factor : given_) {
+      text += "\n" + factor.name;
+      for (const Level& level : factor.levels) text += "\n  " + commreplay::Describe(level);
+    }
+    return text;
+  }
+
+  absl::StatusOr<Variant> LoadRules(const fs::path& plugin,
+                                    std::span<const TunerRule> rules) const {
+    std::error_code error;
+    const fs::path path = fs::absolute(experiment_.result().folder() / kRulesName, error);
+    const std::string text = FormatTunerRules(rules);
+    CR_RETURN_IF_ERROR(WriteFileAtomically(path, UnconfirmedRulesFile(rules)));
+    // Stored trials of other rules must not pass for these.
+    return Variant{.name = fmt::format("tuner rules {:.8}", DigestOf(text)),
+                   .variables = {{"NCCL_TUNER_PLUGIN", plugin.string()},
+                                 {"NCCL_TUNER_CONFIG_FILE", path.string()}}};
+  }
+
+  absl::Status WriteSettings(const Tuning& tuning) const {
+    const fs::path& folder = experiment_.result().folder();
+    // An earlier run's advice must not pass for this one's.
+    for (const std::string_view name : kSettingsFileNames) {
+      if (std::error_code absent; IsOurs(folder / name)) fs::remove(folder / name, absent);
+    }
+    for (const OutputFile& file : SettingsFiles(tuning)) {
+      CR_RETURN_IF_ERROR(WriteFileAtomically(folder / file.name, file.text));
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<Factor> given_;
+  std::vector<std::string> space_files_;
+  bool has_vary_ = false;
+  bool dry_run_ = false;
+  std::optional<int32_t> repeats_;
+  TuneOptions options_;
+  ExperimentFlags experiment_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewTuneCommand() { return std::make_unique<TuneCommand>(); }
+
+}  // namespace commreplay

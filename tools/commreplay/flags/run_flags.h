@@ -1,0 +1,37 @@
+#ifndef COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_RUN_FLAGS_H_
+#define COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_RUN_FLAGS_H_
+
+#include <string>
+
+#include "replay/launch/launch.h"
+#include "tools/commreplay/command.h"
+
+namespace commreplay {
+
+// For --backend. RCCL also chooses AMD's runtime.
+ValueParser BackendValue(RunOptions& options);
+
+// Refuses more ranks than commreplay starts without a launcher. `remedy` ends the message.
+absl::Status CheckFitsOnOneHost(int32_t ranks, std::string_view remedy);
+
+// The arguments that say how ranks are started and what they run on.
+class RunFlags {
+ public:
+  void Declare(Flags& flags);
+
+  absl::StatusOr<RunOptions> run_options() const;
+  const Variables& variables() const { return launch_.variables; }
+  bool has_launcher() const { return !launch_.launcher.empty(); }
+  bool has_iterations() const { return iterations_.has_value(); }
+  // The ranks run this very program.
+  absl::StatusOr<LaunchOptions> launch_options(const std::filesystem::path& scratch) const;
+
+ private:
+  std::optional<int32_t> iterations_;
+  RunOptions run_;
+  LaunchOptions launch_;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_RUN_FLAGS_H_

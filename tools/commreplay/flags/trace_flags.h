@@ -1,0 +1,48 @@
+#ifndef COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_TRACE_FLAGS_H_
+#define COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_TRACE_FLAGS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/plan/planner.h"
+#include "tools/commreplay/command.h"
+#include "trace_schema/link/load.h"
+#include "trace_schema/transform/transforms.h"
+
+namespace commreplay {
+
+// The arguments that say which traces to read, and what to change in them.
+struct TraceFlags {
+  std::vector<std::string> paths;
+  bool salvage = false;
+  Transforms transforms;
+
+  void Declare(Flags& flags);
+  ReadOptions read_options() const;
+  TrimOptions trim_options() const { return {.cut_short = salvage}; }
+  // The workload as it was recorded, unless a transform is asked for.
+  absl::StatusOr<Workload> LoadChanged() const;
+  // Transforms a linked workload, infers its absent ranks, and checks it.
+  absl::StatusOr<CheckedJob> Check(Workload workload) const;
+};
+
+// A job that has passed every check, with the pace and the memory that it runs with.
+struct PreparedJob {
+  CheckedJob job;
+  Pace pace = Pace::kAsap;
+  MemoryNeed memory;
+};
+
+// The arguments that turn a workload into what is replayed.
+struct JobFlags {
+  std::string pace;
+  std::optional<Bytes> memory_limit;
+
+  void Declare(Flags& flags);
+  absl::StatusOr<PreparedJob> Prepare(Workload workload, const TraceFlags& traces) const;
+};
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_TRACE_FLAGS_H_

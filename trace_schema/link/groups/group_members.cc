@@ -1,0 +1,301 @@
+#include "trace_schema/link/groups/group_members.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+// One rank's view of one group.
+struct Slot {
+  int32_t rank_index = 0;
+  int32_t slot = 0;
+};
+
+// What all members of a group have in common: its collectives, but for sizes that may be uneven.
+size_t Signature(const RankTrace& trace, int32_t slot) {
+  size_t signature = 0;
+  for (const Call& call : trace.calls()) {
+    if (call.group_slot != slot || call.is_point_to_point()) continue;
+    const Op& op = call.ops.front();
+    const bool same_size = op.kind == Kind::kAllReduce || op.kind == Kind::kBroadcast;
+    signature = absl::HashOf(signature, op.kind, op.type, same_size ? op.input : Elements(0));
+  }
+  return signature;
+}
+
+// The evenly strided group of `size` that has `rank` at `own_rank`, as device meshes make them.
+std::optional<std::vector<GlobalRank>> StridedGroup(GlobalRank rank,
+                                                    std::optional<GroupRank> own_rank, int32_t size,
+                                                    int32_t world_size) {
+  for (int64_t stride = 1; stride * size <= world_size; ++stride) {
+    const int64_t position = rank.value() / stride % size;
+    if (world_size % (stride * size) != 0 || (own_rank && own_rank->value() != position)) continue;
+    std::vector<GlobalRank> members;
+    for (int64_t member = 0; member < size; ++member) {
+      members.emplace_back(static_cast<int32_t>(rank.value() + (member - position) * stride));
+    }
+    return members;
+  }
+  return std::nullopt;
+}
+
+// PyTorch lists a group as large as the world in rising order, whatever its real one. The ranks'
+// own places in it then show the order.
+std::set<std::string> PermutedGroups(std::span<const UnlinkedRank> ranks) {
+  std::set<std::string> names;
+  for (const UnlinkedRank& rank : ranks) {
+    for (const RecordedGroup& group : rank.groups) {
+      if (!group.name.empty() && group.own_rank &&
+          group.own_rank->value() != rank.trace.rank.value() &&
+          group.members.size() == ranks.size() &&
+          group.members.back().value() == std::ssize(ranks) - 1 &&
+          std::ranges::is_sorted(group.members)) {
+        names.insert(group.name);
+      }
+    }
+  }
+  return names;
+}
+
+class MemberFinder {
+ public:
+  MemberFinder(std::span<const UnlinkedRank> ranks, int32_t world_size, Notes& notes)
+      : ranks_(ranks), world_size_(world_size), notes_(notes), members_(ranks.size()) {}
+
+  absl::StatusOr<std::vector<std::vector<SharedMembers>>> Find() && {
+    std::map<std::string, std::vector<Slot>> named;
+    std::vector<Slot> unnamed;
+    const std::set<std::string> permuted = PermutedGroups(ranks_);
+    for (int32_t index = 0; index < std::ssize(ranks_); ++index) {
+      members_[index].resize(ranks_[index].groups.size());
+      std::vector<bool> used(members_[index].size());
+      for (const Call& call : ranks_[index].trace.calls()) used[call.group_slot] = true;
+      for (int32_t number = 0; number < std::ssize(used); ++number) {
+        const Slot slot{index, number};
+        const RecordedGroup& group = GroupAt(slot);
+        if (!group.members.empty() && !permuted.contains(group.name)) {
+          Set(slot, Intern(group.members));
+          if (!group.name.empty()) listed_[group.name].insert(members_[index][number]);
+        } else if (used[number]) {
+          (group.name.empty() ? unnamed : named[group.name]).push_back(slot);
+        }
+      }
+    }
+    for (const auto& [name, slots] : named) CR_RETURN_IF_ERROR(FindNamed(name, slots));
+    if (!PartitionBySignature(unnamed)) {
+      for (const Slot slot : unnamed) CR_RETURN_IF_ERROR(Assume(slot));
+    }
+    return std::move(members_);
+  }
+
+ private:
+  const RecordedGroup& GroupAt(Slot slot) const {
+    return ranks_[slot.rank_index].groups[slot.slot];
+  }
+  const RankTrace& TraceAt(Slot slot) const { return ranks_[slot.rank_index].trace; }
+  void Set(Slot slot, SharedMembers members) {
+    members_[slot.rank_index][slot.slot] = std::move(members);
+  }
+
+  SharedMembers Intern(const std::vector<GlobalRank>& members) {
+    // Each rank brings its own copy of a list, and bytes hash and compare far faster than ranks.
+    const auto bytes_of = [](const std::vector<GlobalRank>& list) {
+      return std::string_view(reinterpret_cast<const char*>(list.data()),
+                              list.size() * sizeof(GlobalRank));
+    };
+    if (const auto known = interned_.find(bytes_of(members)); known != interned_.end()) {
+      return known->second;
+    }
+    SharedMembers shared = std::make_shared<const std::vector<GlobalRank>>(members);
+    interned_.emplace(bytes_of(*shared), shared);
+    return shared;
+  }
+
+  SharedMembers World() {
+    if (!world_) world_ = Intern(FirstRanks(world_size_));
+    return world_;
+  }
+
+  absl::Status FindNamed(const std::string& name, std::vector<Slot> slots) {
+    std::erase_if(slots, [&](Slot slot) {
+      for (const SharedMembers& members : listed_[name]) {
+        if (std::ranges::find(*members, TraceAt(slot).rank) == members->end()) continue;
+        Set(slot, members);
+        return true;
+      }
+      return false;
+    });
+    if (slots.empty()) return absl::OkStatus();
+    const bool all_present = std::ssize(ranks_) == world_size_;
+    if (auto parts = Partition(slots); parts && (all_present || GroupAt(slots.front()).size)) {
+      // Disjoint groups can share a name, so only a whole job shows that there is just one.
+      const bool is_stated = all_present && parts->size() == 1 && StateTheirPlaces(slots);
+      for (const std::vector<Slot>& part : *parts) {
+        SetToEachOther(part);
+        if (!is_stated) NoteMembersFound(part);
+      }
+      return absl::OkStatus();
+    }
+    for (const Slot slot : slots) CR_RETURN_IF_ERROR(Assume(slot));
+    return absl::OkStatus();
+  }
+
+  bool StateTheirPlaces(const std::vector<Slot>& slots) const {
+    return std::ranges::all_of(
+        slots, [&](Slot slot) { return GroupAt(slot).own_rank && GroupAt(slot).size; });
+  }
+
+  // Splits `slots` into whole groups, each in group-rank order. Where several ranks have one group
+  // rank, the k-th of them goes with the k-th of every other, which fits all strided layouts.
+  std::optional<std::vector<std::vector<Slot>>> Partition(const std::vector<Slot>& slots) const {
+    std::map<int32_t, std::vector<Slot>> by_own_rank;
+    for (const Slot slot : slots) {
+      const std::optional<GroupRank> own_rank = GroupAt(slot).own_rank;
+      // Fabrics of one name give a rank several slots; they are not several members.
+      std::vector<Slot>& same =
+          by_own_rank[own_rank ? own_rank->value() : static_cast<int32_t>(by_own_rank.size())];
+      if (!same.empty() && same.back().rank_index == slot.rank_index) return std::nullopt;
+      same.push_back(slot);
+    }
+    const auto size = static_cast<int32_t>(by_own_rank.size());
+    std::vector<std::vector<Slot>> parts(by_own_rank.begin()->second.size());
+    for (const auto& [own_rank, same] : by_own_rank) {
+      if (own_rank < 0 || own_rank >= size || same.size() != parts.size()) return std::nullopt;
+      for (size_t part = 0; part < parts.size(); ++part) {
+        if (GroupAt(same[part]).size.value_or(size) != size) return std::nullopt;
+        parts[part].push_back(same[part]);
+      }
+    }
+    return parts;
+  }
+
+  void SetToEachOther(const std::vector<Slot>& part) {
+    std::vector<GlobalRank> ranks;
+    for (const Slot slot : part) ranks.push_back(TraceAt(slot).rank);
+    const SharedMembers members = Intern(ranks);
+    for (const Slot slot : part) Set(slot, members);
+  }
+
+  void NoteMembersFound(const std::vector<Slot>& part) {
+    const std::optional<int32_t> size = GroupAt(part.front()).size;
+    if (size == world_size_ || size == 1) return;
+    AddNote(notes_, note_kind::kInferred,
+            "The trace does not list the members of some groups. They were found from the ranks "
+            "that make the same calls.");
+  }
+
+  // Old traces name a group by a pointer, which differs between ranks. Ranks that make the same
+  // calls and have distinct group ranks are its members, if that accounts for every such group.
+  bool PartitionBySignature(const std::vector<Slot>& slots) {
+    if (std::ssize(ranks_) < world_size_) return false;
+    std::map<std::tuple<Fabric, size_t, int32_t>, std::vector<Slot>> alike;
+    std::map<std::pair<int32_t, size_t>, int32_t> seen_on_rank;
+    for (const Slot slot : slots) {
+      if (!GroupAt(slot).own_rank) return false;
+      const size_t signature = Signature(TraceAt(slot), slot.slot);
+      const int32_t occurrence = seen_on_rank[{slot.rank_index, signature}]++;
+      alike[{GroupAt(slot).fabric, signature, occurrence}].push_back(slot);
+    }
+    std::vector<std::vector<Slot>> all_parts;
+    for (const auto& [key, same] : alike) {
+      const std::optional<std::vector<std::vector<Slot>>> parts = Partition(same);
+      if (!parts) return false;
+      all_parts.insert(all_parts.end(), parts->begin(), parts->end());
+    }
+    for (const std::vector<Slot>& part : all_parts) {
+      SetToEachOther(part);
+      NoteMembersFound(part);
+    }
+    return true;
+  }
+
+  // The members of all of the rank's declared groups that could be the group at `slot`.
+  std::set<SharedMembers> DeclaredCandidates(Slot slot) const {
+    const RecordedGroup& unknown = GroupAt(slot);
+    const std::vector<RecordedGroup>& groups = ranks_[slot.rank_index].groups;
+    std::set<SharedMembers> candidates;
+    for (size_t number = 0; unknown.name.empty() && number < groups.size(); ++number) {
+      const auto size = static_cast<int32_t>(groups[number].members.size());
+      if (size > 0 && unknown.size.value_or(std::max(size, 2)) == size) {
+        candidates.insert(members_[slot.rank_index][number]);
+      }
+    }
+    return candidates;
+  }
+
+  absl::Status Assume(Slot slot) {
+    const RecordedGroup& group = GroupAt(slot);
+    const RankTrace& trace = TraceAt(slot);
+    const std::set<SharedMembers> declared = DeclaredCandidates(slot);
+    if (group.size.value_or(world_size_) == world_size_) {
+      if (group.own_rank && group.own_rank->value() != trace.rank.value() && !group.size) {
+        return CannotTell(trace);
+      }
+      Set(slot, World());
+      if (!group.size && world_size_ > 1) NoteWorldAssumed(declared.size() > 1);
+      return absl::OkStatus();
+    }
+    if (declared.size() == 1) {
+      Set(slot, *declared.begin());
+      return absl::OkStatus();
+    }
+    const auto strided = StridedGroup(trace.rank, group.own_rank, *group.size, world_size_);
+    if (!strided) return CannotTell(trace);
+    Set(slot, Intern(*strided));
+    if (*group.size == 1) return absl::OkStatus();
+    AddNote(
+        notes_, note_kind::kAssumed,
+        fmt::format("The trace does not list the members of a group of {}. They are taken to be "
+                    "the nearest evenly spaced ranks.",
+                    *group.size));
+    return absl::OkStatus();
+  }
+
+  void NoteWorldAssumed(bool has_other_groups) {
+    std::string message =
+        "The trace does not say which ranks take part in some calls. They are taken to be all.";
+    if (has_other_groups) {
+      message +=
+          " The job has smaller groups too, so this may be wrong and the figures with it: add its "
+          "flight recorder dumps, which name the groups of collectives.";
+    }
+    AddNote(notes_, note_kind::kAssumed, std::move(message));
+  }
+
+  static absl::Status CannotTell(const RankTrace& trace) {
+    return InputError(
+        "{}: the trace does not list the members of a group that rank {} uses, and the other "
+        "files do not show them; give the traces of all ranks, or their flight recorder dumps",
+        trace.source, trace.rank);
+  }
+
+  const std::span<const UnlinkedRank> ranks_;
+  const int32_t world_size_;
+  Notes& notes_;
+  std::vector<std::vector<SharedMembers>> members_;
+  // A key points into its value.
+  absl::flat_hash_map<std::string_view, SharedMembers> interned_;
+  SharedMembers world_;
+  // The lists of members that some rank recorded under a name.
+  std::map<std::string, std::set<SharedMembers>> listed_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::vector<SharedMembers>>> FindGroupMembers(
+    std::span<const UnlinkedRank> ranks, int32_t world_size, Notes& notes) {
+  return MemberFinder(ranks, world_size, notes).Find();
+}
+
+}  // namespace commreplay

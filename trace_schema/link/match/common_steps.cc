@@ -1,0 +1,81 @@
+#include "trace_schema/link/match/common_steps.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "trace_schema/link/match/call_lists.h"
+#include "trace_schema/model/program_edit.h"
+
+namespace commreplay {
+namespace {
+
+bool SomeMatchByOrderAlone(const Workload& workload) {
+  return !ListRoutes(workload).empty() ||
+         std::ranges::any_of(ListCollectives(workload),
+                             [&](const std::vector<MemberCalls>& members) {
+                               return members.size() > 1 && !HasSequences(workload, members);
+                             });
+}
+
+}  // namespace
+
+bool StepNumbersAgree(const Workload& workload) {
+  int64_t same = 0;
+  int64_t different = 0;
+  for (const std::vector<MemberCalls>& members : ListCollectives(workload)) {
+    absl::flat_hash_map<int64_t, int64_t> step_of_sequence;
+    for (const MemberCalls& member : members) {
+      for (const int32_t call : member.calls) {
+        const std::optional<int64_t> sequence = CallAt(workload, {member.rank, call}).sequence;
+        const std::optional<int64_t> step = StepNumberOf(workload, {member.rank, call});
+        if (!sequence || !step) continue;
+        const auto [known, is_new] = step_of_sequence.try_emplace(*sequence, *step);
+        if (!is_new) ++(known->second == *step ? same : different);
+      }
+    }
+  }
+  return different <= same;
+}
+
+Workload TrimToCommonSteps(Workload workload) {
+  int64_t first = std::numeric_limits<int64_t>::min();
+  int64_t last = std::numeric_limits<int64_t>::max();
+  for (const RankTrace& trace : workload.ranks) {
+    const std::vector<Step>& steps = trace.program->steps;
+    if (!steps.front().number || !steps.back().number) return workload;
+    first = std::max(first, *steps.front().number);
+    last = std::min(last, *steps.back().number);
+  }
+  const auto has_just_those = [&](const RankTrace& trace) {
+    return trace.program->steps.front().number == first &&
+           trace.program->steps.back().number == last;
+  };
+  if (std::ranges::all_of(workload.ranks, has_just_those) || !SomeMatchByOrderAlone(workload) ||
+      !StepNumbersAgree(workload)) {
+    return workload;
+  }
+  if (first > last) {
+    AddNote(workload.notes, note_kind::kAssumed,
+            "The ranks' recordings have no step number in common. They are taken to be of the same "
+            "steps; if they are not, the recorded transfer times are wrong.");
+    return workload;
+  }
+  for (RankTrace& trace : workload.ranks) {
+    if (has_just_those(trace)) continue;
+    const std::vector<Step>& steps = trace.program->steps;
+    const auto count_up_to = [&](int64_t number) {
+      return static_cast<int32_t>(
+          std::ranges::count_if(steps, [&](const Step& step) { return step.number <= number; }));
+    };
+    trace = WithSteps(trace, count_up_to(first - 1), count_up_to(last) - 1);
+  }
+  AddNote(
+      workload.notes, note_kind::kTrimmed,
+      fmt::format("The ranks recorded different steps. Steps {} to {}, which all have, are kept.",
+                  first, last));
+  return workload;
+}
+
+}  // namespace commreplay

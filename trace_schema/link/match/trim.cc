@@ -1,0 +1,290 @@
+#include "trace_schema/link/match/trim.h"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include <set>
+#include "trace_schema/link/match/call_lists.h"
+#include "trace_schema/link/match/common_steps.h"
+#include "trace_schema/link/match/unpaired_messages.h"
+#include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Members = std::vector<MemberCalls>;
+
+bool CountsDiffer(const Members& members) {
+  return std::ranges::any_of(members, [&](const MemberCalls& member) {
+    return member.calls.size() != members.front().calls.size();
+  });
+}
+
+// A call at one end of a recording that a member of its group lacks.
+struct Overhang {
+  CallRef call;
+  int32_t lacking_rank = 0;
+  enum { kBefore, kAfter, kEitherEnd } where = kAfter;
+};
+
+class Trimmer {
+ public:
+  explicit Trimmer(const Workload& workload)
+      : workload_(workload), steps_agree_(StepNumbersAgree(workload)) {
+    for (const RankTrace& trace : workload.ranks) dropped_.emplace_back(trace.calls().size());
+  }
+
+  absl::Status MarkCollectives() {
+    for (const Members& members : ListCollectives(workload_)) {
+      if (members.empty()) continue;
+      const auto idle = std::ranges::find_if(
+          members, [](const MemberCalls& member) { return member.calls.empty(); });
+      if (idle != members.end()) {
+        for (const MemberCalls& member : members) {
+          Drop(member, 0, member.calls.size(), idle->rank, Overhang::kEitherEnd);
+        }
+      } else if (HasSequences(workload_, members) && !AgreeButForSequences(members)) {
+        CR_RETURN_IF_ERROR(MarkBySequence(members));
+      } else if (CountsDiffer(members)) {
+        CR_RETURN_IF_ERROR(MarkByLikeness(members));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void MarkUnpairedEnds() { MarkUnpairedMessages(RecordedRoutes(workload_), dropped_); }
+
+  // A rank that lacks a call, yet has one that its peer issued further in, was recording then.
+  absl::Status CheckOverhangs() const {
+    for (const Overhang& overhang : overhangs_) {
+      const bool shares_earlier = SharesKeptCall(overhang, -1);
+      const bool shares_later = SharesKeptCall(overhang, +1);
+      if (overhang.where == Overhang::kBefore  ? shares_earlier
+          : overhang.where == Overhang::kAfter ? shares_later
+                                               : shares_earlier && shares_later) {
+        return Hole(overhang.call, overhang.lacking_rank);
+      }
+    }
+    const bool keeps_some = std::ranges::any_of(dropped_, [](const std::vector<bool>& calls) {
+      return std::ranges::find(calls, false) != calls.end();
+    });
+    if (keeps_some || overhangs_.empty()) return absl::OkStatus();
+    return InputError("the ranks' recordings have no call in common: {}",
+                      Message(Hole(overhangs_.front().call, overhangs_.front().lacking_rank)));
+  }
+
+  // Recordings of one run differ by a few calls. More than that is a broken file, or another run.
+  absl::Status CheckFewAreDropped() const {
+    constexpr int64_t kFew = 8;
+    for (const Overhang& overhang : overhangs_) {
+      const std::vector<bool>& calls = dropped_[overhang.call.rank];
+      const int64_t count = std::ranges::count(calls, true);
+      const RankTrace& lacking = workload_.ranks[overhang.lacking_rank];
+      if (!lacking.calls().empty() && count <= std::max(kFew, std::ssize(calls) / 2)) continue;
+      return InputError(
+          "{} holds too little of the job: {} would lose {} of its {} to match it. Record again, "
+          "or add --salvage to replay what the ranks have in common",
+          Describe(lacking), Describe(workload_.ranks[overhang.call.rank]), count,
+          Counted(std::ssize(calls), "call"));
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<GlobalRank> LackingRanks() const {
+    std::set<GlobalRank> ranks;
+    for (const Overhang& overhang : overhangs_)
+      ranks.insert(workload_.ranks[overhang.lacking_rank].rank);
+    return {ranks.begin(), ranks.end()};
+  }
+
+  std::vector<std::vector<bool>> TakeDropped() && { return std::move(dropped_); }
+
+ private:
+  bool IsDropped(CallRef ref) const { return dropped_[ref.rank][ref.call]; }
+
+  void Drop(const MemberCalls& member, size_t begin, size_t end, int32_t lacking_rank,
+            decltype(Overhang::where) where) {
+    if (begin >= end) return;
+    for (size_t index = begin; index < end; ++index)
+      dropped_[member.rank][member.calls[index]] = true;
+    const int32_t innermost = member.calls[where == Overhang::kBefore ? end - 1 : begin];
+    overhangs_.push_back({{member.rank, innermost}, lacking_rank, where});
+  }
+
+  absl::Status MarkBySequence(const Members& members) {
+    const auto sequence = [&](const MemberCalls& member, size_t index) {
+      return *CallAt(workload_, {member.rank, member.calls[index]}).sequence;
+    };
+    const auto first = [&](const MemberCalls& member) { return sequence(member, 0); };
+    const auto last = [&](const MemberCalls& member) {
+      return sequence(member, member.calls.size() - 1);
+    };
+    const MemberCalls& latest_start = *std::ranges::max_element(members, {}, first);
+    const MemberCalls& earliest_end = *std::ranges::min_element(members, {}, last);
+    std::span<const int32_t> reference;
+    for (const MemberCalls& member : members) {
+      size_t begin = 0;
+      size_t end = member.calls.size();
+      while (begin < end && sequence(member, begin) < first(latest_start)) ++begin;
+      while (end > begin && sequence(member, end - 1) > last(earliest_end)) --end;
+      Drop(member, 0, begin, latest_start.rank, Overhang::kBefore);
+      Drop(member, end, member.calls.size(), earliest_end.rank, Overhang::kAfter);
+      const std::span<const int32_t> kept = std::span(member.calls).subspan(begin, end - begin);
+      if (&member == &members.front()) reference = kept;
+      CR_RETURN_IF_ERROR(CheckSameSequences(members.front().rank, reference, member.rank, kept));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckSameSequences(int32_t rank_a, std::span<const int32_t> a, int32_t rank_b,
+                                  std::span<const int32_t> b) const {
+    const auto sequence = [&](int32_t rank, std::span<const int32_t> calls, size_t index) {
+      return index < calls.size() ? *CallAt(workload_, {rank, calls[index]}).sequence
+                                  : std::numeric_limits<int64_t>::max();
+    };
+    for (size_t index = 0; index < std::max(a.size(), b.size()); ++index) {
+      const int64_t of_a = sequence(rank_a, a, index);
+      const int64_t of_b = sequence(rank_b, b, index);
+      if (of_a < of_b) return Hole({rank_a, a[index]}, rank_b);
+      if (of_b < of_a) return Hole({rank_b, b[index]}, rank_a);
+    }
+    return absl::OkStatus();
+  }
+
+  bool AreAlike(CallRef a, CallRef b) const {
+    const Op& own = OpAt(workload_, {a});
+    const Op& other = OpAt(workload_, {b});
+    const bool may_differ = own.splits || other.splits || CallAt(workload_, a).splits_unrecorded ||
+                            Info(own.kind).partner == Partner::kRoot;
+    const std::optional<int64_t> own_step = StepNumberOf(workload_, a);
+    const std::optional<int64_t> other_step = StepNumberOf(workload_, b);
+    return own.kind == other.kind && own.type == other.type &&
+           (may_differ || own.input == other.input) &&
+           (!steps_agree_ || !own_step || !other_step || own_step == other_step);
+  }
+
+  // In old traces, sends before the recording advance a group's counter on some members only.
+  bool AgreeButForSequences(const Members& members) const {
+    const MemberCalls& first = members.front();
+    const auto agrees = [&](const MemberCalls& member) {
+      const auto offset = [&](size_t index) {
+        return *CallAt(workload_, {member.rank, member.calls[index]}).sequence -
+               *CallAt(workload_, {first.rank, first.calls[index]}).sequence;
+      };
+      bool steps_match = true;
+      bool sequences_fit = true;
+      for (int64_t index = 0; index < std::ssize(first.calls); ++index) {
+        const CallRef own{member.rank, member.calls[index]};
+        const CallRef other{first.rank, first.calls[index]};
+        if (offset(index) != offset(0) || !AreAlike(own, other)) return false;
+        steps_match &= StepNumberOf(workload_, own) &&
+                       StepNumberOf(workload_, own) == StepNumberOf(workload_, other);
+        const int64_t same_sequence =
+            index + std::clamp(offset(0), -index - 1, std::ssize(first.calls));
+        if (same_sequence < 0 || same_sequence >= std::ssize(first.calls)) continue;
+        sequences_fit &= AreAlike(own, {first.rank, first.calls[same_sequence]});
+      }
+      return offset(0) == 0 || steps_match || !sequences_fit;
+    };
+    return !CountsDiffer(members) && std::ranges::all_of(members, agrees);
+  }
+
+  // Without sequence numbers, the shortest list must be a stretch of each other one.
+  absl::Status MarkByLikeness(const Members& members) {
+    const MemberCalls& shortest = *std::ranges::min_element(
+        members, {}, [](const MemberCalls& member) { return member.calls.size(); });
+    for (const MemberCalls& member : members) {
+      const auto alike = [&](int32_t own, int32_t other) {
+        return AreAlike({member.rank, own}, {shortest.rank, other});
+      };
+      const auto stretch = std::ranges::search(member.calls, shortest.calls, alike);
+      if (stretch.empty()) {
+        const auto [extra, rest] = std::ranges::mismatch(member.calls, shortest.calls, alike);
+        // Where the rest does not follow further on, the calls differ, which matching reports.
+        if (std::search(extra, member.calls.end(), rest, shortest.calls.end(), alike) ==
+            member.calls.end())
+          continue;
+        return Hole({member.rank, *extra}, shortest.rank);
+      }
+      Drop(member, 0, stretch.begin() - member.calls.begin(), shortest.rank, Overhang::kBefore);
+      Drop(member, stretch.end() - member.calls.begin(), member.calls.size(), shortest.rank,
+           Overhang::kAfter);
+    }
+    return absl::OkStatus();
+  }
+
+  // Whether the rank with the overhang has, in `direction` from it, a kept call with the
+  // rank that lacks it.
+  bool SharesKeptCall(const Overhang& overhang, int direction) const {
+    const RankTrace& trace = workload_.ranks[overhang.call.rank];
+    const RankTrace& lacking = workload_.ranks[overhang.lacking_rank];
+    // A group on which a member makes no call has none that is kept.
+    std::set<int32_t> groups_of_lacking;
+    for (const Membership& membership : lacking.groups) groups_of_lacking.insert(membership.group);
+    for (int32_t index = overhang.call.call + direction;
+         index >= 0 && index < std::ssize(trace.calls()); index += direction) {
+      const Call& call = trace.calls()[index];
+      const auto is_with_lacking = [&](const Op& op) {
+        return IsPointToPoint(op.kind)
+                   ? workload_.GroupOf(trace, call).members[op.root_or_peer.value()] == lacking.rank
+                   : groups_of_lacking.contains(trace.MembershipOf(call).group);
+      };
+      if (std::ranges::any_of(call.ops, is_with_lacking) &&
+          !IsDropped({overhang.call.rank, index})) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  absl::Status Hole(CallRef present, int32_t lacking_rank) const {
+    const RankTrace& trace = workload_.ranks[present.rank];
+    return InputError(
+        "{} lacks a call that {} makes: {}. The job would hang there; check that the "
+        "files are whole and from one run",
+        Describe(workload_.ranks[lacking_rank]), Describe(trace),
+        DescribeCall(workload_, trace, present.call));
+  }
+
+  const Workload& workload_;
+  const bool steps_agree_;
+  std::vector<std::vector<bool>> dropped_;
+  std::vector<Overhang> overhangs_;
+};
+
+}  // namespace
+
+absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions& options) {
+  workload = TrimToCommonSteps(std::move(workload));
+  Trimmer trimmer(workload);
+  CR_RETURN_IF_ERROR(trimmer.MarkCollectives());
+  if (options.cut_short) trimmer.MarkUnpairedEnds();
+  CR_RETURN_IF_ERROR(trimmer.CheckOverhangs());
+  if (!options.cut_short) CR_RETURN_IF_ERROR(trimmer.CheckFewAreDropped());
+  const std::vector<GlobalRank> lacking = trimmer.LackingRanks();
+  const std::vector<std::vector<bool>> dropped = std::move(trimmer).TakeDropped();
+
+  const int64_t count_before = workload.CallCount();
+  std::vector<GlobalRank> trimmed_ranks;
+  for (size_t index = 0; index < dropped.size(); ++index) {
+    if (std::ranges::find(dropped[index], true) == dropped[index].end()) continue;
+    RankTrace& trace = workload.ranks[index];
+    trimmed_ranks.push_back(trace.rank);
+    trace = WithoutIdleOuterSteps(
+        WithoutCalls(std::move(trace), dropped[index], DroppedTime::kKeptAsGap));
+  }
+  if (trimmed_ranks.empty()) return workload;
+  AddNote(workload.notes, note_kind::kTrimmed,
+          fmt::format("The recordings start or stop at different calls. Of {} on all ranks, {} of "
+                      "{} are left out, for want of partners{}.",
+                      Counted(count_before, "call"), count_before - workload.CallCount(),
+                      FormatRanks(trimmed_ranks),
+                      lacking.empty() ? "" : " on " + FormatRanks(lacking)));
+  return workload;
+}
+
+}  // namespace commreplay

@@ -1,1 +1,0 @@
-target_sources(trace_schema PRIVATE basic_trace.cc entry.cc rank_calls.cc)

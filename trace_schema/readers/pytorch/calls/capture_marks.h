@@ -1,0 +1,33 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_CALLS_CAPTURE_MARKS_H_
+#define COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_CALLS_CAPTURE_MARKS_H_
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "trace_schema/readers/pytorch/calls/layer.h"
+
+// The annotations that tools/capture adds to a recording; see docs/capture.md.
+
+namespace commreplay::pytorch {
+
+struct FoldedCall;
+
+inline constexpr std::string_view kMarkPrefix = "## comm:";
+
+// Gives nothing for a mark that is damaged, or of a sort that is not known.
+std::optional<Layer> DecodeMark(std::string_view name);
+
+// Gives each call its first marked wait, unless its back end records waits itself. `waits` is in
+// order of entry.
+void AttachMarkedWaits(std::span<const Layer* const> waits, std::vector<FoldedCall>& calls);
+
+// Gloo runs the members of a batch independently, of each other and of other calls. Makes each
+// batch one call where that changes nothing: all of the group's sends and receives are in batches
+// of several, and each batch is waited for before the next call.
+void MergeHostBatches(std::vector<FoldedCall>& calls);
+
+}  // namespace commreplay::pytorch
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_CALLS_CAPTURE_MARKS_H_

@@ -1,0 +1,78 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_KINETO_DEVICE_ACTIVITY_H_
+#define COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_KINETO_DEVICE_ACTIVITY_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "trace_schema/io/json/view.h"
+#include "trace_schema/model/rank_record.h"
+#include "trace_schema/readers/pytorch/calls/fold_calls.h"
+#include "trace_schema/readers/pytorch/kineto/growing_array.h"
+
+namespace commreplay::pytorch {
+
+// A kernel, copy or memset.
+struct DeviceEvent {
+  TimeSpan span;
+  int64_t stream = 0;
+  // Equal to that of the RuntimeCall that launched it.
+  int64_t correlation = -1;
+  // That of the layer that launched it, or -1.
+  int64_t external_id = -1;
+  bool is_nccl = false;
+  bool copies_to_pageable = false;
+};
+
+// A host thread's call to the GPU's runtime or driver.
+struct RuntimeCall {
+  enum class Effect : uint8_t {
+    kOther,
+    kGraphLaunch,
+    kBlockingCopy,
+    kDeviceSync,
+    kStreamSync,
+    kEventSync,
+  };
+
+  TimeSpan span;
+  int64_t correlation = -1;
+  int32_t thread = 0;
+  Effect effect = Effect::kOther;
+};
+
+// What a `cuda_sync` event adds to the RuntimeCall with its correlation. -1 stands for unknown.
+struct SyncDetail {
+  int64_t correlation = -1;
+  // A stream waits here, not the host.
+  bool is_stream_wait = false;
+  int64_t stream = -1;
+  int64_t on_stream = -1;
+  int64_t record_correlation = -1;
+};
+
+struct DeviceActivity {
+  GrowingArray<DeviceEvent> events;
+  GrowingArray<RuntimeCall> runtime_calls;
+  std::vector<SyncDetail> sync_details;
+};
+
+// From a start and a duration in microseconds. Absent if either is missing or absurd.
+std::optional<TimeSpan> SpanOf(JsonView start, JsonView duration);
+
+bool IsDeviceCategory(std::string_view category);
+
+// Sets what the name shows.
+DeviceEvent NewDeviceEvent(std::string_view name, TimeSpan span);
+
+// For CUDA and HIP. Absent for a call that neither launches, records nor waits.
+std::optional<RuntimeCall::Effect> EffectOf(std::string_view name);
+
+// Gives each NCCL kernel to its call as `work`, and puts all else into `timeline`.
+void AttachDeviceActivity(DeviceActivity activity, std::vector<FoldedCall>& calls,
+                          Timeline& timeline, Notes& notes);
+
+}  // namespace commreplay::pytorch
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_KINETO_DEVICE_ACTIVITY_H_

@@ -1,0 +1,135 @@
+#include "trace_schema/readers/pytorch/kineto/kineto_layer.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "trace_schema/readers/pytorch/calls/decode_layer.h"
+#include "trace_schema/readers/pytorch/names.h"
+
+namespace commreplay::pytorch {
+namespace {
+
+std::vector<JsonView> ElementsOf(JsonView array) {
+  std::vector<JsonView> elements;
+  array.ForEachElement([&](JsonView element) { elements.push_back(element); });
+  return elements;
+}
+
+Tensor TensorOf(JsonView dimensions, std::optional<DataType> type) {
+  Tensor tensor{.elements = 1, .type = type};
+  dimensions.ForEachElement([&](JsonView length) {
+    tensor.elements = SaturatingProduct(tensor.elements, AsCount(length).value_or(-1));
+  });
+  return tensor;
+}
+
+// `text` is the argument's entry in "Concrete Inputs".
+Argument ArgumentOf(std::string_view type, JsonView dimensions, std::string_view text) {
+  Argument argument;
+  if (type == "Scalar") {
+    argument.integer = ParseInteger(text);
+    if (text == "True" || text == "False") argument.flag = text == "True";
+  } else if (type == "ScalarList") {
+    argument.is_integer_list = true;
+    std::optional<TextList> list = ParseTextList(text);
+    if (list && !list->shortened) argument.integers = std::move(list->values);
+  } else if (type == "TensorList") {
+    // Old releases, and lists of over 30 tensors, have no dimensions.
+    if (dimensions.size() > 0) argument.tensors.emplace();
+    dimensions.ForEachElement(
+        [&](JsonView one) { argument.tensors->push_back(TensorOf(one, {})); });
+  } else if (const std::optional<DataType> data_type = DataTypeOf(type);
+             data_type && dimensions.is_array()) {
+    argument.tensors = {TensorOf(dimensions, data_type)};
+  }
+  return argument;
+}
+
+std::vector<Argument> ArgumentsOf(JsonView args) {
+  const std::vector<JsonView> types = ElementsOf(args.Find("Input type"));
+  std::vector<JsonView> dimensions =
+      ElementsOf(args.Find(args.Find("Input dims").exists() ? "Input dims" : "Input Dims"));
+  std::vector<JsonView> texts = ElementsOf(args.Find("Concrete Inputs"));
+  dimensions.resize(types.size());
+  texts.resize(types.size());
+  std::vector<Argument> arguments;
+  for (size_t i = 0; i < types.size(); ++i) {
+    arguments.push_back(ArgumentOf(types[i].AsString().value_or(""), dimensions[i],
+                                   texts[i].AsString().value_or("")));
+  }
+  return arguments;
+}
+
+std::optional<TextList> ListOf(JsonView value) {
+  if (!value.is_array()) return ParseTextList(value.AsString().value_or(""));
+  TextList list;
+  value.ForEachElement([&](JsonView item) { list.values.push_back(AsCount(item).value_or(-1)); });
+  return list;
+}
+
+void SetIfPresent(JsonView value, std::optional<int64_t>& field) {
+  if (value.AsInt()) field = value.AsInt();
+}
+
+void ReadGroup(JsonView args, GroupHint& group) {
+  const JsonView name = args.Find("Process Group Name");
+  group.name =
+      name.AsInt() ? std::to_string(*name.AsInt()) : std::string(name.AsString().value_or(""));
+  group.description = args.Find("Process Group Description").AsString().value_or("");
+  SetIfPresent(args.Find("Process Group ID"), group.handle);
+  SetIfPresent(args.Find("Group size"), group.size);
+  SetIfPresent(args.Find("Global rank start"), group.start);
+  SetIfPresent(args.Find("Global rank stride"), group.stride);
+  std::optional<TextList> ranks = ListOf(args.Find("Process Group Ranks"));
+  if (!ranks || group.start.value_or(-1) >= 0) return;
+  if (!ranks->shortened) {
+    group.members = std::move(ranks->values);
+  } else if (ranks->values.size() > 1 && ranks->values[0] >= 0 && ranks->values[1] >= 0) {
+    // PyTorch made this list from a start and a stride.
+    group.start = ranks->values[0];
+    group.stride = ranks->values[1] - ranks->values[0];
+  }
+}
+
+void ReadSizes(JsonView args, std::string_view record_name, Layer& layer) {
+  for (auto [key, splits] : {std::pair("In split size", &layer.input_splits),
+                             std::pair("Out split size", &layer.output_splits)}) {
+    std::optional<TextList> list = ListOf(args.Find(key));
+    if (list && !list->shortened) *splits = std::move(list->values);
+  }
+  SetTotals({record_name, args.Find("dtype").AsString().value_or(""),
+             AsCount(args.Find("In msg nelems")), AsCount(args.Find("Out msg nelems"))},
+            layer);
+}
+
+void ReadRecordArgs(JsonView args, std::string_view record_name, Layer& layer) {
+  ReadGroup(args, layer.group);
+  if (const std::optional<int64_t> rank = args.Find("Rank").AsInt()) SetRankInput(*rank, layer);
+  if (const std::optional<int64_t> sequence = args.Find("Seq").AsInt()) {
+    layer.sequence = sequence;
+    if (layer.kind) layer.counts_point_to_point = IsPointToPoint(*layer.kind);
+  }
+  if (layer.level == Level::kWait) return;
+  ReadSizes(args, record_name, layer);
+  if (layer.kind == Kind::kSend) SetIfPresent(args.Find("Dst Rank"), layer.global_partner);
+  if (layer.kind == Kind::kRecv) SetIfPresent(args.Find("Src Rank"), layer.global_partner);
+  const JsonView asynchronous = args.Find("Is asynchronized op");
+  if (asynchronous.AsBool()) layer.asynchronous = asynchronous.AsBool();
+  if (asynchronous.AsInt()) layer.asynchronous = asynchronous.AsInt() != 0;
+}
+
+}  // namespace
+
+std::optional<Layer> KinetoLayer(std::string_view name, JsonView args) {
+  const std::string_view record_name = args.Find("Collective name").AsString().value_or("");
+  std::optional<Layer> layer = DecodeLayer(name, record_name, ArgumentsOf(args), {});
+  if (!layer) return layer;
+  layer->external_id = args.Find("External id").AsInt();
+  if (layer->level == Level::kRecord || layer->level == Level::kWait) {
+    ReadRecordArgs(args, record_name, *layer);
+  }
+  return layer;
+}
+
+}  // namespace commreplay::pytorch

@@ -1,1 +1,0 @@
-target_sources(trace_schema PRIVATE program_writer.cc synth.cc training_program.cc)
