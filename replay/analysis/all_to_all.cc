@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -68,7 +69,7 @@ std::vector<AllToAllMatrix> SumAllToAlls(const Workload& workload, Notes& notes)
     const int32_t block = DivideUp(workload.groups[group].size(), longest_side);
     const int32_t side = DivideUp(workload.groups[group].size(), block);
     if ((cells += int64_t{side} * side) > kMostCells) {
-      AddNote(notes, note_kind::kSkipped,
+      AddNote(notes, NoteCode::kMatricesLimited,
               fmt::format("The result has all-to-all matrices for only the first {} of {} groups.",
                           matrices.size(), counts.size()));
       break;

@@ -6,6 +6,7 @@
 #include "fmt/format.h"
 #include "fmt/ranges.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -25,20 +26,20 @@ void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Note
   const std::string devices =
       recorded.devices.empty() ? "GPUs" : fmt::format("{}", fmt::join(recorded.devices, " and "));
   if (backend.name == "mpi") {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kGpuJobOnCpus,
             fmt::format("Different hardware: the job ran on {}, and the replay on CPUs over MPI. "
                         "The replayed times say nothing about GPUs.",
                         devices));
     return;
   }
   if (!is_among(backend.device, recorded.devices)) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kOtherGpu,
             fmt::format("Different hardware: the job ran on {}, and the replay on {}. Gaps keep "
                         "their recorded lengths.",
                         devices, backend.device));
   }
   if (!is_among(backend.library_version, recorded.library_versions)) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kOtherLibraryRelease,
             fmt::format("The job ran on NCCL {}, and the replay on {}{}.",
                         fmt::join(recorded.library_versions, " and "),
                         backend.name == "rccl" ? "RCCL " : "", backend.library_version));
@@ -53,7 +54,7 @@ void NoteBackends(const Result& result, Notes& notes) {
       NoteDevices(result.recorded_on, *environment.device_backend, notes);
     }
     if (environment.host_backend && environment.host_backend->name != "mpi") {
-      AddNote(notes, note_kind::kEnvironment,
+      AddNote(notes, NoteCode::kCpuCallsOnGpus,
               "Different hardware: calls that the job made on CPUs were replayed on GPUs.");
     }
   }
@@ -75,7 +76,7 @@ void NotePlacement(const Workload& workload, const Result& result, Notes& notes)
   }
   const auto note = [&](const std::vector<const Group*>& groups, std::string_view change) {
     if (groups.empty()) return;
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kPlacementDiffers,
             fmt::format("Placement differs for {}, such as {}: {}.",
                         Counted(std::ssize(groups), "group"), Describe(*groups.front()), change));
   };
@@ -88,14 +89,14 @@ void NotePlacement(const Workload& workload, const Result& result, Notes& notes)
 void NoteMocks(const RankEnvironment& rank, Notes& notes) {
   for (const auto* backend : {&rank.device_backend, &rank.host_backend}) {
     if (!*backend || !(*backend)->is_double) continue;
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kMockLibraries,
             "The GPU libraries are mocks: no measured time is a GPU figure.");
   }
 }
 
 void NoteOversubscription(const RankEnvironment& rank, Notes& notes) {
   if (rank.host_ranks <= rank.host_cores) return;
-  AddNote(notes, note_kind::kEnvironment,
+  AddNote(notes, NoteCode::kCoresOversubscribed,
           fmt::format("Cores are oversubscribed: {} share {}, so the measured times include "
                       "waiting for a core.",
                       Counted(rank.host_ranks, "rank"), Counted(rank.host_cores, "core")));
@@ -112,16 +113,16 @@ Notes Caveats(const Workload& workload, const Result& result) {
   for (const RankResult& rank : result.ranks) NoteOversubscription(rank.environment, notes);
   NotePlacement(workload, result, notes);
   if (result.recorded && result.recorded->step_us && result.pace != Pace::kRecorded) {
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kPaceWithoutCompute,
             fmt::format("--pace {} leaves out the job's compute, so the replayed step does not "
                         "predict the job's.",
                         Name(result.pace)));
   }
   if (result.options.gpu.call_timing == CallTiming::kOff) {
-    AddNote(notes, note_kind::kTiming, "Calls were not timed (--call-timing off); steps were.");
+    AddNote(notes, NoteCode::kCallsUntimed, "Calls were not timed (--call-timing off); steps were.");
   }
   if (const auto count = std::ranges::count_if(result.calls, &CallResult::near_timing_floor)) {
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kNearTimingFloor,
             fmt::format("{} {} took less than {} times the cost of timing a call.",
                         Counted(count, "call"), kMarkedNearFloor, kTimingFloorFactor));
   }

@@ -4,6 +4,7 @@
 
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -137,14 +138,14 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   if (!totals.transfer_us && !totals.step_us) return figures;
   figures.totals = totals;
   if (untimed > 0) {
-    AddNote(figures.notes, note_kind::kTiming,
+    AddNote(figures.notes, NoteCode::kRecordedTimesMissing,
             fmt::format("There is no recorded time to compare with for {} of {}, so the recorded "
                         "total leaves them out.",
                         untimed, Counted(std::ssize(matching.matches), "call")));
   }
   if (bounded > 0) {
     AddNote(
-        figures.notes, note_kind::kTiming,
+        figures.notes, NoteCode::kRecordedUpperBound,
         fmt::format("The recorded transfer time of {} is an upper bound: it may include waiting "
                     "for a rank without times, or for a late wait() on gloo.",
                     Counted(bounded, "call")));

@@ -43,7 +43,7 @@ bool IsNews(const Note& note, BackendChoice backend, const Diagnosis& diagnosis)
     return note.message.find(text) != std::string::npos;
   };
   // The exchange on MPI leaves NCCL and its settings unused on purpose.
-  if (backend == BackendChoice::kMpi && (note.kind != note_kind::kSetting || mentions("NCCL"))) {
+  if (backend == BackendChoice::kMpi && (note.kind != "setting" || !note.subject.starts_with("OMPI_"))) {
     return false;
   }
   return std::ranges::none_of(diagnosis.findings, [&](const Finding& finding) {
@@ -88,7 +88,7 @@ void RecordExchange(BackendChoice backend, const absl::StatusOr<std::vector<Rank
   if (finding.health == Health::kOk) diagnosis.working.push_back(LibraryOf(backend));
   for (const RankTimings& rank : *outcome) {
     for (const Note& note : rank.notes) {
-      if (IsNews(note, backend, diagnosis)) AddNote(diagnosis.notes, note.kind, note.message);
+      if (IsNews(note, backend, diagnosis)) AddNote(diagnosis.notes, note);
     }
   }
 }

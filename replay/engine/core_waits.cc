@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "fmt/format.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -44,7 +45,7 @@ void CoreWaits::AddPass(Nanos length, Nanos waited) {
 
 void CoreWaits::Report(Notes& notes) const {
   if (disturbed_passes_ == 0 || 2 * disturbed_passes_ < passes_) return;
-  AddNote(notes, note_kind::kEnvironment,
+  AddNote(notes, NoteCode::kCoresBusy,
           fmt::format("Other work used the cores: in half of the iterations or more, some rank "
                       "waited for one over {}% of the time. The measured times include that.",
                       kNoticeablePercent));

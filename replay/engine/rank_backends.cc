@@ -16,6 +16,7 @@
 #include "replay/os/failure.h"
 #include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -88,7 +89,7 @@ absl::Status RankBackends::WithDoubts(const absl::Status& status) const {
     // Whoever is looking into a failure has turned the log on.
     if (finding.name != "NCCL_DEBUG") message += "\n  note: " + finding.Text();
   }
-  return absl::Status(status.code(), message);
+  return Reworded(status, message);
 }
 
 absl::Status RankBackends::Agree(const absl::Status& own) {
@@ -124,7 +125,7 @@ absl::Status RankBackends::Create() {
   if (!fabrics_.nccl.empty()) {
     CR_ASSIGN_OR_RETURN(nccl_, OpenNcclBackend(gpu_, world_));
   } else if (!options_.gpu.library.empty()) {
-    AddNote(notes_, note_kind::kEnvironment,
+    AddNote(notes_, NoteCode::kOptionIneffective,
             "--library was not loaded, because this run used MPI alone");
   }
   return absl::OkStatus();

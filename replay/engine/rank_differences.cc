@@ -12,6 +12,7 @@
 #include "replay/backends/nccl/settings/nccl_variables.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -66,7 +67,7 @@ SettingFinding DescribeDifference(const std::string& name, const std::vector<Hol
         FormatRanks(holders.ranks), Abridged({holders.hosts.begin(), holders.hosts.end()}, ", ")));
   }
   const bool unsafe = SharingOf(name) == Sharing::kMustMatch;
-  return {.severity = unsafe ? SettingFinding::Severity::kError : SettingFinding::Severity::kNote,
+  return {.code = NoteCode::kSettingDiffers, .fatal = unsafe,
           .name = Printable(name),
           .message = Printable(fmt::format("{} differs between ranks{}: {}", name,
                                            unsafe ? ", which can hang them or corrupt data" : "",

@@ -143,7 +143,7 @@ absl::StatusOr<LaunchEnd> Launch(const LaunchSetup& setup, const std::vector<Ran
       log_file >= 0 ? fs::path(fmt::format("/proc/self/fd/{}", log_file)) : hand_off.LauncherLog();
   const auto started = ChildProcess::Start(command, log_path);
   if (!started.ok()) {
-    return absl::Status(started.status().code(),
+    return Reworded(started.status(),
                         Message(started.status()) + "; install Open MPI, or correct --launcher");
   }
   ChildProcess& launcher = **started;

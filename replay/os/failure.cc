@@ -26,21 +26,20 @@ absl::Status OnRank(GlobalRank rank, const absl::Status& status) {
 }
 
 absl::Status Interrupted(int signal) {
-  return RunError("interrupted by {}", signal == SIGINT   ? "SIGINT (Ctrl-C)"
-                                       : signal == SIGHUP ? "SIGHUP"
-                                                          : "SIGTERM");
+  const char* name = signal == SIGINT ? "SIGINT (Ctrl-C)" : signal == SIGHUP ? "SIGHUP" : "SIGTERM";
+  return WithCode(ErrorCode::kInterrupted, RunError("interrupted by {}", name));
 }
 
 absl::Status CatchingExceptions(absl::FunctionRef<absl::Status()> work) {
   try {
     return work();
   } catch (const std::bad_alloc&) {
-    return RunError("out of memory");
+    return WithCode(ErrorCode::kOutOfMemory, RunError("out of memory"));
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::resource_unavailable_try_again) {
       return RunError("internal error: {}", error.what());
     }
-    return RunError("out of memory or threads; see ulimit -v and ulimit -u");
+    return WithCode(ErrorCode::kOutOfMemory, RunError("out of memory or threads; see ulimit -v and ulimit -u"));
   } catch (const std::exception& error) {
     return RunError("internal error: {}", error.what());
   }

@@ -41,10 +41,7 @@ Json NewDocument(std::string_view name, const Notes& notes) {
                    {"document", name},
                    {"commreplay_version", ProgramVersion()}};
   if (StoresResult(name)) document["command"] = OwnCommandLine();
-  document["notes"] = Json::array();
-  for (const Note& note : notes) {
-    document["notes"].push_back({{"kind", note.kind}, {"message", note.message}});
-  }
+  document["notes"] = ToJson(notes);
   return document;
 }
 

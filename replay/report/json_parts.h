@@ -29,8 +29,11 @@ Json ListOf(const std::vector<Item>& items, Convert convert) {
 }
 
 inline Json ToJson(const Notes& notes) {
-  return ListOf(
-      notes, [](const Note& note) { return Json{{"kind", note.kind}, {"message", note.message}}; });
+  return ListOf(notes, [](const Note& note) {
+    Json json = {{"kind", note.kind}, {"code", Name(note.code)}, {"severity", Name(note.severity())}, {"message", note.message}};
+    if (!note.subject.empty()) json["subject"] = note.subject;
+    return json;
+  });
 }
 
 // The keys that open every document.

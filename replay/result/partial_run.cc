@@ -3,6 +3,7 @@
 #include "absl/strings/str_replace.h"
 #include "fmt/core.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
@@ -15,8 +16,8 @@ void NoteShortfall(const std::optional<Shortfall>& shortfall, Notes& notes) {
   const std::string cause =
       absl::StrReplaceAll(shortfall->cause, {{":\n  ", ": "}, {"\n  ", "; "}, {"\n", "; "}});
   notes.insert(notes.begin(),
-               {"partial", fmt::format("Partial result: {} finished. The run ended early: {}.",
-                                       shortfall->Count(), cause)});
+               MakeNote(NoteCode::kPartialResult, fmt::format("Partial result: {} finished. The run ended early: {}.",
+                                       shortfall->Count(), cause)));
 }
 
 }  // namespace commreplay

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -68,7 +69,7 @@ class Modelled : public CostModel {
   Notes notes() const override {
     Notes notes;
     AddNote(
-        notes, note_kind::kAssumed,
+        notes, NoteCode::kModelledTransfers,
         fmt::format("Transfer times are modelled from {}, not measured: links run at their full "
                     "bandwidth, and the switches between nodes never limit them.",
                     cluster_.source));

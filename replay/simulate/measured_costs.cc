@@ -6,6 +6,7 @@
 #include "replay/analysis/result.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -39,14 +40,14 @@ class Estimates {
 
   void NoteExtrapolation(Notes& notes) const {
     if (far_out_ > 0) {
-      AddNote(notes, note_kind::kAssumed,
+      AddNote(notes, NoteCode::kFarExtrapolation,
               fmt::format("The times of {} may be far too long: nothing of nearly their size was "
                           "measured. Calibrate with larger calls.",
                           Counted(far_out_, "call")));
     }
     if (extrapolated_ == 0) return;
     AddNote(
-        notes, note_kind::kAssumed,
+        notes, NoteCode::kExtrapolation,
         fmt::format("The times of {} of {} are extrapolated: from another kind or group, or from "
                     "beyond the measured sizes.",
                     extrapolated_, Counted(std::ssize(of_match_), "call")));
@@ -101,7 +102,7 @@ class Recorded : public CostModel {
   Notes notes() const override {
     Notes notes;
     if (!estimates_ || estimates_->count() == 0) return notes;
-    AddNote(notes, note_kind::kAssumed,
+    AddNote(notes, NoteCode::kTransfersEstimated,
             fmt::format("The times of {} that the recording lacks are estimated from its others.",
                         Counted(estimates_->count(), "call")));
     estimates_->NoteExtrapolation(notes);
@@ -148,14 +149,14 @@ class Calibrated : public CostModel {
 
   Notes notes() const override {
     Notes notes;
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kCalibratedTransfers,
             fmt::format(
                 "Transfer times come from {}. {}", calibration_.source,
                 uses_ports()
                     ? "Its calls ran alone, so calls that overlap on a rank share its link."
                     : "They include the sharing of links in that run, and are not shared again."));
     if (calibration_.ran_on_mocks) {
-      AddNote(notes, note_kind::kEnvironment,
+      AddNote(notes, NoteCode::kMockLibraries,
               "The calibration ran on mocks: no predicted time is a GPU figure.");
     }
     estimates_.NoteExtrapolation(notes);

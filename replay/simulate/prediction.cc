@@ -11,6 +11,7 @@
 #include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
 #include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -75,7 +76,7 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
 void NoteMisfit(const CheckedJob& job, const RecordedFigures& recorded, Prediction& prediction) {
   constexpr double kTolerance = 0.05;
   const bool is_transformed =
-      std::ranges::count(job.workload.notes, note_kind::kTransformed, &Note::kind) > 0;
+      std::ranges::count(job.workload.notes, "transformed", &Note::kind) > 0;
   // Calls that a transform has changed have no times, and the recorded step is another job's.
   if (!job.workload.IsTimed() || !recorded.totals || !recorded.totals->step_us ||
       (is_transformed && !prediction.all_calls_recorded)) {
@@ -86,7 +87,7 @@ void NoteMisfit(const CheckedJob& job, const RecordedFigures& recorded, Predicti
   const std::optional<double> ratio =
       Ratio(StepsOf(job.workload, Simulate(job, **costs, 1)).Typical(), recorded.totals->step_us);
   if (!ratio || std::abs(*ratio - 1) <= kTolerance) return;
-  AddNote(prediction.notes, note_kind::kTiming,
+  AddNote(prediction.notes, NoteCode::kModelMissesRecording,
           fmt::format("On the recorded transfer times, the model's step is {:.0f}% {} than the "
                       "recorded one: {}the members of its calls end far apart, or the graph misses "
                       "a wait. The prediction, and the bound on what tuning can win, are no better "
@@ -100,7 +101,7 @@ void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Wal
   const Workload& workload = job.workload;
   if (workload.world_size > kMostDetailedRanks || prediction.matched_calls > kMostDetailedCalls ||
       workload.CallCount() > kMostDetailedMemberCalls) {
-    AddNote(prediction.notes, note_kind::kSkipped,
+    AddNote(prediction.notes, NoteCode::kPredictionWithoutCalls,
             fmt::format("The result has no single calls and no timeline, which are kept up to {} "
                         "ranks, {} calls, and {} summed over their members. This job has {}, {} "
                         "and {}; --steps or --ranks makes it smaller.",
@@ -160,7 +161,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
 
   AddNotes(prediction.notes, costs.notes());
   if (!workload.IsTimed()) {
-    AddNote(prediction.notes, note_kind::kTiming,
+    AddNote(prediction.notes, NoteCode::kComputeUntimed,
             "The trace lacks the times of compute, so the predicted step is communication alone.");
   }
   AddNotes(prediction.notes, workload.notes);

@@ -9,6 +9,7 @@
 #include "fmt/ranges.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -130,7 +131,7 @@ void NoteUnevenRows(Sweep& sweep) {
   const SweepSettings& settings = sweep.settings;
   for (const SweepRow& row : sweep.rows) {
     if (!settings.weights.empty() || UnevenShares(settings, row).empty()) continue;
-    AddNote(sweep.notes, note_kind::kSubstituted,
+    AddNote(sweep.notes, NoteCode::kUnevenShares,
             fmt::format("Sizes that do not divide among {} ranks ran with shares that differ by "
                         "one element. Libraries take another, often slower, path for those. For "
                         "equal shares of {}, use multiples of {} bytes.",
@@ -180,7 +181,7 @@ absl::StatusOr<Sweep> MakeSweep(SweepSettings settings, const std::vector<SweepR
       return InputError("{} cannot be run without rounding: {}; choose other sizes",
                         FormatSizes(sizes), reason);
     }
-    AddNote(sweep.notes, note_kind::kSkipped,
+    AddNote(sweep.notes, NoteCode::kSizesLeftOut,
             fmt::format("Left out rather than rounded: {} ({}).", FormatSizes(sizes), reason));
   }
   NoteUnevenRows(sweep);
@@ -213,7 +214,7 @@ std::vector<SweepRow> RowsOfTrace(const Workload& workload, Notes& notes) {
         if (op.kind == Kind::kBarrier) {
           rows.insert({.series = {.call = {op.kind}}});
         } else if (size == Bytes(0)) {
-          AddNote(notes, note_kind::kSkipped, "Calls that are empty or have no size are left out.");
+          AddNote(notes, NoteCode::kSizesLeftOut, "Calls that are empty or have no size are left out.");
         } else {
           rows.insert({{.call = {IsPointToPoint(op.kind) ? Kind::kSend : op.kind},
                         .type = op.type,

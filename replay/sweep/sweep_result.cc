@@ -8,6 +8,7 @@
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -106,13 +107,13 @@ void NoteLimitsOfRank(const RankEnvironment& rank, const SweepResult& result, No
   if (!rank.device_backend) return;
   const BackendInfo& backend = *rank.device_backend;
   if (backend.name == "mpi") {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kSweepOnCpus,
             "The calls ran on CPUs over MPI, so the times say nothing about GPUs.");
   }
   if (!result.settings.blocking || !backend.timing_floor) return;
   const double limit = kTimingFloorFactor * ToMicros(*backend.timing_floor);
   if (std::ranges::any_of(result.rows, [&](const auto& row) { return row.time_us.p50 < limit; })) {
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kNearTimingFloor,
             fmt::format("Some calls took less than {} times the cost of timing one; -z 0 spreads "
                         "that cost over many.",
                         kTimingFloorFactor));

@@ -53,7 +53,7 @@ void serialize(Archive& archive, StrongInt<Tag, Rep>& number) {
 }
 
 CR_WIRE_FIELDS(TimeSpan, start, end)
-CR_WIRE_FIELDS(Note, kind, message)
+CR_WIRE_FIELDS(Note, kind, message, code, subject)
 CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)
 CR_WIRE_FIELDS(Splits, input, output)
 CR_WIRE_FIELDS(Op, kind, type, reduce_op, reduce_op_assumed, in_place, input_misalignment,
@@ -75,6 +75,8 @@ absl::StatusOr<T> FromWire(std::string_view bytes) {
     T value;
     archive(value);
     return value;
+  } catch (const std::bad_alloc&) {
+    return WithCode(ErrorCode::kOutOfMemory, RunError("out of memory"));
   } catch (const std::exception& error) {
     return RunError("a message between ranks is damaged ({}); do all run the same build?",
                     error.what());

@@ -7,6 +7,7 @@
 
 #include <set>
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -137,7 +138,7 @@ Workload AlignClocks(Workload workload, const Matching& matching) {
   for (size_t rank = 0; rank < clocks.size(); ++rank) {
     workload.ranks[rank].origin -= offsets[clocks[rank]];
   }
-  AddNote(workload.notes, note_kind::kTiming,
+  AddNote(workload.notes, NoteCode::kClocksAligned,
           fmt::format("The ranks' clocks, up to {} apart, are aligned on the ends of their calls.",
                       FormatMicros(ToMicros(most - least))));
   return workload;

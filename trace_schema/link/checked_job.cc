@@ -13,6 +13,7 @@
 #include "trace_schema/link/match/overwritten_messages.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -26,7 +27,7 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
     posts_sends |= call.is_point_to_point() && call.batching == Batching::kUnrecorded;
   }
   if (assumed_sums > 0) {
-    AddNote(workload.notes, note_kind::kAssumed,
+    AddNote(workload.notes, NoteCode::kReduceOpAssumed,
             "Where the trace does not record the reduce op, it is taken to be sum.");
   }
   const auto is_one_sided = [&](const MessageEnd& end) {
@@ -34,12 +35,12 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
            CallAt(workload, end.partner).batching == Batching::kAlone;
   };
   if (std::ranges::any_of(matching.message_ends, is_one_sided)) {
-    AddNote(workload.notes, note_kind::kAssumed,
+    AddNote(workload.notes, NoteCode::kBatchOnOneSide,
             "Some messages are in a batch on one side only. Both sides use the group's "
             "communicator, as they do in PyTorch only when it is given device_id.");
   }
   if (posts_sends) {
-    AddNote(workload.notes, note_kind::kAssumed,
+    AddNote(workload.notes, NoteCode::kBatchesUnrecorded,
             "The trace does not show batches of sends and receives, so each direction between two "
             "ranks gets its own communicator and no send holds up a receive.");
   }
@@ -48,7 +49,7 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
         return trace.program->timed;
       });
   if (partly_timed) {
-    AddNote(workload.notes, note_kind::kTiming,
+    AddNote(workload.notes, NoteCode::kSomeRanksUntimed,
             "Only some ranks have a profiler trace, so the recorded pace cannot be replayed.");
   }
 }

@@ -1,6 +1,7 @@
 #include "trace_schema/link/complete_op.h"
 
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -17,7 +18,7 @@ absl::Status CompletePartner(Op& op, int group_size, GroupRank own_rank, Notes& 
   }
   if (partner == Partner::kRoot) {
     op.root_or_peer = GroupRank(0);
-    AddNote(notes, note_kind::kAssumed,
+    AddNote(notes, NoteCode::kRootAssumed,
             fmt::format("The trace has no roots, so the group's first rank is taken as the root of "
                         "each {}.",
                         Name(op.kind)));

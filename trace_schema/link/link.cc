@@ -11,6 +11,7 @@
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -40,14 +41,14 @@ absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, No
     least = std::max(least, needed);
   }
   if (stating == ranks.end() && least > std::ssize(ranks)) {
-    AddNote(notes, note_kind::kAssumed,
+    AddNote(notes, NoteCode::kWorldSizeAssumed,
             fmt::format("No file gives the size of the job. It is taken to be {}, the fewest ranks "
                         "that the files allow.",
                         least));
   }
   if (stating == ranks.end() && least == 1) {
     AddNote(
-        notes, note_kind::kAssumed,
+        notes, NoteCode::kSingleRankAssumed,
         "No file gives the size of the job, and only one rank has a trace. It is taken to be "
         "alone, so that no data crosses between ranks; if it was not, add the other ranks' files.");
   }

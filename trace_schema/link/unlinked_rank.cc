@@ -8,6 +8,7 @@
 #include "trace_schema/link/graph/untimed_graph.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -38,7 +39,7 @@ void NoteStepsLeftOut(RankRecord& record) {
   };
   if (std::ranges::none_of(steps, is_left_out)) return;
   AddNote(
-      record.notes, note_kind::kTrimmed,
+      record.notes, NoteCode::kEmptyStepsTrimmed,
       "Steps before the first call and after the last have no communication, and are left out.");
 }
 

@@ -1,17 +1,114 @@
 #include "trace_schema/model/note.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
-namespace commreplay {
+#include "trace_schema/model/note_codes.h"
 
-void AddNote(Notes& notes, std::string_view kind, std::string message) {
-  Note note{std::string(kind), std::move(message)};
+namespace commreplay {
+namespace {
+
+enum class Audience : uint8_t { kPublic, kPrivate };
+
+struct NoteType {
+  std::string_view name;
+  std::string_view kind;
+  Severity severity;
+  Audience audience;
+};
+
+constexpr std::array kNoteTypes = {
+#define CR_NOTE_TYPE(enumerator, name, kind, severity, audience) \
+  NoteType{name, kind, Severity::severity, Audience::audience},
+    CR_NOTE_CODES(CR_NOTE_TYPE)
+#undef CR_NOTE_TYPE
+};
+
+const NoteType& TypeOf(NoteCode code) { return kNoteTypes[static_cast<size_t>(code)]; }
+
+// The first release stored no codes. For the notes that the program acts on, these words of that
+// release are a part of its formats. They never change, however the notes are worded today.
+constexpr auto kReleasedWords = std::to_array<std::pair<std::string_view, NoteCode>>({
+    {"The dumps hold only the latest calls.", NoteCode::kDumpBufferFull},
+    {"The trace names no group for its sends", NoteCode::kMessageGroupsInDoubt},
+    {"test doubles: no ", NoteCode::kMockLibraries},
+    {"There is no recorded time to compare with", NoteCode::kRecordedTimesMissing},
+    {"The recorded transfer time of", NoteCode::kRecordedUpperBound},
+    {"(marked ~)", NoteCode::kNearTimingFloor},
+    {"although another was asked for", NoteCode::kOtherLibraryNotLoaded},
+    {") has no effect", NoteCode::kSettingIneffective},
+    {") is not a valid value", NoteCode::kSettingIneffective},
+});
+
+NoteCode CodeOfReleasedNote(const Note& note) {
+  if (note.kind == "partial") return NoteCode::kPartialResult;
+  if (note.kind == "generated") return NoteCode::kGeneratedJob;
+  for (const auto& [words, code] : kReleasedWords) {
+    if (note.kind == TypeOf(code).kind && note.message.find(words) != std::string::npos) return code;
+  }
+  // That release put these kinds above the figures of its pages.
+  return note.kind == "environment" || note.kind == "transformed" ? NoteCode::kReleasedWarning
+                                                                  : NoteCode::kReleased;
+}
+
+}  // namespace
+
+std::string_view Name(Severity severity) {
+  return severity == Severity::kWarning ? "warning" : "info";
+}
+
+std::string_view Name(NoteCode code) { return TypeOf(code).name; }
+
+Severity Note::severity() const { return TypeOf(code).severity; }
+
+Note MakeNote(NoteCode code, std::string message, std::string subject) {
+  return {std::string(TypeOf(code).kind), std::move(message), code, std::move(subject)};
+}
+
+void AddNote(Notes& notes, Note note) {
   if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
 }
 
+void AddNote(Notes& notes, NoteCode code, std::string message, std::string subject) {
+  AddNote(notes, MakeNote(code, std::move(message), std::move(subject)));
+}
+
 void AddNotes(Notes& notes, const Notes& more) {
-  for (const Note& note : more) AddNote(notes, note.kind, note.message);
+  for (const Note& note : more) AddNote(notes, note);
+}
+
+bool HasNote(std::span<const Note> notes, NoteCode code) {
+  return std::ranges::find(notes, code, &Note::code) != notes.end();
+}
+
+Notes Ranked(Notes notes) {
+  std::ranges::stable_sort(notes, {},
+                           [](const Note& note) { return std::pair(note.severity(), note.code); });
+  return notes;
+}
+
+Note WithoutPrivateText(const Note& note) {
+  if (TypeOf(note.code).audience == Audience::kPublic) return note;
+  std::string message = "A note that may name the original files or operators is left out.";
+  if (note.kind == "repaired") message = "Damage in the original files was repaired.";
+  if (note.kind == "skipped") message = "Parts of the original input were skipped.";
+  if (note.kind == "not_replayed") message = "Some of the job's communication is not replayed.";
+  return {note.kind, std::move(message), note.code};
+}
+
+Note StoredNote(std::string kind, std::string message, std::string_view code, std::string subject) {
+  Note note = {std::move(kind), std::move(message), NoteCode::kUncoded, std::move(subject)};
+  if (code.empty()) {
+    note.code = CodeOfReleasedNote(note);
+    if (note.code == NoteCode::kSettingIneffective) {
+      note.subject = note.message.substr(0, note.message.find('='));
+    }
+  } else if (const auto known = std::ranges::find(kNoteTypes, code, &NoteType::name);
+             known != kNoteTypes.end()) {
+    note.code = static_cast<NoteCode>(known - kNoteTypes.begin());
+  }
+  return note;
 }
 
 }  // namespace commreplay

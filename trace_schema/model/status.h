@@ -3,6 +3,8 @@
 
 #include <string>
 #include <utility>
+#include <cstdint>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -28,9 +30,30 @@ inline bool IsInputError(const absl::Status& status) { return absl::IsInvalidArg
 // Some Abseil builds have a string_view of their own, which fmt does not know.
 inline std::string Message(const absl::Status& status) { return std::string(status.message()); }
 
+// What went wrong, for programs; none reads an error's message.
+enum class ErrorCode : uint8_t {
+  // Those of an InputError and a RunError that have been given no other.
+  kBadInput,
+  kRunFailed,
+  kSeveralLibraries,
+  kMpiFailed,
+  kOutOfMemory,
+  kInterrupted,
+  kTimeout,
+  kRankLost,
+};
+// As it is printed: "out_of_memory".
+std::string_view Name(ErrorCode code);
+
+absl::Status WithCode(ErrorCode code, absl::Status error);
+ErrorCode CodeOf(const absl::Status& error);
+
+// The same error and code, with another message.
+absl::Status Reworded(const absl::Status& error, const std::string& message);
+
 // The same error, with `context` and a colon before its message.
 inline absl::Status InContext(const absl::Status& status, const std::string& context) {
-  return status.ok() ? status : absl::Status(status.code(), context + ": " + Message(status));
+  return status.ok() ? status : Reworded(status, context + ": " + Message(status));
 }
 
 }  // namespace commreplay

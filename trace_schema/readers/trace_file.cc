@@ -8,6 +8,7 @@
 #include "trace_schema/model/generated.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -100,7 +101,7 @@ absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOpt
   for (FileRecord& file : records) {
     if (dispatcher.is_generated()) AddGeneratedNote(file.record.notes);
     for (const Note& repair : repairs) {
-      AddNote(file.record.notes, repair.kind, Printable(stream.name) + ": " + repair.message);
+      AddNote(file.record.notes, repair.code, Printable(stream.name) + ": " + repair.message);
     }
   }
   return StreamContents{.records = std::move(records)};
@@ -143,7 +144,7 @@ absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
     if (stream.name == file.path) verdict = contents->defect;
     // A rank that died may leave such a file, so it is not passed over in silence.
     if (stream.name.find(".json") != std::string::npos) {
-      AddNote(notes, note_kind::kSkipped,
+      AddNote(notes, NoteCode::kFileSkipped,
               fmt::format("{} {}, and was skipped.", Printable(stream.name), contents->defect));
     }
     return absl::OkStatus();
@@ -153,7 +154,7 @@ absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
     const bool unrelated = records.empty() && !file.named_by_user;
     const bool salvaged = options.salvage && IsCutShort(status) && !records.empty();
     if (!unrelated && !salvaged) return status;
-    AddNote(notes, note_kind::kSkipped, Message(status));
+    AddNote(notes, NoteCode::kDamagedPartSkipped, Message(status));
   } else {
     CR_RETURN_IF_ERROR(status);
   }

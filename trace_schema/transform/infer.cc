@@ -15,6 +15,7 @@
 #include "trace_schema/transform/op_shares.h"
 #include "trace_schema/transform/rank_copies.h"
 #include "trace_schema/transform/tiling.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -173,12 +174,12 @@ absl::StatusOr<Workload> InferRanks(Workload workload, const std::vector<GlobalR
                       "something else");
   }
   AddNote(
-      whole->notes, note_kind::kInferred,
+      whole->notes, NoteCode::kRanksInferred,
       fmt::format("There is no trace of {}. Each is given the calls and gaps of a recorded rank "
                   "in the same role, so their skew is lost.",
                   FormatRanks(absent)));
   if (std::ranges::any_of(copies, &RankCopy::in_ring)) {
-    AddNote(whole->notes, note_kind::kAssumed,
+    AddNote(whole->notes, NoteCode::kRingAssumed,
             "The sends and receives are taken to go round a ring. If they form an open chain, the "
             "messages between its ends are made up.");
   }

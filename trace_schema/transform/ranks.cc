@@ -16,6 +16,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/regroup.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -207,7 +208,7 @@ absl::StatusOr<Workload> SelectRanks(const Workload& workload,
   }
   Workload selected = Regroup(workload, regrouping);
   CR_RETURN_IF_ERROR(CheckStillCommunicates(selected));
-  AddNote(selected.notes, note_kind::kTransformed,
+  AddNote(selected.notes, NoteCode::kRanksSelected,
           fmt::format("Only {} of {} are kept, numbered from 0. Their traffic with the others is "
                       "left out, and calls that lose members are not compared with the recording.",
                       FormatRanks(ranks), workload.world_size));
@@ -224,7 +225,7 @@ absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size) {
   std::optional<Workload> resized = Resized(workload, world_size);
   if (!resized) return CannotResize(workload, world_size);
   CR_RETURN_IF_ERROR(CheckStillCommunicates(*resized));
-  AddNote(resized->notes, note_kind::kTransformed,
+  AddNote(resized->notes, NoteCode::kJobResized,
           fmt::format(
               "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
               "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "

@@ -8,6 +8,7 @@
 #include "trace_schema/link/match/matching.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -26,7 +27,7 @@ absl::StatusOr<Workload> KeepCalls(Workload workload, const std::string& which, 
     return InputError("the trace has no call {}; commreplay inspect lists those that it has",
                       which);
   }
-  AddNote(workload.notes, note_kind::kTransformed,
+  AddNote(workload.notes, NoteCode::kCallsSelected,
           fmt::format("Only calls {} are kept: {} of {} on all ranks. The others take no time, so "
                       "the step is not the job's.",
                       which, workload.CallCount(), count_before));
@@ -87,7 +88,7 @@ absl::StatusOr<Workload> SelectSteps(Workload workload, NumberRange steps) {
                                 ? fmt::format("step {}", steps.first)
                                 : fmt::format("steps {} to {}", steps.first, steps.last);
   if (workload.CallCount() == 0) return InputError("no call lies wholly in {}; choose more", which);
-  AddNote(workload.notes, note_kind::kTransformed,
+  AddNote(workload.notes, NoteCode::kStepsSelected,
           fmt::format("Only the calls of {} are kept.", which));
   return workload;
 }

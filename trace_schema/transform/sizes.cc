@@ -10,6 +10,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/op_shares.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
@@ -56,7 +57,7 @@ absl::StatusOr<Workload> ScaleBytes(Workload workload, double factor) {
     sharing.Replace(trace, std::move(program));
   }
   AddNote(
-      workload.notes, note_kind::kTransformed,
+      workload.notes, NoteCode::kSizesScaled,
       fmt::format("Sizes are multiplied by {}, to the nearest element, so calls are not compared "
                   "with the recording. Gaps keep their lengths, and the recorded step is the "
                   "original job's.",
@@ -98,12 +99,12 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
   }
   Workload result = std::move(editor).Finish();
   AddNote(
-      result.notes, note_kind::kTransformed,
+      result.notes, NoteCode::kSplitsEvened,
       fmt::format("The splits of {} are evened out to their mean, so those are not compared with "
                   "the recording.",
                   Counted(evened, "uneven all-to-all")));
   if (estimated) {
-    AddNote(result.notes, note_kind::kAssumed,
+    AddNote(result.notes, NoteCode::kMeanSplitsEstimated,
             "The mean splits are estimated from the recorded ranks alone, and may differ from the "
             "job's.");
   }

@@ -7,7 +7,6 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/workload_file/private_notes.h"
 #include "trace_schema/workload_file/workload.pb.h"
 #include "trace_schema/workload_file/workload_file.h"
 
@@ -55,7 +54,10 @@ class Encoder {
   void Write(const Workload& workload) {
     record_.mutable_job()->set_world_size(workload.world_size);
     Flush();
-    for (const Note& note : WithoutPrivateText(workload)) {
+    Notes notes;
+ for (const Note& note : workload.notes) AddNote(notes, WithoutPrivateText(note));
+ for (const Note& note : notes) {
+ record_.mutable_note()->set_code(std::string(Name(note.code)));
       record_.mutable_note()->set_kind(note.kind);
       record_.mutable_note()->set_message(note.message);
       Flush();

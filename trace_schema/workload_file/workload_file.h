@@ -21,7 +21,7 @@ inline constexpr std::array<std::string_view, 3> kBatchingNames = {"alone", "bat
                                                                    "unrecorded"};
 
 // The bytes of the file. Paths, host names and the time of day are left out, and so is the text of
-// notes that name a file or an operator.
+// notes that note_codes.h marks as private.
 absl::StatusOr<std::string> EncodeWorkloadFile(const Workload& workload);
 
 // `contents` is the file decompressed. `source` becomes each rank's, and is not put into errors.

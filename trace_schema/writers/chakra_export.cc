@@ -13,6 +13,7 @@
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/chakra/chakra.pb.h"
 #include "trace_schema/readers/chakra/vocabulary.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -211,17 +212,17 @@ std::string GroupFile(const Workload& workload) {
 }
 
 void NoteLosses(const Workload& workload, Notes& notes) {
-  AddNote(notes, note_kind::kTransformed,
+  AddNote(notes, NoteCode::kChakraAttributes,
           "Chakra has no standard place for types, roots, splits, reduce ops, batches or steps. "
           "They are in commreplay_* attributes, which other tools ignore. Groups are renumbered "
           "from 1.");
-  AddNote(notes, note_kind::kTiming,
+  AddNote(notes, NoteCode::kChakraDurations,
           workload.IsTimed()
               ? "The Chakra traces hold durations in whole microseconds, but neither start times "
                 "nor the latency before each call."
               : "The job was recorded without start times, so compute nodes may last no time.");
   if (const std::vector<GlobalRank> absent = workload.AbsentRanks(); !absent.empty()) {
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kChakraRanksMissing,
             fmt::format("There is no trace of {}, and a simulator needs a file for every rank.",
                         FormatRanks(absent)));
   }

@@ -9,6 +9,7 @@
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/comparison/environment.h"
 #include "replay/analysis/statistics.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -23,7 +24,7 @@ NamedValues EnvironmentOfSide(std::span<const Measurement> launches, std::string
     varying.push_back(change.name);
   }
   if (!varying.empty()) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kLaunchesDiffer,
             fmt::format("The {}'s launches differ among themselves in: {}.", side,
                         fmt::join(varying, ", ")));
   }
@@ -43,12 +44,12 @@ void NoteSameLibrary(const Measurement& baseline, const Measurement& candidate,
   const bool expected_other = comparison.rule.expects_other_library;
   if (others_differ && !expected_other) return;
   if (baseline.library_path != candidate.library_path) {
-    AddNote(comparison.notes, note_kind::kEnvironment,
+    AddNote(comparison.notes, NoteCode::kSameLibraryVersion,
             fmt::format("Both sides loaded the same library version, {}, from different files.",
                         baseline.library_version));
     return;
   }
-  AddNote(comparison.notes, note_kind::kEnvironment,
+  AddNote(comparison.notes, expected_other ? NoteCode::kOtherLibraryNotLoaded : NoteCode::kSameLibrary,
           fmt::format("Both sides loaded the same library, {} ({}), {}.", baseline.library_version,
                       baseline.library_path,
                       expected_other ? "although another was asked for: this compares no releases"
@@ -69,7 +70,7 @@ void NoteHiddenTransfers(const Measurement& launch, Comparison& comparison) {
   if ((on_transfer == Verdict::kSlower && step.high < transfer.low) ||
       (on_transfer == Verdict::kFaster && step.low > transfer.high)) {
     AddNote(
-        comparison.notes, note_kind::kTiming,
+        comparison.notes, NoteCode::kTransfersHidden,
         fmt::format("Transfers are {} ({:+.1f}%), but the step does not follow: they are hidden "
                     "behind compute, or a small part of it. Use --pace asap to compare "
                     "communication alone.",
@@ -87,7 +88,7 @@ void NoteDisagreeingMedians(Comparison& comparison) {
   const auto spread = [](const std::vector<double>& times) {
     return std::ranges::max(times) / std::ranges::min(times);
   };
-  AddNote(comparison.notes, note_kind::kTiming,
+  AddNote(comparison.notes, NoteCode::kMediansDisagree,
           fmt::format("The change is not the ratio of the two medians: it compares launch with "
                       "launch, and those of one side differ by a factor of up to {:.2f}.",
                       std::max(spread(comparison.baseline_us), spread(comparison.candidate_us))));
@@ -95,8 +96,7 @@ void NoteDisagreeingMedians(Comparison& comparison) {
 
 // Only replays are compared here.
 bool IsOnRecordedCallTimes(const Note& note) {
-  return note.message.starts_with("There is no recorded time to compare with for") ||
-         note.message.starts_with("The recorded transfer time of");
+  return note.code == NoteCode::kRecordedTimesMissing || note.code == NoteCode::kRecordedUpperBound;
 }
 
 }  // namespace
@@ -107,12 +107,10 @@ void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes) {
   std::set<std::string_view> seen;
   for (const Measurement& launch : launches) {
     for (const Note& note : launch.notes) {
-      if (note.kind == note_kind::kTiming && &launch != &launches.front()) continue;
+      if (note.kind == "timing" && &launch != &launches.front()) continue;
       if (IsOnRecordedCallTimes(note) || !seen.insert(note.message).second) continue;
-      const bool points_at_table = note.message.find(kMarkedNearFloor) != std::string::npos;
-      AddNote(notes, note.kind,
-              points_at_table ? "Some calls are so short that timing them is much of their time."
-                              : note.message);
+      const bool points_at_table = note.code == NoteCode::kNearTimingFloor;
+ AddNote(notes, points_at_table ? MakeNote(note.code, "Some calls are so short that timing them is much of their time.") : note);
     }
   }
 }
@@ -127,13 +125,8 @@ void AddCircumstances(std::span<const Measurement> baseline, std::span<const Mea
   }
   NoteDisagreeingMedians(comparison);
   NoteHiddenTransfers(baseline.front(), comparison);
-  Notes of_launches;
-  AddNotesOfLaunches(baseline, of_launches);
-  AddNotesOfLaunches(candidate, of_launches);
-  // Mocks and oversubscription must not be cut from a summary.
-  std::ranges::stable_partition(
-      of_launches, [](const Note& note) { return note.kind == note_kind::kEnvironment; });
-  AddNotes(comparison.notes, of_launches);
+  AddNotesOfLaunches(baseline, comparison.notes);
+  AddNotesOfLaunches(candidate, comparison.notes);
 }
 
 }  // namespace commreplay

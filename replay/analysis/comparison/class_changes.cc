@@ -7,6 +7,7 @@
 
 #include "fmt/format.h"
 #include "replay/analysis/statistics.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -90,7 +91,7 @@ void NoteUntested(Comparison& comparison) {
     if (change.tested) tested_us += change.baseline_us;
   }
   AddNote(
-      comparison.notes, note_kind::kSkipped,
+      comparison.notes, NoteCode::kClassesLimited,
       fmt::format("Of {} classes of calls, the {} with most time were tested for a change. They "
                   "have {:.0f}% of the baseline's transfer time.",
                   comparison.classes.size(), kMostTestedClasses, 100 * tested_us / all_us));

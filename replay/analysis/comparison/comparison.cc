@@ -6,6 +6,7 @@
 #include "replay/analysis/comparison/circumstances.h"
 #include "replay/analysis/comparison/class_changes.h"
 #include "replay/analysis/option_words.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -14,7 +15,7 @@ void NoteTooFewRounds(const Measurement& launch, Comparison& comparison) {
   const int64_t rounds = std::ssize(comparison.baseline_us);
   const auto note = [&](std::string_view purpose, int32_t needed) {
     if (rounds >= needed) return false;
-    AddNote(comparison.notes, note_kind::kTiming,
+    AddNote(comparison.notes, NoteCode::kTooFewRounds,
             fmt::format("Too few rounds {}: it takes at least {}, and {} ran.", purpose, needed,
                         rounds));
     return true;
@@ -47,7 +48,7 @@ Comparison CompareRounds(std::span<const Measurement> baseline,
         EstimatePairedRatio(comparison.baseline_us, comparison.candidate_us, rule.error_rate);
     comparison.verdict = VerdictOn(*comparison.step, rule.threshold);
   } else {
-    AddNote(comparison.notes, note_kind::kTiming, "A step took no time, so steps have no ratio.");
+    AddNote(comparison.notes, NoteCode::kEmptyStep, "A step took no time, so steps have no ratio.");
   }
   NoteTooFewRounds(baseline.front(), comparison);
   const auto estimate = [](const ClassSeries& series, double error_rate) {

@@ -10,6 +10,7 @@
 #include "replay/analysis/comparison/unpaired_ratio.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -69,7 +70,7 @@ Launches WithoutRepeats(Launches launches, const Launches& counted, Notes& notes
       kept.push_back(std::move(launch));
       continue;
     }
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kLaunchRepeated,
             fmt::format("{} is a launch that is given twice. It counts once.", launch.path));
   }
   return kept;
@@ -126,26 +127,23 @@ std::vector<Measurement> MeasurementsOf(const Launches& launches, std::vector<do
 }
 
 void NoteMethod(Comparison& comparison) {
-  const auto note = [&](std::string message) {
-    AddNote(comparison.notes, note_kind::kTiming, std::move(message));
+  const auto note = [&](NoteCode code, std::string message) { AddNote(comparison.notes, code, std::move(message));
   };
   if (comparison.method == Method::kIdentical) {
-    note("A result was compared with itself, which shows nothing about noise or change.");
+    note(NoteCode::kComparedWithItself, "A result was compared with itself, which shows nothing about noise or change.");
     return;
   }
   if (comparison.method == Method::kAllowance) {
     const size_t before = comparison.baseline_us.size();
     const size_t after = comparison.candidate_us.size();
-    note(fmt::format(
-        "{} can show only a gross change, since launches differ more than the iterations within "
+    note(NoteCode::kLaunchNoiseAssumed, fmt::format("{} can show only a gross change, since launches differ more than the iterations within "
         "one. The range is no confidence interval: it is the iterations' spread, widened by an "
         "assumed {:.4g}% (--launch-noise). Four or more launches a side give a real interval.",
         before + after == 2 ? "One launch a side"
                             : fmt::format("{} against {} launches", before, after),
         100 * comparison.rule.launch_noise));
   }
-  note(
-      "The launches were not interleaved, so a drift of the machine between the sides is not "
+  note(NoteCode::kNotInterleaved, "The launches were not interleaved, so a drift of the machine between the sides is not "
       "excluded. The regress command excludes it.");
 }
 
@@ -193,7 +191,7 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
         " Their ranges are the iterations' spread, widened by an assumed {:.4g}% (--launch-noise).",
         100 * rule.launch_noise);
   }
-  AddNote(comparison.notes, note_kind::kTiming, std::move(message));
+  AddNote(comparison.notes, NoteCode::kClassIntervalsMissing, std::move(message));
 }
 
 }  // namespace

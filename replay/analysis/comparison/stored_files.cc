@@ -10,6 +10,7 @@
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/io/read_up_to.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -18,7 +19,6 @@ constexpr int kNewestResultFormat = 1;
 constexpr int64_t kMostResultBytes = int64_t{1} << 30;
 // The rank-sum interval holds a ratio for each pair of launches.
 constexpr size_t kMostLaunches = 1000;
-constexpr std::string_view kPartialNote = "partial";
 constexpr std::string_view kRemedy = "give the result.json of a replay or a bench, or its folder";
 
 // A tool that sorts keys puts the all-to-alls or the calls first.
@@ -95,7 +95,7 @@ absl::StatusOr<std::optional<StoredLaunch>> ReadLaunch(const InputStream& stream
     if (expected.is_launch) {
       return InputError("it is a document of `{}`, not one launch; {}", *command, kRemedy);
     }
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kFileSkipped,
             fmt::format("{} is skipped: it is a document of `{}`.", stream.name, *command));
     return std::nullopt;
   }
@@ -118,7 +118,7 @@ bool IsSuperseded(const std::filesystem::path& path) {
 
 // Its run ended early, so it has fewer iterations, and its last ones may have felt the cause.
 bool IsPartial(const StoredLaunch& launch) {
-  return std::ranges::count(launch.measurement.notes, kPartialNote, &Note::kind) > 0;
+  return HasNote(launch.measurement.notes, NoteCode::kPartialResult);
 }
 
 void SetPartialLaunchesApart(std::vector<StoredLaunch>& launches, Notes& notes) {
@@ -126,11 +126,11 @@ void SetPartialLaunchesApart(std::vector<StoredLaunch>& launches, Notes& notes) 
   for (StoredLaunch& launch : launches) {
     if (has_whole && IsPartial(launch)) {
       AddNote(
-          notes, note_kind::kSkipped,
+          notes, NoteCode::kFileSkipped,
           fmt::format("{} is skipped: it is a partial result, and others are whole.", launch.path));
     }
     for (Note& note : launch.measurement.notes) {
-      if (note.kind != kPartialNote) continue;
+      if (note.code != NoteCode::kPartialResult) continue;
       note.message =
           fmt::format("{} is partial, and is compared as it is. {}", launch.path, note.message);
     }
@@ -148,7 +148,7 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
     if (!file.named_by_user && name.string().find(".json") == std::string::npos) continue;
     if (!file.named_by_user && IsSuperseded(file.path)) {
       AddNote(
-          notes, note_kind::kSkipped,
+          notes, NoteCode::kFileSkipped,
           fmt::format("{} is skipped: the result.json beside it has taken its place.", file.path));
       continue;
     }

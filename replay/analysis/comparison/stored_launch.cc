@@ -155,13 +155,8 @@ class Decoder {
   }
 
   void DecodeNotes() {
-    if (!root_.Find("ranks")[0].Find("settings").exists()) {
-      AddNote(result_.notes, note_kind::kAssumed,
-              "A result is from before effective settings were stored. Its variables stand for "
-              "them, and settings from files are unknown.");
-    }
     root_.Find("notes").ForEachElement([&](JsonView note) {
-      result_.notes.push_back({TextOf(note.Find("kind")), TextOf(note.Find("message"))});
+      result_.notes.push_back(StoredNote(TextOf(note.Find("kind")), TextOf(note.Find("message")), TextOf(note.Find("code")), TextOf(note.Find("subject"))));
     });
   }
 

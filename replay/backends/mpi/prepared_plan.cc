@@ -10,6 +10,7 @@
 #include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::mpi {
 namespace {
@@ -39,15 +40,15 @@ absl::Status GroupStatus(int code, const PlannedCommunicator& planned) {
 void NoteSubstitutions(const Op& op, Form form, const LoweringGroup& group, Notes& notes) {
   const bool as_all_reduce = RunsAsAllReduce(op.kind, *group.planned);
   if (as_all_reduce) {
-    AddNote(notes, note_kind::kSubstituted,
+    AddNote(notes, NoteCode::kCallLowered,
             "Each reduce_scatter of a CPU group ran as an all_reduce and a copy, as gloo runs it.");
   }
   if (form & kLargeForm) {
-    AddNote(notes, note_kind::kSubstituted,
+    AddNote(notes, NoteCode::kCallLowered,
             fmt::format("Each {} of more than {} elements ran as several MPI calls.", Name(op.kind),
                         group.count_limit));
   } else if (!as_all_reduce && RunsInPieces(op.kind, form) && op.input > Elements(0)) {
-    AddNote(notes, note_kind::kSubstituted,
+    AddNote(notes, NoteCode::kCallLowered,
             "A reduce_scatter that only some members make in place ran as one reduce a member.");
   }
 }

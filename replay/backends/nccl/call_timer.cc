@@ -6,6 +6,7 @@
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "replay/backends/nccl/gap_load.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -118,7 +119,7 @@ absl::Status CallTimer::EndTrial(const absl::StatusOr<KernelSpans>& kernels) {
   if (!any_kernel) return GiveUp("no call launched a kernel");
   for (const int32_t node : call_nodes_) event_timed_[plan_.nodes[node].call] = !has_kernel(node);
   if (!std::ranges::all_of(call_nodes_, has_kernel)) {
-    AddNote(notes_, note_kind::kTiming,
+    AddNote(notes_, NoteCode::kTimedByEvents,
             "calls that launch no kernel (empty ones, those of one rank, those on copy engines) "
             "were timed by events, and the rest by CUPTI");
   }
@@ -130,7 +131,7 @@ absl::Status CallTimer::GiveUp(const std::string& reason) {
   if (options_.call_timing == CallTiming::kCupti) {
     return RunError("CUPTI cannot time the calls: {}; use --call-timing events", reason);
   }
-  AddNote(notes_, note_kind::kTiming, "calls were timed by events and not by CUPTI: " + reason);
+  AddNote(notes_, NoteCode::kTimedByEvents, "calls were timed by events and not by CUPTI: " + reason);
   return absl::OkStatus();
 }
 

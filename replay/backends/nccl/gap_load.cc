@@ -15,6 +15,7 @@
 #include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -65,7 +66,7 @@ absl::StatusOr<GapLoad> GapLoad::Calibrate(Gpu& gpu, Coordinator& coordinator, N
   for (const std::string& text : errors) {
     worst_per_mille = std::max<int64_t>(worst_per_mille, std::atoll(text.c_str()));
   }
-  AddNote(notes, note_kind::kTiming,
+  AddNote(notes, NoteCode::kGapsAsLoads,
           fmt::format("gaps on the GPU ran as loads, which alone missed their lengths by up to "
                       "{:.1f}%. A recorded gap already includes the recorded contention with "
                       "communication, so compare this run with other loaded replays, not with the "

@@ -11,6 +11,7 @@
 #include "replay/backends/nccl/node_queue.h"
 #include "replay/backends/nccl/pass_graphs.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -158,7 +159,7 @@ class NcclBackend final : public Backend {
       return node.lane == kHostLane && node.duration > Nanos(0);
     });
     if (!has_host_gaps) return;
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kGapsInGraph,
             "the host's recorded gaps ran as delays inside the CUDA graph, so the step still has "
             "the launch time that a graph would save the job");
   }

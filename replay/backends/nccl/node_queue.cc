@@ -6,6 +6,7 @@
 #include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
@@ -24,24 +25,24 @@ absl::Status NodeQueue::CreateStreams(Notes& notes) {
     ++count;
   }
   if (count > gpu_.facts().hardware_queues) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kHardwareQueuesShared,
             fmt::format("{} streams share {} ({}), so some may wait for "
                         "each other where the graph has no edge",
                         count, Counted(gpu_.facts().hardware_queues, "hardware queue"),
                         gpu_.facts().hardware_queues_variable));
   }
   if (gpu_.facts().far_from_cores) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kCoresFarFromGpu,
             "Some ranks may use no core near their GPU, which slows launches; start them unbound "
             "(mpirun --bind-to none), or on their GPUs' sockets");
   }
   if (AllowedCores().count() == 1) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kSingleCore,
             "Some ranks have a single core, which their launches share with the library's network "
             "threads; start them unbound (mpirun --bind-to none), or with more cores each");
   }
   if (raises && options_.cuda_graph && !gpu_.facts().graphs_keep_priorities) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kOptionIneffective,
             "--stream-priority had no effect, because this driver drops priorities in a graph; "
             "they need one for CUDA 11.7 or later");
   }
@@ -65,7 +66,7 @@ absl::Status NodeQueue::CalibrateDelays(GpuClock& clock, Notes& notes) {
   // A mock always does, and has a note of its own.
   if (delay_.runs_late() && !gpu_.facts().is_double) {
     AddNote(
-        notes, note_kind::kTiming,
+        notes, NoteCode::kSlowKernelLaunch,
         fmt::format("on some GPUs over {} us pass between two kernels, so gaps last longer than "
                     "recorded; other work may be using those GPUs",
                     GapDelay::kLargestAllowance.count()));

@@ -6,10 +6,8 @@
 
 namespace commreplay {
 
-SettingFinding FindingAbout(const Setting& setting, std::string_view problem,
-                            std::string_view remedy, SettingFinding::Severity severity) {
-  return {.severity = severity,
-          .name = Printable(setting.name),
+SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem, std::string_view remedy) {
+ return {.code = code, .name = Printable(setting.name), .source = setting.source,
           .message = Printable(fmt::format("{}={} ({}) {}", setting.name, setting.requested,
                                            setting.source, problem)),
           .remedy = Printable(remedy)};
@@ -18,10 +16,10 @@ SettingFinding FindingAbout(const Setting& setting, std::string_view problem,
 absl::Status ReportFindings(std::span<const SettingFinding> findings, Notes& notes) {
   std::vector<std::string> errors;
   for (const SettingFinding& finding : findings) {
-    if (finding.severity == SettingFinding::Severity::kError) {
+    if (finding.fatal) {
       errors.push_back(finding.Text());
     } else {
-      AddNote(notes, note_kind::kSetting, finding.Text());
+      AddNote(notes, finding.code, finding.Text(), finding.name);
     }
   }
   return errors.empty() ? absl::OkStatus() : InputError("{}", fmt::join(errors, "\n"));

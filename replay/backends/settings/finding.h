@@ -10,24 +10,19 @@
 #include "absl/status/status.h"
 #include "replay/backends/settings/setting.h"
 #include "trace_schema/model/note.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
-namespace note_kind {
-// A library setting that does not do what it seems to, or that disturbs the run.
-inline constexpr std::string_view kSetting = "setting";
-}  // namespace note_kind
-
 // Something wrong with a setting. Its texts are safe for a terminal.
 struct SettingFinding {
-  enum class Severity : uint8_t {
-    kNote,   // The run can go on.
-    kError,  // The run would fail, hang or corrupt data.
-  };
-
-  Severity severity = Severity::kNote;
+  NoteCode code = NoteCode::kSettingMisread;
+  // The run would fail, hang or corrupt data.
+  bool fatal = false;
   // The variable.
   std::string name;
+  // As in Setting. Empty if the finding is about several ranks.
+  std::string source;
   std::string message;
   std::string remedy;
 
@@ -41,9 +36,7 @@ struct VettedSettings {
 };
 
 // A finding that reads "NAME=VALUE (SOURCE) PROBLEM".
-SettingFinding FindingAbout(const Setting& setting, std::string_view problem,
-                            std::string_view remedy,
-                            SettingFinding::Severity severity = SettingFinding::Severity::kNote);
+SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem, std::string_view remedy);
 
 // Adds the notes to `notes`, and returns the errors as one InputError.
 absl::Status ReportFindings(std::span<const SettingFinding> findings, Notes& notes);

@@ -6,6 +6,7 @@
 
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -159,7 +160,7 @@ void Contest::Compare(Candidate& candidate) {
   if (IsChange(earlier.verdict) && latest.verdict == Verdict::kInconclusive) {
     latest.verdict = earlier.verdict;
     latest.step = earlier.step;
-    AddNote(latest.notes, note_kind::kTiming,
+    AddNote(latest.notes, NoteCode::kVerdictFromEarlierRound,
             "The step's change and interval are from the last round at which the verdict was "
             "clear. Later rounds, run to name the classes, were noisier.");
   }
@@ -190,7 +191,7 @@ Outcome Contest::OutcomeOf(const Candidate& candidate) const {
   }
   if (candidate.rounds_lost > 0 && !candidate.launches.empty()) {
     const Side& failed = candidate.side.last_failure ? candidate.side : baseline_;
-    AddNote(outcome.comparison.notes, note_kind::kSkipped,
+    AddNote(outcome.comparison.notes, NoteCode::kRoundsLost,
             fmt::format("The comparison with {} leaves out {} in which a launch failed, such as "
                         "this one of {}: {}",
                         outcome.candidate.name, Counted(candidate.rounds_lost, "round"),

@@ -11,6 +11,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/select.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -93,7 +94,7 @@ absl::StatusOr<Workload> OnlyCulprits(Workload workload, const std::set<ClassId>
     trace.origin = Nanos(0);
   }
   CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
-  AddNote(workload.notes, note_kind::kTransformed,
+  AddNote(workload.notes, NoteCode::kCallsSelected,
           "Only the calls that became slower are kept, without the time between them, so the step "
           "is not the job's.");
   return workload;

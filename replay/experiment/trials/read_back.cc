@@ -4,6 +4,7 @@
 #include "replay/backends/settings/finding.h"
 #include "replay/backends/settings/requests.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -73,7 +74,7 @@ absl::StatusOr<Notes> ReadBackVariant(const Variant& variant, const ResolvedVari
         FindSetting(first.settings, name) != nullptr) {
       continue;
     }
-    AddNote(notes, note_kind::kSetting,
+    AddNote(notes, NoteCode::kSettingIneffective,
             name + " has no effect: it is for mpirun, and only the ranks get it; use --launcher");
   }
   return notes;

@@ -156,7 +156,7 @@ class Runner final : public Trials {
     if (trial.measurement) {
       // Now, and not after an hour of trials that cannot show anything.
       for (const Note& note : trial.measurement->notes) {
-        if (note.kind == note_kind::kSetting) progress_.Warn("note: " + note.message);
+        if (note.kind == "setting") progress_.Warn("note: " + note.message);
       }
     } else {
       Log("failed: " + trial.error);

@@ -13,6 +13,7 @@
 #include "replay/launch/launcher_environment.h"
 #include "replay/launch/rank_process.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -57,7 +58,7 @@ void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
   if (!resolved.uses_nccl) {
     for (const auto& [name, value] : resolved.launch.variables) {
       if (!LooksLikeNcclVariable(name)) continue;
-      AddNote(resolved.notes, note_kind::kSetting,
+      AddNote(resolved.notes, NoteCode::kSettingIneffective,
               fmt::format("{} has no effect: the trials use MPI alone; run on GPUs with --backend "
                           "nccl",
                           name));
@@ -68,7 +69,7 @@ void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
     return variable.first.starts_with(kMcaPrefix);
   });
   if (steers_mpi || resolved.names_mpi) {
-    AddNote(resolved.notes, note_kind::kSetting,
+    AddNote(resolved.notes, NoteCode::kSettingIneffective,
             "what it sets for Open MPI has no effect on hosts with GPUs, where NCCL carries all "
             "the calls; add --backend mpi to time Open MPI");
   }
@@ -86,7 +87,7 @@ absl::StatusOr<const ResolvedVariant*> VariantResolver::Resolve(const Variant& v
   }
   absl::StatusOr<ResolvedVariant> resolved = ResolveAnew(variant);
   if (resolved.ok()) return &resolved_.emplace(definition, *std::move(resolved)).first->second;
-  return absl::Status(resolved.status().code(),
+  return Reworded(resolved.status(),
                       fmt::format("variant {}: {}", Printable(variant.name),
                                   AttributeToVariant(Message(resolved.status()), variant)));
 }
@@ -104,8 +105,7 @@ absl::StatusOr<Notes> VariantResolver::Vet(std::span<const Variant> variants) {
       const bool inherited = message.find(" (--env) ") != std::string::npos ||
                              message.find(" (environment) ") != std::string::npos;
       AddNote(
-          notes, note.kind,
-          inherited ? message : fmt::format("variant {}: {}", Printable(variant.name), message));
+          notes, note.code, inherited ? message : fmt::format("variant {}: {}", Printable(variant.name), message), note.subject);
     }
   }
   if (on_nccl == nullptr || on_mpi == nullptr) return notes;

@@ -9,6 +9,7 @@
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -151,8 +152,7 @@ std::string ObjectionToRegistration(const NcclContext& context) {
 
 // The setting still does something for some of the job's calls.
 bool OnlyNarrows(const SettingFinding& finding) {
-  return absl::StrContains(finding.message, "applies only to groups") ||
-         absl::StrContains(finding.message, "silently runs them on Ring");
+  return finding.code == NoteCode::kSettingNarrowed;
 }
 
 // A library that is not yet loaded may read names that we do not know, unless they are slips.
@@ -187,7 +187,7 @@ class Vetting {
     const VettedSettings vetted = VetNcclSettings({variables}, {}, context);
     Ruling ruling = {.objection = ObjectionToRegistration(context)};
     for (const SettingFinding& finding : vetted.findings) {
-      const bool matters = finding.severity == SettingFinding::Severity::kError ||
+      const bool matters = finding.fatal ||
                            (variant.variables.contains(finding.name) && !OnlyNarrows(finding) &&
                             !of_default_.contains(finding.message));
       if (!matters || !ruling.objection.empty()) continue;

@@ -9,15 +9,14 @@
 #include "replay/backends/settings/finding.h"
 #include "replay/experiment/tune/subject.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
 
 std::optional<std::string> WhyIneffective(const std::string& name, const Measurement& measurement) {
   for (const Note& note : measurement.notes) {
-    if (note.kind == note_kind::kSetting && note.message.starts_with(name + "=") &&
-        (absl::StrContains(note.message, "has no effect") ||
-         absl::StrContains(note.message, "is not a valid value"))) {
+    if (note.code == NoteCode::kSettingIneffective && note.subject == name) {
       return note.message;
     }
   }

@@ -9,6 +9,7 @@
 #include "replay/experiment/tune/size_rules.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -60,7 +61,7 @@ absl::Status FindRules(const TuneOptions& options, Trials& trials, Tuning& tunin
   tuning.rules = DeriveSizeRules(tuning.search.ranking, trials.history());
   if (tuning.rules.empty()) return absl::OkStatus();
   if (!options.load_rules || trials.TimeSpent() >= 1) {
-    AddNote(tuning.notes, note_kind::kSkipped,
+    AddNote(tuning.notes, NoteCode::kTunerRulesUntried,
             fmt::format("The rules for the tuner plugin were not tried, as {}.",
                         options.load_rules ? "the time was spent"
                                            : "the plugin is not in the lib folder beside bin"));
@@ -78,7 +79,7 @@ absl::Status FindRules(const TuneOptions& options, Trials& trials, Tuning& tunin
 
 void NoteShortfalls(Space& space, Tuning& tuning) {
   if (tuning.search.out_of_time) {
-    AddNote(tuning.notes, note_kind::kSkipped,
+    AddNote(tuning.notes, NoteCode::kSearchCutShort,
             fmt::format("The time budget ended the search after {} of {}.", tuning.search.trials,
                         Counted(tuning.planned_trials, "trial")));
   }
@@ -88,7 +89,7 @@ void NoteShortfalls(Space& space, Tuning& tuning) {
         return std::ranges::count(tuning.trials, name, &Trial::variant) == 0;
       });
   if (untried > 0) {
-    AddNote(tuning.notes, note_kind::kSkipped,
+    AddNote(tuning.notes, NoteCode::kValuesUntried,
             fmt::format("The budget left no trial for {} on their own; allow more trials or time.",
                         Counted(untried, "value")));
   }
@@ -96,7 +97,7 @@ void NoteShortfalls(Space& space, Tuning& tuning) {
     return trial.variant == DefaultVariant().name && !trial.measurement;
   });
   if (failures > 0) {
-    AddNote(tuning.notes, note_kind::kEnvironment,
+    AddNote(tuning.notes, NoteCode::kDefaultFailed,
             fmt::format("The default itself failed in {}, so a setting may not be to blame for "
                         "its failure.",
                         Counted(failures, "trial")));

@@ -128,7 +128,7 @@ Notes SharedNotes(std::span<const NamedComparison> comparisons, const Notes& mor
       const auto agrees = [&](const NamedComparison& other) {
         return (other.error && !named.error) || Holds(other.comparison.notes, note);
       };
-      if (std::ranges::all_of(comparisons, agrees)) AddNote(shared, note.kind, note.message);
+      if (std::ranges::all_of(comparisons, agrees)) AddNote(shared, note);
     }
   }
   return shared;

@@ -10,6 +10,7 @@
 #include "replay/report/export/timeline.h"
 #include "replay/report/html/html_report.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -35,10 +36,10 @@ std::vector<ExportedFile> ExportTimeline(const Json& document, Notes& notes) {
   const auto command = document.at("document").get<std::string>();
   std::vector<ExportedFile> files;
   if (command != "replay" && command != "predict") {
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kNoTimeline,
             fmt::format("A result of {} has no timeline; one of replay or predict has.", command));
   } else if (command == "predict" && exports::At(document, "ranks").is_null()) {
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kNoTimeline,
             "This prediction has no timeline: it is too large, or of an earlier release.");
   } else {
     files.push_back({"timeline.pftrace", exports::Timeline(document)});
@@ -72,7 +73,7 @@ absl::StatusOr<std::vector<ExportedFile>> StoredResult::Export(ExportFormat form
     // Whoever gets the files must know.
     for (const Json& note : exports::ListAt(document, "notes")) {
       if (exports::At(note, "kind") == "partial") {
-        AddNote(notes, "partial", note.at("message").get<std::string>());
+        AddNote(notes, NoteCode::kPartialResult, note.at("message").get<std::string>());
       }
     }
     if (format == ExportFormat::kHtml) return ExportPage(document);

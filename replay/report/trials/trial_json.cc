@@ -68,9 +68,7 @@ Measurement ReadMeasurement(const Json& json) {
   Read(json, "environment", measurement.environment);
   for (const Json& each : json.at("classes")) measurement.classes.push_back(ReadClass(each));
   for (const Json& each : json.at("notes")) {
-    Note& note = measurement.notes.emplace_back();
-    Read(each, "kind", note.kind);
-    Read(each, "message", note.message);
+    measurement.notes.push_back(StoredNote(each.at("kind"), each.at("message"), each.value("code", ""), each.value("subject", "")));
   }
   return measurement;
 }

@@ -3,6 +3,7 @@
 #include "tests/support/jobs.h"
 #include "trace_schema/link/check/walk.h"
 #include "trace_schema/model/shares.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -307,8 +308,7 @@ TEST(Messages, ArePairedFromTheEndAfterTheNoteOfAFullBuffer) {
   std::vector<RankWriter> ranks = Writers(2);
   for (const int64_t count : {1, 2}) ranks[0].Sync({Send(1, count)});
   ranks[1].Sync({Recv(0, 2)});
-  AddNote(ranks[1].record.notes, note_kind::kTrimmed,
-          "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.");
+  AddNote(ranks[1].record.notes, NoteCode::kDumpBufferFull, "In any words.");
   EXPECT_EQ(Refusal(ranks), "");
 }
 

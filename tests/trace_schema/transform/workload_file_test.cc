@@ -5,6 +5,7 @@
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/link/check/walk.h"
 #include "trace_schema/link/load.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -45,10 +46,9 @@ TEST(WorkloadFile, HoldsNoPathsHostsOrOperatorNames) {
   rank.Sync({AllReduce(8)});
   rank.record.source = "secret file";
   rank.record.host = "secret-host";
-  rank.record.notes = {{"assumed", "secret file is taken to be rank 0."},
-                       {"repaired", "secret: a comma."},
-                       {"not_replayed", "Calls of \"secret\" are not replayed."},
-                       {"assumed", "The reduce op is sum."}};
+  rank.record.notes = {MakeNote(NoteCode::kRankAssumed, "secret file is taken to be rank 0."),
+ MakeNote(NoteCode::kJsonRepaired, "secret: a comma."), MakeNote(NoteCode::kUnknownCalls, "Calls of secret are not replayed."),
+ {"assumed", "A program's own secret."}, MakeNote(NoteCode::kReduceOpAssumed, "The reduce op is sum.")};
   EXPECT_THAT(
       Decompressed(*EncodeWorkloadFile(*Linked({rank}))),
       AllOf(Not(HasSubstr("secret")), HasSubstr("not replayed"), HasSubstr("reduce op is sum")));

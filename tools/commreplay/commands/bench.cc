@@ -9,6 +9,7 @@
 #include "tools/commreplay/ranks.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -71,7 +72,7 @@ class BenchCommand : public Command {
   static void NoteIgnoredVariables(Notes& notes) {
     for (const char* name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
       if (std::getenv(name) == nullptr) continue;
-      AddNote(notes, note_kind::kEnvironment,
+      AddNote(notes, NoteCode::kOptionIneffective,
               fmt::format("{} has no effect here; --parallel-groups divides the ranks.", name));
     }
   }

@@ -18,6 +18,7 @@
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -86,7 +87,7 @@ absl::Status ExperimentFlags::Prepare() {
     const std::string warning =
         "The trials run on this host alone, and not on the Slurm allocation, because no srun is in "
         "PATH. Name a launcher with --launcher.";
-    AddNote(prepared_.job.workload.notes, note_kind::kEnvironment, warning);
+    AddNote(prepared_.job.workload.notes, NoteCode::kAllocationUnused, warning);
     Tell("note: " + warning);
   }
   if (launch_.launcher.empty()) {

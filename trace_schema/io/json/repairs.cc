@@ -4,6 +4,7 @@
 
 #include "fmt/format.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -51,7 +52,7 @@ void JsonRepairLog::Add(JsonRepair repair, int64_t offset) {
 void JsonRepairLog::AddNotesTo(Notes& notes) const {
   for (const auto& [repair, tally] : tallies_) {
     const Wording wording = WordingOf(repair);
-    AddNote(notes, note_kind::kRepaired,
+    AddNote(notes, NoteCode::kJsonRepaired,
             fmt::format("the JSON has {} ({}at byte {}): {}", Counted(tally.count, wording.fault),
                         tally.count > 1 ? "the first " : "", tally.first_offset, wording.action));
   }

@@ -12,6 +12,7 @@
 #include "trace_schema/io/json/window_queue.h"
 #include "trace_schema/io/json/windows.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 // The scanner knows the true position at all times. Between two elements of a streamed array it
 // offers the text up to the next guessed boundary to the fast parser. If that parses as a list of
@@ -270,7 +271,7 @@ absl::Status StreamJson(ByteSource& source, const JsonStreamOptions& options, Js
     return InputError("{}; copy or record it again, or pass --salvage to keep what comes before",
                       damage);
   }
-  AddNote(notes, note_kind::kRepaired, damage + "; only what is whole before that was salvaged");
+  AddNote(notes, NoteCode::kFileSalvaged, damage + "; only what is whole before that was salvaged");
   return absl::OkStatus();
 }
 

@@ -12,6 +12,7 @@
 #include "absl/hash/hash.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -190,7 +191,7 @@ class MemberFinder {
   void NoteMembersFound(const std::vector<Slot>& part) {
     const std::optional<int32_t> size = GroupAt(part.front()).size;
     if (size == world_size_ || size == 1) return;
-    AddNote(notes_, note_kind::kInferred,
+    AddNote(notes_, NoteCode::kMembersFromCalls,
             "The trace does not list the members of some groups. They were found from the ranks "
             "that make the same calls.");
   }
@@ -255,7 +256,7 @@ class MemberFinder {
     Set(slot, Intern(*strided));
     if (*group.size == 1) return absl::OkStatus();
     AddNote(
-        notes_, note_kind::kAssumed,
+        notes_, NoteCode::kMembersEvenlySpaced,
         fmt::format("The trace does not list the members of a group of {}. They are taken to be "
                     "the nearest evenly spaced ranks.",
                     *group.size));
@@ -270,7 +271,7 @@ class MemberFinder {
           " The job has smaller groups too, so this may be wrong and the figures with it: add its "
           "flight recorder dumps, which name the groups of collectives.";
     }
-    AddNote(notes_, note_kind::kAssumed, std::move(message));
+    AddNote(notes_, has_other_groups ? NoteCode::kWorldGroupDoubtful : NoteCode::kWorldGroupAssumed, std::move(message));
   }
 
   static absl::Status CannotTell(const RankTrace& trace) {

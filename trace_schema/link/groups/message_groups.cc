@@ -9,12 +9,11 @@
 
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
 
-// The note is the only sign of this doubt that a workload file keeps, so its words are a part of
-// that format.
 constexpr std::string_view kGroupsInDoubt =
     "The trace names no group for its sends and receives, so the world was assumed, but the job "
     "has smaller groups too and some messages find no partner. Gloo records the group only for "
@@ -62,7 +61,7 @@ class MessageSorter {
       const std::optional<RecordedGroup> group = OnlyGroupFor(key);
       if (!group || !OnlyGroupFor(*Partner(key, *group))) {
         if (HasSeveralGroups(rank) && ranks_.contains(WorldPartner(key).rank)) {
-          AddNote(notes, note_kind::kAssumed, std::string(kGroupsInDoubt));
+          AddNote(notes, NoteCode::kMessageGroupsInDoubt, std::string(kGroupsInDoubt));
         }
         continue;
       }
@@ -71,7 +70,7 @@ class MessageSorter {
         int32_t& slot = program.calls[index].group_slot;
         slot = SlotFor(*group, rank.groups[slot].fabric, rank);
       }
-      AddNote(notes, note_kind::kInferred,
+      AddNote(notes, NoteCode::kMessageGroupInferred,
               fmt::format("Some sends and receives name no group, and have partners only in group "
                           "{} ({}), so they are taken to be on it.",
                           Printable(group->name), FormatRanks(group->members)));
@@ -144,8 +143,7 @@ void InferMessageGroups(std::span<UnlinkedRank> ranks, Notes& notes) {
 }
 
 absl::Status BlameAssumedGroups(const absl::Status& mismatch, const Notes& notes) {
-  const auto is_doubt = [](const Note& note) { return note.message == kGroupsInDoubt; };
-  if (mismatch.ok() || std::ranges::none_of(notes, is_doubt)) return mismatch;
+  if (mismatch.ok() || !HasNote(notes, NoteCode::kMessageGroupsInDoubt)) return mismatch;
   return InputError("{} With the world assumed, {}", kGroupsInDoubt, Message(mismatch));
 }
 

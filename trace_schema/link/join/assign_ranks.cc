@@ -13,6 +13,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/format.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -108,7 +109,7 @@ class RankAssigner {
         if (rank) break;
         rank = Follow(clue, file, indices.size());
         if (rank && clue == Clue::kName) {
-          AddNote(notes, note_kind::kAssumed,
+          AddNote(notes, NoteCode::kRankFromFileName,
                   fmt::format(
                       "The rank of each {} that does not show it is taken from the file's name.",
                       file.format));
@@ -144,7 +145,7 @@ class RankAssigner {
                        "cannot be given different ranks of one job");
       }
       taken[rank] = index;
-      AddNote(notes, note_kind::kAssumed,
+      AddNote(notes, NoteCode::kRankAssumed,
               fmt::format("{} does not show its rank, and is taken as rank {}; to choose, put "
                           "\"rank-N\" in its name.",
                           Printable(file.source), rank));

@@ -8,6 +8,7 @@
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/pair_calls.h"
 #include "trace_schema/readers/mark_order.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -111,7 +112,7 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
   for (size_t i = first; i <= last; ++i) {
     const RecordedCall& call = profile.calls[i];
     if (paired[i]) continue;
-    AddNote(notes, note_kind::kNotReplayed, "Calls that only the profile shows are not replayed.");
+    AddNote(notes, NoteCode::kCallsOnlyInProfile, "Calls that only the profile shows are not replayed.");
     if (call.work && call.stream && profile.groups[call.group].fabric == Fabric::kDevice) {
       timeline.device_ops.push_back({*call.work, *call.stream, call.issue.time, call.issue.thread});
     }
@@ -119,7 +120,7 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
   std::ranges::stable_sort(timeline.device_ops, {},
                            [](const DeviceOp& op) { return op.span.start; });
   if (first > 0 || last + 1 < paired.size()) {
-    AddNote(notes, note_kind::kTrimmed,
+    AddNote(notes, NoteCode::kProfileTrimmed,
             "The profile covers more than the execution trace; only their common part is used.");
     Clip(timeline, window);
   }
@@ -157,19 +158,17 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
       return TwoJobs(trace.summary, profile.summary,
                      "are of different processes and hold different calls");
     }
-    AddNote(record.notes, note_kind::kTiming,
+    AddNote(record.notes, NoteCode::kProfileOfOtherCalls,
             "A profile holds other calls than its rank's execution trace, so its times are not "
             "used; record both over the same steps, or give only the profiles.");
     return record;
   }
   for (const Note& note : profile.record.notes) {
     // What the profile had to guess, the execution trace knows.
-    if (note.kind != note_kind::kInferred && note.kind != note_kind::kAssumed) {
-      AddNote(record.notes, note.kind, note.message);
-    }
+    if (note.kind != "inferred" && note.kind != "assumed") AddNote(record.notes, note);
   }
   if (!pairing.by_id) {
-    AddNote(record.notes, note_kind::kInferred,
+    AddNote(record.notes, NoteCode::kCallsPairedByOrder,
             "The profile and the execution trace share no ids, so their calls are paired by order, "
             "kind and size.");
   }
@@ -178,7 +177,7 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
   std::vector<RecordedCall> calls;
   for (size_t i = 0; i < record.calls.size(); ++i) {
     if (pairing.partners[i] == kNoIndex) {
-      AddNote(record.notes, note_kind::kTrimmed,
+      AddNote(record.notes, NoteCode::kExecutionTraceTrimmed,
               "The execution trace covers more than the profile; only the calls with times are "
               "used. Give the execution traces alone to use them all.");
       continue;
@@ -186,13 +185,13 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
     RecordedCall& call = calls.emplace_back(std::move(record.calls[i]));
     const RecordedCall& timed = profile.record.calls[pairing.partners[i]];
     if (call.step_number && timed.step_number && call.step_number != timed.step_number) {
-      AddNote(record.notes, note_kind::kAssumed,
+      AddNote(record.notes, NoteCode::kProfileOfOtherSteps,
               "The execution trace and the profile are of different steps, taken to be alike.");
     }
     const bool waited = call.wait.has_value();
     TakeTimes(timed, trace.keys[i], finder, record.timeline->host_extent, call);
     if (waited && !call.wait) {
-      AddNote(record.notes, note_kind::kTrimmed,
+      AddNote(record.notes, NoteCode::kWaitsNotInProfile,
               "Waits that the profile does not show are left out.");
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
@@ -17,7 +18,7 @@ absl::StatusOr<std::optional<size_t>> ChooseWorkloadFile(std::span<const FileSum
     const FileSummary& file = files[index];
     if (file.role != Role::kWorkload) continue;
     if (trace != files.end() && std::ranges::find(paths, file.source) == paths.end()) {
-      AddNote(notes, note_kind::kSkipped,
+      AddNote(notes, NoteCode::kWorkloadFileSkipped,
               fmt::format("The workload file {} is skipped in favour of the traces.", file.source));
     } else if (trace != files.end() || (chosen && files[*chosen].fingerprint != file.fingerprint)) {
       return InputError("{} holds a whole job, so it cannot go with {}; give just one of them",

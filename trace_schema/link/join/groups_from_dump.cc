@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "trace_schema/model/note_codes.h"
+
 namespace commreplay {
 namespace {
 
@@ -132,7 +134,7 @@ void TakeGroupsOn(Fabric fabric, const RankRecord& dump, RankRecord& record) {
   if (!by_time) pairing = PairByOrder(calls, entries);
   if (!pairing) {
     AddNote(
-        record.notes, note_kind::kSkipped,
+        record.notes, NoteCode::kDumpNotLocated,
         "A flight recorder dump does not show the traced calls in one clear place, so it cannot "
         "name their groups. Take the dumps right after the traced steps.");
     return;
@@ -148,7 +150,7 @@ void TakeGroupsOn(Fabric fabric, const RankRecord& dump, RankRecord& record) {
     if (slot == kNoIndex) slot = SlotFor(dump.groups[entry->group], record);
     calls[index]->group = slot;
   }
-  AddNote(record.notes, note_kind::kInferred,
+  AddNote(record.notes, NoteCode::kGroupsFromDump,
           fmt::format("The groups of collectives are taken from the flight recorder dumps, whose "
                       "entries are found by {}.",
                       by_time ? "time" : "order, kind and size"));

@@ -11,6 +11,7 @@
 #include "trace_schema/readers/chakra/chakra_trace.h"
 #include "trace_schema/readers/chakra/group_file.h"
 #include "trace_schema/readers/flight_recorder/flight_recorder.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -62,7 +63,7 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
     } else if (summary.role == Role::kOperators && file.summary.role == Role::kProfile) {
       profile = &file;
     } else if (!file.record.calls.empty()) {
-      AddNote(primary->record.notes, note_kind::kSkipped,
+      AddNote(primary->record.notes, NoteCode::kOtherFormatPreferred,
               fmt::format("A rank's calls are taken from its {}, not from its {}.", summary.format,
                           file.summary.format));
     }

@@ -11,6 +11,7 @@
 #include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/trace_file.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -26,7 +27,7 @@ Outcome ReadOne(const InputFile& file, const FileOptions& options) {
   outcome.records = ReadTraceFile(file, options, outcome.notes);
   const absl::Status& status = outcome.records.status();
   if (file.named_by_user || !IsUnreadable(status)) return outcome;
-  return {.notes = {{std::string(note_kind::kSkipped), Message(status)}}, .unreadable = status};
+  return {.notes = {MakeNote(NoteCode::kDamagedPartSkipped, Message(status))}, .unreadable = status};
 }
 
 // A file gets threads in proportion to its part of all bytes, so that one large file among small

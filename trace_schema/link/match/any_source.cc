@@ -7,6 +7,7 @@
 #include "trace_schema/link/match/call_lists.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -85,7 +86,7 @@ absl::StatusOr<Workload> SettleUnknownPeers(Workload workload) {
   const bool paired_any = editor.has_changes();
   Workload settled = std::move(editor).Finish();
   if (paired_any) {
-    AddNote(settled.notes, note_kind::kAssumed,
+    AddNote(settled.notes, NoteCode::kAnySourcePaired,
             "Receives from any rank are paired with the earliest spare sends of their size.");
   }
   return settled;

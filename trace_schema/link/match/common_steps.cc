@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/match/call_lists.h"
 #include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -57,7 +58,7 @@ Workload TrimToCommonSteps(Workload workload) {
     return workload;
   }
   if (first > last) {
-    AddNote(workload.notes, note_kind::kAssumed,
+    AddNote(workload.notes, NoteCode::kNoCommonStep,
             "The ranks' recordings have no step number in common. They are taken to be of the same "
             "steps; if they are not, the recorded transfer times are wrong.");
     return workload;
@@ -72,7 +73,7 @@ Workload TrimToCommonSteps(Workload workload) {
     trace = WithSteps(trace, count_up_to(first - 1), count_up_to(last) - 1);
   }
   AddNote(
-      workload.notes, note_kind::kTrimmed,
+      workload.notes, NoteCode::kStepsTrimmed,
       fmt::format("The ranks recorded different steps. Steps {} to {}, which all have, are kept.",
                   first, last));
   return workload;

@@ -6,6 +6,7 @@
 #include "trace_schema/link/match/call_lists.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/shares.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -68,7 +69,7 @@ Workload EstimateUnrecordedSplits(Workload workload) {
   const bool estimated_any = editor.has_changes();
   Workload estimated = std::move(editor).Finish();
   if (estimated_any) {
-    AddNote(estimated.notes, note_kind::kAssumed,
+    AddNote(estimated.notes, NoteCode::kSplitsEstimated,
             "The trace lacks the splits of its all-to-alls. Each rank's total is kept, and spread "
             "as evenly as the totals allow; an execution trace records the splits.");
   }

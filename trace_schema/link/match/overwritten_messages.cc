@@ -6,16 +6,10 @@
 
 #include "trace_schema/link/match/unpaired_messages.h"
 #include "trace_schema/model/program_edit.h"
-#include "trace_schema/readers/flight_recorder/flight_recorder.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
-
-// The note is the only sign of a full buffer that a workload file keeps, so its words are a part of
-// that format.
-bool BuffersWereFull(const Notes& notes) {
-  return std::ranges::count(notes, flight_recorder::kFullBufferNote, &Note::message) > 0;
-}
 
 std::vector<RouteOps> FinishedMessagesLatestFirst(const Workload& workload) {
   std::vector<RouteOps> routes = RecordedRoutes(workload);
@@ -31,7 +25,7 @@ std::vector<RouteOps> FinishedMessagesLatestFirst(const Workload& workload) {
 }  // namespace
 
 Workload DropOverwrittenMessages(Workload workload) {
-  if (!BuffersWereFull(workload.notes)) return workload;
+  if (!HasNote(workload.notes, NoteCode::kDumpBufferFull)) return workload;
   std::vector<std::vector<bool>> dropped;
   for (const RankTrace& trace : workload.ranks) dropped.emplace_back(trace.calls().size());
   MarkUnpairedMessages(FinishedMessagesLatestFirst(workload), dropped);
@@ -39,7 +33,7 @@ Workload DropOverwrittenMessages(Workload workload) {
     if (std::ranges::find(dropped[rank], true) == dropped[rank].end()) continue;
     RankTrace& trace = workload.ranks[rank];
     trace = WithoutCalls(std::move(trace), dropped[rank], DroppedTime::kRemoved);
-    AddNote(workload.notes, note_kind::kTrimmed,
+    AddNote(workload.notes, NoteCode::kOverwrittenMessages,
             "Sends and receives are paired from the end of the dumps. The oldest, whose partners "
             "were overwritten, are left out.");
   }

@@ -12,6 +12,7 @@
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -278,7 +279,7 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
         WithoutCalls(std::move(trace), dropped[index], DroppedTime::kKeptAsGap));
   }
   if (trimmed_ranks.empty()) return workload;
-  AddNote(workload.notes, note_kind::kTrimmed,
+  AddNote(workload.notes, NoteCode::kCallsTrimmed,
           fmt::format("The recordings start or stop at different calls. Of {} on all ranks, {} of "
                       "{} are left out, for want of partners{}.",
                       Counted(count_before, "call"), count_before - workload.CallCount(),

@@ -12,6 +12,7 @@
 #include "trace_schema/readers/pytorch/calls/match_waits.h"
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::chakra {
 namespace {
@@ -102,7 +103,7 @@ class CallMaker {
           .end = std::min(work.value_or(TimeSpan()).end + *transfer.duration, kMaxDuration)};
     }
     if (launchers_.count() > record_.calls.size()) {
-      AddNote(record_.notes, note_kind::kNotReplayed,
+      AddNote(record_.notes, NoteCode::kChakraCallsMissing,
               "Some of PyTorch's calls have no communication node in the Chakra trace, and are not "
               "replayed; the execution trace that it came from has them all.");
     }
@@ -176,12 +177,12 @@ class CallMaker {
 
   void NoteAssumptions(const Transfer& transfer) {
     if (transfer.type_assumed) {
-      AddNote(record_.notes, note_kind::kAssumed,
+      AddNote(record_.notes, NoteCode::kChakraTypesAssumed,
               "The Chakra trace gives sizes without element types. Reductions are replayed as "
               "float32 where their size allows it, and all else as bytes.");
     }
     if (transfer.peer_is_global && !transfer.group.empty()) {
-      AddNote(record_.notes, note_kind::kSubstituted,
+      AddNote(record_.notes, NoteCode::kChakraMessagesOnWorld,
               "Chakra's sends and receives name ranks of the job, so they are replayed on a group "
               "of all ranks rather than on their pg_name.");
     }
@@ -215,12 +216,12 @@ std::optional<GlobalRank> RankInChakraName(std::string name) {
 void NoteTimes(const Decoder& decoded, RankRecord& record) {
   if (std::ranges::any_of(record.calls,
                           [](const RecordedCall& call) { return call.work.has_value(); })) {
-    AddNote(record.notes, note_kind::kTiming,
+    AddNote(record.notes, NoteCode::kChakraStartsMissing,
             "The Chakra trace has each kernel's duration but not its start. The members of a call "
             "are taken to end together, and no step time is recorded.");
   }
   if (decoded.has_compute_times) {
-    AddNote(record.notes, note_kind::kNotReplayed,
+    AddNote(record.notes, NoteCode::kChakraComputeIgnored,
             "Chakra's compute nodes order the calls, but their time is not replayed; for the "
             "recorded pace, give the profiler traces.");
   }

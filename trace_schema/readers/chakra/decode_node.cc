@@ -16,6 +16,7 @@
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
 #include "trace_schema/readers/pytorch/execution_trace/trace_node.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::chakra {
 namespace {
@@ -212,7 +213,7 @@ absl::Status AddTransfer(const wire::Node& node, Graph& graph, Notes& notes) {
   if (!kind) {
     // Old converters give the collective's type to the operators around its kernel too.
     if (on_cpu) return absl::OkStatus();
-    AddNote(notes, note_kind::kNotReplayed,
+    AddNote(notes, NoteCode::kUnknownRecords,
             "Chakra collectives without a known comm_type are not replayed.");
     return absl::OkStatus();
   }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::chakra {
 namespace {
@@ -27,7 +28,7 @@ Dependants FindDependants(const Graph& graph, Notes& notes) {
     }
   }
   if (dangling) {
-    AddNote(notes, note_kind::kRepaired,
+    AddNote(notes, NoteCode::kChakraDependenciesDropped,
             "Some Chakra nodes depend on nodes that are not in the file. Those dependencies are "
             "dropped.");
   }

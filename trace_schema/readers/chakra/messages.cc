@@ -4,6 +4,7 @@
 #include <string>
 
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::chakra {
 namespace {
@@ -56,7 +57,7 @@ absl::Status StopEarly(const Window& window, bool salvage, Notes& notes) {
         "keep the nodes before that",
         window.offset());
   }
-  AddNote(notes, note_kind::kRepaired,
+  AddNote(notes, NoteCode::kFileSalvaged,
           fmt::format("A Chakra trace is cut short at byte {}. The nodes before that are kept.",
                       window.offset()));
   return absl::OkStatus();

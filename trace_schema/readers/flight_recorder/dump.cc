@@ -11,6 +11,7 @@
 #include "trace_schema/readers/flight_recorder/flight_recorder.h"
 #include "trace_schema/readers/pytorch/group_table.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::flight_recorder {
 namespace {
@@ -171,14 +172,14 @@ class CallCollector {
       }
     }
     if (calls_.empty()) return;
-    AddNote(file_.record.notes, note_kind::kNotReplayed,
+    AddNote(file_.record.notes, NoteCode::kCoalescedMembersMissing,
             "Coalesced calls whose members the dump does not list are not replayed.");
   }
 
   void NoteUnknown(const Entry& entry) {
     constexpr size_t kMostNames = 16;
     if (unknown_names_.size() >= kMostNames || !unknown_names_.insert(entry.name).second) return;
-    AddNote(file_.record.notes, note_kind::kNotReplayed,
+    AddNote(file_.record.notes, NoteCode::kUnknownCalls,
             fmt::format("Calls named \"{}\" are unknown, and are not replayed.",
                         Printable(entry.name)));
   }
@@ -247,23 +248,22 @@ void ClearOvertaken(RankRecord& record) {
 void NoteLimits(const Dump& dump, Coverage coverage, RankRecord& record) {
   Notes& notes = record.notes;
   if (dump.groups.contains("")) {
-    AddNote(notes, note_kind::kNotReplayed,
+    AddNote(notes, NoteCode::kGlooDumpIncomplete,
             "A gloo dump holds no sends or receives, and shows a reduce_scatter as the all_reduce "
             "that gloo runs for it. An execution trace records both.");
   }
   if (record.calls.empty()) return;
-  AddNote(notes, note_kind::kAssumed,
+  AddNote(notes, NoteCode::kWaitsUnrecorded,
           "A flight recorder dump shows no waits or steps, so its calls are one step in which "
           "each group goes at its own speed.");
-  if (coverage != Coverage::kAll) {
-    AddNote(notes, note_kind::kTrimmed,
-            coverage == Coverage::kLatest
-                ? std::string(kFullBufferNote)
-                : "The dumps hold only some calls, such as the unfinished ones.");
+  if (coverage == Coverage::kLatest) {
+    AddNote(notes, NoteCode::kDumpBufferFull, "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.");
+  } else if (coverage != Coverage::kAll) {
+    AddNote(notes, NoteCode::kDumpPartial, "The dumps hold only some calls, such as the unfinished ones.");
   }
   if (IsOlderThan(dump.version, 2, 4) &&
       std::ranges::any_of(record.calls, &RecordedCall::splits_unrecorded)) {
-    AddNote(notes, note_kind::kAssumed,
+    AddNote(notes, NoteCode::kOldDumpSizes,
             "Dumps before version 2.4 may misstate the sizes of all_to_all calls. They are taken "
             "as they stand.");
   }

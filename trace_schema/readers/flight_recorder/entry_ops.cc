@@ -10,6 +10,7 @@
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::flight_recorder {
 namespace {
@@ -34,12 +35,12 @@ Buffer BufferOf(const DumpedTensor& tensor, Notes& notes) {
     return {*type, Elements(tensor.elements)};
   }
   if (tensor.type.empty()) {
-    AddNote(notes, note_kind::kAssumed,
+    AddNote(notes, NoteCode::kTypesAssumed,
             "The dump has no element types, so they are taken to be float32. Later releases of "
             "PyTorch record them.");
     return {DataType::kFloat32, Elements(tensor.elements)};
   }
-  AddNote(notes, note_kind::kSubstituted,
+  AddNote(notes, NoteCode::kTypeAsBytes,
           "Tensors of an element type that collectives do not know are replayed as bytes.");
   return {DataType::kUint8,
           Elements(pytorch::SaturatingProduct(tensor.elements, ForeignElementBytes(tensor.type)))};

@@ -14,9 +14,7 @@
 namespace commreplay::flight_recorder {
 
 inline constexpr std::string_view kFormatName = "flight recorder dump";
-// Linking looks for this note, to know that the start of a recording is ragged.
-inline constexpr std::string_view kFullBufferNote =
-    "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.";
+
 
 std::unique_ptr<JsonReader> NewJsonDumpReader();
 StreamFormat PickledDumpFormat();

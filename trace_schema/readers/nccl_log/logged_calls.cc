@@ -8,6 +8,7 @@
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::nccl_log {
 namespace {
@@ -120,11 +121,11 @@ void FoldAllToAlls(RankRecord& record) {
     if (whole) {
       call.ops = {*std::move(whole)};
       call.batching = Batching::kAlone;
-      AddNote(record.notes, note_kind::kInferred,
+      AddNote(record.notes, NoteCode::kAllToAllFromMessages,
               "A send and a receive for each member in turn are taken to be one all_to_all.");
     } else if (call.batching == Batching::kUnrecorded &&
                call.ops.front().root_or_peer == group.own_rank) {
-      AddNote(record.notes, note_kind::kNotReplayed,
+      AddNote(record.notes, NoteCode::kSelfMessages,
               "Messages from a rank to itself are local copies, and are not replayed.");
       continue;
     }

@@ -7,6 +7,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/nccl_log/logged_calls.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::nccl_log {
 namespace {
@@ -43,7 +44,7 @@ absl::Status NumberRanks(std::vector<FileRecord>& files) {
           "NCCL_DEBUG_SUBSYS=INIT,COLL");
     }
     if (!numbered) {
-      AddNote(file.record.notes, note_kind::kAssumed,
+      AddNote(file.record.notes, NoteCode::kRanksFromDevices,
               "The log does not show ranks, so they are numbered by host and GPU. "
               "NCCL_DEBUG_SUBSYS=INIT,COLL records them.");
     }
@@ -191,12 +192,12 @@ absl::StatusOr<std::vector<FileRecord>> LoggedJob::Finish(const Notes& notes) &&
     RankRecord& record = files.emplace_back(std::move(rank.file)).record;
     record.library_version = library_version_;
     record.notes = notes;
-    AddNote(record.notes, note_kind::kAssumed,
+    AddNote(record.notes, NoteCode::kWaitsUnrecorded,
             "An NCCL log shows no waits or steps, so its calls are one step in which each "
             "communicator goes at its own speed. Ranks are those of the largest communicator.");
     for (const std::string& name : unknown_names_) {
       AddNote(
-          record.notes, note_kind::kNotReplayed,
+          record.notes, NoteCode::kUnknownCalls,
           fmt::format("Calls named \"{}\" are unknown, and are not replayed.", Printable(name)));
     }
     FoldAllToAlls(record);

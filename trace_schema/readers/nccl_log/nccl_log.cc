@@ -7,6 +7,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/nccl_log/logged_job.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::nccl_log {
 namespace {
@@ -70,12 +71,12 @@ class LogReader {
         rest.remove_prefix(end + 1);
       }
       text.erase(0, text.size() - std::min(rest.size(), kLongestLine));
-      if (!read.status.ok()) Note(note_kind::kTrimmed, "the file is cut short");
+      if (!read.status.ok()) Note(NoteCode::kLogCutShort, "the file is cut short");
       if (read.size < kBlockBytes) break;
     }
     // A job that is killed stops in the middle of a line.
     if (!AddLine(text).ok())
-      Note(note_kind::kTrimmed, "the last line is cut short, and is left out");
+      Note(NoteCode::kLogCutShort, "the last line is cut short, and is left out");
     return std::move(job_).Finish(notes_);
   }
 
@@ -94,7 +95,7 @@ class LogReader {
     const absl::Status status = AddLine(text);
     if (status.ok()) return status;
     if (salvage_) {
-      Note(note_kind::kSkipped, "damaged lines are left out");
+      Note(NoteCode::kDamagedPartSkipped, "damaged lines are left out");
       return absl::OkStatus();
     }
     return InputError(
@@ -103,8 +104,7 @@ class LogReader {
         line_number_, Message(status));
   }
 
-  void Note(std::string_view kind, std::string_view what) {
-    AddNote(notes_, kind, fmt::format("{}: {}.", Printable(stream_.name), what));
+  void Note(NoteCode code, std::string_view what) { AddNote(notes_, code, fmt::format("{}: {}.", Printable(stream_.name), what));
   }
 
   const InputStream& stream_;

@@ -10,6 +10,7 @@
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/param/rank_calls.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::param {
 namespace {
@@ -196,16 +197,16 @@ class BasicTraceReader : public JsonReader {
   Notes NotesOn(const Trace& trace, int32_t world_size) const {
     Notes notes;
     if (std::ranges::count(trace.entries, Entry::Action::kCompute, &Entry::action) > 0) {
-      AddNote(notes, note_kind::kNotReplayed,
+      AddNote(notes, NoteCode::kParamComputeIgnored,
               "The PARAM trace's compute entries are not replayed: they give shapes, not times.");
     }
     if (trace.for_all_ranks) {
-      AddNote(notes, note_kind::kAssumed,
+      AddNote(notes, NoteCode::kParamTraceForAllRanks,
               fmt::format("The PARAM trace is not named after a rank, so it stands for all {}.",
                           Counted(world_size, "rank")));
     } else if (!rank_) {
       AddNote(
-          notes, note_kind::kAssumed,
+          notes, NoteCode::kSingleRankAssumed,
           "The PARAM trace does not show the size of its job, so it is taken to be of one rank. "
           "If it stands for all, add \"world_size\" to an entry.");
     }

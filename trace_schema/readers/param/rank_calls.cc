@@ -6,6 +6,7 @@
 
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::param {
 namespace {
@@ -157,7 +158,7 @@ class RankBuilder {
       return;
     }
     if (timed_calls_ > 0) {
-      AddNote(record_.notes, note_kind::kTiming,
+      AddNote(record_.notes, NoteCode::kTimesIncomplete,
               "Only some calls have a startTime_ns, so none is used.");
     }
     for (RecordedCall& call : calls) {

@@ -7,6 +7,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -221,7 +222,7 @@ std::vector<RecordedGroup> GroupTable::Finish(FileSummary& summary, Notes& notes
   }
   if (completed_shortened_list_) {
     AddNote(
-        notes, note_kind::kInferred,
+        notes, NoteCode::kMembersContinued,
         "The profile shortens long lists of group members; they are continued at their stride.");
   }
   return std::move(groups_);

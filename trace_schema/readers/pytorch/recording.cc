@@ -14,6 +14,7 @@
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
 #include "trace_schema/readers/pytorch/kineto/host_spans.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -30,7 +31,7 @@ absl::Status TooManyCalls() {
 
 void NoteBypasses(const Observations& seen, Notes& notes) {
   for (const std::string_view family : seen.bypasses) {
-    AddNote(notes, note_kind::kNotReplayed,
+    AddNote(notes, NoteCode::kNcclBypassed,
             fmt::format("Communication through {} bypasses NCCL, and is not replayed.", family));
   }
 }
@@ -39,7 +40,7 @@ void NoteBypasses(const Observations& seen, Notes& notes) {
 void SettleTimes(Observations& seen, Notes& notes) {
   const auto is_timed = [](const Layer& layer) { return layer.place.time.has_value(); };
   if (!seen.host_extent || std::ranges::all_of(seen.layers, is_timed)) return;
-  AddNote(notes, note_kind::kTiming, "The trace has times for only some calls, so none is used.");
+  AddNote(notes, NoteCode::kTimesIncomplete, "The trace has times for only some calls, so none is used.");
   seen.host_extent.reset();
   for (Step& step : seen.steps) step.place.time.reset();
   for (Layer& layer : seen.layers) {
@@ -215,7 +216,7 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     call.stream = folded.stream;
     call.idle_since = folded.idle_since;
     if (record.timeline && !call.work && group.size != 1 && record.world_size != 1) {
-      AddNote(record.notes, note_kind::kTiming,
+      AddNote(record.notes, NoteCode::kKernelsMissing,
               "Some calls have no recorded time, because the profile lacks their kernels: GPU "
               "activity was not recorded, or its buffer filled up.");
     }

@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "fmt/ranges.h"
 #include "replay/backends/mpi/settings/mca_names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -112,12 +113,12 @@ void ExplainUnknown(const Setting& setting, const McaParameters& parameters, Fin
                       std::array{ComponentOf(*nearest).substr(nearest->find('_') + 1)});
   if (slip) {
     findings.push_back(
-        FindingAbout(setting, "has no effect: Open MPI has no such parameter",
+        FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: Open MPI has no such parameter",
                      fmt::format("write {}{}", IsFromFile(setting) ? "" : kMcaPrefix, *nearest)));
   } else if (setting.source == kFromFlag || (component_loaded && !IsFromFile(setting))) {
     // Sites set parameters for components that few runs load.
     findings.push_back(FindingAbout(
-        setting, "has no effect: no component of Open MPI that this run loaded has that parameter",
+        setting, NoteCode::kSettingIneffective, "has no effect: no component of Open MPI that this run loaded has that parameter",
         "see the names with ompi_info --all"));
   }
 }
@@ -168,13 +169,13 @@ void ReadBack(Setting& setting, const McaParameters& parameters, Findings& findi
   setting.confirmed = true;
   if (const auto remedy = RemedyForValue(setting.requested, parameter)) {
     findings.push_back(FindingAbout(
-        setting, fmt::format("is not a valid value, and Open MPI uses {}", parameter.value),
+        setting, NoteCode::kSettingIneffective, fmt::format("is not a valid value, and Open MPI uses {}", parameter.value),
         *remedy));
   }
 }
 
 void Void(Setting& setting, const std::string& why, const std::string& remedy, Findings& findings) {
-  findings.push_back(FindingAbout(setting, "has no effect: " + why, remedy));
+  findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: " + why, remedy));
   setting.effective.reset();
   setting.confirmed = false;
 }
@@ -192,7 +193,7 @@ void CheckCallForm(Setting& setting, const McaParameters& parameters, const MpiC
       // Open MPI builds some collectives from others, so the value may still matter.
       if (setting.source == kFromFlag) {
         findings.push_back(FindingAbout(
-            setting, fmt::format("is for {} calls, and the job has none on MPI", Name(kind)),
+            setting, NoteCode::kSettingNarrowed, fmt::format("is for {} calls, and the job has none on MPI", Name(kind)),
             "leave it out"));
       }
     } else if (for_blocking) {

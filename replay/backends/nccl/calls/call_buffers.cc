@@ -5,6 +5,7 @@
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
@@ -30,7 +31,7 @@ absl::Status CallBuffers::Allocate(const RankPlan& plan, std::span<const Fabric>
       blocks_[place.block].size = plan.arenas[call.arena].size;
     }
     if (has_windows && !windows.offsets[index]) {
-      AddNote(notes, note_kind::kSubstituted,
+      AddNote(notes, NoteCode::kRegisteredLocally,
               fmt::format("some {} buffers are registered locally, not in a window, because they "
                           "do not lie alike on all members",
                           Name(call.ops.front().op.kind)));

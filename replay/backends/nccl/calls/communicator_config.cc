@@ -15,6 +15,7 @@
 #include "replay/backends/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -199,7 +200,7 @@ void NoteOverriddenSettings(std::span<const CommunicatorSetting> settings, Notes
     if (field == kFields.end() || field->variable == nullptr) continue;
     const char* value = std::getenv(field->variable);
     if (value == nullptr || *value == '\0' || value == setting.value) continue;
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kOptionOverridden,
             fmt::format("{}={} overrides {}", field->variable, Printable(value), Flag(setting)));
   }
 }
@@ -210,7 +211,7 @@ void NoteIdlePolicy(const GpuOptions& options, Notes& notes) {
     if (setting.field != "CTAPolicy" || number <= 0 || number >= std::ssize(kCtaPolicies)) continue;
     const auto policy = static_cast<CtaPolicy>(number);
     if (!RegistrationLackedBy(policy, options)) continue;
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kOptionIneffective,
             fmt::format("{} does nothing without --register {}", Flag(setting),
                         policy == CtaPolicy::kZero ? "window" : "local or window"));
   }

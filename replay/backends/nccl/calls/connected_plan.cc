@@ -6,6 +6,7 @@
 #include "replay/backends/nccl/calls/start_up_log.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -89,7 +90,7 @@ void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
   const std::string_view name = nccl_.features().name;
   NoteOverriddenSettings(options_.communicator_settings, notes);
   if (communicators_.DeclinedARegistration()) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kOptionIneffective,
             fmt::format("{} declined to register buffers, so --register only changes how they are "
                         "allocated; NCCL_LOCAL_REGISTER=0 and NCCL_CUMEM_ENABLE=0 can cause that",
                         name));
@@ -97,25 +98,25 @@ void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
   NoteIdlePolicy(options_, notes);
   // Or a run whose rules were refused would pass for a run with them.
   for (const std::string& warning : nccl_.log().Facts().warnings) {
-    if (warning.starts_with("TUNER/")) AddNote(notes, note_kind::kEnvironment, Printable(warning));
+    if (warning.starts_with("TUNER/")) AddNote(notes, NoteCode::kTunerWarning, Printable(warning));
   }
   // Where it has no use for a window, NCCL registers it locally and reports success.
   if (options_.registration == Registration::kWindow && !choices_.empty() &&
       !AnyUsesAWindow(choices_)) {
-    AddNote(notes, note_kind::kEnvironment,
+    AddNote(notes, NoteCode::kNoSymmetricKernel,
             fmt::format("on some groups {} chose no symmetric kernel despite --register window; "
                         "those need GPUs that reach each other's memory, NCCL_WIN_ENABLE left on, "
                         "and an all-gather or a sum of floats",
                         name));
   }
   if (nccl_.log().tells_choices() && choices_.empty() && LeadsAReduction()) {
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kChoicesUnknown,
             fmt::format("algorithms and protocols are unknown, because the log of {} {} named none "
                         "in a known form",
                         name, nccl_.features().release.Text()));
   }
   if (options_.cuda_graph && !choices_.empty()) {
-    AddNote(notes, note_kind::kAssumed,
+    AddNote(notes, NoteCode::kChoicesOutsideGraph,
             fmt::format("algorithms and protocols were learnt outside the graph; inside it {} "
                         "registers buffers by itself, and may choose others",
                         name));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -92,7 +93,7 @@ class OpLowering {
     ForEachShare(&Op::OutputShare, output_, [&](GroupRank root, Elements count, GpuAddress share) {
       Add(Kind::kBroadcast, root, count, root == own_rank_ ? input_ : share, share);
     });
-    AddNote(notes_, note_kind::kSubstituted,
+    AddNote(notes_, NoteCode::kCallLowered,
             "all_gather with uneven shares runs as a group of broadcasts, as in PyTorch");
   }
 
@@ -100,7 +101,7 @@ class OpLowering {
     ForEachShare(&Op::InputShare, input_, [&](GroupRank root, Elements count, GpuAddress share) {
       Add(Kind::kReduce, root, count, share, root == own_rank_ ? output_ : share);
     });
-    AddNote(notes_, note_kind::kSubstituted,
+    AddNote(notes_, NoteCode::kCallLowered,
             "reduce_scatter with uneven shares runs as a group of reduces, as in PyTorch");
   }
 
@@ -120,7 +121,7 @@ class OpLowering {
     const NcclFeatures& nccl = setting_.abilities.nccl;
     if (nccl.all_to_all) return true;
     AddNote(
-        notes_, note_kind::kSubstituted,
+        notes_, NoteCode::kCallLowered,
         fmt::format("{} runs as a group of sends and receives, because {} {} has no function for "
                     "it (that came with {})",
                     Name(op_.kind), nccl.name, nccl.release.Text(), nccl_since::kAllToAll.Text()));

@@ -17,6 +17,7 @@
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -112,7 +113,7 @@ absl::Status CheckOwnGpus(const std::vector<RankFacts>& ranks, std::string_view 
           Counted(facts.visible_gpus, "GPU"), name, name == "RCCL" ? "HIP" : "CUDA");
     }
     if (!earlier.empty()) {
-      AddNote(notes, note_kind::kEnvironment,
+      AddNote(notes, NoteCode::kGpuShared,
               "ranks share a GPU by way of NCCL_HOSTID, so the timings say nothing of a real job");
     }
     earlier.push_back(rank);

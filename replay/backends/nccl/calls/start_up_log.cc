@@ -14,6 +14,7 @@
 #include "replay/backends/nccl/settings/nccl_conf.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/os/host_resources.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -73,7 +74,7 @@ void StartUpLog::Begin(Notes& notes) {
   wishes_ = {absl::AsciiStrToUpper(Variable(kLevel).value_or("")), Variable(kSubsystems),
              Variable(kFile).value_or("")};
   if (wishes_.Logs("COLL") || wishes_.Logs("TUNING")) {
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kLoggingWhileTimed,
             fmt::format("NCCL_DEBUG_SUBSYS={} can make {} log every call, also in the timed passes",
                         *wishes_.subsystems, nccl_.name));
   }
@@ -83,12 +84,12 @@ void StartUpLog::Begin(Notes& notes) {
   if (keeps_a_log && !can_hand_back) {
     LeaveAlone(notes);
   } else if (!Divert()) {
-    AddNote(notes, note_kind::kSkipped,
+    AddNote(notes, NoteCode::kChoicesUnknown,
             fmt::format("what {} chose is unknown, because its log cannot be read without /proc",
                         nccl_.name));
   } else if (!tells_choices_) {
     AddNote(
-        notes, note_kind::kSkipped,
+        notes, NoteCode::kChoicesUnknown,
         fmt::format("algorithms and protocols are unknown, because {} {} {}; {} and later can tell",
                     nccl_.name, nccl_.release.Text(),
                     nccl_.release >= nccl_since::kLoggedChoices
@@ -130,7 +131,7 @@ void StartUpLog::LeaveAlone(Notes& notes) {
   tells_choices_ =
       readable && wishes_.Logs("TUNING") && nccl_.release >= nccl_since::kLoggedChoices;
   if (tells_choices_) return;
-  AddNote(notes, note_kind::kSkipped,
+  AddNote(notes, NoteCode::kChoicesUnknown,
           fmt::format("algorithms and protocols are unknown, because the log that NCCL_DEBUG asks "
                       "for is left as it is; to learn them, {}",
                       reset_ ? "unset NCCL_DEBUG_FILE"

@@ -1,6 +1,7 @@
 #include "replay/backends/nccl/calls/substitution.h"
 
 #include "replay/backends/element_format.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -79,13 +80,13 @@ void NoteSubstitution(const Op& op, const Abilities& abilities, Notes& notes) {
   if (op.type == DataType::kBool) return;
   const Substitution substitution = ChooseSubstitution(op, abilities);
   if (substitution.type != op.type) {
-    AddNote(notes, note_kind::kSubstituted,
+    AddNote(notes, NoteCode::kTypeSubstituted,
             fmt::format("{} is {} as the same bytes of {}, because {}", Name(op.type),
                         Info(op.kind).reduces ? "reduced" : "moved", Name(substitution.type),
                         WhyTypeIsMissing(op.type, abilities)));
   }
   if (!SumsForAverage(op, substitution)) return;
-  AddNote(notes, note_kind::kSubstituted,
+  AddNote(notes, NoteCode::kReduceOpSubstituted,
           abilities.nccl.average
               ? fmt::format("avg of {} runs as sum, because an integer stands in", Name(op.type))
               : fmt::format("avg runs as sum, because it needs {} {} and {} is loaded",

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "replay/backends/nccl/settings/nccl_values.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -54,7 +55,7 @@ void CheckCtaPolicy(Setting& policy, const NcclContext& context, VettedSettings&
   if (value == "2" || absl::StrContains(value, "ZERO")) {
     lack = LackForZeroCtas(context);
     if (!lack && context.rules() < kCopyEnginesAcrossHosts && context.host_count > 1) {
-      vetted.findings.push_back(FindingAbout(policy,
+      vetted.findings.push_back(FindingAbout(policy, NoteCode::kSettingNarrowed,
                                              "applies only to groups within one NVLink domain",
                                              "expect no change in groups that cross the network"));
     }
@@ -63,7 +64,7 @@ void CheckCtaPolicy(Setting& policy, const NcclContext& context, VettedSettings&
   }
   if (!lack) return;
   vetted.findings.push_back(
-      FindingAbout(policy, "has no effect: it needs " + lack->need, lack->remedy));
+      FindingAbout(policy, NoteCode::kSettingIneffective, "has no effect: it needs " + lack->need, lack->remedy));
   policy.effective.reset();
 }
 
@@ -87,7 +88,7 @@ void CheckPlugin(Setting& setting, const NcclContext& context, VettedSettings& v
     if (context.finds_plugin(file) || context.finds_plugin(plugin)) continue;
     ++absent;
     vetted.findings.push_back(
-        FindingAbout(setting,
+        FindingAbout(setting, NoteCode::kSettingMisread,
                      fmt::format("names a plugin that is absent, so {} goes on without {}",
                                  context.library(), file),
                      "give the file's full path, or add its folder to LD_LIBRARY_PATH"));
@@ -98,7 +99,7 @@ void CheckPlugin(Setting& setting, const NcclContext& context, VettedSettings& v
 void CheckLogging(const Setting& debug, VettedSettings& vetted) {
   const std::string level = absl::AsciiStrToUpper(debug.effective.value_or(""));
   if (level != "INFO" && level != "TRACE") return;
-  vetted.findings.push_back(FindingAbout(debug,
+  vetted.findings.push_back(FindingAbout(debug, NoteCode::kSettingDisturbs,
                                          "lets NCCL log during timed calls, which can slow them",
                                          "use NCCL_DEBUG=WARN for timings"));
 }
@@ -110,7 +111,7 @@ void CheckBounds(const Setting& least, std::string_view most_name, VettedSetting
     return;
   }
   vetted.findings.push_back(FindingAbout(
-      least, fmt::format("is above {}={}, so both cannot hold", most_name, most->requested),
+      least, NoteCode::kSettingMisread, fmt::format("is above {}={}, so both cannot hold", most_name, most->requested),
       "lower the one or raise the other"));
 }
 

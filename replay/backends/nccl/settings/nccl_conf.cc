@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -79,7 +80,7 @@ NcclConf ParseNcclConf(const SettingsFile& file, NcclRelease release) {
                        .source = file.path};
     if (intended.clutter) {
       findings.push_back(
-          FindingAbout(setting,
+          FindingAbout(setting, NoteCode::kSettingIneffective,
                        fmt::format("has no effect: NCCL takes {} on line {} for a part of the name",
                                    *intended.clutter, number),
                        "write NAME=VALUE and nothing else, in UTF-8 without a byte order mark"));
@@ -88,7 +89,7 @@ NcclConf ParseNcclConf(const SettingsFile& file, NcclRelease release) {
     }
     if (!seen.insert(setting.name).second) {
       findings.push_back(FindingAbout(
-          setting,
+          setting, NoteCode::kSettingIneffective,
           fmt::format("on line {} has no effect: NCCL keeps the first value in a file", number),
           "remove one of the lines"));
     }

@@ -6,6 +6,7 @@
 #include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
 #include "replay/backends/nccl/settings/nccl_values.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -56,9 +57,9 @@ class SelectionCheck {
     return {setting, std::move(words), std::move(selection)};
   }
 
-  void Add(const Choice& choice, std::string_view problem, std::string_view remedy,
-           Severity severity = Severity::kNote) {
-    vetted_.findings.push_back(FindingAbout(*choice.setting, problem, remedy, severity));
+  void Add(const Choice& choice, NoteCode code, std::string_view problem, std::string_view remedy, bool fatal = false) {
+    vetted_.findings.push_back(FindingAbout(*choice.setting, code, problem, remedy));
+    vetted_.findings.back().fatal = fatal;
   }
 
   bool CheckWords(const Choice& choice) {
@@ -67,7 +68,7 @@ class SelectionCheck {
     const size_t findings_before = vetted_.findings.size();
     const std::string library = context_.library();
     if (!strict_ && choice.setting->requested.find_first_of(":;") != std::string::npos) {
-      Add(choice, fmt::format("names collectives, which {} does not understand", library),
+      Add(choice, NoteCode::kSettingMisread, fmt::format("names collectives, which {} does not understand", library),
           "give one list for all collectives, or load NCCL 2.24 or later with --library");
     } else {
       const Severity severity =
@@ -76,17 +77,17 @@ class SelectionCheck {
                                     : severity == Severity::kError ? "refuses"
                                                                    : "may refuse";
       for (const std::string& word : selection.unknown_words) {
-        Add(choice, fmt::format("has the word \"{}\", which {} {}", word, library, fate),
+        Add(choice, NoteCode::kSettingMisread, fmt::format("has the word \"{}\", which {} {}", word, library, fate),
             RemedyForWord(word, choice.words), severity);
       }
       for (const std::string& word : selection.unknown_collectives) {
         Words collectives;
         for (const auto& entry : selection.allowed) collectives.emplace_back(entry.first);
-        Add(choice, fmt::format("has the collective \"{}\", which {} {}", word, library, fate),
+        Add(choice, NoteCode::kSettingMisread, fmt::format("has the collective \"{}\", which {} {}", word, library, fate),
             RemedyForWord(word, collectives), severity);
       }
       if (selection.lacks_prefix) {
-        Add(choice, fmt::format("has a later entry with no collective, which {} {}", library, fate),
+        Add(choice, NoteCode::kSettingMisread, fmt::format("has a later entry with no collective, which {} {}", library, fate),
             "put the entry for all collectives first, and use commas within a list", severity);
       }
     }
@@ -109,12 +110,12 @@ class SelectionCheck {
     }
     choice.setting->effective.reset();
     if (has_collectives) {
-      Add(choice, "has no effect: the job has no call of the collectives that it names",
+      Add(choice, NoteCode::kSettingIneffective, "has no effect: the job has no call of the collectives that it names",
           "name one that the job has");
     } else if (context_.kinds->empty()) {
-      Add(choice, "has no effect: no call of the job moves data between ranks", "leave it out");
+      Add(choice, NoteCode::kSettingIneffective, "has no effect: no call of the job moves data between ranks", "leave it out");
     } else {
-      Add(choice,
+      Add(choice, NoteCode::kSettingIneffective,
           "has no effect: the job has only sends, receives, all-to-alls, gathers or scatters, "
           "for which NCCL chooses no algorithm or protocol",
           "try NCCL_NCHANNELS_PER_NET_PEER, NCCL_MIN_P2P_NCHANNELS or NCCL_P2P_NET_CHUNKSIZE");
@@ -188,7 +189,7 @@ class SelectionCheck {
       const auto collective = NcclCollectiveName(kind);
       if (!collective || Has(stranded, *collective)) continue;
       if (protocols_.selection.allowed.at(*collective).empty()) {
-        Add(protocols_, fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
+        Add(protocols_, NoteCode::kSettingMisread, fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
             "allow Simple or LL", failure);
         return;
       }
@@ -202,17 +203,17 @@ class SelectionCheck {
     const std::string_view fate = !strict_ ? "silently runs them on Ring"
                                   : sure   ? "would fail them"
                                            : "is likely to fail them, as releases from 2.24 do";
-    Add(algorithms_,
+    Add(algorithms_, strict_ ? NoteCode::kSettingMisread : NoteCode::kSettingNarrowed,
         fmt::format("leaves no algorithm for {} {}, so {} {}", whose, fmt::join(reasons, " and "),
                     context_.library(), fate),
-        RemedyForStranded(stranded), strict_ ? failure : Severity::kNote);
+        RemedyForStranded(stranded), strict_ && failure);
   }
 
   void CheckForcedLl128() {
     if (protocols_.setting == nullptr || !protocols_.setting->effective) return;
     if (std::ranges::any_of(protocols_.selection.chosen,
                             [](const auto& entry) { return Has(entry.second, "LL128"); })) {
-      Add(protocols_,
+      Add(protocols_, NoteCode::kSettingDisturbs,
           "turns LL128 on without NCCL's check that the hardware is fit for it, which can corrupt "
           "data",
           "run with --verify, or exclude LL128");

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -76,7 +77,7 @@ std::optional<int64_t> WithinRange(const Setting& setting, int64_t value,
   if (fate == Beyond::kClamped)
     problem += fmt::format(", so {} uses {}", context.library(), nearest);
   findings.push_back(
-      FindingAbout(setting, problem,
+      FindingAbout(setting, NoteCode::kSettingMisread, problem,
                    fmt::format("give {} from {} to {}", threads ? "a multiple of 32" : "a number",
                                range->least, range->most)));
   if (fate == Beyond::kIgnored) return std::nullopt;
@@ -119,7 +120,7 @@ std::optional<std::string> ReadInteger(const Setting& setting, const NcclContext
   if (setting.requested.empty()) return std::nullopt;
   std::optional<int64_t> value = ReadNcclInteger(setting.requested);
   if (!value) {
-    findings.push_back(FindingAbout(setting, "has no effect: it does not fit in 64 bits",
+    findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: it does not fit in 64 bits",
                                     "give a smaller number"));
     return std::nullopt;
   }
@@ -127,7 +128,7 @@ std::optional<std::string> ReadInteger(const Setting& setting, const NcclContext
   const std::optional<std::string> remedy = RemedyForNumber(setting.requested, *value);
   if (remedy) {
     findings.push_back(FindingAbout(
-        setting, fmt::format("is read by {} as {}", context.library(), *value), *remedy));
+        setting, NoteCode::kSettingMisread, fmt::format("is read by {} as {}", context.library(), *value), *remedy));
   }
   // The range of a misread number would only distract.
   value = WithinRange(setting, *value, context, remedy ? of_range : findings);
@@ -184,7 +185,7 @@ std::optional<std::string> ReadWords(const Setting& setting, const Vocabulary& v
       taken.push_back(word);
     } else {
       findings.push_back(FindingAbout(
-          setting, fmt::format("has the word \"{}\", which {} ignores", word, context.library()),
+          setting, NoteCode::kSettingMisread, fmt::format("has the word \"{}\", which {} ignores", word, context.library()),
           RemedyForWord(word, vocabulary.words)));
     }
   }
@@ -235,7 +236,7 @@ std::optional<std::string> EffectiveNcclValue(const Setting& setting, const Nccl
   if (variable == nullptr || std::ranges::count(kTakenWhole, setting.name) > 0) return text;
   if (const auto remedy = RemedyForClutter(text)) {
     findings.push_back(FindingAbout(
-        setting, fmt::format("is taken by {} letter for letter", context.library()), *remedy));
+        setting, NoteCode::kSettingMisread, fmt::format("is taken by {} letter for letter", context.library()), *remedy));
   }
   return text;
 }

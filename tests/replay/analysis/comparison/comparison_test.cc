@@ -5,6 +5,7 @@
 
 #include "gtest/gtest.h"
 #include "replay/analysis/result.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -128,7 +129,7 @@ TEST(CompareRounds, WarnsOfTheSameLibraryUnlessSettingsWereTheQuestion) {
 TEST(CompareRounds, CarriesCaveatsOfAnyLaunchAndSkipsUntimedClasses) {
   Rounds rounds;
   rounds.Add(3, {});
-  AddNote(rounds.candidate[2].notes, note_kind::kEnvironment, "Cores are oversubscribed.");
+  AddNote(rounds.candidate[2].notes, NoteCode::kCoresOversubscribed, "Cores are oversubscribed.");
   rounds.candidate[1].classes[0].transfer_us.reset();
   rounds.baseline[1].environment["hosts"] = "other";
   const Comparison comparison = rounds.Add(0, {});

@@ -9,6 +9,7 @@
 
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -181,7 +182,7 @@ class Folder {
       if (layer->unknown_name.empty()) continue;
       if (unknown_names_.size() < kMaxUnknownNames) unknown_names_.insert(layer->unknown_name);
       if (unknown_names_.contains(layer->unknown_name)) {
-        AddNote(notes, note_kind::kNotReplayed,
+        AddNote(notes, NoteCode::kUnknownCalls,
                 fmt::format("Calls of \"{}\" are not replayed: it is no known collective.",
                             Printable(layer->unknown_name.substr(0, 80))));
       }
@@ -191,7 +192,7 @@ class Folder {
       // Old profiles do not name their records. One with no annotation inside is a wait.
       trace_.waits.push_back(&nest.outermost());
     } else {
-      AddNote(notes, note_kind::kNotReplayed,
+      AddNote(notes, NoteCode::kUnknownRecords,
               "record_param_comms nodes that name no collective are not replayed.");
     }
   }

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <vector>
 
+#include "trace_schema/model/note_codes.h"
+
 namespace commreplay::pytorch {
 namespace {
 
@@ -106,7 +108,7 @@ class WaitMatcher {
       }
       if (latest != nullptr && latest != call) {
         AddNote(
-            notes_, note_kind::kAssumed,
+            notes_, NoteCode::kWaitAmbiguous,
             "Some waits fit several calls with one sequence number; each is given to the latest.");
       }
       latest = call;
@@ -140,7 +142,7 @@ class WaitMatcher {
       }
     }
     if (best != nullptr) {
-      AddNote(notes_, note_kind::kInferred,
+      AddNote(notes_, NoteCode::kWaitsInferred,
               "The profile does not say which call a wait is for; this is inferred from when the "
               "GPU went on.");
     }

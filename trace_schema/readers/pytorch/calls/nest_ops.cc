@@ -8,6 +8,7 @@
 
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -63,7 +64,7 @@ Tensors Typed(Tensors side, std::optional<DataType> fallback, Notes& notes) {
       tensor.offset = SaturatingProduct(tensor.offset, tensor.element_bytes);
       tensor.element_bytes = 1;
       tensor.type = DataType::kUint8;
-      AddNote(notes, note_kind::kSubstituted,
+      AddNote(notes, NoteCode::kTypeAsBytes,
               "Tensors of a type that collectives do not know are replayed as bytes.");
     } else if (fallback) {
       tensor.type = fallback;

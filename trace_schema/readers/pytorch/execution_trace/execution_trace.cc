@@ -11,6 +11,7 @@
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -27,7 +28,7 @@ absl::Status DeclareGroups(const std::string& text, Recording& recording) {
   absl::StatusOr<JsonDocument> table = JsonDocument::Parse(text);
   if (!table.ok()) {
     // Some releases cut the text at 8192 bytes.
-    AddNote(recording.file.record.notes, note_kind::kRepaired,
+    AddNote(recording.file.record.notes, NoteCode::kGroupTableCutShort,
             "The trace's table of process groups is cut short; its whole entries are used.");
     table = JsonDocument::Parse(text.substr(0, text.rfind('}') + 1) + "]");
   }
@@ -68,7 +69,7 @@ class NodeBatch : public JsonBatch {
     Recording& recording = state_.recording;
     state_.saw_node |= saw_node_;
     if (lost_layer_) {
-      AddNote(recording.file.record.notes, note_kind::kNotReplayed,
+      AddNote(recording.file.record.notes, NoteCode::kUnknownRecords,
               "Communication nodes without an id or inputs are not replayed.");
     }
     for (const std::string& text : group_tables_)

@@ -9,6 +9,7 @@
 #include "trace_schema/model/limits.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -111,7 +112,7 @@ void NoteStrayKernel(const RuntimeCall* launch, Notes& notes) {
   } else if (launch->effect == Effect::kGraphLaunch) {
     origin = "inside CUDA graph launches (record with graphs turned off to get them)";
   }
-  AddNote(notes, note_kind::kNotReplayed,
+  AddNote(notes, NoteCode::kStrayKernels,
           fmt::format("NCCL kernels {} are not replayed; their time counts as other GPU work.",
                       origin));
 }
@@ -124,7 +125,7 @@ void AddDeviceEvents(DeviceActivity& activity, std::vector<FoldedCall>& calls, T
   timeline.device_ops.reserve(activity.events.size());
   activity.events.Drain([&](const DeviceEvent& event) {
     if (event.span.start < host.start - kMaxDuration || event.span.end > host.end + kMaxDuration) {
-      AddNote(notes, note_kind::kSkipped, "GPU events with impossible times were skipped.");
+      AddNote(notes, NoteCode::kInvalidEvents, "GPU events with impossible times were skipped.");
       return;
     }
     const RuntimeCall* launch = launches.Find(event.correlation);

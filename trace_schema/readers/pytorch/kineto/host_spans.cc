@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "trace_schema/model/note_codes.h"
+
 namespace commreplay::pytorch {
 namespace {
 
@@ -125,7 +127,7 @@ void Attach(const Layer& span, FoldedCall& call, Notes& notes) {
   call.AddWork(*span.place.time,
                on_worker ? std::optional<int64_t>(span.place.thread) : std::nullopt);
   if (IsPointToPoint(call.kind())) {
-    AddNote(notes, note_kind::kTiming,
+    AddNote(notes, NoteCode::kGlooMessageTimes,
             "Gloo records a send or receive until it is waited for, so its recorded time is an "
             "upper bound.");
   }
@@ -151,7 +153,7 @@ void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators
       if (IsPointToPoint(*span->kind)) own.batching = Batching::kUnrecorded;
       Attach(*span, own, notes);
     } else {
-      AddNote(notes, note_kind::kNotReplayed,
+      AddNote(notes, NoteCode::kStrayHostWork,
               "Gloo or MPI work that belongs to no recorded call is not replayed.");
     }
   }

@@ -11,6 +11,7 @@
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -103,7 +104,7 @@ class EventBatch : public JsonBatch {
     FileRecord& file = recording_.file;
     if (!file.summary.pid) file.summary.pid = pid_;
     if (lost_layer_) {
-      AddNote(file.record.notes, note_kind::kNotReplayed,
+      AddNote(file.record.notes, NoteCode::kUnknownRecords,
               "Communication events without a valid time are not replayed.");
     }
     return recording_.seen.Append(std::move(seen_));
@@ -190,7 +191,7 @@ class KinetoReader : public JsonReader {
     recording_.file.summary.role = Role::kProfile;
     if (!recording_.seen.host_extent) {
       AddNote(
-          recording_.file.record.notes, note_kind::kSkipped,
+          recording_.file.record.notes, NoteCode::kProfileWithoutOperators,
           "A profile without CPU operators shows no calls; record ProfilerActivity.CPU as well.");
     }
     std::vector<FileRecord> records(1);
