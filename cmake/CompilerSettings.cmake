@@ -16,6 +16,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 raises these inside std::string and std::optional, for correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes a source that a unity build includes for a header.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 if(COMMREPLAY_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -45,11 +45,11 @@ function(commreplay_compile_by_folder target)
   target_precompile_headers(${target} REUSE_FROM precompiled_headers)
 endfunction()
 
-# commreplay_layer(NAME [USES layer...] [PRIVATE target...] [EXCEPT regex])
+# commreplay_layer(NAME [USES layer...] [PRIVATE target...] [ONLY regex] [EXCEPT regex])
 # Makes the current folder a layer of the library that `layer_library` names. The layers above it
-# see what it USES too, but not the PRIVATE layers and libraries. EXCEPT leaves sources out.
+# see what it USES too, but not the PRIVATE layers and libraries. The patterns select sources.
 function(commreplay_layer name)
-  cmake_parse_arguments(arg "" "EXCEPT" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "" "ONLY;EXCEPT" "USES;PRIVATE" ${ARGN})
   commreplay_layer_files(files)
   add_library(${name} OBJECT)
   set(sources "")
@@ -58,7 +58,7 @@ function(commreplay_layer name)
       get_filename_component(folder "${layer_headers}/${name}/${file}" DIRECTORY)
       file(MAKE_DIRECTORY "${folder}")
       file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${file}" "${layer_headers}/${name}/${file}" SYMBOLIC)
-    elseif(NOT arg_EXCEPT OR NOT file MATCHES "${arg_EXCEPT}")
+    elseif(file MATCHES "${arg_ONLY}" AND NOT (arg_EXCEPT AND file MATCHES "${arg_EXCEPT}"))
       list(APPEND sources "${file}")
     endif()
   endforeach()

@@ -5,8 +5,8 @@
 
 #include "fmt/format.h"
 #include "fmt/ranges.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
@@ -119,7 +119,8 @@ Notes Caveats(const Workload& workload, const Result& result) {
                         Name(result.pace)));
   }
   if (result.options.gpu.call_timing == CallTiming::kOff) {
-    AddNote(notes, NoteCode::kCallsUntimed, "Calls were not timed (--call-timing off); steps were.");
+    AddNote(notes, NoteCode::kCallsUntimed,
+            "Calls were not timed (--call-timing off); steps were.");
   }
   if (const auto count = std::ranges::count_if(result.calls, &CallResult::near_timing_floor)) {
     AddNote(notes, NoteCode::kNearTimingFloor,

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "replay/analysis/statistics.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

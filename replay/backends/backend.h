@@ -50,6 +50,14 @@ class Backend {
   // last node before a barrier or the pass's end is then the one that the host waits for.
   virtual bool PlaysHostLane() const { return false; }
 
+  // Whether it marks its calls on the CallBoard as they finish. Otherwise the executor asks it, and
+  // shares its core with the threads that such a library has.
+  virtual bool MarksOwnCalls() const { return false; }
+
+  // A node may be submitted this long before its time, and the back end then holds it back. So the
+  // work of starting a call does not lengthen the gap before it.
+  virtual Nanos LeadTime() const { return Nanos(0); }
+
   // Zeroes the buffers, so that no pass reduces infinities or denormals. May take long.
   virtual absl::Status ResetBuffers() = 0;
 
@@ -58,7 +66,7 @@ class Backend {
   virtual absl::Status BeginPass(Clock::time_point origin, DataHooks* hooks) = 0;
 
   // Queues a node, without waiting for it or for those that it follows. `issued` is when the host
-  // reaches it by the plan's reckoning. That has passed, but on MPI may lie kMpiLeadTime ahead.
+  // reaches it by the plan's reckoning. It lies at most LeadTime ahead.
   virtual absl::Status Submit(int32_t node, Clock::time_point issued) = 0;
 
   // Moves queued work along, and reports asynchronous errors. The host calls it whenever idle.

@@ -23,7 +23,7 @@ struct AlgorithmChoice {
 
 // What really ran on one rank.
 struct BackendInfo {
-  // "nccl", "rccl" or "mpi".
+  // As in BackendTraits.
   std::string name;
   // The library that was loaded: its real path, and the version that it reports.
   std::string library_path;

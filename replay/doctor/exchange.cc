@@ -43,7 +43,8 @@ bool IsNews(const Note& note, BackendChoice backend, const Diagnosis& diagnosis)
     return note.message.find(text) != std::string::npos;
   };
   // The exchange on MPI leaves NCCL and its settings unused on purpose.
-  if (backend == BackendChoice::kMpi && (note.kind != "setting" || !note.subject.starts_with("OMPI_"))) {
+  if (backend == BackendChoice::kMpi &&
+      (note.kind != "setting" || !note.subject.starts_with("OMPI_"))) {
     return false;
   }
   return std::ranges::none_of(diagnosis.findings, [&](const Finding& finding) {

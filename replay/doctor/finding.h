@@ -39,7 +39,7 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 inline Finding ToFinding(const SettingFinding& found) {
-  const bool stops = found.severity == SettingFinding::Severity::kError;
+  const bool stops = found.fatal;
   return {Topic::kSettings, stops ? Health::kProblem : Health::kWarning, found.message,
           found.remedy};
 }

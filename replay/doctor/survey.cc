@@ -11,6 +11,7 @@
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_release.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/coordinator/mpi_library.h"
 #include "replay/doctor/gpu_check.h"
 #include "replay/doctor/plugin_check.h"

@@ -1,1 +1,1 @@
-commreplay_layer(engine USES backends mpi_backend nccl_backend)
+commreplay_layer(engine USES registry)

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "replay/backends/mpi/mpi_backend.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -21,6 +20,13 @@ constexpr Nanos kLongestSleep = 100ms;
 // Asking a GPU about its calls is not free, and only the watchdog wants to know.
 constexpr Nanos kMarkingPeriod = 50ms;
 
+Backend* Unmarked(const Executor::Backends& backends) {
+  for (Backend* backend : {backends.device, backends.host}) {
+    if (backend != nullptr && !backend->MarksOwnCalls()) return backend;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, CallBoard& board,
@@ -28,11 +34,11 @@ Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, Cal
     : plan_(plan),
       world_(world),
       board_(board),
-      unmarked_(backends.unmarked),
+      unmarked_(Unmarked(backends)),
       time_calls_(backends.time_calls),
       delegates_host_lane_(backends.device != nullptr && backends.device->PlaysHostLane()),
       // A GPU library has threads of its own, which may be bound to this core.
-      yields_(crowded || backends.unmarked != nullptr),
+      yields_(crowded || unmarked_ != nullptr),
       wake_margin_(crowded ? kCrowdedWakeMargin : kWakeMargin),
       last_nodes_(plan.lanes.size(), kNoIndex),
       spans_(plan.nodes.size()) {
@@ -44,6 +50,9 @@ Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, Cal
     lane_backends_.push_back(fabric == Fabric::kDevice ? backends.device : backends.host);
   }
   if (delegates_host_lane_) lane_backends_[kHostLane] = backends.device;
+  for (const Backend* backend : lane_backends_) {
+    lead_times_.push_back(backend == nullptr ? Nanos(0) : backend->LeadTime());
+  }
   for (int32_t index = 0; index < plan.nodes.size(); ++index) {
     if (plan.nodes[index].lane != kHostLane) last_nodes_[plan.nodes[index].lane] = index;
   }
@@ -77,8 +86,9 @@ absl::Status Executor::PlayNode(int32_t index) {
 }
 
 absl::Status Executor::HandOver(int32_t index) {
-  Backend* backend = lane_backends_[plan_.nodes[index].lane];
-  const Time due = backend == unmarked_ ? host_time_ : host_time_ - kMpiLeadTime;
+  const int32_t lane = plan_.nodes[index].lane;
+  Backend* backend = lane_backends_[lane];
+  const Time due = host_time_ - lead_times_[lane];
   if (known_time_ < due) CR_RETURN_IF_ERROR(WaitUntil(due));
   if (backend == unmarked_) CR_RETURN_IF_ERROR(MarkFinishedCallsIfDue());
   board_.Reach(index);

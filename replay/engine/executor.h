@@ -22,9 +22,6 @@ class Executor {
     // By fabric; may be one and the same. Null for a fabric that has no lanes.
     Backend* device = nullptr;
     Backend* host = nullptr;
-    // The GPU's, if any. Unlike MPI's, it neither marks its own calls on the board nor holds back
-    // a node that is submitted early.
-    Backend* unmarked = nullptr;
     // If not, a pass has only the times of its steps.
     bool time_calls = true;
   };
@@ -56,6 +53,7 @@ class Executor {
   const RankPlan& plan_;
   MpiWorld& world_;
   CallBoard& board_;
+  // The back end that does not mark its own calls, if any.
   Backend* const unmarked_;
   const bool time_calls_;
   // The device's back end plays the host lane.
@@ -66,6 +64,7 @@ class Executor {
   std::vector<Backend*> backends_;
   // By lane.
   std::vector<Backend*> lane_backends_;
+  std::vector<Nanos> lead_times_;
   std::vector<int32_t> last_nodes_;
   // By node.
   std::vector<TimeSpan> spans_;

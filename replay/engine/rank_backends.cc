@@ -2,21 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
-#include "absl/strings/numbers.h"
-#include "replay/backends/gpu/cuda_presence.h"
-#include "replay/backends/mpi/mpi_backend.h"
-#include "replay/backends/mpi/settings/mca_settings.h"
-#include "replay/backends/nccl/open_backend.h"
-#include "replay/backends/nccl/settings/nccl_settings.h"
 #include "replay/engine/agreement.h"
 #include "replay/engine/planned_delays.h"
+#include "replay/engine/rank_differences.h"
 #include "replay/engine/recorded_variables.h"
 #include "replay/os/failure.h"
 #include "replay/os/host_resources.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
@@ -28,12 +22,9 @@ bool UsesHostFabric(const RankPlan& plan) {
          });
 }
 
-absl::StatusOr<Elements> ReadCountLimit() {
-  constexpr const char* kName = "COMMREPLAY_MPI_COUNT_LIMIT";
-  const char* text = std::getenv(kName);
-  if (text == nullptr) return kMpiCountLimit;
-  if (int limit = 0; absl::SimpleAtoi(text, &limit) && limit > 0) return Elements(limit);
-  return InputError("{} must be a whole number from 1 to {}", kName, kMpiCountLimit);
+void Append(VettedSettings more, VettedSettings& all) {
+  std::ranges::move(more.settings, std::back_inserter(all.settings));
+  std::ranges::move(more.findings, std::back_inserter(all.findings));
 }
 
 }  // namespace
@@ -44,7 +35,6 @@ RankBackends::RankBackends(const RankPlan& plan, const RunOptions& options,
     : plan_(plan),
       options_(options),
       variables_{ReadEnvironment(), {requested_variables.begin(), requested_variables.end()}},
-      gpu_(options.gpu),
       world_(world),
       watchdog_(watchdog),
       board_(board) {}
@@ -52,20 +42,32 @@ RankBackends::RankBackends(const RankPlan& plan, const RunOptions& options,
 absl::Status RankBackends::Prepare() {
   watchdog_.Enter("starting its back end");
   CR_RETURN_IF_ERROR(Agree(LearnAboutJob()));
-  CR_RETURN_IF_ERROR(Agree(Create()));
+  assignment_ = AssignBackends(options_.backend, job_);
+  CR_RETURN_IF_ERROR(Agree(Open(*assignment_.device)));
+  if (assignment_.host != assignment_.device) CR_RETURN_IF_ERROR(Agree(Open(*assignment_.host)));
+  if (const BackendTraits& used = assignment_.device->traits();
+      !used.on_gpus() && !options_.gpu.library.empty()) {
+    AddNote(notes_, NoteCode::kOptionIneffective,
+            fmt::format("--library was not loaded, because this run used {} alone", used.title));
+  }
   watchdog_.Enter("checking its settings");
   CR_RETURN_IF_ERROR(CheckSettings());
   watchdog_.Enter("creating communicators and buffers");
-  if (nccl_) CR_RETURN_IF_ERROR(Agree(WithDoubts(nccl_->Prepare(plan_, fabrics_.nccl, notes_))));
-  if (mpi_) CR_RETURN_IF_ERROR(Agree(mpi_->Prepare(plan_, fabrics_.mpi, notes_)));
+  for (const auto& [type, backend] : open_) {
+    const std::vector<Fabric> fabrics = assignment_.FabricsOf(*type);
+    CR_RETURN_IF_ERROR(Agree(WithDoubts(backend->Prepare(plan_, fabrics, notes_))));
+  }
   return absl::OkStatus();
 }
 
+Backend* RankBackends::BackendOf(Fabric fabric) const {
+  return (fabric == Fabric::kDevice ? open_.front() : open_.back()).backend.get();
+}
+
 Executor::Backends RankBackends::ForExecutor() const {
-  return {.device = DeviceBackend(),
-          .host = HostBackend(),
-          .unmarked = nccl_.get(),
-          .time_calls = gpu_.call_timing != CallTiming::kOff};
+  return {.device = BackendOf(Fabric::kDevice),
+          .host = BackendOf(Fabric::kHost),
+          .time_calls = options_.gpu.call_timing != CallTiming::kOff};
 }
 
 RankEnvironment RankBackends::Environment() const {
@@ -75,10 +77,10 @@ RankEnvironment RankBackends::Environment() const {
       .host_ranks = world_.local_size(),
       .variables = SelectRecordedVariables(ReadEnvironment(), variables_.from_flag),
       .settings = vetted_.settings};
-  DropLaunchDefaults(environment.settings);
-  if (nccl_) ConfirmNcclSettings(nccl_->Info().settings_read, environment.settings);
-  if (job_.uses_devices) environment.device_backend = DeviceBackend()->Info();
-  if (job_.uses_hosts) environment.host_backend = HostBackend()->Info();
+  for (const auto& [type, backend] : open_)
+    type->FinishSettings(backend->Info(), environment.settings);
+  if (job_.uses_devices) environment.device_backend = BackendOf(Fabric::kDevice)->Info();
+  if (job_.uses_hosts) environment.host_backend = BackendOf(Fabric::kHost)->Info();
   return environment;
 }
 
@@ -87,7 +89,7 @@ absl::Status RankBackends::WithDoubts(const absl::Status& status) const {
   std::string message = Message(status);
   for (const SettingFinding& finding : vetted_.findings) {
     // Whoever is looking into a failure has turned the log on.
-    if (finding.name != "NCCL_DEBUG") message += "\n  note: " + finding.Text();
+    if (finding.code != NoteCode::kSettingLogs) message += "\n  note: " + finding.Text();
   }
   return Reworded(status, message);
 }
@@ -97,44 +99,61 @@ absl::Status RankBackends::Agree(const absl::Status& own) {
 }
 
 absl::Status RankBackends::LearnAboutJob() {
-  const absl::StatusOr<Elements> own_limit = ReadCountLimit();
   const PlannedDelays delays = MeasurePlannedDelays(plan_);
+  const std::span<const BackendType* const> types = BackendTypes();
   const bool gpu_matters = options_.backend == BackendChoice::kAuto && plan_.job_uses_devices;
-  std::array<int64_t, 6> values = {plan_.job_uses_devices,
-                                   UsesHostFabric(plan_),
-                                   gpu_matters && HostHasGpu(GpuVendor::kNvidia),
-                                   gpu_matters && HostHasGpu(GpuVendor::kAmd),
-                                   delays.whole_pass.count(),
-                                   -own_limit.value_or(kMpiCountLimit).value()};
+  const auto own_gpu = std::ranges::find_if(types, [&](const BackendType* type) {
+    return gpu_matters && type->traits().on_gpus() && type->HasHardware();
+  });
+  std::array<int64_t, 4> values = {plan_.job_uses_devices, UsesHostFabric(plan_),
+                                   types.end() - own_gpu, delays.whole_pass.count()};
   CR_RETURN_IF_ERROR(world_.Max(values));
-  const auto [uses_devices, uses_hosts, has_nvidia, has_amd, longest_pass, negated_limit] = values;
+  const auto [uses_devices, uses_hosts, gpu_from_end, longest_pass] = values;
   job_ = {.uses_devices = uses_devices != 0,
           .uses_hosts = uses_hosts != 0,
-          .has_gpu = has_nvidia != 0 || has_amd != 0};
-  if (has_nvidia == 0 && has_amd != 0) gpu_.vendor = GpuVendor::kAmd;
-  count_limit_ = Elements(-negated_limit);
+          .for_gpus = gpu_from_end == 0 ? nullptr : types.end()[-gpu_from_end]};
   // A rank that cannot see the progress of all others may be waiting out any of their delays.
   const bool sees_all = world_.host_count() == 1 && world_.host_word() != nullptr;
   longest_delay_ = sees_all ? delays.longest_quiet : Nanos(longest_pass);
-  return own_limit.status();
-}
-
-absl::Status RankBackends::Create() {
-  fabrics_ = AssignFabrics(options_.backend, job_);
-  if (!fabrics_.mpi.empty()) mpi_ = CreateMpiBackend(world_, board_, count_limit_);
-  if (!fabrics_.nccl.empty()) {
-    CR_ASSIGN_OR_RETURN(nccl_, OpenNcclBackend(gpu_, world_));
-  } else if (!options_.gpu.library.empty()) {
-    AddNote(notes_, NoteCode::kOptionIneffective,
-            "--library was not loaded, because this run used MPI alone");
-  }
   return absl::OkStatus();
 }
 
+absl::Status RankBackends::Open(const BackendType& type) {
+  CR_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, type.Open(options_.gpu, world_, board_));
+  open_.push_back({&type, std::move(backend)});
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BackendUse> RankBackends::LearnUse(const BackendType& type) {
+  // By kind, and then by whether the call blocks.
+  std::array<int64_t, 2 * kKindCount> present = {};
+  for (const PlannedCall& call : plan_.calls) {
+    const PlannedCommunicator& communicator = plan_.communicators[call.communicator];
+    // A library chooses no algorithm for one rank.
+    if (communicator.size() < 2 || &assignment_.Of(communicator.fabric) != &type) continue;
+    for (const PlannedOp& planned : call.ops) {
+      if (const std::optional<Kind> kind = type.LoweredKind(planned.op, communicator)) {
+        present[2 * static_cast<int>(*kind) + (call.blocking ? 1 : 0)] = 1;
+      }
+    }
+  }
+  CR_RETURN_IF_ERROR(world_.Max(present));
+  BackendUse use = {.gpu = options_.gpu, .host_count = world_.host_count()};
+  for (size_t i = 0; i < present.size(); ++i) {
+    if (present[i] != 0)
+      (i % 2 == 1 ? use.blocking : use.non_blocking).insert(static_cast<Kind>(i / 2));
+  }
+  return use;
+}
+
 absl::Status RankBackends::VetOwnSettings() {
-  const BackendInfo nccl = nccl_ ? nccl_->Info() : BackendInfo();
-  CR_ASSIGN_OR_RETURN(
-      vetted_, VetRankSettings(variables_, plan_, fabrics_, nccl_ ? &nccl : nullptr, gpu_, world_));
+  // The preferred back end speaks for the GPU libraries when none is loaded.
+  if (!assignment_.device->traits().on_gpus())
+    vetted_ = BackendTypes().front()->VetUnusedSettings(variables_);
+  for (const auto& [type, backend] : open_) {
+    CR_ASSIGN_OR_RETURN(const BackendUse use, LearnUse(*type));
+    Append(type->VetSettings(variables_, backend->Info(), use), vetted_);
+  }
   return ReportFindings(vetted_.findings, notes_);
 }
 

@@ -6,10 +6,10 @@
 #include <string>
 
 #include "replay/backends/backend.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/coordinator/mpi_world.h"
-#include "replay/engine/backend_choice.h"
 #include "replay/engine/executor.h"
-#include "replay/engine/rank_settings.h"
+#include "replay/engine/run_options.h"
 #include "replay/engine/watchdog.h"
 
 namespace commreplay {
@@ -41,31 +41,31 @@ class RankBackends {
  private:
   absl::Status Agree(const absl::Status& own);
   absl::Status LearnAboutJob();
-  absl::Status Create();
+  absl::Status Open(const BackendType& type);
+  absl::StatusOr<BackendUse> LearnUse(const BackendType& type);
   absl::Status VetOwnSettings();
   absl::Status CheckSettings();
-  Backend* DeviceBackend() const { return nccl_ ? nccl_.get() : mpi_.get(); }
-  Backend* HostBackend() const { return mpi_ ? mpi_.get() : nccl_.get(); }
+  Backend* BackendOf(Fabric fabric) const;
+
+  struct OpenBackend {
+    const BackendType* type;
+    std::unique_ptr<Backend> backend;
+  };
 
   const RankPlan& plan_;
   const RunOptions& options_;
-  // As they were at the start: NCCL copies its files' values into the environment.
+  // As they were at the start: a library may copy its files' values into the environment.
   const RequestedVariables variables_;
-  // With the vendor settled.
-  GpuOptions gpu_;
   MpiWorld& world_;
   Watchdog& watchdog_;
   CallBoard& board_;
-
   Notes notes_;
   JobNeeds job_;
-  FabricAssignment fabrics_;
+  BackendAssignment assignment_;
   VettedSettings vetted_;
-  Elements count_limit_;
   Nanos longest_delay_{0};
-
-  std::unique_ptr<Backend> nccl_;
-  std::unique_ptr<Backend> mpi_;
+  // The one for the devices first.
+  std::vector<OpenBackend> open_;
 };
 
 }  // namespace commreplay

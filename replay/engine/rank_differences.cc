@@ -6,13 +6,12 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
-#include "replay/backends/nccl/settings/nccl_variables.h"
+#include "replay/backends/registry/registry.h"
+#include "trace_schema/io/wire.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -67,7 +66,8 @@ SettingFinding DescribeDifference(const std::string& name, const std::vector<Hol
         FormatRanks(holders.ranks), Abridged({holders.hosts.begin(), holders.hosts.end()}, ", ")));
   }
   const bool unsafe = SharingOf(name) == Sharing::kMustMatch;
-  return {.code = NoteCode::kSettingDiffers, .fatal = unsafe,
+  return {.code = NoteCode::kSettingDiffers,
+          .fatal = unsafe,
           .name = Printable(name),
           .message = Printable(fmt::format("{} differs between ranks{}: {}", name,
                                            unsafe ? ", which can hang them or corrupt data" : "",
@@ -78,35 +78,9 @@ SettingFinding DescribeDifference(const std::string& name, const std::vector<Hol
               unsafe ? "" : "unless that is meant, ", name))};
 }
 
-// No name or value holds a NUL.
-std::string Encode(const SharedSettings& settings) {
-  std::string bytes = settings.host;
-  for (const auto& [name, value] : settings.values) bytes += '\0' + name + '\0' + value;
-  return bytes;
-}
-
-SharedSettings Decode(const std::string& bytes) {
-  const std::vector<std::string> fields = absl::StrSplit(bytes, '\0');
-  SharedSettings settings = {.host = fields.front()};
-  for (size_t i = 1; i + 1 < fields.size(); i += 2) settings.values[fields[i]] = fields[i + 1];
-  return settings;
-}
-
 }  // namespace
 
-Sharing SharingOf(const std::string& name) {
-  if (const NcclVariable* variable = FindNcclVariable(name)) return variable->sharing;
-  constexpr auto kOwnThings = std::to_array<const char*>(
-      {"_if_include", "_if_exclude", "_devices", "_verbose", "_port_", "_directory", "_IFNAME",
-       "_DEV", "_BINDINGS", "_FILE", "_DIR", "mpi_yield_when_idle", "btl_vader_", "btl_sm_"});
-  const auto in_name = [&](const char* part) { return absl::StrContains(name, part); };
-  if (std::ranges::any_of(kOwnThings, in_name)) return Sharing::kPerRank;
-  const bool steers_collectives =
-      name.starts_with("OMPI_MCA_coll_") &&
-      std::ranges::any_of(std::array{"_algorithm", "_use_dynamic_rules", "_priority", "_enable"},
-                          in_name);
-  return steers_collectives || name == "OMPI_MCA_coll" ? Sharing::kMustMatch : Sharing::kMayDiffer;
-}
+CR_WIRE_FIELDS(SharedSettings, host, values)
 
 SharedSettings SelectSharedSettings(std::string host, std::span<const Setting> settings) {
   SharedSettings shared = {.host = std::move(host)};
@@ -133,14 +107,21 @@ std::vector<SettingFinding> FindRankDifferences(std::span<const SharedSettings> 
   return findings;
 }
 
-absl::StatusOr<std::vector<SettingFinding>> CompareAcrossRanks(const SharedSettings& own,
-                                                               Coordinator& coordinator) {
-  std::vector<std::string> to_each(coordinator.world_size());
-  to_each.front() = Encode(own);
-  CR_ASSIGN_OR_RETURN(const std::vector<std::string> received, coordinator.Exchange(to_each));
+absl::StatusOr<std::vector<SettingFinding>> CompareRankSettings(std::span<const Setting> settings,
+                                                                std::string host, MpiWorld& world) {
+  const SharedSettings own = SelectSharedSettings(std::move(host), settings);
+  // Unlike Abseil's, this hash is the same in every process.
+  const auto digest = static_cast<int64_t>(std::hash<std::string>()(ToWire(own.values)));
+  std::array<int64_t, 2> extremes = {digest, ~digest};
+  CR_RETURN_IF_ERROR(world.Max(extremes));
+  if (extremes[0] == ~extremes[1]) return std::vector<SettingFinding>();
+
+  std::vector<std::string> received;
+  CR_RETURN_IF_ERROR(
+      world.Gather(ToWire(own), [&](std::string_view bytes) { received.emplace_back(bytes); }));
   std::vector<SharedSettings> ranks;
-  if (coordinator.rank() == GlobalRank(0)) {
-    std::ranges::transform(received, std::back_inserter(ranks), Decode);
+  for (const std::string& bytes : received) {
+    CR_ASSIGN_OR_RETURN(ranks.emplace_back(), FromWire<SharedSettings>(bytes));
   }
   return FindRankDifferences(ranks);
 }

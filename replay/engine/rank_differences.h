@@ -9,12 +9,9 @@
 #include "absl/status/statusor.h"
 #include "replay/backends/settings/finding.h"
 #include "replay/backends/settings/requests.h"
-#include "replay/coordinator/coordinator.h"
+#include "replay/coordinator/mpi_world.h"
 
 namespace commreplay {
-
-// For NCCL's variables and Open MPI's.
-Sharing SharingOf(const std::string& name);
 
 // What is compared of one rank.
 struct SharedSettings {
@@ -28,9 +25,10 @@ SharedSettings SelectSharedSettings(std::string host, std::span<const Setting> s
 // One finding for each setting that differs. `ranks` is indexed by rank.
 std::vector<SettingFinding> FindRankDifferences(std::span<const SharedSettings> ranks);
 
-// All ranks call it together. Each sends its values to rank 0 alone, which gets the findings.
-absl::StatusOr<std::vector<SettingFinding>> CompareAcrossRanks(const SharedSettings& own,
-                                                               Coordinator& coordinator);
+// All ranks call it together, and rank 0 gets the findings. Where there are none, only a digest is
+// exchanged.
+absl::StatusOr<std::vector<SettingFinding>> CompareRankSettings(std::span<const Setting> settings,
+                                                                std::string host, MpiWorld& world);
 
 }  // namespace commreplay
 

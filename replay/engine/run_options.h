@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <string>
 
+#include "absl/status/status.h"
+#include "replay/backends/backend_traits.h"
 #include "replay/backends/gpu_options.h"
 #include "trace_schema/model/units.h"
 
 namespace commreplay {
-
-enum class BackendChoice : uint8_t { kAuto, kNccl, kRccl, kMpi };
 
 struct RunOptions {
   BackendChoice backend = BackendChoice::kAuto;
@@ -23,6 +23,9 @@ struct RunOptions {
   // Rank 0 reports progress on standard error when the run is long.
   bool show_progress = true;
 };
+
+// Refuses options that no job can run with.
+absl::Status CheckRunOptions(const RunOptions& options);
 
 }  // namespace commreplay
 

@@ -1,2 +1,2 @@
-commreplay_layer(experiment USES launch analysis
+commreplay_layer(experiment USES launch analysis mpi_backend nccl_backend
   PRIVATE tomlplusplus::tomlplusplus PkgConfig::isal)

@@ -1,1 +1,1 @@
-commreplay_layer(launch USES engine)
+commreplay_layer(launch USES engine PRIVATE nccl_backend)

@@ -9,8 +9,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "fmt/ranges.h"
 #include "replay/backends/backend.h"
-#include "replay/engine/backend_choice.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/engine/recorded_variables.h"
+#include "replay/engine/run_options.h"
 #include "replay/launch/iteration_log.h"
 #include "replay/launch/launcher/hand_off.h"
 #include "replay/launch/launcher/launch_command.h"
@@ -144,7 +145,7 @@ absl::StatusOr<LaunchEnd> Launch(const LaunchSetup& setup, const std::vector<Ran
   const auto started = ChildProcess::Start(command, log_path);
   if (!started.ok()) {
     return Reworded(started.status(),
-                        Message(started.status()) + "; install Open MPI, or correct --launcher");
+                    Message(started.status()) + "; install Open MPI, or correct --launcher");
   }
   ChildProcess& launcher = **started;
   const Nanos patience = run.timeout + kBackstopMargin;

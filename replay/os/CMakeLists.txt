@@ -1,1 +1,1 @@
-commreplay_layer(os USES io PRIVATE PkgConfig::elf)
+commreplay_layer(os USES io)

@@ -39,7 +39,8 @@ absl::Status CatchingExceptions(absl::FunctionRef<absl::Status()> work) {
     if (error.code() != std::errc::resource_unavailable_try_again) {
       return RunError("internal error: {}", error.what());
     }
-    return WithCode(ErrorCode::kOutOfMemory, RunError("out of memory or threads; see ulimit -v and ulimit -u"));
+    return WithCode(ErrorCode::kOutOfMemory,
+                    RunError("out of memory or threads; see ulimit -v and ulimit -u"));
   } catch (const std::exception& error) {
     return RunError("internal error: {}", error.what());
   }

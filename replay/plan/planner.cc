@@ -23,15 +23,15 @@ GroupRank RankInCommunicator(const Communicator& communicator, GroupRank in_grou
 PlannedCommunicator PlanCommunicator(const CheckedJob& job, int32_t id, GroupRank own_rank) {
   const Communicator& communicator = job.matching.communicators[id];
   const Group& group = job.workload.groups[communicator.group];
-  PlannedCommunicator communicator{.id = id,
-                                   .name = group.name,
-                                   .own_rank = RankInCommunicator(communicator, own_rank),
-                                   .fabric = group.fabric};
-  if (communicator.pair.empty()) communicator.members = group.members;
+  PlannedCommunicator planned{.id = id,
+                              .name = group.name,
+                              .own_rank = RankInCommunicator(communicator, own_rank),
+                              .fabric = group.fabric};
+  if (communicator.pair.empty()) planned.members = group.members;
   for (const GroupRank member : communicator.pair) {
-    communicator.members.push_back(group.members[member.value()]);
+    planned.members.push_back(group.members[member.value()]);
   }
-  return communicator;
+  return planned;
 }
 
 // Every member of a communicator takes part in creating it, even one that makes no call on it.

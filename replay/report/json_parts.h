@@ -30,7 +30,10 @@ Json ListOf(const std::vector<Item>& items, Convert convert) {
 
 inline Json ToJson(const Notes& notes) {
   return ListOf(notes, [](const Note& note) {
-    Json json = {{"kind", note.kind}, {"code", Name(note.code)}, {"severity", Name(note.severity())}, {"message", note.message}};
+    Json json = {{"kind", note.kind},
+                 {"code", Name(note.code)},
+                 {"severity", Name(note.severity())},
+                 {"message", note.message}};
     if (!note.subject.empty()) json["subject"] = note.subject;
     return json;
   });

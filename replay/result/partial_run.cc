@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "fmt/core.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 
@@ -16,8 +16,9 @@ void NoteShortfall(const std::optional<Shortfall>& shortfall, Notes& notes) {
   const std::string cause =
       absl::StrReplaceAll(shortfall->cause, {{":\n  ", ": "}, {"\n  ", "; "}, {"\n", "; "}});
   notes.insert(notes.begin(),
-               MakeNote(NoteCode::kPartialResult, fmt::format("Partial result: {} finished. The run ended early: {}.",
-                                       shortfall->Count(), cause)));
+               MakeNote(NoteCode::kPartialResult,
+                        fmt::format("Partial result: {} finished. The run ended early: {}.",
+                                    shortfall->Count(), cause)));
 }
 
 }  // namespace commreplay

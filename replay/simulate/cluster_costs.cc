@@ -4,8 +4,8 @@
 #include <bit>
 #include <map>
 
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/json/view.h"
-#include "trace_schema/io/read_up_to.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "replay/analysis/result.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "fmt/format.h"
 #include "fmt/ranges.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -214,7 +214,8 @@ std::vector<SweepRow> RowsOfTrace(const Workload& workload, Notes& notes) {
         if (op.kind == Kind::kBarrier) {
           rows.insert({.series = {.call = {op.kind}}});
         } else if (size == Bytes(0)) {
-          AddNote(notes, NoteCode::kSizesLeftOut, "Calls that are empty or have no size are left out.");
+          AddNote(notes, NoteCode::kSizesLeftOut,
+                  "Calls that are empty or have no size are left out.");
         } else {
           rows.insert({{.call = {IsPointToPoint(op.kind) ? Kind::kSend : op.kind},
                         .type = op.type,

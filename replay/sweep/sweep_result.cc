@@ -7,8 +7,8 @@
 
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

@@ -4,7 +4,10 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <iconv.h>
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -218,52 +221,41 @@ class ZstdSource final : public Decompressor {
 
 class Utf16Source final : public ByteSource {
  public:
-  explicit Utf16Source(ByteSource& text) : input_(text) {
-    if (!input_.Want(2)) return;
-    big_endian_ = input_.rest().front() == '\xFE';
-    input_.Consume(2);
-  }
+  explicit Utf16Source(ByteSource& text) : input_(text) {}
+  ~Utf16Source() override { iconv_close(converter_); }
 
   absl::StatusOr<size_t> Read(std::span<char> buffer) override {
-    while (decoded_.size() < buffer.size() && input_.Want(2)) AppendUtf8(TakeCharacter());
+    if (decoded_.empty() && !buffer.empty()) Decode();
     if (decoded_.empty() && !buffer.empty()) {
       if (!input_.rest().empty()) return input_.CutShortError("UTF-16");
       CR_RETURN_IF_ERROR(input_.status());
     }
     const size_t size = decoded_.copy(buffer.data(), buffer.size());
-    decoded_.erase(0, size);
+    decoded_.remove_prefix(size);
     return size;
   }
 
  private:
-  uint32_t PeekUnit() const {
-    const auto first = static_cast<uint8_t>(input_.rest()[0]);
-    const auto second = static_cast<uint8_t>(input_.rest()[1]);
-    return big_endian_ ? first << 8 | second : second << 8 | first;
-  }
-
-  // A lone surrogate is passed on, to be repaired and noted as any other invalid UTF-8 is.
-  uint32_t TakeCharacter() {
-    const uint32_t unit = PeekUnit();
-    input_.Consume(2);
-    if ((unit & 0xFC00) != 0xD800 || !input_.Want(2) || (PeekUnit() & 0xFC00) != 0xDC00) {
-      return unit;
+  void Decode() {
+    // A byte-order mark and a surrogate pair.
+    input_.Want(6);
+    char* from = const_cast<char*>(input_.rest().data());
+    size_t unread = input_.rest().size();
+    char* to = text_.data();
+    size_t room = text_.size() - 1;
+    if (iconv(converter_, &from, &unread, &to, &room) == SIZE_MAX && errno == EILSEQ) {
+      // A lone surrogate becomes invalid UTF-8, which the reader repairs and notes.
+      *to++ = '\xFF';
+      unread -= 2;
     }
-    const uint32_t low = PeekUnit();
-    input_.Consume(2);
-    return 0x10000 + ((unit & 0x3FF) << 10 | (low & 0x3FF));
-  }
-
-  void AppendUtf8(uint32_t code) {
-    constexpr uint8_t kLeads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    decoded_ += static_cast<char>(kLeads[trailing] | code >> (6 * trailing));
-    while (trailing-- > 0) decoded_ += static_cast<char>(0x80 | (code >> (6 * trailing) & 0x3F));
+    input_.Consume(input_.rest().size() - unread);
+    decoded_ = std::string_view(text_.data(), to);
   }
 
   InputBlock input_;
-  bool big_endian_ = false;
-  std::string decoded_;
+  iconv_t converter_ = iconv_open("UTF-8", "UTF-16");
+  std::array<char, 1 << 16> text_;
+  std::string_view decoded_;
 };
 
 }  // namespace

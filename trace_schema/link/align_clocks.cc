@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <set>
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

@@ -11,9 +11,9 @@
 #include "trace_schema/link/match/any_source.h"
 #include "trace_schema/link/match/estimate_splits.h"
 #include "trace_schema/link/match/overwritten_messages.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -1,7 +1,7 @@
 #include "trace_schema/link/complete_op.h"
 
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

@@ -8,10 +8,10 @@
 #include "trace_schema/link/groups/groups.h"
 #include "trace_schema/link/groups/message_groups.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

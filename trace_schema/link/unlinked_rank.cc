@@ -7,8 +7,8 @@
 #include "trace_schema/link/graph/timed_graph.h"
 #include "trace_schema/link/graph/untimed_graph.h"
 #include "trace_schema/model/limits.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

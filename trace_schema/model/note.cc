@@ -45,7 +45,8 @@ NoteCode CodeOfReleasedNote(const Note& note) {
   if (note.kind == "partial") return NoteCode::kPartialResult;
   if (note.kind == "generated") return NoteCode::kGeneratedJob;
   for (const auto& [words, code] : kReleasedWords) {
-    if (note.kind == TypeOf(code).kind && note.message.find(words) != std::string::npos) return code;
+    if (note.kind == TypeOf(code).kind && note.message.find(words) != std::string::npos)
+      return code;
   }
   // That release put these kinds above the figures of its pages.
   return note.kind == "environment" || note.kind == "transformed" ? NoteCode::kReleasedWarning

@@ -49,7 +49,8 @@
   X(kSettingIneffective, "setting_ineffective", "setting", kWarning, kPrivate) \
   X(kSettingMisread, "setting_misread", "setting", kWarning, kPrivate) \
   X(kSettingDiffers, "setting_differs", "setting", kWarning, kPrivate) \
-  X(kSettingDisturbs, "setting_disturbs", "setting", kWarning, kPrivate) \
+  X(kSettingLogs, "setting_logs", "setting", kWarning, kPrivate) \
+  X(kSettingUnsafe, "setting_unsafe", "setting", kWarning, kPrivate) \
   X(kRanksInferred, "ranks_inferred", "inferred", kWarning, kPublic) \
   X(kMembersEvenlySpaced, "members_evenly_spaced", "assumed", kWarning, kPublic) \
   X(kMessageGroupsInDoubt, "message_groups_in_doubt", "assumed", kWarning, kPublic) \

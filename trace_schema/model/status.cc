@@ -11,14 +11,22 @@ constexpr char kCodePayload[] = "commreplay/code";
 
 std::string_view Name(ErrorCode code) {
   switch (code) {
-    case ErrorCode::kBadInput: return "bad_input";
-    case ErrorCode::kRunFailed: return "run_failed";
-    case ErrorCode::kSeveralLibraries: return "several_libraries";
-    case ErrorCode::kMpiFailed: return "mpi_failed";
-    case ErrorCode::kOutOfMemory: return "out_of_memory";
-    case ErrorCode::kInterrupted: return "interrupted";
-    case ErrorCode::kTimeout: return "timeout";
-    case ErrorCode::kRankLost: return "rank_lost";
+    case ErrorCode::kBadInput:
+      return "bad_input";
+    case ErrorCode::kRunFailed:
+      return "run_failed";
+    case ErrorCode::kSeveralLibraries:
+      return "several_libraries";
+    case ErrorCode::kMpiFailed:
+      return "mpi_failed";
+    case ErrorCode::kOutOfMemory:
+      return "out_of_memory";
+    case ErrorCode::kInterrupted:
+      return "interrupted";
+    case ErrorCode::kTimeout:
+      return "timeout";
+    case ErrorCode::kRankLost:
+      return "rank_lost";
   }
   return "";
 }

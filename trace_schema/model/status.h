@@ -1,10 +1,10 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_STATUS_H_
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_STATUS_H_
 
-#include <string>
-#include <utility>
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"

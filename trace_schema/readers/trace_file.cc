@@ -6,9 +6,9 @@
 
 #include <map>
 #include "trace_schema/model/generated.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "trace_schema/io/read_up_to.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/workload_file/workload_file.h"
 

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/check/deadlock.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -15,7 +16,6 @@
 #include "trace_schema/transform/op_shares.h"
 #include "trace_schema/transform/rank_copies.h"
 #include "trace_schema/transform/tiling.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

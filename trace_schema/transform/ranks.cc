@@ -13,10 +13,10 @@
 #include "fmt/ranges.h"
 #include "trace_schema/link/check/deadlock.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/regroup.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

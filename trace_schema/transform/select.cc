@@ -6,9 +6,9 @@
 
 #include "fmt/ranges.h"
 #include "trace_schema/link/match/matching.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "trace_schema/link/match/matching.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/op_shares.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 

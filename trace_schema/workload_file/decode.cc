@@ -86,8 +86,10 @@ class Decoder {
       return InputError("a step or node outside any program");
     }
     if (record.has_job()) workload_.world_size = record.job().world_size();
-    if (record.has_note()) { const stored::Note& note = record.note();
- workload_.notes.push_back(StoredNote(note.kind(), note.message(), note.code())); }
+    if (record.has_note()) {
+      const stored::Note& note = record.note();
+      workload_.notes.push_back(StoredNote(note.kind(), note.message(), note.code()));
+    }
     if (record.has_group()) Add(record.group());
     if (record.has_program()) Add(record.program());
     if (record.has_step()) Add(record.step());

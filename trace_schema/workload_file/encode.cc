@@ -55,9 +55,9 @@ class Encoder {
     record_.mutable_job()->set_world_size(workload.world_size);
     Flush();
     Notes notes;
- for (const Note& note : workload.notes) AddNote(notes, WithoutPrivateText(note));
- for (const Note& note : notes) {
- record_.mutable_note()->set_code(std::string(Name(note.code)));
+    for (const Note& note : workload.notes) AddNote(notes, WithoutPrivateText(note));
+    for (const Note& note : notes) {
+      record_.mutable_note()->set_code(std::string(Name(note.code)));
       record_.mutable_note()->set_kind(note.kind);
       record_.mutable_note()->set_message(note.message);
       Flush();

@@ -9,11 +9,11 @@
 #include "fmt/format.h"
 #include "fmt/ranges.h"
 #include "google/protobuf/io/coded_stream.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/chakra/chakra.pb.h"
 #include "trace_schema/readers/chakra/vocabulary.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -49,7 +49,8 @@ void NoteSameLibrary(const Measurement& baseline, const Measurement& candidate,
                         baseline.library_version));
     return;
   }
-  AddNote(comparison.notes, expected_other ? NoteCode::kOtherLibraryNotLoaded : NoteCode::kSameLibrary,
+  AddNote(comparison.notes,
+          expected_other ? NoteCode::kOtherLibraryNotLoaded : NoteCode::kSameLibrary,
           fmt::format("Both sides loaded the same library, {} ({}), {}.", baseline.library_version,
                       baseline.library_path,
                       expected_other ? "although another was asked for: this compares no releases"
@@ -110,7 +111,11 @@ void AddNotesOfLaunches(std::span<const Measurement> launches, Notes& notes) {
       if (note.kind == "timing" && &launch != &launches.front()) continue;
       if (IsOnRecordedCallTimes(note) || !seen.insert(note.message).second) continue;
       const bool points_at_table = note.code == NoteCode::kNearTimingFloor;
- AddNote(notes, points_at_table ? MakeNote(note.code, "Some calls are so short that timing them is much of their time.") : note);
+      AddNote(notes,
+              points_at_table
+                  ? MakeNote(note.code,
+                             "Some calls are so short that timing them is much of their time.")
+                  : note);
     }
   }
 }

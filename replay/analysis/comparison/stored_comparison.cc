@@ -9,8 +9,8 @@
 #include "replay/analysis/comparison/class_changes.h"
 #include "replay/analysis/comparison/unpaired_ratio.h"
 #include "replay/analysis/statistics.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
@@ -127,24 +127,31 @@ std::vector<Measurement> MeasurementsOf(const Launches& launches, std::vector<do
 }
 
 void NoteMethod(Comparison& comparison) {
-  const auto note = [&](NoteCode code, std::string message) { AddNote(comparison.notes, code, std::move(message));
+  const auto note = [&](NoteCode code, std::string message) {
+    AddNote(comparison.notes, code, std::move(message));
   };
   if (comparison.method == Method::kIdentical) {
-    note(NoteCode::kComparedWithItself, "A result was compared with itself, which shows nothing about noise or change.");
+    note(NoteCode::kComparedWithItself,
+         "A result was compared with itself, which shows nothing about noise or change.");
     return;
   }
   if (comparison.method == Method::kAllowance) {
     const size_t before = comparison.baseline_us.size();
     const size_t after = comparison.candidate_us.size();
-    note(NoteCode::kLaunchNoiseAssumed, fmt::format("{} can show only a gross change, since launches differ more than the iterations within "
-        "one. The range is no confidence interval: it is the iterations' spread, widened by an "
-        "assumed {:.4g}% (--launch-noise). Four or more launches a side give a real interval.",
-        before + after == 2 ? "One launch a side"
-                            : fmt::format("{} against {} launches", before, after),
-        100 * comparison.rule.launch_noise));
+    note(
+        NoteCode::kLaunchNoiseAssumed,
+        fmt::format(
+            "{} can show only a gross change, since launches differ more than the iterations "
+            "within "
+            "one. The range is no confidence interval: it is the iterations' spread, widened by an "
+            "assumed {:.4g}% (--launch-noise). Four or more launches a side give a real interval.",
+            before + after == 2 ? "One launch a side"
+                                : fmt::format("{} against {} launches", before, after),
+            100 * comparison.rule.launch_noise));
   }
-  note(NoteCode::kNotInterleaved, "The launches were not interleaved, so a drift of the machine between the sides is not "
-      "excluded. The regress command excludes it.");
+  note(NoteCode::kNotInterleaved,
+       "The launches were not interleaved, so a drift of the machine between the sides is not "
+       "excluded. The regress command excludes it.");
 }
 
 void EstimateStep(const Launches& baseline, const Launches& candidate, Comparison& comparison) {

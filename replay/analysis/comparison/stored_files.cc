@@ -8,9 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/json/view.h"
-#include "trace_schema/io/read_up_to.h"
-#include "trace_schema/model/status.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

@@ -156,7 +156,8 @@ class Decoder {
 
   void DecodeNotes() {
     root_.Find("notes").ForEachElement([&](JsonView note) {
-      result_.notes.push_back(StoredNote(TextOf(note.Find("kind")), TextOf(note.Find("message")), TextOf(note.Find("code")), TextOf(note.Find("subject"))));
+      result_.notes.push_back(StoredNote(TextOf(note.Find("kind")), TextOf(note.Find("message")),
+                                         TextOf(note.Find("code")), TextOf(note.Find("subject"))));
     });
   }
 

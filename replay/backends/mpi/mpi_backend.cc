@@ -17,6 +17,7 @@ using Time = Clock::time_point;
 
 // Long work on buffers goes in parts of this size, so that the watchdog sees it move.
 constexpr size_t kPartBytes = size_t{16} << 20;
+constexpr Nanos kMpiLeadTime = std::chrono::microseconds(5);
 constexpr Time kUnfinished = Time::max();
 
 template <typename Visit>
@@ -68,6 +69,9 @@ class MpiBackend final : public Backend {
     timing_floor_ = MeasureTimingFloor();
     return absl::OkStatus();
   }
+
+  bool MarksOwnCalls() const override { return true; }
+  Nanos LeadTime() const override { return kMpiLeadTime; }
 
   absl::Status ResetBuffers() override {
     Overwrite(prepared_->memory(), std::byte{0});

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "replay/backends/backend.h"
+#include "replay/backends/backend_type.h"
 #include "replay/backends/call_board.h"
 #include "replay/coordinator/mpi_world.h"
 
@@ -13,14 +14,12 @@ namespace commreplay {
 // MPI's counts and offsets are ints.
 inline constexpr Elements kMpiCountLimit{INT_MAX};
 
-// A node may be submitted this long before its time, so that the work of starting a call does not
-// lengthen the gap before it.
-inline constexpr Nanos kMpiLeadTime = std::chrono::microseconds(5);
-
 // The back end marks its calls on `board` as they finish. `world` and `board` outlive it.
 // Operations beyond `count_limit`, which is the same on all ranks, run in pieces.
 std::unique_ptr<Backend> CreateMpiBackend(MpiWorld& world, CallBoard& board,
                                           Elements count_limit = kMpiCountLimit);
+
+const BackendType& MpiBackendType();
 
 }  // namespace commreplay
 

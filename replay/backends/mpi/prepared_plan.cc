@@ -8,9 +8,9 @@
 
 #include "replay/coordinator/mpi_library.h"
 #include "replay/os/host_resources.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::mpi {
 namespace {

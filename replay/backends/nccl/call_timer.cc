@@ -5,8 +5,8 @@
 
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "replay/backends/nccl/gap_load.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
@@ -131,7 +131,8 @@ absl::Status CallTimer::GiveUp(const std::string& reason) {
   if (options_.call_timing == CallTiming::kCupti) {
     return RunError("CUPTI cannot time the calls: {}; use --call-timing events", reason);
   }
-  AddNote(notes_, NoteCode::kTimedByEvents, "calls were timed by events and not by CUPTI: " + reason);
+  AddNote(notes_, NoteCode::kTimedByEvents,
+          "calls were timed by events and not by CUPTI: " + reason);
   return absl::OkStatus();
 }
 

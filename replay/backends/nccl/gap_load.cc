@@ -13,9 +13,9 @@
 #include "replay/backends/gpu/gpu_clock.h"
 #include "replay/backends/nccl/calls/rank_facts.h"
 #include "replay/os/host_resources.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

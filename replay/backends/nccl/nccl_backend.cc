@@ -10,8 +10,8 @@
 #include "replay/backends/nccl/data_staging.h"
 #include "replay/backends/nccl/node_queue.h"
 #include "replay/backends/nccl/pass_graphs.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

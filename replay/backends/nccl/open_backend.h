@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/backend.h"
+#include "replay/backends/backend_type.h"
 #include "replay/backends/gpu_options.h"
 #include "replay/coordinator/coordinator.h"
 
@@ -14,6 +15,9 @@ namespace commreplay {
 // `coordinator`, which must outlive the back end, before Prepare.
 absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& options,
                                                          Coordinator& coordinator);
+
+// NCCL, or RCCL for AMD.
+const BackendType& NcclBackendType(GpuVendor vendor);
 
 }  // namespace commreplay
 

@@ -6,8 +6,11 @@
 
 namespace commreplay {
 
-SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem, std::string_view remedy) {
- return {.code = code, .name = Printable(setting.name), .source = setting.source,
+SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem,
+                            std::string_view remedy) {
+  return {.code = code,
+          .name = Printable(setting.name),
+          .source = setting.source,
           .message = Printable(fmt::format("{}={} ({}) {}", setting.name, setting.requested,
                                            setting.source, problem)),
           .remedy = Printable(remedy)};

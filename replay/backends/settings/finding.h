@@ -36,7 +36,8 @@ struct VettedSettings {
 };
 
 // A finding that reads "NAME=VALUE (SOURCE) PROBLEM".
-SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem, std::string_view remedy);
+SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem,
+                            std::string_view remedy);
 
 // Adds the notes to `notes`, and returns the errors as one InputError.
 absl::Status ReportFindings(std::span<const SettingFinding> findings, Notes& notes);

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <fstream>
 #include <numeric>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "trace_schema/io/whole_file.h"
 
 namespace commreplay {
 namespace {
@@ -67,11 +67,9 @@ const Setting* FindSetting(std::span<const Setting> settings, std::string_view n
 
 std::optional<SettingsFile> ReadSettingsFile(const std::string& path) {
   if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return std::nullopt;
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return std::nullopt;
-  std::string text(kLongestFile, '\0');
-  file.read(text.data(), std::ssize(text));
-  return SettingsFile{path, text.substr(0, static_cast<size_t>(file.gcount()))};
+  absl::StatusOr<std::string> text = ReadFile(path, kLongestFile);
+  if (!text.ok()) return std::nullopt;
+  return SettingsFile{path, *std::move(text)};
 }
 
 std::optional<std::string> NearestSpelling(std::string_view word,

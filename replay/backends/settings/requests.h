@@ -48,7 +48,7 @@ std::vector<Setting> SettingsAmong(const RequestedVariables& variables,
 // The first of that name, which is the one that a library reads, or null.
 const Setting* FindSetting(std::span<const Setting> settings, std::string_view name);
 
-// Nothing unless `path` is a readable regular file. Reads only its first MiB.
+// Nothing unless `path` is a readable regular file of at most 1 MiB.
 std::optional<SettingsFile> ReadSettingsFile(const std::string& path);
 
 // The one of `known` that `word` is most likely a slip for, if any is close.

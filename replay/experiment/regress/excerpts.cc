@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "replay/analysis/result.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/select.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

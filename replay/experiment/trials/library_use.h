@@ -5,13 +5,18 @@
 #include <set>
 #include <vector>
 
-#include "replay/engine/backend_choice.h"
+#include "replay/backends/registry/registry.h"
+#include "replay/engine/run_options.h"
 #include "replay/plan/planner.h"
 
 // What a job will ask of its libraries, as far as its plan tells without a launch.
 
 namespace commreplay {
 
+struct FabricAssignment {
+  std::vector<Fabric> nccl;
+  std::vector<Fabric> mpi;
+};
 FabricAssignment ExpectFabrics(const JobPlan& plan, BackendChoice choice, bool has_gpu);
 
 // Calls `visit` for each call of `rank` in a group of two or more on one of the `fabrics`.

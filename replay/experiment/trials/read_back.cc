@@ -3,8 +3,8 @@
 #include "replay/backends/mpi/settings/mca_names.h"
 #include "replay/backends/settings/finding.h"
 #include "replay/backends/settings/requests.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

@@ -12,8 +12,8 @@
 #include "replay/launch/launcher/launch_command.h"
 #include "replay/launch/launcher_environment.h"
 #include "replay/launch/rank_process.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
@@ -88,8 +88,8 @@ absl::StatusOr<const ResolvedVariant*> VariantResolver::Resolve(const Variant& v
   absl::StatusOr<ResolvedVariant> resolved = ResolveAnew(variant);
   if (resolved.ok()) return &resolved_.emplace(definition, *std::move(resolved)).first->second;
   return Reworded(resolved.status(),
-                      fmt::format("variant {}: {}", Printable(variant.name),
-                                  AttributeToVariant(Message(resolved.status()), variant)));
+                  fmt::format("variant {}: {}", Printable(variant.name),
+                              AttributeToVariant(Message(resolved.status()), variant)));
 }
 
 absl::StatusOr<Notes> VariantResolver::Vet(std::span<const Variant> variants) {
@@ -104,8 +104,9 @@ absl::StatusOr<Notes> VariantResolver::Vet(std::span<const Variant> variants) {
       // What --env or the environment gives is true of every variant, and is said once.
       const bool inherited = message.find(" (--env) ") != std::string::npos ||
                              message.find(" (environment) ") != std::string::npos;
-      AddNote(
-          notes, note.code, inherited ? message : fmt::format("variant {}: {}", Printable(variant.name), message), note.subject);
+      AddNote(notes, note.code,
+              inherited ? message : fmt::format("variant {}: {}", Printable(variant.name), message),
+              note.subject);
     }
   }
   if (on_nccl == nullptr || on_mpi == nullptr) return notes;

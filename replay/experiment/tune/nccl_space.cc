@@ -187,8 +187,8 @@ class Vetting {
     const VettedSettings vetted = VetNcclSettings({variables}, {}, context);
     Ruling ruling = {.objection = ObjectionToRegistration(context)};
     for (const SettingFinding& finding : vetted.findings) {
-      const bool matters = finding.fatal ||
-                           (variant.variables.contains(finding.name) && !OnlyNarrows(finding) &&
+      const bool matters =
+          finding.fatal || (variant.variables.contains(finding.name) && !OnlyNarrows(finding) &&
                             !of_default_.contains(finding.message));
       if (!matters || !ruling.objection.empty()) continue;
       ruling.objection = absl::StrReplaceAll(finding.message, {{" (environment)", ""}});

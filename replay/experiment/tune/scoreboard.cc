@@ -8,8 +8,8 @@
 #include "replay/analysis/statistics.h"
 #include "replay/backends/settings/finding.h"
 #include "replay/experiment/tune/subject.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

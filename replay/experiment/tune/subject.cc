@@ -7,7 +7,8 @@
 #include "absl/strings/match.h"
 #include "replay/backends/mpi/settings/mca_names.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
-#include "replay/engine/rank_settings.h"
+#include "replay/backends/registry/registry.h"
+#include "replay/engine/run_options.h"
 #include "replay/experiment/trials/library_use.h"
 
 namespace commreplay {
@@ -52,20 +53,21 @@ std::map<MpiFunction, std::set<int32_t>> MpiFunctions(const JobPlan& plan,
   std::map<int32_t, std::vector<MpiOperation>> by_communicator;
   for (const RankPlan& rank : plan.ranks) {
     std::map<int32_t, size_t> seen;
-    ForEachSharedCall(rank, fabrics,
-                      [&](const PlannedCall& call, const PlannedCommunicator& group) {
-                        std::vector<MpiOperation>& operations = by_communicator[group.id];
-                        for (const PlannedOp& planned : call.ops) {
-                          if (IsPointToPoint(planned.op.kind)) continue;
-                          const size_t index = seen[group.id]++;
-                          if (index == operations.size()) {
-                            operations.push_back({.kind = KindGivenToMpi(planned.op.kind, group),
-                                                  .blocking = call.blocking,
-                                                  .group_size = group.size()});
-                          }
-                          operations[index].uneven |= IsUneven(planned.op);
-                        }
-                      });
+    ForEachSharedCall(
+        rank, fabrics, [&](const PlannedCall& call, const PlannedCommunicator& group) {
+          std::vector<MpiOperation>& operations = by_communicator[group.id];
+          for (const PlannedOp& planned : call.ops) {
+            if (IsPointToPoint(planned.op.kind)) continue;
+            const size_t index = seen[group.id]++;
+            if (index == operations.size()) {
+              operations.push_back(
+                  {.kind = *TypeOf(BackendChoice::kMpi).LoweredKind(planned.op, group),
+                   .blocking = call.blocking,
+                   .group_size = group.size()});
+            }
+            operations[index].uneven |= IsUneven(planned.op);
+          }
+        });
   }
   std::map<MpiFunction, std::set<int32_t>> functions;
   for (const auto& [id, operations] : by_communicator) {

@@ -7,9 +7,9 @@
 #include "replay/experiment/tune/mpi_space.h"
 #include "replay/experiment/tune/nccl_space.h"
 #include "replay/experiment/tune/size_rules.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -5,8 +5,9 @@
 
 #include <cstdio>
 
-#include "replay/engine/backend_choice.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/engine/recorded_variables.h"
+#include "replay/engine/run_options.h"
 #include "replay/launch/joined/introductions.h"
 #include "replay/launch/joined/rank_voice.h"
 #include "replay/launch/messages.h"

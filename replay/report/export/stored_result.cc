@@ -9,8 +9,8 @@
 #include "replay/report/export/lookup.h"
 #include "replay/report/export/timeline.h"
 #include "replay/report/html/html_report.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

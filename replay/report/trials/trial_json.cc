@@ -68,7 +68,8 @@ Measurement ReadMeasurement(const Json& json) {
   Read(json, "environment", measurement.environment);
   for (const Json& each : json.at("classes")) measurement.classes.push_back(ReadClass(each));
   for (const Json& each : json.at("notes")) {
-    measurement.notes.push_back(StoredNote(each.at("kind"), each.at("message"), each.value("code", ""), each.value("subject", "")));
+    measurement.notes.push_back(StoredNote(each.at("kind"), each.at("message"),
+                                           each.value("code", ""), each.value("subject", "")));
   }
   return measurement;
 }

@@ -1,7 +1,8 @@
-#include "replay/engine/backend_choice.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/engine/core_waits.h"
 #include "replay/engine/planned_delays.h"
 #include "replay/engine/recorded_variables.h"
+#include "replay/engine/run_options.h"
 #include "tests/support/files.h"
 #include "tests/support/test_job.h"
 
@@ -13,21 +14,36 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Key;
 
-TEST(BackendChoiceTest, AutoTakesNcclOnlyForADeviceJobOnAGpuHost) {
-  const auto nccl = [](const JobNeeds& job) {
-    return AssignFabrics(BackendChoice::kAuto, job).nccl;
-  };
-  EXPECT_THAT(nccl({.uses_devices = true}), IsEmpty());
-  EXPECT_THAT(nccl({.uses_hosts = true, .has_gpu = true}), IsEmpty());
-  EXPECT_THAT(nccl({.uses_devices = true, .uses_hosts = true, .has_gpu = true}),
-              ElementsAre(Fabric::kDevice));
+// The back ends of the devices and of the hosts.
+std::vector<std::string_view> Assigned(BackendChoice choice, const JobNeeds& job) {
+  const BackendAssignment assignment = AssignBackends(choice, job);
+  return {assignment.device->traits().name, assignment.host->traits().name};
+}
+
+TEST(BackendChoiceTest, AutoTakesAGpuLibraryOnlyForADeviceJobOnAGpuHost) {
+  using enum BackendChoice;
+  EXPECT_THAT(Assigned(kAuto, {.uses_devices = true}), ElementsAre("mpi", "mpi"));
+  EXPECT_THAT(Assigned(kAuto, {.uses_hosts = true, .for_gpus = &TypeOf(kNccl)}),
+              ElementsAre("mpi", "mpi"));
+  EXPECT_THAT(
+      Assigned(kAuto, {.uses_devices = true, .uses_hosts = true, .for_gpus = &TypeOf(kRccl)}),
+      ElementsAre("rccl", "mpi"));
 }
 
 TEST(BackendChoiceTest, AnExplicitChoiceNeverFallsBack) {
-  EXPECT_THAT(AssignFabrics(BackendChoice::kNccl, {.uses_devices = true}).mpi, IsEmpty());
-  EXPECT_THAT(AssignFabrics(BackendChoice::kNccl, {.uses_hosts = true}).mpi, IsEmpty());
-  EXPECT_THAT(AssignFabrics(BackendChoice::kMpi, {.uses_devices = true, .has_gpu = true}).nccl,
-              IsEmpty());
+  using enum BackendChoice;
+  EXPECT_THAT(Assigned(kNccl, {.uses_devices = true}), ElementsAre("nccl", "nccl"));
+  EXPECT_THAT(Assigned(kNccl, {.uses_hosts = true}), ElementsAre("nccl", "nccl"));
+  EXPECT_THAT(Assigned(kMpi, {.uses_devices = true, .for_gpus = &TypeOf(kNccl)}),
+              ElementsAre("mpi", "mpi"));
+}
+
+TEST(BackendChoiceTest, EachBackEndIsFoundByItsOwnChoiceAndName) {
+  ASSERT_GE(BackendTypes().size(), 3);
+  for (const BackendType* type : BackendTypes()) {
+    EXPECT_EQ(&TypeOf(type->traits().choice), type);
+    EXPECT_EQ(FindBackendType(type->traits().name), type);
+  }
 }
 
 TEST(CoreWaitsTest, NotesWaitsOnlyWhereTheyMoveTheMedian) {

@@ -2,8 +2,8 @@
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "trace_schema/link/check/walk.h"
-#include "trace_schema/model/shares.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/shares.h"
 
 namespace commreplay {
 namespace {

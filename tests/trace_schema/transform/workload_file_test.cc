@@ -47,8 +47,10 @@ TEST(WorkloadFile, HoldsNoPathsHostsOrOperatorNames) {
   rank.record.source = "secret file";
   rank.record.host = "secret-host";
   rank.record.notes = {MakeNote(NoteCode::kRankAssumed, "secret file is taken to be rank 0."),
- MakeNote(NoteCode::kJsonRepaired, "secret: a comma."), MakeNote(NoteCode::kUnknownCalls, "Calls of secret are not replayed."),
- {"assumed", "A program's own secret."}, MakeNote(NoteCode::kReduceOpAssumed, "The reduce op is sum.")};
+                       MakeNote(NoteCode::kJsonRepaired, "secret: a comma."),
+                       MakeNote(NoteCode::kUnknownCalls, "Calls of secret are not replayed."),
+                       {"assumed", "A program's own secret."},
+                       MakeNote(NoteCode::kReduceOpAssumed, "The reduce op is sum.")};
   EXPECT_THAT(
       Decompressed(*EncodeWorkloadFile(*Linked({rank}))),
       AllOf(Not(HasSubstr("secret")), HasSubstr("not replayed"), HasSubstr("reduce op is sum")));

@@ -70,8 +70,7 @@ absl::Status CountAtPace(const CheckedJob& job, Pace pace, const std::string& ba
   CR_ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend,
                       on_mpi ? CreateMpiBackend(world, board) : OpenNcclBackend(gpu, world));
   CR_RETURN_IF_ERROR(backend->Prepare(plan, std::vector{Fabric::kDevice, Fabric::kHost}, notes));
-  Executor executor(plan, {backend.get(), backend.get(), on_mpi ? nullptr : backend.get()}, world,
-                    board, /*crowded=*/true);
+  Executor executor(plan, {backend.get(), backend.get()}, world, board, /*crowded=*/true);
   const int64_t in_preparing = allocations - before;
   int64_t in_passes = 0;
   for (int pass = 0; pass < kPasses; ++pass) {

@@ -8,8 +8,8 @@
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/ranks.h"
 #include "trace_schema/model/limits.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {

@@ -8,9 +8,9 @@
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -52,8 +52,9 @@ class CompareCommand : public Command {
                         CompareStored(std::move(baseline), std::move(candidate), rule_));
     AddNotes(named.comparison.notes, notes);
     // A summary shows only the first notes.
-    std::ranges::stable_partition(named.comparison.notes,
-                                  [](const Note& note) { return note.code == NoteCode::kPartialResult; });
+    std::ranges::stable_partition(named.comparison.notes, [](const Note& note) {
+      return note.code == NoteCode::kPartialResult;
+    });
     std::string text = FormatComparisons({&named, 1}, all_ ? Detail::kAll : Detail::kSummary);
     if (!folder_.empty()) {
       CR_RETURN_IF_ERROR(Store(named));

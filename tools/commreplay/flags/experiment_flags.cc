@@ -4,8 +4,9 @@
 #include <limits>
 #include <random>
 
-#include "replay/engine/backend_choice.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/engine/recorded_variables.h"
+#include "replay/engine/run_options.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/slurm.h"
@@ -17,8 +18,8 @@
 #include "replay/report/trials/journal.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

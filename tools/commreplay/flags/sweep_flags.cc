@@ -6,8 +6,8 @@
 #include "tools/commreplay/flags/sweep_values.h"
 #include "tools/commreplay/flags/values.h"
 #include "trace_schema/model/limits.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
@@ -133,7 +133,8 @@ void SweepFlags::NoteUnusedFlags(Sweep& sweep) const {
   const auto has_root = [](const SweepRow& row) { return row.series.call.has_root(); };
   const auto reduces = [](const SweepRow& row) { return Info(row.series.call.kind).reduces; };
   if ((all_roots_ || !roots_.empty()) && std::ranges::none_of(sweep.rows, has_root)) {
-    AddNote(sweep.notes, NoteCode::kFlagUnused, "--root has no effect: none of these calls has one.");
+    AddNote(sweep.notes, NoteCode::kFlagUnused,
+            "--root has no effect: none of these calls has one.");
   }
   if (!reduce_ops_.empty() && std::ranges::none_of(sweep.rows, reduces)) {
     AddNote(sweep.notes, NoteCode::kFlagUnused, "--op has no effect: none of these calls reduces.");

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "fmt/format.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

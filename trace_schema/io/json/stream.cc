@@ -11,8 +11,8 @@
 #include "trace_schema/io/json/scanner.h"
 #include "trace_schema/io/json/window_queue.h"
 #include "trace_schema/io/json/windows.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 // The scanner knows the true position at all times. Between two elements of a streamed array it
 // offers the text up to the next guessed boundary to the fast parser. If that parses as a list of

@@ -10,9 +10,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -271,7 +271,8 @@ class MemberFinder {
           " The job has smaller groups too, so this may be wrong and the figures with it: add its "
           "flight recorder dumps, which name the groups of collectives.";
     }
-    AddNote(notes_, has_other_groups ? NoteCode::kWorldGroupDoubtful : NoteCode::kWorldGroupAssumed, std::move(message));
+    AddNote(notes_, has_other_groups ? NoteCode::kWorldGroupDoubtful : NoteCode::kWorldGroupAssumed,
+            std::move(message));
   }
 
   static absl::Status CannotTell(const RankTrace& trace) {

@@ -10,10 +10,10 @@
 #include "fmt/ranges.h"
 #include "trace_schema/link/join/choose_workload.h"
 #include "trace_schema/link/join/rank_in_name.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/format.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -7,8 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/pair_calls.h"
-#include "trace_schema/readers/mark_order.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/readers/mark_order.h"
 
 namespace commreplay {
 namespace {
@@ -112,7 +112,8 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
   for (size_t i = first; i <= last; ++i) {
     const RecordedCall& call = profile.calls[i];
     if (paired[i]) continue;
-    AddNote(notes, NoteCode::kCallsOnlyInProfile, "Calls that only the profile shows are not replayed.");
+    AddNote(notes, NoteCode::kCallsOnlyInProfile,
+            "Calls that only the profile shows are not replayed.");
     if (call.work && call.stream && profile.groups[call.group].fabric == Fabric::kDevice) {
       timeline.device_ops.push_back({*call.work, *call.stream, call.issue.time, call.issue.thread});
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay {
 

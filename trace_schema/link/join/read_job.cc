@@ -9,9 +9,9 @@
 
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/trace_file.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -27,7 +27,8 @@ Outcome ReadOne(const InputFile& file, const FileOptions& options) {
   outcome.records = ReadTraceFile(file, options, outcome.notes);
   const absl::Status& status = outcome.records.status();
   if (file.named_by_user || !IsUnreadable(status)) return outcome;
-  return {.notes = {MakeNote(NoteCode::kDamagedPartSkipped, Message(status))}, .unreadable = status};
+  return {.notes = {MakeNote(NoteCode::kDamagedPartSkipped, Message(status))},
+          .unreadable = status};
 }
 
 // A file gets threads in proportion to its part of all bytes, so that one large file among small

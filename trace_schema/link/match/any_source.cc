@@ -5,9 +5,9 @@
 #include <optional>
 #include <span>
 #include "trace_schema/link/match/call_lists.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

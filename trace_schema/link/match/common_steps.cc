@@ -6,8 +6,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/match/call_lists.h"
-#include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/program_edit.h"
 
 namespace commreplay {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "trace_schema/link/match/call_lists.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/shares.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

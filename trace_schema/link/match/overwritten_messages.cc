@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "trace_schema/link/match/unpaired_messages.h"
-#include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/program_edit.h"
 
 namespace commreplay {
 namespace {

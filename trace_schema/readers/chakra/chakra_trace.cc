@@ -6,13 +6,13 @@
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/decode_node.h"
 #include "trace_schema/readers/chakra/messages.h"
 #include "trace_schema/readers/pytorch/calls/match_waits.h"
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::chakra {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/chakra.pb.h"
 #include "trace_schema/readers/chakra/messages.h"
@@ -16,7 +17,6 @@
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
 #include "trace_schema/readers/pytorch/execution_trace/trace_node.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::chakra {
 namespace {

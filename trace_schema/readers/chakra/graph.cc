@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay::chakra {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay::chakra {
 namespace {

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/flight_recorder/entry_ops.h"
 #include "trace_schema/readers/flight_recorder/flight_recorder.h"
 #include "trace_schema/readers/pytorch/group_table.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::flight_recorder {
 namespace {
@@ -257,9 +257,11 @@ void NoteLimits(const Dump& dump, Coverage coverage, RankRecord& record) {
           "A flight recorder dump shows no waits or steps, so its calls are one step in which "
           "each group goes at its own speed.");
   if (coverage == Coverage::kLatest) {
-    AddNote(notes, NoteCode::kDumpBufferFull, "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.");
+    AddNote(notes, NoteCode::kDumpBufferFull,
+            "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.");
   } else if (coverage != Coverage::kAll) {
-    AddNote(notes, NoteCode::kDumpPartial, "The dumps hold only some calls, such as the unfinished ones.");
+    AddNote(notes, NoteCode::kDumpPartial,
+            "The dumps hold only some calls, such as the unfinished ones.");
   }
   if (IsOlderThan(dump.version, 2, 4) &&
       std::ranges::any_of(record.calls, &RecordedCall::splits_unrecorded)) {

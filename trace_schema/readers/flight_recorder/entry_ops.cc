@@ -6,11 +6,11 @@
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::flight_recorder {
 namespace {

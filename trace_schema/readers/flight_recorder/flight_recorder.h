@@ -15,7 +15,6 @@ namespace commreplay::flight_recorder {
 
 inline constexpr std::string_view kFormatName = "flight recorder dump";
 
-
 std::unique_ptr<JsonReader> NewJsonDumpReader();
 StreamFormat PickledDumpFormat();
 

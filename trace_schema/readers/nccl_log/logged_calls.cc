@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::nccl_log {
 namespace {

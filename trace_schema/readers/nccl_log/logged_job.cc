@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/nccl_log/logged_calls.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::nccl_log {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <utility>
 
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/nccl_log/logged_job.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::nccl_log {
 namespace {
@@ -104,7 +104,8 @@ class LogReader {
         line_number_, Message(status));
   }
 
-  void Note(NoteCode code, std::string_view what) { AddNote(notes_, code, fmt::format("{}: {}.", Printable(stream_.name), what));
+  void Note(NoteCode code, std::string_view what) {
+    AddNote(notes_, code, fmt::format("{}: {}.", Printable(stream_.name), what));
   }
 
   const InputStream& stream_;

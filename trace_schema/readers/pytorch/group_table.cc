@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/mark_order.h"
@@ -14,7 +15,6 @@
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
 #include "trace_schema/readers/pytorch/kineto/host_spans.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -40,7 +40,8 @@ void NoteBypasses(const Observations& seen, Notes& notes) {
 void SettleTimes(Observations& seen, Notes& notes) {
   const auto is_timed = [](const Layer& layer) { return layer.place.time.has_value(); };
   if (!seen.host_extent || std::ranges::all_of(seen.layers, is_timed)) return;
-  AddNote(notes, NoteCode::kTimesIncomplete, "The trace has times for only some calls, so none is used.");
+  AddNote(notes, NoteCode::kTimesIncomplete,
+          "The trace has times for only some calls, so none is used.");
   seen.host_extent.reset();
   for (Step& step : seen.steps) step.place.time.reset();
   for (Layer& layer : seen.layers) {

@@ -112,13 +112,14 @@ void ExplainUnknown(const Setting& setting, const McaParameters& parameters, Fin
       NearestSpelling(component.substr(component.find('_') + 1),
                       std::array{ComponentOf(*nearest).substr(nearest->find('_') + 1)});
   if (slip) {
-    findings.push_back(
-        FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: Open MPI has no such parameter",
-                     fmt::format("write {}{}", IsFromFile(setting) ? "" : kMcaPrefix, *nearest)));
+    findings.push_back(FindingAbout(
+        setting, NoteCode::kSettingIneffective, "has no effect: Open MPI has no such parameter",
+        fmt::format("write {}{}", IsFromFile(setting) ? "" : kMcaPrefix, *nearest)));
   } else if (setting.source == kFromFlag || (component_loaded && !IsFromFile(setting))) {
     // Sites set parameters for components that few runs load.
     findings.push_back(FindingAbout(
-        setting, NoteCode::kSettingIneffective, "has no effect: no component of Open MPI that this run loaded has that parameter",
+        setting, NoteCode::kSettingIneffective,
+        "has no effect: no component of Open MPI that this run loaded has that parameter",
         "see the names with ompi_info --all"));
   }
 }
@@ -169,13 +170,14 @@ void ReadBack(Setting& setting, const McaParameters& parameters, Findings& findi
   setting.confirmed = true;
   if (const auto remedy = RemedyForValue(setting.requested, parameter)) {
     findings.push_back(FindingAbout(
-        setting, NoteCode::kSettingIneffective, fmt::format("is not a valid value, and Open MPI uses {}", parameter.value),
-        *remedy));
+        setting, NoteCode::kSettingIneffective,
+        fmt::format("is not a valid value, and Open MPI uses {}", parameter.value), *remedy));
   }
 }
 
 void Void(Setting& setting, const std::string& why, const std::string& remedy, Findings& findings) {
-  findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: " + why, remedy));
+  findings.push_back(
+      FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: " + why, remedy));
   setting.effective.reset();
   setting.confirmed = false;
 }
@@ -192,9 +194,10 @@ void CheckCallForm(Setting& setting, const McaParameters& parameters, const MpiC
     if (!(for_blocking ? calls.non_blocking : calls.blocking).contains(kind)) {
       // Open MPI builds some collectives from others, so the value may still matter.
       if (setting.source == kFromFlag) {
-        findings.push_back(FindingAbout(
-            setting, NoteCode::kSettingNarrowed, fmt::format("is for {} calls, and the job has none on MPI", Name(kind)),
-            "leave it out"));
+        findings.push_back(
+            FindingAbout(setting, NoteCode::kSettingNarrowed,
+                         fmt::format("is for {} calls, and the job has none on MPI", Name(kind)),
+                         "leave it out"));
       }
     } else if (for_blocking) {
       Void(setting, fmt::format("the job's {} calls are all non-blocking", Name(kind)),

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 

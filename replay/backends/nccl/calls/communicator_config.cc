@@ -13,9 +13,9 @@
 #include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/nccl_conditions.h"
 #include "replay/backends/settings/requests.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

@@ -4,9 +4,9 @@
 #include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

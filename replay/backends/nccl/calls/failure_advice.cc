@@ -9,7 +9,7 @@ namespace commreplay {
 namespace {
 
 // "NAME=value". By now NCCL has put its nccl.conf files into the environment too.
-std::optional<std::string> Setting(const char* name) {
+std::optional<std::string> ValueOfVariable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr) return std::nullopt;
   return fmt::format("{}={}", name, Printable(value));
@@ -20,18 +20,19 @@ std::string MissingNetwork() {
       "no network that came up matches {}, so its plugin is absent, does not load or found no "
       "device; put the plugin's folder on LD_LIBRARY_PATH or name its file with NCCL_NET_PLUGIN, "
       "or unset NCCL_NET to use IB or Socket",
-      Setting("NCCL_NET").value_or("the netName of --comm, or the default"));
+      ValueOfVariable("NCCL_NET").value_or("the netName of --comm, or the default"));
 }
 
 std::string NoAlgorithm() {
   return fmt::format(
       "{} and {} leave this collective no way to run (Tree, for one, serves only all_reduce); "
       "unset them, or limit them to one collective, as in NCCL_ALGO=allreduce:tree",
-      Setting("NCCL_ALGO").value_or("NCCL_ALGO"), Setting("NCCL_PROTO").value_or("NCCL_PROTO"));
+      ValueOfVariable("NCCL_ALGO").value_or("NCCL_ALGO"),
+      ValueOfVariable("NCCL_PROTO").value_or("NCCL_PROTO"));
 }
 
 std::string NoInterface() {
-  const std::optional<std::string> names = Setting("NCCL_SOCKET_IFNAME");
+  const std::optional<std::string> names = ValueOfVariable("NCCL_SOCKET_IFNAME");
   return fmt::format(
       "this host has no interface that is up, has an address and matches {}; set "
       "NCCL_SOCKET_IFNAME to one that `ip -brief address` lists on every host",

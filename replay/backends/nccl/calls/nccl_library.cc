@@ -11,11 +11,11 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
-#include "replay/backends/nccl/calls/build_identity.h"
 #include "replay/backends/nccl/calls/communicator_config.h"
 #include "replay/backends/nccl/calls/failure_advice.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
 #include "replay/backends/nccl/settings/library_path.h"
+#include "replay/backends/settings/elf_file.h"
 
 namespace commreplay {
 namespace {
@@ -280,9 +280,9 @@ absl::StatusOr<NcclLibrary> NcclLibrary::Open(const std::string& given, GpuVendo
       functions->features, release >= nccl_since::kLogReset ? functions->reset_log : nullptr);
 
   NcclLibrary nccl;
-  nccl.build_ = BuildIdentity(get_version);
   nccl.is_mock_ = library.IsMock();
   nccl.functions_ = std::move(functions);
+  nccl.build_ = ElfFile(nccl.path()).BuildIdentity();
   return nccl;
 }
 

@@ -55,7 +55,7 @@ class NcclLibrary {
   static absl::StatusOr<NcclLibrary> Open(const std::string& given, GpuVendor vendor);
 
   const std::string& path() const { return features().path; }
-  // See BuildIdentity.
+  // See ElfFile::BuildIdentity.
   const std::string& build() const { return build_; }
   const NcclFeatures& features() const;
   bool is_double() const { return is_mock_; }

@@ -15,9 +15,9 @@
 #include "cereal/types/set.hpp"
 #include "cereal/types/string.hpp"
 #include "replay/backends/nccl/calls/fabrics.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {

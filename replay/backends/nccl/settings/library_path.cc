@@ -84,8 +84,10 @@ absl::StatusOr<std::string> Search(const std::string& given, const fs::path& roo
   std::vector<std::string> files;
   files.reserve(found.size());
   for (const auto& [real, file] : found) files.push_back(Printable(file));
-  return InputError("--library {} holds {} copies of {}: {}; give the file that you mean",
-                    Printable(given), files.size(), LibraryName(vendor), fmt::join(files, ", "));
+  return WithCode(
+      ErrorCode::kSeveralLibraries,
+      InputError("--library {} holds {} copies of {}: {}; give the file that you mean",
+                 Printable(given), files.size(), LibraryName(vendor), fmt::join(files, ", ")));
 }
 
 }  // namespace

@@ -63,8 +63,8 @@ void CheckCtaPolicy(Setting& policy, const NcclContext& context, VettedSettings&
     lack = LackForEfficiency(context, vetted);
   }
   if (!lack) return;
-  vetted.findings.push_back(
-      FindingAbout(policy, NoteCode::kSettingIneffective, "has no effect: it needs " + lack->need, lack->remedy));
+  vetted.findings.push_back(FindingAbout(policy, NoteCode::kSettingIneffective,
+                                         "has no effect: it needs " + lack->need, lack->remedy));
   policy.effective.reset();
 }
 
@@ -99,7 +99,7 @@ void CheckPlugin(Setting& setting, const NcclContext& context, VettedSettings& v
 void CheckLogging(const Setting& debug, VettedSettings& vetted) {
   const std::string level = absl::AsciiStrToUpper(debug.effective.value_or(""));
   if (level != "INFO" && level != "TRACE") return;
-  vetted.findings.push_back(FindingAbout(debug, NoteCode::kSettingDisturbs,
+  vetted.findings.push_back(FindingAbout(debug, NoteCode::kSettingLogs,
                                          "lets NCCL log during timed calls, which can slow them",
                                          "use NCCL_DEBUG=WARN for timings"));
 }
@@ -110,9 +110,10 @@ void CheckBounds(const Setting& least, std::string_view most_name, VettedSetting
                              ReadNcclInteger(most->effective.value_or(""))) {
     return;
   }
-  vetted.findings.push_back(FindingAbout(
-      least, NoteCode::kSettingMisread, fmt::format("is above {}={}, so both cannot hold", most_name, most->requested),
-      "lower the one or raise the other"));
+  vetted.findings.push_back(
+      FindingAbout(least, NoteCode::kSettingMisread,
+                   fmt::format("is above {}={}, so both cannot hold", most_name, most->requested),
+                   "lower the one or raise the other"));
 }
 
 }  // namespace

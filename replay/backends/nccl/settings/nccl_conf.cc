@@ -7,8 +7,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {

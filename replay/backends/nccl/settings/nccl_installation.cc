@@ -1,26 +1,23 @@
 #include "replay/backends/nccl/settings/nccl_installation.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include <cstring>
-#include <fstream>
 #include <memory>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"
+#include "replay/backends/settings/elf_file.h"
+#include "trace_schema/io/whole_file.h"
 
 namespace commreplay {
 namespace {
-
-// NCCL's constants take about a MiB; its hundreds of MiB of kernels are in other sections.
-constexpr uint64_t kLargestSection = uint64_t{64} << 20;
 
 constexpr const char* kReadByEveryNccl = "NCCL_IGNORE_CPU_AFFINITY";
 
@@ -35,43 +32,6 @@ std::string UserConfPath(const RequestedVariables& variables, NcclRelease releas
   if (release >= kPortableConf) return ValueOf(variables, "HOME") + "/.nccl.conf";
   const passwd* user = getpwuid(getuid());
   return user == nullptr ? "" : std::string(user->pw_dir) + "/.nccl.conf";
-}
-
-// Empty unless all of it is there.
-std::string ReadPart(std::ifstream& file, uint64_t offset, uint64_t size) {
-  if (size > kLargestSection) return "";
-  std::string bytes(size, '\0');
-  file.seekg(static_cast<std::streamoff>(offset));
-  return file.read(bytes.data(), std::ssize(bytes)) ? bytes : "";
-}
-
-template <typename Header>
-Header ReadHeader(std::ifstream& file, uint64_t offset) {
-  Header header = {};
-  const std::string bytes = ReadPart(file, offset, sizeof header);
-  std::memcpy(&header, bytes.data(), bytes.size());
-  return header;
-}
-
-std::string ReadConstants(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  const auto elf = ReadHeader<Elf64_Ehdr>(file, 0);
-  if (std::memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0) return "";
-  const auto section = [&](uint64_t index) {
-    return ReadHeader<Elf64_Shdr>(file, elf.e_shoff + index * sizeof(Elf64_Shdr));
-  };
-  const Elf64_Shdr titles = section(elf.e_shstrndx);
-  const std::string names = ReadPart(file, titles.sh_offset, titles.sh_size);
-  std::string constants;
-  for (uint64_t index = 0; index < elf.e_shnum && constants.size() < kLargestSection; ++index) {
-    const Elf64_Shdr header = section(index);
-    // Some linkers, such as mold, keep strings apart in .rodata.str.
-    if (header.sh_name < names.size() &&
-        std::string_view(&names[header.sh_name]).starts_with(".rodata")) {
-      constants += ReadPart(file, header.sh_offset, header.sh_size) + '\0';
-    }
-  }
-  return constants;
 }
 
 // Where dlopen looks when `library_path` calls it, the loader's cache aside.
@@ -95,8 +55,8 @@ std::vector<std::string> SearchFolders(const std::string& library_path) {
 bool LoaderFinds(const std::string& file, const std::string& library_path) {
   const auto readable = [](const std::string& path) { return access(path.c_str(), R_OK) == 0; };
   if (file.find('/') != std::string::npos) return readable(file);
-  const std::optional<SettingsFile> cache = ReadSettingsFile("/etc/ld.so.cache");
-  return (cache && cache->text.find("/" + file + '\0') != std::string::npos) ||
+  const absl::StatusOr<std::string> cache = ReadFile("/etc/ld.so.cache");
+  return (cache.ok() && cache->find("/" + file + '\0') != std::string::npos) ||
          std::ranges::any_of(SearchFolders(library_path), [&](const std::string& folder) {
            return readable(folder + "/" + file);
          });
@@ -128,7 +88,7 @@ std::vector<SettingsFile> ReadNcclConfFiles(const RequestedVariables& variables,
 }
 
 std::set<std::string> ReadNamesInLibrary(const std::string& path) {
-  const std::string constants = ReadConstants(path);
+  const std::string constants = ElfFile(path).Constants();
   std::set<std::string> names;
   for (const char* prefix : {"NCCL_", "RCCL_"}) {
     // The linker may store a name as the end of a longer text.

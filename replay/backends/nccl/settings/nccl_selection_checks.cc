@@ -11,7 +11,6 @@
 namespace commreplay {
 namespace {
 
-using Severity = SettingFinding::Severity;
 using Words = std::vector<std::string>;
 
 bool Has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
@@ -57,7 +56,8 @@ class SelectionCheck {
     return {setting, std::move(words), std::move(selection)};
   }
 
-  void Add(const Choice& choice, NoteCode code, std::string_view problem, std::string_view remedy, bool fatal = false) {
+  void Add(const Choice& choice, NoteCode code, std::string_view problem, std::string_view remedy,
+           bool fatal = false) {
     vetted_.findings.push_back(FindingAbout(*choice.setting, code, problem, remedy));
     vetted_.findings.back().fatal = fatal;
   }
@@ -68,27 +68,28 @@ class SelectionCheck {
     const size_t findings_before = vetted_.findings.size();
     const std::string library = context_.library();
     if (!strict_ && choice.setting->requested.find_first_of(":;") != std::string::npos) {
-      Add(choice, NoteCode::kSettingMisread, fmt::format("names collectives, which {} does not understand", library),
+      Add(choice, NoteCode::kSettingMisread,
+          fmt::format("names collectives, which {} does not understand", library),
           "give one list for all collectives, or load NCCL 2.24 or later with --library");
     } else {
-      const Severity severity =
-          strict_ && context_.rules_are_exact() ? Severity::kError : Severity::kNote;
-      const std::string_view fate = !strict_                       ? "ignores"
-                                    : severity == Severity::kError ? "refuses"
-                                                                   : "may refuse";
+      const bool fatal = strict_ && context_.rules_are_exact();
+      const std::string_view fate = !strict_ ? "ignores" : fatal ? "refuses" : "may refuse";
       for (const std::string& word : selection.unknown_words) {
-        Add(choice, NoteCode::kSettingMisread, fmt::format("has the word \"{}\", which {} {}", word, library, fate),
-            RemedyForWord(word, choice.words), severity);
+        Add(choice, NoteCode::kSettingMisread,
+            fmt::format("has the word \"{}\", which {} {}", word, library, fate),
+            RemedyForWord(word, choice.words), fatal);
       }
       for (const std::string& word : selection.unknown_collectives) {
         Words collectives;
         for (const auto& entry : selection.allowed) collectives.emplace_back(entry.first);
-        Add(choice, NoteCode::kSettingMisread, fmt::format("has the collective \"{}\", which {} {}", word, library, fate),
-            RemedyForWord(word, collectives), severity);
+        Add(choice, NoteCode::kSettingMisread,
+            fmt::format("has the collective \"{}\", which {} {}", word, library, fate),
+            RemedyForWord(word, collectives), fatal);
       }
       if (selection.lacks_prefix) {
-        Add(choice, NoteCode::kSettingMisread, fmt::format("has a later entry with no collective, which {} {}", library, fate),
-            "put the entry for all collectives first, and use commas within a list", severity);
+        Add(choice, NoteCode::kSettingMisread,
+            fmt::format("has a later entry with no collective, which {} {}", library, fate),
+            "put the entry for all collectives first, and use commas within a list", fatal);
       }
     }
     if (vetted_.findings.size() == findings_before) return true;
@@ -110,10 +111,12 @@ class SelectionCheck {
     }
     choice.setting->effective.reset();
     if (has_collectives) {
-      Add(choice, NoteCode::kSettingIneffective, "has no effect: the job has no call of the collectives that it names",
+      Add(choice, NoteCode::kSettingIneffective,
+          "has no effect: the job has no call of the collectives that it names",
           "name one that the job has");
     } else if (context_.kinds->empty()) {
-      Add(choice, NoteCode::kSettingIneffective, "has no effect: no call of the job moves data between ranks", "leave it out");
+      Add(choice, NoteCode::kSettingIneffective,
+          "has no effect: no call of the job moves data between ranks", "leave it out");
     } else {
       Add(choice, NoteCode::kSettingIneffective,
           "has no effect: the job has only sends, receives, all-to-alls, gathers or scatters, "
@@ -182,14 +185,15 @@ class SelectionCheck {
     // With windows, NCCL may use kernels that neither variable selects.
     const bool sure = context_.release && context_.gpu.vendor == GpuVendor::kNvidia &&
                       context_.gpu.registration != Registration::kWindow;
-    const Severity failure = sure && context_.kinds ? Severity::kError : Severity::kNote;
+    const bool failure = sure && context_.kinds;
     Words stranded;
     Words reasons;
     for (const Kind kind : kinds) {
       const auto collective = NcclCollectiveName(kind);
       if (!collective || Has(stranded, *collective)) continue;
       if (protocols_.selection.allowed.at(*collective).empty()) {
-        Add(protocols_, NoteCode::kSettingMisread, fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
+        Add(protocols_, NoteCode::kSettingMisread,
+            fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
             "allow Simple or LL", failure);
         return;
       }
@@ -213,7 +217,7 @@ class SelectionCheck {
     if (protocols_.setting == nullptr || !protocols_.setting->effective) return;
     if (std::ranges::any_of(protocols_.selection.chosen,
                             [](const auto& entry) { return Has(entry.second, "LL128"); })) {
-      Add(protocols_, NoteCode::kSettingDisturbs,
+      Add(protocols_, NoteCode::kSettingUnsafe,
           "turns LL128 on without NCCL's check that the hardware is fit for it, which can corrupt "
           "data",
           "run with --verify, or exclude LL128");

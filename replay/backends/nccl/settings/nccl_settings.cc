@@ -35,7 +35,8 @@ std::string RemedyForName(const std::string& name, const NcclContext& context) {
 // Whether the library or a plugin reads a variable of this name. Says why if not.
 bool IsRead(const Setting& setting, const NcclContext& context, Findings& findings) {
   const auto unread = [&](const std::string& why, const std::string& remedy) {
-    findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: " + why, remedy));
+    findings.push_back(
+        FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: " + why, remedy));
     return false;
   };
   const std::string library = context.library();
@@ -76,7 +77,8 @@ void CheckConfFileWasRead(std::span<const SettingsFile> files, VettedSettings& v
   }
   named->effective.reset();
   vetted.findings.push_back(
-      FindingAbout(*named, NoteCode::kSettingMisread, "names no readable file, and NCCL then skips ~/.nccl.conf as well",
+      FindingAbout(*named, NoteCode::kSettingMisread,
+                   "names no readable file, and NCCL then skips ~/.nccl.conf as well",
                    "give a path that every host can read, in --env or the environment"));
 }
 
@@ -121,7 +123,8 @@ VettedSettings VetUnusedNcclSettings(const RequestedVariables& variables) {
   std::erase_if(vetted.settings,
                 [](const Setting& setting) { return setting.source != kFromFlag; });
   for (const Setting& setting : vetted.settings) {
-    vetted.findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: this run used MPI alone",
+    vetted.findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective,
+                                           "has no effect: this run used MPI alone",
                                            "run on GPUs with --backend nccl"));
   }
   return vetted;

@@ -120,15 +120,17 @@ std::optional<std::string> ReadInteger(const Setting& setting, const NcclContext
   if (setting.requested.empty()) return std::nullopt;
   std::optional<int64_t> value = ReadNcclInteger(setting.requested);
   if (!value) {
-    findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective, "has no effect: it does not fit in 64 bits",
+    findings.push_back(FindingAbout(setting, NoteCode::kSettingIneffective,
+                                    "has no effect: it does not fit in 64 bits",
                                     "give a smaller number"));
     return std::nullopt;
   }
   Findings of_range;
   const std::optional<std::string> remedy = RemedyForNumber(setting.requested, *value);
   if (remedy) {
-    findings.push_back(FindingAbout(
-        setting, NoteCode::kSettingMisread, fmt::format("is read by {} as {}", context.library(), *value), *remedy));
+    findings.push_back(FindingAbout(setting, NoteCode::kSettingMisread,
+                                    fmt::format("is read by {} as {}", context.library(), *value),
+                                    *remedy));
   }
   // The range of a misread number would only distract.
   value = WithinRange(setting, *value, context, remedy ? of_range : findings);
@@ -185,7 +187,8 @@ std::optional<std::string> ReadWords(const Setting& setting, const Vocabulary& v
       taken.push_back(word);
     } else {
       findings.push_back(FindingAbout(
-          setting, NoteCode::kSettingMisread, fmt::format("has the word \"{}\", which {} ignores", word, context.library()),
+          setting, NoteCode::kSettingMisread,
+          fmt::format("has the word \"{}\", which {} ignores", word, context.library()),
           RemedyForWord(word, vocabulary.words)));
     }
   }
@@ -235,8 +238,9 @@ std::optional<std::string> EffectiveNcclValue(const Setting& setting, const Nccl
       std::to_array<std::string_view>({"NCCL_ALGO", "NCCL_PROTO", "NCCL_DEBUG_TIMESTAMP_FORMAT"});
   if (variable == nullptr || std::ranges::count(kTakenWhole, setting.name) > 0) return text;
   if (const auto remedy = RemedyForClutter(text)) {
-    findings.push_back(FindingAbout(
-        setting, NoteCode::kSettingMisread, fmt::format("is taken by {} letter for letter", context.library()), *remedy));
+    findings.push_back(
+        FindingAbout(setting, NoteCode::kSettingMisread,
+                     fmt::format("is taken by {} letter for letter", context.library()), *remedy));
   }
   return text;
 }

@@ -28,7 +28,7 @@ std::vector<std::string> Texts(const std::vector<SettingFinding>& findings) {
   std::vector<std::string> texts;
   texts.reserve(findings.size());
   for (const SettingFinding& finding : findings) {
-    const bool error = finding.severity == SettingFinding::Severity::kError;
+    const bool error = finding.fatal;
     texts.push_back((error ? "error: " : "note: ") + finding.Text());
   }
   return texts;

@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "trace_schema/model/limits.h"
-#include "trace_schema/model/status.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
 #include "trace_schema/readers/pytorch/kineto/kineto_layer.h"
@@ -11,7 +12,6 @@
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
-#include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
 namespace {
