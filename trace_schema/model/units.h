@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_UNITS_H_
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_UNITS_H_
 
+#include <algorithm>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -72,7 +73,9 @@ template <typename Tag, typename Rep>
 struct fmt::formatter<commreplay::StrongInt<Tag, Rep>> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(commreplay::StrongInt<Tag, Rep> number, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", number.value());
+    // fmt::format_to would compile all of fmt into every source that prints one.
+    const fmt::format_int digits(number.value());
+    return std::copy_n(digits.data(), digits.size(), context.out());
   }
 };
 
