@@ -12,7 +12,7 @@
 #include "replay/backends/call_board.h"
 #include "replay/backends/settings/finding.h"
 #include "replay/backends/settings/requests.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 
 namespace commreplay {
 
@@ -37,7 +37,7 @@ class BackendType {
   virtual bool HasHardware() const { return true; }
 
   // All ranks call it together. `world` and `board` outlive the back end.
-  virtual absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& gpu, MpiWorld& world,
+  virtual absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& gpu, ControlPlane& world,
                                                         CallBoard& board) const = 0;
 
   // The kind of call that the library is given for `op`, or nothing if it discards it.

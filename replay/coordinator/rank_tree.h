@@ -21,7 +21,7 @@ class RankTree {
   // Nothing else may send with `tag` on `comm`.
   RankTree(MPI_Comm comm, int tag);
 
-  // As MpiWorld's.
+  // As ControlPlane's.
   absl::Status Gather(std::string_view bytes, absl::FunctionRef<void(std::string_view)> visit);
   absl::StatusOr<std::string> Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for);
   // Here every rank does hold all messages.

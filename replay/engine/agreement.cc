@@ -5,7 +5,7 @@
 
 namespace commreplay {
 
-absl::Status AgreeOrAbandon(const absl::Status& own, MpiWorld& world, Watchdog& watchdog) {
+absl::Status AgreeOrAbandon(const absl::Status& own, ControlPlane& world, Watchdog& watchdog) {
   // How long a rank that failed waits for the others before it ends the job by itself.
   constexpr Nanos kPatience = std::chrono::seconds(3);
   // Or a short timeout would hide the error behind "no progress".

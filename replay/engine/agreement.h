@@ -2,14 +2,14 @@
 #define COMMREPLAY_REPLAY_ENGINE_AGREEMENT_H_
 
 #include "absl/status/status.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/engine/watchdog.h"
 
 namespace commreplay {
 
 // All ranks call it together, and get the error of the lowest rank that has one. A rank whose
 // error has left the others stuck ends the process through the watchdog.
-absl::Status AgreeOrAbandon(const absl::Status& own, MpiWorld& world, Watchdog& watchdog);
+absl::Status AgreeOrAbandon(const absl::Status& own, ControlPlane& world, Watchdog& watchdog);
 
 }  // namespace commreplay
 

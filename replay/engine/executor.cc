@@ -29,7 +29,7 @@ Backend* Unmarked(const Executor::Backends& backends) {
 
 }  // namespace
 
-Executor::Executor(const RankPlan& plan, Backends backends, MpiWorld& world, CallBoard& board,
+Executor::Executor(const RankPlan& plan, Backends backends, ControlPlane& world, CallBoard& board,
                    bool crowded)
     : plan_(plan),
       world_(world),

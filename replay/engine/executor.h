@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "replay/backends/backend.h"
 #include "replay/backends/call_board.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/engine/rank_timings.h"
 
 namespace commreplay {
@@ -27,7 +27,7 @@ class Executor {
   };
 
   // The arguments outlive it. `crowded` says that ranks must share cores.
-  Executor(const RankPlan& plan, Backends backends, MpiWorld& world, CallBoard& board,
+  Executor(const RankPlan& plan, Backends backends, ControlPlane& world, CallBoard& board,
            bool crowded);
 
   const std::vector<Backend*>& backends() const { return backends_; }
@@ -51,7 +51,7 @@ class Executor {
   void MarkFinishedThrough(int32_t node);
 
   const RankPlan& plan_;
-  MpiWorld& world_;
+  ControlPlane& world_;
   CallBoard& board_;
   // The back end that does not mark its own calls, if any.
   Backend* const unmarked_;

@@ -30,7 +30,7 @@ void Append(VettedSettings more, VettedSettings& all) {
 }  // namespace
 
 RankBackends::RankBackends(const RankPlan& plan, const RunOptions& options,
-                           std::span<const std::string> requested_variables, MpiWorld& world,
+                           std::span<const std::string> requested_variables, ControlPlane& world,
                            Watchdog& watchdog, CallBoard& board)
     : plan_(plan),
       options_(options),

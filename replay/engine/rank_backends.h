@@ -7,7 +7,7 @@
 
 #include "replay/backends/backend.h"
 #include "replay/backends/registry/registry.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/engine/executor.h"
 #include "replay/engine/run_options.h"
 #include "replay/engine/watchdog.h"
@@ -20,7 +20,7 @@ class RankBackends {
   // The arguments outlive it. `requested_variables` names variables to record beside the usual
   // ones.
   RankBackends(const RankPlan& plan, const RunOptions& options,
-               std::span<const std::string> requested_variables, MpiWorld& world,
+               std::span<const std::string> requested_variables, ControlPlane& world,
                Watchdog& watchdog, CallBoard& board);
 
   // All ranks call it together, and get the same error.
@@ -56,7 +56,7 @@ class RankBackends {
   const RunOptions& options_;
   // As they were at the start: a library may copy its files' values into the environment.
   const RequestedVariables variables_;
-  MpiWorld& world_;
+  ControlPlane& world_;
   Watchdog& watchdog_;
   CallBoard& board_;
   Notes notes_;

@@ -108,7 +108,8 @@ std::vector<SettingFinding> FindRankDifferences(std::span<const SharedSettings> 
 }
 
 absl::StatusOr<std::vector<SettingFinding>> CompareRankSettings(std::span<const Setting> settings,
-                                                                std::string host, MpiWorld& world) {
+                                                                std::string host,
+                                                                ControlPlane& world) {
   const SharedSettings own = SelectSharedSettings(std::move(host), settings);
   // Unlike Abseil's, this hash is the same in every process.
   const auto digest = static_cast<int64_t>(std::hash<std::string>()(ToWire(own.values)));

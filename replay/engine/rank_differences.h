@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "replay/backends/settings/finding.h"
 #include "replay/backends/settings/requests.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 
 namespace commreplay {
 
@@ -28,7 +28,8 @@ std::vector<SettingFinding> FindRankDifferences(std::span<const SharedSettings> 
 // All ranks call it together, and rank 0 gets the findings. Where there are none, only a digest is
 // exchanged.
 absl::StatusOr<std::vector<SettingFinding>> CompareRankSettings(std::span<const Setting> settings,
-                                                                std::string host, MpiWorld& world);
+                                                                std::string host,
+                                                                ControlPlane& world);
 
 }  // namespace commreplay
 

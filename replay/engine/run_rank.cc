@@ -28,7 +28,7 @@ enum class PassUse { kVerifying, kWarmUp, kTimed };
 class RankRun {
  public:
   RankRun(const RankPlan& plan, const RunOptions& options,
-          std::span<const std::string> requested_variables, MpiWorld& world, Watchdog& watchdog)
+          std::span<const std::string> requested_variables, ControlPlane& world, Watchdog& watchdog)
       : plan_(plan),
         options_(options),
         world_(world),
@@ -128,7 +128,7 @@ class RankRun {
 
   const RankPlan& plan_;
   const RunOptions& options_;
-  MpiWorld& world_;
+  ControlPlane& world_;
   Watchdog& watchdog_;
   CallBoard board_;
   CoreWaits core_waits_;
@@ -143,7 +143,7 @@ class RankRun {
 }  // namespace
 
 absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
-                     std::span<const std::string> requested_variables, MpiWorld& world,
+                     std::span<const std::string> requested_variables, ControlPlane& world,
                      Watchdog& watchdog, PassReceiver receive) {
   CR_RETURN_IF_ERROR(CheckRunOptions(options));
   RankRun run(plan, options, requested_variables, world, watchdog);

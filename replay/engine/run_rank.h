@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/engine/rank_timings.h"
 #include "replay/engine/run_options.h"
 #include "replay/engine/watchdog.h"
@@ -22,7 +22,7 @@ using PassReceiver = absl::FunctionRef<absl::Status(const RankTimings&)>;
 // is the same on all of them; one that leaves others stuck ends the process through the watchdog.
 // `requested_variables` names variables to record beside the usual ones.
 absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
-                     std::span<const std::string> requested_variables, MpiWorld& world,
+                     std::span<const std::string> requested_variables, ControlPlane& world,
                      Watchdog& watchdog, PassReceiver receive);
 
 }  // namespace commreplay

@@ -57,7 +57,7 @@ absl::Status RankProcess::Start(const std::function<void()>& introduce) {
     watchdog_.Enter("connecting to the other ranks over MPI",
                     kConnectingAllowance + kMpiAllowanceForEachRank * expected_ranks);
   };
-  CR_ASSIGN_OR_RETURN(world_, MpiWorld::Start(before_connecting));
+  CR_ASSIGN_OR_RETURN(world_, ControlPlane::Start(before_connecting));
   if (launched) CR_RETURN_IF_ERROR(CheckLauncherMatchesMpi(*launched, world_->world_size()));
   own_rank = world_->rank();
   watchdog_.ShareDeadline(world_->host_word());

@@ -7,8 +7,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/coordinator/mpi_abort.h"
-#include "replay/coordinator/mpi_world.h"
 #include "replay/engine/watchdog.h"
 #include "replay/launch/launch.h"
 #include "replay/launch/launcher_environment.h"
@@ -33,7 +33,7 @@ class RankProcess {
   // Once MPI has started.
   static HostNetwork OwnNetwork();
 
-  MpiWorld& world() { return *world_; }
+  ControlPlane& world() { return *world_; }
   Watchdog& watchdog() { return watchdog_; }
 
   void ChooseBackend(BackendChoice backend);
@@ -59,7 +59,7 @@ class RankProcess {
   std::vector<std::string> variable_names_;
   Watchdog watchdog_;
   std::optional<MpiAbortCatcher> abort_catcher_;
-  std::unique_ptr<MpiWorld> world_;
+  std::unique_ptr<ControlPlane> world_;
 };
 
 RunOptions WithBackend(RunOptions run, BackendChoice backend);

@@ -21,7 +21,7 @@
 #include "replay/backends/gpu/gap_delay.h"
 #include "replay/backends/gpu/gpu.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -69,7 +69,7 @@ absl::Status Checked(ncclResult_t result) {
 class BareLoop {
  public:
   absl::Status SetUp(const std::string& library, Bytes largest) {
-    CR_ASSIGN_OR_RETURN(world_, MpiWorld::Start([] {}));
+    CR_ASSIGN_OR_RETURN(world_, ControlPlane::Start([] {}));
     CR_ASSIGN_OR_RETURN(nccl_, NcclLibrary::Open(library, GpuVendor::kNvidia));
     CR_ASSIGN_OR_RETURN(gpu_, OpenGpu(GpuVendor::kNvidia, world_->local_rank()));
     CR_ASSIGN_OR_RETURN(stream_, gpu_->CreateStream());
@@ -130,7 +130,7 @@ class BareLoop {
     return Clock::now() - start;
   }
 
-  std::unique_ptr<MpiWorld> world_;
+  std::unique_ptr<ControlPlane> world_;
   std::optional<NcclLibrary> nccl_;
   std::unique_ptr<Gpu> gpu_;
   GpuStream stream_{};

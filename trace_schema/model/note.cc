@@ -37,8 +37,8 @@ constexpr auto kReleasedWords = std::to_array<std::pair<std::string_view, NoteCo
     {"The recorded transfer time of", NoteCode::kRecordedUpperBound},
     {"(marked ~)", NoteCode::kNearTimingFloor},
     {"although another was asked for", NoteCode::kOtherLibraryNotLoaded},
-    {") has no effect", NoteCode::kSettingIneffective},
-    {") is not a valid value", NoteCode::kSettingIneffective},
+    {" has no effect", NoteCode::kSettingIneffective},
+    {" is not a valid value", NoteCode::kSettingIneffective},
 });
 
 NoteCode CodeOfReleasedNote(const Note& note) {
@@ -103,7 +103,7 @@ Note StoredNote(std::string kind, std::string message, std::string_view code, st
   if (code.empty()) {
     note.code = CodeOfReleasedNote(note);
     if (note.code == NoteCode::kSettingIneffective) {
-      note.subject = note.message.substr(0, note.message.find('='));
+      note.subject = note.message.substr(0, note.message.find_first_of("= "));
     }
   } else if (const auto known = std::ranges::find(kNoteTypes, code, &NoteType::name);
              known != kNoteTypes.end()) {

@@ -42,7 +42,7 @@ Nanos MeasureTimingFloor() {
 // A delay is only arithmetic: it sets the time for which the next call waits.
 class MpiBackend final : public Backend {
  public:
-  MpiBackend(MpiWorld& world, CallBoard& board, Elements count_limit)
+  MpiBackend(ControlPlane& world, CallBoard& board, Elements count_limit)
       : world_(world), board_(board), count_limit_(count_limit) {}
 
   absl::Status Prepare(const RankPlan& plan, std::span<const Fabric> fabrics,
@@ -264,7 +264,7 @@ class MpiBackend final : public Backend {
     }
   }
 
-  MpiWorld& world_;
+  ControlPlane& world_;
   CallBoard& board_;
   const Elements count_limit_;
   const RankPlan* plan_ = nullptr;
@@ -289,7 +289,8 @@ class MpiBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> CreateMpiBackend(MpiWorld& world, CallBoard& board, Elements count_limit) {
+std::unique_ptr<Backend> CreateMpiBackend(ControlPlane& world, CallBoard& board,
+                                          Elements count_limit) {
   return std::make_unique<MpiBackend>(world, board, count_limit);
 }
 

@@ -7,7 +7,7 @@
 #include "replay/backends/backend.h"
 #include "replay/backends/backend_type.h"
 #include "replay/backends/call_board.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 
 namespace commreplay {
 
@@ -16,7 +16,7 @@ inline constexpr Elements kMpiCountLimit{INT_MAX};
 
 // The back end marks its calls on `board` as they finish. `world` and `board` outlive it.
 // Operations beyond `count_limit`, which is the same on all ranks, run in pieces.
-std::unique_ptr<Backend> CreateMpiBackend(MpiWorld& world, CallBoard& board,
+std::unique_ptr<Backend> CreateMpiBackend(ControlPlane& world, CallBoard& board,
                                           Elements count_limit = kMpiCountLimit);
 
 const BackendType& MpiBackendType();

@@ -37,7 +37,7 @@ class MpiType final : public BackendType {
                      .variable_prefixes = kMpiVariables,
                      .launcher_variable = "OMPI_MCA_mpi_oversubscribe"}) {}
 
-  absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& /*gpu*/, MpiWorld& world,
+  absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& /*gpu*/, ControlPlane& world,
                                                 CallBoard& board) const override {
     // All ranks take the least limit, so that they cut a large call alike.
     const absl::StatusOr<Elements> own = ReadCountLimit();

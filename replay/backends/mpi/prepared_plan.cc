@@ -67,7 +67,7 @@ bool PreparedPlan::Covers(Fabric fabric) const {
   return std::ranges::find(fabrics_, fabric) != fabrics_.end();
 }
 
-absl::Status PreparedPlan::Create(MpiWorld& world, Elements count_limit, Notes& notes) {
+absl::Status PreparedPlan::Create(ControlPlane& world, Elements count_limit, Notes& notes) {
   CR_RETURN_IF_ERROR(CreateCommunicators(count_limit));
   CR_ASSIGN_OR_RETURN(const std::vector<std::vector<Form>> forms, AgreeOnForms());
   // After all that needs other hosts, so that a host short of memory leaves none waiting.
@@ -114,7 +114,7 @@ absl::StatusOr<std::vector<std::vector<Form>>> PreparedPlan::AgreeOnForms() {
   return forms;
 }
 
-absl::Status PreparedPlan::Allocate(MpiWorld& world) {
+absl::Status PreparedPlan::Allocate(ControlPlane& world) {
   const int64_t alignment = kArenaAlignment.value();
   std::vector<int64_t> offsets;
   int64_t size = 0;

@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "replay/backends/mpi/lowering.h"
 #include "replay/backends/mpi/mpi_call.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/model/note.h"
 
@@ -24,7 +24,7 @@ class PreparedPlan {
   PreparedPlan& operator=(const PreparedPlan&) = delete;
 
   // All ranks call it together.
-  absl::Status Create(MpiWorld& world, Elements count_limit, Notes& notes);
+  absl::Status Create(ControlPlane& world, Elements count_limit, Notes& notes);
 
   bool Covers(Fabric fabric) const;
   const MpiCall& call(int32_t index) const { return calls_[index]; }
@@ -44,7 +44,7 @@ class PreparedPlan {
   absl::Status CreateCommunicators(Elements count_limit);
   // For each communicator, the form of each of its collective operations in order.
   absl::StatusOr<std::vector<std::vector<Form>>> AgreeOnForms();
-  absl::Status Allocate(MpiWorld& world);
+  absl::Status Allocate(ControlPlane& world);
   void LowerCalls(const std::vector<std::vector<Form>>& forms, Notes& notes);
 
   const RankPlan& plan_;

@@ -34,7 +34,7 @@ class NcclType final : public BackendType {
 
   bool HasHardware() const override { return HostHasGpu(traits().vendor); }
 
-  absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& gpu, MpiWorld& world,
+  absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& gpu, ControlPlane& world,
                                                 CallBoard& /*board*/) const override {
     return OpenNcclBackend(WithVendor(gpu), world);
   }

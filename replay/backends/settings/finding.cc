@@ -1,6 +1,7 @@
 #include "replay/backends/settings/finding.h"
 
 #include "fmt/ranges.h"
+#include "replay/backends/settings/requests.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -8,11 +9,13 @@ namespace commreplay {
 
 SettingFinding FindingAbout(const Setting& setting, NoteCode code, std::string_view problem,
                             std::string_view remedy) {
+  // Whoever gave a flag knows it.
+  const std::string source = setting.source == kFromFlag ? "" : " (" + setting.source + ")";
   return {.code = code,
           .name = Printable(setting.name),
           .source = setting.source,
-          .message = Printable(fmt::format("{}={} ({}) {}", setting.name, setting.requested,
-                                           setting.source, problem)),
+          .message = Printable(
+              fmt::format("{}={}{} {}", setting.name, setting.requested, source, problem)),
           .remedy = Printable(remedy)};
 }
 

@@ -34,7 +34,7 @@ struct HostRoll::Entry {
   std::array<char, 4000> text;
 };
 
-absl::StatusOr<std::unique_ptr<HostRoll>> HostRoll::Open(MpiWorld& world) {
+absl::StatusOr<std::unique_ptr<HostRoll>> HostRoll::Open(ControlPlane& world) {
   CR_ASSIGN_OR_RETURN(void* memory,
                       world.ShareMemory(sizeof(Head) + sizeof(Entry) * world.local_size()));
   if (memory == nullptr) return nullptr;

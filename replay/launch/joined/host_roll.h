@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/launch/messages.h"
 
 namespace commreplay {
@@ -16,7 +16,7 @@ class HostRoll {
  public:
   // All ranks call it together, on a thread that lasts as long as the process. Null if the system
   // does not let all ranks of the host share memory.
-  static absl::StatusOr<std::unique_ptr<HostRoll>> Open(MpiWorld& world);
+  static absl::StatusOr<std::unique_ptr<HostRoll>> Open(ControlPlane& world);
 
   HostRoll(void* memory, int size, int own, GlobalRank rank);
   // Says that the rank has left in order.

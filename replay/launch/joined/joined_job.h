@@ -57,8 +57,9 @@ class JoinedJob {
   // Gives every rank the error of the lowest rank that has one.
   virtual absl::Status Agree(const absl::Status& own) = 0;
 
-  // Messages of any size to and from rank 0, which takes or makes them one at a time; see MpiWorld.
-  // Gather returns the first error of `visit`, on rank 0 only. A failure of MPI ends the job.
+  // Messages of any size to and from rank 0, which takes or makes them one at a time; see
+  // ControlPlane. Gather returns the first error of `visit`, on rank 0 only. A failure of MPI ends
+  // the job.
   virtual absl::Status Gather(std::string_view bytes,
                               absl::FunctionRef<absl::Status(std::string_view)> visit) = 0;
   virtual std::string Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for) = 0;

@@ -70,7 +70,7 @@ void RankVoice::Hear(std::vector<Introduction> introductions) {
   Rehearse();
 }
 
-absl::Status RankVoice::MeetNeighbours(MpiWorld& world) {
+absl::Status RankVoice::MeetNeighbours(ControlPlane& world) {
   CR_ASSIGN_OR_RETURN(std::unique_ptr<HostRoll> roll, HostRoll::Open(world));
   const std::lock_guard lock(mutex_);
   roll_ = std::move(roll);

@@ -28,7 +28,7 @@ class RankVoice final : public Watchdog::Listener {
   // By rank. A rank other than 0 that is told anything gives advice too.
   void Hear(std::vector<Introduction> introductions);
   // All ranks call it together. Until then each knows only of itself.
-  absl::Status MeetNeighbours(MpiWorld& world);
+  absl::Status MeetNeighbours(ControlPlane& world);
   // Words anew what is printed if this process ends without warning.
   void Rehearse() const;
   std::vector<std::string> Statements() const;

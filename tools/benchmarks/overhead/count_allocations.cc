@@ -60,7 +60,7 @@ absl::StatusOr<int64_t> CountInPass(Executor& executor, Backend& backend, CallBo
 }
 
 absl::Status CountAtPace(const CheckedJob& job, Pace pace, const std::string& backend_name,
-                         MpiWorld& world) {
+                         ControlPlane& world) {
   const RankPlan plan = std::move(PlanJob(job, pace).ranks[world.rank().value()]);
   const int64_t before = allocations;
   const bool on_mpi = backend_name == "mpi";
@@ -82,7 +82,7 @@ absl::Status CountAtPace(const CheckedJob& job, Pace pace, const std::string& ba
 }
 
 absl::Status Count(const std::string& backend_name, const std::vector<std::string>& paths,
-                   MpiWorld& world) {
+                   ControlPlane& world) {
   CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(paths, {}));
   CR_ASSIGN_OR_RETURN(const CheckedJob job, CheckJob(std::move(workload)));
   if (job.workload.world_size != world.world_size()) {
@@ -102,7 +102,7 @@ int main(int argc, char** argv) {
     std::fputs("usage: count_allocations mpi|nccl|nccl-graph TRACE...\n", stderr);
     return 2;
   }
-  const auto world = commreplay::MpiWorld::Start([] {});
+  const auto world = commreplay::ControlPlane::Start([] {});
   const absl::Status status =
       world.ok() ? commreplay::Count(argv[1], {argv + 2, argv + argc}, **world) : world.status();
   if (status.ok()) return 0;

@@ -8,7 +8,7 @@
 
 #include "replay/backends/settings/finding.h"
 #include "replay/backends/settings/requests.h"
-#include "replay/coordinator/mca_parameter.h"
+#include "replay/coordinator/mca_parameters.h"
 #include "trace_schema/model/kind.h"
 
 namespace commreplay {

@@ -1,5 +1,5 @@
-#ifndef COMMREPLAY_REPLAY_COORDINATOR_MPI_WORLD_H_
-#define COMMREPLAY_REPLAY_COORDINATOR_MPI_WORLD_H_
+#ifndef COMMREPLAY_REPLAY_COORDINATOR_CONTROL_PLANE_H_
+#define COMMREPLAY_REPLAY_COORDINATOR_CONTROL_PLANE_H_
 
 #include <atomic>
 #include <cstdint>
@@ -18,10 +18,10 @@ namespace commreplay {
 
 // MPI from MPI_Init to MPI_Finalize, and what the ranks do together around a replay. A rank that
 // has to wait long for the others sleeps.
-class MpiWorld : public Coordinator {
+class ControlPlane : public Coordinator {
  public:
   // Once in a process. `before_connecting` runs between MPI_Init and the first message.
-  static absl::StatusOr<std::unique_ptr<MpiWorld>> Start(
+  static absl::StatusOr<std::unique_ptr<ControlPlane>> Start(
       const std::function<void()>& before_connecting);
 
   virtual int host_count() const = 0;
@@ -60,4 +60,4 @@ class MpiWorld : public Coordinator {
 
 }  // namespace commreplay
 
-#endif  // COMMREPLAY_REPLAY_COORDINATOR_MPI_WORLD_H_
+#endif  // COMMREPLAY_REPLAY_COORDINATOR_CONTROL_PLANE_H_

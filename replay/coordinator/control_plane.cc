@@ -1,4 +1,4 @@
-#include "replay/coordinator/mpi_world.h"
+#include "replay/coordinator/control_plane.h"
 
 #include <fcntl.h>
 #include <mpi.h>
@@ -41,7 +41,7 @@ absl::Status BroadcastText(std::string& text, int root, MPI_Comm comm) {
   return absl::OkStatus();
 }
 
-class MpiWorldImpl final : public MpiWorld {
+class MpiWorldImpl final : public ControlPlane {
  public:
   ~MpiWorldImpl() override {
     // `host_word_` stays mapped: a thread that outlives MPI may be reading it.
@@ -253,7 +253,7 @@ class MpiWorldImpl final : public MpiWorld {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<MpiWorld>> MpiWorld::Start(
+absl::StatusOr<std::unique_ptr<ControlPlane>> ControlPlane::Start(
     const std::function<void()>& before_connecting) {
   // Only this thread calls MPI. Asking for a thread level would turn on Open MPI's locks.
   CR_RETURN_IF_ERROR(MpiStatus(MPI_Init(nullptr, nullptr), "MPI_Init"));
@@ -262,7 +262,7 @@ absl::StatusOr<std::unique_ptr<MpiWorld>> MpiWorld::Start(
   before_connecting();
   auto world = std::make_unique<MpiWorldImpl>();
   CR_RETURN_IF_ERROR(world->Connect());
-  return std::unique_ptr<MpiWorld>(std::move(world));
+  return std::unique_ptr<ControlPlane>(std::move(world));
 }
 
 }  // namespace commreplay
