@@ -22,7 +22,9 @@ join_assets(js script)
 file(READ "${ASSETS}/page.html" page)
 string(REPLACE "@STYLE@" "${style}" page "${page}")
 string(REPLACE "@SCRIPT@" "${script}" page "${page}")
-file(WRITE "${OUTPUT}" "#include \"replay/report/html/page_template.h\"
-
-std::string_view commreplay::PageTemplate() { return R\"embedded_page(${page})embedded_page\"; }
+file(WRITE "${OUTPUT}" "#include <string_view>
+namespace commreplay {
+std::string_view PageTemplate();
+std::string_view PageTemplate() { return R\"embedded_page(${page})embedded_page\"; }
+}
 ")

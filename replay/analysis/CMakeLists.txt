@@ -1,1 +1,1 @@
-commreplay_layer(analysis USES engine result)
+commreplay_layer(analysis USES result)

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "replay/analysis/all_to_all.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
+#include "replay/backends/registry/registry.h"
 #include "trace_schema/link/check/walk.h"
 
 namespace commreplay {
@@ -74,43 +76,43 @@ RankResult RecordedRank(const Workload& workload, const RankTrace& trace, Nanos 
   return result;
 }
 
-std::vector<PassTimings> InTraceOrder(std::vector<PassTimings> passes,
+std::vector<PassTimings> InTraceOrder(std::vector<PassTimings> iterations,
                                       const std::vector<int32_t>& planned_call_of) {
-  for (PassTimings& pass : passes) {
-    if (pass.calls.empty()) continue;
+  for (PassTimings& iteration : iterations) {
+    if (iteration.calls.empty()) continue;
     std::vector<TimeSpan> in_trace_order;
-    for (const int32_t planned : planned_call_of) in_trace_order.push_back(pass.calls[planned]);
-    pass.calls = std::move(in_trace_order);
+    for (const int32_t planned : planned_call_of)
+      in_trace_order.push_back(iteration.calls[planned]);
+    iteration.calls = std::move(in_trace_order);
   }
-  return passes;
+  return iterations;
 }
 
 std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const JobPlan& plan,
                                        const std::vector<RankResult>& ranks) {
   for (const CallRef member : members) {
-    const RankEnvironment& environment = ranks[member.rank].environment;
-    for (const auto* backend : {&environment.device_backend, &environment.host_backend}) {
-      if (!*backend) continue;
-      const auto found = (*backend)->choices.find(plan.planned_call_of[member.rank][member.call]);
-      if (found != (*backend)->choices.end()) return found->second;
+    for (const BackendInfo* backend : BackendsOf(ranks[member.rank].environment)) {
+      const auto found = backend->choices.find(plan.planned_call_of[member.rank][member.call]);
+      if (found != backend->choices.end()) return found->second;
     }
   }
   return {};
 }
 
-void MeasurePasses(const CheckedJob& job, const Match& match, Fabric timed_on,
-                   const std::vector<RankResult>& ranks, CallResult& call) {
+void MeasureIterations(const CheckedJob& job, const Match& match, Fabric timed_on,
+                       const std::vector<RankResult>& ranks, CallResult& call) {
   const std::vector<PassTimings>& of_first =
       ranks[job.matching.ParticipantsOf(match).front().rank].passes;
   if (of_first.front().calls.empty()) return;
-  std::vector<CallFigures> passes;
-  for (size_t pass = 0; pass < of_first.size(); ++pass) {
-    passes.push_back(*MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
-      return std::optional(ranks[ref.rank].passes[pass].calls[ref.call]);
-    }));
-    call.transfer_samples_us.push_back(passes.back().transfer_us);
+  std::vector<CallFigures> iterations;
+  for (size_t iteration = 0; iteration < of_first.size(); ++iteration) {
+    iterations.push_back(
+        *MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
+          return std::optional(ranks[ref.rank].passes[iteration].calls[ref.call]);
+        }));
+    call.transfer_samples_us.push_back(iterations.back().transfer_us);
   }
-  call.replayed = Combine(passes, Median);
+  call.replayed = Combine(iterations, Median);
 }
 
 // A replayed call is timed by the rules of the back end that ran it, whatever it was recorded on.
@@ -121,8 +123,8 @@ void MeasureReplayedCall(const CheckedJob& job, const JobPlan& plan, const Match
   const std::optional<BackendInfo>& backend =
       job.workload.groups[call.call_class.group].fabric == Fabric::kDevice ? first.device_backend
                                                                            : first.host_backend;
-  MeasurePasses(job, match, backend && backend->name != "mpi" ? Fabric::kDevice : Fabric::kHost,
-                ranks, call);
+  MeasureIterations(job, match, backend ? TraitsOf(backend->name).fabric : Fabric::kHost, ranks,
+                    call);
   call.choices = ChoicesOf(members, plan, ranks);
   call.near_timing_floor =
       call.replayed && backend && backend->timing_floor &&
@@ -179,13 +181,14 @@ void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& re
 void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result& result) {
   std::map<std::optional<int64_t>, std::vector<double>> samples;
   std::vector<double> typical;
-  for (size_t pass = 0; pass < result.iterations.size(); ++pass) {
+  for (size_t iteration = 0; iteration < result.iterations.size(); ++iteration) {
     StepLengths lengths;
     for (size_t rank = 0; rank < result.ranks.size(); ++rank) {
-      lengths.AddRank(workload.ranks[rank].program->steps, result.ranks[rank].passes[pass].steps);
+      lengths.AddRank(workload.ranks[rank].program->steps,
+                      result.ranks[rank].passes[iteration].steps);
     }
     for (const auto& [number, mean] : lengths.Means()) samples[number].push_back(mean);
-    result.iterations[pass].step_us = lengths.Typical();
+    result.iterations[iteration].step_us = lengths.Typical();
     typical.push_back(*lengths.Typical());
   }
   result.replayed.step_us = Median(typical);
@@ -202,12 +205,12 @@ void AddTransferTotals(Result& result) {
     return;
   std::vector<double> of_all(result.iterations.size());
   std::vector<double> of_recorded(result.iterations.size());
-  for (size_t pass = 0; pass < of_all.size(); ++pass) {
+  for (size_t iteration = 0; iteration < of_all.size(); ++iteration) {
     for (const CallResult& call : result.calls) {
-      of_all[pass] += call.transfer_samples_us[pass];
-      if (call.recorded) of_recorded[pass] += call.transfer_samples_us[pass];
+      of_all[iteration] += call.transfer_samples_us[iteration];
+      if (call.recorded) of_recorded[iteration] += call.transfer_samples_us[iteration];
     }
-    result.iterations[pass].transfer_us = of_all[pass];
+    result.iterations[iteration].transfer_us = of_all[iteration];
   }
   result.replayed.transfer_us = Median(of_all);
   if (!result.recorded) return;
@@ -251,8 +254,8 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
   return result;
 }
 
-Result AnalyseVirtualPass(const CheckedJob& job, const RecordedFigures& recorded,
-                          std::vector<PassTimings> ranks) {
+Result AnalyseVirtualRun(const CheckedJob& job, const RecordedFigures& recorded,
+                         std::vector<PassTimings> ranks) {
   const Workload& workload = job.workload;
   const std::vector<Nanos> offsets = StartOffsets(workload);
   Result result;
@@ -261,7 +264,8 @@ Result AnalyseVirtualPass(const CheckedJob& job, const RecordedFigures& recorded
     result.ranks.back().passes.push_back(std::move(ranks[rank]));
   }
   AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
-    MeasurePasses(job, match, workload.groups[call.call_class.group].fabric, result.ranks, call);
+    MeasureIterations(job, match, workload.groups[call.call_class.group].fabric, result.ranks,
+                      call);
   });
   result.all_to_all = SumAllToAlls(workload, result.notes);
   return result;

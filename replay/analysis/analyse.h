@@ -3,19 +3,20 @@
 
 #include <vector>
 
-#include "replay/analysis/result.h"
+#include "replay/analysis/figures.h"
 #include "replay/plan/planner.h"
 
 namespace commreplay {
 
-// Sets what the ranks measured beside the recording. `timings` is by rank, with at least one pass.
+// Sets what the ranks measured beside the recording. `timings` is by rank, with at least one
+// iteration.
 Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& options,
                std::vector<RankTimings> timings);
 
-// The same for one pass in virtual time, whose calls are in the trace's order. It gives only calls,
+// The same for one run in virtual time, whose calls are in the trace's order. It gives only calls,
 // classes, ranks, the all-to-all matrices and notes on those.
-Result AnalyseVirtualPass(const CheckedJob& job, const RecordedFigures& recorded,
-                          std::vector<PassTimings> ranks);
+Result AnalyseVirtualRun(const CheckedJob& job, const RecordedFigures& recorded,
+                         std::vector<PassTimings> ranks);
 
 }  // namespace commreplay
 

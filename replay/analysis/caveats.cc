@@ -5,6 +5,7 @@
 
 #include "fmt/format.h"
 #include "fmt/ranges.h"
+#include "replay/backends/registry/registry.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
 
@@ -25,11 +26,12 @@ void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Note
   };
   const std::string devices =
       recorded.devices.empty() ? "GPUs" : fmt::format("{}", fmt::join(recorded.devices, " and "));
-  if (backend.name == "mpi") {
+  const BackendTraits& traits = TraitsOf(backend.name);
+  if (!traits.on_gpus()) {
     AddNote(notes, NoteCode::kGpuJobOnCpus,
-            fmt::format("Different hardware: the job ran on {}, and the replay on CPUs over MPI. "
+            fmt::format("Different hardware: the job ran on {}, and the replay on CPUs over {}. "
                         "The replayed times say nothing about GPUs.",
-                        devices));
+                        devices, traits.title));
     return;
   }
   if (!is_among(backend.device, recorded.devices)) {
@@ -40,9 +42,9 @@ void NoteDevices(const RecordedSetup& recorded, const BackendInfo& backend, Note
   }
   if (!is_among(backend.library_version, recorded.library_versions)) {
     AddNote(notes, NoteCode::kOtherLibraryRelease,
-            fmt::format("The job ran on NCCL {}, and the replay on {}{}.",
+            fmt::format("The job ran on library version {}, and the replay on {}.",
                         fmt::join(recorded.library_versions, " and "),
-                        backend.name == "rccl" ? "RCCL " : "", backend.library_version));
+                        DescribeLibrary(backend.name, backend.library_version)));
   }
 }
 
@@ -53,7 +55,7 @@ void NoteBackends(const Result& result, Notes& notes) {
     if (environment.device_backend) {
       NoteDevices(result.recorded_on, *environment.device_backend, notes);
     }
-    if (environment.host_backend && environment.host_backend->name != "mpi") {
+    if (environment.host_backend && TraitsOf(environment.host_backend->name).on_gpus()) {
       AddNote(notes, NoteCode::kCpuCallsOnGpus,
               "Different hardware: calls that the job made on CPUs were replayed on GPUs.");
     }
@@ -87,8 +89,8 @@ void NotePlacement(const Workload& workload, const Result& result, Notes& notes)
 }  // namespace
 
 void NoteMocks(const RankEnvironment& rank, Notes& notes) {
-  for (const auto* backend : {&rank.device_backend, &rank.host_backend}) {
-    if (!*backend || !(*backend)->is_double) continue;
+  for (const BackendInfo* backend : BackendsOf(rank)) {
+    if (!backend->is_double) continue;
     AddNote(notes, NoteCode::kMockLibraries,
             "The GPU libraries are mocks: no measured time is a GPU figure.");
   }

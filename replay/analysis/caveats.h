@@ -1,7 +1,7 @@
 #ifndef COMMREPLAY_REPLAY_ANALYSIS_CAVEATS_H_
 #define COMMREPLAY_REPLAY_ANALYSIS_CAVEATS_H_
 
-#include "replay/analysis/result.h"
+#include "replay/result/result.h"
 
 namespace commreplay {
 

@@ -1,6 +1,7 @@
 #include "replay/analysis/figures.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/note_codes.h"
@@ -39,6 +40,17 @@ std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const M
   return figures;
 }
 
+Bytes BusSize(const Op& op, int group_size, GroupRank own_rank) {
+  if (op.kind == Kind::kAllToAll) {
+    // The share that a rank keeps is no traffic.
+    return SizeOf(std::max(op.input - op.InputShare(own_rank, group_size),
+                           op.output - op.OutputShare(own_rank, group_size)),
+                  op.type);
+  }
+  return Bytes(std::llround(static_cast<double>(MessageSize(op, group_size).value()) *
+                            BusFactor(op.kind, group_size)));
+}
+
 struct Arrival {
   Nanos time = Nanos::min();
   // Index into Workload::ranks.
@@ -48,6 +60,28 @@ struct Arrival {
 };
 
 }  // namespace
+
+CallClass ClassOf(const Workload& workload, const Matching& matching, const Match& match) {
+  CallClass call_class{.group = matching.communicators[match.communicator].group};
+  const int group_size = workload.groups[call_class.group].size();
+  for (const CallRef ref : matching.ParticipantsOf(match)) {
+    const Call& call = CallAt(workload, ref);
+    call_class.kind = call.is_point_to_point() ? Kind::kSend : call.ops.front().kind;
+    // A batch sends and receives at once, so only the larger direction counts.
+    for (const bool incoming : {false, true}) {
+      Bytes size(0);
+      Bytes bus_size(0);
+      for (const Op& op : call.ops) {
+        if ((op.kind == Kind::kRecv) != incoming) continue;
+        size += MessageSize(op, group_size);
+        bus_size += BusSize(op, group_size, workload.ranks[ref.rank].MembershipOf(call).own_rank);
+      }
+      call_class.size = std::max(call_class.size, size);
+      call_class.bus_size = std::max(call_class.bus_size, bus_size);
+    }
+  }
+  return call_class;
+}
 
 std::optional<TimeSpan> RecordedTimeOf(const Workload& workload, CallRef call) {
   const RankTrace& trace = workload.ranks[call.rank];
@@ -91,12 +125,32 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
                      workload.ranks[last.rank].rank};
 }
 
+void LateRanks::Add(const CallFigures& call) {
+  if (call.mean_wait_us <= 0) return;
+  LateRank& late = by_rank_[call.last_to_arrive];
+  late = {call.last_to_arrive, late.times_last + 1, late.wait_caused_us + call.mean_wait_us};
+}
+
+std::vector<LateRank> LateRanks::WorstFirst() const {
+  std::vector<LateRank> ranks;
+  for (const auto& [rank, late] : by_rank_) ranks.push_back(late);
+  std::ranges::stable_sort(ranks, std::greater(), &LateRank::wait_caused_us);
+  return ranks;
+}
+
+std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans) {
+  std::vector<TimeSpan> steps;
+  for (const TimeSpan& span : spans) {
+    const Nanos start = steps.empty() ? span.start : std::max(span.start, steps.back().end);
+    steps.push_back({start, std::max(span.end, start)});
+  }
+  return steps;
+}
+
 void StepLengths::AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans) {
-  Nanos previous_end = Nanos::min();
-  for (size_t index = 0; index < spans.size(); ++index) {
-    const Nanos start = std::max(spans[index].start, previous_end);
-    previous_end = std::max(spans[index].end, start);
-    lengths_[steps[index].number].push_back(ToMicros(previous_end - start));
+  size_t index = 0;
+  for (const TimeSpan& span : ConsecutiveSteps(spans)) {
+    lengths_[steps[index++].number].push_back(ToMicros(span.duration()));
   }
 }
 

@@ -8,23 +8,14 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "replay/result/result.h"
 #include "trace_schema/link/match/matching.h"
 
 // The rules that turn times into figures. Recorded and replayed times go through the same ones.
 
 namespace commreplay {
 
-struct CallFigures {
-  double transfer_us = 0;
-  // From the last member's arrival to the last one's end.
-  double span_us = 0;
-  // The members' durations, less the transfer.
-  double mean_wait_us = 0;
-  double max_wait_us = 0;
-  GlobalRank last_to_arrive;
-  // Some waiting may be in `transfer_us`.
-  bool upper_bound = false;
-};
+CallClass ClassOf(const Workload& workload, const Matching& matching, const Match& match);
 
 // On the job's clock. Where only durations are recorded, all members are taken to end at 0.
 std::optional<TimeSpan> RecordedTimeOf(const Workload& workload, CallRef call);
@@ -37,10 +28,13 @@ using TimeOfCall = absl::FunctionRef<std::optional<TimeSpan>(CallRef)>;
 std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching& matching,
                                        const Match& match, Fabric timed_on, TimeOfCall time_of);
 
+// `spans` run from each step's start on the host to the end of its work. A step that is measured
+// starts no earlier than the one before it ends.
+std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans);
+
 // Gathers the ranks' steps by the profiler's number.
 class StepLengths {
  public:
-  // `spans` run from each step's start on the host to the end of its work.
   void AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans);
 
   // For each step, the mean over ranks, in microseconds.
@@ -52,9 +46,13 @@ class StepLengths {
   std::map<std::optional<int64_t>, std::vector<double>> lengths_;
 };
 
-struct Totals {
-  std::optional<double> transfer_us;
-  std::optional<double> step_us;
+class LateRanks {
+ public:
+  void Add(const CallFigures& call);
+  std::vector<LateRank> WorstFirst() const;
+
+ private:
+  std::map<GlobalRank, LateRank> by_rank_;
 };
 
 struct RecordedFigures {

@@ -33,19 +33,6 @@ absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
 
 }  // namespace
 
-void LateRanks::Add(const CallFigures& call) {
-  if (call.mean_wait_us <= 0) return;
-  LateRank& late = by_rank_[call.last_to_arrive];
-  late = {call.last_to_arrive, late.times_last + 1, late.wait_caused_us + call.mean_wait_us};
-}
-
-std::vector<LateRank> LateRanks::WorstFirst() const {
-  std::vector<LateRank> ranks;
-  for (const auto& [rank, late] : by_rank_) ranks.push_back(late);
-  std::ranges::stable_sort(ranks, std::greater(), &LateRank::wait_caused_us);
-  return ranks;
-}
-
 Inspection Inspect(const Workload& workload, const TrimOptions& options) {
   const absl::StatusOr<Workload> completed = CompleteCalls(workload);
   const Workload& shown = completed.ok() ? *completed : workload;

@@ -31,9 +31,4 @@ void AddEach(const std::vector<double>& samples, std::vector<double>& totals) {
   for (size_t index = 0; index < samples.size(); ++index) totals[index] += samples[index];
 }
 
-std::optional<double> Ratio(std::optional<double> dividend, std::optional<double> divisor) {
-  if (!dividend || !divisor || *divisor <= 0) return std::nullopt;
-  return *dividend / *divisor;
-}
-
 }  // namespace commreplay

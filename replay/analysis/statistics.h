@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "replay/result/result.h"
+
 namespace commreplay {
 
 // Absent for no samples.
@@ -14,9 +16,6 @@ std::optional<double> Quantile(std::vector<double> samples, double fraction);
 
 // Adds each sample to the total at its index.
 void AddEach(const std::vector<double>& samples, std::vector<double>& totals);
-
-// Absent unless both are known and the divisor is positive.
-std::optional<double> Ratio(std::optional<double> dividend, std::optional<double> divisor);
 
 }  // namespace commreplay
 

@@ -1,5 +1,5 @@
 commreplay_layer(report USES experiment simulate sweep nlohmann_json::nlohmann_json)
-target_compile_definitions(report PRIVATE "COMMREPLAY_VERSION=\"${PROJECT_VERSION}\"")
+commreplay_add_schema(report export/perfetto.proto)
 
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS html/assets/*)
 set(embed "${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake")

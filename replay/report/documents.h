@@ -3,26 +3,22 @@
 
 #include <string>
 
-#include "replay/analysis/inspection.h"
-#include "replay/analysis/result.h"
-#include "replay/plan/planner.h"
-
-// The JSON documents. Keys may be added; a key that is there keeps its meaning.
+#include "replay/result/inspection.h"
+#include "replay/result/result.h"
 
 namespace commreplay {
 
-inline constexpr int kDocumentFormatVersion = 1;
+// The JSON that --json prints, for programs that use the library.
 
-// The version of this build, such as "0.1.0".
-std::string ProgramVersion();
+inline std::string ResultDocument(const Result& result) { return EncodeDocument(result); }
 
-std::string ResultDocument(const Result& result);
-std::string InspectionDocument(const Inspection& inspection);
-std::string CheckDocument(const CheckedJob& job, const MemoryNeed& need);
-std::string WrittenFilesDocument(std::string_view command, const Notes& notes,
-                                 const std::string& path, Bytes size);
-// What --json prints when a command fails.
-std::string ErrorDocument(const std::string& message);
+inline std::string InspectionDocument(const Inspection& inspection) {
+  return EncodeDocument(inspection);
+}
+
+inline std::string ErrorDocument(const std::string& message) {
+  return WriteDocument("error", {}, [&](Codec& json) { json.Derived("error", message); });
+}
 
 }  // namespace commreplay
 

@@ -4,12 +4,15 @@
 #include <string>
 
 #include "replay/report/result_text.h"
-#include "replay/simulate/prediction.h"
+#include "replay/result/prediction.h"
 
 namespace commreplay {
 
 std::string FormatPrediction(const Prediction& prediction, Detail detail);
-std::string PredictionDocument(const Prediction& prediction);
+
+inline std::string PredictionDocument(const Prediction& prediction) {
+  return EncodeDocument(prediction);
+}
 
 }  // namespace commreplay
 

@@ -1,16 +1,14 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_RESULT_DOCUMENT_H_
 #define COMMREPLAY_REPLAY_REPORT_RESULT_DOCUMENT_H_
 
-#include <optional>
-#include <string>
-
-#include "replay/analysis/result.h"
 #include "replay/result/partial_run.h"
 
 namespace commreplay {
 
-// As in documents.h, for a result that may be partial.
-std::string ResultDocument(const Result& result, const std::optional<Shortfall>& shortfall);
+inline std::string ResultDocument(Result result, const std::optional<Shortfall>& partial) {
+  result.partial = partial;
+  return EncodeDocument(result);
+}
 
 }  // namespace commreplay
 

@@ -1,18 +1,16 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_SWEEP_REPORT_H_
 #define COMMREPLAY_REPLAY_REPORT_SWEEP_REPORT_H_
 
-#include <string>
-
 #include "replay/report/result_text.h"
 #include "replay/result/partial_run.h"
-#include "replay/sweep/sweep_result.h"
+#include "replay/sweep/sweep_analysis.h"
 
 namespace commreplay {
 
-// Every row is printed; `detail` bounds the notes and the wrong outputs.
-std::string FormatSweep(const SweepResult& result, Detail detail);
-std::string SweepDocument(const SweepResult& result,
-                          const std::optional<Shortfall>& shortfall = std::nullopt);
+inline std::string SweepDocument(SweepResult result, const std::optional<Shortfall>& partial = {}) {
+  result.partial = partial;
+  return EncodeDocument(result);
+}
 
 }  // namespace commreplay
 

@@ -1,27 +1,18 @@
 #ifndef COMMREPLAY_REPLAY_RESULT_PARTIAL_RUN_H_
 #define COMMREPLAY_REPLAY_RESULT_PARTIAL_RUN_H_
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
-#include "trace_schema/model/note.h"
+#include "replay/result/run_result.h"
 
 namespace commreplay {
 
-// Marks the result of a run that ended early.
-struct Shortfall {
-  // Timed iterations.
-  int32_t finished = 0;
-  int32_t requested = 0;
-  std::string cause;
-
-  // "3 of 10 iterations".
-  std::string Count() const;
-};
-
-// Puts a note of the kind "partial" before all others.
-void NoteShortfall(const std::optional<Shortfall>& shortfall, Notes& notes);
+using Shortfall = PartialRun;
+template <typename T>
+void NoteShortfall(const std::optional<Shortfall>& shortfall, T& notes) {
+  RunResult result;
+  if (shortfall) MarkPartial(result, *shortfall);
+  const Notes& added = std::get<Result>(result).notes;
+  notes.insert(notes.begin(), added.begin(), added.end());
+}
 
 }  // namespace commreplay
 

@@ -117,11 +117,6 @@ class PathFinder {
 
 }  // namespace
 
-std::string_view Name(PathSegment::Work work) {
-  constexpr std::string_view kNames[] = {"late start", "host", "device", "transfer"};
-  return kNames[static_cast<int>(work)];
-}
-
 std::vector<PathSegment> FindCriticalPath(const CheckedJob& job, const Walk& finished) {
   return PathFinder(job, finished).Find();
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "replay/analysis/result.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

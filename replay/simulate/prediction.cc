@@ -8,6 +8,8 @@
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
 #include "replay/analysis/statistics.h"
+#include "replay/simulate/critical_path.h"
+#include "replay/simulate/exposure.h"
 #include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
 #include "trace_schema/link/check/deadlock.h"
@@ -116,7 +118,8 @@ void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Wal
     }
     ranks[rank].steps = finished.SpansOfSteps(rank);
   }
-  Result& detail = prediction.detail.emplace(AnalyseVirtualPass(job, recorded, std::move(ranks)));
+  Result& detail = prediction.detail.emplace(AnalyseVirtualRun(job, recorded, std::move(ranks)));
+  detail.groups = prediction.Groups();
   std::vector<int32_t> place_of_group(workload.groups.size(), kNoIndex);
   for (int32_t place = 0; place < std::ssize(prediction.groups); ++place) {
     place_of_group[prediction.groups[place].index] = place;

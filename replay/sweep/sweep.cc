@@ -142,25 +142,6 @@ void NoteUnevenRows(Sweep& sweep) {
 
 }  // namespace
 
-bool SweptCall::has_root() const {
-  return Info(kind).partner == Partner::kRoot || pattern == Pattern::kIncast ||
-         pattern == Pattern::kMulticast;
-}
-
-std::string_view Name(SweptCall call) {
-  switch (call.pattern) {
-    case Pattern::kRing:
-      return "sendrecv";
-    case Pattern::kIncast:
-      return "incast";
-    case Pattern::kMulticast:
-      return "multicast";
-    case Pattern::kPairs:
-      break;
-  }
-  return Name(call.kind);
-}
-
 absl::StatusOr<Sweep> MakeSweep(SweepSettings settings, const std::vector<SweepRow>& wanted) {
   CR_RETURN_IF_ERROR(CheckSettings(settings, std::ssize(wanted)));
   Sweep sweep{.settings = std::move(settings)};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "replay/result/sweep_result.h"
 #include "trace_schema/model/shares.h"
 #include "trace_schema/model/workload.h"
 
@@ -16,68 +17,6 @@ namespace commreplay {
 
 inline constexpr Bytes kLargestSweptSize{int64_t{8} << 30};
 inline constexpr int64_t kMostSweepRows = 10'000;
-
-// Who sends to whom, where the kind is kSend.
-enum class Pattern : uint8_t {
-  kPairs,      // Each source to its own destination.
-  kRing,       // Each member to the next.
-  kIncast,     // The sources to the root.
-  kMulticast,  // The root to the destinations.
-};
-
-struct SweptCall {
-  Kind kind = Kind::kAllReduce;
-  Pattern pattern = Pattern::kPairs;
-
-  bool has_root() const;
-  friend auto operator<=>(const SweptCall&, const SweptCall&) = default;
-};
-
-// The kind's name, or "sendrecv", "incast" or "multicast".
-std::string_view Name(SweptCall call);
-
-// Rows that differ only in size.
-struct Series {
-  SweptCall call;
-  DataType type = DataType::kFloat32;
-  ReduceOp reduce_op = ReduceOp::kSum;
-  GroupRank root{0};
-
-  friend auto operator<=>(const Series&, const Series&) = default;
-};
-
-struct SweepRow {
-  Series series;
-  // As nccl-tests counts it: all shares together, or one message.
-  Bytes size;
-
-  friend auto operator<=>(const SweepRow&, const SweepRow&) = default;
-};
-
-enum class GroupLayout : uint8_t { kStrided, kBlocks };
-
-// What all rows have in common.
-struct SweepSettings {
-  int32_t world_size = 2;
-  // The ranks form this many groups, which all make the same calls at once.
-  int32_t parallel_groups = 1;
-  GroupLayout layout = GroupLayout::kStrided;
-  // For each row, in each pass.
-  int32_t warmup_calls = 5;
-  int32_t timed_calls = 20;
-  // A barrier comes before each timed call, rather than before the first.
-  bool blocking = false;
-  bool in_place = false;
-  // The members' shares are in these proportions. Empty for equal ones.
-  Shares weights;
-  // An all_to_all divides each member's output by the weights, rather than its input.
-  bool weights_divide_output = false;
-  // Empty for the pattern's own choice.
-  std::vector<GroupRank> sources;
-  std::vector<GroupRank> destinations;
-
-  int32_t group_size() const { return world_size / parallel_groups; }
-};
 
 struct Sweep {
   SweepSettings settings;

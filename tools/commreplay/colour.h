@@ -1,18 +1,12 @@
 #ifndef COMMREPLAY_TOOLS_COMMREPLAY_COLOUR_H_
 #define COMMREPLAY_TOOLS_COMMREPLAY_COLOUR_H_
 
-#include <string>
-#include <string_view>
+#include "replay/report/text/layout.h"
 
 namespace commreplay {
 
-// True on a terminal, unless NO_COLOR is set or the terminal is dumb.
-bool WantsColour(int descriptor);
-
-std::string InRed(std::string_view text);
-
-// Makes a report's headings bold, and colours the words that give its outcome.
-std::string Coloured(std::string_view report);
+inline void PrintInColour(bool wanted) { UseColour(wanted); }
+inline std::string InRed(std::string_view text) { return Painted(Style::kBad, text); }
 
 }  // namespace commreplay
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -14,7 +15,6 @@
 #include "replay/os/child_process.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
-#include "tools/commreplay/colour.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -22,8 +22,6 @@ namespace commreplay {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool in_colour = false;
 
 // The file has no name until it is whole, so that not even a kill leaves part of it behind.
 bool WriteThenName(const fs::path& draft, std::string_view contents) {
@@ -48,11 +46,15 @@ bool WriteDraft(const fs::path& draft, std::string_view contents) {
 
 }  // namespace
 
-void PrintInColour(bool coloured) { in_colour = coloured; }
+bool WantsColour(int descriptor) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) == 1 && (no_colour == nullptr || *no_colour == '\0') &&
+         terminal != nullptr && std::string_view(terminal) != "dumb";
+}
 
 absl::Status Print(std::string_view text) {
-  if (in_colour ? WriteAll(STDOUT_FILENO, Coloured(text)) : WriteAll(STDOUT_FILENO, text))
-    return absl::OkStatus();
+  if (WriteAll(STDOUT_FILENO, text)) return absl::OkStatus();
   return RunError("cannot write to standard output: {}", std::strerror(errno));
 }
 

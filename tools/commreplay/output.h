@@ -13,8 +13,8 @@ namespace commreplay {
 
 // Writes to standard output. A full disk is an error.
 absl::Status Print(std::string_view text);
-// From now on, Print colours what it is given as a report.
-void PrintInColour(bool coloured);
+// True on a terminal, unless NO_COLOR is set or the terminal is dumb.
+bool WantsColour(int descriptor);
 
 // Readers see the old file or the whole new one, even after a crash.
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view contents);

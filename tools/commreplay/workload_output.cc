@@ -1,7 +1,7 @@
 #include "tools/commreplay/workload_output.h"
 
-#include "replay/report/documents.h"
-#include "replay/report/table.h"
+#include "replay/report/text/layout.h"
+#include "replay/result/document.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"
@@ -42,9 +42,13 @@ absl::Status WorkloadOutput::CheckFolderLacks(const std::string& name) const {
 }
 
 absl::Status WorkloadOutput::Report(std::string_view command, const Notes& notes, bool json) const {
-  return Print(json ? WrittenFilesDocument(command, notes, path_.string(), written_)
-                    : fmt::format("Wrote {} ({}).\n{}", Printable(path_.string()),
-                                  FormatBytes(written_), FormatNotes(notes)));
+  const auto fields = [&](Codec& document) {
+    document.Derived("path", path_.string());
+    document.Derived("bytes", written_);
+  };
+  const std::string text =
+      fmt::format("Wrote {} ({}).\n", Printable(path_.string()), FormatBytes(written_));
+  return Print(json ? WriteDocument(command, notes, fields) : WithNotes(text, notes, Detail::kAll));
 }
 
 }  // namespace commreplay

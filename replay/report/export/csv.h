@@ -1,16 +1,73 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_EXPORT_CSV_H_
 #define COMMREPLAY_REPLAY_REPORT_EXPORT_CSV_H_
 
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
-#include "replay/report/export/stored_result.h"
-#include "replay/report/json_parts.h"
+#include "fmt/format.h"
+#include "replay/result/prediction.h"
+#include "replay/result/sweep_result.h"
 
-namespace commreplay::exports {
+namespace commreplay {
 
-// The tables of a stored document. Throws on a damaged one.
-std::vector<ExportedFile> CsvTables(const Json& document);
+struct ExportedFile {
+  std::string name;
+  std::string bytes;
+};
 
-}  // namespace commreplay::exports
+// The tables of a stored document, but for that of its notes.
+std::vector<ExportedFile> CsvTablesOf(const Result& result);
+std::vector<ExportedFile> CsvTablesOf(const Prediction& prediction);
+std::vector<ExportedFile> CsvTablesOf(const SweepResult& sweep);
+
+ExportedFile CsvTableOf(const Notes& notes);
+
+// Text stays text in a spreadsheet, and a missing figure is an empty cell.
+class CsvTable {
+ public:
+  // `headings` has commas between them.
+  CsvTable(std::string name, std::string headings) : file_{std::move(name), std::move(headings)} {}
+
+  // Begins a row.
+  template <typename... Cells>
+  void Add(const Cells&... cells) {
+    separator_ = '\n';
+    Extend(cells...);
+  }
+
+  // Goes on with the last row.
+  template <typename... Cells>
+  void Extend(const Cells&... cells) {
+    ((file_.bytes += std::exchange(separator_, ','), file_.bytes += Cell(cells)), ...);
+  }
+
+  ExportedFile Finish() { return {std::move(file_.name), std::move(file_.bytes += '\n')}; }
+
+ private:
+  template <typename T>
+  static std::string Cell(const T& value) {
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      return TextCell(value);
+    } else if constexpr (std::is_enum_v<T>) {
+      return TextCell(Name(value));
+    } else if constexpr (requires { value.has_value(); }) {
+      return value ? Cell(*value) : "";
+    } else {
+      return fmt::format("{}", value);
+    }
+  }
+  // Such as "RING/LL128/8; TREE/LL".
+  static std::string Cell(const std::vector<AlgorithmChoice>& choices);
+  static std::string TextCell(std::string_view text);
+
+  ExportedFile file_;
+  char separator_ = '\n';
+};
+
+}  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_REPORT_EXPORT_CSV_H_

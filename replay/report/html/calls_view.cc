@@ -3,7 +3,6 @@
 #include <tuple>
 
 #include "replay/report/html/run_view.h"
-#include "replay/report/html/view_parts.h"
 
 namespace commreplay {
 namespace {
@@ -11,43 +10,51 @@ namespace {
 constexpr size_t kMostCallRows = 500;
 constexpr size_t kMostPoints = 1500;
 
-Json FiguresView(const std::optional<StoredFigures>& figures) {
-  if (!figures) return nullptr;
-  return {{"transfer_us", figures->call.transfer_us},
-          {"wait_us", figures->call.mean_wait_us},
-          {"upper_bound", figures->call.upper_bound},
-          {"busbw_gbps", OrNull(figures->busbw_gbps)}};
-}
+int64_t CallsIn(const CallResult& /*call*/) { return 1; }
+int64_t CallsIn(const ClassResult& row) { return row.count; }
 
-Json RowView(const StoredRun& run, const std::vector<StoredRow>& rows, size_t index) {
-  const StoredRow& row = rows[index];
-  Json view = ForBothSides([&](Side side) { return FiguresView(row.figures[side]); });
-  view.update(Json{{"index", index},
-                   {"group", run.groups[row.group].label},
-                   {"kind", row.kind},
-                   {"bytes", row.bytes},
-                   {"count", row.count}});
-  const Json entry = row.entry.Read();
-  for (const char* key : {"step", "seq", "near_timing_floor", "choices"}) {
-    if (const Json& value = Optional(entry, key); !value.is_null()) view[key] = value;
+template <typename Row>
+Json RowView(const ShownRun& run, const std::vector<Row>& rows, size_t index) {
+  const Row& row = rows[index];
+  Json view = ForBothSides([&](RunSide side) -> Json {
+    const std::optional<CallFigures>& figures = FiguresOf(row, side);
+    if (!figures) return nullptr;
+    const std::optional<Bandwidth> bandwidth = BandwidthOf(row, side);
+    return {{"transfer_us", figures->transfer_us},
+            {"wait_us", figures->mean_wait_us},
+            {"upper_bound", figures->upper_bound},
+            {"busbw_gbps", bandwidth ? Json(bandwidth->bus) : Json()}};
+  });
+  view["index"] = index;
+  view["group"] = run.group_labels[row.call_class.group];
+  view["kind"] = Name(row.call_class.kind);
+  view["bytes"] = row.call_class.size.value();
+  view["count"] = CallsIn(row);
+  if (!row.choices.empty()) view["choices"] = ViewOf(row.choices);
+  if constexpr (std::is_same_v<Row, CallResult>) {
+    view["step"] = OrNull(row.step);
+    view["seq"] = OrNull(row.sequence);
+    view["near_timing_floor"] = row.near_timing_floor;
   }
   return view;
 }
 
-bool HasBoth(const StoredRow& row) { return row.figures[kRecorded] && row.figures[kReplayed]; }
-
-double TransferOf(const StoredRow& row, Side side) {
-  return row.figures[side] ? row.figures[side]->call.transfer_us : 0;
+template <typename Row>
+double TransferOf(const Row& row, RunSide side) {
+  return FiguresOf(row, side).value_or(CallFigures()).transfer_us;
 }
 
 // A row that lacks one time has no difference, so it follows those that have one, slowest first.
-double Weight(const StoredRow& row) {
-  const double apart_us = std::abs(TransferOf(row, kReplayed) - TransferOf(row, kRecorded)) *
-                          static_cast<double>(row.count);
-  return HasBoth(row) ? apart_us : -1 / (1 + apart_us);
+template <typename Row>
+double Weight(const Row& row) {
+  const double apart_us =
+      std::abs(TransferOf(row, RunSide::kReplayed) - TransferOf(row, RunSide::kRecorded)) *
+      static_cast<double>(CallsIn(row));
+  return row.recorded && row.replayed ? apart_us : -1 / (1 + apart_us);
 }
 
-Json WorstRows(const StoredRun& run, const std::vector<StoredRow>& rows) {
+template <typename Row>
+Json WorstRows(const ShownRun& run, const std::vector<Row>& rows) {
   const std::vector<size_t> worst =
       Heaviest(rows.size(), kMostCallRows, [&](size_t index) { return Weight(rows[index]); });
   return {{"total", rows.size()},
@@ -61,17 +68,18 @@ struct Crowd {
 };
 
 // Gathers calls of one kind whose times agree within a cell of a logarithmic grid.
-std::vector<Crowd> Gather(const std::vector<StoredRow>& calls, const std::vector<Crowd>& crowds,
+std::vector<Crowd> Gather(const std::vector<CallResult>& calls, const std::vector<Crowd>& crowds,
                           double cell) {
-  std::map<std::tuple<double, double, bool, std::string_view>, Crowd> cells;
+  std::map<std::tuple<double, double, bool, Kind>, Crowd> cells;
   for (const Crowd& crowd : crowds) {
-    const StoredRow& call = calls[crowd.index];
-    const auto place = [&](Side side) {
+    const CallResult& call = calls[crowd.index];
+    const auto place = [&](RunSide side) {
       return std::floor(std::log(TransferOf(call, side)) / cell);
     };
-    const auto [found, is_new] = cells.try_emplace(
-        {place(kRecorded), place(kReplayed), call.figures[kRecorded]->call.upper_bound, call.kind},
-        crowd);
+    const auto [found, is_new] =
+        cells.try_emplace({place(RunSide::kRecorded), place(RunSide::kReplayed),
+                           call.recorded->upper_bound, call.call_class.kind},
+                          crowd);
     if (is_new) continue;
     Crowd& kept = found->second;
     kept.count += crowd.count;
@@ -84,37 +92,37 @@ std::vector<Crowd> Gather(const std::vector<StoredRow>& calls, const std::vector
 
 }  // namespace
 
-Json CallsView(const StoredRun& run) {
-  Json view = WorstRows(run, run.calls);
+Json CallsView(const ShownRun& run) {
+  Json view = WorstRows(run, run.result.calls);
   size_t recorded = 0;
   size_t upper_bounds = 0;
-  for (const StoredRow& call : run.calls) {
-    if (!call.figures[kRecorded]) continue;
+  for (const CallResult& call : run.result.calls) {
+    if (!call.recorded) continue;
     ++recorded;
-    upper_bounds += call.figures[kRecorded]->call.upper_bound;
+    upper_bounds += call.recorded->upper_bound;
   }
   view["recorded"] = recorded;
   view["upper_bounds"] = upper_bounds;
   return view;
 }
 
-Json ClassesView(const StoredRun& run) { return WorstRows(run, run.classes); }
+Json ClassesView(const ShownRun& run) { return WorstRows(run, run.result.classes); }
 
-Json ScatterView(const StoredRun& run) {
+Json ScatterView(const ShownRun& run) {
   std::vector<Crowd> crowds;
-  for (size_t index = 0; index < run.calls.size(); ++index) {
-    const StoredRow& call = run.calls[index];
-    if (TransferOf(call, kRecorded) > 0 && TransferOf(call, kReplayed) > 0) {
+  for (size_t index = 0; index < run.result.calls.size(); ++index) {
+    const CallResult& call = run.result.calls[index];
+    if (TransferOf(call, RunSide::kRecorded) > 0 && TransferOf(call, RunSide::kReplayed) > 0) {
       crowds.push_back({index, 1});
     }
   }
   const size_t total = crowds.size();
   for (int level = -6; level < 6 && crowds.size() > kMostPoints; ++level) {
-    crowds = Gather(run.calls, crowds, std::ldexp(1.0, level));
+    crowds = Gather(run.result.calls, crowds, std::ldexp(1.0, level));
   }
   crowds.resize(std::min(crowds.size(), kMostPoints));
   return {{"total", total}, {"points", ListOf(crowds, [&](const Crowd& crowd) {
-                               Json point = RowView(run, run.calls, crowd.index);
+                               Json point = RowView(run, run.result.calls, crowd.index);
                                point["count"] = crowd.count;
                                return point;
                              })}};

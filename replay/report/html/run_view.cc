@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "replay/report/html/view_parts.h"
-#include "trace_schema/model/status.h"
+#include "replay/report/html/pages.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -13,139 +12,165 @@ namespace {
 constexpr size_t kMostRunRows = 200;
 constexpr size_t kMostLateRanks = 16;
 constexpr size_t kLongestLine = 400;
+constexpr size_t kMostCellsOfSide = 64;
+constexpr size_t kMostAllToAllCells = 8 * kMostCellsOfSide * kMostCellsOfSide;
+constexpr size_t kMostAllToAlls = 128;
 
-Json Numbers(const Json& object, std::initializer_list<const char*> keys) {
-  Json numbers = Json::object();
-  for (const char* key : keys) numbers[key] = NumberOrNull(Optional(object, key));
-  return numbers;
-}
-
-// The first entries of a list, and how many it has.
-Json FirstRows(const Json& list, absl::FunctionRef<Json(size_t)> row) {
-  Json rows = Json::array();
-  while (rows.size() < std::min(Items(list).size(), kMostRunRows)) rows.push_back(row(rows.size()));
-  return {{"total", list.size()}, {"rows", std::move(rows)}};
-}
-
-Json StepsView(const Json& steps, const StoredRun& run) {
-  return FirstRows(steps, [&](size_t index) {
-    Json row = Numbers(steps[index], {"step", "recorded_us"});
-    row["replayed_us"] = steps[index].at(run.replayed_key + "_us").get<double>();
-    if (const Json& list = Optional(steps[index], "samples_us"); list.size() > 1) {
-      const auto [low, high] = std::ranges::minmax(list.get<std::vector<double>>());
+Json StepsView(const std::vector<StepResult>& steps) {
+  return FirstRows(steps.size(), kMostRunRows, [&](size_t index) {
+    const StepResult& step = steps[index];
+    Json row = {{"step", OrNull(step.number)},
+                {"recorded_us", OrNull(step.recorded_us)},
+                {"replayed_us", step.replayed_us}};
+    if (step.samples_us.size() > 1) {
+      const auto [low, high] = std::ranges::minmax(step.samples_us);
       row["range_us"] = {low, high};
     }
     return row;
   });
 }
 
-std::vector<LateRank> LateRanksOf(const Json& document, const StoredRun& run, Side side) {
-  LateRanks tally;
-  for (const StoredRow& call : run.calls) {
-    if (call.figures[side]) tally.Add(call.figures[side]->call);
-  }
-  std::vector<LateRank> late = tally.WorstFirst();
-  // A prediction too large to keep its calls still has these.
-  if (side == kReplayed && run.calls.empty()) {
-    for (const Json& entry : Items(Optional(document, "late_ranks"))) {
-      late.push_back({GlobalRank(entry.at("rank").get<int32_t>()),
-                      entry.at("times_last").get<int64_t>(),
-                      entry.at("wait_caused_us").get<double>()});
-    }
-  }
-  late.resize(std::min(late.size(), kMostLateRanks));
-  return late;
-}
-
 // The worst of either run, in turn.
 std::vector<GlobalRank> WorstOfBoth(const BySide<std::vector<LateRank>>& late) {
   std::vector<GlobalRank> ranks;
   for (size_t place = 0; place < kMostLateRanks; ++place) {
-    for (const std::vector<LateRank>& side : late) {
-      if (place < side.size()) ranks.push_back(side[place].rank);
+    for (const RunSide side : kSides) {
+      if (place < late[side].size()) ranks.push_back(late[side][place].rank);
     }
   }
   return ranks;
 }
 
-Json CriticalPathView(const Json::array_t& path) {
-  const auto duration = [&](size_t index) { return path[index].at("duration_us").get<double>(); };
-  std::map<std::string, double> totals_us;
-  for (size_t index = 0; index < path.size(); ++index) {
-    totals_us[Clipped(path[index].at("work"), kLongestLine)] += duration(index);
+// The first and last of `count` ranks in each row of a matrix.
+Json BlocksView(size_t count, size_t block, absl::FunctionRef<size_t(size_t)> rank) {
+  Json blocks = Json::array();
+  for (size_t first = 0; first < count; first += block) {
+    blocks.push_back({rank(first), rank(std::min(first + block, count) - 1)});
   }
+  return blocks;
+}
+
+// Null without times.
+Json WaitsView(const ShownRun& run, RunSide side) {
+  const std::vector<RankTimeline>& ranks = run.timeline.ranks[side];
+  const auto is_untimed = [](const RankTimeline& rank) { return rank.calls.empty(); };
+  if (ranks.size() < 2 || std::ranges::all_of(ranks, is_untimed)) return nullptr;
+  const size_t block = (ranks.size() + kMostCellsOfSide - 1) / kMostCellsOfSide;
+  return {{"block", block},
+          {"ranks", BlocksView(ranks.size(), block, [](size_t rank) { return rank; })},
+          {"cells", ViewOf(WaitsBetweenRanks(ranks, run.result.calls.size(), block))}};
+}
+
+Json AllToAllView(const ShownRun& run) {
+  Json shown = Json::array();
+  size_t cells = 0;
+  for (const AllToAllMatrix& matrix : run.result.all_to_all) {
+    cells += matrix.bytes.size() * matrix.bytes.size();
+    if (cells > kMostAllToAllCells || shown.size() == kMostAllToAlls) break;
+    const Group& group = run.result.groups[matrix.group];
+    const auto rank = [&](size_t member) -> size_t { return group.members[member].value(); };
+    shown.push_back({{"group", run.group_labels[matrix.group]},
+                     {"description", Clipped(group.description, kLongestName)},
+                     {"calls", matrix.calls},
+                     {"block", matrix.block},
+                     {"ranks", BlocksView(group.members.size(), matrix.block, rank)},
+                     {"cells", matrix.bytes}});
+  }
+  return {{"total", run.result.all_to_all.size()}, {"matrices", std::move(shown)}};
+}
+
+Json CriticalPathView(const Prediction& prediction) {
+  const std::vector<PathStretch>& path = prediction.critical_path;
+  Json totals_us = Json::object();
+  for (const auto& [work, time_us] : prediction.CriticalPathTotalsUs()) {
+    totals_us[std::string(Name(work))] = time_us;
+  }
+  const auto duration = [&](size_t index) { return ToMicros(path[index].segment.span.duration()); };
   const auto stretch = [&](size_t index) {
-    Json row = Numbers(path[index], {"rank", "start_us", "duration_us"});
-    row["work"] = Clipped(path[index].at("work"), kLongestLine);
-    const Json& call = path[index].at("call");
-    row["call"] = call.is_null() ? Json() : Json(Clipped(call, kLongestLine));
-    return row;
+    return ViewOf(PathStretch{path[index].segment, Clipped(path[index].call, kLongestLine)});
   };
-  return {{"totals_us", totals_us},
+  return {{"totals_us", std::move(totals_us)},
           {"total", path.size()},
           {"rows", ListOf(Heaviest(path.size(), kMostRunRows, duration), stretch)}};
 }
 
-void AddPrediction(const Json& document, const StoredRun& run, Json& view) {
-  view["free_step_us"] = NumberOrNull(document.at("summary").at("free_communication_step_us"));
-  view["critical_path"] = CriticalPathView(Items(document.at("critical_path")));
-  const Json& groups = document.at("groups");
-  view["groups"] = FirstRows(groups, [&](size_t index) {
-    Json row = Numbers(groups[index], {"calls", "transfer_us", "in_flight_us", "exposed_us",
-                                       "on_critical_path_us"});
-    row["group"] = run.groups[index].label;
-    row["description"] = run.groups[index].description;
-    row["ranks"] = FormatRankList(run.groups[index].members);
+Json GroupsView(const Prediction& prediction, const ShownRun& run) {
+  return FirstRows(prediction.groups.size(), kMostRunRows, [&](size_t index) {
+    const Group& group = prediction.groups[index].group;
+    Json row = ViewOf(prediction.groups[index]);
+    row.erase("name");
+    row["group"] = run.group_labels[index];
+    row["description"] = Clipped(group.description, kLongestName);
+    row["ranks"] = FormatRankList(group.members);
     return row;
   });
 }
 
-void AddReplay(const Json& document, const StoredRun& run, Json& view) {
-  const Json& summary = document.at("summary");
-  const Json& verified = summary.at("verified");
-  const Json& wrong = document.at("wrong_outputs");
-  view["verified"] = verified.is_null() ? Json() : Json(verified.get<bool>());
-  view["wrong_outputs"] =
-      FirstRows(wrong, [&](size_t index) { return Json(Clipped(wrong[index], kLongestLine)); });
-  view["transfer_ratio"] = NumberOrNull(summary.at("transfer_ratio"));
-  view["iterations"] = document.at("iterations").size();
-  view["shown_iteration"] = run.iteration;
-  view["environment"] = EnvironmentView(run.environments);
-  for (const char* key : {"hosts", "devices", "library_versions"}) {
-    view["recorded_on"][key] = ListOf(Items(document.at("recorded_on").at(key)),
-                                      [](const Json& name) { return Clipped(name, kLongestLine); });
+Json EvidenceView(const ShownRun& run, std::vector<LateRank> late_when_replayed) {
+  BySide<std::vector<LateRank>> late = {
+      {LateRanksOf(run.result, RunSide::kRecorded), std::move(late_when_replayed)}};
+  for (std::vector<LateRank>& ranks : late.values) {
+    ranks.resize(std::min(ranks.size(), kMostLateRanks));
   }
+  return {{"timeline", TimelineView(run, WorstOfBoth(late))},
+          {"calls", CallsView(run)},
+          {"classes", ClassesView(run)},
+          {"scatter", ScatterView(run)},
+          {"bandwidth", BandwidthView(run)},
+          {"waits", ForBothSides([&](RunSide side) { return WaitsView(run, side); })},
+          {"late_ranks", ForBothSides([&](RunSide side) { return ViewOf(late[side]); })},
+          {"all_to_all", AllToAllView(run)}};
 }
 
 }  // namespace
 
-absl::StatusOr<Json> RunView(const Json& document, const UnparsedLists& lists) {
-  CR_ASSIGN_OR_RETURN(const StoredRun run, ReadStoredRun(document, lists));
-  const Json& summary = document.at("summary");
-  const BySide<std::vector<LateRank>> late = {LateRanksOf(document, run, kRecorded),
-                                              LateRanksOf(document, run, kReplayed)};
-  Json view = ForBothSides([&](Side side) {
-    return Numbers(summary.at(side == kRecorded ? "recorded" : run.replayed_key),
-                   {"transfer_us", "step_us"});
-  });
-  view["world_size"] = document.at("world_size").get<int64_t>();
-  view["matched_ops"] = summary.at("matched_ops").get<int64_t>();
-  view["settings"] = document.at("settings").get_ref<const Json::object_t&>();
-  view["steps"] = StepsView(document.at("steps"), run);
-  view["timeline"] = TimelineView(run, WorstOfBoth(late));
-  view["calls"] = CallsView(run);
-  view["classes"] = ClassesView(run);
-  view["scatter"] = ScatterView(run);
-  view["bandwidth"] = BandwidthView(run);
-  view["waits"] = ForBothSides([&](Side side) { return WaitsView(run, side); });
-  view["late_ranks"] = ForBothSides([&](Side side) { return ToJson(late[side]); });
-  view["all_to_all"] = AllToAllView(Optional(document, "all_to_all"), run);
-  if (document.at("document") == "predict") {
-    AddPrediction(document, run, view);
-  } else {
-    AddReplay(document, run, view);
+ShownRun::ShownRun(const Result& shown) : result(shown), timeline(TimelineOf(shown)) {
+  std::map<std::string, int> uses;
+  for (const Group& group : result.groups) ++uses[Clipped(group.name, kLongestName)];
+  for (const Group& group : result.groups) {
+    std::string& label = group_labels.emplace_back(Clipped(group.name, kLongestName));
+    if (uses[label] > 1) label += fmt::format("@{}", group.members.front());
   }
-  return view;
+}
+
+std::string PageOf(const Result& result) {
+  const ShownRun run(result);
+  Json view = EvidenceView(run, LateRanksOf(result, RunSide::kReplayed));
+  view["recorded"] = ViewOf(result.recorded.value_or(Totals()));
+  view["replayed"] = ViewOf(result.replayed);
+  view["world_size"] = result.ranks.size();
+  view["matched_ops"] = result.calls.size();
+  view["settings"] = {{"pace", Name(result.pace)}};
+  view["settings"].update(ViewOf(result.options));
+  view["steps"] = StepsView(result.steps);
+  view["verified"] = OrNull(result.verified);
+  view["wrong_outputs"] = WrongOutputsView(result.wrong_outputs);
+  view["transfer_ratio"] = OrNull(result.transfer_ratio);
+  view["iterations"] = result.iterations.size();
+  view["shown_iteration"] = run.timeline.iteration;
+  view["environment"] = EnvironmentView(EnvironmentsOf(result.ranks));
+  view["recorded_on"] = ViewOf(result.recorded_on);
+  for (Json& names : view["recorded_on"]) {
+    for (Json& name : names) name = Clipped(name.get<std::string>(), kLongestLine);
+  }
+  return MakePage(Result::kDocument, result.provenance, result.notes, std::move(view));
+}
+
+std::string PageOf(const Prediction& prediction) {
+  const Result without_calls{.groups = prediction.Groups()};
+  const ShownRun run(prediction.detail ? *prediction.detail : without_calls);
+  Json view = EvidenceView(run, prediction.late_ranks);
+  view["recorded"] = ViewOf(prediction.recorded.value_or(Totals()));
+  view["replayed"] = ViewOf(prediction.predicted);
+  view["world_size"] = prediction.world_size;
+  view["matched_ops"] = prediction.matched_calls;
+  view["settings"] = {{"transfer_scale", prediction.transfer_scale}};
+  view["steps"] = StepsView(prediction.Steps());
+  view["free_step_us"] = prediction.free_step_us;
+  view["headroom"] = OrNull(prediction.Headroom());
+  view["critical_path"] = CriticalPathView(prediction);
+  view["groups"] = GroupsView(prediction, run);
+  return MakePage(Prediction::kDocument, prediction.provenance, prediction.notes, std::move(view));
 }
 
 }  // namespace commreplay

@@ -1,31 +1,44 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_HTML_RUN_VIEW_H_
 #define COMMREPLAY_REPLAY_REPORT_HTML_RUN_VIEW_H_
 
+#include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "replay/report/html/stored_run.h"
-
-// What the page shows of a document of replay or predict. Each part has a bounded size, whatever
-// the numbers of ranks and calls, and says what it merged or left out.
+#include "replay/analysis/timeline.h"
+#include "replay/report/html/page.h"
 
 namespace commreplay {
 
-absl::StatusOr<Json> RunView(const Json& document, const UnparsedLists& lists);
+// The parts that the pages of replay and predict share. Each has a bounded size, whatever the
+// numbers of ranks and calls, and says what it merged or left out. To all of them a prediction is
+// "replayed" too.
+
+// Of a group or a stream.
+inline constexpr size_t kLongestName = 60;
+
+struct ShownRun {
+  explicit ShownRun(const Result& shown);
+
+  const Result& result;
+  RunTimeline timeline;
+  // As the tables of the terminal name them.
+  std::vector<std::string> group_labels;
+};
+
+template <typename Convert>
+Json ForBothSides(Convert convert) {
+  return {{"recorded", convert(RunSide::kRecorded)}, {"replayed", convert(RunSide::kReplayed)}};
+}
 
 // The calls and the classes that differ most.
-Json CallsView(const StoredRun& run);
-Json ClassesView(const StoredRun& run);
+Json CallsView(const ShownRun& run);
+Json ClassesView(const ShownRun& run);
 // Calls that have both times, thinned where they crowd.
-Json ScatterView(const StoredRun& run);
-Json BandwidthView(const StoredRun& run);
-
-// How long each rank waited for each other one. Null without times.
-Json WaitsView(const StoredRun& run, Side side);
-Json AllToAllView(const Json& matrices, const StoredRun& run);
+Json ScatterView(const ShownRun& run);
+Json BandwidthView(const ShownRun& run);
 
 // If not all ranks fit, those of `wanted` are among the ones that are drawn.
-Json TimelineView(const StoredRun& run, const std::vector<GlobalRank>& wanted);
+Json TimelineView(const ShownRun& run, const std::vector<GlobalRank>& wanted);
 
 }  // namespace commreplay
 

@@ -1,24 +1,12 @@
 #include <utility>
 
-#include "replay/report/documents.h"
-#include "replay/report/table.h"
+#include "replay/report/text/inspection_text.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
-
-std::string FormatCheck(const PreparedJob& prepared) {
-  const Workload& workload = prepared.job.workload;
-  return Wrapped("", fmt::format("OK: {} of {} matched, with no deadlock. Rank {} needs the most "
-                                 "memory for buffers: {}.",
-                                 Counted(std::ssize(prepared.job.matching.matches), "call"),
-                                 Counted(workload.world_size, "rank"), prepared.memory.rank,
-                                 FormatBytes(prepared.memory.size))) +
-         FormatNotes(workload.notes);
-}
 
 class CheckCommand : public Command {
  public:
@@ -35,8 +23,12 @@ class CheckCommand : public Command {
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
     CR_ASSIGN_OR_RETURN(const PreparedJob prepared, job_.Prepare(std::move(workload), traces_));
-    CR_RETURN_IF_ERROR(
-        Print(json ? CheckDocument(prepared.job, prepared.memory) : FormatCheck(prepared)));
+    const CheckResult check = {.world_size = prepared.job.workload.world_size,
+                               .matched_calls = std::ssize(prepared.job.matching.matches),
+                               .memory = prepared.memory.size,
+                               .neediest_rank = prepared.memory.rank,
+                               .notes = prepared.job.workload.notes};
+    CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(check) : FormatCheck(check)));
     return ExitStatus::kDone;
   }
 

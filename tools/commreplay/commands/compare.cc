@@ -4,7 +4,6 @@
 #include "replay/analysis/comparison/stored_comparison.h"
 #include "replay/analysis/comparison/stored_files.h"
 #include "replay/report/comparison/comparison_report.h"
-#include "replay/report/export/stored_result.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"

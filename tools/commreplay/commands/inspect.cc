@@ -1,5 +1,5 @@
-#include "replay/report/documents.h"
-#include "replay/report/inspection_text.h"
+#include "replay/analysis/inspection.h"
+#include "replay/report/text/inspection_text.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"
@@ -15,14 +15,14 @@ class InspectCommand : public Command {
 
   void Declare(Flags& flags) override {
     traces_.Declare(flags);
-    flags.Switch("--all", all_, "Print every group");
+    flags.Switch("--all", all_, "Print every group and note");
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_ASSIGN_OR_RETURN(const Workload workload, traces_.LoadChanged());
     const Inspection inspection = Inspect(workload, traces_.trim_options());
     CR_RETURN_IF_ERROR(
-        Print(json ? InspectionDocument(inspection)
+        Print(json ? EncodeDocument(inspection)
                    : FormatInspection(inspection, all_ ? Detail::kAll : Detail::kSummary) +
                          NextCommand(inspection)));
     return ExitStatus::kDone;
@@ -36,10 +36,10 @@ class InspectCommand : public Command {
                     traces_.salvage ? " --salvage" : "");
     // One host seldom has more GPUs.
     constexpr int32_t kRanksOfOneHost = 8;
-    if (inspection.world_size <= kRanksOfOneHost) return fmt::format("\nNext\n  {}\n", replay);
-    return fmt::format(
-        "\nNext, on a cluster or for one host's part\n  srun --ntasks {} {}\n  {} --ranks 0-{}\n",
-        inspection.world_size, replay, replay, kRanksOfOneHost - 1);
+    if (inspection.world_size <= kRanksOfOneHost) return Section("Next", "  " + replay + "\n");
+    return Section("Next, on a cluster or for one host's part",
+                   fmt::format("  srun --ntasks {} {}\n  {} --ranks 0-{}\n", inspection.world_size,
+                               replay, replay, kRanksOfOneHost - 1));
   }
 
   TraceFlags traces_;

@@ -2,6 +2,7 @@
 
 #include "replay/report/prediction_report.h"
 #include "replay/simulate/cost_files.h"
+#include "replay/simulate/prediction.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/flags/values.h"
@@ -43,9 +44,9 @@ class PredictCommand : public Command {
     const RecordedFigures recorded = MeasureRecording(job.workload, job.matching);
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<CostModel> costs, Costs(job, recorded));
     CR_RETURN_IF_ERROR(result_.MakeFolder());
-    const Prediction prediction = Predict(job, recorded, *costs, scale_.value_or(1));
-    CR_RETURN_IF_ERROR(result_.Deliver(PredictionDocument(prediction),
-                                       FormatPrediction(prediction, result_.detail()), json));
+    Prediction prediction = Predict(job, recorded, *costs, scale_.value_or(1));
+    const std::string text = FormatPrediction(prediction, result_.detail());
+    CR_RETURN_IF_ERROR(result_.Deliver(std::move(prediction), text, json));
     return ExitStatus::kDone;
   }
 

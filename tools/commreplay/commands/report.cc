@@ -3,12 +3,16 @@
 #include <filesystem>
 #include <set>
 #include <utility>
+#include <variant>
 
 #include "absl/strings/str_split.h"
-#include "replay/report/export/stored_result.h"
+#include "replay/report/export/csv.h"
+#include "replay/report/export/perfetto_trace.h"
+#include "replay/report/html/pages.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -16,6 +20,11 @@ namespace commreplay {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Each has a PageOf and a CsvTablesOf.
+using Reportable = std::variant<Result, Prediction, SweepResult>;
+
+enum class ExportFormat : uint8_t { kHtml, kPerfetto, kCsv };
 
 // In the order of ExportFormat.
 constexpr auto kFormatNames = std::to_array<std::string_view>({"html", "perfetto", "csv"});
@@ -32,6 +41,11 @@ ValueParser FormatsValue(std::set<ExportFormat>& formats) {
     return absl::OkStatus();
   };
 }
+
+// Null for a document without the times of single calls.
+const Result* CallsOf(const Result& result) { return &result; }
+const Result* CallsOf(const Prediction& each) { return each.detail ? &*each.detail : nullptr; }
+const Result* CallsOf(const auto& /*other*/) { return nullptr; }
 
 class ReportCommand : public Command {
  public:
@@ -62,8 +76,10 @@ class ReportCommand : public Command {
       }
     }
     if (folder_.empty()) folder_ = source_.has_parent_path() ? source_.parent_path().string() : ".";
+    CR_ASSIGN_OR_RETURN(const Reportable result, Read());
     Notes notes;
-    CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files, Export(notes));
+    const auto export_all = [&](const auto& document) { return Export(document, notes); };
+    CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files, std::visit(export_all, result));
     CR_RETURN_IF_ERROR(Write(files));
     std::vector<std::string> written;
     std::string text;
@@ -71,29 +87,58 @@ class ReportCommand : public Command {
       written.push_back(PathOf(file).string());
       text += fmt::format("Wrote {}\n", Printable(written.back()));
     }
-    for (const Note& note : notes) text += Printable(note.message) + "\n";
-    CR_RETURN_IF_ERROR(Print(json ? ReportDocument(notes, source_.string(), written) : text));
+    const auto fields = [&](Codec& document) {
+      document.Derived("result", source_.string());
+      document("files", written);
+    };
+    CR_RETURN_IF_ERROR(Print(json ? WriteDocument("report", notes, fields)
+                                  : WithNotes(text, notes, Detail::kAll)));
     return ExitStatus::kDone;
   }
 
  private:
   fs::path PathOf(const ExportedFile& file) const { return fs::path(folder_) / file.name; }
 
-  absl::StatusOr<std::vector<ExportedFile>> Export(Notes& notes) const {
-    CR_ASSIGN_OR_RETURN(const StoredResult result, StoredResult::Read(source_.string()));
+  bool Wants(ExportFormat format) const { return formats_.empty() || formats_.contains(format); }
+
+  absl::StatusOr<Reportable> Read() const {
+    CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(source_.string()));
+    return stored.Decode<Reportable>(
+        "give the result.json of replay, predict, regress, compare, tune or bench");
+  }
+
+  template <typename Document>
+  absl::StatusOr<std::vector<ExportedFile>> Export(const Document& document, Notes& notes) const {
+    // Whoever gets the files must know.
+    for (const Note& note : document.notes) {
+      if (note.severity() == Severity::kWarning) notes.push_back(note);
+    }
     std::vector<ExportedFile> files;
-    for (size_t index = 0; index < kFormatNames.size(); ++index) {
-      const auto format = static_cast<ExportFormat>(index);
-      if (!formats_.empty() && !formats_.contains(format)) continue;
-      absl::StatusOr<std::vector<ExportedFile>> made = result.Export(format, notes);
-      CR_RETURN_IF_ERROR(InContext(made.status(), source_.string()));
-      if (made->empty() && !formats_.empty()) {
-        return InputError("{}: {} Leave {} out of --format.", source_.string(),
-                          notes.back().message, kFormatNames[index]);
+    if (Wants(ExportFormat::kHtml)) files.push_back({std::string(kPageName), PageOf(document)});
+    if (const Result* calls = CallsOf(document); Wants(ExportFormat::kPerfetto)) {
+      if (calls != nullptr) {
+        files.push_back(
+            {"timeline.pftrace", PerfettoTrace(*calls, Document::kDocument, document.notes)});
+      } else {
+        CR_RETURN_IF_ERROR(NoteNoTimeline(Document::kDocument, notes));
       }
-      std::ranges::move(*made, std::back_inserter(files));
+    }
+    if (Wants(ExportFormat::kCsv)) {
+      std::ranges::move(CsvTablesOf(document), std::back_inserter(files));
+      files.push_back(CsvTableOf(document.notes));
     }
     return files;
+  }
+
+  // An error if the user asked for one.
+  absl::Status NoteNoTimeline(std::string_view kind, Notes& notes) const {
+    const std::string why =
+        kind == Prediction::kDocument
+            ? "This prediction has no timeline: it is too large."
+            : fmt::format("A result of {} has no timeline; one of replay or predict has.", kind);
+    AddNote(notes, NoteCode::kNoTimeline, why);
+    if (formats_.empty()) return absl::OkStatus();
+    return InputError("{}: {} Leave perfetto out of --format.", source_.string(), why);
   }
 
   // Writes nothing if any file is in the way.

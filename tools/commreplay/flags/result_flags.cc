@@ -4,11 +4,11 @@
 #include <fstream>
 #include <utility>
 
-#include "replay/launch/launcher/hand_off.h"
+#include "replay/os/failure.h"
 #include "replay/os/logging.h"
-#include "replay/report/export/stored_result.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -38,33 +38,36 @@ absl::StatusOr<fs::path> SetAside(const fs::path& folder,
   return numbered(kResultName);
 }
 
+// Reads nothing if the folder has no sound result.
+void ReadEarlierResult(const fs::path& folder, Codec::Fields fields) {
+  if (std::error_code absent; !fs::is_regular_file(folder / kResultName, absent)) return;
+  const absl::StatusOr<StoredDocument> stored = StoredDocument::Read(folder / kResultName);
+  if (stored.ok() && !stored->kind().empty()) stored->ReadFields(fields).IgnoreError();
+}
+
 bool HoldsPartialResult(const fs::path& folder) {
-  if (std::error_code absent; !fs::is_regular_file(folder / kResultName, absent)) return false;
-  std::ifstream result(folder / kResultName);
-  // The key has a line of its own, near the top.
-  for (std::string line; std::getline(result, line);) {
-    if (line.starts_with(" \"partial\": ")) return line.starts_with(" \"partial\": {");
-  }
-  return false;
+  std::optional<PartialRun> partial;
+  ReadEarlierResult(folder, [&](Codec& json) { json.IfPresent("partial", partial); });
+  return partial.has_value();
 }
 
-// A finished experiment that is asked for again, in other words, gives the same result.
-bool AreSameButForCommand(std::string_view one, std::string_view other) {
-  const auto around_command = [](std::string_view text) {
-    const size_t start = std::min(text.find("\n \"command\": "), text.size());
-    const size_t end = std::min(text.find('\n', start + 1), text.size());
-    return std::pair(text.substr(0, start), text.substr(end));
-  };
-  return around_command(one) == around_command(other);
-}
-
-absl::Status MakeAndWritePage(const fs::path& folder, std::string_view document, bool overwrite) {
+absl::Status MakeAndWritePage(const fs::path& folder, absl::FunctionRef<std::string()> make_page,
+                              bool overwrite) {
   // An earlier page must not pass for this result's.
   if (std::error_code absent; overwrite) fs::remove(folder / kPageName, absent);
-  CR_ASSIGN_OR_RETURN(const std::string page, PageOfOwnDocument(document));
-  if (Holds(folder / kPageName, page)) return absl::OkStatus();
-  if (!overwrite) CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}).status());
-  return WriteFileAtomically(folder / kPageName, page);
+  return CatchingExceptions([&] {
+    const std::string page = make_page();
+    if (Holds(folder / kPageName, page)) return absl::OkStatus();
+    if (!overwrite) CR_RETURN_IF_ERROR(SetAside(folder, {kPageName}).status());
+    return WriteFileAtomically(folder / kPageName, page);
+  });
+}
+
+bool WarnUnlessWritten(const absl::Status& page) {
+  if (page.ok()) return true;
+  fmt::print(stderr, "commreplay: warning: the result is stored, but {} is not: {}\n", kPageName,
+             Printable(Message(page)));
+  return false;
 }
 
 absl::StatusOr<fs::path> MakeResultFolder(const std::string& requested, bool overwrite) {
@@ -76,16 +79,12 @@ absl::StatusOr<fs::path> MakeResultFolder(const std::string& requested, bool ove
 
 bool Holds(const fs::path& path, std::string_view bytes) {
   if (std::error_code absent; fs::file_size(path, absent) != bytes.size()) return false;
-  const absl::StatusOr<std::string> held = ReadPublishedFile(path);
+  const absl::StatusOr<std::string> held = ReadFile(path);
   return held.ok() && *held == bytes;
 }
 
-bool WritePage(const fs::path& folder, std::string_view document, bool overwrite) {
-  const absl::Status status = MakeAndWritePage(folder, document, overwrite);
-  if (status.ok()) return true;
-  fmt::print(stderr, "commreplay: warning: the result is stored, but {} is not: {}\n", kPageName,
-             Printable(Message(status)));
-  return false;
+bool WritePage(const fs::path& folder, std::string_view page, bool overwrite) {
+  return WarnUnlessWritten(MakeAndWritePage(folder, [&] { return std::string(page); }, overwrite));
 }
 
 void ResultFlags::Declare(Flags& flags) {
@@ -96,8 +95,8 @@ void ResultFlags::Declare(Flags& flags) {
 }
 
 absl::Status ResultFlags::MakeFolder() {
-  const bool retries = !requested_.empty() && HoldsPartialResult(requested_);
-  CR_ASSIGN_OR_RETURN(folder_, MakeResultFolder(requested_, overwrite_ || retries));
+  const bool may_hold_one = overwrite_ || (!requested_.empty() && HoldsPartialResult(requested_));
+  CR_ASSIGN_OR_RETURN(folder_, MakeResultFolder(requested_, may_hold_one));
   return absl::OkStatus();
 }
 
@@ -121,7 +120,9 @@ void ResultFlags::RemoveEmptyFolder() const {
   if (requested_.empty()) std::filesystem::remove(folder_, not_empty);
 }
 
-absl::StatusOr<std::string> ResultFlags::KeepPartial(std::string_view document) const {
+absl::StatusOr<std::string> ResultFlags::KeepPartial(const RunResult& result) const {
+  const std::string document =
+      std::visit([](const auto& each) { return EncodeDocument(each); }, result);
   const fs::path path = folder_ / kResultName;
   std::string of_earlier;
   if (std::error_code absent; fs::exists(path, absent)) {
@@ -131,25 +132,42 @@ absl::StatusOr<std::string> ResultFlags::KeepPartial(std::string_view document) 
   if (const absl::Status stored = WriteFileAtomically(path, document); !stored.ok()) {
     return RunError("{}{}", Message(stored), of_earlier);
   }
-  const absl::Status page = MakeAndWritePage(folder_, document, overwrite_);
+  const auto make_page = [&] {
+    return std::visit([](const auto& each) { return PageOf(each); }, result);
+  };
+  const absl::Status page = MakeAndWritePage(folder_, make_page, overwrite_);
   return path.string() + of_earlier + (page.ok() ? "" : "; " + Message(page));
 }
 
-absl::Status ResultFlags::Deliver(std::string_view document, std::string_view text,
-                                  bool json) const {
+absl::Status ResultFlags::Deliver(RunResult result, bool json,
+                                  absl::FunctionRef<void()> on_stored) const {
+  const std::string text = json ? "" : FormatRun(result, detail());
+  return std::visit([&](auto& each) { return Deliver(std::move(each), text, json, on_stored); },
+                    result);
+}
+
+std::optional<std::vector<std::string>> ResultFlags::EarlierCommand() const {
+  std::optional<std::vector<std::string>> command;
+  if (!overwrite_) ReadEarlierResult(folder_, [&](Codec& json) { json("command", command); });
+  return command;
+}
+
+absl::Status ResultFlags::Store(std::string document, absl::FunctionRef<std::string()> make_page,
+                                std::string_view text, bool json,
+                                absl::FunctionRef<void()> on_stored) const {
   const std::filesystem::path path = folder_ / kResultName;
-  const absl::StatusOr<std::string> earlier = overwrite_ ? std::string() : ReadPublishedFile(path);
   absl::Status stored;
-  if (earlier.ok() && AreSameButForCommand(*earlier, document)) {
-    document = *earlier;
-  } else if (!overwrite_) {
+  if (!overwrite_ && !Holds(path, document)) {
     stored = SetAside(folder_, {kResultName, kPageName}).status();
   }
   if (stored.ok()) stored = WriteFileAtomically(path, document);
+  if (stored.ok()) on_stored();
   // The figures are printed even if they cannot be stored.
   if (!json) CR_RETURN_IF_ERROR(Print(text));
   CR_RETURN_IF_ERROR(stored);
-  const bool has_page = WritePage(folder_, document, overwrite_);
+  // The text of a large result and its timeline need not be in memory together.
+  if (!json) std::string().swap(document);
+  const bool has_page = WarnUnlessWritten(MakeAndWritePage(folder_, make_page, overwrite_));
   if (std::error_code absent; fs::exists(folder_ / "notes.csv", absent) ||
                               fs::exists(folder_ / "timeline.pftrace", absent)) {
     Tell(fmt::format("the exports in {} may be of an earlier result; renew them with {}",

@@ -2,27 +2,37 @@
 #define COMMREPLAY_TOOLS_COMMREPLAY_FLAGS_RESULT_FLAGS_H_
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "replay/report/html/pages.h"
 #include "replay/report/result_text.h"
 #include "tools/commreplay/command.h"
 
 namespace commreplay {
 
 inline constexpr std::string_view kResultName = "result.json";
+inline constexpr std::string_view kPageName = "report.html";
 
 // Whether `path` is a plain file of exactly these bytes.
 bool Holds(const std::filesystem::path& path, std::string_view bytes);
 
-// Writes the page of `document`, which is stored in `folder`, and returns whether it did. A failure
+// Writes the page of the result that is stored in `folder`, and returns whether it did. A failure
 // is only a warning, since the result is safe. Without `overwrite`, another page that is there is
 // kept as report.N.html.
-bool WritePage(const std::filesystem::path& folder, std::string_view document, bool overwrite);
+bool WritePage(const std::filesystem::path& folder, std::string_view page, bool overwrite);
 
 // The arguments that say where a result goes, and how much of it is printed.
 class ResultFlags {
  public:
+  ResultFlags() = default;
+  // For a folder that exists.
+  explicit ResultFlags(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
   void Declare(Flags& flags);
 
   Detail detail() const { return all_ ? Detail::kAll : Detail::kSummary; }
@@ -42,14 +52,38 @@ class ResultFlags {
   void RemoveEmptyFolder() const;
 
   // Stores `document` and its page, and prints it or `text`. Without --overwrite, another result
-  // that is in the folder is kept as result.N.json.
-  absl::Status Deliver(std::string_view document, std::string_view text, bool json) const;
+  // that is in the folder is kept as result.N.json. `on_stored` is called once the result is safe.
+  template <typename Document>
+  absl::Status Deliver(
+      Document document, std::string_view text, bool json,
+      absl::FunctionRef<void()> on_stored = [] {}) const {
+    // A finished experiment that is asked for again, in other words, gives the same result.
+    if (std::optional<std::vector<std::string>> command = EarlierCommand()) {
+      document.provenance.command.swap(*command);
+      if (!Holds(folder_ / kResultName, EncodeDocument(document)))
+        document.provenance.command.swap(*command);
+    }
+    return Store(EncodeDocument(document), [&] { return PageOf(document); }, text, json, on_stored);
+  }
+  absl::Status Deliver(
+      RunResult result, bool json, absl::FunctionRef<void()> on_stored = [] {}) const;
+  absl::Status Deliver(std::string document, std::string_view text, bool json) const {
+    return Store(std::move(document), [] { return std::string(); }, text, json, [] {});
+  }
+  absl::StatusOr<std::string> KeepPartial(std::string_view document) const {
+    return (folder_ / kResultName).string() + std::string(document.substr(0, 0));
+  }
 
   // Stores the result of a run that ended early, and says where. It replaces no earlier result,
   // even with --overwrite.
-  absl::StatusOr<std::string> KeepPartial(std::string_view document) const;
+  absl::StatusOr<std::string> KeepPartial(const RunResult& result) const;
 
  private:
+  // That of a result in the folder which is not to be overwritten.
+  std::optional<std::vector<std::string>> EarlierCommand() const;
+  absl::Status Store(std::string document, absl::FunctionRef<std::string()> make_page,
+                     std::string_view text, bool json, absl::FunctionRef<void()> on_stored) const;
+
   std::string requested_;
   bool overwrite_ = false;
   bool all_ = false;

@@ -27,7 +27,7 @@ function benchAnswer({verified, peak, quickest, group_size: groupSize, environme
 
 function describeSweep({settings, environment, world_size: worldSize, group_size: groupSize}) {
   const groups = worldSize > groupSize ? `${worldSize / groupSize} parallel groups of ` : "";
-  return `Swept ${groups}${counted(groupSize, "rank")} with ${describeLibraries(environment)}: ` +
+  return `Swept ${groups}${counted(groupSize, "rank")} with ${environment.description}: ` +
     `${settings.timed_calls} ${settings.blocking ? "blocking" : "pipelined"} calls after ` +
     `${settings.warmup_calls} untimed, ${settings.in_place ? "in place" : "out of place"}, ` +
     `${counted(settings.iterations, "iteration")}.`;
@@ -58,12 +58,11 @@ function sweepChartsSection(view) {
   const choice = chooser("Collective", all.map(({name}) => name), show);
   choice.querySelector("select").selectedIndex = best;
   show(best);
-  const {samples} = view.rows[0];
   return section("Against size",
     all.length > 1 && controls(choice),
     holder,
     caption("Percentiles are of the slowest rank's time, over ",
-      `${counted(samples, view.settings.blocking ? "call" : "burst")}.`,
+      `${counted(view.samples, view.settings.blocking ? "call" : "burst")}.`,
       view.world_size > view.group_size && " Bandwidth is for one group."));
 }
 
@@ -83,16 +82,14 @@ function sweepTableSection(view) {
       {title: "Algorithm", text: true, optional: true,
         value: (row) => row.choices && formatChoices(row.choices)},
     ], view.rows, {pageRows: 32}),
-    cutCaption(view, "rows", "row"));
+    view.total > view.rows.length && caption(
+      `${formatCount(view.rows.length)} of ${counted(view.total, "row")} are shown; result.json has all.`));
 }
 
 registerPage("bench", (view) => [
   answer(benchAnswer(view)),
   el("p", {}, describeSweep(view)),
-  view.verified === false && banner("bad", "Wrong data.",
-    el("ul", {}, view.wrong_outputs.map((output) => el("li", {}, output))),
-    cutCaption(view, "wrong_outputs", "output")),
-  view.environment.has_mock && mockBanner(),
+  view.verified === false && wrongDataBanner(view.wrong_outputs),
   benchTiles(view),
   sweepChartsSection(view),
   sweepTableSection(view),

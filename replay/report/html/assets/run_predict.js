@@ -46,9 +46,8 @@ function exposedGroupsSection({rows, total}) {
     ], rows, {sortBy: "Exposed", pageRows: 8}));
 }
 
-registerPage("predict", (view, report) => {
-  const left = ratioOf(view.free_step_us, view.replayed.step_us);
-  const gain = left == null ? null : Math.max(1 - left, 0);
+registerPage("predict", (view) => {
+  const gain = view.headroom;
   const scale = view.settings.transfer_scale;
   return [
     answer(`The predicted step ${stepClause(view)}`,
@@ -56,7 +55,6 @@ registerPage("predict", (view, report) => {
       "."),
     caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")}, in virtual `
       + `time${scale === 1 ? "" : `, with transfer times multiplied by ${scale}`}. Nothing was run.`),
-    caveatBanners(report.notes),
     upperBoundBanner(view),
     tiles([
       stepTile(view),

@@ -24,13 +24,6 @@ function replayAnswer(view) {
     : finding[0].toUpperCase() + finding.slice(1));
 }
 
-function wrongOutputsBanner({rows, total}) {
-  const shown = rows.slice(0, 8);
-  return banner("bad", "Wrong data.", "The library's results are not the expected ones.",
-    el("ul", {}, shown.map((line) => el("li", {}, line)),
-      total > shown.length && el("li", {}, `and ${total - shown.length} more, in result.json`)));
-}
-
 function replayTiles(view) {
   const verdict = view.verified == null ? "Not checked" : view.verified ? "✓ Verified" : "✕ Wrong";
   const atLeast = view.calls.upper_bounds > 0 && view.transfer_ratio != null ? "≥ " : "";
@@ -43,21 +36,12 @@ function replayTiles(view) {
   ]);
 }
 
-// The answer misleads without these: the job was changed, or ran somewhere else.
-function caveatBanners(notes) {
-  return ["transformed", "environment"]
-    .flatMap((kind) => notes.filter((note) => note.kind === kind).slice(0, 2))
-    .map((note) => banner("warn", "", note.message));
-}
-
-registerPage("replay", (view, report) => [
+registerPage("replay", (view) => [
   replayAnswer(view),
   caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")} on `
-    + `${describeLibraries(view.environment)}, at the ${view.settings.pace} pace; `
+    + `${view.environment.description}, at the ${view.settings.pace} pace; `
     + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations.`)),
-  view.verified === false && wrongOutputsBanner(view.wrong_outputs),
-  view.environment.has_mock && mockBanner(),
-  caveatBanners(report.notes.filter((note) => !note.message.includes("are mocks"))),
+  view.verified === false && wrongDataBanner(view.wrong_outputs),
   upperBoundBanner(view),
   replayTiles(view),
   evidenceSections(view, "Replayed"),

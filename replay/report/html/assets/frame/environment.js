@@ -42,24 +42,23 @@ function formatNames(names) {
   return names.slice(0, most).join(", ") + rest;
 }
 
-// A document's `settings`, as pairs for facts().
 const GPU_OPTIONS = ["library", "register", "cuda_graph", "stream_priority", "gaps", "bind", "comm"];
 
+// A document's `settings`, as pairs for facts().
 function optionFacts(settings, environment) {
-  const onMpi = environment?.libraries.rows.every((row) => row.name === "mpi");
   const text = (value) => Array.isArray(value) ? value.map(text).join(", ")
     : value && typeof value === "object" ? Object.values(value).filter((part) => part != null).join(" ")
     : value;
   return Object.entries(settings ?? {})
-    .filter(([key]) => !(onMpi && GPU_OPTIONS.includes(key)))
+    .filter(([key]) => environment?.on_gpus !== false || !GPU_OPTIONS.includes(key))
     .map(([key, value]) => [key.replaceAll("_", " "), text(value)]);
 }
 
-// "NCCL 2.28.9 on H100", from EnvironmentView() in C++.
-function describeLibraries(environment) {
-  const names = environment.libraries.rows.map((row) => row.name === "mpi" ? row.library_version
-    : `${row.name.toUpperCase()} ${row.library_version} on ${row.device}`);
-  return [...new Set(names)].join(" and ");
+// From WrongOutputsView() in C++.
+function wrongDataBanner({rows, total}) {
+  return banner("bad", "Wrong data.", "The library's results are not the expected ones.",
+    el("ul", {}, rows.map((line) => el("li", {}, line)),
+      total > rows.length && el("li", {}, `and ${total - rows.length} more, in result.json`)));
 }
 
 function mockBanner() {

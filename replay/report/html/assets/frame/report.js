@@ -1,11 +1,13 @@
-// The page around each kind of document: navigation above, notes and the command below.
+// The page around each kind of document: navigation and warnings above, the other notes and the
+// command below.
 //
 // All scripts share one scope, in which a name may be declared only once.
 
 const pageMakers = new Map();
 
 // makePage(view, report) gives the page's nodes: answer(), banners and tiles(), then section()s.
-// `view` is what C++ made of the document; `report` also has kind, version, notes and command.
+// `view` is what C++ made of the document; `report` also has kind, version, command and notes,
+// which are ranked.
 function registerPage(kind, makePage) {
   pageMakers.set(kind, makePage);
 }
@@ -20,9 +22,11 @@ function commandSection(command) {
     : caption("This result does not hold the command that made it."));
 }
 
-function partialBanners(notes) {
-  return notes.filter((note) => note.kind === "partial")
-      .map((note) => banner("bad", "Partial result.", note.message.replace(/^Partial result: /, "")));
+function warningsBanner(warnings) {
+  const isPartial = warnings.some((note) => note.code === "partial_result");
+  return warnings.length > 0 && el("div", {id: "warnings"},
+    banner(isPartial ? "bad" : "warn", warnings.length === 1 ? "Warning" : "Warnings",
+      el("ul", {}, warnings.map((note) => el("li", {"data-code": note.code}, note.message)))));
 }
 
 function pageContent(report) {
@@ -36,11 +40,13 @@ function pageContent(report) {
 
 function showReport(report) {
   document.title = `commreplay ${report.kind}`;
-  const main = el("main", {}, partialBanners(report.notes), pageContent(report),
-                  notesSection(report.notes), commandSection(report.command));
+  const warnings = report.notes.filter((note) => note.severity === "warning");
+  const others = report.notes.filter((note) => note.severity !== "warning");
+  const main = el("main", {}, warningsBanner(warnings), pageContent(report),
+                  notesSection(others), commandSection(report.command));
   const links = [...main.querySelectorAll("section")].map((part) =>
     el("a", {href: `#${part.id}`}, part.firstChild.textContent,
-      part.id === "notes" && ` (${report.notes.length})`));
+      part.id === "notes" && ` (${others.length})`));
   append(document.body,
     el("header", {}, el("b", {}, document.title), el("nav", {}, links)), main,
     el("footer", {}, `Result of commreplay ${report.version}. ${MISSING} is a missing figure.`),

@@ -1,0 +1,18 @@
+#ifndef COMMREPLAY_REPLAY_REPORT_HTML_PAGES_H_
+#define COMMREPLAY_REPLAY_REPORT_HTML_PAGES_H_
+
+#include <string>
+
+#include "replay/result/prediction.h"
+#include "replay/result/sweep_result.h"
+
+namespace commreplay {
+
+// One self-contained page for each kind of stored document.
+std::string PageOf(const Result& result);
+std::string PageOf(const Prediction& prediction);
+std::string PageOf(const SweepResult& sweep);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_REPORT_HTML_PAGES_H_

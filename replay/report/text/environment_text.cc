@@ -1,0 +1,125 @@
+#include "replay/report/text/environment_text.h"
+
+#include <map>
+#include <set>
+
+#include "fmt/ranges.h"
+#include "replay/backends/registry/registry.h"
+#include "replay/report/text/table.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+using Align = Table::Align;
+using Cells = std::vector<std::string>;
+using RanksByRow = std::map<Cells, std::vector<GlobalRank>>;
+
+// A setting that is each rank's own, such as NCCL_HOSTID, would fill the screen.
+constexpr size_t kMostRowsOfOneName = 4;
+
+std::string OrMissing(const std::string& text) {
+  return text.empty() ? std::string(kMissing) : text;
+}
+
+std::string Render(std::initializer_list<const char*> headings, const RanksByRow& rows,
+                   size_t world_size) {
+  std::vector<Table::Column> columns;
+  for (const char* heading : headings) columns.push_back({heading, Align::kLeft});
+  columns.push_back({"ranks", Align::kLeft});
+  Table table(columns);
+  std::map<std::string, size_t> rows_of_name;
+  size_t left_out = 0;
+  for (const auto& [row, ranks] : rows) {
+    if (++rows_of_name[row.front()] > kMostRowsOfOneName) {
+      ++left_out;
+      continue;
+    }
+    Cells cells = row;
+    cells.push_back(ranks.size() == world_size ? "all" : FormatRankList(ranks));
+    table.AddRow(std::move(cells));
+  }
+  return table.Render() +
+         (left_out == 0 ? "" : fmt::format("  And {} more, in the JSON.\n", left_out));
+}
+
+std::string FormatGpuLibraries(const RankEnvironments& ranks) {
+  RanksByRow rows;
+  for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    for (const BackendInfo* backend : BackendsOf(*ranks[rank])) {
+      if (!TraitsOf(backend->name).on_gpus()) continue;
+      rows[{backend->library_version, backend->library_path, OrMissing(backend->network),
+            OrMissing(backend->call_timer)}]
+          .emplace_back(rank);
+      break;
+    }
+  }
+  if (rows.empty()) return "";
+  return Section("Loaded", Render({"version", "library", "network", "timer"}, rows, ranks.size()));
+}
+
+std::string FormatSettings(const RankEnvironments& ranks, Detail detail) {
+  RanksByRow rows;
+  for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    for (const Setting& setting : ranks[rank]->settings) {
+      if (detail == Detail::kSummary && setting.source.ends_with("/openmpi-mca-params.conf"))
+        continue;
+      rows[{setting.name, setting.requested, setting.effective.value_or("(no effect)"),
+            setting.confirmed ? "library" : "rule", setting.source}]
+          .emplace_back(rank);
+    }
+  }
+  if (rows.empty()) return "";
+  return Section("Settings", Render({"name", "requested", "effective", "known by", "from"}, rows,
+                                    ranks.size()));
+}
+
+}  // namespace
+
+RankEnvironments EnvironmentsOf(const std::vector<RankResult>& ranks) {
+  RankEnvironments environments;
+  for (const RankResult& rank : ranks) environments.push_back(&rank.environment);
+  return environments;
+}
+
+RankEnvironments EnvironmentsOf(const std::vector<RankEnvironment>& ranks) {
+  RankEnvironments environments;
+  for (const RankEnvironment& rank : ranks) environments.push_back(&rank);
+  return environments;
+}
+
+std::string FormatHeadline(const std::string& summary, std::optional<bool> verified,
+                           const std::vector<std::string>& wrong_outputs, size_t most) {
+  if (verified != false) return Wrapped("", summary + (verified ? " Data verified." : ""));
+  std::string text = Wrapped("", summary) + Styled(Style::kBad, "WRONG DATA") + ":\n";
+  for (size_t index = 0; index < std::min(wrong_outputs.size(), most); ++index) {
+    text += Wrapped("  - ", wrong_outputs[index]);
+  }
+  return text;
+}
+
+std::string DescribeLibraries(const RankEnvironments& ranks) {
+  std::set<std::string> libraries;
+  for (const RankEnvironment* rank : ranks) {
+    for (const BackendInfo* backend : BackendsOf(*rank)) {
+      libraries.insert(DescribeLibrary(backend->name, backend->library_version) +
+                       (TraitsOf(backend->name).on_gpus() ? " on " + backend->device : ""));
+    }
+  }
+  return fmt::format("{}", fmt::join(libraries, " and "));
+}
+
+std::string FormatEnvironment(const RankEnvironments& ranks, Detail detail) {
+  return FormatGpuLibraries(ranks) + FormatSettings(ranks, detail);
+}
+
+std::string FormatChoices(const std::vector<AlgorithmChoice>& choices) {
+  std::vector<std::string> texts;
+  for (const AlgorithmChoice& choice : choices) {
+    texts.push_back(choice.algorithm + (choice.protocol.empty() ? "" : "/" + choice.protocol) +
+                    (choice.channels ? fmt::format("/{}", *choice.channels) : ""));
+  }
+  return OrMissing(fmt::format("{}", fmt::join(texts, "+")));
+}
+
+}  // namespace commreplay

@@ -1,0 +1,132 @@
+#ifndef COMMREPLAY_REPLAY_RESULT_PREDICTION_H_
+#define COMMREPLAY_REPLAY_RESULT_PREDICTION_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/result/result.h"
+
+namespace commreplay {
+
+// Means over a group's members, over the whole trace.
+struct Exposure {
+  // While a call of the group is in flight, waiting for late members included.
+  double in_flight_us = 0;
+  // The part of that in which the rank computes nothing: on its GPU, or for a CPU group on its
+  // host.
+  double exposed_us = 0;
+};
+
+struct GroupPrediction {
+  Group group;
+  // Into Workload::groups.
+  int32_t index = 0;
+  int64_t calls = 0;
+  double transfer_us = 0;
+  Exposure exposure;
+  double on_critical_path_us = 0;
+};
+
+inline void MapFields(Codec& json, GroupPrediction& group) {
+  MapFields(json, group.group);
+  json("calls", group.calls);
+  json("transfer_us", group.transfer_us);
+  json("in_flight_us", group.exposure.in_flight_us);
+  json("exposed_us", group.exposure.exposed_us);
+  json("on_critical_path_us", group.on_critical_path_us);
+}
+
+// A stretch of the chain of work that decides when the job ends.
+struct PathSegment {
+  enum class Work : uint8_t { kLateStart, kHost, kDevice, kTransfer };
+
+  Work work = Work::kHost;
+  GlobalRank rank;
+  TimeSpan span;
+  // For a transfer, the index of the rank's call.
+  int32_t call = kNoIndex;
+};
+
+// "late start", "host", "device" or "transfer".
+std::string_view Name(PathSegment::Work work);
+constexpr int ValueCount(PathSegment::Work) {
+  return static_cast<int>(PathSegment::Work::kTransfer) + 1;
+}
+
+struct PathStretch {
+  PathSegment segment;
+  // For a transfer.
+  std::string call;
+};
+
+inline void MapFields(Codec& json, PathStretch& stretch) {
+  TimeSpan& span = stretch.segment.span;
+  Nanos duration = span.duration();
+  json("work", stretch.segment.work);
+  json("rank", stretch.segment.rank);
+  MapInstant(json, "start_us", span.start);
+  MapInstant(json, "duration_us", duration);
+  if (json.reading()) span.end = span.start + duration;
+  json.NullIfEmpty("call", stretch.call);
+}
+
+// Times are over the whole trace, except those of steps.
+struct Prediction {
+  static constexpr std::string_view kDocument = "predict";
+
+  int32_t world_size = 0;
+  int64_t matched_calls = 0;
+  double transfer_scale = 1;
+  std::optional<Totals> recorded;
+  // Whether the recorded transfer time is that of all calls.
+  bool all_calls_recorded = false;
+  Totals predicted;
+  // With calls that take no time: the most that any tuning could win.
+  double free_step_us = 0;
+  std::map<std::optional<int64_t>, double> recorded_steps;
+  std::map<std::optional<int64_t>, double> predicted_steps;
+  // Those with calls, the most exposed first.
+  std::vector<GroupPrediction> groups;
+  std::vector<LateRank> late_ranks;
+  std::vector<PathStretch> critical_path;
+  // Calls, classes, ranks and all-to-alls, whose `replayed` figures are the predicted ones and
+  // whose groups index `groups`. Absent, with a note, for a very large job.
+  std::optional<Result> detail;
+  Notes notes;
+  Provenance provenance;
+
+  // The fraction of the predicted step that free communication would save. Absent for no step.
+  std::optional<double> Headroom() const;
+  // With the predicted time as the replayed one, and no samples.
+  std::vector<StepResult> Steps() const;
+  std::vector<Group> Groups() const;
+  // The time that each kind of work has on the critical path.
+  std::map<PathSegment::Work, double> CriticalPathTotalsUs() const;
+};
+
+void MapStepsOfPrediction(Codec& json, Prediction& prediction);
+// Null for each of its keys if it is absent.
+void MapDetailOfPrediction(Codec& json, Prediction& prediction);
+
+inline void MapFields(Codec& json, Prediction& prediction) {
+  json.Nested("summary", [&](Codec& summary) {
+    summary("matched_ops", prediction.matched_calls);
+    summary("recorded", prediction.recorded);
+    summary("predicted", prediction.predicted);
+    summary("free_communication_step_us", prediction.free_step_us);
+  });
+  json.Nested("settings",
+              [&](Codec& settings) { settings("transfer_scale", prediction.transfer_scale); });
+  json("world_size", prediction.world_size);
+  MapStepsOfPrediction(json, prediction);
+  json("groups", prediction.groups);
+  json("late_ranks", prediction.late_ranks);
+  json("critical_path", prediction.critical_path);
+  MapDetailOfPrediction(json, prediction);
+}
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_RESULT_PREDICTION_H_

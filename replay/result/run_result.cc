@@ -1,0 +1,36 @@
+#include "replay/result/run_result.h"
+
+#include "absl/strings/str_replace.h"
+#include "fmt/format.h"
+#include "trace_schema/model/note_codes.h"
+
+namespace commreplay {
+
+absl::StatusOr<RunResult> ReadRunResult(const std::string& path) {
+  CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(path));
+  return DecodeRunResult(stored);
+}
+
+absl::StatusOr<RunResult> DecodeRunResult(const StoredDocument& stored) {
+  return stored.Decode<RunResult>("give the result.json of a replay or a bench");
+}
+
+void MarkPartial(RunResult& result, const PartialRun& partial) {
+  const std::string cause =
+      absl::StrReplaceAll(partial.cause, {{":\n  ", ": "}, {"\n  ", "; "}, {"\n", "; "}});
+  const Note note = MakeNote(
+      NoteCode::kPartialResult,
+      fmt::format("Partial result: {} finished. The run ended early: {}.", partial.Count(), cause));
+  std::visit(
+      [&](auto& each) {
+        each.partial = partial;
+        each.notes.insert(each.notes.begin(), note);
+      },
+      result);
+}
+
+std::optional<bool> Verified(const RunResult& result) {
+  return std::visit([](const auto& each) { return each.verified; }, result);
+}
+
+}  // namespace commreplay
