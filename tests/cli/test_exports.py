@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 import pytest
+from released import RELEASED, released
 from trace_processor import slices_of
 
 
@@ -85,8 +86,9 @@ def test_overlapping_calls_are_neither_dropped_nor_nested(commreplay, sample):
     assert calls == {index: (0, *span) for index, span in enumerate(spans)}
 
 
-def test_a_result_of_format_1_has_a_timeline(commreplay, root):
-    document = json.loads((root / "tests/fixtures/result-v1.json").read_text())
+@pytest.mark.parametrize("folder", ["replay", "predict"])
+def test_a_released_result_has_a_timeline(commreplay, folder):
+    document = released(folder)
     calls = [each for each in timeline(commreplay, document) if each.call is not None]
     assert len(calls) == 2 * sum(len(rank["calls"]) for rank in document["ranks"])
 
@@ -126,18 +128,18 @@ def test_a_missing_figure_is_an_empty_cell(commreplay, sample):
         ("tune", "trials", "wall_s", ["wall_s"]),
     ],
 )
-def test_the_tables_of_other_results(commreplay, root, fixture, key, column, path):
-    stored = root / f"tests/fixtures/{fixture}-v1.json"
-    assert "has no timeline" in commreplay.run("report", stored, "-o", ".").stdout
-    values = json.loads(stored.read_text())[key]
+def test_the_tables_of_other_results(commreplay, fixture, key, column, path):
+    notes = commreplay.json("report", RELEASED / fixture, "-o", ".")["notes"]
+    assert "no_timeline" in [note["code"] for note in notes]
+    values = released(fixture)[key]
     for name in path:
         values = [value and value[name] for value in values]
     assert any(values)
     assert [json.loads(row[column] or "null") for row in table(commreplay.folder, key)] == values
 
 
-def test_a_comparison_has_a_page_and_tables(commreplay, root):
-    stored = root / "tests/fixtures/result-v1.json"
+def test_a_comparison_has_a_page_and_tables(commreplay):
+    stored = RELEASED / "replay"
     document = commreplay.json("compare", stored, stored, "-o", "out")
     assert (commreplay.folder / "out/report.html").exists()
     commreplay.run("report", "out")
@@ -159,8 +161,8 @@ def test_a_comparison_has_a_page_and_tables(commreplay, root):
         ("NCCL_ALGO=Tree é", "NCCL_ALGO=Tree é"),
     ],
 )
-def test_no_cell_is_a_formula(commreplay, root, text, cell):
-    document = json.loads((root / "tests/fixtures/result-v1.json").read_text())
+def test_no_cell_is_a_formula(commreplay, text, cell):
+    document = released("replay")
     document["groups"][0]["name"] = text
     (commreplay.folder / "result.json").write_text(json.dumps(document))
     commreplay.run("report", ".", "--format", "csv")

@@ -1,11 +1,13 @@
-"""The pages of replay and predict, in a browser."""
+"""The pages of replay, predict and bench, in a browser."""
 
 import copy
 import json
+import re
 
 import pytest
 from browser import open_report  # noqa: F401
 from conftest import ROOT
+from released import released
 
 # ruff: noqa: F811
 
@@ -15,8 +17,8 @@ SHOWN = '</script><!--<img src="x" onerror="alert(1)">\\u202e\\x1b@DATA@'
 
 @pytest.fixture
 def stored():
-    """A replay of two ranks and nine calls, as the first release wrote it."""
-    return json.loads((ROOT / "tests" / "fixtures" / "result-v1.json").read_text())
+    """A replay of two ranks and twelve calls on CPUs."""
+    return released("replay")
 
 
 @pytest.fixture
@@ -46,6 +48,7 @@ def grown(stored, ranks, calls, late):
     for side in ("recorded", "replayed"):
         call[side].update(transfer_us=100, mean_wait_us=50, last_rank=late)
     call["samples_us"] = []
+    stored["steps"] = stored["steps"][:1]
     stored.update(world_size=ranks, iterations=stored["iterations"][:1])
     stored["summary"]["matched_ops"] = calls
     stored["groups"][0]["ranks"] = list(range(ranks))
@@ -57,6 +60,7 @@ def grown(stored, ranks, calls, late):
         times = [200_000 * index + at for index in range(calls) for at in (arrival, 150_000)]
         sample = {"calls_ns": times, "steps_ns": [0, times[-1]]}
         own = {"calls": list(range(calls)), "recorded_ns": times, "samples": [sample]}
+        own.update(streams=[0] * calls, steps=[5], recorded_steps_ns=sample["steps_ns"])
         return {**stored["ranks"][0], "rank": number, "host": f"node-{number // 8}", **own}
 
     stored["ranks"] = [rank(number) for number in range(ranks)]
@@ -66,22 +70,22 @@ def grown(stored, ranks, calls, late):
 def test_a_released_result_gives_its_figures_and_sorts(stored, report_of, open_report):
     page = open_report(report_of(stored))
     assert page.inner_text("h1") == (
-        "The replayed step takes 11.9 ms, 60.3% more than the recorded 7.43 ms; "
-        "transfers take 6.63× as long."
+        "The replayed step takes 131 ms, 13.7% more than the recorded 115 ms; "
+        "transfers take 2.06× as long."
     )
-    assert "say nothing about GPUs" in page.inner_text(".banner")
-    assert page.locator("#comparison figure").first.locator(".chart .marker").count() == 9
+    assert stored["notes"][0]["message"] in page.inner_text("#warnings")
+    assert page.locator("#comparison figure").first.locator(".chart .marker").count() == 12
 
     def apart(index):
         call = stored["calls"][index]
         return abs(call["replayed"]["transfer_us"] - call["recorded"]["transfer_us"])
 
-    assert column(page, "calls", "Call") == [str(i) for i in sorted(range(9), key=apart)[::-1]]
+    assert column(page, "calls", "Call") == [str(i) for i in sorted(range(12), key=apart)[::-1]]
     heading = page.locator("#calls").get_by_role("button", name="Call").first
     heading.click()
-    assert column(page, "calls", "Call") == list("876543210")
+    assert column(page, "calls", "Call") == [str(i) for i in range(12)][::-1]
     heading.click()
-    assert column(page, "calls", "Call") == list("012345678")
+    assert column(page, "calls", "Call") == [str(i) for i in range(12)]
 
 
 def test_the_timeline_zooms_and_tells_wait_from_transfer(stored, report_of, open_report):
@@ -138,18 +142,28 @@ def test_a_prediction_without_calls_keeps_its_answer(commreplay, sample, report_
 def test_doubts_are_marked_and_missing_figures_are_not_zero(stored, report_of, open_report):
     stored["summary"]["verified"] = False
     stored["wrong_outputs"] = ["element 7 is 3, not 4"]
-    stored["ranks"][1]["device_backend"]["is_double"] = True
     stored["calls"][0]["recorded"]["upper_bound"] = True
     stored["calls"][1]["recorded"] = None
-    stored["notes"].append({"kind": "transformed", "message": "Sizes are halved."})
     page = open_report(report_of(stored))
     assert "wrong data" in page.inner_text("h1")
     banners = " ".join(page.locator(".banner").all_text_contents())
-    for words in ("element 7 is 3, not 4", "Mock", "1 of 9 calls may include waiting"):
+    for words in ("element 7 is 3, not 4", "1 of 12 calls may include waiting"):
         assert words in banners
-    assert "Sizes are halved." in banners
     recorded = dict(zip(column(page, "calls", "Call"), column(page, "calls", "Recorded")))
-    assert (recorded["0"], recorded["1"]) == ("≤ 67.0 µs", "–")
+    assert (recorded["0"], recorded["1"]) == ("≤ 6.79 ms", "–")
+
+
+@pytest.mark.parametrize("folder", ["replay", "predict", "bench", "compare", "regress", "tune"])
+def test_warnings_open_every_page_in_the_order_of_their_codes(folder, report_of, open_report):
+    document = released(folder)
+    codes = ["clocks_aligned", "sizes_scaled", "partial_result", "mock_libraries"]
+    document["notes"] = [{"kind": "any", "code": code, "message": code[::-1]} for code in codes]
+    page = open_report(report_of(document))
+    first = page.locator("main > :first-child li")
+    assert first.evaluate_all("items => items.map(item => item.dataset.code)") == [
+        *("partial_result", "mock_libraries", "sizes_scaled")
+    ]
+    assert page.locator("#notes li span:last-child").all_text_contents() == [codes[0][::-1]]
 
 
 def test_text_from_a_trace_stays_text(stored, report_of, open_report):
@@ -157,7 +171,7 @@ def test_text_from_a_trace_stays_text(stored, report_of, open_report):
     stored["notes"].append({"kind": "assumed", "message": HOSTILE})
     stored["command"] = ["commreplay", "replay", "it's $(here)", "a\nb"]
     for rank in stored["ranks"]:
-        rank.update(host=HOSTILE, stream_names=[HOSTILE], streams=[0] * 9)
+        rank.update(host=HOSTILE, stream_names=[HOSTILE], streams=[0] * 12)
     page = open_report(report_of(stored))
     for section in ("notes", "environment", "bandwidth"):
         assert SHOWN in page.text_content(f"#{section}")
@@ -191,8 +205,8 @@ def test_a_damaged_result_is_refused(commreplay, stored):
         lambda document: document.update(calls=7),
         lambda document: document.update(groups=[]),
         lambda document: document["ranks"].pop(0),
-        lambda document: document["ranks"][0].update(calls=[-1] * 9),
-        lambda document: document["ranks"][0].update(streams=[3] * 9),
+        lambda document: document["ranks"][0].update(calls=[-1] * 12),
+        lambda document: document["ranks"][0].update(streams=[3] * 12),
         lambda document: document["ranks"][0].update(recorded_ns=[0, 1e300]),
         lambda document: document["ranks"][0].update(recorded_ns=[0]),
         lambda document: document["ranks"][0].update(samples=[]),
@@ -204,3 +218,65 @@ def test_a_damaged_result_is_refused(commreplay, stored):
         (commreplay.folder / "result.json").write_text(json.dumps(document))
         assert "damaged" in commreplay.refusal("report", "result.json", "--format", "html")
         assert not (commreplay.folder / "report.html").exists()
+
+
+def test_a_sweep_has_its_peak_charts_and_a_sortable_table(report_of, open_report):
+    document = released("bench")
+    nothing = {"dtype": None, "op": None, "bytes": 0, "algbw_gbps": None, "busbw_gbps": None}
+    document["rows"].append({**document["rows"][0], "collective": "barrier", **nothing})
+    page = open_report(report_of(document))
+    assert not re.search(r"NaN|undefined|Infinity|\[object", page.inner_html("main"))
+    assert "3.04 GB/s, with all_reduce of 64 KiB" in page.inner_text("h1")
+    latency, bandwidth = page.locator("#against-size .chart").all()
+    assert (latency.locator(".marker").count(), bandwidth.locator(".marker").count()) == (6, 3)
+    page.click("#figures th:has-text('busbw') button")
+    assert column(page, "figures", "busbw GB/s") == ["3.04", "1.03", "0.58", "–"]
+    page.click("#figures th:has-text('busbw') button")
+    assert column(page, "figures", "busbw GB/s") == ["0.58", "1.03", "3.04", "–"]
+    page.select_option("#against-size select", label="barrier")
+    assert latency.locator(".marker").count() == 2
+
+
+def test_a_sweep_with_wrong_data_or_on_mocks_claims_no_bandwidth(report_of, open_report):
+    document = released("bench")
+    document["ranks"][0]["device_backend"]["is_double"] = True
+    assert "mock" in open_report(report_of(document)).inner_text("h1")
+    document.update(verified=False, wrong_outputs=["rank 1 differs"])
+    page = open_report(report_of(document))
+    assert "wrong data" in page.inner_text("h1")
+    assert "rank 1 differs" in page.inner_text(".banner.bad")
+
+
+def test_text_in_a_sweep_stays_text(report_of, open_report):
+    document = released("bench")
+    document.update(verified=False, wrong_outputs=[HOSTILE], command=[HOSTILE])
+    document["notes"][0]["message"] = document["settings"]["library"] = HOSTILE
+    document["rows"][0]["choices"] = [{"algorithm": HOSTILE, "protocol": HOSTILE, "channels": 1}]
+    for rank in document["ranks"]:
+        rank.update(host=HOSTILE, variables={HOSTILE: HOSTILE})
+        rank["device_backend"].update(name=HOSTILE, library_version=HOSTILE, library_path=HOSTILE)
+        rank["settings"][0].update(name=HOSTILE, requested=HOSTILE, source=HOSTILE)
+    page = open_report(report_of(document))
+    for part in ("#warnings", ".banner.bad", "#figures", "#environment"):
+        assert SHOWN in page.text_content(part)
+    assert page.locator("img").count() == 0
+    assert not {"\u202e", "\x1b"} & set(page.text_content("main"))
+
+
+def test_the_largest_sweep_stays_small_and_knows_its_peak(report_of, open_report):
+    document = released("bench")
+    document["rows"] = [
+        {**document["rows"][0], "bytes": 1024 * row, "busbw_gbps": row / 100}
+        for row in range(1, 10_001)
+    ]
+    document["ranks"] = [
+        {**document["ranks"][0], "rank": rank, "variables": {"NCCL_HOSTID": f"node-{rank}"}}
+        for rank in range(1024)
+    ]
+    document.update(world_size=1024, group_size=1024)
+    document["groups"][0]["ranks"] = list(range(1024))
+    path = report_of(document)
+    assert path.stat().st_size < 5_000_000
+    page = open_report(path)
+    assert "100 GB/s" in page.inner_text("h1")
+    assert "of 10,000 rows are shown" in page.inner_text("#figures")

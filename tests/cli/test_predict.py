@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from released import RELEASED, released
 
 CLUSTER = {
     "nodes": 4,
@@ -31,7 +32,8 @@ def written(commreplay, document):
 
 
 def notes(document):
-    return " ".join(note["message"] for note in document["notes"])
+    """The messages, by code."""
+    return {note["code"]: note["message"] for note in document["notes"]}
 
 
 @pytest.mark.parametrize("job", TIMED_IN_THE_CORPUS)
@@ -56,17 +58,27 @@ def test_a_replay_calibrates_a_prediction(commreplay, sample):
     assert predicted["summary"]["predicted"]["transfer_us"] == pytest.approx(
         replay["summary"]["replayed"]["transfer_us"], 1e-3
     )
-    assert "extrapolated" not in notes(predicted)
+    assert "extrapolation" not in notes(predicted)
     larger = ("--calibration", "measured/result.json", "--world-size", 16)
-    assert "9 of 9 calls are extrapolated" in notes(commreplay.json("predict", sample, *larger))
+    assert "9 of 9" in notes(commreplay.json("predict", sample, *larger))["extrapolation"]
 
 
-def test_a_stored_result_of_format_1_calibrates(commreplay, sample, root):
-    stored = root / "tests/fixtures/result-v1.json"
-    classes = json.loads(stored.read_text())["classes"]
-    predicted = commreplay.json("predict", sample, "--calibration", stored)["summary"]["predicted"]
-    expected = sum(row["count"] * row["replayed"]["transfer_us"] for row in classes)
-    assert predicted["transfer_us"] == pytest.approx(expected, 1e-3)
+def test_released_results_calibrate(commreplay):
+    def predict(folder):
+        stored = RELEASED / folder / "result.json"
+        return commreplay.json("predict", RELEASED / "job.workload", "--calibration", stored)
+
+    (row,) = released("replay")["classes"]
+    assert predict("replay")["summary"]["predicted"]["transfer_us"] == pytest.approx(
+        row["count"] * row["replayed"]["transfer_us"], 1e-3
+    )
+    assert "far_extrapolation" in notes(predict("bench"))
+
+
+def test_the_released_job_gives_the_released_prediction(commreplay):
+    now, then = commreplay.json("predict", RELEASED / "job.workload"), released("predict")
+    for key in then.keys() - {"command", "commreplay_version"}:
+        assert now[key] == then[key], key
 
 
 def test_a_sweep_of_sizes_calibrates(commreplay, sample):
@@ -105,7 +117,7 @@ def test_a_generated_job_predicts_and_replays_in_both_forms(commreplay):
         rank["ops"] for rank in forms[1]["ranks"]
     ]
     for form in ("job.workload", "traces"):
-        assert "generated" in notes(commreplay.replay(form))
+        assert "generated_job" in notes(commreplay.replay(form))
     assert "--cluster" in commreplay.refusal("predict", "job.workload")
     predicted = commreplay.json(
         "predict", "job.workload", "--cluster", written(commreplay, CLUSTER)

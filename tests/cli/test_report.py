@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+from released import RELEASED, RESULTS, released
 from test_predict import CLUSTER, MIXED, notes, written
 
 
@@ -100,8 +101,8 @@ def test_a_very_large_prediction_keeps_only_its_summary(commreplay, sample):
     args = ("--world-size", 4104, "--cluster", cluster, "-o", "out")
     document = commreplay.json("predict", sample, *args)
     assert [document[key] for key in ("calls", "classes", "ranks", "all_to_all")] == [None] * 4
-    assert "4096 ranks" in notes(document)
-    assert "no timeline" in commreplay.run("report", "out").stdout
+    assert "prediction_without_calls" in notes(document)
+    assert "no_timeline" in notes(commreplay.json("report", "out"))
     assert "no timeline" in commreplay.refusal("report", "out", "--format", "perfetto")
 
 
@@ -113,13 +114,48 @@ def test_report_writes_the_same_page_again(commreplay, out):
 
 
 def test_a_replays_page_is_that_of_its_result_in_any_layout(commreplay, sample):
-    """A run reads its calls back one line at a time; `report` reads any JSON."""
     commreplay.run("replay", sample, "--backend", "mpi", "--iterations", 3, "-o", "out")
     result = commreplay.folder / "out/result.json"
-    result.write_text(json.dumps(json.loads(result.read_text()), indent=1))
+    result.write_text(json.dumps(json.loads(result.read_text()), indent=1, sort_keys=True))
     commreplay.run("report", "out", "--format", "html", "-o", "again")
     page = (commreplay.folder / "out/report.html").read_bytes()
     assert contents(commreplay.folder / "again") == {"report.html": page}
+
+
+@pytest.mark.parametrize("folder", RESULTS)
+def test_a_released_result_gives_a_page_and_exports(commreplay, folder):
+    document = commreplay.json("report", RELEASED / folder, "-o", "out")
+    files = contents(commreplay.folder / "out")
+    assert sorted(document["files"]) == sorted(f"out/{name}" for name in files)
+    assert ("timeline.pftrace" in files) == ("calls" in released(folder))
+    assert files["report.html"].startswith(b"<!DOCTYPE html>")
+    assert files.pop("notes.csv").count(b"\n") == 1 + len(released(folder)["notes"])
+    assert any(text.count(b"\n") > 1 for name, text in files.items() if name.endswith(".csv"))
+
+
+def test_the_fixtures_are_the_released_files(corpus):
+    for path in (corpus / "released").rglob("*.*"):
+        copy = RELEASED / path.relative_to(corpus / "released")
+        assert copy.read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "words", ["inspect", "check", "predict", "replay --backend mpi --iterations 1", "convert"]
+)
+def test_warnings_stand_above_the_figures_and_other_notes_below(commreplay, sample, words):
+    command, *flags = words.split()
+    args = (command, sample, *flags, "--scale-bytes", 0.01)
+    found = (
+        commreplay.json(*args, "-o", "other") if command == "convert" else commreplay.json(*args)
+    )
+    severity = {note["code"]: note["severity"] for note in found["notes"]}
+    assert (severity["sizes_scaled"], severity["generated_job"]) == ("warning", "info")
+    above, below = (
+        " ".join(part.split()) for part in commreplay.run(*args).stdout.split("\n\n", 1)
+    )
+    assert above.startswith("Warnings")
+    assert notes(found)["sizes_scaled"] in above
+    assert notes(found)["generated_job"] in below
 
 
 def test_report_replaces_nothing_unasked(commreplay, out):
@@ -177,8 +213,8 @@ def test_other_bad_arguments_are_refused(commreplay, out):
 
 @pytest.mark.parametrize("command", ["replay", "predict", "regress", "tune", "bench", "compare"])
 @pytest.mark.parametrize("name", ["result.json", "report.html"])
-def test_no_command_replaces_a_file_unasked(commreplay, sample, root, command, name):
-    stored = root / "tests/fixtures/result-v1.json"
+def test_no_command_replaces_a_file_unasked(commreplay, sample, command, name):
+    stored = RELEASED / "replay"
     args = {
         "predict": (sample,),
         "regress": (sample, "--candidate", "default", "--backend", "mpi"),

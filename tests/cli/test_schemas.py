@@ -3,18 +3,12 @@
 import json
 
 import pytest
-from conftest import ROOT
 from document_schemas import SCHEMAS, check_document, published, strict_validator
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
+from released import RELEASED, RESULTS, released
 
-FIXTURES = ROOT / "tests" / "fixtures"
 FILES = sorted(path.name for path in SCHEMAS.glob("*.schema.json"))
-STORED = sorted(path.name for path in FIXTURES.glob("*-v*.json"))
-
-
-def stored(name):
-    return json.loads((FIXTURES / name).read_text())
 
 
 def errors_in(document, name=None):
@@ -38,15 +32,17 @@ def test_a_schema_is_well_formed_and_its_references_resolve(file):
     assert strict_validator(file.removesuffix(".schema.json")).schema["title"]
 
 
-@pytest.mark.parametrize("name", STORED)
+@pytest.mark.parametrize("name", RESULTS)
 def test_released_results_are_valid(name):
-    assert errors_in(stored(name)) == []
-    check_document(stored(name))
+    assert errors_in(released(name)) == []
+    check_document(released(name))
 
 
-def test_each_line_of_a_released_journal_is_valid():
-    lines = [json.loads(line) for line in (FIXTURES / "trials-v1.jsonl").read_text().splitlines()]
-    assert [errors_in(line, "trials") for line in lines] == [[], [], []]
+@pytest.mark.parametrize("name", ["regress", "tune"])
+def test_each_line_of_a_released_journal_is_valid(name):
+    journal = (RELEASED / name / "trials.jsonl").read_text()
+    lines = [json.loads(line) for line in journal.splitlines()]
+    assert not any(errors_in(line, "trials") for line in lines)
     del lines[1]["definition"]
     assert errors_in(lines[1], "trials")
 
@@ -64,14 +60,14 @@ def test_what_an_experiment_stores_is_described(commreplay, sample):
 @pytest.mark.parametrize(
     ("name", "path"),
     [
-        ("result-v1.json", ["later"]),
-        ("result-v1.json", ["calls", 0, "recorded", "later"]),
-        ("bench-v1.json", ["ranks", 1, "device_backend", "later"]),
-        ("tune-v1.json", ["confirmations", 0, "comparison", "step", "later"]),
+        ("replay", ["later"]),
+        ("replay", ["calls", 0, "recorded", "later"]),
+        ("bench", ["ranks", 1, "device_backend", "later"]),
+        ("tune", ["confirmations", 0, "comparison", "step", "later"]),
     ],
 )
 def test_a_new_key_suits_a_reader_but_fails_these_tests(name, path):
-    document = stored(name)
+    document = released(name)
     holder(document, path)[path[-1]] = 1
     assert errors_in(document) == []
     with pytest.raises(AssertionError, match="'later' was unexpected"):
@@ -84,20 +80,23 @@ ABSENT = object()
 @pytest.mark.parametrize(
     ("name", "path", "value"),
     [
-        ("result-v1.json", ["format_version"], 2),
-        ("result-v1.json", ["notes"], ABSENT),
-        ("result-v1.json", ["calls", 0, "kind"], "allreduce"),
-        ("result-v1.json", ["calls", 0, "bytes"], -1),
-        ("result-v1.json", ["ranks", 0, "samples", 0, "calls_ns", 0], 0.5),
-        ("bench-v1.json", ["rows", 0, "p50_us"], None),
-        ("regress-v1.json", ["verdict"], "better"),
-        ("regress-v1.json", ["comparisons", 0, "step", "low"], ABSENT),
-        ("tune-v1.json", ["trials", 0, "measurement", "step_us"], "12"),
-        ("tune-v1.json", ["settings", "variables", "NCCL_ALGO"], 1),
+        ("replay", ["format_version"], 2),
+        ("replay", ["notes"], ABSENT),
+        ("replay", ["notes", 0, "severity"], "fatal"),
+        ("replay", ["notes", 0, "code"], "without_a_severity"),
+        ("replay", ["ranks", 0, "streams"], ABSENT),
+        ("replay", ["calls", 0, "kind"], "allreduce"),
+        ("replay", ["calls", 0, "bytes"], -1),
+        ("replay", ["ranks", 0, "samples", 0, "calls_ns", 0], 0.5),
+        ("bench", ["rows", 0, "p50_us"], None),
+        ("regress", ["verdict"], "better"),
+        ("regress", ["comparisons", 0, "step", "low"], ABSENT),
+        ("tune", ["trials", 0, "measurement", "step_us"], "12"),
+        ("tune", ["ranking", 0, "variables", "NCCL_ALGO"], 1),
     ],
 )
 def test_a_broken_document_is_refused(name, path, value):
-    document = stored(name)
+    document = released(name)
     if value is ABSENT:
         del holder(document, path)[path[-1]]
     else:

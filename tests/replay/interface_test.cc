@@ -57,8 +57,9 @@ TEST(Interface, ReadsChangesAndWrites) {
 TEST(Interface, Predicts) {
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Sample());
   const RecordedFigures recorded = MeasureRecording(job.workload, job.matching);
-  CR_ASSERT_OK_AND_ASSIGN(const Calibration calibration,
-                          ReadCalibration(SourcePath("tests/fixtures/result-v1.json")));
+  CR_ASSERT_OK_AND_ASSIGN(
+      const Calibration calibration,
+      ReadCalibration(SourcePath("tests/fixtures/released/replay/result.json")));
   const Cluster cluster = {.gpus_per_node = 2, .within_node = {1, 100}, .between_nodes = {5, 10}};
   std::vector<std::unique_ptr<CostModel>> models;
   CR_ASSERT_OK_AND_ASSIGN(models.emplace_back(), RecordedCosts(job, recorded));

@@ -1,9 +1,11 @@
 #include "replay/analysis/analyse.h"
 #include "replay/analysis/inspection.h"
 #include "replay/analysis/statistics.h"
+#include "replay/analysis/timeline.h"
 #include "replay/report/result_text.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -113,21 +115,31 @@ TEST(Analyse, TakesMediansAndKeepsTheSamples) {
   EXPECT_EQ(result.calls[0].replayed->max_wait_us, 100);
   EXPECT_EQ(result.classes[0].call_class.size, Bytes(1000));
   EXPECT_EQ(result.steps[0].number, 7);
-  EXPECT_THAT(NotesText(result.notes),
-              AllOf(Not(HasSubstr("hardware")), Not(HasSubstr("Placement")),
-                    Not(HasSubstr("oversubscribed"))));
+  for (const Note& note : result.notes) EXPECT_EQ(note.severity(), Severity::kInfo) << note.message;
+}
+
+TEST(Timeline, IsOfTheMedianIterationAndSplitsOffTheWait) {
+  const RunTimeline timeline = TimelineOf(Analysed({.name = "nccl"}, {"x", "x"}, 2));
+  EXPECT_EQ(timeline.iteration, 1);
+  EXPECT_EQ(timeline.ranks[RunSide::kRecorded][0].calls[0].wait, Us(400));
+  EXPECT_EQ(timeline.ranks[RunSide::kReplayed][0].calls[0].wait, Us(100));
+  EXPECT_EQ(timeline.ranks[RunSide::kReplayed][1].calls[0].wait, Us(0));
 }
 
 TEST(Analyse, SaysWhatLimitsTheComparison) {
   const Result result = Analysed(
       {.name = "nccl", .device = "GPU B", .is_double = true, .timing_floor = Us(9)}, {"x", "y"}, 1);
   EXPECT_TRUE(result.calls[0].near_timing_floor);
+  for (const NoteCode code :
+       {NoteCode::kOtherGpu, NoteCode::kMockLibraries, NoteCode::kPlacementDiffers,
+        NoteCode::kCoresOversubscribed, NoteCode::kNearTimingFloor}) {
+    EXPECT_TRUE(HasNote(result.notes, code)) << Name(code);
+  }
+  // The messages say which, and how much.
   EXPECT_THAT(NotesText(result.notes),
-              AllOf(HasSubstr("ran on GPU A, and the replay on GPU B"), HasSubstr("mocks"),
-                    HasSubstr("now spans several"), HasSubstr("2 ranks share 1 core"),
-                    HasSubstr("cost of timing")));
-  EXPECT_THAT(NotesText(Analysed({.name = "mpi"}, {"x", "x"}, 2).notes),
-              HasSubstr("CPUs over MPI"));
+              AllOf(HasSubstr("ran on GPU A, and the replay on GPU B"),
+                    HasSubstr("now spans several"), HasSubstr("2 ranks share 1 core")));
+  EXPECT_TRUE(HasNote(Analysed({.name = "mpi"}, {"x", "x"}, 2).notes, NoteCode::kGpuJobOnCpus));
 }
 
 TEST(Analyse, LeavesUntimedCallsWithoutFiguresAndKeepsTheChoices) {
@@ -154,6 +166,30 @@ TEST(Report, ShowsTheFiguresAndNoControlCharacters) {
   EXPECT_THAT(text, AllOf(HasSubstr("\\x1b[2Jname"), Not(HasSubstr("\x1b"))));
 }
 
+TEST(Report, PutsEveryWarningAboveTheFiguresAndCutsOnlyOtherNotes) {
+  Notes notes;
+  for (int count = 0; count < 7; ++count) {
+    AddNote(notes, NoteCode::kFileSkipped, fmt::format("minor {}", count));
+    AddNote(notes, NoteCode::kRanksInferred, fmt::format("grave {}", count));
+  }
+  AddNote(notes, NoteCode::kClocksAligned, "notable");
+  EXPECT_THAT(WithNotes("figures\n", notes, Detail::kSummary),
+              AllOf(testing::ContainsRegex("grave 0.*grave 6.*figures.*notable.*minor 3.*3 more"),
+                    Not(HasSubstr("minor 4"))));
+  EXPECT_THAT(WithNotes("figures\n", notes, Detail::kAll), HasSubstr("minor 6"));
+}
+
+TEST(Report, ColoursWhatItSaysItselfAndNeverWhatATraceSays) {
+  Result result = Analysed({.name = "nccl"}, {"x", "x"}, 2);
+  result.notes = {MakeNote(NoteCode::kFileSkipped, "WRONG DATA")};
+  const std::string red = Painted(Style::kBad, "WRONG DATA");
+  UseColour(true);
+  EXPECT_THAT(FormatResult(result, Detail::kAll), Not(HasSubstr(red)));
+  result.verified = false;
+  EXPECT_THAT(FormatResult(result, Detail::kAll), HasSubstr(red));
+  UseColour(false);
+}
+
 TEST(Inspect, FindsTheLateRank) {
   const Inspection inspection = Inspect(*Linked(LateRankJob()), {});
   ASSERT_EQ(inspection.late_ranks.size(), 1);
@@ -165,7 +201,7 @@ TEST(Inspect, LabelsTheTimesOfSomeRanksAsUpperBounds) {
   const Inspection inspection = Inspect(*Linked({LateRankJob()[0]}), {});
   EXPECT_EQ(inspection.recorded->transfer_us, 420);
   EXPECT_EQ(inspection.absent_ranks, Ranks({1}));
-  EXPECT_THAT(NotesText(inspection.notes), HasSubstr("upper bound"));
+  EXPECT_TRUE(HasNote(inspection.notes, NoteCode::kRecordedUpperBound));
 }
 
 TEST(Inspect, CountsUntrimmedCallsThatDoNotMatch) {

@@ -1,17 +1,18 @@
 #include <random>
 #include <set>
+#include "replay/result/run_result.h"
 #include "replay/simulate/cost_files.h"
 #include "replay/simulate/event_queue.h"
 #include "replay/simulate/prediction.h"
 #include "tests/support/files.h"
 #include "tests/support/random_job.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/transform/synth/synth.h"
 
 namespace commreplay {
 namespace {
 
 using testing::HasSubstr;
-using testing::Not;
 using Work = PathSegment::Work;
 
 Prediction FromRecording(const std::vector<RankWriter>& ranks, double scale) {
@@ -184,7 +185,7 @@ TEST(Synth, EveryMixOfParallelismPassesCheck) {
     CR_ASSERT_OK_AND_ASSIGN(Workload workload, Synthesize(job));
     CR_ASSERT_OK_AND_ASSIGN(workload, Reconcile(workload, {}));
     CR_ASSERT_OK(CheckJob(workload).status());
-    EXPECT_THAT(NotesText(workload.notes), HasSubstr("generated"));
+    EXPECT_TRUE(HasNote(workload.notes, NoteCode::kGeneratedJob));
   }
 }
 
@@ -211,7 +212,7 @@ TEST(Predict, NumbersTheCallsOfTheCriticalPathAsItsListOfCallsDoes) {
 }
 
 TEST(Predict, WarnsIfTheModelMissesTheRecordedStep) {
-  EXPECT_THAT(NotesText(FromRecording(Overlapped(), 0.5).notes), Not(HasSubstr("model's step")));
+  EXPECT_FALSE(HasNote(FromRecording(Overlapped(), 0.5).notes, NoteCode::kModelMissesRecording));
   // The transfer is the shorter duration, so the model ends rank 1's call 800 us early.
   std::vector<RankWriter> ranks = Writers(2);
   for (int64_t rank = 0; rank < 2; ++rank) {
@@ -220,15 +221,25 @@ TEST(Predict, WarnsIfTheModelMissesTheRecordedStep) {
     ranks[rank].Timed({AllReduce(8)}, 20, Us(20, 100 + 800 * rank));
   }
   for (const double scale : {1.0, 2.0}) {
-    EXPECT_THAT(NotesText(FromRecording(ranks, scale).notes), HasSubstr("step is 80% shorter"));
+    const Notes notes = FromRecording(ranks, scale).notes;
+    EXPECT_TRUE(HasNote(notes, NoteCode::kModelMissesRecording));
+    EXPECT_THAT(NotesText(notes), HasSubstr("80% shorter"));
   }
 }
 
 TEST(Calibration, OfARunWithWrongDataIsRefused) {
   const ScratchDirectory scratch;
-  for (const char* verdict : {R"("verified": false)", R"("summary": {"verified": false})"}) {
-    const std::string path = scratch.Write("result.json", std::string("{") + verdict + "}");
-    EXPECT_THAT(Message(ReadCalibration(path).status()), HasSubstr("wrong data"));
+  for (const char* command : {"replay", "bench"}) {
+    CR_ASSERT_OK_AND_ASSIGN(RunResult result, ReadRunResult(SourcePath("tests/fixtures/released") /
+                                                            command / "result.json"));
+    for (const bool verified : {true, false}) {
+      const auto encode = [&](auto& each) {
+        each.verified = verified;
+        return EncodeDocument(each);
+      };
+      const std::string path = scratch.Write("result.json", std::visit(encode, result));
+      EXPECT_EQ(ReadCalibration(path).ok(), verified) << command;
+    }
   }
 }
 

@@ -2,8 +2,9 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "replay/report/sweep_report.h"
+#include "replay/report/result_text.h"
 #include "replay/simulate/cost_files.h"
+#include "replay/sweep/sweep_analysis.h"
 #include "tests/support/files.h"
 
 namespace commreplay {
@@ -17,7 +18,8 @@ SweepJob Planned(const SweepSettings& settings, const std::vector<SweepRow>& row
   return PlanSweep(MakeSweep(settings, rows).value()).value();
 }
 
-// One pass, in which a barrier takes a second, and the rank's n-th other call `micros(rank, n)`.
+// One iteration, in which a barrier takes a second, and the rank's n-th other call `micros(rank,
+// n)`.
 std::vector<RankTimings> Timings(const SweepJob& job, const std::function<int(int, int)>& micros) {
   std::vector<RankTimings> all;
   for (const RankPlan& plan : job.plan.ranks) {
@@ -113,7 +115,7 @@ TEST(Sweep, ItCalibratesByTheGroupAndEachKindsBusSize) {
   const SweepResult result = AnalyseSweep(job, {}, Timings(job, [](int, int) { return 7; }));
   const ScratchDirectory folder;
   const Calibration calibration =
-      ReadCalibration(folder.Write("result.json", SweepDocument(result))).value();
+      ReadCalibration(folder.Write("result.json", EncodeDocument(result))).value();
   ASSERT_EQ(calibration.calls.size(), bus_sizes.size());
   for (size_t index = 0; index < bus_sizes.size(); ++index) {
     const TimedCall& call = calibration.calls[index];

@@ -1,0 +1,1 @@
+commreplay_test(codec_test SOURCES codec_test.cc)
