@@ -9,13 +9,14 @@ HOSTILE = '<img src=x>|"&]]>\x1b[2J\x00\n# `a`\uffff'
 
 @pytest.fixture
 def store(root, tmp_path):
-    """Writes the released result, with each class's times and the step multiplied."""
+    """Writes the released result, with calls of three sizes, and its times multiplied."""
 
     def write(folder, ratio=1.0, edit=lambda document: None, only_bytes=None):
-        document = json.loads((root / "tests/fixtures/result-v1.json").read_text())
+        document = json.loads((root / "tests/fixtures/released/replay/result.json").read_text())
         for totals in (document["summary"]["replayed"], *document["iterations"]):
             totals["step_us"] *= ratio
-        for call in document["calls"]:
+        for index, call in enumerate(document["calls"]):
+            call["bytes"] = 1 << (18 + 2 * (index % 3))
             if only_bytes in (None, call["bytes"]):
                 call["samples_us"] = [ratio * time for time in call["samples_us"]]
         edit(document)
@@ -27,7 +28,7 @@ def store(root, tmp_path):
 
 
 def notes(document):
-    return " ".join(note["message"] for note in document["notes"])
+    return {note["code"]: note["message"] for note in document["notes"]}
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def test_one_launch_a_side_shows_only_gross_changes(commreplay, store, ratio, ve
     document = commreplay.json("compare", store("a"), store("b", ratio), exit=exit)
     assert document["verdict"] == verdict
     assert document["step"]["ratio"] == pytest.approx(ratio)
-    assert ("itself" if ratio == 1 else "One launch a side") in notes(document)
+    assert ("compared_with_itself" if ratio == 1 else "launch_noise_assumed") in notes(document)
     assert not (commreplay.folder / "commreplay-out").exists()
 
 
@@ -49,13 +50,15 @@ def test_a_partial_launch_counts_only_where_no_whole_one_is(commreplay, store):
     store("a")
     store("b/cut", 3, cut_short)
     document = commreplay.json("compare", "a", "b", exit=1)
-    assert document["notes"][0]["kind"] == "partial"
-    assert document["notes"][0]["message"].startswith("b/cut/result.json is partial")
+    assert "b/cut/result.json" in notes(document)["partial_result"]
+    text = commreplay.run("compare", "a", "b", "-o", "out", exit=1).stdout
+    for report in (text, (commreplay.folder / "out/summary.md").read_text()):
+        assert report.index("b/cut/result.json") < report.index("+200.0%")
 
     store("b/whole", 1.01)
     document = commreplay.json("compare", "a", "b")
     assert document["step"]["ratio"] == pytest.approx(1.01)
-    assert "b/cut/result.json is skipped: it is a partial result" in notes(document)
+    assert "b/cut/result.json" in notes(document)["file_skipped"]
 
 
 def test_several_launches_give_an_interval_and_name_the_class(commreplay, store):
@@ -67,7 +70,7 @@ def test_several_launches_give_an_interval_and_name_the_class(commreplay, store)
     assert document["method"] == "rank_sum"
     assert 1.08 < document["step"]["low"] < document["step"]["high"] < 1.12
     assert [row["bytes"] for row in document["classes"] if row["changed"]] == [1 << 20]
-    assert "drift" in notes(document)
+    assert "not_interleaved" in notes(document)
     for threshold in ("20", "20%"):
         assert commreplay.json("compare", "a", "b", "--threshold", threshold)["verdict"] == "same"
 
@@ -87,7 +90,7 @@ def test_copies_of_a_launch_are_no_further_evidence(commreplay, store):
         store(f"b/{copy}", 1.1)
     document = commreplay.json("compare", "a", "b")
     assert document["verdict"] == "inconclusive"
-    assert "counts once" in notes(document)
+    assert "launch_repeated" in notes(document)
 
 
 def test_lists_what_differs_and_keeps_hostile_text_as_text(commreplay, store):
@@ -127,17 +130,22 @@ def test_lists_what_differs_and_keeps_hostile_text_as_text(commreplay, store):
     "edit, words",
     [
         (lambda d: d["settings"].update(pace="asap"), "pace: recorded against asap"),
-        (lambda d: d["calls"].pop(), "4194304 bytes of float32 in group 0: 3 against 2"),
+        (
+            lambda d: d["calls"][-1].update(bytes=8),
+            "4194304 bytes of float32 in group 0: 4 against 3",
+        ),
+        (lambda d: d["calls"].pop(), "calls"),
         (lambda d: d["calls"][0].update(dtype="int32"), "int32"),
         (lambda d: d["summary"]["recorded"].update(step_us=9), "recorded step"),
         (lambda d: d["summary"].update(verified=False), "wrong data"),
         (lambda d: d.update(format_version=2), "upgrade"),
         (lambda d: d.update(document="predict"), "`predict`"),
-        (lambda d: d.pop("ranks"), '"ranks"'),
-        (lambda d: d["groups"][0].update(ranks=[0, 7]), '"ranks"'),
-        (lambda d: d["calls"][0].update(group=1), '"group"'),
-        (lambda d: d["calls"][0].update(samples_us=[1]), '"samples_us"'),
-        (lambda d: d["iterations"][0].update(step_us=-1), '"step_us"'),
+        (lambda d: d.pop("ranks"), "ranks"),
+        (lambda d: d["groups"][0].update(ranks=[0, 7]), "ranks"),
+        (lambda d: d["calls"][0].update(group=1), "group"),
+        (lambda d: d["calls"][0].update(samples_us=[1]), "samples_us"),
+        (lambda d: d["iterations"][0].update(step_us=-1), "step_us"),
+        (lambda d: d["iterations"][0].update(step_us=0), "step_us"),
     ],
 )
 def test_refuses_what_cannot_be_compared(commreplay, store, edit, words):
@@ -162,20 +170,21 @@ def test_refuses_bad_files_and_arguments(commreplay, store, sample):
 
 
 def test_a_file_saved_on_windows_reads_the_same(commreplay, root):
-    released = root / "tests/fixtures/result-v1.json"
+    released = root / "tests/fixtures/released/replay/result.json"
     saved = b"\xef\xbb\xbf" + released.read_bytes().replace(b"\n", b" \r\n") + b"\r\n"
     (commreplay.folder / "saved.json").write_bytes(saved)
     assert commreplay.json("compare", released, "saved.json")["method"] == "identical"
 
 
 def test_compares_sweeps(commreplay, store, root):
-    released = root / "tests/fixtures/bench-v1.json"
+    released = root / "tests/fixtures/released/bench/result.json"
     sweep = json.loads(released.read_text())
-    sweep["rows"][1]["samples_us"] = [9 * time for time in sweep["rows"][1]["samples_us"]]
+    slow = sweep["rows"][1]
+    slow["samples_us"] = [9 ** len(sweep["rows"]) * time for time in slow["samples_us"]]
     (commreplay.folder / "slow.json").write_text(json.dumps(sweep))
     document = commreplay.json("compare", released, "slow.json", exit=1)
-    assert document["step"]["ratio"] == pytest.approx(3)
-    assert [row["bytes"] for row in document["classes"] if row["changed"]] == [32 << 20]
+    assert document["step"]["ratio"] == pytest.approx(9)
+    assert [row["bytes"] for row in document["classes"] if row["changed"]] == [slow["bytes"]]
     assert "bench against replay" in commreplay.refusal("compare", released, store("a"))
 
 
@@ -191,5 +200,5 @@ def test_reads_what_replay_writes_today(commreplay, sample, on_mocks):
     second.write_text(json.dumps(after))
     document = commreplay.json("compare", "a", "b")
     assert [change["name"] for change in document["environment"]] == ["NCCL_ALGO"]
-    assert "mocks" in notes(document)
+    assert "mock_libraries" in notes(document)
     assert len(document["classes"]) == 3

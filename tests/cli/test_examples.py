@@ -1,4 +1,4 @@
-"""The Slurm and CI examples, with a stand-in for srun and the mocks of NCCL."""
+"""The Slurm and CI examples, with mocks of srun and NCCL."""
 
 import json
 import os

@@ -48,7 +48,9 @@ def test_a_variant_overrides_the_environment_and_env(commreplay, regress, journa
     done = commreplay.run(*words, "--candidate", "NCCL_ALGO=Ring", env={limit: "1"})
     values = {name: m["environment"][limit] for name, m in measured(journal).items()}
     assert values == {"default": "2", f"NCCL_ALGO=Ring {limit}=3": "3"}
-    assert "NCCL_ALGO=Ring has no effect" in done.stderr
+    assert "NCCL_ALGO" in done.stderr
+    outcomes = measured(journal)[f"NCCL_ALGO=Ring {limit}=3"]["settings"]
+    assert (outcomes[limit], outcomes["NCCL_ALGO"]) == ("effective", "ignored")
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
@@ -80,6 +82,38 @@ def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_pat
     commreplay.run(*regress(*variant, rounds=rounds + 1))
     assert len(trials(journal)) == 2 * rounds + 2
     assert (journal.parent / "result.1.json").read_text() == first
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "regress --candidate default --max-rounds 7",
+        "tune --vary OMPI_MCA_coll_libnbc_iallreduce_algorithm=1,2 --max-trials 6"
+        " --confirm-rounds 7",
+    ],
+)
+def test_a_released_journal_resumes_to_the_released_figures(commreplay, root, journal, words):
+    command, *flags = words.split()
+    released = root / "tests/fixtures/released"
+    job = (released / "job.workload", "--steps", 5, "--pace", "asap", "--backend", "mpi")
+    # Its digests of the job and the variants must hold anywhere. That of Open MPI is its host's.
+    commreplay.run("regress", *job, "--candidate", "default", "--max-time", 0.001, "-o", "here")
+    libraries = trials(commreplay.folder / "here/trials.jsonl")[0]["libraries"]
+    heading, *lines = map(json.loads, (released / command / "trials.jsonl").open())
+    lines = [heading, *({**line, "libraries": libraries} for line in lines)]
+    journal.parent.mkdir()
+    journal.write_text(stored := "".join(json.dumps(line) + "\n" for line in lines))
+
+    document = commreplay.json(command, *job, *flags, "--iterations", 2, "-o", "out")
+    assert journal.read_text() == stored
+    then = json.loads((released / command / "result.json").read_text())
+    if command == "regress":
+        assert document["comparisons"] == then["comparisons"]
+    else:
+        assert (document["answer"], document["advice"]) == (then["answer"], then["advice"])
+        assert document["library"] == then["library"]
+        for now, before in zip(document["ranking"], then["ranking"], strict=True):
+            assert before.items() <= now.items()
 
 
 def test_trials_that_failed_with_the_hosts_are_run_again(commreplay, regress, journal, tmp_path):
@@ -171,7 +205,7 @@ def test_a_slurm_allocation_is_used(commreplay, regress, journal, tmp_path):
     assert all(measured(journal).values())
 
     document = commreplay.json(*words, "--overwrite", env={**job, "PATH": str(without_srun)})
-    assert "on this host alone" in str(document["notes"])
+    assert "allocation_unused" in [note["code"] for note in document["notes"]]
     assert all(measured(journal).values())
 
     step = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "0"}

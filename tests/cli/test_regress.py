@@ -18,8 +18,9 @@ def stored(commreplay, name):
 def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample, root):
     args = ("regress", sample, "--candidate", "default", "--verify", *ON_MPI)
     text = commreplay.run(*args, "--max-rounds", 1).stdout
-    assert "Raise --max-rounds" in " ".join(text.split())
     first = json.loads(stored(commreplay, "result.json"))
+    advice = first["comparisons"][0]["advice"]
+    assert "--max-rounds" in advice and advice in " ".join(text.split())
 
     document = commreplay.json(*args, "--max-rounds", 2)
     assert document == json.loads(stored(commreplay, "result.json"))
@@ -36,7 +37,7 @@ def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample,
     assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//skipped") is not None
     assert not (commreplay.folder / "out" / "reproducer.workload").exists()
 
-    released = json.loads((root / "tests/fixtures/regress-v1.json").read_text())
+    released = json.loads((root / "tests/fixtures/released/regress/result.json").read_text())
     # Which settings a launch has depends on the host.
     assert {key for key in key_paths(released) if ".OMPI_" not in key} <= key_paths(document)
 
@@ -68,7 +69,8 @@ def test_slower_is_exit_1_with_a_reproducer_whose_command_runs(commreplay, sampl
     assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//failure") is not None
 
     script_last_stage(commreplay, 30)
-    assert commreplay.run(*args, exit=1).stdout.startswith("A=1 is slower than default")
+    text = " ".join(commreplay.run(*args, exit=1).stdout.split())
+    assert json.loads(stored(commreplay, "result.json"))["comparisons"][0]["answer"] in text
     assert "hunter2" not in stored(commreplay, "result.json") + stored(commreplay, "summary.md")
     command = shlex.split(json.loads(stored(commreplay, "result.json"))["reproducer"]["command"])
     assert command[:3] == ["commreplay", "regress", "out/reproducer.workload"]
@@ -106,7 +108,7 @@ def test_warns_when_the_candidate_is_the_baselines_library(commreplay, sample, o
     library = f"library={on_mocks['LD_LIBRARY_PATH']}/libnccl.so.2"
     args = ("regress", sample, "--candidate", library, "--max-rounds", 1, "--backend", "nccl")
     document = commreplay.json(*args, *QUICK, env=on_mocks)
-    assert any("another was asked for" in note["message"] for note in document["notes"])
+    assert "other_library_not_loaded" in [note["code"] for note in document["notes"]]
 
 
 @pytest.mark.parametrize(

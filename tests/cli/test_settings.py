@@ -13,8 +13,13 @@ def flags(**variables):
     return [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
 
 
-def notes(document):
-    return [note["message"] for note in document["notes"] if note["kind"] == "setting"]
+def check_notes(document, **expected):
+    """Each variable that has a note, with the note's code and a fact that the user needs."""
+    notes = [note for note in document["notes"] if note["kind"] == "setting"]
+    assert sorted(note["subject"] for note in notes) == sorted(expected)
+    for note in notes:
+        code, fact = expected[note["subject"]]
+        assert note["code"] == code and fact in note["message"]
 
 
 def settings(document, name):
@@ -32,7 +37,7 @@ def gathers(root):
 
 def test_a_plain_run_has_nothing_to_say(commreplay, sample):
     document = commreplay.replay(sample, env={"NCCL_ALGO": "Ring", "NCCL_VERSION": "2"})
-    assert notes(document) == []
+    check_notes(document)
     assert settings(document, "OMPI_MCA_btl") == settings(document, "NCCL_ALGO") == []
 
 
@@ -48,8 +53,13 @@ def test_nccl_settings_from_flags_and_files(commreplay, sample, on_mocks, tmp_pa
     document = commreplay.replay(sample, *ON_NCCL, *given, env=env)
     assert settings(document, "NCCL_BUFFSIZE") == [("4M", "4", "--env"), ("65536", None, str(conf))]
     assert settings(document, "NCCL_MAX_CTAS") == [("8", "8", str(conf))]
-    parts = ['"export" on line 3', "write NCCL_ALGO", "write 4194304", "libnccl-net-absent.so"]
-    assert all(part in note for part, note in zip(parts, notes(document), strict=True))
+    check_notes(
+        document,
+        NCCL_PROTO=("setting_ineffective", "line 3"),
+        NCCL_AGLO=("setting_ineffective", "NCCL_ALGO"),
+        NCCL_BUFFSIZE=("setting_misread", "4194304"),
+        NCCL_NET_PLUGIN=("setting_misread", "libnccl-net-absent.so"),
+    )
 
 
 def test_a_bare_tree_is_refused_where_nccl_would_fail(commreplay, gathers, on_mocks):
@@ -58,7 +68,7 @@ def test_a_bare_tree_is_refused_where_nccl_would_fail(commreplay, gathers, on_mo
     assert "all_gather" in message
     assert "allreduce:Tree" in message
     document = commreplay.replay(*args, env={**on_mocks, "MOCK_NCCL_VERSION": "2.23.4"})
-    assert "silently runs them on Ring" in notes(document)[0]
+    check_notes(document, NCCL_ALGO=("setting_narrowed", "Ring"))
 
 
 def test_a_failed_start_names_doubtful_settings(commreplay, sample, on_mocks):
@@ -75,14 +85,18 @@ def test_open_mpi_is_read_back(commreplay, sample, tmp_path):
     document = commreplay.replay(sample, "--pace", "isolated", *given, env={"HOME": str(tmp_path)})
     assert settings(document, ALLREDUCE) == [("4", "ring", "--env")]
     assert settings(document, RULES) == [("1", "true", str(conf))]
-    parts = ["MPI alone", "write chain", "write OMPI_MCA_coll_tuned_priority"]
-    assert all(part in note for part, note in zip(parts, notes(document), strict=True))
+    check_notes(
+        document,
+        NCCL_ALGO=("setting_ineffective", "MPI"),
+        OMPI_MCA_coll_tuned_bcast_algorithm=("setting_ineffective", "chain"),
+        OMPI_MCA_coll_tuned_priorty=("setting_ineffective", "OMPI_MCA_coll_tuned_priority"),
+    )
 
 
 def test_an_algorithm_needs_dynamic_rules(commreplay, sample):
     document = commreplay.replay(sample, "--pace", "isolated", *flags(**{ALLREDUCE: "ring"}))
     assert settings(document, ALLREDUCE) == [("ring", None, "--env")]
-    assert f"{RULES}=1" in notes(document)[0]
+    check_notes(document, **{ALLREDUCE: ("setting_ineffective", f"{RULES}=1")})
 
 
 def with_one_odd_rank(variable, *args):
@@ -99,4 +113,4 @@ def test_ranks_that_differ(commreplay, sample, on_mocks):
     assert "not in effect on rank 1" in message
     harmless = with_one_odd_rank("NCCL_IB_TIMEOUT=22", *args, "--json")
     document = commreplay.json(*args, env=on_mocks, before=harmless)
-    assert "NCCL_IB_TIMEOUT differs between ranks" in notes(document)[0]
+    check_notes(document, NCCL_IB_TIMEOUT=("setting_differs", "22"))

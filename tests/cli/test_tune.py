@@ -36,7 +36,7 @@ def test_the_default_space_follows_the_loaded_nccl(commreplay, sample, on_mocks)
     old_release = {**on_mocks, "MOCK_NCCL_VERSION": "2.21.5"}
     old = commreplay.run("tune", sample, "--dry-run", *QUICK, env=old_release).stdout
     assert "NCCL_ALGO=Tree" in old
-    assert "mock" in old
+    assert new["library"]["is_double"] and "mock" in old
 
 
 def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, sample, tmp_path):
@@ -47,16 +47,16 @@ def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, s
     faults = {each["variables"].get(ALLREDUCE): each["fault"] for each in document["ranking"]}
     assert faults["ring"] is None
     assert faults["wring"]["cause"] == "no_effect"
-    assert "no non-blocking allreduce" in document["left_out"][0]["reason"]
+    assert document["left_out"][0]["settings"] == "OMPI_MCA_coll_libnbc_iallreduce_algorithm=ring"
     assert document["beats_default"] is False
     assert document["settings"] is None
     assert not (tmp_path / "out/exports.sh").exists()
-    released = json.loads((root / "tests/fixtures/tune-v1.json").read_text())
+    released = json.loads((root / "tests/fixtures/released/tune/result.json").read_text())
     assert released.keys() <= document.keys()
     for part in ("space", "left_out", "search", "ranking"):
         assert key_paths(released[part]) <= key_paths(document[part])
 
-    assert commreplay.run(*args).stdout.startswith("Nothing beats the default")
+    assert document["answer"] in " ".join(commreplay.run(*args).stdout.split())
     assert json.loads((tmp_path / "out/result.json").read_text())["trials"] == document["trials"]
 
 
@@ -84,8 +84,9 @@ def test_a_bad_space_is_refused_before_any_trial(commreplay, sample, tmp_path, a
 def test_failed_settings_do_not_show_that_the_default_is_best(commreplay, root):
     args = ("tune", root / "sample_traces/ddp-2", "--backend", "mpi", "--scale-bytes", 0.01)
     document = commreplay.json(*args, *QUICK, "--vary", "OMPI_MCA_btl=absent", exit=3)
-    assert "failed" in document["no_answer"]
-    assert not any("no recorded time to compare" in note["message"] for note in document["notes"])
+    assert document["no_answer"]
+    assert document["ranking"][-1]["fault"]["cause"] == "failed"
+    assert "recorded_times_missing" not in [note["code"] for note in document["notes"]]
 
 
 def test_a_users_own_file_is_not_overwritten(commreplay, sample, tmp_path):

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "fmt/format.h"
-#include "replay/analysis/comparison/circumstances.h"
 #include "replay/analysis/comparison/class_changes.h"
-#include "replay/analysis/option_words.h"
+#include "replay/analysis/statistics.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
@@ -24,11 +23,46 @@ void NoteTooFewRounds(const Measurement& launch, Comparison& comparison) {
   note("to name the calls that changed", RoundsToNameClasses(launch, comparison.rule));
 }
 
-}  // namespace
-
-std::string_view Name(Method method) {
-  return WordFor(method, {"paired", "rank_sum", "allowance", "identical"});
+// "the step changes by +12.0% (95% interval +9.1% to +15.0%)".
+std::string Evidence(const Comparison& comparison, const RatioEstimate& step) {
+  const std::string change =
+      fmt::format("the {} changes by {}", comparison.quantity, FormatChange(step.ratio));
+  if (!step.low || !step.high) return change + ", from too few launches for an interval";
+  if (comparison.method == Method::kAllowance) {
+    return fmt::format("{} ({}, allowing {} for noise between launches)", change,
+                       FormatInterval(step), FormatFraction(comparison.rule.launch_noise));
+  }
+  return fmt::format("{} ({} interval {})", change, FormatFraction(1 - comparison.rule.error_rate),
+                     FormatInterval(step));
 }
+
+std::string AnswerOf(const Comparison& comparison) {
+  const std::string& baseline = comparison.baseline;
+  const std::string& candidate = comparison.candidate;
+  if (!comparison.error.empty())
+    return fmt::format("{} could not be compared with {}: {}", candidate, baseline,
+                       comparison.error);
+  if (!comparison.step) {
+    return fmt::format("Nothing was measured that compares {} with {}.", candidate, baseline);
+  }
+  if (comparison.method == Method::kIdentical) {
+    return fmt::format("{} is the same as {}: they hold the same launches.", candidate, baseline);
+  }
+  const std::string threshold = FormatFraction(comparison.rule.threshold);
+  const std::string evidence = Evidence(comparison, *comparison.step);
+  if (comparison.verdict == Verdict::kInconclusive) {
+    return fmt::format("Whether {} differs from {} by more than {} is inconclusive: {}.", candidate,
+                       baseline, threshold, evidence);
+  }
+  if (comparison.verdict == Verdict::kSame) {
+    return fmt::format("{} is the same as {}, within {}: {}.", candidate, baseline, threshold,
+                       evidence);
+  }
+  return fmt::format("{} is {} than {} by more than {}: {}.", candidate, Name(comparison.verdict),
+                     baseline, threshold, evidence);
+}
+
+}  // namespace
 
 Comparison CompareRounds(std::span<const Measurement> baseline,
                          std::span<const Measurement> candidate, const ComparisonRule& rule) {
@@ -37,13 +71,9 @@ Comparison CompareRounds(std::span<const Measurement> baseline,
   candidate = candidate.first(rounds);
   Comparison comparison{.rule = rule};
   if (rounds == 0) return comparison;
-  bool steps_took_time = true;
-  for (size_t round = 0; round < rounds; ++round) {
-    comparison.baseline_us.push_back(baseline[round].step_us);
-    comparison.candidate_us.push_back(candidate[round].step_us);
-    steps_took_time &= baseline[round].step_us > 0 && candidate[round].step_us > 0;
-  }
-  if (steps_took_time) {
+  AddStepTimes(baseline, candidate, comparison);
+  if (std::ranges::min(comparison.baseline_us) > 0 &&
+      std::ranges::min(comparison.candidate_us) > 0) {
     comparison.step =
         EstimatePairedRatio(comparison.baseline_us, comparison.candidate_us, rule.error_rate);
     comparison.verdict = VerdictOn(*comparison.step, rule.threshold);
@@ -57,7 +87,7 @@ Comparison CompareRounds(std::span<const Measurement> baseline,
   if (const auto total = AddClassChanges(baseline, candidate, estimate, comparison)) {
     comparison.transfer = estimate(*total, rule.error_rate);
   }
-  AddCircumstances(baseline, candidate, comparison);
+  AddEnvironmentAndNotes(baseline, candidate, comparison);
   return comparison;
 }
 
@@ -66,6 +96,20 @@ int32_t RoundsToNameClasses(const Measurement& launch, const ComparisonRule& rul
       launch.classes, [](const ClassTime& time) { return time.transfer_us > 0; });
   const size_t tested = std::clamp<size_t>(timed, 1, kMostTestedClasses);
   return FewestRoundsFor(rule.error_rate / static_cast<double>(tested));
+}
+
+void AddStepTimes(std::span<const Measurement> baseline, std::span<const Measurement> candidate,
+                  Comparison& comparison) {
+  for (const Measurement& launch : baseline) comparison.baseline_us.push_back(launch.step_us);
+  for (const Measurement& launch : candidate) comparison.candidate_us.push_back(launch.step_us);
+  comparison.baseline_median_us = Median(comparison.baseline_us);
+  comparison.candidate_median_us = Median(comparison.candidate_us);
+}
+
+void AddAnswer(const std::string& baseline, const std::string& candidate, Comparison& comparison) {
+  comparison.baseline = baseline;
+  comparison.candidate = candidate;
+  comparison.answer = AnswerOf(comparison);
 }
 
 }  // namespace commreplay

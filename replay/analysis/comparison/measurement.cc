@@ -5,9 +5,10 @@
 #include <utility>
 
 #include "fmt/format.h"
-#include "replay/analysis/comparison/environment.h"
-#include "replay/analysis/result.h"
+#include "fmt/ranges.h"
 #include "replay/analysis/statistics.h"
+#include "replay/backends/registry/registry.h"
+#include "replay/result/result.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -54,14 +55,111 @@ const BackendInfo* MainBackendOf(const Result& result) {
   return nullptr;
 }
 
+void AddBackend(const BackendInfo& backend, const std::string& prefix, NamedValues& values) {
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) values[prefix + name] = value;
+  };
+  add("backend", backend.name);
+  add(kLibraryName, backend.library_path);
+  add("library version", backend.library_version);
+  add("device", backend.device);
+  add("driver", backend.driver_version);
+  add("network", backend.network);
+  // Calls on the host have only one.
+  if (TraitsOf(backend.name).on_gpus()) add("call timer", backend.call_timer);
+  if (backend.is_double) add(kMocksName, "yes");
+}
+
+// Each setting's effective value, or else the value that was asked for.
+NamedValues SettingsOf(const RankEnvironment& rank, std::set<std::string>& ignored) {
+  NamedValues values = rank.variables;
+  // A name comes once for each source, and those that were overridden have no effect.
+  std::set<std::string> effective;
+  for (const Setting& setting : rank.settings) {
+    if (!setting.effective) continue;
+    values[setting.name] = *setting.effective;
+    effective.insert(setting.name);
+  }
+  for (const Setting& setting : rank.settings) {
+    if (effective.contains(setting.name)) continue;
+    const auto variable = rank.variables.find(setting.name);
+    values[setting.name] =
+        (variable == rank.variables.end() ? setting.requested : variable->second) + " (no effect)";
+    ignored.insert(setting.name);
+  }
+  return values;
+}
+
+NamedValues ValuesOf(const RankEnvironment& rank) {
+  NamedValues values;
+  values["hosts"] = rank.host;
+  values["cores per host"] = std::to_string(rank.host_cores);
+  values["ranks per host"] = std::to_string(rank.host_ranks);
+  if (rank.device_backend) AddBackend(*rank.device_backend, "", values);
+  if (!rank.host_backend) return values;
+  if (!rank.device_backend) {
+    AddBackend(*rank.host_backend, "", values);
+  } else if (rank.host_backend->library_path != rank.device_backend->library_path) {
+    AddBackend(*rank.host_backend, kOfHostGroups, values);
+  }
+  return values;
+}
+
+NamedValues ValuesOf(const RunOptions& options) {
+  const GpuOptions& gpu = options.gpu;
+  NamedValues values = {{"warmup", std::to_string(options.warmup)},
+                        {"iterations", std::to_string(options.iterations)},
+                        {"register", std::string(Name(gpu.registration))},
+                        {"cuda_graph", gpu.cuda_graph ? "true" : "false"},
+                        {"stream_priority", std::string(Name(gpu.priority))},
+                        {"gaps", std::string(Name(gpu.gap_work))},
+                        {"call_timing", std::string(Name(gpu.call_timing))},
+                        {"bind", gpu.bind ? "gpu" : "none"}};
+  for (const CommunicatorSetting& setting : gpu.communicator_settings) {
+    values["comm " + (setting.group.empty() ? "" : setting.group + ":") + setting.field] =
+        setting.value;
+  }
+  return values;
+}
+
+NamedValues MergedOverRanks(const std::vector<NamedValues>& of_ranks) {
+  std::vector<const NamedValues*> sets;
+  for (const NamedValues& of_rank : of_ranks) sets.push_back(&of_rank);
+  return Merged(sets);
+}
+
+void AddEnvironment(const Result& result, Measurement& measurement) {
+  std::vector<NamedValues> settings;
+  std::vector<NamedValues> hardware;
+  std::set<std::string> ignored;
+  for (const RankResult& rank : result.ranks) {
+    settings.push_back(SettingsOf(rank.environment, ignored));
+    hardware.push_back(ValuesOf(rank.environment));
+  }
+  NamedValues merged = MergedOverRanks(settings);
+  for (const auto& [name, value] : merged) {
+    // A list of values is no single rank's value.
+    const auto first = settings.front().find(name);
+    const bool agree = first != settings.front().end() && first->second == value;
+    using enum SettingOutcome;
+    measurement.settings[name] = !agree                   ? kRanksDiffer
+                                 : ignored.contains(name) ? kIgnored
+                                                          : kEffective;
+  }
+  measurement.environment = MergedOverRanks(hardware);
+  measurement.environment.merge(merged);
+  measurement.environment.merge(ValuesOf(result.options));
+  measurement.environment[kPaceName] = Name(result.pace);
+}
+
 }  // namespace
 
 Measurement MeasurementOf(const Result& result) {
   Measurement measurement{.step_us = result.replayed.step_us.value_or(0),
                           .steps = std::max(1, static_cast<int32_t>(result.steps.size())),
                           .verified = result.verified,
-                          .environment = EnvironmentOf(result),
                           .notes = result.notes};
+  AddEnvironment(result, measurement);
   for (const Totals& iteration : result.iterations) {
     if (iteration.step_us) measurement.step_samples_us.push_back(*iteration.step_us);
   }
@@ -79,6 +177,7 @@ Measurement MeasurementOf(const Result& result) {
     measurement.backend = backend->name;
     measurement.library_path = backend->library_path;
     measurement.library_version = backend->library_version;
+    measurement.on_mocks = backend->is_double;
   }
   return measurement;
 }
@@ -87,6 +186,40 @@ std::vector<std::vector<double>> ClassSamplesOf(const Result& result) {
   std::vector<std::vector<double>> samples;
   for (auto& [id, calls] : CallsByClass(result)) samples.push_back(std::move(calls.samples_us));
   return samples;
+}
+
+NamedValues Merged(std::span<const NamedValues* const> sets) {
+  struct Seen {
+    std::set<std::string_view> values;
+    size_t times = 0;
+  };
+  std::map<std::string_view, Seen> by_name;
+  for (const NamedValues* set : sets) {
+    for (const auto& [name, value] : *set) {
+      Seen& seen = by_name[name];
+      seen.values.insert(value);
+      ++seen.times;
+    }
+  }
+  NamedValues merged;
+  for (const auto& [name, seen] : by_name) {
+    // Values have commas of their own.
+    merged.emplace(name, fmt::format("{}{}", fmt::join(seen.values, " | "),
+                                     seen.times < sets.size() ? " | (unset)" : ""));
+  }
+  return merged;
+}
+
+std::vector<EnvironmentChange> Differences(const NamedValues& baseline,
+                                           const NamedValues& candidate) {
+  std::map<std::string, EnvironmentChange> by_name;
+  for (const auto& [name, value] : baseline) by_name[name].baseline = value;
+  for (const auto& [name, value] : candidate) by_name[name].candidate = value;
+  std::vector<EnvironmentChange> changes;
+  for (const auto& [name, both] : by_name) {
+    if (both.baseline != both.candidate) changes.push_back({name, both.baseline, both.candidate});
+  }
+  return changes;
 }
 
 }  // namespace commreplay

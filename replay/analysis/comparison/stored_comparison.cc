@@ -5,9 +5,9 @@
 
 #include "fmt/format.h"
 #include "fmt/ranges.h"
-#include "replay/analysis/comparison/circumstances.h"
 #include "replay/analysis/comparison/class_changes.h"
-#include "replay/analysis/comparison/unpaired_ratio.h"
+#include "replay/analysis/comparison/comparison.h"
+#include "replay/analysis/comparison/measurement.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -20,20 +20,8 @@ using Iterations = std::vector<std::vector<double>>;
 
 constexpr size_t kMostDifferencesNamed = 4;
 
-// Each of these brings many other differences with it.
-NamedValues OutlineOf(const StoredLaunch& launch) {
-  NamedValues outline = {{"command", launch.is_sweep ? "bench" : "replay"},
-                         {"world size", std::to_string(launch.world_size)}};
-  const NamedValues& environment = launch.measurement.environment;
-  if (const auto pace = environment.find(environment_name::kPace);
-      pace != environment.end() && !launch.is_sweep) {
-    outline.insert(*pace);
-  }
-  return outline;
-}
-
 absl::Status CheckSameWorkload(const StoredLaunch& first, const StoredLaunch& second) {
-  std::vector<EnvironmentChange> changes = Differences(OutlineOf(first), OutlineOf(second));
+  std::vector<EnvironmentChange> changes = Differences(first.outline, second.outline);
   if (changes.empty()) changes = Differences(first.workload, second.workload);
   if (changes.empty()) return absl::OkStatus();
   std::vector<std::string> named;
@@ -117,12 +105,9 @@ Iterations TransferIterations(const Launches& launches) {
   return iterations;
 }
 
-std::vector<Measurement> MeasurementsOf(const Launches& launches, std::vector<double>& steps_us) {
+std::vector<Measurement> MeasurementsOf(const Launches& launches) {
   std::vector<Measurement> measurements;
-  for (const StoredLaunch& launch : launches) {
-    measurements.push_back(launch.measurement);
-    steps_us.push_back(launch.measurement.step_us);
-  }
+  for (const StoredLaunch& launch : launches) measurements.push_back(launch.measurement);
   return measurements;
 }
 
@@ -211,10 +196,11 @@ absl::StatusOr<Comparison> CompareStored(Launches baseline, Launches candidate,
     }
   }
   Comparison comparison{.rule = rule};
-  if (baseline.front().is_sweep) comparison.quantity = "geometric mean of the rows";
+  comparison.quantity = baseline.front().quantity;
   const bool identical = SeparateSides(baseline, candidate, comparison.notes);
-  const std::vector<Measurement> before = MeasurementsOf(baseline, comparison.baseline_us);
-  const std::vector<Measurement> after = MeasurementsOf(candidate, comparison.candidate_us);
+  const std::vector<Measurement> before = MeasurementsOf(baseline);
+  const std::vector<Measurement> after = MeasurementsOf(candidate);
+  AddStepTimes(before, after, comparison);
   if (identical) {
     comparison.method = Method::kIdentical;
     comparison.verdict = Verdict::kSame;
@@ -225,7 +211,7 @@ absl::StatusOr<Comparison> CompareStored(Launches baseline, Launches candidate,
     NoteMethod(comparison);
     EstimateClasses(baseline, before, candidate, after, comparison);
   }
-  AddCircumstances(before, after, comparison);
+  AddEnvironmentAndNotes(before, after, comparison);
   return comparison;
 }
 

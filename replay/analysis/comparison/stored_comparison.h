@@ -1,13 +1,32 @@
 #ifndef COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_STORED_COMPARISON_H_
 #define COMMREPLAY_REPLAY_ANALYSIS_COMPARISON_STORED_COMPARISON_H_
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "replay/analysis/comparison/comparison.h"
-#include "replay/analysis/comparison/stored_launch.h"
 
 namespace commreplay {
+
+// What a stored result of `replay` or `bench` says. For a sweep, each row is a class, and the
+// geometric mean of the rows stands for the step.
+struct StoredLaunch {
+  std::string path;
+  Measurement measurement;
+  // For each class of the measurement, its time in each iteration.
+  std::vector<std::vector<double>> class_samples_us;
+  // As in Comparison.
+  std::string quantity = "step";
+  // What ran. Launches can be compared only if both agree. A difference in the outline brings many
+  // others with it, and so is named alone.
+  NamedValues outline;
+  NamedValues workload;
+};
+
+// The launches in a result's file, or in depth in a folder; at least one. Other documents of ours
+// in a folder are skipped with a note, but a damaged result is an error.
+absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, Notes& notes);
 
 // For launches that were not run in rounds; each side has at least one. Refuses different
 // workloads. A launch that is given twice counts once.

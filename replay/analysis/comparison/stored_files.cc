@@ -1,75 +1,132 @@
-#include "replay/analysis/comparison/stored_files.h"
-
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
-#include <optional>
-#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "fmt/ranges.h"
+#include "replay/analysis/comparison/measurement.h"
+#include "replay/analysis/comparison/stored_comparison.h"
+#include "replay/analysis/statistics.h"
+#include "replay/result/run_result.h"
 #include "trace_schema/io/input_files.h"
-#include "trace_schema/io/json/view.h"
-#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
 
-constexpr int kNewestResultFormat = 1;
-constexpr int64_t kMostResultBytes = int64_t{1} << 30;
 // The rank-sum interval holds a ratio for each pair of launches.
 constexpr size_t kMostLaunches = 1000;
-constexpr std::string_view kRemedy = "give the result.json of a replay or a bench, or its folder";
+// No clock reads less, which keeps ratios finite.
+constexpr double kLeastMicros = 1e-6;
 
-// A tool that sorts keys puts the all-to-alls or the calls first.
-bool MayBeOurs(std::string_view head) {
-  return head.find("\"format_version\"") != std::string_view::npos ||
-         head.find("\"bus_bytes\"") != std::string_view::npos ||
-         head.find("\"all_to_all\":") != std::string_view::npos;
+StoredLaunch Measured(const Result& result, std::string_view command) {
+  return {.measurement = MeasurementOf(result),
+          .class_samples_us = ClassSamplesOf(result),
+          .outline = {{"command", std::string(command)},
+                      {"world size", std::to_string(result.ranks.size())}}};
 }
 
-absl::StatusOr<JsonDocument> Parse(const InputStream& stream, int64_t file_size,
-                                   std::string& text) {
-  if (file_size <= kMostResultBytes) {
-    CR_RETURN_IF_ERROR(ReadUpTo(stream.bytes, kMostResultBytes, text));
+void AddGroups(const std::vector<Group>& groups, NamedValues& workload) {
+  for (const Group& group : groups) {
+    std::string& members = workload["ranks of group " + group.name];
+    members += fmt::format("{}{}", members.empty() ? "" : " and ", fmt::join(group.members, ","));
   }
-  if (file_size > kMostResultBytes || std::ssize(text) > kMostResultBytes) {
-    return InputError("it passes the limit of 1 GiB; replay fewer steps or iterations");
-  }
-  absl::StatusOr<JsonDocument> document = JsonDocument::Parse(text);
-  if (document.ok()) return document;
-  return InputError("it is damaged or cut short ({}); copy or run it again",
-                    Message(document.status()));
 }
 
-// The command that wrote it. Absent if it is not ours.
-absl::StatusOr<std::optional<std::string_view>> CommandOf(const JsonDocument& document) {
-  const std::optional<int64_t> format = document.root().Find("format_version").AsInt();
-  const std::optional<std::string_view> command = document.root().Find("document").AsString();
-  if (!command || !(format >= 1)) return std::nullopt;
-  if (format > kNewestResultFormat) {
-    return InputError("it has format {}, of a later commreplay; upgrade this one", *format);
+absl::StatusOr<StoredLaunch> LaunchOf(const Result& result) {
+  StoredLaunch launch = Measured(result, Result::kDocument);
+  launch.outline[kPaceName] = Name(result.pace);
+  AddGroups(result.groups, launch.workload);
+  launch.workload["steps"] = std::to_string(result.steps.size());
+  // The same calls with other compute between them make another step.
+  if (result.pace == Pace::kRecorded || result.pace == Pace::kTimestamps) {
+    launch.workload["recorded step"] =
+        fmt::format("{:.1f} us", result.recorded.value_or(Totals()).step_us.value_or(0));
   }
-  return command;
+  std::map<std::string, int64_t> counts;
+  for (const CallResult& call : result.calls) {
+    const CallClass& of = call.call_class;
+    ++counts[fmt::format("calls of {} with {} bytes of {} in group {}", Name(of.kind),
+                         of.size.value(), Name(call.type), result.groups[of.group].name)];
+  }
+  for (const auto& [calls, count] : counts) launch.workload[calls] = std::to_string(count);
+  return launch;
 }
 
-absl::Status ReadDocument(const InputStream& stream, int64_t file_size, std::string& text) {
-  constexpr std::string_view kWanted =
-      "give the result.json of replay, predict, regress, compare, tune or bench";
-  if (!text.empty())
-    return InputError("the archive holds several files; unpack it, and {}", kWanted);
-  absl::Status unrelated = InputError("it is no result of commreplay; {}", kWanted);
-  // Sorted keys can put anything first, so only a trace, or no object at all, is told by its head.
-  const size_t first = stream.head.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos || stream.head[first] != '{' ||
-      (!MayBeOurs(stream.head) && stream.head.find("\"traceEvents\"") != std::string_view::npos)) {
-    return unrelated;
+// What tells rows of one kind and size apart.
+std::string SeriesName(const SweepRow& row) {
+  const auto& [series, size] = row;
+  const Kind kind = series.call.kind;
+  std::vector<std::string> words;
+  if (kind == Kind::kSend) words.emplace_back(Name(series.call));
+  if (kind != Kind::kBarrier) words.emplace_back(Name(series.type));
+  if (Info(kind).reduces) words.emplace_back(Name(series.reduce_op));
+  if (series.call.has_root()) words.push_back(std::to_string(series.root.value()));
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+// Each series takes the place of a group, each row that of a call, and each burst that of an
+// iteration.
+absl::StatusOr<Result> AsReplay(const SweepResult& sweep) {
+  Result result = {.options = sweep.options, .verified = sweep.verified, .notes = sweep.notes};
+  for (const RankEnvironment& rank : sweep.ranks) result.ranks.push_back({.environment = rank});
+  std::vector<double> means(sweep.rows.front().samples_us.size());
+  std::map<std::string, int32_t> groups;
+  for (const RowResult& row : sweep.rows) {
+    if (row.samples_us.size() != means.size() || means.empty() ||
+        std::ranges::min(row.samples_us) < kLeastMicros) {
+      return InputError("it is damaged: a row's \"samples_us\" are impossible; run it again");
+    }
+    const auto [group, is_new] = groups.emplace(SeriesName(row.row), groups.size());
+    if (is_new)
+      result.groups.push_back({.name = group->first, .members = sweep.groups.front().members});
+    result.calls.push_back({.call_class = {group->second, row.row.series.call.kind, row.row.size},
+                            .transfer_samples_us = row.samples_us,
+                            .choices = row.choices});
+    for (size_t burst = 0; burst < means.size(); ++burst)
+      means[burst] += std::log(row.samples_us[burst]);
   }
-  CR_ASSIGN_OR_RETURN(const JsonDocument document, Parse(stream, file_size, text));
-  CR_ASSIGN_OR_RETURN(const std::optional<std::string_view> command, CommandOf(document));
-  if (!command) return unrelated;
-  if (StoresResult(*command)) return absl::OkStatus();
-  return InputError("it is a document of `{}`, which has no report; {}", *command, kWanted);
+  for (double& mean : means) {
+    mean = std::exp(mean / static_cast<double>(sweep.rows.size()));
+    result.iterations.push_back({.step_us = mean});
+  }
+  result.replayed.step_us = Median(means);
+  return result;
+}
+
+absl::StatusOr<StoredLaunch> LaunchOf(const SweepResult& sweep) {
+  CR_ASSIGN_OR_RETURN(const Result result, AsReplay(sweep));
+  StoredLaunch launch = Measured(result, SweepResult::kDocument);
+  launch.quantity = "geometric mean of the rows";
+  const SweepSettings& settings = sweep.settings;
+  launch.measurement.environment["timed_calls"] = std::to_string(settings.timed_calls);
+  launch.measurement.environment["warmup_calls"] = std::to_string(settings.warmup_calls);
+  launch.workload = {{"blocking", fmt::to_string(settings.blocking)},
+                     {"in_place", fmt::to_string(settings.in_place)},
+                     {"splits", fmt::format("[{}]", fmt::join(settings.weights, ","))},
+                     {"splits_divide_output", fmt::to_string(settings.weights_divide_output)},
+                     {"src_ranks", fmt::format("[{}]", fmt::join(settings.sources, ","))},
+                     {"dst_ranks", fmt::format("[{}]", fmt::join(settings.destinations, ","))}};
+  AddGroups(sweep.groups, launch.workload);
+  for (const ClassTime& rows : launch.measurement.classes) {
+    launch.workload[fmt::format("rows of {} {} with {} bytes", Name(rows.id.kind), rows.id.group,
+                                rows.id.size.value())] = std::to_string(rows.count);
+  }
+  return launch;
+}
+
+absl::StatusOr<StoredLaunch> CheckedLaunchOf(const RunResult& result) {
+  if (Verified(result) == false)
+    return InputError("that run gave wrong data, so its times mean nothing; leave it out");
+  CR_ASSIGN_OR_RETURN(StoredLaunch launch,
+                      std::visit([](const auto& each) { return LaunchOf(each); }, result));
+  const Measurement& measured = launch.measurement;
+  if (measured.step_samples_us.empty() ||
+      std::min(measured.step_us, std::ranges::min(measured.step_samples_us)) < kLeastMicros) {
+    return InputError("its \"step_us\" is missing or 0, and so has no ratio; run it again");
+  }
+  return launch;
 }
 
 struct Expectation {
@@ -79,32 +136,23 @@ struct Expectation {
   bool is_launch = false;
 };
 
-// Absent for what may be skipped.
-absl::StatusOr<std::optional<StoredLaunch>> ReadLaunch(const InputStream& stream, int64_t file_size,
-                                                       Expectation expected, Notes& notes) {
-  const auto unrelated = [&]() -> absl::StatusOr<std::optional<StoredLaunch>> {
-    if (expected.is_ours) return InputError("it is no result of commreplay; {}", kRemedy);
-    return std::nullopt;
-  };
-  if (!MayBeOurs(stream.head)) return unrelated();
-  std::string text;
-  CR_ASSIGN_OR_RETURN(const JsonDocument document, Parse(stream, file_size, text));
-  CR_ASSIGN_OR_RETURN(const std::optional<std::string_view> command, CommandOf(document));
-  if (!command) return unrelated();
-  if (command != "replay" && command != "bench") {
-    if (expected.is_launch) {
-      return InputError("it is a document of `{}`, not one launch; {}", *command, kRemedy);
-    }
+absl::Status AddLaunch(const InputStream& stream, int64_t file_size, Expectation expected,
+                       std::vector<StoredLaunch>& launches, Notes& notes) {
+  if (!expected.is_ours && !MayBeDocument(stream.head)) return absl::OkStatus();
+  CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(stream, file_size));
+  const std::string& kind = stored.kind();
+  if (kind.empty() && !expected.is_ours) return absl::OkStatus();
+  if (!kind.empty() && kind != Result::kDocument && kind != SweepResult::kDocument &&
+      !expected.is_launch) {
     AddNote(notes, NoteCode::kFileSkipped,
-            fmt::format("{} is skipped: it is a document of `{}`.", stream.name, *command));
-    return std::nullopt;
+            fmt::format("{} is skipped: it is a document of `{}`.", stream.name, kind));
+    return absl::OkStatus();
   }
-  CR_ASSIGN_OR_RETURN(StoredLaunch launch, DecodeLaunch(document.root()));
-  if (launch.measurement.verified == false) {
-    return InputError("that run gave wrong data, so its times mean nothing; leave it out");
-  }
-  launch.path = stream.name;
-  return launch;
+  CR_ASSIGN_OR_RETURN(const RunResult result, DecodeRunResult(stored));
+  absl::StatusOr<StoredLaunch> launch = CheckedLaunchOf(result);
+  CR_RETURN_IF_ERROR(InContext(launch.status(), stream.name));
+  launches.emplace_back(*std::move(launch)).path = stream.name;
+  return absl::OkStatus();
 }
 
 // A result.N.json beside a result.json was set aside by a later run, whose settings may differ.
@@ -158,34 +206,16 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
         .is_launch = file.named_by_user ||
                      std::filesystem::equivalent(file.path, path + "/result.json", absent)};
     CR_RETURN_IF_ERROR(ForEachStream(file, [&](const InputStream& stream) {
-      auto launch = ReadLaunch(stream, file.size, expected, notes);
-      CR_RETURN_IF_ERROR(InContext(launch.status(), stream.name));
-      if (*launch) launches.push_back(**std::move(launch));
+      CR_RETURN_IF_ERROR(AddLaunch(stream, file.size, expected, launches, notes));
       if (launches.size() <= kMostLaunches) return absl::OkStatus();
       return InputError("{} passes the limit of {} results; give fewer", path, kMostLaunches);
     }));
   }
-  if (launches.empty()) return InputError("{} holds no result; {}", path, kRemedy);
+  if (launches.empty())
+    return InputError(
+        "{} holds no result; give the result.json of a replay or a bench, or its folder", path);
   SetPartialLaunchesApart(launches, notes);
   return launches;
-}
-
-bool StoresResult(std::string_view command) {
-  constexpr std::string_view kCommands[] = {"replay",  "predict", "regress",
-                                            "compare", "tune",    "bench"};
-  return std::ranges::count(kCommands, command) > 0;
-}
-
-absl::StatusOr<std::string> ReadStoredDocument(const std::string& path) {
-  CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles({&path, 1}));
-  std::string text;
-  if (files.size() == 1) {
-    CR_RETURN_IF_ERROR(ForEachStream(files.front(), [&](const InputStream& stream) {
-      return InContext(ReadDocument(stream, files.front().size, text), stream.name);
-    }));
-  }
-  if (text.empty()) return InputError("{} is no result; give a result.json", path);
-  return text;
 }
 
 }  // namespace commreplay

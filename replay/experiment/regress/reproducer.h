@@ -1,41 +1,34 @@
 #ifndef COMMREPLAY_REPLAY_EXPERIMENT_REGRESS_REPRODUCER_H_
 #define COMMREPLAY_REPLAY_EXPERIMENT_REGRESS_REPRODUCER_H_
 
-#include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "replay/experiment/regress/contest.h"
-#include "replay/experiment/regress/excerpts.h"
+#include "replay/experiment/regress/rounds.h"
+#include "trace_schema/link/checked_job.h"
 
 namespace commreplay {
 
-inline constexpr std::string_view kReproducerName = "reproducer.workload";
-
-// One excerpt, run in rounds of its own.
-struct ReproducerTry {
+// A part of a job that may show a slowdown as the whole does.
+struct Excerpt {
+  // For people: "step 3 of the job".
   std::string contents;
+  Workload workload;
   Pace pace = Pace::kAsap;
-  // Each counts once for its whole group.
-  int64_t calls = 0;
-  Outcome outcome;
 };
 
-struct Reproducer {
-  // In the order tried. Only the last can be slower.
-  std::vector<ReproducerTry> tries;
-  // The workload file of the last try, if that was slower; else empty.
-  std::string file;
-};
+// The smallest first: one step's calls of the classes that account for most of the slowdown,
+// without gaps; that step whole; the job. Those that the job does not offer are left out.
+std::vector<Excerpt> ExcerptsOf(const CheckedJob& job, Pace pace,
+                                std::span<const ClassChange> classes);
 
 // Tries the excerpts in turn, each as it reads back from its file, until one is slower. The error
 // rate is for all of them together.
 absl::StatusOr<Reproducer> FindReproducer(Trials& trials, const Variant& baseline,
                                           const Variant& candidate,
                                           std::span<const Excerpt> excerpts,
-                                          const ContestRule& rule);
+                                          const StoppingRule& rule);
 
 }  // namespace commreplay
 

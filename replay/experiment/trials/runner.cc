@@ -11,11 +11,11 @@
 #include "absl/cleanup/cleanup.h"
 #include "fmt/ranges.h"
 #include "replay/analysis/analyse.h"
-#include "replay/backends/backend.h"
-#include "replay/backends/settings/finding.h"
+#include "replay/analysis/comparison/measurement.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/progress.h"
-#include "replay/experiment/trials/read_back.h"
+#include "replay/experiment/trials/resume.h"
+#include "replay/experiment/trials/variant.h"
 #include "replay/experiment/trials/variant_resolver.h"
 #include "replay/os/interruption_notice.h"
 #include "trace_schema/model/text.h"
@@ -33,14 +33,15 @@ constexpr std::string_view kStartAgain = "choose another place with -o, or add -
 class Runner final : public Trials {
  public:
   Runner(const CheckedJob& job, const JobPlan& plan, VariantResolver& resolver,
-         std::unique_ptr<TrialStore> store, RunnerOptions options)
+         std::unique_ptr<Journal> journal, RunnerOptions options)
       : job_(job),
         plan_(plan),
         resolver_(resolver),
-        store_(std::move(store)),
+        journal_(std::move(journal)),
         options_(std::move(options)),
         progress_(options_.budget, isatty(STDERR_FILENO) != 0) {
-    for (const StoredTrial& stored : store_->earlier()) known_.emplace(KeyOf(stored.trial), stored);
+    for (const StoredTrial& stored : journal_->earlier())
+      known_.emplace(KeyOf(stored.trial), stored);
     RenewNotice();
   }
 
@@ -57,7 +58,7 @@ class Runner final : public Trials {
       CR_RETURN_IF_ERROR(CheckAgainstKnown(wanted.back()));
     }
     std::vector<Trial> trials(variants.size());
-    for (const size_t index : LaunchOrder(options_.seed, round, variants.size())) {
+    for (const size_t index : LaunchOrder(journal_->heading()->seed, round, variants.size())) {
       const TrialKey key = KeyOf(wanted[index].trial);
       if (!known_.contains(key)) {
         CR_RETURN_IF_ERROR(LaunchAndStore(round, variants[index], std::move(wanted[index])));
@@ -79,7 +80,7 @@ class Runner final : public Trials {
   const std::vector<Trial>& history() const override { return history_; }
 
  private:
-  std::filesystem::path LogPath() const { return options_.folder / kTrialLogName; }
+  std::filesystem::path LogPath() const { return journal_->folder() / kTrialLogName; }
 
   std::string WhatIsKept() const {
     return fmt::format("\n  the experiment is partial, with {} kept; {}",
@@ -100,17 +101,14 @@ class Runner final : public Trials {
     StoredTrial stored{
         .trial = {.stage = round.stage, .round = round.number, .variant = variant.name},
         .definition = DigestOf(fmt::format("{} {} {}", job, round.verify, DefinitionOf(variant)))};
-    const ProbedLibraries& libraries = resolved->libraries;
-    stored.libraries[libraries.mpi_path];
-    if (resolved->uses_nccl) stored.libraries[libraries.nccl_path];
-    stored.libraries.erase("");
-    for (auto& [path, digest] : stored.libraries) digest = files_.Of(path);
+    for (const std::string& path : resolved->library_files)
+      stored.libraries[path] = files_.Of(path);
     return stored;
   }
 
   absl::Status LibraryChanged(const std::string& variant, const std::string& path) const {
     return InputError("variant {}: {} is not the library that the trials in {} ran with; {}",
-                      Printable(variant), Printable(path), Printable(options_.folder.string()),
+                      Printable(variant), Printable(path), Printable(journal_->folder().string()),
                       kStartAgain);
   }
 
@@ -126,7 +124,7 @@ class Runner final : public Trials {
     if (known == known_.end()) return absl::OkStatus();
     if (known->second.definition != wanted.definition) {
       return InputError("variant {} had other settings or another job in the trials in {}; {}",
-                        Printable(name), Printable(options_.folder.string()), kStartAgain);
+                        Printable(name), Printable(journal_->folder().string()), kStartAgain);
     }
     for (const auto& [path, digest] : wanted.libraries) {
       const auto then = known->second.libraries.find(path);
@@ -150,7 +148,7 @@ class Runner final : public Trials {
     for (const auto& [path, digest] : stored.libraries) {
       if (files_.Of(path) != digest) return LibraryChanged(variant.name, path);
     }
-    if (const absl::Status added = store_->Add(stored); !added.ok()) {
+    if (const absl::Status added = journal_->Add(stored); !added.ok()) {
       return RunError("{}{}", Message(added), WhatIsKept());
     }
     if (trial.measurement) {
@@ -174,7 +172,7 @@ class Runner final : public Trials {
     CR_ASSIGN_OR_RETURN(const ResolvedVariant* known, resolver_.Resolve(variant));
     ResolvedVariant resolved = *known;
     resolved.run.verify |= round.verify;
-    resolved.launch.scratch_directory = options_.folder;
+    resolved.launch.scratch_directory = journal_->folder();
     resolved.setup.log = LogPath();
     resolved.setup.time_limit = options_.trial_limit;
     CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith(resolved.setup, round.plan->ranks, resolved.run,
@@ -182,7 +180,7 @@ class Runner final : public Trials {
     const absl::StatusOr<Notes> read_back =
         end.timings.ok() ? ReadBackVariant(variant, resolved, *end.timings) : end.timings.status();
     if (!read_back.ok()) {
-      trial.error = AttributeToVariant(Message(read_back.status()), variant);
+      trial.error = Message(read_back.status());
       return absl::OkStatus();
     }
     const Result result = Analyse(*round.job, *round.plan, resolved.run, *std::move(end.timings));
@@ -192,17 +190,18 @@ class Runner final : public Trials {
       return absl::OkStatus();
     }
     trial.measurement = MeasurementOf(result);
-    for (const std::string& name : resolved.implied) trial.measurement->environment.erase(name);
-    Notes& notes = trial.measurement->notes;
-    for (Note& note : notes) note.message = AttributeToVariant(std::move(note.message), variant);
-    AddNotes(notes, *read_back);
+    for (const std::string& name : resolved.implied) {
+      trial.measurement->environment.erase(name);
+      trial.measurement->settings.erase(name);
+    }
+    AddNotes(trial.measurement->notes, *read_back);
     return absl::OkStatus();
   }
 
   const CheckedJob& job_;
   const JobPlan& plan_;
   VariantResolver& resolver_;
-  const std::unique_ptr<TrialStore> store_;
+  const std::unique_ptr<Journal> journal_;
   const RunnerOptions options_;
   Progress progress_;
   std::optional<InterruptionNotice> notice_;
@@ -220,9 +219,9 @@ class Runner final : public Trials {
 }  // namespace
 
 std::unique_ptr<Trials> NewRunner(const CheckedJob& job, const JobPlan& plan,
-                                  VariantResolver& resolver, std::unique_ptr<TrialStore> store,
+                                  VariantResolver& resolver, std::unique_ptr<Journal> journal,
                                   RunnerOptions options) {
-  return std::make_unique<Runner>(job, plan, resolver, std::move(store), std::move(options));
+  return std::make_unique<Runner>(job, plan, resolver, std::move(journal), std::move(options));
 }
 
 std::vector<size_t> LaunchOrder(uint64_t seed, const Round& round, size_t count) {

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "fmt/format.h"
+#include "replay/engine/recorded_variables.h"
 #include "replay/launch/launcher/launch_command.h"
 #include "replay/launch/launcher_environment.h"
+#include "replay/os/logging.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 
@@ -34,6 +37,21 @@ std::string SlurmLauncher(const Variables& environment, int ranks) {
   return command;
 }
 
-bool HasSrun(const Variables& environment) { return FindProgram(environment, "srun").has_value(); }
+void UseSlurmAllocation(int ranks, LaunchOptions& launch, Notes& notes) {
+  const Variables environment = ReadEnvironment();
+  const std::string srun = SlurmLauncher(environment, ranks);
+  if (srun.empty()) return;
+  if (FindProgram(environment, "srun")) {
+    launch.launcher = srun;
+    Tell("launching in this Slurm allocation with " + srun);
+    return;
+  }
+  // A container inside an allocation often has none.
+  const std::string warning =
+      "The trials run on this host alone, and not on the Slurm allocation, because no srun is in "
+      "PATH. Name a launcher with --launcher.";
+  AddNote(notes, NoteCode::kAllocationUnused, warning);
+  Tell("note: " + warning);
+}
 
 }  // namespace commreplay

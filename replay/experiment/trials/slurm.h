@@ -11,8 +11,8 @@ namespace commreplay {
 // `environment` describes. Empty outside an allocation, and if this host is the whole of it.
 std::string SlurmLauncher(const Variables& environment, int ranks);
 
-// A container inside an allocation often has none.
-bool HasSrun(const Variables& environment);
+// Gives `launch`, which has no launcher, that of this process's allocation, if it is in one.
+void UseSlurmAllocation(int ranks, LaunchOptions& launch, Notes& notes);
 
 }  // namespace commreplay
 

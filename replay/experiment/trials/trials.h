@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "replay/analysis/comparison/measurement.h"
-#include "replay/experiment/trials/variant.h"
+#include "replay/result/experiment/trial.h"
 
 namespace commreplay {
 
@@ -25,18 +24,6 @@ struct Round {
   // Another job than the experiment's own, if set. All rounds of a stage have the same one.
   const CheckedJob* job = nullptr;
   const JobPlan* plan = nullptr;
-};
-
-// One launch.
-struct Trial {
-  std::string stage;
-  int32_t round = 0;
-  std::string variant;
-  // Absent if it failed or hung, and `error` then says how. Wrong data is a failure too.
-  std::optional<Measurement> measurement;
-  std::string error;
-  bool wrong_data = false;
-  double wall_s = 0;
 };
 
 // Runs the trials of an experiment, and stores each as it ends. A trial that is already stored is

@@ -1,24 +1,25 @@
 #ifndef COMMREPLAY_REPLAY_EXPERIMENT_TRIALS_VARIANT_H_
 #define COMMREPLAY_REPLAY_EXPERIMENT_TRIALS_VARIANT_H_
 
-#include <map>
-#include <optional>
+#include <filesystem>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "replay/backends/gpu_options.h"
+#include "absl/status/statusor.h"
+#include "replay/result/experiment/trial.h"
 
 namespace commreplay {
 
-// One way to run a job. What it leaves out is as the command line has it.
-struct Variant {
-  // For people. Unique in an experiment.
-  std::string name;
-  // NCCL, RCCL or Open MPI: a file, a prefix or a Python environment.
-  std::string library;
-  // They override inherited ones, and those of --env, on every rank.
-  std::map<std::string, std::string> variables;
-  std::optional<Registration> registration;
-};
+// `text` is "default", "library=PATH", "register=HOW" or "NAME=VALUE". The name is left alone. A
+// second value for the same thing is refused.
+absl::Status AddToVariant(const std::string& text, Variant& variant);
+
+// The named variants of a TOML file, in its order.
+absl::StatusOr<std::vector<Variant>> ReadVariantsFile(const std::filesystem::path& path);
+
+// All that a variant sets, without its name. It may hold secrets.
+std::string DefinitionOf(const Variant& variant);
 
 }  // namespace commreplay
 

@@ -1,78 +1,50 @@
 #include "replay/experiment/trials/variant_resolver.h"
 
-#include <algorithm>
-
-#include "absl/strings/str_replace.h"
-#include "replay/backends/mpi/settings/mca_names.h"
-#include "replay/backends/nccl/settings/library_path.h"
-#include "replay/backends/nccl/settings/nccl_installation.h"
-#include "replay/backends/nccl/settings/nccl_settings.h"
+#include "replay/analysis/comparison/comparison.h"
+#include "replay/backends/settings/requests.h"
 #include "replay/engine/recorded_variables.h"
-#include "replay/experiment/trials/library_use.h"
-#include "replay/launch/launcher/launch_command.h"
+#include "replay/experiment/trials/libraries.h"
+#include "replay/experiment/trials/variant.h"
+#include "replay/launch/launcher/hand_off.h"
 #include "replay/launch/launcher_environment.h"
-#include "replay/launch/rank_process.h"
-#include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
 
-Variables Overridden(Variables variables, const Variables& stronger) {
-  for (const auto& [name, value] : stronger) variables[name] = value;
-  return variables;
+absl::Status CheckVariable(const std::string& name, const std::string& value,
+                           const RankEnvironment& rank) {
+  // Secrets are not reported.
+  if (SuggestsSecret(name) || IsChangedByBackend(name)) return absl::OkStatus();
+  const auto found = rank.variables.find(name);
+  if (found == rank.variables.end()) return RunError("did not get {}", name);
+  if (found->second != value)
+    return RunError("had {}={} in place of {}", name, found->second, value);
+  const Setting* winner = FindSetting(rank.settings, name);
+  if (winner == nullptr || winner->requested == value) return absl::OkStatus();
+  return RunError("took {}={} from {}, which outranks the variant", name, winner->requested,
+                  winner->source);
 }
 
-RequestedVariables RequestsOf(const ResolvedVariant& resolved) {
-  RequestedVariables requested{Overridden(ReadEnvironment(), resolved.launch.variables)};
-  for (const auto& [name, value] : resolved.launch.variables) requested.from_flag.push_back(name);
-  return requested;
-}
-
-absl::Status CheckRelease(const ResolvedVariant& resolved, const std::set<Kind>& kinds) {
-  const ProbedLibraries& found = resolved.libraries;
-  const NcclRelease release = ParseNcclRelease(found.nccl_version).value_or(NcclRelease{});
-  std::vector<std::pair<std::string_view, NcclRelease>> needs = {{"a replay", nccl_since::kAbort}};
-  for (const Kind kind : kinds) {
-    if (IsPointToPoint(kind) || kind == Kind::kAllToAll || kind == Kind::kGather ||
-        kind == Kind::kScatter) {
-      needs.emplace_back(Name(kind), nccl_since::kSendRecv);
-    }
+absl::Status CheckRank(const Variant& variant, const ResolvedVariant& resolved,
+                       const RankEnvironment& rank) {
+  // Not the variant's own values, since its library may add to the loader's variables.
+  for (const auto& [name, value] : resolved.launch.variables) {
+    if (variant.variables.contains(name)) CR_RETURN_IF_ERROR(CheckVariable(name, value, rank));
   }
-  if (resolved.run.gpu.registration == Registration::kLocal) {
-    needs.emplace_back("local registration", nccl_since::kRegistration);
-  } else if (resolved.run.gpu.registration == Registration::kWindow) {
-    needs.emplace_back("window registration", nccl_since::kWindows);
+  const auto& [backend, path, version] = resolved.named;
+  if (backend == nullptr) return absl::OkStatus();
+  const BackendInfo* loaded = BackendOn(rank, *backend);
+  // A job on GPUs alone has no use for a library of CPU groups, of which a note has warned.
+  if (loaded == nullptr)
+    return backend->traits().on_gpus() ? RunError("did not use {}", path) : absl::OkStatus();
+  // One path can hold different files on different hosts.
+  if (loaded->library_path == path && loaded->library_version.starts_with(version)) {
+    return absl::OkStatus();
   }
-  for (const auto& [what, first] : needs) {
-    if (release >= first) continue;
-    return InputError("{} needs {} {} or later, but {} is {}; name a later one with library=", what,
-                      LibraryName(found.vendor), first.Text(), Printable(found.nccl_path),
-                      release.Text());
-  }
-  return absl::OkStatus();
-}
-
-// A variant that the run ignores would pass for one that makes no difference.
-void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
-  if (!resolved.uses_nccl) {
-    for (const auto& [name, value] : resolved.launch.variables) {
-      if (!LooksLikeNcclVariable(name)) continue;
-      AddNote(resolved.notes, NoteCode::kSettingIneffective,
-              fmt::format("{} has no effect: the trials use MPI alone; run on GPUs with --backend "
-                          "nccl",
-                          name));
-    }
-  }
-  if (resolved.uses_mpi) return;
-  const bool steers_mpi = std::ranges::any_of(variant.variables, [](const auto& variable) {
-    return variable.first.starts_with(kMcaPrefix);
-  });
-  if (steers_mpi || resolved.names_mpi) {
-    AddNote(resolved.notes, NoteCode::kSettingIneffective,
-            "what it sets for Open MPI has no effect on hosts with GPUs, where NCCL carries all "
-            "the calls; add --backend mpi to time Open MPI");
-  }
+  return RunError("loaded {} ({}) in place of {} ({}); give every host the same files",
+                  loaded->library_path, loaded->library_version, path, version);
 }
 
 }  // namespace
@@ -87,155 +59,68 @@ absl::StatusOr<const ResolvedVariant*> VariantResolver::Resolve(const Variant& v
   }
   absl::StatusOr<ResolvedVariant> resolved = ResolveAnew(variant);
   if (resolved.ok()) return &resolved_.emplace(definition, *std::move(resolved)).first->second;
-  return Reworded(resolved.status(),
-                  fmt::format("variant {}: {}", Printable(variant.name),
-                              AttributeToVariant(Message(resolved.status()), variant)));
+  return Reworded(resolved.status(), fmt::format("variant {}: {}", Printable(variant.name),
+                                                 Message(resolved.status())));
 }
 
 absl::StatusOr<Notes> VariantResolver::Vet(std::span<const Variant> variants) {
-  Notes notes;
-  const Variant* on_nccl = nullptr;
-  const Variant* on_mpi = nullptr;
+  std::vector<NotesOfVariant> notes;
+  std::map<Fabric, std::string> by_fabric;
   for (const Variant& variant : variants) {
     CR_ASSIGN_OR_RETURN(const ResolvedVariant* resolved, Resolve(variant));
-    (resolved->uses_nccl ? on_nccl : on_mpi) = &variant;
-    for (const Note& note : resolved->notes) {
-      const std::string message = AttributeToVariant(note.message, variant);
-      // What --env or the environment gives is true of every variant, and is said once.
-      const bool inherited = message.find(" (--env) ") != std::string::npos ||
-                             message.find(" (environment) ") != std::string::npos;
-      AddNote(notes, note.code,
-              inherited ? message : fmt::format("variant {}: {}", Printable(variant.name), message),
-              note.subject);
-    }
+    notes.push_back({variant.name, resolved->notes});
+    const BackendTraits& used = resolved->backends.device->traits();
+    by_fabric[used.fabric] =
+        fmt::format("variant {} would run on {}", Printable(variant.name), used.title);
   }
-  if (on_nccl == nullptr || on_mpi == nullptr) return notes;
-  return InputError(
-      "variant {} would run on NCCL, and variant {} on MPI alone; choose one for both with "
-      "--backend",
-      Printable(on_nccl->name), Printable(on_mpi->name));
+  if (by_fabric.size() < 2) return MergeNotes(notes);
+  return InputError("{}, and {} alone; choose one for both with --backend",
+                    by_fabric[Fabric::kDevice], by_fabric[Fabric::kHost]);
 }
 
 absl::StatusOr<ResolvedVariant> VariantResolver::ResolveAnew(const Variant& variant) {
   CR_RETURN_IF_ERROR(CheckVariables(variant.variables));
   ResolvedVariant resolved{.run = run_, .launch = launch_};
   resolved.run.show_progress = false;
-  resolved.launch.variables = Overridden(launch_.variables, variant.variables);
+  for (const auto& [name, value] : variant.variables) resolved.launch.variables[name] = value;
   if (!variant.library.empty()) CR_RETURN_IF_ERROR(UseLibrary(variant.library, resolved));
   resolved.run.gpu.registration = variant.registration.value_or(run_.gpu.registration);
   if (resolved.run.gpu.registration != Registration::kNone) {
-    if (run_.backend == BackendChoice::kMpi) {
-      return InputError("register= is for NCCL, which --backend mpi does not use");
+    if (resolved.run.backend == BackendChoice::kAuto)
+      resolved.run.backend = NcclBackend(GpuVendor::kNvidia).traits().choice;
+    if (const BackendTraits& asked = TypeOf(resolved.run.backend).traits(); !asked.on_gpus()) {
+      return InputError("register= is for GPUs, which --backend {} does not use", asked.name);
     }
-    if (resolved.run.backend == BackendChoice::kAuto) resolved.run.backend = BackendChoice::kNccl;
   }
-  CR_RETURN_IF_ERROR(Probe(resolved));
-
-  const bool elsewhere = !launch_.launcher.empty();
-  const bool has_gpu =
-      resolved.libraries.has_gpu || (elsewhere && !resolved.libraries.nccl_path.empty());
-  const FabricAssignment fabrics = ExpectFabrics(plan_, resolved.run.backend, has_gpu);
-  resolved.uses_nccl = !fabrics.nccl.empty();
-  resolved.uses_mpi = !fabrics.mpi.empty();
-  if (resolved.uses_nccl) {
-    CR_RETURN_IF_ERROR(CheckNccl(resolved, KindsGivenToNccl(plan_, fabrics)));
-  }
-  NoteWhatIsUnused(variant, resolved);
-  return resolved;
-}
-
-absl::Status VariantResolver::UseLibrary(const std::string& given, ResolvedVariant& resolved) {
-  if (!found_.contains(given)) {
-    CR_ASSIGN_OR_RETURN(VariantLibrary found, FindVariantLibrary(given, run_.backend));
-    found_.emplace(given, std::move(found));
-  }
-  const VariantLibrary& library = found_.at(given);
-  if (library.kind != BackendChoice::kMpi) {
-    if (run_.backend == BackendChoice::kMpi) {
-      return InputError("{} is for GPUs, and --backend mpi does not use it",
-                        Printable(library.file));
-    }
-    resolved.names_nccl = true;
-    resolved.run = WithBackend(resolved.run, library.kind);
-    resolved.run.gpu.library = library.file;
-    return absl::OkStatus();
-  }
-  if (NamesOneMpirun(launch_.launcher)) {
-    return InputError(
-        "its Open MPI needs its own mpirun, but --launcher names one for all variants; write "
-        "{{mpirun}} in its place");
-  }
-  resolved.names_mpi = true;
-  resolved.setup.mpirun = library.mpirun.string();
-  resolved.setup.launcher_variables = OpenMpiVariables(library, ReadEnvironment());
-  resolved.setup.launcher_variables.erase("LD_PRELOAD");
-  for (const auto& [name, value] : OpenMpiVariables(library, RequestsOf(resolved).values)) {
-    if (resolved.launch.variables.insert_or_assign(name, value).second)
-      resolved.implied.insert(name);
-  }
-  resolved.libraries.mpi_path = library.file;
-  return absl::OkStatus();
-}
-
-absl::Status VariantResolver::Probe(ResolvedVariant& resolved) {
   // A search has many variants, which differ in nothing that bears on loading.
   Variables for_loading = resolved.launch.variables;
-  std::erase_if(for_loading, [](const auto& variable) {
-    return LooksLikeNcclVariable(variable.first) || variable.first.starts_with(kMcaPrefix);
-  });
+  std::erase_if(for_loading,
+                [](const auto& variable) { return IsLibraryVariable(variable.first); });
   const std::string key = Encode(JobSettings{0, resolved.run, for_loading});
   if (!probed_.contains(key)) {
     CR_ASSIGN_OR_RETURN(ProbedLibraries found, ProbeLibraries(resolved.run, resolved.launch));
     probed_.emplace(key, std::move(found));
   }
-  const ProbedLibraries& found = probed_.at(key);
-  if (resolved.names_mpi && found.mpi_path != resolved.libraries.mpi_path) {
-    return InputError("{} does not load, and the ranks would use {}; see what ldd says of it",
-                      Printable(resolved.libraries.mpi_path), Printable(found.mpi_path));
-  }
-  resolved.libraries = found;
-  return absl::OkStatus();
+  CR_RETURN_IF_ERROR(CheckLibraries(plan_, variant, probed_.at(key), resolved));
+  return resolved;
 }
 
-absl::Status VariantResolver::CheckNccl(ResolvedVariant& resolved,
-                                        const std::set<Kind>& kinds) const {
-  const ProbedLibraries& found = resolved.libraries;
-  const bool elsewhere = !launch_.launcher.empty();
-  if (!found.nccl_path.empty()) {
-    CR_RETURN_IF_ERROR(CheckRelease(resolved, kinds));
-  } else if (!elsewhere || !resolved.run.gpu.library.empty()) {
-    return InputError("{} does not load ({}); give the path of a {}", LibraryName(found.vendor),
-                      Printable(found.nccl_problem), LibrarySoname(found.vendor));
+const BackendInfo* BackendOn(const RankEnvironment& rank, const BackendType& backend) {
+  for (const BackendInfo* used : BackendsOf(rank)) {
+    if (FindBackendType(used->name) == &backend) return used;
   }
-  NcclContext context{
-      .release = ParseNcclRelease(found.nccl_version), .kinds = kinds, .gpu = resolved.run.gpu};
-  context.gpu.vendor = found.vendor;
-  if (!elsewhere) context.host_count = 1;
-  std::vector<SettingFinding> findings =
-      VetNcclSettingsHere(RequestsOf(resolved), found.nccl_path, context).findings;
-  // Only the ranks can tell which plugins they find.
-  if (elsewhere || resolved.launch.variables.contains("LD_LIBRARY_PATH")) {
-    std::erase_if(findings, [](const auto& finding) { return finding.name.ends_with("_PLUGIN"); });
-  }
-  CR_RETURN_IF_ERROR(ReportFindings(findings, resolved.notes));
-  if (elsewhere || found.has_gpu) return absl::OkStatus();
-  return RunError("{} needs a GPU, and this host has none; reach hosts that do with --launcher",
-                  LibraryName(found.vendor));
+  return nullptr;
 }
 
-std::string DefinitionOf(const Variant& variant) {
-  std::string text = variant.library + '\0';
-  for (const auto& [name, value] : variant.variables) text += name + '=' + value + '\0';
-  if (variant.registration) text += std::to_string(static_cast<int>(*variant.registration));
-  return text;
-}
-
-std::string AttributeToVariant(std::string message, const Variant& variant) {
-  for (const auto& [name, value] : variant.variables) {
-    const std::string assignment = fmt::format("{}={}", name, value);
-    absl::StrReplaceAll({{assignment + " (--env)", assignment}}, &message);
+absl::StatusOr<Notes> ReadBackVariant(const Variant& variant, const ResolvedVariant& resolved,
+                                      std::span<const RankTimings> ranks) {
+  for (const RankTimings& rank : ranks) {
+    const absl::Status status = CheckRank(variant, resolved, rank.environment);
+    if (status.ok()) continue;
+    return RunError("rank {} on {} {}", rank.rank, Printable(rank.environment.host),
+                    Printable(Message(status)));
   }
-  return message;
+  return NotesOnUnreadVariables(variant, ranks.front().environment);
 }
 
 }  // namespace commreplay

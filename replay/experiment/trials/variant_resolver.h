@@ -7,27 +7,33 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "replay/experiment/trials/variant.h"
-#include "replay/experiment/trials/variant_library.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/launch/launcher/launch_setup.h"
 #include "replay/launch/launcher/library_probe.h"
 #include "replay/plan/planner.h"
+#include "replay/result/experiment/trial.h"
 
 namespace commreplay {
+
+// The library that a variant names, which a trial must be seen to load.
+struct NamedLibrary {
+  // Null if it names none.
+  const BackendType* backend = nullptr;
+  std::string path;
+  // Empty if unknown.
+  std::string version;
+};
 
 // A variant on top of the command line: all that it takes to launch it.
 struct ResolvedVariant {
   RunOptions run;
   LaunchOptions launch;
   LaunchSetup setup;
-  ProbedLibraries libraries;
-  // Which libraries will carry calls. With a launcher, hosts are taken to have GPUs.
-  bool uses_nccl = false;
-  bool uses_mpi = false;
-  // Whether the variant names them, so that a trial must be seen to load them.
-  bool names_nccl = false;
-  bool names_mpi = false;
-  // Variables that are set only in order to load its Open MPI.
+  NamedLibrary named;
+  BackendAssignment backends;
+  // Those that the ranks will load, as far as this host can tell.
+  std::set<std::string> library_files;
+  // Variables that are set only in order to load its library.
   std::set<std::string> implied;
   Notes notes;
 };
@@ -46,23 +52,21 @@ class VariantResolver {
 
  private:
   absl::StatusOr<ResolvedVariant> ResolveAnew(const Variant& variant);
-  absl::Status UseLibrary(const std::string& given, ResolvedVariant& resolved);
-  absl::Status Probe(ResolvedVariant& resolved);
-  absl::Status CheckNccl(ResolvedVariant& resolved, const std::set<Kind>& kinds) const;
 
   const JobPlan& plan_;
   const RunOptions run_;
   const LaunchOptions launch_;
-  std::map<std::string, VariantLibrary> found_;
   std::map<std::string, ProbedLibraries> probed_;
   std::map<std::string, ResolvedVariant> resolved_;
 };
 
-// All that a variant sets, without its name. It may hold secrets.
-std::string DefinitionOf(const Variant& variant);
+// Null if the rank did not use that back end.
+const BackendInfo* BackendOn(const RankEnvironment& rank, const BackendType& backend);
 
-// A message about settings, without the claim that --env gave those of the variant.
-std::string AttributeToVariant(std::string message, const Variant& variant);
+// An error unless every rank had the variant's variables and loaded its library, since the timings
+// would then be of something else. The notes name what reached the ranks in vain.
+absl::StatusOr<Notes> ReadBackVariant(const Variant& variant, const ResolvedVariant& resolved,
+                                      std::span<const RankTimings> ranks);
 
 }  // namespace commreplay
 

@@ -7,6 +7,7 @@
 #include "fmt/format.h"
 #include "replay/experiment/trials/digest.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
@@ -18,9 +19,23 @@ bool IsSettled(const Comparison& comparison) {
   return step && step->low && step->ratio > 1 - comparison.rule.threshold;
 }
 
-}  // namespace
+std::string DescribeGain(const Confirmation& confirmation) {
+  if (confirmation.fault) return confirmation.fault->first_line();
+  const std::optional<Comparison>& comparison = confirmation.comparison;
+  if (!comparison || !comparison->step) return "the default failed in every round";
+  return fmt::format("the step of {} changes by {} ({} at {:g}% confidence, {})",
+                     FormatMicros(comparison->baseline_median_us.value_or(0)),
+                     FormatChange(comparison->step->ratio), FormatInterval(*comparison->step),
+                     100 * (1 - comparison->rule.error_rate),
+                     Counted(std::ssize(comparison->baseline_us), "fresh round"));
+}
 
-Variant DefaultVariant() { return {.name = Describe(Level())}; }
+Confirmation Answered(Confirmation confirmation) {
+  confirmation.answer = DescribeGain(confirmation);
+  return confirmation;
+}
+
+}  // namespace
 
 int32_t TrialsToConfirm(const ConfirmOptions& options) {
   return 1 + 2 * std::min(options.most_rounds, FewestRoundsFor(options.rule.error_rate) * 3 / 2);
@@ -36,10 +51,10 @@ absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string
   CR_ASSIGN_OR_RETURN(const std::vector<Trial> check,
                       trials.Run({.stage = "verify" + label, .verify = true}, {&candidate, 1}));
   confirmation.fault = FaultOf(check.front(), candidate);
-  if (confirmation.fault) return confirmation;
+  if (confirmation.fault) return Answered(std::move(confirmation));
   confirmation.verified = true;
 
-  const std::array sides = {DefaultVariant(), candidate};
+  const std::array sides = {Variant{.name = kDefaultVariant}, candidate};
   const int32_t fewest = FewestRoundsFor(options.rule.error_rate);
   std::vector<Measurement> of_default;
   std::vector<Measurement> of_candidate;
@@ -61,7 +76,7 @@ absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string
     confirmation.comparison = CompareRounds(of_default, of_candidate, options.rule);
     if (IsSettled(*confirmation.comparison)) break;
   }
-  return confirmation;
+  return Answered(std::move(confirmation));
 }
 
 }  // namespace commreplay

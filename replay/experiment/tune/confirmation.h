@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "replay/analysis/comparison/comparison.h"
 #include "replay/experiment/trials/trials.h"
-#include "replay/experiment/tune/scoreboard.h"
+#include "replay/experiment/tune/search_history.h"
 
 namespace commreplay {
 
@@ -17,19 +17,6 @@ struct ConfirmOptions {
   ComparisonRule rule = {.threshold = 0.01};
   int32_t most_rounds = 20;
 };
-
-// A candidate's test against the default, on trials that played no part in choosing it.
-struct Confirmation {
-  Variant variant;
-  bool verified = false;
-  std::optional<Fault> fault;
-  // Absent if there is a fault, or if the default never ran.
-  std::optional<Comparison> comparison;
-
-  bool beats_default() const { return comparison && comparison->verdict == Verdict::kFaster; }
-};
-
-Variant DefaultVariant();
 
 // What a confirmation usually takes.
 int32_t TrialsToConfirm(const ConfirmOptions& options);

@@ -1,12 +1,11 @@
-#include "replay/experiment/tune/given_space.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "replay/backends/settings/requests.h"
 #include "replay/experiment/trials/toml_file.h"
-#include "replay/experiment/trials/variant_parsing.h"
+#include "replay/experiment/trials/variant.h"
+#include "replay/experiment/tune/space.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

@@ -44,7 +44,7 @@ class Searcher {
   Searcher(Space& space, int32_t budget, int32_t trials_to_follow, Trials& trials)
       : space_(space),
         trials_(trials),
-        board_(space, trials),
+        history_(space, trials),
         budget_(budget),
         trials_to_follow_(trials_to_follow) {}
 
@@ -52,14 +52,14 @@ class Searcher {
     for (int32_t round = 0; round < repeats; ++round) {
       const std::vector<Point> points = GridRound(round);
       for (size_t first = 0; first < points.size(); first += kGridBatch) {
-        if (board_.launches() > 0 && TrialsLeft() <= 0) break;
+        if (history_.launches() > 0 && TrialsLeft() <= 0) break;
         const auto batch =
             std::span(points).subspan(first, std::min(kGridBatch, points.size() - first));
         CR_RETURN_IF_ERROR(Run(round, {batch.begin(), batch.end()}));
       }
     }
-    return Outcome(SortedBy(board_.Contenders(), [&](const Point& point) {
-      return board_.Level(point) + Price(point);
+    return Outcome(SortedBy(history_.ViablePoints(), [&](const Point& point) {
+      return history_.Level(point) + Price(point);
     }));
   }
 
@@ -73,22 +73,22 @@ class Searcher {
       points.push_back(space_.origin());
       CR_RETURN_IF_ERROR(Run(round, points));
     }
-    if (board_.Contenders().empty()) return Outcome({});
-    return Outcome(Ranked(ResponseModel(board_.Observations())));
+    if (history_.ViablePoints().empty()) return Outcome({});
+    return Outcome(Ranked(ResponseModel(history_.Observations())));
   }
 
  private:
   absl::Status Run(int32_t round, const std::vector<Point>& points) {
-    trials_.Expect(budget_ - board_.launches() + trials_to_follow_);
-    return board_.Run(round, points);
+    trials_.Expect(budget_ - history_.launches() + trials_to_follow_);
+    return history_.Run(round, points);
   }
 
   SearchOutcome Outcome(const std::vector<Point>& ranked) const {
-    return {board_.Standings(ranked), board_.launches(), out_of_time_};
+    return {history_.Ranking(ranked), history_.launches(), out_of_time_};
   }
 
   int32_t TrialsLeft() {
-    const int32_t by_count = budget_ - board_.launches();
+    const int32_t by_count = budget_ - history_.launches();
     const double spent = trials_.TimeSpent();
     if (spent <= 0) return by_count;
     const auto done = static_cast<double>(trials_.history().size());
@@ -102,7 +102,7 @@ class Searcher {
   // The default comes first, so that a round that is cut short still has it.
   std::vector<Point> GridRound(int32_t round) const {
     std::vector<Point> points = space_.listed();
-    std::erase_if(points, [&](const Point& point) { return board_.IsOut(point); });
+    std::erase_if(points, [&](const Point& point) { return history_.IsOut(point); });
     // Unlike std::shuffle, this is the same in every build, which a resumed search needs.
     std::mt19937 random(round);
     for (size_t last = points.size() - 1; last > 1; --last) {
@@ -116,23 +116,23 @@ class Searcher {
   }
 
   std::vector<Point> Ranked(const ResponseModel& model) const {
-    return SortedBy(board_.Contenders(),
+    return SortedBy(history_.ViablePoints(),
                     [&](const Point& point) { return model.Score(point) + Price(point); });
   }
 
   bool IsFresh(const Point& point) const {
-    return point != space_.origin() && !board_.Tried(point) && !board_.InheritsFault(point);
+    return point != space_.origin() && !history_.Tried(point) && !history_.InheritsFault(point);
   }
 
   // The points of the next round, which has at most `left` trials with the default's.
   std::vector<Point> Pick(int32_t left) {
-    const double progress = board_.launches() / static_cast<double>(board_.launches() + left);
+    const double progress = history_.launches() / static_cast<double>(history_.launches() + left);
     const size_t width = std::min(kWidestRound, left - 1);
     // First each setting on its own.
     std::vector<Point> points = space_.Neighbours(space_.origin());
     std::erase_if(points, [&](const Point& point) { return !IsFresh(point); });
-    if ((points.empty() || progress >= kExploringShare) && !board_.Contenders().empty()) {
-      const ResponseModel model(board_.Observations());
+    if ((points.empty() || progress >= kExploringShare) && !history_.ViablePoints().empty()) {
+      const ResponseModel model(history_.Observations());
       points = progress < kExploringShare ? Promising(model) : Leaders(model, left);
     } else if (points.empty()) {
       points = Untried();
@@ -154,7 +154,7 @@ class Searcher {
     for (size_t start = 0; start < std::min<size_t>(ranked.size(), 3); ++start) {
       for (Point point = ranked[start];;) {
         std::vector<Point> around = space_.Neighbours(point);
-        std::erase_if(around, [&](const Point& each) { return board_.InheritsFault(each); });
+        std::erase_if(around, [&](const Point& each) { return history_.InheritsFault(each); });
         found.insert(around.begin(), around.end());
         around = SortedBy(around, score);
         if (around.empty() || score(around.front()) >= score(point)) break;
@@ -192,7 +192,7 @@ class Searcher {
 
   Space& space_;
   Trials& trials_;
-  Scoreboard board_;
+  SearchHistory history_;
   int32_t budget_;
   int32_t trials_to_follow_;
   bool out_of_time_ = false;

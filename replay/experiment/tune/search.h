@@ -7,12 +7,10 @@
 
 #include "absl/status/statusor.h"
 #include "replay/experiment/trials/trials.h"
-#include "replay/experiment/tune/scoreboard.h"
+#include "replay/experiment/tune/search_history.h"
 #include "replay/experiment/tune/space.h"
 
 namespace commreplay {
-
-enum class SearchMethod : uint8_t { kBudgeted, kGrid };
 
 // The model's cost grows with the cube of this.
 inline constexpr int32_t kMostSearchTrials = 1000;
@@ -23,14 +21,6 @@ struct SearchOptions {
   int32_t repeats = 5;
   // Of a budgeted search. If absent, it follows from the space.
   std::optional<int32_t> max_trials;
-};
-
-struct SearchOutcome {
-  // The best first, the default among them; those with a fault last.
-  std::vector<Standing> ranking;
-  int32_t trials = 0;
-  // The time budget ended it early.
-  bool out_of_time = false;
 };
 
 // Refuses a grid whose points are too many to list.

@@ -2,13 +2,8 @@
 
 #include <algorithm>
 #include <utility>
-#include "replay/experiment/trials/variant_parsing.h"
 
 namespace commreplay {
-
-std::string Describe(const Level& level) {
-  return DefaultName({.variables = level.variables, .registration = level.registration});
-}
 
 int32_t Distance(const Point& a, const Point& b) {
   int32_t differing = 0;
@@ -22,9 +17,9 @@ double CountCombinations(const std::vector<Factor>& factors) {
   return count;
 }
 
-Space::Space(SpaceDesign design, VariableMap base, Judge judge)
-    : design_(std::move(design)), base_(std::move(base)), judge_(std::move(judge)) {
-  // Of points that run alike the first is kept, so the simplest are judged first.
+Space::Space(SpaceDesign design, VariableMap base, Screen screen)
+    : design_(std::move(design)), base_(std::move(base)), screen_(std::move(screen)) {
+  // Of points that run alike the first is kept, so the simplest are screened first.
   Admits(origin());
   Neighbours(origin());
   if (CountCombinations(design_.factors) <= kMostListedPoints) List();
@@ -67,17 +62,18 @@ Variant Space::VariantOf(const Point& point) const {
 bool Space::Admits(const Point& point) {
   if (const auto known = admitted_.find(point); known != admitted_.end()) return known->second;
   const Variant variant = VariantOf(point);
-  Ruling ruling = judge_(variant);
-  if (point == origin()) ruling.objection.clear();
-  if (ruling.objection.empty()) {
-    const auto [twin, is_new] = name_by_effect_.emplace(std::move(ruling.effective), variant.name);
+  Screening screening = screen_(variant);
+  if (point == origin()) screening.reason.clear();
+  if (screening.reason.empty()) {
+    const auto [twin, is_new] =
+        name_by_effect_.emplace(std::move(screening.effective), variant.name);
     if (is_new) return admitted_[point] = true;
-    ruling.objection = "the same as " + twin->second;
+    screening.reason = "the same as " + twin->second;
   }
   const auto [entry, is_new] =
-      left_out_by_reason_.emplace(ruling.objection, design_.left_out.size());
+      left_out_by_reason_.emplace(screening.reason, design_.left_out.size());
   if (is_new) {
-    design_.left_out.push_back({.settings = variant.name, .reason = ruling.objection});
+    design_.left_out.push_back({.settings = variant.name, .reason = screening.reason});
   } else {
     ++design_.left_out[entry->second].points;
   }
@@ -101,9 +97,10 @@ std::vector<Point> Space::Neighbours(const Point& point) {
   return neighbours;
 }
 
-SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Judge& judge) {
+SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base,
+                                 const Screen& screen) {
   for (Factor& factor : design.factors) {
-    Space alone({.factors = {factor}}, base, judge);
+    Space alone({.factors = {factor}}, base, screen);
     std::vector<Level> kept;
     for (const Point& point : alone.Neighbours(alone.origin())) {
       kept.push_back(factor.levels[point.front() - 1]);

@@ -6,30 +6,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "replay/experiment/trials/variant.h"
+#include "absl/status/status.h"
+#include "replay/result/experiment/tuning.h"
 
 namespace commreplay {
-
-using VariableMap = std::map<std::string, std::string>;
-
-// Settings that are made together.
-struct Level {
-  VariableMap variables;
-  std::optional<Registration> registration;
-};
-
-// "NCCL_CTA_POLICY=2 register=window"; "default" if it sets nothing.
-std::string Describe(const Level& level);
-
-// Alternatives, of which a point takes one or none.
-struct Factor {
-  std::string name;
-  std::vector<Level> levels;
-  // Its values are entries such as "allreduce:Tree", which follow those that the variable has.
-  bool appends = false;
-};
 
 // For each factor: 0 to leave it as it is, or one more than the index of a level.
 using Point = std::vector<int32_t>;
@@ -37,28 +20,21 @@ using Point = std::vector<int32_t>;
 // The number of factors in which two points differ.
 int32_t Distance(const Point& a, const Point& b);
 
-struct LeftOut {
-  // The first point that was left out for this reason.
-  std::string settings;
-  std::string reason;
-  int64_t points = 1;
-};
-
 struct SpaceDesign {
   std::vector<Factor> factors;
   std::vector<LeftOut> left_out;
 };
 
 // What can be said of a variant without running it.
-struct Ruling {
+struct Screening {
   // Why it is not worth a trial. Empty if it is.
-  std::string objection;
+  std::string reason;
   // Variants for which this is equal run alike.
   VariableMap effective;
 };
-using Judge = std::function<Ruling(const Variant&)>;
+using Screen = std::function<Screening(const Variant&)>;
 
-// A space with more combinations is never gone through: its points are judged as they come up.
+// A space with more combinations is never gone through: its points are screened as they come up.
 inline constexpr int64_t kMostListedPoints = 4096;
 
 // The number of ways to combine the factors, the default included.
@@ -68,7 +44,7 @@ double CountCombinations(const std::vector<Factor>& factors);
 class Space {
  public:
   // `base` has the variables that are in effect by default.
-  Space(SpaceDesign design, VariableMap base, Judge judge);
+  Space(SpaceDesign design, VariableMap base, Screen screen);
 
   const SpaceDesign& design() const { return design_; }
   Point origin() const { return Point(design_.factors.size(), 0); }
@@ -86,7 +62,7 @@ class Space {
 
   SpaceDesign design_;
   VariableMap base_;
-  Judge judge_;
+  Screen screen_;
   std::map<Point, bool> admitted_;
   std::map<VariableMap, std::string> name_by_effect_;
   std::map<std::string, size_t> left_out_by_reason_;
@@ -94,7 +70,16 @@ class Space {
 };
 
 // Moves the levels that are not admitted on their own to the design's `left_out`.
-SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Judge& judge);
+SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Screen& screen);
+
+inline constexpr size_t kMostFactors = 32;
+inline constexpr size_t kMostLevels = 64;
+
+// From "NAME=A,B,C", where "\," is a comma within a value.
+absl::Status AddVariedSetting(const std::string& text, std::vector<Factor>& factors);
+
+// From TOML whose keys are names, each with a list of values or of tables of settings.
+absl::Status AddSpaceFile(const std::string& path, std::vector<Factor>& factors);
 
 }  // namespace commreplay
 

@@ -1,13 +1,11 @@
 #include <utility>
 
-#include <algorithm>
 #include "replay/analysis/comparison/stored_comparison.h"
-#include "replay/analysis/comparison/stored_files.h"
-#include "replay/report/comparison/comparison_report.h"
+#include "replay/report/html/experiment_view.h"
+#include "replay/report/text/experiment/comparison_text.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
-#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -46,25 +44,22 @@ class CompareCommand : public Command {
     CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> candidate, ReadLaunches(paths_[1], notes));
     CR_RETURN_IF_ERROR(CheckNotReplaced(baseline));
     CR_RETURN_IF_ERROR(CheckNotReplaced(candidate));
-    NamedComparison named{.baseline = paths_[0], .candidate = paths_[1]};
-    CR_ASSIGN_OR_RETURN(named.comparison,
+    CR_ASSIGN_OR_RETURN(Comparison compared,
                         CompareStored(std::move(baseline), std::move(candidate), rule_));
-    AddNotes(named.comparison.notes, notes);
-    // A summary shows only the first notes.
-    std::ranges::stable_partition(named.comparison.notes, [](const Note& note) {
-      return note.code == NoteCode::kPartialResult;
-    });
-    std::string text = FormatComparisons({&named, 1}, all_ ? Detail::kAll : Detail::kSummary);
+    CompareResult result = {std::move(compared)};
+    AddNotes(result.notes, notes);
+    AddAnswer(paths_[0], paths_[1], result);
+
+    std::string text = FormatComparison(result, all_ ? Detail::kAll : Detail::kSummary);
     if (!folder_.empty()) {
-      CR_RETURN_IF_ERROR(Store(named));
-      const bool has_page = WritePage(folder_, ComparisonDocument(named), overwrite_);
+      CR_RETURN_IF_ERROR(Store(result));
+      const bool has_page = WritePage(folder_, PageOf(result), overwrite_);
       text += fmt::format("\nWrote {}, {}{} and {} in {}\n", kResultName,
                           has_page ? fmt::format("{}, ", kPageName) : "", kMarkdownName, kJunitName,
                           Printable(folder_));
     }
-    CR_RETURN_IF_ERROR(Print(json ? ComparisonDocument(named) : text));
-    return named.comparison.verdict == Verdict::kSlower ? ExitStatus::kVerdictFailed
-                                                        : ExitStatus::kDone;
+    CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(result) : text));
+    return result.verdict == Verdict::kSlower ? ExitStatus::kVerdictFailed : ExitStatus::kDone;
   }
 
  private:
@@ -81,17 +76,15 @@ class CompareCommand : public Command {
     return absl::OkStatus();
   }
 
-  absl::Status Store(const NamedComparison& named) const {
+  absl::Status Store(const CompareResult& result) const {
     CR_ASSIGN_OR_RETURN(const std::filesystem::path folder,
                         MakeOutputFolder(folder_, kResultName, overwrite_));
     for (const std::string_view name : {kMarkdownName, kJunitName, kPageName}) {
       CR_RETURN_IF_ERROR(MakeOutputFolder(folder_, name, overwrite_).status());
     }
-    CR_RETURN_IF_ERROR(
-        WriteFileAtomically(folder / kMarkdownName, ComparisonsMarkdown({&named, 1})));
-    CR_RETURN_IF_ERROR(WriteFileAtomically(folder / kJunitName,
-                                           ComparisonsJunit({&named, 1}, "commreplay.compare")));
-    return WriteFileAtomically(folder / kResultName, ComparisonDocument(named));
+    CR_RETURN_IF_ERROR(WriteFileAtomically(folder / kMarkdownName, MarkdownOf(result)));
+    CR_RETURN_IF_ERROR(WriteFileAtomically(folder / kJunitName, JunitOf(result)));
+    return WriteFileAtomically(folder / kResultName, EncodeDocument(result));
   }
 
   std::vector<std::string> paths_;

@@ -1,14 +1,15 @@
 #include <algorithm>
+#include <array>
+#include <set>
 #include <utility>
 
-#include <array>
-#include "replay/experiment/trials/variant_parsing.h"
-#include "replay/report/comparison/comparison_report.h"
-#include "replay/report/regress/regress_report.h"
+#include "replay/experiment/regress/regress.h"
+#include "replay/experiment/trials/variant.h"
+#include "replay/report/html/experiment_view.h"
+#include "replay/report/text/experiment/comparison_text.h"
 #include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
-#include "tools/commreplay/reproduce_command.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -24,22 +25,60 @@ ValueParser VariantValue(std::optional<Variant>& variant) {
   };
 }
 
-// The budget is no part of it: an interval holds however long an experiment is carried on. The
-// threshold is, or a candidate that it had stopped would be paired with old baseline launches.
-std::string TextOf(const RegressDesign& design) {
-  std::string text = fmt::format("regress {} {} {}\n{}: {}", design.bisect, design.verify,
-                                 design.rule.comparison.threshold, design.baseline.name,
-                                 DefaultName(design.baseline));
-  for (const Variant& variant : design.candidates)
-    text += fmt::format("\n{}: {}", variant.name, DefaultName(variant));
-  return text;
-}
+// Learns the names of the flags with values that are declared to it.
+struct FlagNames : Flags {
+  void Operands(const std::string&, std::vector<std::string>&, const std::string&) override {}
+  void Switch(const std::string&, bool&, const std::string&) override {}
+  void Value(const std::string& name, const std::string&, ValueParser,
+             const std::string&) override {
+    values.insert(name);
+  }
+
+  std::set<std::string> values;
+};
+
+// Passes declarations on, and keeps what is typed for the flags that say how ranks are run, without
+// secrets. It takes --verify for itself, which would otherwise verify every trial.
+class RunFlagRecorder : public Flags {
+ public:
+  // `words` and `verify` are written when the arguments are parsed, and must last until then.
+  RunFlagRecorder(Flags& flags, std::vector<std::string>& words, bool& verify)
+      : flags_(flags), words_(words), verify_(verify) {
+    RunFlags().Declare(recorded_);
+  }
+
+  void Operands(const std::string& name, std::vector<std::string>& values,
+                const std::string& help) override {
+    flags_.Operands(name, values, help);
+  }
+
+  void Switch(const std::string& name, bool& value, const std::string& help) override {
+    flags_.Switch(name, name == "--verify" ? verify_ : value, help);
+  }
+
+  void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
+             const std::string& help) override {
+    const ValueParser record = [name, parse, &words = words_](const std::string& text) {
+      words.insert(words.end(), {name, WithoutSecrets(text)});
+      return parse(text);
+    };
+    flags_.Value(name, placeholder, recorded_.values.contains(name) ? record : parse, help);
+  }
+
+ private:
+  Flags& flags_;
+  std::vector<std::string>& words_;
+  bool& verify_;
+  FlagNames recorded_;
+};
 
 ExitStatus ExitStatusOf(const Regression& regression) {
-  if (regression.verdict() == Verdict::kSlower || regression.Has(Ending::kWrongData)) {
+  const auto has = [&](Ending ending) {
+    return std::ranges::count(regression.outcomes, ending, &Outcome::ending) > 0;
+  };
+  if (regression.verdict == Verdict::kSlower || has(Ending::kWrongData))
     return ExitStatus::kVerdictFailed;
-  }
-  return regression.Has(Ending::kNotMeasured) ? ExitStatus::kRunFailed : ExitStatus::kDone;
+  return has(Ending::kNotMeasured) ? ExitStatus::kRunFailed : ExitStatus::kDone;
 }
 
 class RegressCommand : public Command {
@@ -80,14 +119,14 @@ class RegressCommand : public Command {
                                .verify = verify_,
                                .wants_reproducer = !no_reproducer_};
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
-                        experiment_.Start(TextOf(design), kProducts));
+                        experiment_.Start(DefinitionOf(design), kProducts));
     CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
                                                        experiment_.plan().pace, std::move(notes)));
-    if (experiment_.run_options().gpu.cuda_graph) run_words_.emplace_back("--cuda-graph");
-    regression.reproduce_command =
-        ReproduceCommand(regression, PathOf(kReproducerName), run_words_);
-    CR_RETURN_IF_ERROR(Deliver(regression, json));
-    return ExitStatusOf(regression);
+    if (regression.reproducer && !regression.reproducer->file.empty())
+      regression.reproducer->command = ReproduceCommand(regression);
+    const ExitStatus status = ExitStatusOf(regression);
+    CR_RETURN_IF_ERROR(Deliver(std::move(regression), json));
+    return status;
   }
 
  private:
@@ -128,27 +167,47 @@ class RegressCommand : public Command {
     return experiment_.result().folder() / name;
   }
 
+  std::string ReproduceCommand(const Regression& regression) const {
+    const ReproducerTry& confirmed = regression.reproducer->tries.back();
+    const auto candidate = std::ranges::find(
+        regression.candidates, confirmed.outcome.comparison.candidate, &Variant::name);
+    std::vector<std::string> words = {"commreplay", "regress", PathOf(kReproducerName).string()};
+    for (const std::string& setting : ShownSettings(regression.baseline))
+      words.insert(words.end(), {"--baseline", setting});
+    for (const std::string& setting : ShownSettings(*candidate))
+      words.insert(words.end(), {"--candidate", setting});
+    words.insert(words.end(),
+                 {"--pace", std::string(Name(confirmed.pace)), "--threshold",
+                  fmt::format("{:g}", 100 * rule_.comparison.threshold), "--no-reproducer"});
+    if (rule_.max_rounds > StoppingRule().max_rounds)
+      words.insert(words.end(), {"--max-rounds", std::to_string(rule_.max_rounds)});
+    words.insert(words.end(), run_words_.begin(), run_words_.end());
+    if (experiment_.run_options().gpu.cuda_graph) words.emplace_back("--cuda-graph");
+    return ShellWords(words);
+  }
+
   // result.json comes last, since it marks the experiment as finished.
-  absl::Status Deliver(const Regression& regression, bool json) const {
-    if (regression.reproduce_command.empty()) {
+  absl::Status Deliver(Regression regression, bool json) const {
+    if (!regression.reproducer || regression.reproducer->file.empty()) {
       // One from an earlier result must not pass for this one's.
       std::error_code absent;
       std::filesystem::remove(PathOf(kReproducerName), absent);
     } else {
-      CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kReproducerName), regression.reproducer->file));
+      CR_RETURN_IF_ERROR(
+          WriteFileAtomically(PathOf(kReproducerName), regression.reproducer->workload));
     }
-    CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kMarkdownName), RegressionMarkdown(regression)));
-    CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kJunitName), RegressionJunit(regression)));
+    CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kMarkdownName), MarkdownOf(regression)));
+    CR_RETURN_IF_ERROR(WriteFileAtomically(PathOf(kJunitName), JunitOf(regression)));
     const ResultFlags& result = experiment_.result();
-    return result.Deliver(RegressionDocument(regression),
-                          FormatRegression(regression, result.detail()), json);
+    const std::string text = FormatRegression(regression, result.detail());
+    return result.Deliver(std::move(regression), text, json);
   }
 
   ExperimentFlags experiment_;
   std::optional<Variant> baseline_;
   std::optional<Variant> candidate_;
   std::string variants_file_;
-  ContestRule rule_;
+  StoppingRule rule_;
   bool bisect_ = false;
   bool verify_ = false;
   bool no_reproducer_ = false;

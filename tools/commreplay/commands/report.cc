@@ -7,7 +7,9 @@
 
 #include "absl/strings/str_split.h"
 #include "replay/report/export/csv.h"
+#include "replay/report/export/experiment_csv.h"
 #include "replay/report/export/perfetto_trace.h"
+#include "replay/report/html/experiment_view.h"
 #include "replay/report/html/pages.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
@@ -22,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Each has a PageOf and a CsvTablesOf.
-using Reportable = std::variant<Result, Prediction, SweepResult>;
+using Reportable = std::variant<Result, Prediction, SweepResult, CompareResult, Regression, Tuning>;
 
 enum class ExportFormat : uint8_t { kHtml, kPerfetto, kCsv };
 

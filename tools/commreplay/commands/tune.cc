@@ -1,14 +1,15 @@
+#include <cstdio>
 #include <filesystem>
 #include <utility>
 
-#include "replay/analysis/comparison/circumstances.h"
+#include "replay/analysis/comparison/comparison.h"
+#include "replay/backends/registry/registry.h"
 #include "replay/backends/settings/requests.h"
-#include "replay/experiment/trials/digest.h"
-#include "replay/experiment/tune/given_space.h"
-#include "replay/experiment/tune/tuning.h"
+#include "replay/experiment/tune/space.h"
+#include "replay/experiment/tune/tune.h"
 #include "replay/report/documents.h"
-#include "replay/report/tune/settings_files.h"
-#include "replay/report/tune/tune_report.h"
+#include "replay/report/html/experiment_view.h"
+#include "replay/report/text/experiment/tune_text.h"
 #include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
@@ -20,18 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int32_t kMostRounds = 200;
-
-// In the lib folder beside this program's bin, as built and as installed.
-std::optional<fs::path> FindTunerPlugin() {
-  std::error_code error;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  for (const char* folder : {"lib", "lib64"}) {
-    fs::path path = prefix / folder / "libnccl-tuner-commreplay.so";
-    if (fs::exists(path, error)) return path;
-  }
-  return std::nullopt;
-}
+constexpr int32_t kMostRepeats = 200;
 
 bool IsOurs(const fs::path& path) {
   const std::optional<SettingsFile> file = ReadSettingsFile(path.string());
@@ -53,7 +43,7 @@ absl::Status CheckNothingIsInTheWay(const fs::path& folder) {
 
 // A launch of the default, which shows which libraries run the job, and on which hosts.
 absl::StatusOr<Trial> Survey(Trials& trials) {
-  const Variant variant = DefaultVariant();
+  const Variant variant = {.name = kDefaultVariant};
   CR_ASSIGN_OR_RETURN(std::vector<Trial> first, trials.Run({.stage = "survey"}, {&variant, 1}));
   return std::move(first.front());
 }
@@ -62,7 +52,7 @@ absl::StatusOr<ExitStatus> GiveUp(const Trial& survey, bool json) {
   const std::string message =
       "the job fails with the default settings, so there is nothing to tune: " + survey.error;
   if (!survey.wrong_data) return RunError("{}", message);
-  fmt::print(stderr, "commreplay: {}\n", Printable(message));
+  std::fputs(fmt::format("commreplay: {}\n", Printable(message)).c_str(), stderr);
   if (json) CR_RETURN_IF_ERROR(Print(ErrorDocument(message)));
   return ExitStatus::kVerdictFailed;
 }
@@ -98,7 +88,7 @@ class TuneCommand : public Command {
                 "budgeted (default) drops poor candidates early; grid tries every point");
     flags.Value("--max-trials", "N", CountValue(search.max_trials, 2, kMostSearchTrials),
                 "Of a budgeted search, without the confirmation (default: by the space's size)");
-    flags.Value("--repeats", "N", CountValue(repeats_, 1, kMostRounds),
+    flags.Value("--repeats", "N", CountValue(repeats_, 1, kMostRepeats),
                 fmt::format("Trials of each point of a grid (default {})", search.repeats));
     ConfirmOptions& confirm = options_.confirm;
     flags.Value(
@@ -106,7 +96,7 @@ class TuneCommand : public Command {
         fmt::format("The least gain that counts (default {:g})", 100 * confirm.rule.threshold));
     flags.Value(
         "--confirm-rounds", "N",
-        CountValue(confirm.most_rounds, FewestRoundsFor(confirm.rule.error_rate), kMostRounds),
+        CountValue(confirm.most_rounds, FewestRoundsFor(confirm.rule.error_rate), kMostRepeats),
         fmt::format("The most rounds of the winner against the default (default {})",
                     confirm.most_rounds));
     experiment_.Declare(flags);
@@ -117,28 +107,30 @@ class TuneCommand : public Command {
     CR_RETURN_IF_ERROR(experiment_.Prepare());
     if (dry_run_ && !given_.empty()) return List(Expected(), json);
     CR_ASSIGN_OR_RETURN(Notes notes, Vet());
-    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials, experiment_.Start(Design()));
+    CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
+                        experiment_.Start(DefinitionOf(given_, options_.search)));
     CR_ASSIGN_OR_RETURN(const Trial survey, Survey(*trials));
     if (!survey.measurement) return GiveUp(survey, json);
     const Measurement& first = *survey.measurement;
     AddNotesOfLaunches({&first, 1}, notes);
-    const Subject subject = LearnSubject(experiment_.plan(), experiment_.run_options(), first);
-    if (dry_run_) return List(subject, json);
-    Space space = MakeSpace(given_, subject);
+    const TuningTarget target = LearnTarget(experiment_.plan(), experiment_.run_options(), first);
+    if (given_.empty()) CR_RETURN_IF_ERROR(CheckHasDefaultSpace(first.backend));
+    if (dry_run_) return List(target, json);
+
+    Space space = MakeSpace(given_, target);
     if (!given_.empty()) CR_RETURN_IF_ERROR(CheckSomethingToTry(space));
     const ResultFlags& result = experiment_.result();
-    if (const std::optional<fs::path> plugin = FindTunerPlugin()) {
-      options_.load_rules = [this, plugin = *plugin](std::span<const TunerRule> rules) {
-        return LoadRules(plugin, rules);
-      };
-    }
-    CR_ASSIGN_OR_RETURN(Tuning tuning, Tune(space, subject, options_, *trials));
+    options_.plugin = {FindTunerPlugin(),
+                       [this](const std::string& text) { return StoreRules(text); }};
+    CR_ASSIGN_OR_RETURN(Tuning tuning, Tune(space, target, options_, *trials));
     AddNotes(tuning.notes, notes);
     CR_RETURN_IF_ERROR(WriteSettings(tuning));
-    CR_RETURN_IF_ERROR(
-        result.Deliver(TuningDocument(tuning), FormatTuning(tuning, result.detail()), json));
-    if (!tuning.WithWrongData().empty()) return ExitStatus::kVerdictFailed;
-    return tuning.WhyNoAnswer().empty() ? ExitStatus::kDone : ExitStatus::kRunFailed;
+    const ExitStatus status = !tuning.wrong_data.empty() ? ExitStatus::kVerdictFailed
+                              : tuning.no_answer.empty() ? ExitStatus::kDone
+                                                         : ExitStatus::kRunFailed;
+    const std::string text = FormatTuning(tuning, result.detail());
+    CR_RETURN_IF_ERROR(result.Deliver(std::move(tuning), text, json));
+    return status;
   }
 
  private:
@@ -157,16 +149,16 @@ class TuneCommand : public Command {
     return CheckSize(given_, search);
   }
 
-  Subject Expected() const {
-    return ExpectSubject(experiment_.plan(), experiment_.run_options(), experiment_.variables());
+  TuningTarget Expected() const {
+    return ExpectTarget(experiment_.plan(), experiment_.run_options(), experiment_.variables());
   }
 
-  absl::StatusOr<ExitStatus> List(const Subject& subject, bool json) const {
-    Space space = MakeSpace(given_, subject);
+  absl::StatusOr<ExitStatus> List(const TuningTarget& target, bool json) const {
+    Space space = MakeSpace(given_, target);
     CR_RETURN_IF_ERROR(CheckSize(space.design().factors, options_.search));
-    const Tuning planned = PlanTuning(space, subject, options_.search);
-    CR_RETURN_IF_ERROR(
-        Print(json ? SpaceDocument(planned) : FormatSpace(planned, experiment_.result().detail())));
+    const TuningPlan planned = PlanTuning(space, target, options_.search);
+    CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(planned)
+                                  : FormatSpace(planned, experiment_.result().detail())));
     return ExitStatus::kDone;
   }
 
@@ -175,37 +167,22 @@ class TuneCommand : public Command {
     if (!given_.empty()) {
       Space space = MakeSpace(given_, Expected());
       CR_RETURN_IF_ERROR(CheckSomethingToTry(space));
+    } else if (const BackendChoice asked = experiment_.run_options().backend;
+               asked != BackendChoice::kAuto) {
+      CR_RETURN_IF_ERROR(CheckHasDefaultSpace(TypeOf(asked).traits().name));
     }
     if (const std::string& folder = experiment_.result().requested(); !folder.empty()) {
       CR_RETURN_IF_ERROR(CheckNothingIsInTheWay(folder));
     }
-    const Variant variant = DefaultVariant();
+    const Variant variant = {.name = kDefaultVariant};
     return experiment_.Vet({&variant, 1});
   }
 
-  // All that decides which trials are asked for, but for how long a confirmation goes on.
-  std::string Design() const {
-    const SearchOptions& search = options_.search;
-    std::string text = search.method == SearchMethod::kGrid
-                           ? "tune grid"
-                           : fmt::format("tune budgeted {}", search.max_trials.value_or(0));
-    for (const Factor& factor : given_) {
-      text += "\n" + factor.name;
-      for (const Level& level : factor.levels) text += "\n  " + commreplay::Describe(level);
-    }
-    return text;
-  }
-
-  absl::StatusOr<Variant> LoadRules(const fs::path& plugin,
-                                    std::span<const TunerRule> rules) const {
+  absl::StatusOr<fs::path> StoreRules(const std::string& text) const {
     std::error_code error;
     const fs::path path = fs::absolute(experiment_.result().folder() / kRulesName, error);
-    const std::string text = FormatTunerRules(rules);
-    CR_RETURN_IF_ERROR(WriteFileAtomically(path, UnconfirmedRulesFile(rules)));
-    // Stored trials of other rules must not pass for these.
-    return Variant{.name = fmt::format("tuner rules {:.8}", DigestOf(text)),
-                   .variables = {{"NCCL_TUNER_PLUGIN", plugin.string()},
-                                 {"NCCL_TUNER_CONFIG_FILE", path.string()}}};
+    CR_RETURN_IF_ERROR(WriteFileAtomically(path, text));
+    return path;
   }
 
   absl::Status WriteSettings(const Tuning& tuning) const {
@@ -214,7 +191,7 @@ class TuneCommand : public Command {
     for (const std::string_view name : kSettingsFileNames) {
       if (std::error_code absent; IsOurs(folder / name)) fs::remove(folder / name, absent);
     }
-    for (const OutputFile& file : SettingsFiles(tuning)) {
+    for (const TunedFile& file : tuning.files) {
       CR_RETURN_IF_ERROR(WriteFileAtomically(folder / file.name, file.text));
     }
     return absl::OkStatus();

@@ -13,7 +13,6 @@
 
 namespace commreplay {
 
-class Journal;
 class VariantResolver;
 
 // What `regress` and `tune` share: the job, how it is launched, the folder and the time budget.
@@ -42,10 +41,7 @@ class ExperimentFlags {
   const ResultFlags& result() const { return result_; }
 
  private:
-  std::map<std::string, std::string> Identity(const std::string& design) const;
   absl::Status CheckNothingIsLost(std::span<const std::string_view> products) const;
-  // Goes on with what the journal holds, or begins it anew.
-  absl::Status TakeUp(Journal& journal, const std::string& design);
 
   TraceFlags traces_;
   JobFlags job_flags_;

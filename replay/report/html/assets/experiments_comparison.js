@@ -133,7 +133,7 @@ function changedCallsTable(comparison) {
         row.baseline_choices && row.candidate_choices && text.includes("→") ? el("b", {}, text)
           : text},
     ], classes),
-    caption("Times are medians, of all the calls of a row in one pass. ",
+    caption("Times are medians, of all the calls of a row in one iteration. ",
       comparison.method === "paired" && "The change is from the rounds' ratios, not from those. ",
       classes.some((row) => row.changed) &&
       "A share is of the transfer time that all rows which moved the same way gained or lost; it " +
@@ -156,20 +156,9 @@ function differencesTable(comparison) {
   ];
 }
 
-// A launcher's complaint is too long for a heading.
-function comparisonAnswer({answer: sentence, error, baseline, candidate}) {
-  return error ? `${candidate} could not be compared with ${baseline}.` : sentence;
-}
-
-function mockBannerByNotes(notes) {
-  return notes.some((note) => note.kind === "environment" && /mock/i.test(note.message)) &&
-    mockBanner();
-}
-
-registerPage("compare", (view, report) => [
-  answer(comparisonAnswer(view)),
+registerPage("compare", (view) => [
+  answer(view.headline),
   view.error && banner("bad", "Failed.", view.error),
-  mockBannerByNotes(report.notes),
   comparisonTiles(view),
   view.step && section("Verdict", intervalFigure([view], (each) => each.candidate)),
   section("Launches", launchFigures(view, [view.baseline, view.candidate])),

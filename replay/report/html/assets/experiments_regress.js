@@ -1,18 +1,5 @@
 // The page of regress.
 
-function regressAnswer({comparisons, bisection, baseline, settings, verdict_counts: counts}) {
-  if (bisection) return bisection.answer;
-  if (comparisons.length === 1) return comparisonAnswer(comparisons[0]);
-  const phrases =
-    {slower: "slower", faster: "faster", same: "the same", inconclusive: "inconclusive"};
-  const parts =
-    Object.entries(phrases).filter(([verdict]) => counts[verdict]).map(([verdict, phrase]) =>
-    `${counted(counts[verdict], "candidate")} ${counts[verdict] === 1 ? "is" : "are"} ${phrase}`);
-  if (counts.failed) parts.push(`${counted(counts.failed, "candidate")} could not be compared`);
-  return `Against ${baseline.name}, with a threshold of ${formatFraction(settings.threshold)}: ` +
-    `${parts.join(", ") || "nothing was compared"}.`;
-}
-
 // For rows that hold a comparison.
 function verdictColumns(comparisonOf) {
   const ofStep = (title, key, format) =>
@@ -113,17 +100,13 @@ function variantsTable({baseline, candidates}) {
   ], [baseline, ...candidates]);
 }
 
-registerPage("regress", (view, report) => {
+registerPage("regress", (view) => {
   const {comparisons, settings} = view;
   const only = comparisons.length === 1 && comparisons[0];
   return [
-    answer(regressAnswer(view)),
-    wrongDataBanner(view.failures.filter((each) => each.wrong_data).map((each) => each.variant)),
+    wrongDataBanners(view),
+    answer(view.headline),
     only?.error && banner("bad", "Failed.", only.error.split("\n")[0]),
-    view.baseline_environment?.["test doubles"] ? mockBanner()
-      : mockBannerByNotes(report.notes),
-    report.notes.filter((note) => note.message.includes("another was asked for"))
-      .map((note) => banner("warn", "Same library.", note.message)),
     baselineCaption(view),
     only && !view.bisection && comparisonTiles(only),
     regressVerdictSection(view),

@@ -32,10 +32,8 @@ function messageColumn(title, value) {
     format: (text) => text.split("\n").map((line) => el("div", {}, line))};
 }
 
-function wrongDataBanner(names) {
-  return names.length > 0 && banner("bad", "Wrong data.",
-    `${names.join("; ")} gave wrong results. Do not use it, and report it to the library's ` +
-      `makers.`);
+function wrongDataBanners(view) {
+  return view.wrong_data.map((warning) => banner("bad", "Wrong data.", warning));
 }
 
 function failedTrialsSection(view) {
@@ -51,24 +49,20 @@ function failedTrialsSection(view) {
     caption("trials.log, beside the result, has the output of the launches."));
 }
 
-function baselineCaption({baseline_environment: environment}) {
-  if (!environment) return null;
-  const {backend, "library version": version, device, pace} = environment;
-  const library = backend === "mpi" ? version : `${backend?.toUpperCase() ?? ""} ${version ?? ""}`;
-  return caption("The baseline ran with ", library, device && ` on ${device}`,
+function baselineCaption({baseline_launch: launch}) {
+  if (!launch) return null;
+  const {device, pace} = launch.facts;
+  return caption("The baseline ran with ", launch.library, device && ` on ${device}`,
     pace && `, at --pace ${pace}`, ".");
 }
 
 // `pairs` are facts of the experiment itself.
 function trialEnvironmentSection(view, pairs, ...children) {
-  const entries = Object.entries(view.baseline_environment ?? {});
-  const isVariable = ([name]) => /^[A-Z]/.test(name);
-  const variables = entries.filter(isVariable).map(([name, value]) => ({name, value}));
+  const launch = view.baseline_launch;
   return section("Environment",
     facts([["trials", formatCount(view.trials_total)], ...pairs]),
-    entries.length > 0 && el("h3", {}, "The baseline's first launch"),
-    facts(optionFacts(Object.fromEntries(entries.filter((entry) => !isVariable(entry))))),
-    variables.length > 0 &&
-      table([textColumn("Setting", "name"), textColumn("Effective", "value")], variables),
+    launch && [el("h3", {}, "The baseline's first launch"), facts(optionFacts(launch.facts))],
+    launch?.settings.length > 0 &&
+      table([textColumn("Setting", "name"), textColumn("Effective", "value")], launch.settings),
     children);
 }

@@ -1,14 +1,4 @@
-// The page of tune. Its sentences come with the result; one that lacks them gets short ones.
-
-function tuneAnswer({answer: sentence, beats_default: beatsDefault, no_answer: why}) {
-  if (sentence) return sentence;
-  if (why) return `There is no answer: ${why}.`;
-  return beatsDefault ? "These settings beat the default." : "No setting was shown to beat the default.";
-}
-
-function describeGain({answer: clause, fault, comparison}) {
-  return clause ?? fault?.message ?? `the step changes by ${formatChange(comparison?.step?.ratio)}`;
-}
+// The page of tune.
 
 function exportLines(variables) {
   return Object.entries(variables).map(([name, value]) => /^[A-Za-z_]\w*$/.test(name)
@@ -38,45 +28,31 @@ function confirmationSection(view) {
     caption("The search's best against the default, in fresh launches, which the search's luck " +
       "cannot flatter."),
     view.confirmations.map((each) => confirmationEvidence(view, each) ||
-      el("p", {}, badge("bad", "did not hold up"), ` ${each.name}: ${describeGain(each)}`)));
+      el("p", {}, badge("bad", "did not hold up"), ` ${each.name}: ${each.answer}`)));
 }
 
 function tunerRulesSection(view) {
   if (!view.tuner_rules) return null;
-  const {status, rules, confirmation} = view.tuner_rules;
-  const [tone, word] =
-    {confirmed: ["good", "confirmed"], rejected: ["bad", "not recommended"]}[status] ??
-    ["warn", "unconfirmed"];
+  const {status, rules, confirmation, description} = view.tuner_rules;
+  const tone = {confirmed: "good", rejected: "bad"}[status] ?? "warn";
   const lines = copyable(rules.map(printable).join("\n"));
   const evidence = confirmation && confirmationEvidence(view, confirmation);
   return section("Rules by size",
-    el("p", {}, badge(tone, word), ` ${counted(rules.length, "rule")} for the tuner plugin: `,
-      confirmation ? `${describeGain(confirmation)}.` : "no trial has shown a gain."),
+    el("p", {}, badge(tone, status), " ", description),
     status === "rejected" ? folded("The rules", lines) : [lines, caption(
-      "Name tuner-rules.csv in NCCL_TUNER_CONFIG_FILE, and the plugin in NCCL_TUNER_PLUGIN.",
-      view.beats_default &&
-        " Use the rules or the settings, not both: NCCL_ALGO and NCCL_PROTO outrank a tuner.")],
+      "Name tuner-rules.csv in NCCL_TUNER_CONFIG_FILE, and the plugin in NCCL_TUNER_PLUGIN.")],
     evidence && (status === "confirmed" && !view.beats_default ? evidence
       : folded("Their confirmation", evidence)));
-}
-
-function describeSpace({points, combinations}) {
-  return points == null ? counted(combinations, "combination") : counted(points, "point");
 }
 
 function rankingSection(view) {
   if (view.ranking.length === 0) return null;
   const rows = view.ranking.map((row, index) => ({...row, place: index + 1}));
-  const tried = (view.ranking_total ?? rows.length) + (view.faults_total ?? view.faults.length);
   const remark = ({name}) => name === "default" ? ["plain", "default"]
     : name === view.settings?.name ? ["good", "confirmed"]
     : view.confirmations.some((each) => each.name === name) ? ["warn", "not confirmed"] : null;
   return section("Ranking",
-    banner("warn", "Chance flatters the best.",
-      "They lead partly by luck, and have no interval. Only a confirmation shows a gain."),
-    caption(`The search tried ${formatCount(tried)} of ${describeSpace(view.space)} in `,
-      `${counted(view.search.trials, "trial")}. The order is the search's own, and steps `,
-      "are over the default's in the same rounds."),
+    caption(view.search.description),
     table([
       {title: "#", value: (row) => row.place},
       {title: "Step", value: (row) => row.ratio, format: formatRatio},
@@ -118,10 +94,9 @@ function factorsTable({factors}) {
 registerPage("tune", (view) => {
   const comparison = view.confirmations.at(-1)?.comparison;
   return [
-    wrongDataBanner(view.wrong_data),
-    answer(tuneAnswer(view)),
+    wrongDataBanners(view),
+    answer(view.answer),
     view.advice && el("p", {}, view.advice),
-    view.library?.is_double && mockBanner(),
     settingsToCopy(view),
     baselineCaption(view),
     comparison && (view.beats_default || view.tuner_rules?.status !== "confirmed") &&
@@ -132,7 +107,7 @@ registerPage("tune", (view) => {
     leftOutSection(view),
     failedTrialsSection(view),
     trialEnvironmentSection(view,
-      [["search", view.search.method], ["space", describeSpace(view.space)]],
+      [["search", view.search.method], ["space", view.space.description]],
       folded("The space", factorsTable(view.space))),
   ];
 });

@@ -1,7 +1,8 @@
-#include "replay/report/comparison/comparison_report.h"
+#include "replay/report/text/experiment/comparison_text.h"
 
 #include "gtest/gtest.h"
-#include "replay/report/comparison/markup.h"
+#include "replay/analysis/comparison/comparison.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -26,26 +27,28 @@ TEST(Markup, HostileTextStaysTextInXml) {
             R"(\x00\x0a\xef\xbf\xbf\xed\xa0\x80)");
 }
 
-TEST(ComparisonReport, SeveralCandidatesEachGetTheirOutcomeAndShareNotes) {
-  const Comparison slower{.verdict = Verdict::kSlower,
-                          .step = RatioEstimate{1.1, 1.05, 1.2},
-                          .notes = {{"environment", "Mocks."}}};
-  Comparison unclear = slower;
-  unclear.verdict = Verdict::kInconclusive;
-  unclear.step = RatioEstimate{.ratio = 1.1};
-  const std::vector<NamedComparison> all = {
-      {"old", "new", slower}, {"old", "next", unclear}, {"old", "bad", {}, "it hung"}};
-  EXPECT_EQ(Answer(all[0]),
+TEST(ComparisonReport, GivesEachCandidateItsOutcomeWithWarningsAbove) {
+  Regression regression = {.notes = {MakeNote(NoteCode::kNotInterleaved, "An aside."),
+                                     MakeNote(NoteCode::kMockLibraries, "Mocks.")}};
+  const auto add = [&](const std::string& name, Comparison comparison) {
+    AddAnswer("old", name, comparison);
+    regression.outcomes.push_back({comparison});
+  };
+  add("new", {.verdict = Verdict::kSlower, .step = RatioEstimate{1.1, 1.05, 1.2}});
+  add("next", {.step = RatioEstimate{.ratio = 1.1}});
+  add("bad", {.error = "it hung"});
+
+  EXPECT_EQ(regression.outcomes[0].comparison.answer,
             "new is slower than old by more than 3%: the step changes by +10.0% (95% interval "
             "+5.0% to +20.0%).");
-  EXPECT_EQ(Occurrences(ComparisonsJunit(all, "suite"),
-                        R"(tests="3" failures="1" errors="1" skipped="1")"),
+  EXPECT_EQ(Occurrences(JunitOf(regression), R"(tests="3" failures="1" errors="1" skipped="1")"),
             1);
   for (const std::string& text :
-       {FormatComparisons(all, Detail::kSummary), ComparisonsMarkdown(all)}) {
-    EXPECT_EQ(Occurrences(text, "Mocks."), 1) << text;
-    EXPECT_EQ(Occurrences(text, "it hung"), 1) << text;
-    EXPECT_EQ(Occurrences(text, "for an interval"), 1) << text;
+       {FormatRegression(regression, Detail::kSummary), MarkdownOf(regression)}) {
+    for (const char* once : {"Mocks.", "An aside.", "it hung", "for an interval"})
+      EXPECT_EQ(Occurrences(text, once), 1) << text;
+    EXPECT_LT(text.find("Mocks."), text.find("+10.0%"));
+    EXPECT_GT(text.find("An aside."), text.rfind("+10.0%"));
   }
 }
 

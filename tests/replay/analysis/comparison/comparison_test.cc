@@ -4,7 +4,8 @@
 #include <random>
 
 #include "gtest/gtest.h"
-#include "replay/analysis/result.h"
+#include "replay/analysis/comparison/measurement.h"
+#include "replay/result/result.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
@@ -54,11 +55,7 @@ struct Rounds {
   }
 };
 
-bool Says(const Comparison& comparison, std::string_view words) {
-  return std::ranges::any_of(comparison.notes, [&](const Note& note) {
-    return note.message.find(words) != std::string::npos;
-  });
-}
+bool Says(const Comparison& comparison, NoteCode code) { return HasNote(comparison.notes, code); }
 
 TEST(CompareRounds, NamesTheClassThatChanged) {
   const Comparison comparison = Rounds().Add(20, {.ratio = 2});
@@ -69,7 +66,7 @@ TEST(CompareRounds, NamesTheClassThatChanged) {
   EXPECT_LT(change.estimate.low, 2);
   EXPECT_GT(change.estimate.high, 2);
   EXPECT_GT(change.share, 0.9);
-  EXPECT_FALSE(Says(comparison, "--pace asap"));
+  EXPECT_FALSE(Says(comparison, NoteCode::kTransfersHidden));
 }
 
 TEST(CompareRounds, RarelyNamesAnyOfManyUnchangedClassesOverRepeatedLooks) {
@@ -89,41 +86,43 @@ TEST(CompareRounds, NamesAClassAfterTheRoundsThatItAsksFor) {
   Rounds rounds;
   const Comparison early = rounds.Add(needed - 1, job);
   EXPECT_FALSE(early.classes.front().changed);
-  EXPECT_TRUE(Says(early, "Too few rounds to name"));
+  EXPECT_TRUE(Says(early, NoteCode::kTooFewRounds));
   const Comparison enough = rounds.Add(1, job);
   EXPECT_TRUE(enough.classes.front().changed);
   EXPECT_EQ(std::ranges::count_if(enough.classes, &ClassChange::tested), kMostTestedClasses);
-  EXPECT_TRUE(Says(enough, "Of 3000 classes"));
+  EXPECT_TRUE(Says(enough, NoteCode::kClassesLimited));
 }
 
 TEST(CompareRounds, TooFewRoundsGiveNoVerdict) {
   EXPECT_FALSE(CompareRounds({}, {}, {}).step);
   const Comparison comparison = Rounds().Add(2, {.ratio = 9});
   EXPECT_EQ(comparison.verdict, Verdict::kInconclusive);
-  EXPECT_TRUE(Says(comparison, "Too few rounds for a verdict"));
+  EXPECT_TRUE(Says(comparison, NoteCode::kTooFewRounds));
 }
 
 TEST(CompareRounds, SaysWhenComputeHidesTheChange) {
   const Comparison comparison = Rounds().Add(15, {.ratio = 2, .exposed = 0});
   EXPECT_EQ(comparison.verdict, Verdict::kSame);
-  EXPECT_TRUE(Says(comparison, "--pace asap"));
+  EXPECT_TRUE(Says(comparison, NoteCode::kTransfersHidden));
 }
 
 TEST(CompareRounds, WarnsOfTheSameLibraryUnlessSettingsWereTheQuestion) {
   Rounds rounds;
-  EXPECT_TRUE(Says(rounds.Add(2, {}), "same library"));
+  EXPECT_TRUE(Says(rounds.Add(2, {}), NoteCode::kSameLibrary));
   for (Measurement& launch : rounds.candidate) launch.environment["NCCL_ALGO"] = "Tree";
   const Comparison comparison = rounds.Add(0, {});
-  EXPECT_FALSE(Says(comparison, "same library"));
+  EXPECT_FALSE(Says(comparison, NoteCode::kSameLibrary));
   ASSERT_EQ(comparison.environment.size(), 1);
   EXPECT_EQ(comparison.environment[0].baseline, std::nullopt);
   EXPECT_EQ(comparison.environment[0].candidate, "Tree");
   const ComparisonRule of_releases{.expects_other_library = true};
-  EXPECT_TRUE(Says(rounds.Add(0, {}, of_releases), "another was asked for"));
+  EXPECT_TRUE(Says(rounds.Add(0, {}, of_releases), NoteCode::kOtherLibraryNotLoaded));
   for (Measurement& launch : rounds.candidate) launch.library_path = "/copy/libnccl.so.2";
-  EXPECT_TRUE(Says(rounds.Add(0, {}, of_releases), "from different files"));
+  EXPECT_TRUE(Says(rounds.Add(0, {}, of_releases), NoteCode::kSameLibraryVersion));
   for (Measurement& launch : rounds.candidate) launch.library_version = "2.29.2";
-  EXPECT_FALSE(Says(rounds.Add(0, {}, of_releases), "same library"));
+  const Comparison of_two = rounds.Add(0, {}, of_releases);
+  EXPECT_FALSE(Says(of_two, NoteCode::kSameLibraryVersion) ||
+               Says(of_two, NoteCode::kOtherLibraryNotLoaded));
 }
 
 TEST(CompareRounds, CarriesCaveatsOfAnyLaunchAndSkipsUntimedClasses) {
@@ -133,16 +132,16 @@ TEST(CompareRounds, CarriesCaveatsOfAnyLaunchAndSkipsUntimedClasses) {
   rounds.candidate[1].classes[0].transfer_us.reset();
   rounds.baseline[1].environment["hosts"] = "other";
   const Comparison comparison = rounds.Add(0, {});
-  EXPECT_TRUE(Says(comparison, "oversubscribed"));
-  EXPECT_TRUE(Says(comparison, "baseline's launches differ among themselves in: hosts"));
+  EXPECT_TRUE(Says(comparison, NoteCode::kCoresOversubscribed));
+  EXPECT_TRUE(Says(comparison, NoteCode::kLaunchesDiffer));
   EXPECT_EQ(comparison.classes.size(), 3);
 }
 
 TEST(CompareRounds, ExplainsMediansThatDisagreeWithTheChange) {
   const std::vector<Measurement> baseline = {{.step_us = 100}, {.step_us = 48000}};
   const std::vector<Measurement> candidate = {{.step_us = 47000}, {.step_us = 47000}};
-  EXPECT_TRUE(Says(CompareRounds(baseline, candidate, {}), "factor of up to 480.00"));
-  EXPECT_FALSE(Says(CompareRounds(baseline, baseline, {}), "medians"));
+  EXPECT_TRUE(Says(CompareRounds(baseline, candidate, {}), NoteCode::kMediansDisagree));
+  EXPECT_FALSE(Says(CompareRounds(baseline, baseline, {}), NoteCode::kMediansDisagree));
 }
 
 TEST(MeasurementOf, SumsAClassWithinEachIterationAndListsWhatRanksDisagreeOn) {
@@ -167,6 +166,28 @@ TEST(MeasurementOf, SumsAClassWithinEachIterationAndListsWhatRanksDisagreeOn) {
   EXPECT_EQ(measurement.classes[0].group_hosts, 2);
   EXPECT_EQ(measurement.environment.at("hosts"), "a | b");
   EXPECT_EQ(measurement.environment.at("NCCL_BUFFSIZE"), "16 | (unset)");
+}
+
+TEST(MeasurementOf, SaysWhatCameOfEachSetting) {
+  const RankEnvironment rank = {
+      .variables = {{"ODD", "a | b (no effect)"}},
+      .settings = {{"USED", "1", "1"}, {"IGNORED", "2"}, {"VARIES", "3", "3"}}};
+  Result result = {.ranks = {{.environment = rank}, {.environment = rank}}};
+  result.ranks[1].environment.settings[2].effective.reset();
+  using enum SettingOutcome;
+  EXPECT_EQ(MeasurementOf(result).settings,
+            (std::map<std::string, SettingOutcome>{{"ODD", kEffective},
+                                                   {"USED", kEffective},
+                                                   {"IGNORED", kIgnored},
+                                                   {"VARIES", kRanksDiffer}}));
+}
+
+TEST(MergeNotes, NamesTheVariantsOfANoteThatIsNotTrueOfAll) {
+  const Note shared = MakeNote(NoteCode::kMockLibraries, "Mocks.");
+  const std::vector<NotesOfVariant> variants = {
+      {"a", {shared}}, {"b", {MakeNote(NoteCode::kCoresBusy, "Busy."), shared}}};
+  EXPECT_EQ(MergeNotes(variants),
+            (Notes{shared, MakeNote(NoteCode::kCoresBusy, "variant b: Busy.")}));
 }
 
 }  // namespace

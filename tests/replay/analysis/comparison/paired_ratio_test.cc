@@ -1,4 +1,4 @@
-#include "replay/analysis/comparison/paired_ratio.h"
+#include "replay/analysis/comparison/ratio.h"
 
 #include <cmath>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "replay/analysis/comparison/unpaired_ratio.h"
+#include "replay/analysis/comparison/ratio.h"
 
 #include <cmath>
 #include <random>

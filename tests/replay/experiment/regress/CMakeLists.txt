@@ -1,1 +1,1 @@
-commreplay_test(regress_test SOURCES contest_test.cc regression_test.cc)
+commreplay_test(regress_test SOURCES rounds_test.cc regression_test.cc)

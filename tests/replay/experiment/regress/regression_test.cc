@@ -1,16 +1,18 @@
-#include "replay/experiment/regress/regression.h"
+#include "replay/experiment/regress/regress.h"
 
 #include <set>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "replay/analysis/result.h"
+#include "replay/experiment/regress/reproducer.h"
 #include "replay/plan/planner.h"
-#include "replay/report/regress/regress_report.h"
+#include "replay/report/text/experiment/comparison_text.h"
+#include "replay/result/result.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "tests/support/scripted_trials.h"
 #include "trace_schema/link/load.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -33,8 +35,9 @@ struct Bisected {
     for (size_t index = 0; index < releases.size(); ++index)
       design.candidates.push_back({std::to_string(index)});
     regression = Regress(trials, design, {}, Pace::kAsap, {}).value();
-    for (const Variant& release : regression.suspects) suspects.push_back(std::stoi(release.name));
-    markdown = RegressionMarkdown(regression);
+    for (const std::string& release : regression.bisection->suspects)
+      suspects.push_back(std::stoi(release));
+    markdown = MarkdownOf(regression);
   }
 
   ScriptedTrials trials;
@@ -48,6 +51,7 @@ TEST(BisectTest, FindsTheFirstSlowReleaseWhereverItIs) {
     for (int first = 0; first < count; ++first) {
       const Bisected result(std::string(first, '.') + std::string(count - first, 'S'));
       EXPECT_THAT(result.suspects, ElementsAre(first));
+      EXPECT_EQ(result.regression.bisection->first_slow, std::to_string(first));
       EXPECT_EQ(result.trials.history()[1].variant, std::to_string(count - 1));
       EXPECT_LE(result.regression.outcomes.size(), 5);
       double error_rate = 0;
@@ -62,7 +66,7 @@ TEST(BisectTest, StopsAtANewestReleaseThatIsNotSlower) {
   const Bisected level("..S.");
   EXPECT_THAT(level.suspects, IsEmpty());
   EXPECT_EQ(level.regression.outcomes.size(), 1);
-  EXPECT_EQ(level.regression.verdict(), Verdict::kSame);
+  EXPECT_EQ(level.regression.verdict, Verdict::kSame);
   EXPECT_THAT(level.markdown, HasSubstr("3, is not slower than old"));
   EXPECT_THAT(Bisected("...?").markdown, HasSubstr("3, has no verdict"));
 }
@@ -77,7 +81,7 @@ TEST(BisectTest, GivesARangeWhereItCannotTell) {
   const Bisected result("..?xSSSS");
   EXPECT_THAT(result.suspects, ElementsAre(2, 3, 4));
   EXPECT_THAT(result.markdown, HasSubstr("one of the 3 from 2 to 4"));
-  EXPECT_THAT(RegressionDocument(result.regression), HasSubstr("\"first_slow\":null"));
+  EXPECT_EQ(result.regression.bisection->first_slow, "");
 }
 
 TEST(BisectTest, GivesARangeWhenTimeRunsOut) {
@@ -115,7 +119,7 @@ class ReproducerTest : public ::testing::Test {
           std::vector<ClassTime> classes;
           double step_us = 0;
           for (const ClassId& id : ClassesOf(round.job != nullptr ? *round.job : job_)) {
-            const bool is_slow = variant.name == "new" && id == culprit_ && shows(round);
+            const bool is_slow = variant.name == "new" && id == slower_class_ && shows(round);
             classes.push_back({.id = id, .count = 1, .transfer_us = is_slow ? 200 : 100});
             step_us += *classes.back().transfer_us;
           }
@@ -129,8 +133,8 @@ class ReproducerTest : public ::testing::Test {
 
   static bool Always(const Round& /*round*/) { return true; }
 
-  const CheckedJob job_ = JobIn(SourcePath("sample_traces/generated-ddp-2")).value();
-  const ClassId culprit_ = *ClassesOf(job_).rbegin();
+  CheckedJob job_ = JobIn(SourcePath("sample_traces/generated-ddp-2")).value();
+  const ClassId slower_class_ = *ClassesOf(job_).rbegin();
 };
 
 TEST_F(ReproducerTest, HoldsOnlyTheSlowerClassWithoutGapsOrPaths) {
@@ -139,14 +143,24 @@ TEST_F(ReproducerTest, HoldsOnlyTheSlowerClassWithoutGapsOrPaths) {
   const Comparison& confirmation = regression.reproducer->tries[0].outcome.comparison;
   EXPECT_NEAR(confirmation.step->ratio, 2, 0.05);
   EXPECT_DOUBLE_EQ(confirmation.rule.error_rate, 0.05 / 3);
-  EXPECT_THAT(RegressionDocument(regression), HasSubstr(R"("file":"reproducer.workload")"));
+  EXPECT_EQ(regression.reproducer->file, kReproducerName);
 
   const ScratchDirectory folder;
-  const CheckedJob small = JobIn(folder.Write("small", regression.reproducer->file)).value();
-  EXPECT_THAT(ClassesOf(small), ElementsAre(culprit_));
+  const CheckedJob small = JobIn(folder.Write("small", regression.reproducer->workload)).value();
+  EXPECT_THAT(ClassesOf(small), ElementsAre(slower_class_));
   EXPECT_EQ(std::ssize(small.matching.matches), regression.reproducer->tries[0].calls);
   EXPECT_FALSE(small.workload.IsTimed());
   EXPECT_EQ(small.workload.ranks[0].program->steps.size(), 1);
+}
+
+TEST_F(ReproducerTest, KeepsPrivateNotesFromTheVendor) {
+  const Note open = MakeNote(NoteCode::kSizesScaled, "Sizes/2.");
+  const Note closed = MakeNote(NoteCode::kUnknownCalls, "secret_operator is not replayed");
+  job_.workload.notes = {open, closed};
+  const ScratchDirectory folder;
+  const Notes sent = JobIn(folder.Write("small", Run(Always).reproducer->workload))->workload.notes;
+  EXPECT_THAT(sent, testing::IsSupersetOf({open, WithoutPrivateText(closed)}));
+  EXPECT_THAT(NotesText(sent), testing::Not(HasSubstr("secret_operator")));
 }
 
 TEST_F(ReproducerTest, FallsBackToAWholeStep) {
@@ -155,14 +169,14 @@ TEST_F(ReproducerTest, FallsBackToAWholeStep) {
   });
   ASSERT_EQ(regression.reproducer->tries.size(), 2);
   const ScratchDirectory folder;
-  const CheckedJob step = JobIn(folder.Write("step", regression.reproducer->file)).value();
+  const CheckedJob step = JobIn(folder.Write("step", regression.reproducer->workload)).value();
   EXPECT_EQ(3 * step.matching.matches.size(), job_.matching.matches.size());
   EXPECT_TRUE(step.workload.IsTimed());
 }
 
 TEST_F(ReproducerTest, IsNotWrittenUnlessConfirmed) {
   const Regression regression = Run([](const Round& round) { return round.job == nullptr; });
-  EXPECT_EQ(regression.verdict(), Verdict::kSlower);
+  EXPECT_EQ(regression.verdict, Verdict::kSlower);
   EXPECT_EQ(regression.reproducer->tries.size(), 3);
   EXPECT_THAT(regression.reproducer->file, IsEmpty());
   EXPECT_THAT(FormatRegression(regression, Detail::kSummary), HasSubstr("No reproducer"));
@@ -170,10 +184,10 @@ TEST_F(ReproducerTest, IsNotWrittenUnlessConfirmed) {
 
 TEST_F(ReproducerTest, KeepsToTheTimeBudget) {
   const Regression regression = Run(Always, {.budget = 24});
-  EXPECT_EQ(regression.verdict(), Verdict::kSlower);
+  EXPECT_EQ(regression.verdict, Verdict::kSlower);
   EXPECT_LE(regression.trials.size(), 24);
   EXPECT_THAT(regression.reproducer->file, IsEmpty());
-  EXPECT_THAT(RegressionMarkdown(regression), HasSubstr("the time budget ran out"));
+  EXPECT_THAT(MarkdownOf(regression), HasSubstr("the time budget ran out"));
 }
 
 TEST_F(ReproducerTest, IsNotSoughtWithoutASlowdown) {
@@ -181,7 +195,7 @@ TEST_F(ReproducerTest, IsNotSoughtWithoutASlowdown) {
 }
 
 TEST_F(ReproducerTest, AsksForTheSameTrialsWhenStartedOver) {
-  EXPECT_EQ(RegressionDocument(Run(Always)), RegressionDocument(Run(Always)));
+  EXPECT_EQ(EncodeDocument(Run(Always)), EncodeDocument(Run(Always)));
 }
 
 // As when a larger budget finds another candidate slowest. No trial may be asked for twice.
@@ -207,7 +221,8 @@ TEST(ExcerptsTest, EveryClassOfEverySampleGivesJobsThatReadBack) {
       });
       const Reproducer found =
           FindReproducer(trials, {"old"}, {"new"}, excerpts, {.max_rounds = 1}).value();
-      for (const ReproducerTry& each : found.tries) EXPECT_EQ(each.outcome.failure, "") << sample;
+      for (const ReproducerTry& each : found.tries)
+        EXPECT_EQ(each.outcome.comparison.error, "") << sample;
     }
   }
 }

@@ -1,9 +1,15 @@
-#include "replay/report/trials/journal.h"
+#include "replay/result/experiment/journal.h"
 
 #include <sys/resource.h>
 
 #include <csignal>
 
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "nlohmann/json.hpp"
+#include "replay/experiment/trials/resume.h"
+#include "replay/result/experiment/regression.h"
+#include "replay/result/experiment/tuning.h"
 #include "tests/support/files.h"
 
 namespace commreplay {
@@ -11,7 +17,17 @@ namespace {
 
 using ::testing::HasSubstr;
 
-std::string Fixture() { return ReadFile(SourcePath("tests/fixtures/trials-v1.jsonl")); }
+std::string Released(const std::string& name) {
+  return ReadFile(SourcePath("tests/fixtures/released") / name);
+}
+
+// A heading and two trials.
+std::string Fixture() {
+  const std::string all = Released("regress/trials.jsonl");
+  size_t end = 0;
+  for (int line = 0; line < 3; ++line) end = all.find('\n', end) + 1;
+  return all.substr(0, end);
+}
 
 absl::StatusOr<std::unique_ptr<Journal>> OpenWith(const ScratchDirectory& folder,
                                                   std::string_view contents) {
@@ -19,22 +35,62 @@ absl::StatusOr<std::unique_ptr<Journal>> OpenWith(const ScratchDirectory& folder
   return Journal::Open(folder.path(), /*read=*/true);
 }
 
-TEST(Journal, ReadsVersion1AndWritesItAlike) {
-  const ScratchDirectory from;
-  const ScratchDirectory to;
-  CR_ASSERT_OK_AND_ASSIGN(const auto journal, OpenWith(from, Fixture()));
-  ASSERT_EQ(journal->earlier().size(), 2);
-  const Measurement measurement = journal->earlier()[0].trial.measurement.value_or(Measurement{});
-  EXPECT_EQ(measurement.step_us, 101.5);
-  ASSERT_EQ(measurement.classes.size(), 2);
-  EXPECT_EQ(measurement.classes[0].choices.at(0).protocol, "LL");
-  EXPECT_EQ(measurement.classes[1].transfer_us, std::nullopt);
-  EXPECT_EQ(journal->earlier()[1].trial.error, "the run is stuck");
+// Keys may be added, but none may be lost or changed.
+void ExpectOnlyAdditions(std::string_view before, std::string_view after) {
+  for (const nlohmann::json& change :
+       nlohmann::json::diff(nlohmann::json::parse(before), nlohmann::json::parse(after))) {
+    EXPECT_EQ(change.at("op"), "add") << change;
+  }
+}
 
-  CR_ASSERT_OK_AND_ASSIGN(const auto copy, Journal::Open(to.path(), /*read=*/true));
-  CR_ASSERT_OK(copy->Begin(journal->heading().value_or(JournalHeading{})));
-  for (const StoredTrial& stored : journal->earlier()) CR_ASSERT_OK(copy->Add(stored));
-  EXPECT_EQ(ReadFile(to.path() / kJournalName), Fixture());
+TEST(ReleasedFiles, DocumentsOpenWhole) {
+  for (const std::string name :
+       {"compare/result.json", "regress/result.json", "tune/result.json"}) {
+    CR_ASSERT_OK_AND_ASSIGN(const auto stored,
+                            StoredDocument::Read(SourcePath("tests/fixtures/released") / name));
+    using Any = std::variant<CompareResult, Regression, Tuning>;
+    CR_ASSERT_OK_AND_ASSIGN(const Any document, stored.Decode<Any>(""));
+    ExpectOnlyAdditions(
+        Released(name),
+        std::visit([](const auto& each) { return EncodeDocument(each); }, document));
+  }
+}
+
+TEST(ReleasedFiles, JournalsOpenWhole) {
+  for (const char* name : {"regress/trials.jsonl", "tune/trials.jsonl"}) {
+    const ScratchDirectory from;
+    const ScratchDirectory to;
+    CR_ASSERT_OK_AND_ASSIGN(const auto journal, OpenWith(from, Released(name)));
+    CR_ASSERT_OK_AND_ASSIGN(const auto copy, Journal::Open(to.path(), /*read=*/true));
+    CR_ASSERT_OK(copy->Begin(journal->heading().value_or(JournalHeading{})));
+    for (const StoredTrial& stored : journal->earlier()) CR_ASSERT_OK(copy->Add(stored));
+    const std::vector<std::string> before = absl::StrSplit(Released(name), '\n', absl::SkipEmpty());
+    const std::vector<std::string> after =
+        absl::StrSplit(ReadFile(to.path() / kJournalName), '\n', absl::SkipEmpty());
+    ASSERT_EQ(after.size(), before.size());
+    for (size_t line = 0; line < before.size(); ++line)
+      ExpectOnlyAdditions(before[line], after[line]);
+  }
+}
+
+TEST(ReleasedFiles, SettingsAndMocksAreLearntFromTheirText) {
+  const ScratchDirectory folder;
+  const std::string old = absl::StrReplaceAll(
+      Fixture(),
+      {{R"("OMPI_MCA_pml":"ob1")",
+        R"json("A":"1 (no effect)","B":"1 | (unset)","CPU groups' library":"x","test doubles":"yes")json"}});
+  CR_ASSERT_OK_AND_ASSIGN(const auto journal, OpenWith(folder, old));
+  // What is learnt is stored, and then read as it stands.
+  CR_ASSERT_OK_AND_ASSIGN(const Trial trial,
+                          DecodeValue<Trial>(absl::StrReplaceAll(
+                              EncodeValue(journal->earlier()[0].trial), {{" (no effect)", ""}})));
+  const Measurement measurement = trial.measurement.value_or(Measurement{});
+  EXPECT_TRUE(measurement.on_mocks);
+  EXPECT_EQ(measurement.settings.at("A"), SettingOutcome::kIgnored);
+  EXPECT_EQ(measurement.settings.at("B"), SettingOutcome::kRanksDiffer);
+  EXPECT_EQ(measurement.settings.at("OMPI_MCA_btl"), SettingOutcome::kEffective);
+  EXPECT_FALSE(measurement.settings.contains("hosts") ||
+               measurement.settings.contains("CPU groups' library"));
 }
 
 TEST(Journal, DropsALastLineThatWasCutShort) {

@@ -2,11 +2,13 @@
 
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/progress.h"
-#include "replay/experiment/trials/read_back.h"
+#include "replay/experiment/trials/resume.h"
 #include "replay/experiment/trials/slurm.h"
-#include "replay/report/trials/journal.h"
+#include "replay/experiment/trials/variant_resolver.h"
+#include "replay/result/experiment/journal.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -37,6 +39,13 @@ TEST(Digest, OfAPlanIsWhatStoredExperimentsHold) {
   EXPECT_NE(digest(8), digest(9));
 }
 
+TEST(Digest, OfAFileIsThatOfItsBytes) {
+  const ScratchDirectory folder;
+  const std::string bytes((3 << 20) + 1, 'x');
+  EXPECT_EQ(FileDigests().Of(folder.Write("library", bytes)), DigestOf(bytes));
+  EXPECT_EQ(DigestOf("123456789"), "995dc9bbdf1939fa");
+}
+
 TEST(Progress, TimeLeftIsTheLessOfTrialsAndBudget) {
   Progress progress(30s, /*on_terminal=*/false);
   progress.Expect(4);
@@ -64,8 +73,7 @@ TEST(Slurm, SpreadsRanksOverTheAllocation) {
 TEST(ReadBack, FailsATrialOfSomethingElse) {
   const Variant variant{.variables = {{"A", "1"}}};
   const ResolvedVariant resolved{.launch = {.variables = variant.variables},
-                                 .libraries = {.nccl_path = "/n", .nccl_version = "2.28.9"},
-                                 .names_nccl = true};
+                                 .named = {&TypeOf(BackendChoice::kNccl), "/n", "2.28.9"}};
   const RankEnvironment right{.host = "h",
                               .device_backend = BackendInfo{"nccl", "/n", "2.28.9"},
                               .variables = variant.variables};
@@ -83,6 +91,17 @@ TEST(ReadBack, FailsATrialOfSomethingElse) {
               HasSubstr("loaded /n (2.27.3)"));
   EXPECT_THAT(error([](auto& rank) { rank.device_backend->name = "mpi"; }),
               HasSubstr("did not use /n"));
+}
+
+// tune finds such a note by its subject.
+TEST(ReadBack, NamesAVariableThatOnlyMpirunReads) {
+  const Variant variant{.variables = {{"OMPI_MCA_rmaps_base_mapping_policy", "node"}}};
+  const RankTimings rank = {GlobalRank(0),
+                            {.host_backend = BackendInfo{"mpi"}, .variables = variant.variables}};
+  CR_ASSERT_OK_AND_ASSIGN(const Notes notes, ReadBackVariant(variant, {}, {&rank, 1}));
+  ASSERT_EQ(notes.size(), 1);
+  EXPECT_EQ(notes[0].code, NoteCode::kSettingIneffective);
+  EXPECT_EQ(notes[0].subject, variant.variables.begin()->first);
 }
 
 // Real launches of two ranks that broadcast, in which the test worker can stage faults.
@@ -104,7 +123,7 @@ class RunnerTest : public ::testing::Test {
     std::unique_ptr<Journal> journal = Journal::Open(folder_.path(), /*read=*/true).value();
     if (!journal->heading()) journal->Begin({}).IgnoreError();
     return NewRunner(job_, plan_, resolver_.value(), std::move(journal),
-                     {.folder = folder_.path(), .budget = 1000s, .trial_limit = trial_limit});
+                     {.budget = 1000s, .trial_limit = trial_limit});
   }
 
   static Variant With(const std::string& fault) {

@@ -1,4 +1,4 @@
-#include "replay/experiment/trials/variant_parsing.h"
+#include "replay/experiment/trials/variant.h"
 #include "tests/support/files.h"
 
 namespace commreplay {

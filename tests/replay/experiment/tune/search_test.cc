@@ -20,7 +20,7 @@ Space Cube(int factors, int levels) {
     for (int l = 1; l <= levels; ++l) factor.levels.push_back({{{factor.name, std::to_string(l)}}});
   }
   return {
-      design, {}, [](const Variant& variant) { return Ruling{.effective = variant.variables}; }};
+      design, {}, [](const Variant& variant) { return Screening{.effective = variant.variables}; }};
 }
 
 struct Terrain {
@@ -129,7 +129,7 @@ TEST(Search, GridRunsEachPointInEachRoundAndGivesRatiosDespiteDrift) {
   const SearchOutcome grid =
       landscape.SearchIn(Cube(2, 4), {.method = SearchMethod::kGrid, .repeats = 3});
   ASSERT_EQ(grid.ranking.size(), 25);
-  for (const Standing& each : grid.ranking) {
+  for (const RankedPoint& each : grid.ranking) {
     EXPECT_EQ(each.launches, 3);
     EXPECT_NEAR(each.ratio.value_or(0), landscape.StepOf(each.variant) / 1000, 1e-9);
   }
@@ -137,7 +137,7 @@ TEST(Search, GridRunsEachPointInEachRoundAndGivesRatiosDespiteDrift) {
 
 TEST(Search, ListsAFailingValueOnceAndCombinesItWithNothing) {
   const SearchOutcome outcome = Landscape({.has_failures = true}, 1).SearchIn(Cube(2, 3), {});
-  const auto has_it = [](const Standing& each) { return each.variant.name.starts_with("F0=2"); };
+  const auto has_it = [](const RankedPoint& each) { return each.variant.name.starts_with("F0=2"); };
   EXPECT_EQ(std::ranges::count_if(outcome.ranking, has_it), 1);
   EXPECT_EQ(outcome.ranking.back().variant.name, "F0=2");
   EXPECT_EQ(outcome.ranking.back().launches, 1);
@@ -167,7 +167,7 @@ TEST(Search, SurvivesWhenEverythingFails) {
   ScriptedTrials trials([](const Round&, const Variant&) { return Fails("no"); });
   CR_ASSERT_OK_AND_ASSIGN(const SearchOutcome outcome, Search(space, {}, 0, trials));
   EXPECT_EQ(outcome.ranking.size(), 4);
-  for (const Standing& each : outcome.ranking) EXPECT_TRUE(each.fault);
+  for (const RankedPoint& each : outcome.ranking) EXPECT_TRUE(each.fault);
 }
 
 TEST(Search, RefusesAHugeGrid) {

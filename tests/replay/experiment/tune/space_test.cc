@@ -1,5 +1,5 @@
-#include "replay/experiment/tune/given_space.h"
-#include "replay/experiment/tune/tuning.h"
+#include "replay/experiment/tune/space.h"
+#include "replay/experiment/tune/tune.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 
@@ -11,9 +11,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-Subject OnNccl(std::string version, std::set<Kind> kinds, int32_t hosts = 1) {
-  return {.backend = "nccl",
-          .library_version = std::move(version),
+TuningTarget OnNccl(std::string version, std::set<Kind> kinds, int32_t hosts = 1) {
+  return {.library = {.backend = "nccl", .version = std::move(version)},
           .nccl_kinds = kinds,
           .hosts = hosts,
           .kinds_within_hosts = kinds};
@@ -35,10 +34,10 @@ std::string Reasons(const Space& space) {
   return text;
 }
 
-Space Varying(const std::vector<std::string>& flags, const Subject& subject) {
+Space Varying(const std::vector<std::string>& flags, const TuningTarget& target) {
   std::vector<Factor> factors;
   for (const std::string& flag : flags) EXPECT_TRUE(AddVariedSetting(flag, factors).ok());
-  return MakeSpace(factors, subject);
+  return MakeSpace(factors, target);
 }
 
 std::vector<std::string> Names(const Space& space) {
@@ -75,27 +74,27 @@ TEST(NcclSpace, HasChannelsAndChunksButNoAlgorithmsForSends) {
 }
 
 TEST(NcclSpace, AddsEachCollectivesEntryToWhatIsAlreadySet) {
-  Subject subject = OnNccl("2.28.9", {Kind::kAllReduce, Kind::kAllGather});
-  subject.base = {{"NCCL_ALGO", "^NVLS"}};
-  const Space space = MakeSpace({}, subject);
+  TuningTarget target = OnNccl("2.28.9", {Kind::kAllReduce, Kind::kAllGather});
+  target.library.variables = {{"NCCL_ALGO", "^NVLS"}};
+  const Space space = MakeSpace({}, target);
   Point point = space.origin();
   point[0] = point[1] = 1;
   EXPECT_EQ(space.VariantOf(point).name, "NCCL_ALGO=^NVLS;allreduce:Ring;allgather:Ring");
 }
 
 TEST(NcclSpace, LeavesOutInvalidIneffectiveAndEqualPoints) {
-  const Subject subject = OnNccl("2.28.9", {Kind::kAllGather});
-  EXPECT_THAT(Names(Varying({"NCCL_CTA_POLICY=2", "register=none,window"}, subject)),
+  const TuningTarget target = OnNccl("2.28.9", {Kind::kAllGather});
+  EXPECT_THAT(Names(Varying({"NCCL_CTA_POLICY=2", "register=none,window"}, target)),
               ElementsAre("default", "register=window", "NCCL_CTA_POLICY=2 register=window"));
-  const Space space = Varying({"NCCL_ALGO=Tree", "NCCL_BUFFSIZE=4M,1024,0x400"}, subject);
+  const Space space = Varying({"NCCL_ALGO=Tree", "NCCL_BUFFSIZE=4M,1024,0x400"}, target);
   EXPECT_THAT(Names(space), ElementsAre("default", "NCCL_BUFFSIZE=1024"));
   EXPECT_THAT(Reasons(space), AllOf(HasSubstr("leaves no algorithm"), HasSubstr("write 4194304"),
                                     HasSubstr("the same as NCCL_BUFFSIZE=1024")));
 }
 
-Subject OnMpi(const std::vector<RankWriter>& writers, Pace pace) {
-  return LearnSubject(PlanJob(Checked(writers).value(), pace), {},
-                      {.backend = "mpi", .library_version = "Open MPI v4.1.4"});
+TuningTarget OnMpi(const std::vector<RankWriter>& writers, Pace pace) {
+  return LearnTarget(PlanJob(Checked(writers).value(), pace), {},
+                     {.backend = "mpi", .library_version = "Open MPI v4.1.4"});
 }
 
 TEST(MpiSpace, FollowsTheFunctionsAndTheGroupSizes) {
@@ -170,6 +169,14 @@ TEST(GivenSpace, RefusesABadFileWithItsLine) {
     EXPECT_THAT(Message(AddSpaceFile(scratch.Write("space.toml", text), factors)),
                 HasSubstr(message));
   }
+}
+
+TEST(OtherBackend, TakesOnlyAGivenSpace) {
+  for (const char* known : {"nccl", "rccl", "mpi"}) CR_ASSERT_OK(CheckHasDefaultSpace(known));
+  EXPECT_TRUE(IsInputError(CheckHasDefaultSpace("other")));
+  const TuningTarget target = {.library = {.backend = "other"}};
+  EXPECT_THAT(Names(Varying({"OTHER_ALGO=a,b", "NCCL_ALGO=Tree"}, target)),
+              ElementsAre("default", "OTHER_ALGO=a", "OTHER_ALGO=b"));
 }
 
 }  // namespace

@@ -1,12 +1,13 @@
-#include "replay/experiment/tune/tuning.h"
+#include "replay/experiment/tune/tune.h"
 
 #include <cstdlib>
 
 #include "absl/strings/match.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
-#include "replay/experiment/tune/given_space.h"
-#include "replay/report/tune/settings_files.h"
-#include "replay/report/tune/tune_report.h"
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
+#include "replay/experiment/tune/libraries/settings_files.h"
+#include "replay/experiment/tune/space.h"
+#include "replay/report/text/experiment/tune_text.h"
 #include "tests/support/files.h"
 #include "tests/support/scripted_trials.h"
 
@@ -21,27 +22,27 @@ using ::testing::StartsWith;
 // Tunes a job on NCCL and MPI whose variables all take effect, unless the script says otherwise.
 Tuning Tuned(const std::vector<std::string>& flags, const ScriptedTrials::Script& script,
              ScriptOptions noise = {}, const TuneOptions& options = {}) {
-  const Subject subject = {.backend = "nccl",
-                           .library_version = "2.28.9",
-                           .nccl_kinds = {{Kind::kAllReduce, Kind::kAllGather}},
-                           .mpi_functions = {{{MpiFunction{"allreduce", true}, {2}}}}};
+  const TuningTarget target = {.library = {.backend = "nccl", .version = "2.28.9"},
+                               .nccl_kinds = {{Kind::kAllReduce, Kind::kAllGather}},
+                               .mpi_functions = {{{MpiFunction{"allreduce", true}, {2}}}}};
   std::vector<Factor> factors;
   for (const std::string& flag : flags) EXPECT_TRUE(AddVariedSetting(flag, factors).ok());
-  Space space = MakeSpace(factors, subject);
+  Space space = MakeSpace(factors, target);
   ScriptedTrials trials(
       [&](const Round& round, const Variant& variant) {
         Trial trial = script(round, variant);
         if (trial.measurement) {
-          trial.measurement->environment.insert(variant.variables.begin(), variant.variables.end());
+          for (const auto& [name, value] : variant.variables)
+            trial.measurement->settings.emplace(name, SettingOutcome::kEffective);
         }
         return trial;
       },
       noise);
-  return Tune(space, subject, options, trials).value();
+  return Tune(space, target, options, trials).value();
 }
 
 std::string FileOf(const Tuning& tuning, std::string_view name) {
-  for (const OutputFile& file : SettingsFiles(tuning)) {
+  for (const TunedFile& file : tuning.files) {
     if (file.name == name) return file.text;
   }
   return "";
@@ -52,19 +53,23 @@ Trial MoreIsFaster(const Round& /*round*/, const Variant& variant) {
   return Takes(1000 * std::pow(0.9, variant.variables.size() + (variant.registration ? 1 : 0)));
 }
 
-TEST(Tuning, TheDocumentHasTheTerminalsAnswer) {
-  const auto answer = [](double low, double ratio) {
-    const Comparison comparison = {
-        .rule = {.threshold = 0.01}, .baseline_us = {100}, .step = RatioEstimate{ratio, low, 1.1}};
-    return TuningDocument(
-        {.confirmations = {{.variant = {.name = "A=1"}, .comparison = comparison}}});
+TEST(Tuning, AdvisesMoreRoundsOnlyWhereTheyMayShowAGain) {
+  const auto confirmed_as = [](std::vector<double> steps_us) {
+    return Tuned({"A=1"},
+                 [&](const Round& round, const Variant& variant) {
+                   if (variant.variables.empty()) return Takes(1000);
+                   return Takes(round.stage == kSearchStage
+                                    ? 500
+                                    : steps_us[round.number % steps_us.size()]);
+                 },
+                 {.noise = 0});
   };
-  EXPECT_THAT(answer(0.5, 0.9), HasSubstr(R"("answer": "Nothing beats the default, as far as)"));
-  EXPECT_THAT(answer(0.5, 0.9), HasSubstr("More --confirm-rounds"));
-  EXPECT_THAT(answer(0.995, 1), HasSubstr("Nothing beats the default by more than 1%."));
-  EXPECT_THAT(answer(0.995, 1),
-              HasSubstr(R"("advice": "With the search's best, A=1, the step of)"));
-  EXPECT_THAT(TuningDocument({}), HasSubstr("Nothing beats the default: it led the search."));
+  const Tuning unclear = confirmed_as({700, 1200});
+  EXPECT_THAT(unclear.answer, HasSubstr("as far as these trials can tell"));
+  EXPECT_THAT(unclear.advice, HasSubstr("More --confirm-rounds"));
+  const Tuning level = confirmed_as({1000});
+  EXPECT_EQ(level.answer, "Nothing beats the default by more than 1%.");
+  EXPECT_THAT(level.advice, testing::Not(HasSubstr("More --confirm-rounds")));
 }
 
 TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
@@ -72,10 +77,10 @@ TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
     if (variant.name != "A=2") return Takes(1000);
     return Takes(round.stage == kSearchStage ? 500 : 900);
   });
-  ASSERT_NE(tuning.winner(), nullptr);
-  EXPECT_EQ(tuning.winner()->variant.name, "A=2");
-  EXPECT_TRUE(tuning.winner()->verified);
-  EXPECT_NEAR(tuning.winner()->comparison.value().step.value().ratio, 0.9, 0.01);
+  ASSERT_TRUE(tuning.settings);
+  EXPECT_EQ(tuning.settings->variant.name, "A=2");
+  EXPECT_TRUE(tuning.confirmations.back().verified);
+  EXPECT_NEAR(tuning.step.value().ratio, 0.9, 0.01);
 }
 
 TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
@@ -84,11 +89,11 @@ TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
     const Tuning tuning =
         Tuned({"A=1,2,3", "B=1,2"}, [](const Round&, const Variant&) { return Takes(1000); },
               {.seed = seed, .noise = 0.05});
-    if (tuning.winner() != nullptr) {
+    if (tuning.settings) {
       ++recommended;
       continue;
     }
-    EXPECT_THAT(SettingsFiles(tuning), IsEmpty());
+    EXPECT_THAT(tuning.files, IsEmpty());
     EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), StartsWith("Nothing "));
   }
   EXPECT_LE(recommended, 2);
@@ -99,8 +104,8 @@ TEST(Tuning, DisqualifiesWrongDataLoudlyAndGoesOnToTheNext) {
     if (variant.name == "A=1") return round.verify ? GivesWrongData() : Takes(500);
     return Takes(variant.name == "A=2" ? 800 : 1000);
   });
-  ASSERT_NE(tuning.winner(), nullptr);
-  EXPECT_EQ(tuning.winner()->variant.name, "A=2");
+  ASSERT_TRUE(tuning.settings);
+  EXPECT_EQ(tuning.settings->variant.name, "A=2");
   EXPECT_EQ(tuning.search.ranking.back().variant.name, "A=1");
   EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), StartsWith("WRONG DATA: A=1"));
 }
@@ -111,17 +116,17 @@ TEST(Tuning, NeverRecommendsWhatFailsInTheConfirmation) {
         round.stage.starts_with("confirm") && round.number == 3 && variant.name == "A=1";
     return hangs ? Fails("hung") : MoreIsFaster(round, variant);
   });
-  EXPECT_EQ(tuning.winner(), nullptr);
+  EXPECT_FALSE(tuning.settings);
   EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), HasSubstr("A=1: hung"));
 }
 
 TEST(Tuning, NeverRecommendsASettingThatHadNoEffect) {
   const Tuning tuning = Tuned({"NCCL_MAX_CTAS=8"}, [](const Round& round, const Variant& variant) {
     Trial trial = MoreIsFaster(round, variant);
-    trial.measurement.value().environment["NCCL_MAX_CTAS"] = "8 (no effect)";
+    trial.measurement.value().settings["NCCL_MAX_CTAS"] = SettingOutcome::kIgnored;
     return trial;
   });
-  EXPECT_EQ(tuning.winner(), nullptr);
+  EXPECT_FALSE(tuning.settings);
   EXPECT_EQ(tuning.search.ranking.back().fault.value().cause, Fault::Cause::kNoEffect);
 }
 
@@ -134,7 +139,7 @@ TEST(Tuning, HasNoAnswerIfFailuresLeftNothingToCompare) {
     const bool fails = variant.variables.empty() && round.stage != kSearchStage;
     return fails ? Fails("hung") : MoreIsFaster(round, variant);
   });
-  EXPECT_THAT(default_fails.WhyNoAnswer(), HasSubstr("the default failed"));
+  EXPECT_THAT(default_fails.no_answer, HasSubstr("the default failed"));
 }
 
 // As when a resumed search ends with another leader. ScriptedTrials refuses to give a trial twice.
@@ -147,12 +152,12 @@ TEST(Confirm, SharesNoLaunchOfTheDefaultBetweenCandidates) {
 TEST(Tuning, ConfirmsWithinATimeBudget) {
   const Tuning tuning = Tuned({"A=1,2,3,4", "B=1,2,3,4", "C=1,2,3"}, MoreIsFaster, {.budget = 45});
   EXPECT_TRUE(tuning.search.out_of_time);
-  EXPECT_NE(tuning.winner(), nullptr);
+  EXPECT_TRUE(tuning.settings);
   EXPECT_LE(tuning.trials.size(), 45);
 }
 
 TEST(Tuning, AsksForTheSameTrialsAgain) {
-  const auto document = [] { return TuningDocument(Tuned({"A=1,2,3", "B=1,2,3"}, MoreIsFaster)); };
+  const auto document = [] { return EncodeDocument(Tuned({"A=1,2,3", "B=1,2,3"}, MoreIsFaster)); };
   EXPECT_EQ(document(), document());
 }
 
@@ -201,7 +206,8 @@ Trial BySize(const Round& /*round*/, const Variant& variant) {
   add(Kind::kAllGather, 64, absl::StrContains(variant.name, "CTAS") ? 5 : 10, "Ring");
   for (const int64_t size : {1024, 4096, 1 << 20}) {
     const bool small = size <= 4096;
-    const bool tree = absl::StrContains(variant.name, "Tree") || (small && variant.name == "rules");
+    const bool tree = absl::StrContains(variant.name, "Tree") ||
+                      (small && absl::StrContains(DefaultName(variant), "PLUGIN=obeyed"));
     const double with_tree = small ? 50 : 600;
     add(Kind::kAllReduce, size, tree ? with_tree : 100, tree ? "Tree" : "Ring");
   }
@@ -221,15 +227,16 @@ TEST(SizeRules, CoverOnlyTheSizesAtWhichAnotherChoiceWon) {
 
 TEST(SizeRules, AreOfferedOnlyIfTheyHoldUpWhenTried) {
   const auto loaded_as = [](const std::string& name) {
-    return Tuned({"NCCL_ALGO=allreduce:Tree"}, BySize, {},
-                 {.load_rules = [&](std::span<const TunerRule>) { return Variant{.name = name}; }});
+    return Tuned(
+        {"NCCL_ALGO=allreduce:Tree"}, BySize, {},
+        {.plugin = {name, [](const std::string&) { return std::filesystem::path("/rules"); }}});
   };
-  const Tuning followed = loaded_as("rules");
-  EXPECT_EQ(followed.winner(), nullptr);
+  const Tuning followed = loaded_as("obeyed");
+  EXPECT_FALSE(followed.settings);
   EXPECT_THAT(FileOf(followed, kRulesName), HasSubstr("Confirmed: "));
   EXPECT_THAT(FormatTuning(followed, Detail::kSummary), HasSubstr("but rules by size do"));
   const Tuning ignored = loaded_as("ignored");
-  EXPECT_THAT(SettingsFiles(ignored), IsEmpty());
+  EXPECT_THAT(ignored.files, IsEmpty());
   EXPECT_THAT(FormatTuning(ignored, Detail::kSummary), HasSubstr("not recommended"));
 }
 

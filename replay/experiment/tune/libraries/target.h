@@ -1,0 +1,67 @@
+#ifndef COMMREPLAY_REPLAY_EXPERIMENT_TUNE_LIBRARIES_TARGET_H_
+#define COMMREPLAY_REPLAY_EXPERIMENT_TUNE_LIBRARIES_TARGET_H_
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "replay/experiment/tune/confirmation.h"
+#include "replay/experiment/tune/space.h"
+#include "replay/plan/planner.h"
+
+namespace commreplay {
+
+// This folder has all that tune knows of NCCL, RCCL and Open MPI. On any other back end it searches
+// the space that it is given, and recommends variables to export.
+
+struct MpiFunction {
+  // As Open MPI's parameters have it: "allreduce", "alltoallv".
+  std::string name;
+  bool blocking = false;
+
+  friend auto operator<=>(const MpiFunction&, const MpiFunction&) = default;
+};
+
+// What is being tuned: a job on its libraries. Only groups of two or more count.
+struct TuningTarget {
+  // It has only its variables before the first trial.
+  TunedLibrary library;
+  GpuOptions gpu;
+  // Absent if NCCL is not used.
+  std::optional<std::set<Kind>> nccl_kinds;
+  // The collectives that are called, each with the sizes of its groups. Absent if MPI is not used.
+  std::optional<std::map<MpiFunction, std::set<int32_t>>> mpi_functions;
+  // The most hosts that a group spans.
+  std::optional<int32_t> hosts;
+  // The kinds of which some group has several ranks on a host.
+  std::set<Kind> kinds_within_hosts;
+};
+
+// What is known before a trial: any library that the options allow may be used.
+TuningTarget ExpectTarget(const JobPlan& plan, const RunOptions& options,
+                          const VariableMap& variables);
+// `first` is a launch of the default.
+TuningTarget LearnTarget(const JobPlan& plan, const RunOptions& options, const Measurement& first);
+
+// Refuses a back end for which MakeSpace has no factors of its own.
+absl::Status CheckHasDefaultSpace(std::string_view backend);
+
+// The `given` factors; or, if there are none, those that suit `target`.
+Space MakeSpace(std::vector<Factor> given, const TuningTarget& target);
+
+// For MakeSpace. Candidates are not yet screened. Each screen looks at its own library's settings
+// alone, and adds the remedy to a reason if the user `gave` the space.
+SpaceDesign NcclCandidates(const TuningTarget& target);
+SpaceDesign MpiCandidates(const TuningTarget& target);
+Screen NcclScreen(const TuningTarget& target, bool gave);
+Screen MpiScreen(const TuningTarget& target);
+
+// Adds the switch without which Open MPI ignores an algorithm for a blocking call, unless a factor
+// sets it.
+void EnableDynamicRules(std::vector<Factor>& factors);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_EXPERIMENT_TUNE_LIBRARIES_TARGET_H_

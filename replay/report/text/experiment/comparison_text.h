@@ -1,0 +1,40 @@
+#ifndef COMMREPLAY_REPLAY_REPORT_TEXT_EXPERIMENT_COMPARISON_TEXT_H_
+#define COMMREPLAY_REPLAY_REPORT_TEXT_EXPERIMENT_COMPARISON_TEXT_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "replay/report/text/table.h"
+#include "replay/result/experiment/regression.h"
+
+namespace commreplay {
+
+inline constexpr std::string_view kMarkdownName = "summary.md";
+inline constexpr std::string_view kJunitName = "junit.xml";
+
+// For a terminal.
+std::string FormatComparison(const Comparison& comparison, Detail detail);
+std::string FormatRegression(const Regression& regression, Detail detail);
+
+// For a pull request.
+std::string MarkdownOf(const Comparison& comparison);
+std::string MarkdownOf(const Regression& regression);
+
+// A test case for each candidate: slower is a failure, inconclusive is skipped, and an error is an
+// error.
+std::string JunitOf(const Comparison& comparison);
+std::string JunitOf(const Regression& regression);
+
+// For a paragraph, a heading or a table's cell. It can make no link, mention, tag or formula.
+std::string MarkdownText(std::string_view text);
+
+// The first row holds the headings. Cells are plain text.
+std::string MarkdownTable(const std::vector<std::vector<std::string>>& rows);
+
+// For an element's content or an attribute's value.
+std::string XmlText(std::string_view text);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_REPORT_TEXT_EXPERIMENT_COMPARISON_TEXT_H_

@@ -1,0 +1,122 @@
+#ifndef COMMREPLAY_REPLAY_RESULT_EXPERIMENT_COMPARISON_H_
+#define COMMREPLAY_REPLAY_RESULT_EXPERIMENT_COMPARISON_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/result/document.h"
+#include "replay/result/experiment/trial.h"
+
+namespace commreplay {
+
+// Candidate over baseline. A bound is absent while the evidence sets none.
+struct RatioEstimate {
+  double ratio = 1;
+  std::optional<double> low;
+  std::optional<double> high;
+};
+
+// "+12.3%".
+std::string FormatChange(double ratio);
+// "+9.1% to +15.0%", or "-" without both bounds.
+std::string FormatInterval(const RatioEstimate& estimate);
+// 0.03 is "3%".
+std::string FormatFraction(double fraction);
+
+enum class Verdict : uint8_t { kFaster, kSlower, kSame, kInconclusive };
+std::string_view Name(Verdict verdict);
+constexpr int ValueCount(Verdict) { return static_cast<int>(Verdict::kInconclusive) + 1; }
+
+struct ComparisonRule {
+  // A change of the step within this fraction counts as none.
+  double threshold = 0.03;
+  // For the step; and again for all the classes together.
+  double error_rate = 0.05;
+  // The candidate was meant to load another library than the baseline. A note says if it did not.
+  bool expects_other_library = false;
+  // For Method::kAllowance: the fraction by which launches of one setup are taken to differ.
+  double launch_noise = 0.25;
+};
+
+// Where an interval comes from.
+enum class Method : uint8_t {
+  kPaired,
+  kRankSum,
+  // The iterations' spread and ComparisonRule::launch_noise. It has no error rate.
+  kAllowance,
+  // Both sides are the same launches.
+  kIdentical,
+};
+
+std::string_view Name(Method method);
+constexpr int ValueCount(Method) { return static_cast<int>(Method::kIdentical) + 1; }
+
+struct ClassChange {
+  ClassId id;
+  int64_t count = 0;
+  // Of all the class's calls in an iteration: medians over the launches.
+  double baseline_us = 0;
+  double candidate_us = 0;
+  // Its interval is corrected for the number of classes.
+  RatioEstimate estimate;
+  // Its interval leaves out 1.
+  bool changed = false;
+  std::vector<AlgorithmChoice> baseline_choices;
+  std::vector<AlgorithmChoice> candidate_choices;
+  // Otherwise its estimate has no bounds.
+  bool tested = false;
+  // Of the time that all the classes which moved the same way gained or lost.
+  double share = 0;
+};
+
+// A value is absent on a side that lacks it.
+struct EnvironmentChange {
+  std::string name;
+  std::optional<std::string> baseline;
+  std::optional<std::string> candidate;
+};
+
+// A candidate against its baseline.
+struct Comparison {
+  std::string baseline;
+  std::string candidate;
+  // The verdict in a sentence. Like all such sentences, it holds names as they are.
+  std::string answer;
+  // Which side's trials failed, and how. The verdict is then inconclusive.
+  std::string error;
+
+  ComparisonRule rule;
+  Verdict verdict = Verdict::kInconclusive;
+  Method method = Method::kPaired;
+  // What `step` is the ratio of, for people.
+  std::string quantity = "step";
+  // The step time of each launch, and the medians of those.
+  std::vector<double> baseline_us;
+  std::vector<double> candidate_us;
+  std::optional<double> baseline_median_us;
+  std::optional<double> candidate_median_us;
+  // Absent without launches on both sides.
+  std::optional<RatioEstimate> step;
+  // All the calls of an iteration together. Absent if calls were not timed.
+  std::optional<RatioEstimate> transfer;
+  // Those that changed come first, the most time first.
+  std::vector<ClassChange> classes;
+  std::vector<EnvironmentChange> environment;
+  Notes notes;
+
+  // The verdict's name, or "failed".
+  std::string_view outcome() const { return error.empty() ? Name(verdict) : "failed"; }
+};
+
+// The document of `compare`.
+struct CompareResult : Comparison {
+  static constexpr std::string_view kDocument = "compare";
+  Provenance provenance;
+};
+
+void MapFields(Codec& json, Comparison& comparison);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_REPLAY_RESULT_EXPERIMENT_COMPARISON_H_
