@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "replay/coordinator/mpi_library.h"
-#include "replay/coordinator/mpi_wait.h"
 #include "replay/coordinator/rank_tree.h"
 #include "replay/os/host_resources.h"
 #include "trace_schema/model/status.h"
@@ -41,9 +40,9 @@ absl::Status BroadcastText(std::string& text, int root, MPI_Comm comm) {
   return absl::OkStatus();
 }
 
-class MpiWorldImpl final : public ControlPlane {
+class MpiControlPlane final : public ControlPlane {
  public:
-  ~MpiWorldImpl() override {
+  ~MpiControlPlane() override {
     // `host_word_` stays mapped: a thread that outlives MPI may be reading it.
     for (MPI_Comm* comm : {&all_, &agreement_, &host_}) {
       if (*comm != MPI_COMM_NULL) MPI_Comm_free(comm);
@@ -136,9 +135,11 @@ class MpiWorldImpl final : public ControlPlane {
     CR_ASSIGN_OR_RETURN(const bool all_came, WaitGently(request, patience));
     if (!all_came) return std::nullopt;
     if (first_failed_ == size_) return absl::OkStatus();
-    std::string error = static_cast<char>(own.code()) + Message(own);
+    std::string error =
+        std::string{static_cast<char>(own.code()), static_cast<char>(CodeOf(own))} + Message(own);
     CR_RETURN_IF_ERROR(BroadcastText(error, first_failed_, agreement_));
-    return absl::Status(static_cast<absl::StatusCode>(error.front()), error.substr(1));
+    return WithCode(static_cast<ErrorCode>(error[1]),
+                    absl::Status(static_cast<absl::StatusCode>(error[0]), error.substr(2)));
   }
 
   absl::Status Gather(std::string_view bytes,
@@ -174,7 +175,9 @@ class MpiWorldImpl final : public ControlPlane {
     return Nanos(offset);
   }
 
-  absl::StatusOr<void*> ShareMemory(size_t size) override {
+ private:
+  // `size` zero bytes that the ranks of this host share. Null on all if one cannot map them.
+  absl::StatusOr<void*> ShareMemory(size_t size) {
     std::string name = fmt::format("/commreplay-{}-{}", getpid(), NowInNanos());
     int file = -1;
     if (local_rank_ == 0) file = shm_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
@@ -194,7 +197,6 @@ class MpiWorldImpl final : public ControlPlane {
     return *sharing == local_size_ ? memory : nullptr;
   }
 
- private:
   absl::Status FindLeaders() {
     CR_ASSIGN_OR_RETURN(const auto marks, AllGather(local_rank_ == 0 ? "leader" : ""));
     for (int rank = 1; rank < size_; ++rank) {
@@ -260,7 +262,7 @@ absl::StatusOr<std::unique_ptr<ControlPlane>> ControlPlane::Start(
   CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)));
   CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)));
   before_connecting();
-  auto world = std::make_unique<MpiWorldImpl>();
+  auto world = std::make_unique<MpiControlPlane>();
   CR_RETURN_IF_ERROR(world->Connect());
   return std::unique_ptr<ControlPlane>(std::move(world));
 }

@@ -29,10 +29,6 @@ class ControlPlane : public Coordinator {
   virtual int host_cores() const = 0;
   // A word, at first 0, that the ranks of this host share. Null if the system would not allow it.
   virtual std::atomic<int64_t>* host_word() = 0;
-  // `size` zero bytes that the ranks of this host share, and that stay mapped for good. Null on all
-  // of them if the system would not allow it.
-  virtual absl::StatusOr<void*> ShareMemory(size_t size) = 0;
-
   // The error of the lowest rank that has one. Returns nothing if some rank has not come within
   // `patience`, after which the job can only be ended. It cannot be confused with any other call.
   virtual std::optional<absl::Status> Agree(const absl::Status& own,

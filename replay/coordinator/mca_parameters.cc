@@ -47,6 +47,7 @@ void AddLine(const std::string& line, McaParameters& parameters) {
   } else if (field == "type") {
     parameter.type = std::string(text);
   } else if (field == "source") {
+    parameter.is_default = text == "default";
     // "file (PATH:LINE)".
     if (absl::ConsumePrefix(&text, "file (")) {
       parameter.file = std::string(text.substr(0, text.rfind(':')));

@@ -4,8 +4,10 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "trace_schema/model/units.h"
 
 namespace commreplay {
 
@@ -22,6 +24,13 @@ absl::Status MpiFailure(int code, std::string_view doing);
 inline absl::Status MpiStatus(int code, std::string_view doing) {
   return code == 0 ? absl::OkStatus() : MpiFailure(code, doing);
 }
+
+// Brings every rank's `bytes` to rank 0 through mpirun's name service, which works even if the
+// ranks cannot reach each other. All ranks call it, between MPI_Init and their first message, and
+// it takes a few seconds at most. Rank 0 gets an entry for each rank, empty if that did not arrive.
+// The others get none, and neither does rank 0 under a launcher that has no such service.
+std::vector<std::string> GatherThroughLauncher(std::string_view bytes, GlobalRank rank,
+                                               int world_size);
 
 }  // namespace commreplay
 

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,14 @@
 #include "trace_schema/model/units.h"
 
 namespace commreplay::mpi {
+
+// The status of an MPI function that the ranks called outside the replay itself.
+absl::Status ExchangeStatus(int code);
+
+// Whether `request` finished within `patience`. MPI's own wait would spin, and take a core from
+// the rank that is being waited for.
+absl::StatusOr<bool> WaitGently(MPI_Request& request, std::optional<Nanos> patience,
+                                MPI_Status* outcome = MPI_STATUS_IGNORE);
 
 // Carries one message for each rank to or from rank 0, along a binomial tree and in rank order.
 // Whatever the size of the job, a rank talks to at most log2(size) + 1 others and holds one piece

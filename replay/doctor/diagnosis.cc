@@ -6,9 +6,14 @@
 #include <set>
 #include <tuple>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
-#include "replay/engine/rank_differences.h"
+#include "replay/engine/rank_settings.h"
+#include "replay/report/text/layout.h"
+#include "replay/result/document.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/model/workload.h"
 
 namespace commreplay {
 namespace {
@@ -49,7 +54,7 @@ Findings MergeAlike(const std::vector<Survey>& surveys) {
   return merged;
 }
 
-// The lines above it show which rank has which.
+// The other findings of its topic show which rank has which.
 void WarnOfDifference(Topic topic, std::string text, Findings& findings) {
   const bool differs =
       std::ranges::count_if(findings, [&](const Finding& finding) {
@@ -57,6 +62,50 @@ void WarnOfDifference(Topic topic, std::string text, Findings& findings) {
       }) > 1;
   if (differs)
     findings.push_back({topic, Health::kWarning, std::move(text), "make the hosts alike"});
+}
+
+std::string FormatFinding(const Finding& finding) {
+  std::string margin = fmt::format("{:<9}{:<10}", Name(finding.health), Name(finding.topic));
+  std::vector<std::string> lines = absl::StrSplit(finding.text, '\n');
+  if (!finding.ranks.empty()) lines.front().insert(0, FormatRanks(finding.ranks) + ": ");
+  if (!finding.remedy.empty()) lines.push_back("Remedy: " + finding.remedy);
+  std::string text;
+  for (const std::string& line : lines) {
+    const size_t indent = std::min(line.find_first_not_of(' '), line.size());
+    text += Wrapped(margin + line.substr(0, indent), line.substr(indent));
+    margin.assign(margin.size(), ' ');
+  }
+  return text;
+}
+
+std::string Conclusion(const Diagnosis& diagnosis) {
+  const int problems = diagnosis.Count(Health::kProblem);
+  const int warnings = diagnosis.Count(Health::kWarning);
+  return fmt::format("{}{}{}.\n",
+                     diagnosis.working.empty()
+                         ? ""
+                         : fmt::format("{} replays work. ", fmt::join(diagnosis.working, " and ")),
+                     problems == 0 ? "No problems" : Counted(problems, "problem"),
+                     warnings == 0 ? "" : ", " + Counted(warnings, "warning"));
+}
+
+std::string LowerCase(std::string_view name) { return absl::AsciiStrToLower(std::string(name)); }
+
+void MapLibrary(Codec& json, LoadedLibrary& library) {
+  json("path", library.path);
+  json("version", library.version);
+}
+
+void MapSurvey(Codec& json, Survey& survey) {
+  json("rank", survey.rank);
+  json("host", survey.network.host);
+  json("gpus", survey.gpus);
+  json("nccl", survey.nccl, MapLibrary);
+  json("interfaces", survey.network.addresses, [](Codec& each, InterfaceAddress& own) {
+    each("name", own.interface);
+    each("address", own.address);
+    each.Derived("subnet", own.Subnet());
+  });
 }
 
 }  // namespace
@@ -98,6 +147,40 @@ std::string_view Name(Topic topic) {
 
 std::string_view Name(Health health) {
   return health == Health::kOk ? "ok" : health == Health::kWarning ? "warning" : "problem";
+}
+
+std::string FormatDiagnosis(const Diagnosis& diagnosis) {
+  Findings findings = diagnosis.findings;
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(-static_cast<int>(finding.health), finding.topic);
+  });
+  std::string urgent;
+  std::string rest;
+  for (const Finding& finding : findings) {
+    (finding.health == Health::kOk ? rest : urgent) += FormatFinding(finding);
+  }
+  return urgent + (urgent.empty() ? "" : "\n") + WithNotes(rest, diagnosis.notes, Detail::kAll) +
+         "\n" + Conclusion(diagnosis);
+}
+
+std::string DiagnosisDocument(const Diagnosis& diagnosis) {
+  const std::vector<GlobalRank> all = FirstRanks(static_cast<int32_t>(diagnosis.surveys.size()));
+  std::vector<Survey> heard;
+  std::ranges::copy_if(diagnosis.surveys, std::back_inserter(heard), &Survey::was_heard);
+  std::vector<std::string> working;
+  std::ranges::transform(diagnosis.working, std::back_inserter(working), LowerCase);
+  return WriteDocument("doctor", diagnosis.notes, [&](Codec& json) {
+    json.Derived("nccl", heard.empty() ? std::nullopt : heard.front().nccl, MapLibrary);
+    json("working_backends", working);
+    json.Derived("findings", diagnosis.findings, [&](Codec& each, Finding& finding) {
+      each.Derived("topic", LowerCase(Name(finding.topic)));
+      each.Derived("status", std::string(Name(finding.health)));
+      each("message", finding.text);
+      each.NullIfEmpty("remedy", finding.remedy);
+      each.Derived("ranks", finding.ranks.empty() ? all : finding.ranks);
+    });
+    json("ranks", heard, MapSurvey);
+  });
 }
 
 }  // namespace commreplay

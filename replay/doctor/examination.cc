@@ -1,14 +1,19 @@
-#include "replay/doctor/examination.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
+#include <set>
 
-#include "replay/doctor/exchange.h"
-#include "replay/doctor/survey_launch.h"
-#include "replay/launch/joined/joined_job.h"
-#include "replay/launch/launcher_environment.h"
+#include "replay/backends/registry/registry.h"
+#include "replay/doctor/diagnosis.h"
+#include "replay/experiment/launch.h"
 #include "replay/launch/rank_process.h"
+#include "replay/plan/planner.h"
+#include "trace_schema/io/encoding.h"
+#include "trace_schema/link/checked_job.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/transform/synth/program_writer.h"
 
 namespace commreplay {
 namespace {
@@ -26,11 +31,15 @@ RunOptions ExchangeOptions(RunOptions run) {
   return run;
 }
 
-// Nothing if no rank has a GPU that works. If only some lack one, the exchange says which.
-std::optional<BackendChoice> GpuBackend(const std::vector<Survey>& surveys) {
+// The first exchange is on this one, since MPI starts and coordinates every run.
+constexpr BackendChoice kFirstBackend = BackendChoice::kMpi;
+
+// That of the second exchange, or kFirstBackend if there is none to try. If only some ranks lack a
+// GPU that works, the exchange says which.
+BackendChoice SecondBackend(BackendChoice asked, const std::vector<Survey>& surveys) {
+  if (asked != BackendChoice::kAuto && !TypeOf(asked).traits().on_gpus()) return asked;
   const auto found = std::ranges::find_if(surveys, [](const Survey& one) { return one.gpus > 0; });
-  if (found == surveys.end()) return std::nullopt;
-  return found->vendor == GpuVendor::kAmd ? BackendChoice::kRccl : BackendChoice::kNccl;
+  return found == surveys.end() ? kFirstBackend : found->backend;
 }
 
 absl::StatusOr<std::vector<Survey>> RunSurveys(const Examination& examination) {
@@ -45,59 +54,92 @@ Timings LaunchExchange(const Examination& examination, BackendChoice backend, in
                       examination.launch);
 }
 
-Diagnosis DiagnoseStatements(const std::vector<std::string>& statements) {
+Diagnosis DiagnoseInfos(const RankProcess& rank) {
   std::vector<Survey> surveys;
-  for (const std::string& bytes : statements) {
-    surveys.push_back(DecodeSurvey(bytes).value_or(Survey{}));
-  }
+  for (const RankInfo& info : rank.infos())
+    surveys.push_back(Decode<Survey>(info.payload).value_or(Survey{}));
   return Diagnose(std::move(surveys));
 }
 
-// One rank's part. The watchdog's thread may ask for the report at any time.
-class JoinedExaminer {
+// One rank's part in the exchanges. The watchdog's thread may ask for the diagnosis at any time.
+class RankExaminer {
  public:
-  Diagnosis Report(const std::vector<std::string>& statements,
-                   const std::optional<std::string>& failure) {
-    const std::lock_guard lock(mutex_);
-    Diagnosis diagnosis = DiagnoseStatements(statements);
-    for (const auto& [backend, outcome] : finished_) RecordExchange(backend, outcome, diagnosis);
-    if (failure) RecordExchange(current_, RunError("{}", *failure), diagnosis);
-    return diagnosis;
-  }
+  explicit RankExaminer(const RunOptions& run) : run_(run) {}
 
-  absl::Status RunExchanges(JoinedJob& job) {
-    const bool leads = job.coordinator().rank() == GlobalRank(0);
+  absl::Status RunExchanges(RankProcess& rank) {
     absl::StatusOr<std::vector<RankPlan>> plans = std::vector<RankPlan>();
-    if (leads) plans = PlanExchange(job.coordinator().world_size());
-    CR_RETURN_IF_ERROR(job.Agree(plans.status()));
-    if (!RunExchange(job, BackendChoice::kMpi, *plans)) return absl::OkStatus();
-    std::string choice;
-    if (const auto backend = GpuBackend(DiagnoseStatements(job.Statements()).surveys)) {
-      choice = static_cast<char>(*backend);
-    }
-    CR_ASSIGN_OR_RETURN(const auto choices, job.coordinator().AllGather(choice));
-    if (!choices.front().empty()) {
-      RunExchange(job, static_cast<BackendChoice>(choices.front().front()), *plans);
-    }
+    if (rank.leads()) plans = PlanExchange(rank.world().world_size());
+    CR_RETURN_IF_ERROR(rank.Agree(plans.status()));
+    const absl::StatusOr<RankPlan> plan = rank.ScatterPlans(*plans);
+    if (!RunExchange(rank, kFirstBackend, plan)) return absl::OkStatus();
+    const BackendChoice second = SecondBackend(run_.backend, DiagnoseInfos(rank).surveys);
+    const auto chosen = static_cast<BackendChoice>(
+        rank.Scatter([&](GlobalRank) { return std::string(1, static_cast<char>(second)); })
+            .front());
+    if (chosen != kFirstBackend) RunExchange(rank, chosen, plan);
     return absl::OkStatus();
   }
 
- private:
-  bool RunExchange(JoinedJob& job, BackendChoice backend, const std::vector<RankPlan>& plans) {
-    std::unique_lock lock(mutex_);
-    current_ = backend;
-    lock.unlock();
-    job.ChooseBackend(backend);
-    const Timings outcome = job.Run(plans);
-    lock.lock();
-    if (job.coordinator().rank() == GlobalRank(0)) finished_.emplace_back(backend, outcome);
-    return outcome.ok();
+  // `fault` is that of the exchange under way.
+  Diagnosis DiagnosisSoFar(const RankProcess& rank, const absl::Status& fault) {
+    Diagnosis diagnosis = DiagnoseInfos(rank);
+    const std::lock_guard lock(mutex_);
+    for (const auto& [backend, outcome] : finished_) RecordExchange(backend, outcome, diagnosis);
+    if (!fault.ok()) RecordExchange(current_, fault, diagnosis);
+    return diagnosis;
   }
 
+ private:
+  bool RunExchange(RankProcess& rank, BackendChoice backend, const absl::StatusOr<RankPlan>& plan) {
+    current_ = backend;
+    std::vector<RankTimings> timings;
+    const absl::Status status =
+        rank.Replay(plan, WithBackend(run_, backend), [&](std::string_view times) {
+          CR_ASSIGN_OR_RETURN(timings.emplace_back(), Decode<RankTimings>(times));
+          return absl::OkStatus();
+        });
+    const std::lock_guard lock(mutex_);
+    finished_.emplace_back(backend, status.ok() ? Timings(std::move(timings)) : status);
+    return status.ok();
+  }
+
+  const RunOptions run_;
+  std::atomic<BackendChoice> current_ = kFirstBackend;
   std::mutex mutex_;
-  BackendChoice current_ = BackendChoice::kMpi;
   std::vector<std::pair<BackendChoice, Timings>> finished_;
 };
+
+// Open MPI sends small messages one way, and spreads only large ones over all its interfaces.
+constexpr int64_t kElements = 1 << 20;
+
+std::string LibraryOf(BackendChoice backend) { return std::string(TypeOf(backend).traits().title); }
+
+Finding DescribeSuccess(BackendChoice backend, const std::vector<RankTimings>& ranks) {
+  std::set<std::string> hosts;
+  for (const RankTimings& rank : ranks) {
+    if (!rank.wrong_outputs.empty()) {
+      return {Topic::kExchange, Health::kProblem,
+              fmt::format("{} gave rank {} wrong data: {}", LibraryOf(backend), rank.rank,
+                          rank.wrong_outputs.front()),
+              "try without plugins and settings, then on other hosts"};
+    }
+    hosts.insert(rank.environment.host);
+  }
+  const std::optional<BackendInfo>& gpu = ranks.front().environment.device_backend;
+  return {Topic::kExchange, Health::kOk,
+          fmt::format("{}: an all-reduce and an all-to-all gave the right data to {} on {}{}",
+                      LibraryOf(backend), Counted(std::ssize(ranks), "rank"),
+                      Counted(std::ssize(hosts), "host"),
+                      gpu && !gpu->network.empty() ? ", with the network " + gpu->network : "")};
+}
+
+bool IsNews(const Note& note, BackendChoice backend, const Diagnosis& diagnosis) {
+  // The exchange on MPI leaves NCCL and its settings unused on purpose.
+  if (backend == kFirstBackend && !note.subject.starts_with("OMPI_")) return false;
+  return std::ranges::none_of(diagnosis.findings, [&](const Finding& finding) {
+    return finding.code == note.code && finding.subject == note.subject;
+  });
+}
 
 }  // namespace
 
@@ -111,7 +153,7 @@ absl::StatusOr<Diagnosis> LaunchAndExamine(const Examination& examination) {
     alone.launch.launcher.clear();
     CR_ASSIGN_OR_RETURN(std::vector<Survey> own, bare ? surveys : RunSurveys(alone));
     Diagnosis diagnosis = Diagnose(std::move(own));
-    RecordExchange(BackendChoice::kMpi, surveys.status(), diagnosis);
+    RecordExchange(kFirstBackend, surveys.status(), diagnosis);
     return diagnosis;
   }
   Diagnosis diagnosis = Diagnose(*std::move(surveys));
@@ -120,10 +162,11 @@ absl::StatusOr<Diagnosis> LaunchAndExamine(const Examination& examination) {
                                : static_cast<int32_t>(diagnosis.surveys.size());
     RecordExchange(backend, LaunchExchange(examination, backend, ranks), diagnosis);
   };
-  exchange(BackendChoice::kMpi, 2);
-  // MPI starts and coordinates a run on GPUs too.
-  if (const auto backend = GpuBackend(diagnosis.surveys); backend && !diagnosis.ExchangeFailed()) {
-    exchange(*backend, std::min(diagnosis.surveys.front().gpus, kMostLocalRanks));
+  exchange(kFirstBackend, 2);
+  const BackendChoice second = SecondBackend(examination.run.backend, diagnosis.surveys);
+  if (second != kFirstBackend && !diagnosis.ExchangeFailed()) {
+    const int32_t gpus = diagnosis.surveys.front().gpus;
+    exchange(second, gpus > 0 ? std::min(gpus, kMostLocalRanks) : 2);
   }
   return diagnosis;
 }
@@ -134,17 +177,64 @@ absl::StatusOr<std::optional<Diagnosis>> ExamineAsRank(
   CR_RETURN_IF_ERROR(ApplyVariables(examination.launch.variables));
   CR_ASSIGN_OR_RETURN(const std::vector<Survey> surveys, RunSurveys(examination));
   const Survey& own = *std::ranges::find_if(surveys, &Survey::was_heard);
-  JoinedExaminer examiner;
-  const auto report = [&](const std::vector<std::string>& statements, const std::string& failure) {
-    return format(examiner.Report(statements, failure));
+  RankSetup setup{.run = ExchangeOptions(examination.run),
+                  .variables = examination.launch.variables,
+                  .payload = Encode(own)};
+  RankExaminer examiner(setup.run);
+  setup.on_fault = [&](const absl::Status& fault, const RankProcess& rank) {
+    rank.Print(format(examiner.DiagnosisSoFar(rank, fault)));
   };
-  absl::StatusOr<std::unique_ptr<JoinedJob>> job =
-      JoinedJob::Join(ExchangeOptions(examination.run), examination.launch.variables,
-                      {.statement = Encode(own), .report = report});
-  if (job.ok()) CR_RETURN_IF_ERROR(examiner.RunExchanges(**job));
-  if (own.rank != GlobalRank(0)) return std::nullopt;
-  if (job.ok()) return examiner.Report((*job)->Statements(), std::nullopt);
-  return examiner.Report({Encode(own)}, Message(job.status()));
+  std::optional<Diagnosis> diagnosis;
+  const absl::Status status = RankMain(setup, [&](RankProcess& rank) {
+    CR_RETURN_IF_ERROR(examiner.RunExchanges(rank));
+    if (rank.leads()) diagnosis = examiner.DiagnosisSoFar(rank, absl::OkStatus());
+    return absl::OkStatus();
+  });
+  if (!status.ok() && own.rank == GlobalRank(0)) {
+    diagnosis = Diagnose({own});
+    RecordExchange(kFirstBackend, status, *diagnosis);
+  }
+  return diagnosis;
+}
+
+absl::StatusOr<std::vector<RankPlan>> PlanExchange(int32_t world_size) {
+  const Elements count((kElements / world_size + 1) * world_size);
+  ProgramWriter writer;
+  writer.BeginStep();
+  for (const Kind kind : {Kind::kAllReduce, Kind::kAllToAll}) {
+    writer.Run(0, {Op{.kind = kind,
+                      .type = DataType::kFloat32,
+                      .reduce_op_assumed = false,
+                      .input = count,
+                      .output = count}});
+  }
+  writer.EndStep();
+  const auto program = std::make_shared<const Program>(std::move(writer).Take());
+  Workload workload{.world_size = world_size,
+                    .groups = {{.name = "world", .members = FirstRanks(world_size)}}};
+  for (const GlobalRank rank : FirstRanks(world_size)) {
+    workload.ranks.push_back(
+        {.rank = rank, .groups = {{.own_rank = GroupRank(rank.value())}}, .program = program});
+  }
+  CR_ASSIGN_OR_RETURN(const CheckedJob job, CheckJob(std::move(workload)));
+  return PlanJob(job, Pace::kAsap).ranks;
+}
+
+void RecordExchange(BackendChoice backend, const absl::StatusOr<std::vector<RankTimings>>& outcome,
+                    Diagnosis& diagnosis) {
+  if (!outcome.ok()) {
+    diagnosis.findings.push_back({Topic::kExchange, Health::kProblem,
+                                  LibraryOf(backend) + ": " + Message(outcome.status())});
+    return;
+  }
+  const Finding finding = DescribeSuccess(backend, *outcome);
+  diagnosis.findings.push_back(finding);
+  if (finding.health == Health::kOk) diagnosis.working.push_back(LibraryOf(backend));
+  for (const RankTimings& rank : *outcome) {
+    for (const Note& note : rank.notes) {
+      if (IsNews(note, backend, diagnosis)) AddNote(diagnosis.notes, note);
+    }
+  }
 }
 
 }  // namespace commreplay

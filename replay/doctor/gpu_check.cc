@@ -1,12 +1,14 @@
-#include "replay/doctor/gpu_check.h"
+#include "replay/doctor/survey.h"
 
 #include "replay/backends/gpu/gpu.h"
+#include "replay/backends/registry/registry.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 
 void CheckGpu(int local_rank, Survey& survey) {
-  const absl::StatusOr<std::unique_ptr<Gpu>> gpu = OpenGpu(survey.vendor, local_rank);
+  const absl::StatusOr<std::unique_ptr<Gpu>> gpu =
+      OpenGpu(TypeOf(survey.backend).traits().vendor, local_rank);
   if (!gpu.ok()) {
     survey.findings.push_back({Topic::kDriver, Health::kProblem, Message(gpu.status())});
     return;

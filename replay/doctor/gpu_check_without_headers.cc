@@ -1,4 +1,4 @@
-#include "replay/doctor/gpu_check.h"
+#include "replay/doctor/survey.h"
 
 namespace commreplay {
 

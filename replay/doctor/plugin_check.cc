@@ -1,17 +1,16 @@
-#include "replay/doctor/plugin_check.h"
+#include "replay/doctor/survey.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <cstdlib>
 #include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
+#include "replay/backends/settings/elf_file.h"
 #include "replay/backends/settings/requests.h"
 #include "replay/os/shared_library.h"
 #include "trace_schema/model/status.h"
@@ -36,18 +35,11 @@ constexpr int kLastVersion = 40;
 // NCCL looks plugins up by name, so the versions that it knows are among its strings.
 std::set<int> VersionsKnownTo(const std::string& nccl_path, std::string_view symbol) {
   std::set<int> versions;
-  const int file = open(nccl_path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return versions;
-  const size_t size = lseek(file, 0, SEEK_END);
-  void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
-  if (mapped == MAP_FAILED) return versions;
-  std::string_view rest(static_cast<const char*>(mapped), size);
-  while (const void* found = memmem(rest.data(), rest.size(), symbol.data(), symbol.size())) {
-    rest.remove_prefix(static_cast<const char*>(found) - rest.data() + symbol.size());
-    versions.insert(std::atoi(std::string(rest.substr(0, 3)).c_str()));
+  const std::string constants = ElfFile(nccl_path).Constants();
+  for (size_t at = 0; (at = constants.find(symbol, at)) != std::string::npos;) {
+    at += symbol.size();
+    versions.insert(std::atoi(constants.c_str() + at));
   }
-  munmap(mapped, size);
   versions.erase(0);
   return versions;
 }

@@ -7,19 +7,17 @@
 
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
-#include "replay/backends/gpu/cuda_presence.h"
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_release.h"
 #include "replay/backends/registry/registry.h"
 #include "replay/coordinator/mpi_library.h"
-#include "replay/doctor/gpu_check.h"
-#include "replay/doctor/plugin_check.h"
-#include "replay/engine/rank_differences.h"
-#include "replay/engine/recorded_variables.h"
-#include "replay/launch/launcher/launch_command.h"
-#include "replay/launch/launcher_environment.h"
-#include "replay/os/shared_library.h"
+#include "replay/engine/rank_settings.h"
+#include "replay/engine/rank_timings.h"
+#include "replay/launch/launcher.h"
+#include "replay/launch/supervisor.h"
+#include "replay/launch/wire_fields.h"
+#include "trace_schema/io/wire.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -29,9 +27,8 @@ namespace fs = std::filesystem;
 
 class Surveyor {
  public:
-  explicit Surveyor(const JobSettings& job) : job_(job) {
+  explicit Surveyor(const WorkerTask& job) : job_(job) {
     survey_.network = ReadHostNetwork();
-    survey_.vendor = job.run.gpu.vendor;
     if (launched_) {
       survey_.rank = launched_->rank;
       survey_.world_size = launched_->world_size;
@@ -70,12 +67,10 @@ class Surveyor {
 
   void CheckGpus() {
     const BackendChoice backend = job_.run.backend;
-    if (backend == BackendChoice::kMpi) return;
-    if (backend == BackendChoice::kAuto && !HostHasGpu(GpuVendor::kNvidia) &&
-        HostHasGpu(GpuVendor::kAmd)) {
-      survey_.vendor = GpuVendor::kAmd;
-    }
-    const bool present = HostHasGpu(survey_.vendor);
+    const BackendType& for_gpus = GpuBackendOnThisHost(backend);
+    survey_.backend = for_gpus.traits().choice;
+    if (backend != BackendChoice::kAuto && backend != survey_.backend) return;
+    const bool present = for_gpus.HasHardware();
     needs_nccl_ = present || backend != BackendChoice::kAuto;
     if (present) {
       CheckGpu(launched_ ? launched_->local_rank.value_or(0) : 0, survey_);
@@ -88,30 +83,21 @@ class Surveyor {
         "CUDA_VISIBLE_DEVICES), and that the container or job was given them");
   }
 
-  // With no header's help, so that any build can do it.
   void CheckNccl() {
-    const std::string name(LibraryName(survey_.vendor));
+    const std::string name(TypeOf(survey_.backend).traits().title);
     const bool needed = needs_nccl_ || !job_.run.gpu.library.empty();
-    const Health if_absent = needed ? Health::kProblem : Health::kWarning;
-    const absl::StatusOr<std::string> file = ResolveLibrary(job_.run.gpu.library, survey_.vendor);
-    const absl::StatusOr<SharedLibrary> library =
-        file.ok() ? SharedLibrary::Open(*file) : file.status();
-    const auto get_version =
-        library.ok() ? library->Find<int (*)(int*)>("ncclGetVersion") : nullptr;
-    int code = 0;
-    if (get_version == nullptr || get_version(&code) != 0) {
-      Add(Topic::kNccl, if_absent,
-          library.ok() ? fmt::format("{} is not {}", library->RealPath(), name)
-                       : fmt::format("{} does not load: {}", name, Message(library.status())),
+    const absl::StatusOr<LoadedLibrary> library = LoadNccl(job_.run.gpu.library, vendor());
+    if (!library.ok()) {
+      Add(Topic::kNccl, needed ? Health::kProblem : Health::kWarning,
+          fmt::format("{} does not load: {}", name, Message(library.status())),
           job_.run.gpu.library.empty()
               ? "for replays on GPUs, install it or name it with --library"
               : "give --library the library's file, a prefix or a Python environment");
       return;
     }
-    const NcclRelease release = NcclRelease::FromCode(code);
-    survey_.nccl = {.path = library->RealPath(), .version = release.Text()};
-    const std::string text = fmt::format("{} {} at {}", name, release.Text(), library->RealPath());
-    if (release >= nccl_since::kSendRecv) {
+    survey_.nccl = *library;
+    const std::string text = fmt::format("{} {} at {}", name, library->version, library->path);
+    if (ParseNcclRelease(library->version) >= nccl_since::kSendRecv) {
       Add(Topic::kNccl, Health::kOk, text);
     } else {
       Add(Topic::kNccl, Health::kWarning, text + " has no send, receive or all-to-all",
@@ -123,7 +109,7 @@ class Surveyor {
     RequestedVariables requested{.values = environment_};
     for (const auto& [name, value] : job_.variables) requested.from_flag.push_back(name);
     NcclContext context{.gpu = job_.run.gpu};
-    context.gpu.vendor = survey_.vendor;
+    context.gpu.vendor = vendor();
     if (survey_.nccl) context.release = ParseNcclRelease(survey_.nccl->version);
     VettedSettings vetted =
         VetNcclSettingsHere(requested, survey_.nccl ? survey_.nccl->path : "", context);
@@ -145,17 +131,19 @@ class Surveyor {
 
   void CheckNcclPlugins() {
     if (!survey_.nccl) return;
-    for (Finding& finding : CheckPlugins(survey_.settings, survey_.nccl->path, survey_.vendor)) {
+    for (Finding& finding : CheckPlugins(survey_.settings, survey_.nccl->path, vendor())) {
       survey_.findings.push_back(std::move(finding));
     }
   }
 
  private:
+  GpuVendor vendor() const { return TypeOf(survey_.backend).traits().vendor; }
+
   void Add(Topic topic, Health health, std::string text, std::string remedy = "") {
     survey_.findings.push_back({topic, health, std::move(text), std::move(remedy)});
   }
 
-  const JobSettings& job_;
+  const WorkerTask& job_;
   // Before any library has added to it.
   const Variables environment_ = ReadEnvironment();
   const std::optional<LaunchedRank> launched_ = FindLaunchedRank(environment_);
@@ -165,21 +153,56 @@ class Surveyor {
 
 }  // namespace
 
-void SurveyThisRank(const JobSettings& job, const std::function<void(const Survey&)>& save) {
+CR_WIRE_FIELDS(Finding, topic, health, text, remedy, ranks, code, subject)
+CR_WIRE_FIELDS(LoadedLibrary, path, version)
+CR_WIRE_FIELDS(Survey, rank, world_size, network, backend, gpus, nccl, settings, findings)
+CR_WIRE_MESSAGE(Survey)
+CR_WIRE_MESSAGE_ELSEWHERE(RankTimings)
+
+absl::StatusOr<std::vector<Survey>> LaunchSurveys(const RunOptions& run,
+                                                  const LaunchOptions& launch,
+                                                  std::optional<int> world_size) {
+  // Launchers and drivers are slow to start, however short the timeout.
+  constexpr Nanos kStartAllowance = std::chrono::seconds(10);
+  ProcessCommand launcher{.environment = ReadEnvironment()};
+  if (!launch.launcher.empty()) {
+    CR_ASSIGN_OR_RETURN(launcher, LauncherCommand(launch.launcher, world_size, ReadEnvironment()));
+  }
+  Supervisor supervisor(launch);
+  CR_RETURN_IF_ERROR(supervisor.Prepare({.run = run, .variables = launch.variables}));
+  CR_ASSIGN_OR_RETURN(const WorkersEnd end,
+                      supervisor.Run(launcher, run.timeout + kStartAllowance));
+  if (end.reports.empty()) return NoRankReported(end);
+  std::vector<Survey> by_rank(end.reports.rbegin()->first.value() + 1);
+  for (const auto& [rank, report] : end.reports) {
+    CR_ASSIGN_OR_RETURN(by_rank[rank.value()], Decode<Survey>(report.info.payload));
+    by_rank.resize(std::max<size_t>(by_rank.size(), by_rank[rank.value()].world_size.value_or(1)));
+  }
+  return by_rank;
+}
+
+absl::Status SurveyMain(const std::string& launch_folder) {
+  const LaunchFolder folder{launch_folder};
+  CR_ASSIGN_OR_RETURN(const WorkerTask job, folder.ReadTask());
+  CR_RETURN_IF_ERROR(ApplyVariables(job.variables));
+  const auto save = [&](const Survey& survey) {
+    return folder.WriteReport({survey.rank, {.payload = Encode(survey)}});
+  };
   const std::pair<Topic, void (Surveyor::*)()> checks[] = {
       {Topic::kMpi, &Surveyor::CheckMpi},           {Topic::kNetwork, &Surveyor::CheckNetwork},
       {Topic::kDriver, &Surveyor::CheckGpus},       {Topic::kNccl, &Surveyor::CheckNccl},
       {Topic::kSettings, &Surveyor::CheckSettings}, {Topic::kPlugins, &Surveyor::CheckNcclPlugins}};
   Surveyor surveyor(job);
   for (const auto& [topic, check] : checks) {
+    // As the survey should read if this check never ends.
     Survey cut_short = surveyor.survey();
     cut_short.findings.push_back(
         {topic, Health::kProblem, "this check crashed, or did not end within --timeout",
          "repair or remove what it loads; --env LD_DEBUG=libs shows the files"});
-    save(cut_short);
+    CR_RETURN_IF_ERROR(save(cut_short));
     (surveyor.*check)();
   }
-  save(surveyor.survey());
+  return save(surveyor.survey());
 }
 
 }  // namespace commreplay

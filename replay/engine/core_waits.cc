@@ -38,13 +38,13 @@ std::optional<Nanos> CoreWaits::SoFar() const {
   return Nanos(nanos);
 }
 
-void CoreWaits::AddPass(Nanos length, Nanos waited) {
-  ++passes_;
-  disturbed_passes_ += waited * 100 > length * kNoticeablePercent;
+void CoreWaits::AddIteration(Nanos length, Nanos waited) {
+  ++iterations_;
+  disturbed_ += waited * 100 > length * kNoticeablePercent;
 }
 
 void CoreWaits::Report(Notes& notes) const {
-  if (disturbed_passes_ == 0 || 2 * disturbed_passes_ < passes_) return;
+  if (disturbed_ == 0 || 2 * disturbed_ < iterations_) return;
   AddNote(notes, NoteCode::kCoresBusy,
           fmt::format("Other work used the cores: in half of the iterations or more, some rank "
                       "waited for one over {}% of the time. The measured times include that.",

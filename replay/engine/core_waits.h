@@ -9,8 +9,8 @@
 
 namespace commreplay {
 
-// Finds out whether other work took this thread's core during the timed passes. The calls of such
-// a pass last as long as the scheduler's slices, whatever the library does.
+// Finds out whether other work took this thread's core during the timed iterations. The calls of
+// such an iteration last as long as the scheduler's slices, whatever the library does.
 class CoreWaits {
  public:
   CoreWaits();
@@ -22,15 +22,15 @@ class CoreWaits {
   // kernel does not say.
   std::optional<Nanos> SoFar() const;
 
-  void AddPass(Nanos length, Nanos waited);
+  void AddIteration(Nanos length, Nanos waited);
 
-  // Only if enough passes suffered to move a median.
+  // Only if enough iterations suffered to move a median.
   void Report(Notes& notes) const;
 
  private:
   const int statistics_;
-  int32_t passes_ = 0;
-  int32_t disturbed_passes_ = 0;
+  int32_t iterations_ = 0;
+  int32_t disturbed_ = 0;
 };
 
 }  // namespace commreplay

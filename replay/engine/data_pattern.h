@@ -8,7 +8,7 @@
 
 #include "trace_schema/model/op.h"
 
-// The values of a verifying pass. A share of a buffer repeats a pattern, which a seed names.
+// The values of a verifying iteration. A share of a buffer repeats a pattern, which a seed names.
 
 namespace commreplay {
 

@@ -8,6 +8,7 @@
 #include "replay/backends/call_board.h"
 #include "replay/coordinator/control_plane.h"
 #include "replay/engine/rank_timings.h"
+#include "replay/plan/rank_plan.h"
 
 namespace commreplay {
 
@@ -22,7 +23,7 @@ class Executor {
     // By fabric; may be one and the same. Null for a fabric that has no lanes.
     Backend* device = nullptr;
     Backend* host = nullptr;
-    // If not, a pass has only the times of its steps.
+    // If not, an iteration has only the times of its steps.
     bool time_calls = true;
   };
 
@@ -34,7 +35,7 @@ class Executor {
 
   // Follows BeginPass on the back ends, and returns when all nodes have finished.
   absl::Status Play(Clock::time_point origin);
-  // Ends the pass on the back ends.
+  // Ends the iteration on the back ends.
   absl::StatusOr<PassTimings> Collect();
 
  private:
@@ -75,6 +76,15 @@ class Executor {
   Clock::time_point known_time_;
   Clock::time_point next_marking_;
 };
+
+// What a plan's delays come to if its calls take no time.
+struct PlannedDelays {
+  Nanos whole_iteration{0};
+  // The longest that the rank can go without finishing a call, through no fault.
+  Nanos longest_quiet{0};
+};
+
+PlannedDelays MeasurePlannedDelays(const RankPlan& plan);
 
 }  // namespace commreplay
 

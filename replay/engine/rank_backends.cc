@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "replay/engine/agreement.h"
-#include "replay/engine/planned_delays.h"
-#include "replay/engine/rank_differences.h"
-#include "replay/engine/recorded_variables.h"
+#include "replay/engine/executor.h"
+#include "replay/engine/rank_settings.h"
+#include "replay/engine/watchdog.h"
 #include "replay/os/failure.h"
 #include "replay/os/host_resources.h"
 #include "trace_schema/model/note_codes.h"
@@ -106,15 +105,15 @@ absl::Status RankBackends::LearnAboutJob() {
     return gpu_matters && type->traits().on_gpus() && type->HasHardware();
   });
   std::array<int64_t, 4> values = {plan_.job_uses_devices, UsesHostFabric(plan_),
-                                   types.end() - own_gpu, delays.whole_pass.count()};
+                                   types.end() - own_gpu, delays.whole_iteration.count()};
   CR_RETURN_IF_ERROR(world_.Max(values));
-  const auto [uses_devices, uses_hosts, gpu_from_end, longest_pass] = values;
+  const auto [uses_devices, uses_hosts, gpu_from_end, longest_iteration] = values;
   job_ = {.uses_devices = uses_devices != 0,
           .uses_hosts = uses_hosts != 0,
           .for_gpus = gpu_from_end == 0 ? nullptr : types.end()[-gpu_from_end]};
   // A rank that cannot see the progress of all others may be waiting out any of their delays.
   const bool sees_all = world_.host_count() == 1 && world_.host_word() != nullptr;
-  longest_delay_ = sees_all ? delays.longest_quiet : Nanos(longest_pass);
+  longest_delay_ = sees_all ? delays.longest_quiet : Nanos(longest_iteration);
   return absl::OkStatus();
 }
 

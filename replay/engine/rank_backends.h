@@ -31,7 +31,7 @@ class RankBackends {
   Executor::Backends ForExecutor() const;
   // How long the plans may keep this rank from seeing any progress.
   Nanos longest_delay() const { return longest_delay_; }
-  // The back ends add to them up to the last pass.
+  // The back ends add to them up to the last iteration.
   const Notes& notes() const { return notes_; }
   RankEnvironment Environment() const;
 

@@ -11,6 +11,7 @@
 #include "replay/engine/verifier.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
+#include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -18,12 +19,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Bounds on how far ahead the origin of a pass is set.
+// Bounds on how far ahead the origin of an iteration is set.
 constexpr Nanos kShortestLead = 2ms;
 constexpr Nanos kLongestLead = 200ms;
 constexpr Nanos kProgressPeriod = 3s;
 
-enum class PassUse { kVerifying, kWarmUp, kTimed };
+enum class IterationUse { kVerifying, kWarmUp, kTimed };
 
 class RankRun {
  public:
@@ -44,29 +45,33 @@ class RankRun {
 
   RankBackends& backends() { return backends_; }
 
-  absl::Status RunPasses(PassReceiver receive) {
+  absl::Status RunIterations(IterationReceiver receive) {
     Executor executor(plan_, backends_.ForExecutor(), world_, board_, IsCrowded());
     if (options_.verify) {
       verifier_.emplace(plan_, board_);
-      CR_RETURN_IF_ERROR(RunPass(executor, "the verifying pass", PassUse::kVerifying).status());
+      CR_RETURN_IF_ERROR(
+          RunIteration(executor, "the verifying iteration", IterationUse::kVerifying).status());
     }
-    // Libraries connect and allocate at first use, so some pass must come before the timed ones.
-    // The verifying pass will do, unless it ran a graph of its own.
+    // Libraries connect and allocate at first use, so some iteration must come before the timed
+    // ones. The verifying iteration will do, unless it ran a graph of its own.
     const int32_t warmups =
         std::max(options_.warmup, options_.verify && !options_.gpu.cuda_graph ? 0 : 1);
-    for (int32_t pass = 0; pass < warmups; ++pass) {
-      const std::string name = fmt::format("warm-up pass {} of {}", pass + 1, warmups);
-      CR_RETURN_IF_ERROR(RunPass(executor, name, PassUse::kWarmUp).status());
+    for (int32_t iteration = 0; iteration < warmups; ++iteration) {
+      const std::string name = fmt::format("warm-up iteration {} of {}", iteration + 1, warmups);
+      CR_RETURN_IF_ERROR(RunIteration(executor, name, IterationUse::kWarmUp).status());
     }
-    for (int32_t pass = 0; pass < options_.iterations; ++pass) {
-      const std::string name = fmt::format("timed pass {} of {}", pass + 1, options_.iterations);
+    for (int32_t iteration = 0; iteration < options_.iterations; ++iteration) {
+      const std::string name =
+          fmt::format("timed iteration {} of {}", iteration + 1, options_.iterations);
       RankTimings timings{.rank = plan_.rank};
-      CR_ASSIGN_OR_RETURN(timings.passes.emplace_back(), RunPass(executor, name, PassUse::kTimed));
+      CR_ASSIGN_OR_RETURN(timings.passes.emplace_back(),
+                          RunIteration(executor, name, IterationUse::kTimed));
 
       watchdog_.Enter("handing in the times of " + name);
-      if (pass == 0 || pass + 1 == options_.iterations) AddCircumstances(timings);
+      if (iteration == 0 || iteration + 1 == options_.iterations) AddCircumstances(timings);
       CR_RETURN_IF_ERROR(receive(timings));
-      if (pass == 0 && plan_.rank == GlobalRank(0)) TellDetail("the first timed pass is in");
+      if (iteration == 0 && plan_.rank == GlobalRank(0))
+        TellDetail("the first timed iteration is in");
     }
     return absl::OkStatus();
   }
@@ -84,8 +89,9 @@ class RankRun {
     timings.verified = timings.wrong_outputs.empty();
   }
 
-  absl::StatusOr<PassTimings> RunPass(Executor& executor, const std::string& name, PassUse use) {
-    DataHooks* const hooks = use == PassUse::kVerifying ? &*verifier_ : nullptr;
+  absl::StatusOr<PassTimings> RunIteration(Executor& executor, const std::string& name,
+                                           IterationUse use) {
+    DataHooks* const hooks = use == IterationUse::kVerifying ? &*verifier_ : nullptr;
     ShowProgress(name);
     watchdog_.Enter("getting ready for " + name);
     const Nanos allowance = kLongestLead + backends_.longest_delay();
@@ -110,8 +116,8 @@ class RankRun {
     const std::optional<Nanos> waited_before = core_waits_.SoFar();
     CR_RETURN_IF_ERROR(executor.Play(origin));
     const std::optional<Nanos> waited_after = core_waits_.SoFar();
-    if (use == PassUse::kTimed && waited_before && waited_after)
-      core_waits_.AddPass(Clock::now() - began, *waited_after - *waited_before);
+    if (use == IterationUse::kTimed && waited_before && waited_after)
+      core_waits_.AddIteration(Clock::now() - began, *waited_after - *waited_before);
 
     // Until all have finished, a rank does nothing that could disturb the others.
     watchdog_.Enter("waiting for the others at the end of " + name, allowance);
@@ -119,11 +125,11 @@ class RankRun {
     return executor.Collect();
   }
 
-  void ShowProgress(const std::string& pass_name) {
+  void ShowProgress(const std::string& name) {
     const Clock::time_point now = Clock::now();
     if (!options_.show_progress || plan_.rank != GlobalRank(0) || now < next_progress_) return;
     next_progress_ = now + kProgressPeriod;
-    std::fputs(fmt::format("running: {}\n", pass_name).c_str(), stderr);
+    std::fputs(fmt::format("running: {}\n", name).c_str(), stderr);
   }
 
   const RankPlan& plan_;
@@ -144,17 +150,27 @@ class RankRun {
 
 absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
                      std::span<const std::string> requested_variables, ControlPlane& world,
-                     Watchdog& watchdog, PassReceiver receive) {
+                     Watchdog& watchdog, IterationReceiver receive) {
   CR_RETURN_IF_ERROR(CheckRunOptions(options));
   RankRun run(plan, options, requested_variables, world, watchdog);
   absl::Status agreed;
   const absl::Status own = CatchingExceptions([&] {
     agreed = run.backends().Prepare();
-    return agreed.ok() ? run.RunPasses(receive) : absl::OkStatus();
+    return agreed.ok() ? run.RunIterations(receive) : absl::OkStatus();
   });
   // Calls may still be in flight, so there is no orderly way out.
   if (!own.ok()) watchdog.Abandon(OnRank(plan.rank, run.backends().WithDoubts(own)));
   return agreed;
+}
+
+absl::Status CheckRunOptions(const RunOptions& options) {
+  if (options.iterations < 1 || options.warmup < 0) {
+    return InputError("--iterations must be at least 1, and --warmup at least 0");
+  }
+  if (options.timeout <= Nanos(0) || options.timeout > kMaxDuration) {
+    return InputError("--timeout must be above 0 and at most 30 days");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace commreplay

@@ -14,16 +14,16 @@
 
 namespace commreplay {
 
-// Takes one timed pass, when all ranks have finished it and before any starts the next. Only the
-// first and the last come with more than `rank` and `passes`.
-using PassReceiver = absl::FunctionRef<absl::Status(const RankTimings&)>;
+// Takes one timed iteration, when all ranks have finished it and before any starts the next. Only
+// the first and the last come with more than `rank` and `passes`.
+using IterationReceiver = absl::FunctionRef<absl::Status(const RankTimings&)>;
 
-// Prepares the back ends and runs every pass. All ranks call it together. An error that is returned
-// is the same on all of them; one that leaves others stuck ends the process through the watchdog.
-// `requested_variables` names variables to record beside the usual ones.
+// Prepares the back ends and runs every iteration. All ranks call it together. An error that is
+// returned is the same on all of them; one that leaves others stuck ends the process through the
+// watchdog. `requested_variables` names variables to record beside the usual ones.
 absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
                      std::span<const std::string> requested_variables, ControlPlane& world,
-                     Watchdog& watchdog, PassReceiver receive);
+                     Watchdog& watchdog, IterationReceiver receive);
 
 }  // namespace commreplay
 

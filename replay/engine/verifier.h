@@ -12,8 +12,9 @@
 
 namespace commreplay {
 
-// Fills the inputs of one rank's calls, and checks their outputs, in one pass. It needs nothing
-// from other ranks: values follow from the group, the call's place in it, the sender and the index.
+// Fills the inputs of one rank's calls, and checks their outputs, in one iteration. It needs
+// nothing from other ranks: values follow from the group, the call's place in it, the sender and
+// the index.
 class Verifier final : public DataHooks {
  public:
   // Both outlive it. Its work counts as progress on `board`.
@@ -22,7 +23,7 @@ class Verifier final : public DataHooks {
   void Fill(int32_t call, int32_t op, Bytes offset, std::span<std::byte> data) override;
   void Check(int32_t call, int32_t op, Bytes offset, std::span<const std::byte> data) override;
 
-  // After the pass: the first few outputs that were wrong, or that the back end never showed.
+  // After the iteration: the first few outputs that were wrong, or that the back end never showed.
   std::vector<std::string> WrongOutputs() const;
 
  private:

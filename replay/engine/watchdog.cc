@@ -5,20 +5,28 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace_schema/model/status.h"
+
 namespace commreplay {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A launcher kills all ranks soon after the first one ends, so each lets the others speak first.
+constexpr unsigned kSecondsToReport = 30;
+// A launcher kills all ranks soon after the first one ends, so each lets the others report first.
+// If another rank's death caused the fault, the launcher then also sees that first.
 constexpr Nanos kLinger = 400ms;
 // A tick this late means that the whole process was suspended, which is no fault of the job.
 constexpr Nanos kSuspension = 2s;
 
 }  // namespace
 
-Watchdog::Watchdog(Nanos timeout, Listener& listener)
-    : timeout_(timeout), listener_(listener), thread_([this] { Run(); }) {}
+Watchdog::Watchdog(Nanos timeout, std::function<void(const Fault&)> on_fault,
+                   std::function<void()> on_alive)
+    : timeout_(timeout),
+      on_fault_(std::move(on_fault)),
+      on_alive_(std::move(on_alive)),
+      thread_([this] { Run(); }) {}
 
 Watchdog::~Watchdog() {
   stopping_ = true;
@@ -50,10 +58,16 @@ void Watchdog::ShareDeadline(std::atomic<int64_t>* host_word) {
 
 void Watchdog::Abandon(const absl::Status& error) {
   const std::lock_guard lock(mutex_);
-  listener_.OnAbandoned(error);
-  // If a rank's death caused the error, the launcher should see that first, and name the rank.
+  Exit({error});
+}
+
+void Watchdog::Exit(const Fault& fault) {
+  // The launcher may be gone, and a file system may hang.
+  std::signal(SIGPIPE, SIG_IGN);
+  alarm(kSecondsToReport);
+  CatchingExceptions([&] { return on_fault_(fault), absl::OkStatus(); }).IgnoreError();
   std::this_thread::sleep_for(kLinger);
-  _exit(ExitStatusFor(error));
+  _exit(ExitStatusFor(fault.error));
 }
 
 void Watchdog::RecordProgress(Clock::time_point now) {
@@ -93,25 +107,33 @@ void Watchdog::Run() {
     if (now - last_tick > std::max(timeout_, kLinger)) just_resumed_until = now + kSuspension;
     last_pulse = pulse;
     last_tick = now;
-    if (const int signal = signals_.caught(); signal != 0 || listener_.JobIsEnding()) {
-      listener_.OnTerminated(signal, now < just_resumed_until ? "was suspended" : Position(),
-                             activity_.empty() ? Nanos(0) : now - last_progress_);
-      std::this_thread::sleep_for(kLinger);
-      // So that the launcher names the rank and the signal.
-      const int ending = signal != 0 ? signal : SIGTERM;
-      std::signal(ending, SIG_DFL);
-      std::raise(ending);
+    if (const int signal = signals_.caught(); signal != 0) {
+      if (now < just_resumed_until)
+        Exit({Interrupted(signal), "was suspended", /*stalled=*/true, signal});
+      Exit({Interrupted(signal), Position(),
+            !activity_.empty() && now - last_progress_ > timeout_ / 2, signal});
     }
     if (IsOverdue(now)) {
-      listener_.OnStuck(Position());
-      std::this_thread::sleep_for(kLinger);
-      _exit(kRunFailedStatus);
+      const absl::Status stuck = RunError(
+          "the run is stuck, with no progress for {:g} s (--timeout)", ToMicros(timeout_) / 1e6);
+      Exit({WithCode(ErrorCode::kTimeout, stuck), Position(), /*stalled=*/true});
     }
     if (now - last_alive > alive_period) {
       last_alive = now;
-      listener_.OnAlive();
+      on_alive_();
     }
   }
+}
+
+absl::Status AgreeOrAbandon(const absl::Status& own, ControlPlane& world, Watchdog& watchdog) {
+  // How long a rank that failed waits for the others before it ends the job by itself.
+  constexpr Nanos kPatience = std::chrono::seconds(3);
+  // Or a short timeout would hide the error behind "no progress".
+  if (!own.ok()) watchdog.Enter("reporting an error", kPatience);
+  std::optional<absl::Status> agreed =
+      world.Agree(own, own.ok() ? std::nullopt : std::optional(kPatience));
+  if (!agreed) watchdog.Abandon(own);
+  return *std::move(agreed);
 }
 
 }  // namespace commreplay

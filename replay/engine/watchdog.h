@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -10,8 +11,9 @@
 #include "absl/status/status.h"
 #include "replay/backends/backend.h"
 #include "replay/backends/call_board.h"
+#include "replay/coordinator/control_plane.h"
 #include "replay/os/failure.h"
-#include "replay/os/signal_catcher.h"
+#include "replay/os/signals.h"
 
 namespace commreplay {
 
@@ -19,24 +21,21 @@ namespace commreplay {
 // to work.
 class Watchdog {
  public:
-  // Hears why the process is about to end, and may end it sooner. At most one of the first three is
-  // called. `position` reads like "sits in call 3, ..." or "is starting MPI".
-  class Listener {
-   public:
-    virtual ~Listener() = default;
-    virtual void OnStuck(const std::string& position) = 0;
-    // By SIGINT, SIGHUP or SIGTERM, which is also how a launcher ends the rest of a job. `signal`
-    // is 0 if JobIsEnding said so.
-    virtual void OnTerminated(int signal, const std::string& position, Nanos without_progress) = 0;
-    virtual void OnAbandoned(const absl::Status& error) = 0;
-    // Asked several times a second.
-    virtual bool JobIsEnding() { return false; }
-    // About every quarter of the timeout, and at most once a second.
-    virtual void OnAlive() {}
+  // Why the process is about to end.
+  struct Fault {
+    absl::Status error;
+    // For a timeout or a signal: "sits in call 3, ..." or "is starting MPI".
+    std::string position;
+    // The rank had stopped making progress, so its position is part of the cause.
+    bool stalled = false;
+    int signal = 0;
   };
 
-  // There is no deadline before the first activity. `listener` outlives it.
-  Watchdog(Nanos timeout, Listener& listener);
+  // `on_fault` is called at most once, on any thread. SIGINT, SIGHUP and SIGTERM are faults too;
+  // the last is how a launcher ends the rest of a job. `on_alive` is called about every quarter of
+  // the timeout, and at most once a second. There is no deadline before the first activity.
+  Watchdog(Nanos timeout, std::function<void(const Fault&)> on_fault,
+           std::function<void()> on_alive);
   ~Watchdog();
 
   // Counts as progress. Until the next activity, the rank may go without progress for the timeout
@@ -58,12 +57,14 @@ class Watchdog {
  private:
   void Run();
   // These need `mutex_`.
+  [[noreturn]] void Exit(const Fault& fault);
   void RecordProgress(Clock::time_point now);
   bool IsOverdue(Clock::time_point now) const;
   std::string Position() const;
 
   const Nanos timeout_;
-  Listener& listener_;
+  const std::function<void(const Fault&)> on_fault_;
+  const std::function<void()> on_alive_;
   const SignalCatcher signals_{SIGINT, SIGTERM, SIGHUP};
   std::atomic<bool> stopping_{false};
 
@@ -77,6 +78,10 @@ class Watchdog {
 
   std::thread thread_;
 };
+
+// All ranks call it together, and get the error of the lowest rank that has one. A rank whose
+// error has left the others stuck ends the process through the watchdog.
+absl::Status AgreeOrAbandon(const absl::Status& own, ControlPlane& world, Watchdog& watchdog);
 
 }  // namespace commreplay
 

@@ -1,54 +1,80 @@
 #ifndef COMMREPLAY_REPLAY_LAUNCH_ITERATION_LOG_H_
 #define COMMREPLAY_REPLAY_LAUNCH_ITERATION_LOG_H_
 
-#include <cstdint>
+#include <atomic>
 #include <filesystem>
-#include <mutex>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "replay/engine/rank_timings.h"
-
-// After each timed pass, every rank sends rank 0 an instalment: that pass, as an encoded
-// RankTimings (see PassReceiver). So a run that ends early loses only the pass that was under way.
+#include "replay/engine/run_options.h"
 
 namespace commreplay {
 
-// Puts instalments together. Any thread may use it.
-class FinishedPasses {
- public:
-  absl::Status Add(std::string_view instalment);
+// After each timed iteration, every rank sends rank 0 its times, which rank 0 appends to a file. So
+// whatever ends a run, only the iteration that was under way is lost. Only the build that wrote a
+// log can read it.
 
-  // By rank, with the passes that all ranks have handed in. Empty if there is none.
-  std::vector<RankTimings> Take(int32_t world_size);
-
- private:
-  std::mutex mutex_;
-  std::vector<RankTimings> by_rank_;
+// How a run was asked for.
+struct LoggedRun {
+  std::vector<std::string> command;
+  RunOptions options;
+  int32_t world_size = 0;
 };
 
-// Keeps instalments in a file, where they outlast the rank.
-class PassLog {
+class IterationLog {
  public:
-  explicit PassLog(std::filesystem::path path) : path_(std::move(path)) {}
-  ~PassLog() { Close().IgnoreError(); }
-  PassLog(const PassLog&) = delete;
-  PassLog& operator=(const PassLog&) = delete;
+  IterationLog() = default;
+  ~IterationLog();
+  IterationLog(const IterationLog&) = delete;
+  IterationLog& operator=(const IterationLog&) = delete;
 
-  absl::Status Add(std::string_view instalment);
+  // Makes a new file, which IsInUse while this lives. `job` is whatever the analysis needs.
+  absl::Status Create(const std::filesystem::path& path, const LoggedRun& run,
+                      std::string_view job);
+  // Of a log that another process has created.
+  absl::Status Open(const std::filesystem::path& path);
+
+  // One rank's encoded RankTimings of one iteration; see IterationReceiver.
+  absl::Status AppendTimes(std::string_view times);
+  // Why the run ended early. Any thread may call it.
+  absl::Status AppendCause(std::string_view cause);
   // Other hosts see all of it afterwards.
-  absl::Status Close();
+  absl::Status Flush();
 
  private:
-  absl::Status WriteError() const;
+  absl::Status Append(char type, std::string_view bytes);
+  absl::Status Check(bool succeeded);
 
-  const std::filesystem::path path_;
+  std::filesystem::path path_;
   int file_ = -1;
+  // Nothing may follow a record that was cut.
+  std::atomic<bool> failed_{false};
 };
 
-// As FinishedPasses::Take. The log may be absent or cut short.
-std::vector<RankTimings> ReadPassLog(const std::filesystem::path& path, int32_t world_size);
+// Whether the file starts as a log does, of any build.
+bool IsIterationLog(const std::filesystem::path& path);
+// Whether its run is still going, as far as the file system can tell.
+bool IsInUse(const std::filesystem::path& path);
+
+struct LoggedIterations {
+  LoggedRun run;
+  std::string job;
+  // By rank, with the iterations that all ranks have finished. Empty if there is none.
+  std::vector<RankTimings> timings;
+  std::optional<std::string> cause;
+
+  int32_t finished() const {
+    return timings.empty() ? 0 : static_cast<int32_t>(timings.front().passes.size());
+  }
+};
+
+// The log may be cut anywhere. One that is damaged, or of another build, is bad input.
+absl::StatusOr<LoggedIterations> ReadLoggedIterations(const std::filesystem::path& path,
+                                                      bool with_job = false);
 
 }  // namespace commreplay
 

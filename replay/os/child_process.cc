@@ -1,16 +1,18 @@
 #include "replay/os/child_process.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <thread>
+#include <fstream>
 
+#include "absl/cleanup/cleanup.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -19,9 +21,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Nanos kChildPollPeriod = 500ms;
 // mpirun takes two seconds to end ranks that do not respond.
 constexpr Nanos kTimeToEnd = 5s;
-constexpr Nanos kEndPollPeriod = 10ms;
+
+// Pointers into `words`, and a null one.
+std::vector<char*> AsArgv(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 bool Redirect(int stream, const char* path, int flags) {
   const int file = open(path, flags, 0600);
@@ -29,8 +39,8 @@ bool Redirect(int stream, const char* path, int flags) {
 }
 
 // Runs between fork and exec, so it must not allocate. Returns only on failure.
-void BecomeCommand(char* const* words, char* const* environment, const char* output_log,
-                   const char* error_log, pid_t parent) {
+void BecomeCommand(char* const* words, char* const* environment, const char* output_log, int errors,
+                   pid_t parent) {
   std::signal(SIGTERM, SIG_DFL);
   setpgid(0, 0);
   // Outside the terminal's foreground group, writing to it could stop the process.
@@ -41,47 +51,26 @@ void BecomeCommand(char* const* words, char* const* environment, const char* out
                               ? Redirect(STDOUT_FILENO, output_log, O_WRONLY | O_CREAT | O_APPEND)
                               : dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
   if (!has_output) Redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
-  if (Redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
-      Redirect(STDERR_FILENO, error_log, O_WRONLY | O_CREAT | O_APPEND)) {
+
+  if (dup2(errors, STDERR_FILENO) >= 0 && Redirect(STDIN_FILENO, "/dev/null", O_RDONLY)) {
     execvpe(words[0], words, environment);
   }
 }
 
-}  // namespace
-
-void DeferInterruptions(const std::function<void(const SignalCatcher&)>& work) {
-  int interruption = 0;
-  {
-    const SignalCatcher signals{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
-    work(signals);
-    interruption = signals.caught();
-  }
-  if (interruption != 0) std::raise(interruption);
-}
-
-std::vector<char*> AsArgv(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
-    const ProcessCommand& command, const std::filesystem::path& error_log) {
+absl::StatusOr<pid_t> StartChild(const ProcessCommand& command, int errors) {
   std::vector<std::string> assignments;
   for (const auto& [name, value] : command.environment) assignments.push_back(name + "=" + value);
   const std::vector<char*> words = AsArgv(command.words);
   const std::vector<char*> environment = AsArgv(assignments);
   // Closed by a successful exec; otherwise it carries errno.
   std::array<int, 2> failure_pipe = {};
-  if (pipe2(failure_pipe.data(), O_CLOEXEC) != 0) {
+  if (errors < 0 || pipe2(failure_pipe.data(), O_CLOEXEC) != 0) {
     return RunError("cannot start a process: {}", std::strerror(errno));
   }
   const pid_t parent = getpid();
   const pid_t id = fork();
   if (id == 0) {
-    BecomeCommand(words.data(), environment.data(), command.output_log.c_str(), error_log.c_str(),
-                  parent);
+    BecomeCommand(words.data(), environment.data(), command.output_log.c_str(), errors, parent);
   }
   int failure = errno;
   if (id == 0) _exit(write(failure_pipe[1], &failure, sizeof(failure)) > 0 ? 127 : 126);
@@ -89,31 +78,53 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
   const bool exec_failed = id > 0 && read(failure_pipe[0], &failure, sizeof(failure)) > 0;
   close(failure_pipe[0]);
   if (id < 0) return RunError("cannot start a process: {}", std::strerror(failure));
-  auto child = std::make_unique<ChildProcess>(id);
-  if (!exec_failed) return child;
+  if (!exec_failed) return id;
+  waitpid(id, nullptr, 0);
   return InputError("cannot run {}: {}", Printable(command.words.front()), std::strerror(failure));
 }
 
-bool ChildProcess::HasEnded() {
-  if (int status = 0; !wait_status_ && waitpid(id_, &status, WNOHANG) != 0) wait_status_ = status;
-  return wait_status_.has_value();
-}
+}  // namespace
 
-void ChildProcess::End() {
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    if (HasEnded()) return;
-    kill(-id_, signal);
-    for (Nanos waited{0}; waited < kTimeToEnd && !HasEnded(); waited += kEndPollPeriod) {
-      std::this_thread::sleep_for(kEndPollPeriod);
+absl::StatusOr<ChildEnd> RunChild(const ProcessCommand& command,
+                                  const DeferredInterruptions& interruptions,
+                                  absl::FunctionRef<bool()> keep_waiting) {
+  // In memory, so that it can still tell of a full disk.
+  const int errors = memfd_create("child-errors", MFD_CLOEXEC);
+  const absl::Cleanup close_errors = [&] { close(errors); };
+  CR_ASSIGN_OR_RETURN(const pid_t id, StartChild(command, errors));
+
+  int status = 0;
+  bool ended = false;
+  const auto wait_while = [&](absl::FunctionRef<bool()> holds) {
+    while (!(ended = waitpid(id, &status, WNOHANG) != 0) && holds()) {
+      interruptions.signals().Wait(kChildPollPeriod);
     }
+  };
+  wait_while(keep_waiting);
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (ended) break;
+    kill(-id, signal);
+    wait_while([deadline = Clock::now() + kTimeToEnd] { return Clock::now() < deadline; });
   }
+
+  ChildEnd end{.description = "could not be ended",
+               .errors = ReadFile(fmt::format("/proc/self/fd/{}", errors)).value_or("")};
+  if (ended && WIFSIGNALED(status)) {
+    end.description = fmt::format("was killed by signal {}", WTERMSIG(status));
+  } else if (ended) {
+    end.exit_status = WEXITSTATUS(status);
+    end.description = fmt::format("exited with status {}", WEXITSTATUS(status));
+  }
+  return end;
 }
 
-std::string ChildProcess::DescribeEnd() const {
-  if (!wait_status_) return "could not be ended";
-  const int status = *wait_status_;
-  return WIFSIGNALED(status) ? fmt::format("was killed by signal {}", WTERMSIG(status))
-                             : fmt::format("exited with status {}", WEXITSTATUS(status));
+absl::Status RestartProgram() {
+  std::vector<std::string> words;
+  std::ifstream command_line("/proc/self/cmdline");
+  for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
+  std::error_code error;
+  execv(std::filesystem::read_symlink("/proc/self/exe", error).c_str(), AsArgv(words).data());
+  return RunError("cannot restart with the loader's variables set: {}", std::strerror(errno));
 }
 
 }  // namespace commreplay

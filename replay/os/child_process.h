@@ -1,18 +1,15 @@
 #ifndef COMMREPLAY_REPLAY_OS_CHILD_PROCESS_H_
 #define COMMREPLAY_REPLAY_OS_CHILD_PROCESS_H_
 
-#include <sys/types.h>
-
 #include <filesystem>
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "replay/os/environment.h"
-#include "replay/os/signal_catcher.h"
+#include "replay/os/signals.h"
 
 namespace commreplay {
 
@@ -25,35 +22,24 @@ struct ProcessCommand {
   std::filesystem::path output_log;
 };
 
-// A process in a group of its own, which does not outlive its owner or this process.
-class ChildProcess {
- public:
-  // It reads nothing. Its standard error goes to `error_log`.
-  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(
-      const ProcessCommand& command, const std::filesystem::path& error_log);
-
-  explicit ChildProcess(pid_t id) : id_(id) {}
-  ~ChildProcess() { End(); }
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
-
-  bool HasEnded();
-  // Asks it to end, gives it a few seconds, and then kills it.
-  void End();
-  // Once it has ended: "exited with status 1" or "was killed by signal 9".
-  std::string DescribeEnd() const;
-
- private:
-  const pid_t id_;
-  std::optional<int> wait_status_;
+struct ChildEnd {
+  // Absent if a signal ended it.
+  std::optional<int> exit_status;
+  // "exited with status 1" or "was killed by signal 9".
+  std::string description;
+  // All that it wrote to standard error.
+  std::string errors;
 };
 
-// Runs `work`, which looks after a child. SIGINT, SIGTERM and SIGHUP have their usual effect only
-// after it has returned, when the child and its files are gone.
-void DeferInterruptions(const std::function<void(const SignalCatcher&)>& work);
+// Runs `command` in a process group of its own, with no input. It asks `keep_waiting` twice a
+// second and after each signal, and ends the child once the answer is no. Nor does the child
+// outlive this process. It forks, so call it before MPI has started.
+absl::StatusOr<ChildEnd> RunChild(const ProcessCommand& command,
+                                  const DeferredInterruptions& interruptions,
+                                  absl::FunctionRef<bool()> keep_waiting);
 
-// Pointers into `words`, and a null one.
-std::vector<char*> AsArgv(const std::vector<std::string>& words);
+// Runs this program anew, in this process and with the same arguments. Returns only on failure.
+absl::Status RestartProgram();
 
 }  // namespace commreplay
 

@@ -25,6 +25,10 @@ absl::Status OnRank(GlobalRank rank, const absl::Status& status) {
   return status.ok() ? status : InContext(status, fmt::format("rank {} on {}", rank, HostName()));
 }
 
+absl::Status Followed(const absl::Status& error, std::string_view sequel) {
+  return Reworded(error, Message(error).append(sequel));
+}
+
 absl::Status Interrupted(int signal) {
   const char* name = signal == SIGINT ? "SIGINT (Ctrl-C)" : signal == SIGHUP ? "SIGHUP" : "SIGTERM";
   return WithCode(ErrorCode::kInterrupted, RunError("interrupted by {}", name));

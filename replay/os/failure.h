@@ -21,6 +21,9 @@ int ExitStatusFor(const absl::Status& error);
 // Puts "rank 3 on HOST" before an error.
 absl::Status OnRank(GlobalRank rank, const absl::Status& status);
 
+// The same error and code, with `sequel` after its message.
+absl::Status Followed(const absl::Status& error, std::string_view sequel);
+
 // "interrupted by SIGTERM".
 absl::Status Interrupted(int signal);
 

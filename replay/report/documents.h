@@ -16,10 +16,6 @@ inline std::string InspectionDocument(const Inspection& inspection) {
   return EncodeDocument(inspection);
 }
 
-inline std::string ErrorDocument(const std::string& message) {
-  return WriteDocument("error", {}, [&](Codec& json) { json.Derived("error", message); });
-}
-
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_REPORT_DOCUMENTS_H_

@@ -70,7 +70,8 @@ def test_bad_flags_are_named(commreplay, sample, flags):
 
 
 def test_with_json_an_error_is_one_document(commreplay):
-    assert "nowhere" in commreplay.json("check", "nowhere", exit=2)["error"]
+    document = commreplay.json("check", "nowhere", exit=2)
+    assert document["code"] == "bad_input" and "nowhere" in document["error"]
 
 
 def test_a_missing_nccl_is_never_a_run_on_mpi(commreplay, sample, on_mocks):

@@ -18,8 +18,9 @@ def column(document, key):
     return [row[key] for row in document["rows"]]
 
 
-def said(document):
-    return " ".join(note["message"] for note in document["notes"])
+def said(document, code):
+    """The messages of the notes with that code."""
+    return " ".join(note["message"] for note in document["notes"] if note["code"] == code)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_every_call_has_the_bus_bandwidth_of_nccl_tests(commreplay, request, bac
         | dict.fromkeys(["broadcast", "reduce", "send", "sendrecv"], 1)
     )
     assert document["ranks"][2]["device_backend"]["name"] == backend
-    assert ("mocks" in said(document)) == (backend == "nccl")
+    assert bool(said(document, "mock_libraries")) == (backend == "nccl")
 
 
 def test_it_takes_the_command_lines_of_nccl_tests_and_param(commreplay):
@@ -53,8 +54,8 @@ def test_it_takes_the_command_lines_of_nccl_tests_and_param(commreplay):
     assert column(document, "bytes") == [8, 32, 128, 512]
     assert {(row["dtype"], row["op"]) for row in document["rows"]} == {("float16", "product")}
     assert document["verified"] is True
-    assert "--root has no effect" in said(document)
-    assert "--op" not in said(document)
+    assert "--root" in said(document, "flag_unused")
+    assert "--op" not in said(document, "flag_unused")
     line = "--b 4K --e 6K --sb 2K --n 7 --w 2 --z 1 --c 0 --collective all_to_allv --data-type long"
     document = commreplay.json("bench", *line.split(), "--backend", "mpi")
     assert (document["collective"], column(document, "bytes")) == ("all_to_all", [4096, 6144])
@@ -65,8 +66,8 @@ def test_it_takes_the_command_lines_of_nccl_tests_and_param(commreplay):
 def test_sizes_are_never_rounded(commreplay):
     args = ("--collective", "all_gather,gather", "--sizes", "8,13,16,24", "--world-size", 3)
     document = bench(commreplay, *args, "--op", "max", "--root", 1)
-    assert "--op has no effect" in said(document)
-    assert "--root" not in said(document)
+    assert "--op" in said(document, "flag_unused")
+    assert "--root" not in said(document, "flag_unused")
     assert [(row["collective"], row["bytes"], row["uneven"]) for row in document["rows"]] == [
         ("all_gather", 16, True),
         ("all_gather", 24, False),
@@ -78,7 +79,7 @@ def test_sizes_are_never_rounded(commreplay):
         "16 bytes (gather",
         "of 12 bytes",
     ):
-        assert reason in said(document)
+        assert reason in said(document, "sizes_left_out")
 
 
 def test_uneven_splits_in_parallel_groups_on_nccl(commreplay, on_mocks):
@@ -104,14 +105,14 @@ def test_a_sweep_calibrates_predict(commreplay, root):
     times = {(row["collective"], row["bytes"]): row["p50_us"] for row in document["rows"]}
     calls = commreplay.replay(job)["calls"]
     prediction = commreplay.json("predict", job, "--calibration", "sweep/result.json")
-    assert "extrapolated" not in said(prediction)
+    assert not [note for note in prediction["notes"] if "extrapolat" in note["code"]]
     # Calls that overlap share a link, which can only lengthen them.
     alone = sum(times[call["kind"], call["bytes"]] for call in calls)
     assert 0.999 * alone <= prediction["summary"]["predicted"]["transfer_us"] <= 2 * alone
 
 
 def test_results_keep_every_key_of_format_1(commreplay, root, sample):
-    fixture = root / "tests/fixtures/bench-v1.json"
+    fixture = root / "tests/fixtures/released/bench/result.json"
     released = json.loads(fixture.read_text())
     for rank in released["ranks"]:
         del rank["settings"]

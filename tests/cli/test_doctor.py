@@ -45,7 +45,9 @@ def test_a_network_whose_plugin_is_absent(commreplay, two_gpus):
 def test_without_a_gpu_it_says_that_mpi_works(commreplay):
     lines = commreplay.run("doctor", env=NO_GPU).stdout.splitlines()
     assert lines[-1].startswith("MPI replays work. No problems")
-    assert any(line.startswith("warning  GPUs      none") for line in lines)
+    assert lines[0].startswith("warning  GPUs      none")
+    statuses = [line.split()[0] for line in lines[:-1] if line.startswith(("ok ", "warning "))]
+    assert statuses == sorted(statuses, reverse=True), "warnings come first"
     assert list(commreplay.folder.iterdir()) == []
 
 

@@ -1,4 +1,4 @@
-"""Full disks, and files that one rank cannot read. See docs/faults.md."""
+"""Full disks, and files that one rank cannot read."""
 
 # Fixtures are imported, and then named again as arguments.
 # ruff: noqa: F401, F811
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
-from victims import endless, on_rank, start
+from running_jobs import endless, on_rank, start
 
 FULL = "No space left on device"
 # Without these two powers, root obeys a file's mode.
@@ -64,7 +64,7 @@ def files_in(folder):
 )
 def test_every_command_says_that_the_disk_is_full(commreplay, sample, root, disk, words):
     fill(disk)
-    result = root / "tests/fixtures/result-v1.json"
+    result = root / "tests/fixtures/released/replay/result.json"
     args = [word.format(sample=sample, result=result) for word in words.split()]
     said = commreplay.run(*args, "-o", f"{disk}/out/", "--quiet", exit=3).stderr
     assert said.count("commreplay:") == 1 and FULL in said
@@ -84,26 +84,27 @@ def test_a_full_disk_spares_the_file_that_was_to_be_replaced(commreplay, sample,
     assert files_in(disk / "out") == ["report.html", "result.json"]
 
 
-@pytest.mark.parametrize("how", ["mpi-bare", "nccl-bare"])
+@pytest.mark.parametrize("how", ["mpi-bare", "nccl-joined"])
 def test_a_disk_that_fills_up_in_mid_run(start, endless, disk, how):
     run = start(how, *endless, out=disk / "out")
     run.await_iteration()
     fill(disk)
     message = run.ended()
     assert FULL in message.splitlines()[0]
-    assert run.stdout.startswith("PARTIAL RESULT")
+    assert run.stdout.startswith("PARTIAL RESULT") == how.endswith("bare")
     # Whether the result fits where the ranks' own files were depends on how far they came.
     if "result.json" in files_in(run.out):
         assert json.loads((run.out / "result.json").read_text())["partial"]
     else:
-        assert "could not be kept" in message
+        assert f"commreplay report {run.out}" in message
+        (disk / "filler").unlink()
+        run.recovered()
 
 
-def test_a_joined_run_prints_what_it_cannot_store(start, sample, disk):
+def test_under_a_launcher_a_full_disk_is_found_before_the_run(start, sample, disk):
     fill(disk)
-    run = start("nccl-joined", "replay", sample, "--scale-bytes", "0.001", out=disk / "out")
+    run = start("nccl-joined", "replay", sample, out=disk / "out")
     assert FULL in run.ended()
-    assert "Replayed 9 calls" in run.stdout
     assert files_in(run.out) == []
 
 
@@ -118,7 +119,7 @@ def test_standard_output_on_a_full_disk(sample, flags):
 
 
 def test_a_plan_that_one_rank_cannot_read(start, sample):
-    # The hand-off folder is the last argument.
+    # The launch folder is the last argument.
     lock = f"""sh -c 'for last; do :; done; chmod 0 $last/plan-1; exec {POWERLESS} "$@"' -"""
     run = start("mpi-bare", "replay", sample, "--launcher", shlex.join(on_rank(1, lock)))
     message = run.ended()

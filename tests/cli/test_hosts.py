@@ -162,7 +162,7 @@ def test_a_rank_reads_and_holds_nothing_of_the_others_files(commreplay, hosts):
 
 @pytest.mark.parametrize("fault", ["damaged file", "unreadable file", "unlistable folder"])
 def test_trouble_on_one_host_is_one_message_that_names_it(commreplay, hosts, fault):
-    """Permissions do not stop root, so links that lead to themselves stand in for them."""
+    """Permissions do not stop root, so links that lead to themselves replace them."""
     for rank, host in enumerate(hosts.names):
         (hosts.disk(host) / "traces").mkdir()
         shutil.copy(files_of(rank)[1], hosts.disk(host) / "traces" / "trace.json.gz")

@@ -16,7 +16,7 @@ def test_every_pace_runs_on_both_back_ends(commreplay, sample, request, backend,
     assert result["summary"]["recorded"]["transfer_us"] == 3 * (67 + 224 + 853)
     assert result["settings"]["pace"] == pace
     assert result["ranks"][1]["device_backend"]["name"] == backend
-    assert any("mocks" in note["message"] for note in result["notes"]) == (backend == "nccl")
+    assert any(note["code"] == "mock_libraries" for note in result["notes"]) == (backend == "nccl")
     if pace == "recorded":
         # No network makes a step shorter than the compute of its slower rank.
         assert result["summary"]["replayed"]["step_us"] >= 2000 + 3 * 1350 + 400
@@ -46,7 +46,7 @@ def key_paths(value, path=""):
 
 
 def test_results_keep_every_key_of_format_1(commreplay, sample, root):
-    released = json.loads((root / "tests/fixtures/result-v1.json").read_text())
+    released = json.loads((root / "tests/fixtures/released/replay/result.json").read_text())
     assert key_paths(released) <= key_paths(commreplay.replay(sample))
 
 

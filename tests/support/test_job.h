@@ -4,7 +4,7 @@
 #include <chrono>
 #include <vector>
 
-#include "replay/launch/launch.h"
+#include "replay/experiment/launch.h"
 #include "replay/plan/rank_plan.h"
 
 namespace commreplay {

@@ -30,6 +30,9 @@ class Flags {
                      const std::string& help) = 0;
 };
 
+// What a command prints with --json when it fails.
+std::string ErrorDocument(const absl::Status& error);
+
 class Command {
  public:
   struct Help {

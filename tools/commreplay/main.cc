@@ -8,13 +8,13 @@
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
 #include "absl/strings/str_split.h"
-#include "replay/launch/launch.h"
+#include "replay/experiment/launch.h"
 #include "replay/os/failure.h"
-#include "replay/os/interruption_notice.h"
 #include "replay/os/logging.h"
-#include "replay/report/documents.h"
+#include "replay/os/signals.h"
+#include "replay/report/text/layout.h"
+#include "replay/result/document.h"
 #include "tools/commreplay/catalogue.h"
-#include "tools/commreplay/colour.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/output.h"
 #include "tools/commreplay/shell_help.h"
@@ -79,7 +79,7 @@ absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
     return InputError("--quiet and --verbose contradict each other");
   if (common.quiet) SetVerbosity(Verbosity::kQuiet);
   if (common.verbose) SetVerbosity(Verbosity::kVerbose);
-  PrintInColour(!common.json && WantsColour(STDOUT_FILENO));
+  UseColour(!common.json && WantsColour(STDOUT_FILENO));
   const InterruptionNotice notice("", common.json ? ErrorDocument : nullptr);
   absl::StatusOr<ExitStatus> outcome = command.Run(common.json);
   TellDetail("done");
@@ -135,13 +135,22 @@ ExitStatus Main(int argc, char** argv) {
     return absl::OkStatus();
   });
   if (status.ok()) return done;
-  WriteAll(STDERR_FILENO,
-           ErrorLines(status, WantsColour(STDERR_FILENO) ? InRed("error:") : "error:"));
-  if (common.json) Print(ErrorDocument(Message(status))).IgnoreError();
+  WriteAll(
+      STDERR_FILENO,
+      ErrorLines(status, WantsColour(STDERR_FILENO) ? Painted(Style::kBad, "error:") : "error:"));
+  if (common.json) Print(ErrorDocument(status)).IgnoreError();
   return static_cast<ExitStatus>(ExitStatusFor(status));
 }
 
 }  // namespace
+
+std::string ErrorDocument(const absl::Status& error) {
+  return WriteDocument("error", {}, [&](Codec& json) {
+    json.Derived("error", Message(error));
+    json.Derived("code", std::string(Name(CodeOf(error))));
+  });
+}
+
 }  // namespace commreplay
 
 int main(int argc, char** argv) {

@@ -12,9 +12,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "replay/os/child_process.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
+#include "replay/os/signals.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -60,14 +60,12 @@ absl::Status Print(std::string_view text) {
 
 absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
   const fs::path draft = path.parent_path() / fmt::format(".commreplay-{}.partial", getpid());
-  absl::Status status;
-  DeferInterruptions([&](const SignalCatcher& /*signals*/) {
-    if (WriteDraft(draft, contents) && std::rename(draft.c_str(), path.c_str()) == 0) return;
-    const int error = errno;
-    status = RunError("cannot write {}: {}", path.string(), std::strerror(error));
-    unlink(draft.c_str());
-  });
-  return status;
+  const DeferredInterruptions deferred;
+  if (WriteDraft(draft, contents) && std::rename(draft.c_str(), path.c_str()) == 0)
+    return absl::OkStatus();
+  const int error = errno;
+  unlink(draft.c_str());
+  return RunError("cannot write {}: {}", path.string(), std::strerror(error));
 }
 
 absl::StatusOr<fs::path> MakeOutputFolder(const std::string& requested,

@@ -1,128 +1,184 @@
 #include "tools/commreplay/ranks.h"
 
 #include <unistd.h>
-
+#include <atomic>
 #include <csignal>
-#include <utility>
+#include <filesystem>
 
-#include "replay/launch/launcher/launch_setup.h"
-#include "replay/launch/sharded_reading/dealt_reading.h"
+#include "replay/experiment/launch.h"
+#include "replay/launch/iteration_log.h"
+#include "replay/launch/launcher.h"
+#include "replay/launch/rank_process.h"
+#include "replay/launch/sharding/sharded_reading.h"
 #include "replay/os/failure.h"
-#include "replay/report/documents.h"
+#include "replay/os/signals.h"
+#include "replay/report/result_text.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/link/load.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
+namespace {
 
-absl::Status Ranks::Find() {
-  if (!StartedByLauncher() || flags_.has_launcher()) return absl::OkStatus();
-  HoldInterruptions();
-  const auto salvage = [this](const absl::Status& cause, std::vector<RankTimings> finished) {
-    Salvage(cause, std::move(finished));
-  };
-  CR_ASSIGN_OR_RETURN(joined_, JoinedJob::Join(options_, flags_.variables(), {.salvage = salvage}));
-  return absl::OkStatus();
-}
+class JobRun {
+ public:
+  JobRun(const RunRequest& request, JobPlanner plan) : request_(request), plan_(plan) {}
 
-std::optional<int32_t> Ranks::started() const {
-  return joined_ ? std::optional(joined_->coordinator().world_size()) : std::nullopt;
-}
+  absl::StatusOr<ExitStatus> StartRanks() {
+    const TraceFlags& traces = request_.traces;
+    absl::StatusOr<Workload> workload = Workload();
+    if (!traces.paths.empty()) workload = LoadWorkload(traces.paths, traces.read_options());
+    CR_RETURN_IF_ERROR(workload.status());
+    CR_ASSIGN_OR_RETURN(job_, plan_(*std::move(workload), std::nullopt));
 
-bool Ranks::all_on_this_host() const { return !joined_ && !flags_.has_launcher(); }
-
-absl::StatusOr<Workload> Ranks::Load(const TraceFlags& traces) {
-  if (!joined_) return LoadWorkload(traces.paths, traces.read_options());
-  absl::StatusOr<Workload> workload;
-  joined_->Guard(
-      [&] { workload = LoadWorkloadTogether(*joined_, traces.paths, traces.read_options()); });
-  return workload;
-}
-
-absl::StatusOr<ExitStatus> Ranks::Run(const Planner& plan, const Reporter& report) {
-  report_ = report;
-  const bool leads = !joined_ || joined_->coordinator().rank() == GlobalRank(0);
-  absl::Status outcome;
-  if (joined_) {
-    joined_->Guard([&] { outcome = RunJoined(plan); });
-    joined_.reset();
-  } else {
-    outcome = RunBare(plan);
+    // From here a signal does not end the process by itself, so that what was measured is stored.
+    const SignalCatcher held{SIGINT, SIGTERM, SIGHUP};
+    CR_RETURN_IF_ERROR(StartLog());
+    absl::StatusOr<std::vector<RankTimings>> timings = Launch();
+    return timings.ok() ? Deliver(*std::move(timings)) : KeepPartial(timings.status());
   }
-  if (!leads) return ExitStatus::kDone;
-  if (!outcome.ok()) return KeepPartial(outcome);
-  const Rendering rendering = report_({options_, std::move(timings_)});
-  CR_RETURN_IF_ERROR(result_.Deliver(rendering.document, rendering.text, json_));
-  return rendering.verified.value_or(true) ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
-}
 
-absl::Status Ranks::RunJoined(const Planner& plan) {
-  const bool leads = joined_->coordinator().rank() == GlobalRank(0);
-  const std::vector<RankPlan> none;
-  const std::vector<RankPlan>* plans = &none;
-  CR_RETURN_IF_ERROR(joined_->WorkAlone(leads ? "planning" : "waiting for its plan", [&] {
-    if (!leads) return absl::OkStatus();
-    CR_ASSIGN_OR_RETURN(plans, plan());
-    return result_.MakeFolder();
-  }));
-  CR_ASSIGN_OR_RETURN(timings_, joined_->Run(*plans));
-  return absl::OkStatus();
-}
-
-absl::Status Ranks::RunBare(const Planner& plan) {
-  CR_ASSIGN_OR_RETURN(const std::vector<RankPlan>* plans, plan());
-  HoldInterruptions();
-  CR_RETURN_IF_ERROR(result_.MakeFolder());
-  CR_ASSIGN_OR_RETURN(const LaunchOptions launch, flags_.launch_options(result_.folder()));
-  CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith({}, *plans, options_, launch));
-  timings_ = std::move(end.timings.ok() ? *end.timings : end.salvaged);
-  return end.timings.status();
-}
-
-void Ranks::HoldInterruptions() {
-  held_ = std::make_unique<SignalCatcher>(std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP});
-}
-
-absl::Status Ranks::KeepPartial(const absl::Status& cause) {
-  // Ctrl-C also ends the reader of a pipe, such as tee, and the error is still to be told.
-  std::signal(SIGPIPE, SIG_IGN);
-  if (timings_.empty()) {
-    result_.RemoveEmptyFolder();
-    return cause;
+  absl::StatusOr<ExitStatus> BeRank() {
+    const SignalCatcher held{SIGINT, SIGTERM, SIGHUP};
+    bool leads = true;
+    const absl::Status outcome =
+        RankMain({.run = request_.options,
+                  .variables = request_.flags.variables(),
+                  .on_fault = [this](const absl::Status& fault,
+                                     const RankProcess& rank) { PrintFault(fault, rank); }},
+                 [&](RankProcess& rank) {
+                   leads = rank.leads();
+                   return Work(rank);
+                 });
+    if (!leads) return ExitStatus::kDone;
+    if (!outcome.ok()) return KeepPartial(outcome);
+    absl::StatusOr<LoggedIterations> logged = ReadLoggedIterations(log_path_);
+    if (logged.ok() && logged->finished() == request_.options.iterations)
+      return Deliver(std::move(logged->timings));
+    return RunError("the ranks finished, but {} lacks some of their times",
+                    Printable(log_path_.string()));
   }
-  const Shortfall shortfall{.finished = static_cast<int32_t>(timings_.front().passes.size()),
-                            .requested = options_.iterations,
-                            .cause = Message(cause)};
-  const std::string count = shortfall.Count();
-  Measured measured{options_, std::move(timings_), shortfall};
-  measured.options.iterations = shortfall.finished;
-  std::string place;
-  const absl::Status kept = CatchingExceptions([&] {
-    const Rendering rendering = report_(std::move(measured));
-    const absl::StatusOr<std::string> stored = result_.KeepPartial(rendering.document);
-    // The figures are printed even if they cannot be stored.
-    if (!json_)
-      Print(fmt::format("PARTIAL RESULT: {}.\n{}\n", count, rendering.text)).IgnoreError();
-    place = stored.value_or("");
-    return stored.status();
-  });
-  if (!kept.ok()) {
-    result_.RemoveEmptyFolder();
-    return RunError("{}\n  {} had finished, and could not be kept: {}", Message(cause), count,
-                    Message(kept));
-  }
-  return RunError("{}\n  a partial result, {}, is kept in {}", Message(cause), count, place);
-}
 
-void Ranks::Salvage(const absl::Status& cause, std::vector<RankTimings> finished) {
-  // A job that fails as it leaves MPI has handed them over already.
-  if (!finished.empty()) timings_ = std::move(finished);
-  const absl::Status whole = KeepPartial(cause);
-  const std::string printed = ErrorLines(cause);
-  if (const std::string lines = ErrorLines(whole); lines.size() > printed.size()) {
-    WriteAll(STDERR_FILENO, lines.substr(printed.size()));
+ private:
+  absl::Status StartLog() {
+    CR_RETURN_IF_ERROR(request_.result.MakeFolder());
+    log_path_ = request_.result.folder() / kIterationLogName;
+    absl::Status created = CreateRunLog(log_path_, *job_, request_.options, log_);
+    if (!created.ok()) request_.result.RemoveEmptyFolder();
+    has_log_ = created.ok();
+    return created;
   }
-  if (json_) Print(ErrorDocument(Message(whole))).IgnoreError();
+
+  void RemoveLog() {
+    has_log_ = false;
+    std::error_code ignored;
+    std::filesystem::remove(log_path_, ignored);
+    request_.result.RemoveEmptyFolder();
+  }
+
+  absl::StatusOr<std::vector<RankTimings>> Launch() const {
+    CR_ASSIGN_OR_RETURN(const LaunchOptions launch,
+                        request_.flags.launch_options(request_.result.folder()));
+    CR_ASSIGN_OR_RETURN(LaunchEnd end,
+                        LaunchWith({.iteration_log = launch.scratch_directory / kIterationLogName},
+                                   PlansOf(*job_), request_.options, launch));
+    return std::move(end.timings);
+  }
+
+  absl::Status Work(RankProcess& rank) {
+    const TraceFlags& traces = request_.traces;
+    Workload workload;
+    if (!traces.paths.empty()) {
+      CR_ASSIGN_OR_RETURN(workload,
+                          LoadWorkloadTogether(rank, traces.paths, traces.read_options()));
+    }
+    const int32_t started = rank.world().world_size();
+    CR_RETURN_IF_ERROR(rank.WorkAlone(rank.leads() ? "planning" : "waiting for its plan", [&] {
+      if (!rank.leads()) return absl::OkStatus();
+      CR_ASSIGN_OR_RETURN(job_, plan_(std::move(workload), started));
+      return StartLog();
+    }));
+    const std::vector<RankPlan> none;
+    CR_RETURN_IF_ERROR(
+        rank.Replay(rank.ScatterPlans(job_ ? PlansOf(*job_) : none), request_.options,
+                    [&](std::string_view times) { return log_.AppendTimes(times); }));
+    return rank.leads() ? log_.Flush() : absl::OkStatus();
+  }
+
+  absl::StatusOr<ExitStatus> Deliver(std::vector<RankTimings> timings) {
+    RunResult result = AnalyseRun(*job_, request_.options, std::move(timings));
+    const bool verified = Verified(result).value_or(true);
+    const absl::Status delivered =
+        request_.result.Deliver(std::move(result), request_.json, [this] { RemoveLog(); });
+    if (!delivered.ok()) return Followed(delivered, has_log_ ? WhereIterationsAre() : "");
+    return verified ? ExitStatus::kDone : ExitStatus::kVerdictFailed;
+  }
+
+  // Stores and prints what the log holds. Returns `cause`, and where that went.
+  absl::Status KeepPartial(const absl::Status& cause) {
+    // Ctrl-C also ends the reader of a pipe, such as tee, and the error is still to be told.
+    std::signal(SIGPIPE, SIG_IGN);
+    if (!has_log_) return cause;
+    // The log has its own copy.
+    job_.reset();
+    std::string sequel;
+    const absl::Status kept = CatchingExceptions([&] {
+      CR_ASSIGN_OR_RETURN(const std::optional<RecoveredRun> run,
+                          RecoverRun(log_path_, Message(cause)));
+      if (!run) return absl::OkStatus();
+      const absl::StatusOr<std::string> place = request_.result.KeepPartial(run->result);
+      // The figures are printed even if they cannot be stored.
+      if (!request_.json) {
+        Print(fmt::format("PARTIAL RESULT: {}.\n{}\n", run->count,
+                          FormatRun(run->result, request_.result.detail())))
+            .IgnoreError();
+      }
+      if (place.ok())
+        sequel = fmt::format("\n  a partial result, {}, is kept in {}", run->count, *place);
+      return place.status();
+    });
+    if (!kept.ok()) {
+      return Followed(cause, fmt::format("\n  no partial result could be stored: {}{}",
+                                         Message(kept), WhereIterationsAre()));
+    }
+    RemoveLog();
+    return Followed(cause, sequel);
+  }
+
+  // See RankSetup::on_fault. There is no time for an analysis.
+  void PrintFault(absl::Status fault, const RankProcess& rank) {
+    if (rank.has_finished_an_iteration()) {
+      log_.AppendCause(Message(fault)).IgnoreError();
+      fault = Followed(fault, WhereIterationsAre());
+    } else if (has_log_) {
+      RemoveLog();
+    }
+    WriteAll(STDERR_FILENO, ErrorLines(fault));
+    if (request_.json) rank.Print(ErrorDocument(fault));
+  }
+
+  std::string WhereIterationsAre() const {
+    return fmt::format(
+        "\n  the finished iterations are kept in {}; to make a result of them, run {}",
+        log_path_.string(), ShellWords({"commreplay", "report", log_path_.parent_path().string()}));
+  }
+
+  const RunRequest& request_;
+  const JobPlanner plan_;
+
+  // The rest is the leading process's.
+  std::optional<PlannedJob> job_;
+  std::filesystem::path log_path_;
+  IterationLog log_;
+  std::atomic<bool> has_log_{false};
+};
+
+}  // namespace
+
+absl::StatusOr<ExitStatus> RunOnRanks(const RunRequest& request, JobPlanner plan) {
+  JobRun run(request, plan);
+  return StartedByLauncher() && !request.flags.has_launcher() ? run.BeRank() : run.StartRanks();
 }
 
 }  // namespace commreplay

@@ -14,14 +14,24 @@
 #include "cereal/types/string.hpp"
 #include "cereal/types/utility.hpp"
 #include "cereal/types/vector.hpp"
+#include "trace_schema/io/encoding.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/op.h"
 #include "trace_schema/model/rank_record.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/units.h"
 
-// Values as bytes, for handing between processes of one build. Nothing is stored in this form, so
-// it has no version. The header is heavy: include it only in a source file that does nothing else.
+// Defines Encode and Decode. The header is heavy: to call them, include encoding.h.
+
+// Compiles the two for a type.
+#define CR_WIRE_MESSAGE(...)                       \
+  template std::string Encode(const __VA_ARGS__&); \
+  template absl::StatusOr<__VA_ARGS__> Decode(std::string_view);
+
+// For a type that a folder with this header uses, and that another folder compiles them for.
+#define CR_WIRE_MESSAGE_ELSEWHERE(...)                    \
+  extern template std::string Encode(const __VA_ARGS__&); \
+  extern template absl::StatusOr<__VA_ARGS__> Decode(std::string_view);
 
 // Makes an aggregate encodable. The binding stops compiling when the type gains or loses a field.
 #define CR_WIRE_FIELDS(Type, ...)                 \
@@ -60,7 +70,7 @@ CR_WIRE_FIELDS(Op, kind, type, reduce_op, reduce_op_assumed, in_place, input_mis
                output_misalignment, size_unknown, root_or_peer, tag, input, output, splits)
 
 template <typename T>
-std::string ToWire(const T& value) {
+std::string Encode(const T& value) {
   std::ostringstream bytes;
   cereal::BinaryOutputArchive archive(bytes);
   archive(value);
@@ -68,7 +78,7 @@ std::string ToWire(const T& value) {
 }
 
 template <typename T>
-absl::StatusOr<T> FromWire(std::string_view bytes) {
+absl::StatusOr<T> Decode(std::string_view bytes) {
   try {
     std::istringstream stream{std::string(bytes)};
     cereal::BinaryInputArchive archive(stream);

@@ -25,10 +25,6 @@ struct UnlinkedRank {
 
 absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record);
 
-// For handing between the processes of one job.
-std::string EncodeUnlinkedRanks(const std::vector<UnlinkedRank>& ranks);
-absl::StatusOr<std::vector<UnlinkedRank>> DecodeUnlinkedRanks(std::string_view bytes);
-
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_LINK_UNLINKED_RANK_H_

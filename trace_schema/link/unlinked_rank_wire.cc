@@ -12,11 +12,10 @@ CR_WIRE_FIELDS(Membership, group, own_rank)
 CR_WIRE_FIELDS(RankTrace, rank, source, host, device, library_version, inferred, origin, groups,
                program)
 CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes)
+CR_WIRE_FIELDS(Group, name, description, members, fabric)
+CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes)
 
-std::string EncodeUnlinkedRanks(const std::vector<UnlinkedRank>& ranks) { return ToWire(ranks); }
-
-absl::StatusOr<std::vector<UnlinkedRank>> DecodeUnlinkedRanks(std::string_view bytes) {
-  return FromWire<std::vector<UnlinkedRank>>(bytes);
-}
+CR_WIRE_MESSAGE(std::vector<UnlinkedRank>)
+CR_WIRE_MESSAGE(Workload)
 
 }  // namespace commreplay

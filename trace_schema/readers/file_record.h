@@ -78,12 +78,6 @@ struct FileRecord {
   std::string workload;
 };
 
-// For handing between processes of one build.
-std::string Encode(const FileRecord& record);
-std::string Encode(const std::vector<FileSummary>& summaries);
-absl::StatusOr<FileRecord> DecodeFileRecord(std::string_view bytes);
-absl::StatusOr<std::vector<FileSummary>> DecodeFileSummaries(std::string_view bytes);
-
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_READERS_FILE_RECORD_H_

@@ -20,16 +20,7 @@ CR_WIRE_FIELDS(CallKeys, record_function_id, wait, first_use)
 CR_WIRE_FIELDS(HostOperator, span, record_function_id, name_hash, thread)
 CR_WIRE_FIELDS(FileRecord, summary, record, keys, operators, workload)
 
-std::string Encode(const FileRecord& record) { return ToWire(record); }
-
-std::string Encode(const std::vector<FileSummary>& summaries) { return ToWire(summaries); }
-
-absl::StatusOr<FileRecord> DecodeFileRecord(std::string_view bytes) {
-  return FromWire<FileRecord>(bytes);
-}
-
-absl::StatusOr<std::vector<FileSummary>> DecodeFileSummaries(std::string_view bytes) {
-  return FromWire<std::vector<FileSummary>>(bytes);
-}
+CR_WIRE_MESSAGE(FileRecord)
+CR_WIRE_MESSAGE(std::vector<FileSummary>)
 
 }  // namespace commreplay

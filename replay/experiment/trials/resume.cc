@@ -4,7 +4,7 @@
 #include <limits>
 #include <random>
 
-#include "replay/engine/recorded_variables.h"
+#include "replay/engine/rank_settings.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/os/logging.h"
 #include "replay/result/command_line.h"

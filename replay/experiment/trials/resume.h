@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "replay/launch/launch.h"
+#include "replay/launch/launch_options.h"
 #include "replay/plan/planner.h"
 #include "replay/result/experiment/journal.h"
 

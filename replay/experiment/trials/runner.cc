@@ -12,12 +12,13 @@
 #include "fmt/ranges.h"
 #include "replay/analysis/analyse.h"
 #include "replay/analysis/comparison/measurement.h"
+#include "replay/experiment/launch.h"
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/progress.h"
 #include "replay/experiment/trials/resume.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/experiment/trials/variant_resolver.h"
-#include "replay/os/interruption_notice.h"
+#include "replay/os/signals.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "fmt/format.h"
-#include "replay/engine/recorded_variables.h"
-#include "replay/launch/launcher/launch_command.h"
-#include "replay/launch/launcher_environment.h"
+#include "replay/launch/launcher.h"
+#include "replay/os/environment.h"
 #include "replay/os/logging.h"
 #include "trace_schema/model/note_codes.h"
 

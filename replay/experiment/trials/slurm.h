@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "replay/launch/launch.h"
+#include "replay/launch/launch_options.h"
 
 namespace commreplay {
 

@@ -2,11 +2,11 @@
 
 #include "replay/analysis/comparison/comparison.h"
 #include "replay/backends/settings/requests.h"
-#include "replay/engine/recorded_variables.h"
 #include "replay/experiment/trials/libraries.h"
 #include "replay/experiment/trials/variant.h"
-#include "replay/launch/launcher/hand_off.h"
-#include "replay/launch/launcher_environment.h"
+#include "replay/launch/launcher.h"
+#include "replay/os/environment.h"
+#include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -96,7 +96,7 @@ absl::StatusOr<ResolvedVariant> VariantResolver::ResolveAnew(const Variant& vari
   Variables for_loading = resolved.launch.variables;
   std::erase_if(for_loading,
                 [](const auto& variable) { return IsLibraryVariable(variable.first); });
-  const std::string key = Encode(JobSettings{0, resolved.run, for_loading});
+  const std::string key = Encode(WorkerTask{0, resolved.run, for_loading});
   if (!probed_.contains(key)) {
     CR_ASSIGN_OR_RETURN(ProbedLibraries found, ProbeLibraries(resolved.run, resolved.launch));
     probed_.emplace(key, std::move(found));

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "replay/backends/registry/registry.h"
-#include "replay/launch/launcher/launch_setup.h"
-#include "replay/launch/launcher/library_probe.h"
+#include "replay/launch/launch_options.h"
+#include "replay/launch/library_probe.h"
 #include "replay/plan/planner.h"
 #include "replay/result/experiment/trial.h"
 

@@ -16,6 +16,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "fmt/format.h"
+#include "replay/coordinator/mca_parameters.h"
 #include "replay/os/host_resources.h"
 
 namespace commreplay {
@@ -82,6 +83,19 @@ bool InterfaceAddress::IsAmong(std::string_view list) const {
     }
     return Masked(entry.substr(0, slash), length) == Masked(address, length);
   });
+}
+
+std::optional<TcpTransport> ReadTcpTransport() {
+  McaParameters parameters = ReadMcaParameters();
+  // Other messaging layers, such as UCX, do not go through the transport even if it is loaded.
+  if (!parameters.contains("btl_tcp_if_include") || !parameters.contains("pml_ob1_priority")) {
+    return std::nullopt;
+  }
+  return TcpTransport{
+      .include = parameters["btl_tcp_if_include"].value,
+      .exclude = parameters["btl_tcp_if_exclude"].value,
+      .exclude_is_set = !parameters["btl_tcp_if_exclude"].is_default,
+      .disabled_family = std::atoi(parameters["btl_tcp_disable_family"].value.c_str())};
 }
 
 HostNetwork ReadHostNetwork() {

@@ -3,11 +3,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "replay/coordinator/before_connecting.h"
 
 namespace commreplay {
 
@@ -28,6 +27,17 @@ struct InterfaceAddress {
   bool IsAmong(std::string_view list) const;
 };
 
+// Which interfaces Open MPI's TCP transport may use: its btl_tcp_ parameters, wherever they were
+// set.
+struct TcpTransport {
+  std::string include;
+  std::string exclude;
+  // Otherwise `exclude` is the default.
+  bool exclude_is_set = false;
+  // 4, 6 or 0.
+  int32_t disabled_family = 0;
+};
+
 // A host's ways to the others, as one rank sees them.
 struct HostNetwork {
   // Empty for a rank that has not been heard from.
@@ -40,6 +50,15 @@ struct HostNetwork {
 
 // It sends nothing, and leaves `tcp` absent.
 HostNetwork ReadHostNetwork();
+
+// Needs MPI_Init. Absent unless the library is Open MPI, and has kept that transport.
+std::optional<TcpTransport> ReadTcpTransport();
+
+// Why Open MPI's TCP traffic may not get from host to host, and which interface to keep it to. The
+// text goes after an error: each of its lines starts with a line feed. It is empty for one host,
+// without TCP, and where Open MPI has no bad choice to make. Ranks that were not heard from are
+// taken to be on other hosts.
+std::string AdviseOnNetwork(std::span<const HostNetwork> by_rank);
 
 }  // namespace commreplay
 

@@ -1,4 +1,4 @@
-#include "replay/launch/network/network_advice.h"
+#include "replay/launch/network/host_network.h"
 
 #include <algorithm>
 #include <map>

@@ -1,14 +1,12 @@
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "replay/doctor/diagnosis.h"
-#include "replay/doctor/plugin_check.h"
-#include "replay/launch/joined/last_words.h"
-#include "replay/launch/network/network_advice.h"
+#include "replay/doctor/survey.h"
+#include "replay/launch/network/host_network.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -73,26 +71,10 @@ TEST(NetworkAdvice, ClaimsNothingOfHostsThatWereNotHeard) {
               AllOf(Not(HasSubstr("all hosts have")), EndsWith("=10.1.16.0/20")));
 }
 
-void EndAbruptly(bool withdrawn) {
-  std::optional<LastWords> words(STDERR_FILENO);
-  words->Set("an earlier and longer draft");
-  words->Set("farewell");
-  if (withdrawn) words.reset();
-  _exit(1);
-}
-
-TEST(LastWords, AreSaidOnlyWhenTheProcessEndsWithoutWarning) {
-  EXPECT_EXIT(EndAbruptly(false), testing::ExitedWithCode(1), testing::Eq("farewell"));
-  EXPECT_EXIT(EndAbruptly(true), testing::ExitedWithCode(1), testing::Eq(""));
-}
-
-// `library_strings` stands for NCCL's file.
-Finding CheckTestPlugin(const std::string& variable, const std::string& library_strings) {
-  const std::string library = fmt::format("{}/nccl-{}", testing::TempDir(), getpid());
-  std::ofstream(library) << library_strings;
+// `library` is taken for NCCL's file.
+Finding CheckTestPlugin(const std::string& variable, const std::string& library) {
   const Findings findings = CheckPlugins(std::vector<Setting>{{variable, COMMREPLAY_TEST_PLUGIN}},
                                          library, GpuVendor::kNvidia);
-  unlink(library.c_str());
   const auto found = std::ranges::find_if(findings, [](const Finding& finding) {
     return finding.text.find("libnccl-net-test.so") != std::string::npos;
   });
@@ -100,13 +82,26 @@ Finding CheckTestPlugin(const std::string& variable, const std::string& library_
 }
 
 TEST(Plugins, AreJudgedByTheVersionsThatTheLibraryLooksFor) {
-  const Finding taken = CheckTestPlugin("NCCL_NET_PLUGIN", "ncclNetPlugin_v8 ncclNetPlugin_v9");
+  const Finding taken = CheckTestPlugin("NCCL_NET_PLUGIN", COMMREPLAY_TEST_PLUGIN);
   EXPECT_EQ(taken.health, Health::kOk);
   EXPECT_THAT(taken.text, AllOf(HasSubstr("\"TestNet\""), EndsWith("exports v8")));
-  const Finding ignored = CheckTestPlugin("NCCL_NET_PLUGIN", "ncclNetPlugin_v10");
+  // This program names no other version.
+  RecordProperty("looks_for", "ncclNetPlugin_v10");
+  const Finding ignored = CheckTestPlugin("NCCL_NET_PLUGIN", "/proc/self/exe");
   EXPECT_EQ(ignored.health, Health::kWarning);
   EXPECT_THAT(ignored.text, HasSubstr("takes only v10"));
   EXPECT_THAT(CheckTestPlugin("NCCL_TUNER_PLUGIN", "").text, HasSubstr("no ncclTunerPlugin_v"));
+}
+
+TEST(Diagnosis, LeavesOutANoteThatAFindingHasTheCodeAndSubjectOf) {
+  Diagnosis diagnosis{.findings = {ToFinding(
+                          {.code = NoteCode::kSettingDiffers, .name = "NCCL_A", .message = "a"})}};
+  const Notes news = {MakeNote(NoteCode::kSettingDiffers, "a", "NCCL_B"),
+                      MakeNote(NoteCode::kSettingMisread, "a", "NCCL_A")};
+  RankTimings timings{.notes = news};
+  AddNote(timings.notes, NoteCode::kSettingDiffers, "in other words", "NCCL_A");
+  RecordExchange(BackendChoice::kNccl, std::vector{timings}, diagnosis);
+  EXPECT_EQ(diagnosis.notes, news);
 }
 
 TEST(Diagnosis, SaysAlikeRanksOnceAndNamesTheOthers) {

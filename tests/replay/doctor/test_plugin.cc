@@ -15,3 +15,6 @@ namespace {
 }
 
 }  // namespace
+
+// So that this file can also play an NCCL that looks for these versions.
+extern "C" const char* VersionsLookedFor() { return "ncclNetPlugin_v8 ncclNetPlugin_v9"; }

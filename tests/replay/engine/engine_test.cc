@@ -1,7 +1,7 @@
 #include "replay/backends/registry/registry.h"
 #include "replay/engine/core_waits.h"
-#include "replay/engine/planned_delays.h"
-#include "replay/engine/recorded_variables.h"
+#include "replay/engine/executor.h"
+#include "replay/engine/rank_settings.h"
 #include "replay/engine/run_options.h"
 #include "tests/support/files.h"
 #include "tests/support/test_job.h"
@@ -50,12 +50,12 @@ TEST(CoreWaitsTest, NotesWaitsOnlyWhereTheyMoveTheMedian) {
   CoreWaits waits;
   Notes notes;
   waits.Report(notes);
-  waits.AddPass(100ms, 90ms);
-  waits.AddPass(100ms, 5ms);
-  waits.AddPass(100ms, 0ms);
+  waits.AddIteration(100ms, 90ms);
+  waits.AddIteration(100ms, 5ms);
+  waits.AddIteration(100ms, 0ms);
   waits.Report(notes);
   EXPECT_THAT(notes, IsEmpty());
-  waits.AddPass(100ms, 6ms);
+  waits.AddIteration(100ms, 6ms);
   waits.Report(notes);
   ASSERT_EQ(notes.size(), 1);
   EXPECT_THAT(notes[0].message, testing::HasSubstr("Other work used the cores"));
@@ -85,7 +85,7 @@ TEST(PlannedDelaysTest, QuietRunsFromOneCallToTheNext) {
   job.AddCollectives({{}});
   job.AddNode(0, {.action = PlanNode::Action::kUntil, .duration = 15s});
   const PlannedDelays delays = MeasurePlannedDelays(job.plans()[0]);
-  EXPECT_EQ(delays.whole_pass, 15s);
+  EXPECT_EQ(delays.whole_iteration, 15s);
   EXPECT_EQ(delays.longest_quiet, 6s);
 }
 

@@ -6,6 +6,7 @@
 #include "tests/mocks/mocks.h"
 #include "tests/support/files.h"
 #include "tests/support/test_job.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -244,8 +245,8 @@ TEST_P(ReplayTest, WatchdogSaysWhichRankSitsInWhichCall) {
   run_.timeout = 3s;
   const absl::Status status = Run(job).status();
   EXPECT_FALSE(IsInputError(status));
-  EXPECT_THAT(Message(status), AllOf(HasSubstr("no progress for 3 s"),
-                                     HasSubstr("rank 0 sits in call 1, recv of 8 float32"),
+  EXPECT_EQ(CodeOf(status), ErrorCode::kTimeout);
+  EXPECT_THAT(Message(status), AllOf(HasSubstr("rank 0 sits in call 1, recv of 8 float32"),
                                      HasSubstr("rank 1 sits in call 1, recv of 9 float32"),
                                      HasSubstr("rank 2 is waiting for the others")));
 }
@@ -289,8 +290,8 @@ TEST_P(MpiReplayTest, RunsCallsBeyondTheCountLimitInPieces) {
   }
   launch_.variables["COMMREPLAY_MPI_COUNT_LIMIT"] = "1000";
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
-  EXPECT_THAT(timings_[0].notes,
-              Contains(Field(&Note::message, HasSubstr("all_to_all of more than 1000 elements"))));
+  EXPECT_THAT(timings_[0].notes, Contains(AllOf(Field(&Note::code, NoteCode::kCallLowered),
+                                                Field(&Note::message, HasSubstr("1000")))));
 }
 
 TEST_P(MpiReplayTest, StartsTheCallsOfACommunicatorInOrderWhateverTheirLanes) {

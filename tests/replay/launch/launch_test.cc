@@ -1,4 +1,4 @@
-#include "replay/launch/launch.h"
+#include "replay/experiment/launch.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "replay/launch/launcher/launch_command.h"
-#include "replay/launch/launcher_environment.h"
+#include "replay/launch/launcher.h"
+#include "replay/launch/supervisor.h"
 #include "tests/support/files.h"
 #include "tests/support/test_job.h"
 
@@ -41,8 +41,9 @@ class LaunchTest : public ::testing::Test {
     return LaunchAndRun(job_.plans(), run_, launch_);
   }
 
-  std::string RunErrorMessage() {
+  std::string RunErrorMessage(ErrorCode code) {
     const absl::Status status = Run().status();
+    EXPECT_EQ(Name(CodeOf(status)), Name(code)) << status;
     EXPECT_TRUE(absl::IsInternal(status)) << status;
     return Message(status);
   }
@@ -92,31 +93,33 @@ TEST_F(LaunchTest, WhatRanksPrintGoesToStandardError) {
 TEST_F(LaunchTest, NamesAKilledRankWithoutTheLaunchersBanners) {
   launch_.variables["TEST_FAULT"] = "killed";
   ::testing::internal::CaptureStderr();
-  const std::string message = RunErrorMessage();
+  const std::string message = RunErrorMessage(ErrorCode::kRankLost);
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
   EXPECT_THAT(message, HasSubstr("rank 1 was lost: it was killed by signal 9"));
 }
 
 TEST_F(LaunchTest, NamesARankThatExits) {
   launch_.variables["TEST_FAULT"] = "exits";
-  EXPECT_THAT(RunErrorMessage(), HasSubstr("rank 1 was lost"));
+  EXPECT_THAT(RunErrorMessage(ErrorCode::kRankLost), HasSubstr("rank 1 was lost"));
 }
 
 TEST_F(LaunchTest, NamesAFrozenRank) {
   launch_.variables["TEST_FAULT"] = "frozen";
   run_.timeout = 2s;
-  EXPECT_THAT(RunErrorMessage(), AllOf(HasSubstr("no progress for 2 s"), HasSubstr("\n  rank 1 ")));
+  EXPECT_THAT(RunErrorMessage(ErrorCode::kTimeout), HasSubstr("\n  rank 1 "));
 }
 
 TEST_F(LaunchTest, ReturnsAnMpiErrorWithItsCall) {
   launch_.variables["TEST_FAULT"] = "error";
-  EXPECT_THAT(RunErrorMessage(), AllOf(HasSubstr("rank 1 on "), HasSubstr("call 0, broadcast"),
-                                       HasSubstr("MPI_ERR_INTERN")));
+  EXPECT_THAT(
+      RunErrorMessage(ErrorCode::kMpiFailed),
+      AllOf(HasSubstr("rank 1 on "), HasSubstr("call 0, broadcast"), HasSubstr("MPI_ERR_INTERN")));
 }
 
 TEST_F(LaunchTest, ReturnsASetUpErrorThatLeavesOthersWaiting) {
   launch_.variables["TEST_FAULT"] = "no_group";
-  EXPECT_THAT(RunErrorMessage(), AllOf(HasSubstr("rank 1 on "), HasSubstr("setting up group 0")));
+  EXPECT_THAT(RunErrorMessage(ErrorCode::kMpiFailed),
+              AllOf(HasSubstr("rank 1 on "), HasSubstr("setting up group 0")));
 }
 
 TEST_F(LaunchTest, UsesTheGivenLauncher) {
@@ -139,10 +142,10 @@ TEST_F(LaunchTest, DetectsALauncherThatDoesNotMatchTheLibrary) {
 
 TEST_F(LaunchTest, QuotesALauncherThatFails) {
   launch_.launcher = "sh -c 'echo no such partition >&2; exit 9'";
-  EXPECT_THAT(RunErrorMessage(),
+  EXPECT_THAT(RunErrorMessage(ErrorCode::kRankLost),
               AllOf(HasSubstr("sh exited with status 9"), HasSubstr("no such partition")));
   launch_.launcher = "true";
-  EXPECT_THAT(RunErrorMessage(), HasSubstr("no rank reported back"));
+  EXPECT_THAT(RunErrorMessage(ErrorCode::kRankLost), HasSubstr("no rank reported back"));
 }
 
 TEST_F(LaunchTest, EndsALauncherThatOutlastsAFailure) {
@@ -152,9 +155,12 @@ TEST_F(LaunchTest, EndsALauncherThatOutlastsAFailure) {
 }
 
 TEST_F(LaunchTest, EndsALauncherThatHangs) {
-  launch_.launcher = "sh -c 'sleep 200'";
-  run_.timeout = 1ms;
-  EXPECT_THAT(RunErrorMessage(), HasSubstr("without a sign of life"));
+  Supervisor supervisor(launch_);
+  ASSERT_TRUE(supervisor.Prepare({}).ok());
+  CR_ASSERT_OK_AND_ASSIGN(const WorkersEnd end,
+                          supervisor.Run({{"sh", "-c", "sleep 200"}}, /*patience=*/1ms));
+  EXPECT_EQ(end.launcher.exit_status, std::nullopt);
+  EXPECT_EQ(CodeOf(LaunchOutcome(end, 3, /*network_works=*/false)), ErrorCode::kTimeout);
 }
 
 TEST_F(LaunchTest, RefusesBadRequestsBeforeAnyRankStarts) {
@@ -206,13 +212,13 @@ TEST_F(LaunchTest, ASignalEndsTheRanksAndRemovesTheirFiles) {
   }
 }
 
-struct JoinedRun {
+struct MpirunEnd {
   int exit_status = 0;
   std::string output;
   std::string errors;
 };
 
-JoinedRun RunJoined(int ranks, std::string_view scenario) {
+MpirunEnd RunUnderMpirun(int ranks, std::string_view scenario) {
   const ScratchDirectory scratch;
   const fs::path output = scratch.path() / "output";
   const fs::path errors = scratch.path() / "errors";
@@ -225,21 +231,15 @@ JoinedRun RunJoined(int ranks, std::string_view scenario) {
   return {WEXITSTATUS(status), ReadFile(output), ReadFile(errors)};
 }
 
-TEST(JoinedJobTest, ExchangesAgreesAndGivesRankZeroTheTimings) {
-  const JoinedRun run = RunJoined(3, "run");
+TEST(OwnLauncherTest, ExchangesAgreesAndGivesRankZeroTheTimings) {
+  const MpirunEnd run = RunUnderMpirun(3, "run");
   EXPECT_EQ(run.exit_status, 0);
   EXPECT_EQ(run.output, "rank 0 verified 1\nrank 1 verified 1\nrank 2 verified 1\n");
   EXPECT_THAT(run.errors, HasSubstr("a rank printed this"));
 }
 
-TEST(JoinedJobTest, RefusesTheWrongRankCount) {
-  const JoinedRun run = RunJoined(2, "run");
-  EXPECT_EQ(run.exit_status, 2);
-  EXPECT_THAT(run.errors, HasSubstr("the job has 3 ranks, but the launcher started 2"));
-}
-
-TEST(JoinedJobTest, AStuckJobEndsWithStatusThree) {
-  const JoinedRun run = RunJoined(2, "hang");
+TEST(OwnLauncherTest, AStuckJobEndsWithStatusThree) {
+  const MpirunEnd run = RunUnderMpirun(2, "hang");
   EXPECT_EQ(run.exit_status, 3);
   EXPECT_THAT(run.errors, HasSubstr("rank 0 sits in call 0, recv of 8 float32"));
 }

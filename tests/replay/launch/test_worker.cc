@@ -1,6 +1,6 @@
 // A rank for the tests. With a folder as its argument it is LaunchAndRun's worker. With "joined"
 // and a scenario it joins the job that launched it, and with "launch" and a folder it launches one
-// that hangs. TEST_FAULT stages trouble on rank 1, by standing in for MPI functions.
+// that hangs. TEST_FAULT stages trouble on rank 1, by replacing MPI functions.
 
 #include <mpi.h>
 #include <sys/syscall.h>
@@ -10,11 +10,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <map>
 #include <string_view>
 
 #include "replay/engine/watchdog.h"
-#include "replay/launch/joined/joined_job.h"
+#include "replay/experiment/launch.h"
+#include "replay/launch/launcher.h"
 #include "tests/support/test_job.h"
+#include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -40,29 +43,29 @@ TestJob HangingJob() {
 }
 
 // Messages go in pieces of 256 KiB, so the sizes lie around multiples of that.
-absl::Status CheckTree(JoinedJob& job) {
+absl::Status CheckTree(RankProcess& process) {
   for (const int size : {0, (256 << 10) - 2, 512 << 10}) {
     const auto message = [&](GlobalRank rank) {
       return std::string(size + (size > 0 ? rank.value() : 0),
                          static_cast<char>('a' + rank.value()));
     };
-    const std::string own = job.Scatter(message);
+    const std::string own = process.Scatter(message);
     GlobalRank next(0);
-    CR_RETURN_IF_ERROR(job.Gather(own, [&](std::string_view bytes) {
+    CR_RETURN_IF_ERROR(process.Gather(own, [&](std::string_view bytes) {
       const bool right = bytes == message(next);
       next += GlobalRank(1);
       return right ? absl::OkStatus() : RunError("a message of {} bytes came back wrong", size);
     }));
-    const bool leads = job.coordinator().rank() == GlobalRank(0);
-    if (next.value() != (leads ? job.coordinator().world_size() : 0)) {
+    const bool leads = process.leads();
+    if (next.value() != (leads ? process.world().world_size() : 0)) {
       return RunError("{} messages were gathered", next);
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status CheckCoordinator(JoinedJob& job) {
-  Coordinator& coordinator = job.coordinator();
+absl::Status CheckCoordinator(RankProcess& process) {
+  Coordinator& coordinator = process.world();
   const int own = coordinator.rank().value();
   // Of many lengths, 0 among them.
   const auto message = [](int from, int to) {
@@ -77,26 +80,29 @@ absl::Status CheckCoordinator(JoinedJob& job) {
       return RunError("wrong message from rank {}", from);
     }
   }
-  CR_RETURN_IF_ERROR(CheckTree(job));
-  const absl::Status agreed = job.Agree(own > 0 ? InputError("from {}", own) : absl::OkStatus());
-  return agreed == InputError("from 1") ? absl::OkStatus() : RunError("no agreement");
+  CR_RETURN_IF_ERROR(CheckTree(process));
+  const absl::Status error = WithCode(ErrorCode::kOutOfMemory, InputError("from {}", own));
+  const absl::Status agreed = process.Agree(own > 0 ? error : absl::OkStatus());
+  return agreed == Reworded(error, "from 1") ? absl::OkStatus() : RunError("no agreement");
 }
 
 absl::Status Join(std::string_view scenario) {
-  if (!StartedByLauncher()) return RunError("not started by a launcher");
   RunOptions run = TestRun();
-  if (scenario == "hang") run.timeout = std::chrono::seconds(2);
-  CR_ASSIGN_OR_RETURN(const auto job, JoinedJob::Join(run, TestLaunch({}).variables));
+  if (scenario == "hang") run.timeout = std::chrono::seconds(1);
   TestJob planned = scenario == "hang" ? HangingJob() : TestJob(3);
-  if (scenario == "run") {
-    CR_RETURN_IF_ERROR(CheckCoordinator(*job));
-    planned.AddCollectives({{.kind = Kind::kBroadcast}});
-  }
-  if (job->coordinator().rank() != GlobalRank(0)) planned.plans().clear();
-  CR_ASSIGN_OR_RETURN(const std::vector<RankTimings> all, job->Run(planned.plans()));
-  for (const RankTimings& timings : all) {
-    std::printf("rank %d verified %d\n", timings.rank.value(), timings.verified.value_or(false));
-  }
+  if (scenario == "run") planned.AddCollectives({{.kind = Kind::kBroadcast}});
+  std::map<GlobalRank, bool> verified;
+  CR_RETURN_IF_ERROR(RankMain({run, TestLaunch({}).variables}, [&](RankProcess& process) {
+    CR_RETURN_IF_ERROR(CheckCoordinator(process));
+    if (!process.leads()) planned.plans().clear();
+    return process.Replay(process.ScatterPlans(planned.plans()), run, [&](std::string_view times) {
+      CR_ASSIGN_OR_RETURN(const RankTimings timings, Decode<RankTimings>(times));
+      verified[timings.rank] = timings.verified.value_or(false);
+      return absl::OkStatus();
+    });
+  }));
+  for (const auto& [rank, right] : verified)
+    std::printf("rank %d verified %d\n", rank.value(), right);
   return absl::OkStatus();
 }
 

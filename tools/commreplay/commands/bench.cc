@@ -3,7 +3,6 @@
 #include <string_view>
 #include <utility>
 
-#include "replay/report/sweep_report.h"
 #include "tools/commreplay/flags/sweep_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/ranks.h"
@@ -36,29 +35,22 @@ class BenchCommand : public Command {
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_RETURN_IF_ERROR(CheckFolderIsNoReduceOp());
     CR_ASSIGN_OR_RETURN(const RunOptions options, Options());
-    Ranks ranks(run_flags_, options, result_, json);
-    CR_RETURN_IF_ERROR(ranks.Find());
-    std::optional<absl::StatusOr<Workload>> trace;
-    if (!sweep_flags_.traces().empty()) trace = ranks.Load({.paths = sweep_flags_.traces()});
-    const absl::StatusOr<int32_t> world_size = WorldSize(ranks);
-    const auto plan = [&]() -> absl::StatusOr<const std::vector<RankPlan>*> {
-      CR_RETURN_IF_ERROR(world_size.status());
-      if (trace) CR_RETURN_IF_ERROR(trace->status());
-      CR_ASSIGN_OR_RETURN(Sweep sweep, sweep_flags_.Make(*world_size, trace ? &**trace : nullptr));
-      NoteIgnoredVariables(sweep.notes);
-      CR_ASSIGN_OR_RETURN(job_, PlanSweep(std::move(sweep)));
-      return &job_.plan.ranks;
-    };
-    const auto report = [&](Measured measured) {
-      SweepResult result = AnalyseSweep(job_, measured.options, std::move(measured.timings));
-      NoteShortfall(measured.shortfall, result.notes);
-      return Rendering{SweepDocument(result, measured.shortfall),
-                       FormatSweep(result, result_.detail()), result.verified};
-    };
-    return ranks.Run(plan, report);
+    const TraceFlags traces{.paths = sweep_flags_.traces()};
+    return RunOnRanks({traces, run_flags_, options, result_, json},
+                      [&](const Workload& trace, std::optional<int32_t> started) {
+                        return Plan(traces.paths.empty() ? nullptr : &trace, started);
+                      });
   }
 
  private:
+  absl::StatusOr<PlannedJob> Plan(const Workload* trace, std::optional<int32_t> started) const {
+    CR_ASSIGN_OR_RETURN(const int32_t world_size, WorldSize(started));
+    CR_ASSIGN_OR_RETURN(Sweep sweep, sweep_flags_.Make(world_size, trace));
+    NoteIgnoredVariables(sweep.notes);
+    CR_ASSIGN_OR_RETURN(SweepJob job, PlanSweep(std::move(sweep)));
+    return job;
+  }
+
   // In nccl-tests, -o names the reduce op.
   absl::Status CheckFolderIsNoReduceOp() const {
     constexpr std::string_view kOps[] = {"sum", "prod", "max", "min", "avg", "mulsum", "all"};
@@ -82,7 +74,7 @@ class BenchCommand : public Command {
     options.verify |= checks_ > 0;
     if (options.gpu.gap_work != GapWork::kDelay) return InputError("a sweep has no gaps to load");
     if (sweep_flags_.blocking()) {
-      // Each call is a sample, so one pass has enough.
+      // Each call is a sample, so one iteration has enough.
       if (!run_flags_.has_iterations()) options.iterations = 1;
       return options;
     }
@@ -94,8 +86,7 @@ class BenchCommand : public Command {
     return options;
   }
 
-  absl::StatusOr<int32_t> WorldSize(const Ranks& ranks) const {
-    const std::optional<int32_t> started = ranks.started();
+  absl::StatusOr<int32_t> WorldSize(std::optional<int32_t> started) const {
     if (gpus_ > 1 && (started || world_size_.value_or(gpus_) != gpus_)) {
       return InputError("each rank has one GPU; leave out -g {}, and start a rank for each", gpus_);
     }
@@ -104,7 +95,7 @@ class BenchCommand : public Command {
                         *world_size_, *started);
     }
     const int32_t size = started.value_or(world_size_.value_or(std::max(gpus_, 2)));
-    if (ranks.all_on_this_host()) {
+    if (!started && !run_flags_.has_launcher()) {
       CR_RETURN_IF_ERROR(CheckFitsOnOneHost(size, "start it under srun or mpirun"));
     }
     return size;
@@ -116,8 +107,6 @@ class BenchCommand : public Command {
   int32_t checks_ = 0;
   RunFlags run_flags_;
   ResultFlags result_;
-
-  SweepJob job_;
 };
 
 }  // namespace

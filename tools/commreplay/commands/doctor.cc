@@ -1,9 +1,9 @@
 #include <filesystem>
 
 #include "replay/backends/nccl/settings/library_path.h"
-#include "replay/doctor/examination.h"
-#include "replay/doctor/survey_launch.h"
-#include "replay/launch/joined/joined_job.h"
+#include "replay/doctor/diagnosis.h"
+#include "replay/doctor/survey.h"
+#include "replay/launch/launcher.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/flags/run_flags.h"
 #include "tools/commreplay/flags/values.h"
@@ -26,7 +26,8 @@ class DoctorCommand : public Command {
   void Declare(Flags& flags) override {
     run_.timeout = std::chrono::seconds(30);
     flags.Value("--backend", "NAME", BackendValue(run_),
-                "auto, nccl or rccl (which require GPUs), or mpi (which leaves them alone)");
+                "auto, " + BackendNames() +
+                    "; one for GPUs requires them, and any other leaves them alone");
     flags.Value("--library", "PATH", TextValue(run_.gpu.library),
                 "The NCCL to load: a file, a prefix or a Python environment");
     flags.Value("--timeout", "SECONDS", SecondsValue(run_.timeout),

@@ -14,6 +14,7 @@
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
+#include "tools/commreplay/run_log.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -57,7 +58,7 @@ class ReportCommand : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Operands("RESULT", paths_, "A result.json, or its folder");
+    flags.Operands("RESULT", paths_, "A result.json, an iterations.log, or their folder");
     flags.Value("--format", "LIST", FormatsValue(formats_),
                 "Of html, perfetto and csv (default all that the result allows)");
     flags.Value("-o,--output", "DIR", TextValue(folder_),
@@ -69,7 +70,7 @@ class ReportCommand : public Command {
     if (paths_.size() != 1) {
       return InputError("report takes one result and got {}; run it for each", paths_.size());
     }
-    source_ = paths_.front();
+    CR_ASSIGN_OR_RETURN(source_, RecoverResult(paths_.front(), folder_));
     if (std::error_code absent; fs::is_directory(source_, absent)) {
       source_ /= kResultName;
       if (!fs::exists(source_, absent)) {

@@ -53,7 +53,7 @@ absl::StatusOr<ExitStatus> GiveUp(const Trial& survey, bool json) {
       "the job fails with the default settings, so there is nothing to tune: " + survey.error;
   if (!survey.wrong_data) return RunError("{}", message);
   std::fputs(fmt::format("commreplay: {}\n", Printable(message)).c_str(), stderr);
-  if (json) CR_RETURN_IF_ERROR(Print(ErrorDocument(message)));
+  if (json) CR_RETURN_IF_ERROR(Print(ErrorDocument(RunError("{}", message))));
   return ExitStatus::kVerdictFailed;
 }
 

@@ -7,7 +7,7 @@
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/slurm.h"
 #include "replay/experiment/trials/variant_resolver.h"
-#include "replay/launch/joined/joined_job.h"
+#include "replay/launch/launcher.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/text.h"

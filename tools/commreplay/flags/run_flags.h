@@ -3,13 +3,15 @@
 
 #include <string>
 
-#include "replay/launch/launch.h"
+#include "replay/launch/launch_options.h"
 #include "tools/commreplay/command.h"
 
 namespace commreplay {
 
 // For --backend. RCCL also chooses AMD's runtime.
 ValueParser BackendValue(RunOptions& options);
+// "nccl, rccl or mpi".
+std::string BackendNames();
 
 // Refuses more ranks than commreplay starts without a launcher. `remedy` ends the message.
 absl::Status CheckFitsOnOneHost(int32_t ranks, std::string_view remedy);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/launch/launch.h"
+#include "replay/os/environment.h"
 #include "tools/commreplay/command.h"
 #include "trace_schema/transform/select.h"
 

@@ -8,7 +8,7 @@
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"
-#include "replay/engine/rank_differences.h"
+#include "replay/engine/rank_settings.h"
 
 namespace commreplay {
 namespace {

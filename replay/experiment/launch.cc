@@ -1,0 +1,110 @@
+#include "replay/experiment/launch.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+#include <csignal>
+#include <cstdio>
+
+#include "fmt/ranges.h"
+#include "replay/engine/run_options.h"
+#include "replay/launch/iteration_log.h"
+#include "replay/launch/launcher.h"
+#include "replay/launch/library_probe.h"
+#include "replay/launch/rank_process.h"
+#include "replay/launch/supervisor.h"
+#include "replay/os/environment.h"
+#include "replay/os/failure.h"
+#include "replay/os/logging.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+// Beyond the timeout, so that the ranks' own watchdogs, which can say more, come first.
+constexpr Nanos kLauncherMargin = std::chrono::seconds(15);
+
+absl::StatusOr<std::vector<RankTimings>> LaunchTimings(const WorkersEnd& end,
+                                                       const WorkerTask& task,
+                                                       const std::filesystem::path& log) {
+  absl::StatusOr<LoggedIterations> logged = ReadLoggedIterations(log);
+  const int32_t finished = logged.ok() ? logged->finished() : 0;
+  CR_RETURN_IF_ERROR(LaunchOutcome(end, task.world_size, /*network_works=*/finished > 0));
+  if (finished == task.run.iterations) return std::move(logged->timings);
+  return RunError("the ranks finished, but {} lacks some of their times", Printable(log.string()));
+}
+
+absl::Status WorkAsRank(RankProcess& rank, const LaunchFolder& folder, const WorkerTask& task) {
+  if (const int launched = rank.world().world_size(); launched != task.world_size) {
+    return InputError("the job has {}, but the launcher started {}; launch it with -n {}",
+                      Counted(task.world_size, "rank"), launched, task.world_size);
+  }
+  rank.watchdog().Enter("reading its plan");
+  IterationLog log;
+  const absl::Status opened = rank.leads() ? log.Open(folder.Log(task)) : absl::OkStatus();
+  CR_RETURN_IF_ERROR(rank.Replay(opened.ok() ? folder.ReadPlan(rank.world().rank()) : opened,
+                                 task.run,
+                                 [&](std::string_view times) { return log.AppendTimes(times); }));
+  return rank.leads() ? log.Flush() : absl::OkStatus();
+}
+
+absl::Status Work(const LaunchFolder& folder) {
+  CR_ASSIGN_OR_RETURN(const WorkerTask task, folder.ReadTask());
+  if (task.world_size == 0) return AnswerProbe(folder, task);
+  return RankMain({.run = task.run, .variables = task.variables, .folder = folder},
+                  [&](RankProcess& rank) { return WorkAsRank(rank, folder, task); });
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<RankTimings>> LaunchAndRun(const std::vector<RankPlan>& plans,
+                                                      const RunOptions& run,
+                                                      const LaunchOptions& launch) {
+  CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith({}, plans, run, launch));
+  return std::move(end.timings);
+}
+
+int WorkerMain(const std::string& launch_folder) {
+  // A rank must not spin on after its launcher was killed.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const absl::Status unreported = Work({launch_folder});
+  if (unreported.ok()) return 0;
+  WriteAll(STDERR_FILENO, ErrorLines(unreported));
+  return ExitStatusFor(unreported);
+}
+
+absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector<RankPlan>& plans,
+                                     const RunOptions& run, const LaunchOptions& launch) {
+  if (plans.empty()) return InputError("there is no rank to replay");
+  CR_RETURN_IF_ERROR(CheckRunOptions(run));
+  const WorkerTask task{static_cast<int32_t>(plans.size()), run, launch.variables,
+                        setup.iteration_log.string()};
+  Variables environment = setup.launcher_variables;
+  environment.merge(ReadEnvironment());
+  CR_ASSIGN_OR_RETURN(
+      ProcessCommand command,
+      LauncherCommand(launch.launcher, task.world_size, std::move(environment), setup.mpirun));
+  command.output_log = setup.log;
+
+  Supervisor supervisor(launch);
+  CR_RETURN_IF_ERROR(supervisor.Prepare(task, plans));
+  const std::filesystem::path log = supervisor.folder().Log(task);
+  if (setup.iteration_log.empty()) {
+    CR_RETURN_IF_ERROR(
+        IterationLog().Create(log, {.options = run, .world_size = task.world_size}, ""));
+  }
+  TellDetail(fmt::format("launching {}", fmt::join(command.words, " ")));
+  const absl::StatusOr<WorkersEnd> end =
+      supervisor.Run(std::move(command), run.timeout + kLauncherMargin, setup.time_limit);
+  if (!end.ok()) return Followed(end.status(), "; install Open MPI, or correct --launcher");
+  TellDetail("the ranks have ended");
+
+  LaunchEnd launched{LaunchTimings(*end, task, log)};
+  // After a good run it holds only warnings, such as of a setting that MPI ignored.
+  if (launched.timings.ok() && setup.log.empty() && CurrentVerbosity() != Verbosity::kQuiet) {
+    std::fputs(end->launcher.errors.c_str(), stderr);
+  }
+  return launched;
+}
+
+}  // namespace commreplay

@@ -1,0 +1,192 @@
+#include "replay/launch/launcher.h"
+
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "replay/coordinator/mpi_library.h"
+#include "replay/os/child_process.h"
+#include "replay/os/environment.h"
+#include "replay/os/host_resources.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool IsMpirun(const std::string& word) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"mpirun", "mpiexec", "orterun", "prterun"});
+  return std::ranges::count(kNames, fs::path(word).stem().string()) > 0;
+}
+
+// Whether the command is a launcher that takes -n, and has not been given a count.
+bool LacksRankCount(const std::vector<std::string>& words) {
+  const std::string program = fs::path(words.front()).stem().string();
+  const auto gives_count = [&](const std::string& word) {
+    const std::string flag = word.substr(0, word.find('='));
+    const bool joined = flag.size() > 2 && flag.starts_with("-n") && absl::ascii_isdigit(flag[2]);
+    return joined || flag == "-n" || flag == "--n" || flag == "-np" || flag == "--np" ||
+           flag == "--ntasks" || (flag == "-c" && program != "srun");
+  };
+  return (IsMpirun(words.front()) || program == "srun") && std::ranges::none_of(words, gives_count);
+}
+
+bool HasNetworkFabric() {
+  return std::ranges::any_of(std::array{"/sys/class/infiniband", "/sys/class/cxi"},
+                             [](const char* devices) {
+                               std::error_code error;
+                               return !fs::is_empty(devices, error) && !error;
+                             });
+}
+
+ProcessCommand LocalMpirun(const std::string& mpirun, int ranks, Variables environment) {
+  // With these, mpirun would spread over the allocation, and its ranks pass for Slurm's tasks.
+  std::erase_if(environment, [](const auto& variable) {
+    const std::string& name = variable.first;
+    return name.starts_with("SLURM_") || name.starts_with("PMI_") ||
+           name.starts_with("TORCHELASTIC_");
+  });
+  // mpirun sees neither a quota nor an affinity mask, and spinning ranks then starve each other.
+  if (ranks > UsableCores(AllowedCores())) environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  // Open MPI would choose shared memory too, after a fifth of a second spent looking for hardware
+  // and, in version 5, complaints about network interfaces.
+  if (!HasNetworkFabric()) {
+    environment.insert({{"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_btl", "self,vader"}});
+  }
+  const std::string count = std::to_string(ranks);
+  // Unbound, because NCCL's threads need cores too, and two runs would be bound to the same ones.
+  return {
+      {mpirun, "-n", count, "--host", "localhost:" + count, "--oversubscribe", "--bind-to", "none"},
+      std::move(environment)};
+}
+
+}  // namespace
+
+std::optional<fs::path> MpirunInstalledWith(const fs::path& library) {
+  // The library is in PREFIX/lib, or deeper as in Debian's /usr/lib/x86_64-linux-gnu, where plain
+  // mpirun may belong to another MPI.
+  for (fs::path folder = library.parent_path(); folder.has_relative_path();
+       folder = folder.parent_path()) {
+    for (const char* name : {"bin/mpirun.openmpi", "bin/mpirun"}) {
+      if (access((folder / name).c_str(), X_OK) == 0) return folder / name;
+    }
+  }
+  return std::nullopt;
+}
+
+bool NamesOneMpirun(std::string_view launcher) {
+  const absl::StatusOr<std::vector<std::string>> words = SplitWords(launcher);
+  return words.ok() && !words->empty() && IsMpirun(words->front());
+}
+
+std::string MatchingMpirun() {
+  return MpirunInstalledWith(MpiLibraryPath()).value_or("mpirun").string();
+}
+
+absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (quote == 0 && absl::ascii_isspace(letter)) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool escapes =
+        letter == '\\' && i + 1 < text.size() &&
+        (quote == 0 || (quote == '"' && (text[i + 1] == '"' || text[i + 1] == '\\')));
+    if (escapes) {
+      words.back() += text[++i];
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else if (letter == quote) {
+      quote = 0;
+    } else {
+      words.back() += letter;
+    }
+  }
+  if (quote != 0) return InputError("--launcher has an unclosed quote: {}", Printable(text));
+  return words;
+}
+
+absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
+                                               Variables environment, std::string mpirun) {
+  // Containers run as root, and the ranks do no more than this process could.
+  environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
+  environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+  // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
+  environment.emplace("OMPI_MCA_orte_allowed_exit_without_sync", "1");
+  CR_ASSIGN_OR_RETURN(std::vector<std::string> words, SplitWords(launcher));
+  if (mpirun.empty()) mpirun = MatchingMpirun();
+  for (std::string& word : words) absl::StrReplaceAll({{"{mpirun}", mpirun}}, &word);
+  if (words.empty()) return LocalMpirun(mpirun, ranks.value_or(1), std::move(environment));
+  if (!ranks) {
+    if (launcher.find("{n}") == std::string_view::npos) return ProcessCommand{words, environment};
+    return InputError("--launcher has {{n}}; say with --world-size what it stands for");
+  }
+  const std::string count = std::to_string(*ranks);
+  int placeholders = 0;
+  for (std::string& word : words) placeholders += absl::StrReplaceAll({{"{n}", count}}, &word);
+  // Straight after the program, since the command may end in a wrapper such as numactl.
+  if (placeholders == 0 && LacksRankCount(words)) words.insert(words.begin() + 1, {"-n", count});
+  return ProcessCommand{std::move(words), std::move(environment)};
+}
+
+std::optional<LaunchedRank> FindLaunchedRank(const Variables& environment) {
+  const auto rank_of = [&](const char* launcher, const char* rank_name,
+                           const char* size_name) -> std::optional<LaunchedRank> {
+    const std::optional<int> rank = NumberIn(environment, rank_name);
+    if (!rank) return std::nullopt;
+    LaunchedRank found{launcher, GlobalRank(*rank), NumberIn(environment, size_name)};
+    if (found.launcher == "mpirun") {
+      found.local_rank = NumberIn(environment, "OMPI_COMM_WORLD_LOCAL_RANK");
+      found.local_size = NumberIn(environment, "OMPI_COMM_WORLD_LOCAL_SIZE");
+    } else if (found.launcher == "srun") {
+      found.local_rank = NumberIn(environment, "SLURM_LOCALID");
+      if (NumberIn(environment, "SLURM_STEP_NUM_NODES") == 1) found.local_size = found.world_size;
+    }
+    return found;
+  };
+  // Launchers nest, so the innermost come first. RANK alone is often set for a whole container.
+  if (environment.contains("TORCHELASTIC_RUN_ID")) {
+    if (auto found = rank_of("torchrun", "RANK", "WORLD_SIZE")) return found;
+  }
+  if (auto found = rank_of("mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) return found;
+  const std::optional<int> step_tasks = NumberIn(environment, "SLURM_STEP_NUM_TASKS");
+  // Slurm numbers its own steps, such as salloc's shell, from the top of 32 bits: beyond an int.
+  const bool shared_step = step_tasks > 1 && NumberIn(environment, "SLURM_STEP_ID") >= 0 &&
+                           !environment.contains("SLURM_PTY_PORT");
+  if (shared_step) return rank_of("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+  if (NumberIn(environment, "PMI_SIZE") > 1 && !environment.contains("SLURM_PTY_PORT")) {
+    return rank_of("a PMI launcher, such as MPICH's mpiexec,", "PMI_RANK", "PMI_SIZE");
+  }
+  if (step_tasks) return std::nullopt;
+  return rank_of("a PMIx launcher", "PMIX_RANK", "PMIX_SIZE");
+}
+
+absl::Status CheckLauncherMatchesMpi(const LaunchedRank& launched, int mpi_size) {
+  if (launched.world_size.value_or(mpi_size) == mpi_size && launched.rank.value() < mpi_size) {
+    return absl::OkStatus();
+  }
+  return InputError(
+      "the launcher does not match the MPI library: {} started {}, but {} sees {}; launch with {}, "
+      "or under Slurm with srun --mpi=pmix",
+      launched.launcher,
+      launched.world_size ? Counted(*launched.world_size, "rank") : "several ranks",
+      MpiLibraryVersion(), mpi_size, MatchingMpirun());
+}
+
+bool StartedByLauncher() { return FindLaunchedRank(ReadEnvironment()).has_value(); }
+
+}  // namespace commreplay

@@ -1,0 +1,82 @@
+#include <fstream>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "replay/launch/iteration_log.h"
+#include "tests/support/files.h"
+#include "trace_schema/io/encoding.h"
+#include "trace_schema/model/status.h"
+
+namespace commreplay {
+namespace {
+
+class IterationLogTest : public ::testing::Test {
+ protected:
+  // Three iterations of two ranks, whose steps end at the iteration's number.
+  void SetUp() override {
+    IterationLog log;
+    ASSERT_TRUE(
+        log.Create(path_, {{"commreplay", "replay"}, {.iterations = 7}, 2}, "the job").ok());
+    EXPECT_TRUE(IsInUse(path_));
+    for (int iteration = 0; iteration < 3; ++iteration) {
+      for (const int rank : {0, 1}) {
+        RankTimings times{.rank = GlobalRank(rank)};
+        times.passes.push_back({.steps = {{Nanos(0), Nanos(iteration)}}});
+        if (iteration == 0) times.environment = {.host = "h", .host_ranks = 2};
+        ASSERT_TRUE(log.AppendTimes(Encode(times)).ok());
+      }
+      iteration_ends_.push_back(std::filesystem::file_size(path_));
+    }
+    ASSERT_TRUE(log.AppendCause("the cause").ok());
+    bytes_ = ReadFile(path_);
+  }
+
+  absl::StatusOr<LoggedIterations> Read(const std::string& bytes) {
+    std::filesystem::remove(path_);
+    std::ofstream(path_, std::ios::binary) << bytes;
+    return ReadLoggedIterations(path_, /*with_job=*/true);
+  }
+
+  const ScratchDirectory scratch_;
+  const std::filesystem::path path_ = scratch_.path() / "log";
+  std::vector<size_t> iteration_ends_;
+  std::string bytes_;
+};
+
+TEST_F(IterationLogTest, GivesBackAllThatWasWritten) {
+  EXPECT_FALSE(IsInUse(path_));
+  EXPECT_TRUE(IsIterationLog(path_));
+  EXPECT_FALSE(IterationLog().Create(path_, {}, "").ok()) << "a log is never replaced";
+  const absl::StatusOr<LoggedIterations> log = ReadLoggedIterations(path_, /*with_job=*/true);
+  ASSERT_TRUE(log.ok()) << log.status();
+  EXPECT_THAT(log->run.command, ::testing::ElementsAre("commreplay", "replay"));
+  EXPECT_EQ(log->run.options.iterations, 7);
+  EXPECT_EQ(log->job, "the job");
+  EXPECT_EQ(log->cause, "the cause");
+  ASSERT_EQ(log->finished(), 3);
+  EXPECT_EQ(log->timings.at(1).environment.host, "h");
+  EXPECT_EQ(log->timings.at(1).passes.at(2).steps.at(0).end, Nanos(2));
+}
+
+TEST_F(IterationLogTest, CutAnywhereItGivesTheIterationsThatAllRanksFinished) {
+  for (size_t size = 0; size < bytes_.size(); ++size) {
+    const absl::StatusOr<LoggedIterations> log = Read(bytes_.substr(0, size));
+    ASSERT_TRUE(log.ok()) << size << ": " << log.status();
+    const auto finished =
+        std::ranges::count_if(iteration_ends_, [&](size_t end) { return end <= size; });
+    ASSERT_EQ(log->finished(), finished) << size;
+    for (const RankTimings& rank : log->timings) EXPECT_EQ(rank.passes.size(), finished);
+  }
+}
+
+TEST_F(IterationLogTest, AnyChangedByteIsRefused) {
+  for (size_t at = 0; at < bytes_.size(); ++at) {
+    std::string changed = bytes_;
+    changed[at] ^= 0x10;
+    ASSERT_TRUE(IsInputError(Read(changed).status())) << at;
+  }
+}
+
+}  // namespace
+
+}  // namespace commreplay

@@ -1,0 +1,128 @@
+#include "tools/commreplay/run_log.h"
+
+#include "replay/analysis/analyse.h"
+#include "replay/os/logging.h"
+#include "replay/result/document.h"
+#include "replay/sweep/sweep_analysis.h"
+#include "tools/commreplay/flags/result_flags.h"
+#include "tools/commreplay/output.h"
+#include "trace_schema/io/wire.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+
+CR_WIRE_FIELDS(SweptCall, kind, pattern)
+CR_WIRE_FIELDS(Series, call, type, reduce_op, root)
+CR_WIRE_FIELDS(SweepRow, series, size)
+CR_WIRE_FIELDS(SweepSettings, world_size, parallel_groups, layout, warmup_calls, timed_calls,
+               blocking, in_place, weights, weights_divide_output, sources, destinations)
+CR_WIRE_FIELDS(Sweep, settings, rows, notes)
+CR_WIRE_MESSAGE_ELSEWHERE(Workload)
+
+namespace {
+
+// In the log, a job is one byte and then its Workload or Sweep, which is planned again. The byte is
+// a replay's pace, or this.
+constexpr char kSweepMark = 'S';
+
+std::string EncodeJob(const PlannedJob& job) {
+  const auto* replay = std::get_if<ReplayJob>(&job);
+  if (replay == nullptr) return kSweepMark + Encode(std::get<SweepJob>(job).sweep);
+  return static_cast<char>(replay->plan.pace) + Encode(replay->job.workload);
+}
+
+absl::StatusOr<PlannedJob> DecodeJob(std::string_view bytes) {
+  if (bytes.empty()) return InputError("it lacks its job");
+  if (bytes.front() == kSweepMark) {
+    CR_ASSIGN_OR_RETURN(Sweep sweep, Decode<Sweep>(bytes.substr(1)));
+    CR_ASSIGN_OR_RETURN(SweepJob job, PlanSweep(std::move(sweep)));
+    return job;
+  }
+  CR_ASSIGN_OR_RETURN(Workload workload, Decode<Workload>(bytes.substr(1)));
+  CR_ASSIGN_OR_RETURN(CheckedJob job, CheckJob(std::move(workload)));
+  JobPlan plan = PlanJob(job, static_cast<Pace>(bytes.front()));
+  return ReplayJob{std::move(job), std::move(plan)};
+}
+
+absl::Status SetLogAside(const std::filesystem::path& path) {
+  if (IsInUse(path)) {
+    return InputError("another run is writing {}; choose another folder with -o", path.string());
+  }
+  std::error_code error;
+  std::filesystem::path aside = path;
+  for (int number = 1; std::filesystem::exists(aside, error); ++number) {
+    aside.replace_filename(
+        fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string()));
+  }
+  if (aside == path) return absl::OkStatus();
+  std::filesystem::rename(path, aside, error);
+  if (error) return RunError("cannot keep the earlier {}: {}", path.string(), error.message());
+  Tell(fmt::format("an earlier run left its iterations here; to make a result of them, run {}",
+                   ShellWords({"commreplay", "report", aside.string()})));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const std::vector<RankPlan>& PlansOf(const PlannedJob& job) {
+  return std::visit([](const auto& either) -> const JobPlan& { return either.plan; }, job).ranks;
+}
+
+absl::Status CreateRunLog(const std::filesystem::path& path, const PlannedJob& job,
+                          const RunOptions& options, IterationLog& log) {
+  CR_RETURN_IF_ERROR(SetLogAside(path));
+  const auto world_size = static_cast<int32_t>(PlansOf(job).size());
+  return log.Create(path, {OwnCommandLine(), options, world_size}, EncodeJob(job));
+}
+
+RunResult AnalyseRun(const PlannedJob& job, const RunOptions& options,
+                     std::vector<RankTimings> timings) {
+  const auto* replay = std::get_if<ReplayJob>(&job);
+  if (replay == nullptr) return AnalyseSweep(std::get<SweepJob>(job), options, std::move(timings));
+  return Analyse(replay->job, replay->plan, options, std::move(timings));
+}
+
+absl::StatusOr<std::optional<RecoveredRun>> RecoverRun(const std::filesystem::path& log,
+                                                       std::optional<std::string> cause) {
+  CR_ASSIGN_OR_RETURN(LoggedIterations logged, ReadLoggedIterations(log, /*with_job=*/true));
+  if (logged.finished() == 0) return std::nullopt;
+  const absl::StatusOr<PlannedJob> job = DecodeJob(std::exchange(logged.job, {}));
+  CR_RETURN_IF_ERROR(InContext(job.status(), log.string()));
+
+  if (!cause) cause = logged.cause;
+  RunOptions& options = logged.run.options;
+  const PartialRun partial{.finished = logged.finished(),
+                           .requested = options.iterations,
+                           .cause = cause.value_or("rank 0 ended without warning")};
+  options.iterations = partial.finished;
+  RunResult result = AnalyseRun(*job, options, std::move(logged.timings));
+  std::visit([&](auto& either) { either.provenance.command = logged.run.command; }, result);
+  if (cause || partial.finished < partial.requested) MarkPartial(result, partial);
+  return RecoveredRun{std::move(result), partial.Count()};
+}
+
+absl::StatusOr<std::filesystem::path> RecoverResult(const std::filesystem::path& source,
+                                                    const std::string& folder) {
+  std::error_code error;
+  const bool in_folder = std::filesystem::exists(source / kIterationLogName, error);
+  if (!in_folder && !IsIterationLog(source)) return source;
+  const std::filesystem::path log = in_folder ? source / kIterationLogName : source;
+  if (IsInUse(log))
+    return InputError("the run that writes {} is still going; wait for its end", log.string());
+  CR_ASSIGN_OR_RETURN(const std::optional<RecoveredRun> run, RecoverRun(log, std::nullopt));
+  if (!run) {
+    return InputError("{} holds no finished iteration; remove it, or run the job again",
+                      log.string());
+  }
+  const std::string beside = log.has_parent_path() ? log.parent_path().string() : ".";
+  CR_ASSIGN_OR_RETURN(
+      const std::filesystem::path place,
+      MakeOutputFolder(folder.empty() ? beside : folder, kResultName, /*overwrite=*/true));
+  CR_ASSIGN_OR_RETURN(const std::string stored, ResultFlags(place).KeepPartial(run->result));
+  if (std::filesystem::equivalent(place, beside, error)) std::filesystem::remove(log, error);
+  Tell(fmt::format("{} had finished, and their result is kept in {}", run->count, stored));
+  return place / kResultName;
+}
+
+}  // namespace commreplay
