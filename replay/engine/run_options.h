@@ -14,7 +14,7 @@ namespace commreplay {
 struct RunOptions {
   BackendChoice backend = BackendChoice::kAuto;
   GpuOptions gpu;
-  // Whole passes before the timed ones. Every distinct call is warmed up even with 0.
+  // Whole iterations before the timed ones. Every distinct call is warmed up even with 0.
   int32_t warmup = 1;
   int32_t iterations = 5;
   bool verify = false;

@@ -64,7 +64,7 @@ class RankRun {
       const std::string name =
           fmt::format("timed iteration {} of {}", iteration + 1, options_.iterations);
       RankTimings timings{.rank = plan_.rank};
-      CR_ASSIGN_OR_RETURN(timings.passes.emplace_back(),
+      CR_ASSIGN_OR_RETURN(timings.iterations.emplace_back(),
                           RunIteration(executor, name, IterationUse::kTimed));
 
       watchdog_.Enter("handing in the times of " + name);
@@ -89,8 +89,8 @@ class RankRun {
     timings.verified = timings.wrong_outputs.empty();
   }
 
-  absl::StatusOr<PassTimings> RunIteration(Executor& executor, const std::string& name,
-                                           IterationUse use) {
+  absl::StatusOr<IterationTimings> RunIteration(Executor& executor, const std::string& name,
+                                                IterationUse use) {
     DataHooks* const hooks = use == IterationUse::kVerifying ? &*verifier_ : nullptr;
     ShowProgress(name);
     watchdog_.Enter("getting ready for " + name);

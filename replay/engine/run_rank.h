@@ -15,7 +15,7 @@
 namespace commreplay {
 
 // Takes one timed iteration, when all ranks have finished it and before any starts the next. Only
-// the first and the last come with more than `rank` and `passes`.
+// the first and the last come with more than `rank` and `iterations`.
 using IterationReceiver = absl::FunctionRef<absl::Status(const RankTimings&)>;
 
 // Prepares the back ends and runs every iteration. All ranks call it together. An error that is

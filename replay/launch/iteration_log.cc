@@ -61,13 +61,13 @@ std::string ReadLogBytes(std::istream& file, size_t size) {
 absl::Status AddTimes(std::string_view bytes, std::vector<RankTimings>& by_rank) {
   CR_ASSIGN_OR_RETURN(RankTimings added, Decode<RankTimings>(bytes));
   const int32_t rank = added.rank.value();
-  if (added.passes.size() != 1 || rank < 0 || rank >= std::ssize(by_rank)) {
+  if (added.iterations.size() != 1 || rank < 0 || rank >= std::ssize(by_rank)) {
     return InputError("it holds times of another run");
   }
   RankTimings& whole = by_rank[rank];
-  whole.passes.push_back(std::move(added.passes.front()));
+  whole.iterations.push_back(std::move(added.iterations.front()));
   if (added.environment.host_ranks > 0) {
-    added.passes = std::move(whole.passes);
+    added.iterations = std::move(whole.iterations);
     whole = std::move(added);
   }
   return absl::OkStatus();
@@ -186,9 +186,9 @@ absl::StatusOr<LoggedIterations> ReadLoggedIterations(const std::filesystem::pat
   CR_RETURN_IF_ERROR(
       InContext(ReadRecords(file, std::filesystem::file_size(path, absent), with_job, log), name));
   size_t common = SIZE_MAX;
-  for (const RankTimings& rank : log.timings) common = std::min(common, rank.passes.size());
+  for (const RankTimings& rank : log.timings) common = std::min(common, rank.iterations.size());
   if (common == 0) log.timings.clear();
-  for (RankTimings& rank : log.timings) rank.passes.resize(common);
+  for (RankTimings& rank : log.timings) rank.iterations.resize(common);
   return log;
 }
 

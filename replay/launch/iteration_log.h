@@ -68,7 +68,7 @@ struct LoggedIterations {
   std::optional<std::string> cause;
 
   int32_t finished() const {
-    return timings.empty() ? 0 : static_cast<int32_t>(timings.front().passes.size());
+    return timings.empty() ? 0 : static_cast<int32_t>(timings.front().iterations.size());
   }
 };
 

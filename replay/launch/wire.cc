@@ -44,10 +44,10 @@ CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, sh
 CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)
 CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
                timing_floor, call_timer, bus_id, bound_cores, network, settings_read, choices)
-CR_WIRE_FIELDS(PassTimings, calls, steps)
+CR_WIRE_FIELDS(IterationTimings, calls, steps)
 CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, host_backend,
                variables, settings)
-CR_WIRE_FIELDS(RankTimings, rank, environment, passes, verified, wrong_outputs, notes)
+CR_WIRE_FIELDS(RankTimings, rank, environment, iterations, verified, wrong_outputs, notes)
 CR_WIRE_FIELDS(WorkerTask, world_size, run, variables, iteration_log)
 CR_WIRE_FIELDS(RankInfo, network, payload)
 CR_WIRE_FIELDS(RankReport, rank, info, outcome, position, written_at)

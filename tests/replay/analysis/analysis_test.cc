@@ -97,7 +97,8 @@ Result Analysed(const BackendInfo& backend, const std::vector<std::string>& host
   for (int rank = 0; rank < 2; ++rank) {
     timings[rank].environment = {hosts[rank], cores, 2, backend};
     for (const int64_t transfer : {900, 40, 30}) {
-      timings[rank].passes.push_back({{Us(100 * rank, 100 + transfer)}, {Us(0, 1000 + transfer)}});
+      timings[rank].iterations.push_back(
+          {{Us(100 * rank, 100 + transfer)}, {Us(0, 1000 + transfer)}});
     }
   }
   return Analyse(job, PlanJob(job, Pace::kRecorded), {}, timings);
@@ -148,7 +149,7 @@ TEST(Analyse, LeavesUntimedCallsWithoutFiguresAndKeepsTheChoices) {
   for (RankTimings& rank : timings) {
     rank.environment = {.device_backend = BackendInfo{.name = "nccl", .network = "IB"},
                         .settings = {{"NCCL_BUFFSIZE", "4M", "4", "--env"}}};
-    rank.passes.push_back({.steps = {Us(0, 1040)}});
+    rank.iterations.push_back({.steps = {Us(0, 1040)}});
   }
   timings[1].environment.device_backend->choices[0] = {{"Tree", "LL", 2}};
   const Result result = Analyse(job, PlanJob(job, Pace::kRecorded), {}, timings);

@@ -99,9 +99,9 @@ class ReplayTest : public ::testing::TestWithParam<BackendChoice> {
       EXPECT_EQ(timings.rank, GlobalRank(rank));
       EXPECT_EQ(timings.verified, true);
       EXPECT_THAT(timings.wrong_outputs, IsEmpty());
-      ASSERT_EQ(timings.passes.size(), run_.iterations);
-      ASSERT_EQ(timings.passes.back().calls.size(), job.plans()[rank].calls.size());
-      for (const TimeSpan& call : timings.passes.back().calls) ASSERT_GE(call.end, call.start);
+      ASSERT_EQ(timings.iterations.size(), run_.iterations);
+      ASSERT_EQ(timings.iterations.back().calls.size(), job.plans()[rank].calls.size());
+      for (const TimeSpan& call : timings.iterations.back().calls) ASSERT_GE(call.end, call.start);
     }
   }
 
@@ -119,7 +119,7 @@ class ReplayTest : public ::testing::TestWithParam<BackendChoice> {
 
   bool OnMpi() const { return GetParam() == BackendChoice::kMpi; }
   const char* BackendName() const { return OnMpi() ? "mpi" : "nccl"; }
-  const PassTimings& LastPass(int rank) const { return timings_[rank].passes.back(); }
+  const IterationTimings& LastIteration(int rank) const { return timings_[rank].iterations.back(); }
 
   const ScratchDirectory scratch_;
   RunOptions run_ = TestRun(GetParam());
@@ -168,16 +168,16 @@ TEST_P(ReplayTest, KeepsOffsetsDelaysEdgesAndSteps) {
   run_.iterations = 2;
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
   for (int rank = 0; rank < 2; ++rank) {
-    const PassTimings& pass = LastPass(rank);
+    const IterationTimings& iteration = LastIteration(rank);
     const Nanos offset = job.plans()[rank].start_offset;
-    EXPECT_EQ(pass.steps[0].start, offset);
-    EXPECT_GE(pass.calls[0].start + kClockError, offset + 40ms);
+    EXPECT_EQ(iteration.steps[0].start, offset);
+    EXPECT_GE(iteration.calls[0].start + kClockError, offset + 40ms);
     // An all-reduce waits for its last member.
-    EXPECT_GE(pass.calls[0].end + kClockError, LastPass(1 - rank).calls[0].start);
-    EXPECT_GE(pass.steps[0].end + kClockError, pass.calls[0].end + 20ms);
-    EXPECT_GE(pass.steps[1].start + kClockError, pass.steps[0].end);
-    EXPECT_GE(pass.calls[1].start + kClockError, 150ms);
-    EXPECT_GE(pass.steps[1].end, std::max<Nanos>(200ms, pass.calls[1].end));
+    EXPECT_GE(iteration.calls[0].end + kClockError, LastIteration(1 - rank).calls[0].start);
+    EXPECT_GE(iteration.steps[0].end + kClockError, iteration.calls[0].end + 20ms);
+    EXPECT_GE(iteration.steps[1].start + kClockError, iteration.steps[0].end);
+    EXPECT_GE(iteration.calls[1].start + kClockError, 150ms);
+    EXPECT_GE(iteration.steps[1].end, std::max<Nanos>(200ms, iteration.calls[1].end));
   }
 }
 
@@ -191,7 +191,7 @@ TEST_P(ReplayTest, CallsOverlapEachOtherAndGaps) {
   job.AddCollectives({{.share = 100000}}, second_group, second_lane);
   for (int rank = 0; rank < 2; ++rank) job.AddNode(rank, {.duration = 700ms});
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
-  EXPECT_LT(LastPass(0).calls[1].end, LastPass(1).calls[0].start);
+  EXPECT_LT(LastIteration(0).calls[1].end, LastIteration(1).calls[0].start);
 }
 
 TEST_P(ReplayTest, RunsHostGroupsOnMpiBesideDeviceGroups) {
@@ -204,7 +204,7 @@ TEST_P(ReplayTest, RunsHostGroupsOnMpiBesideDeviceGroups) {
   job.AddCollectives({{.kind = Kind::kAllGather}}, host_group, host_lane);
   job.AddCollectives({{.kind = Kind::kAllToAll}});
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
-  EXPECT_GE(LastPass(0).calls[1].start + kClockError, LastPass(0).calls[0].end);
+  EXPECT_GE(LastIteration(0).calls[1].start + kClockError, LastIteration(0).calls[0].end);
   for (const RankTimings& timings : timings_) {
     EXPECT_EQ(timings.environment.device_backend->name, BackendName());
     EXPECT_EQ(timings.environment.host_backend->name, "mpi");
@@ -230,7 +230,7 @@ TEST_P(ReplayTest, VerificationCatchesDataInTheWrongPlace) {
   EXPECT_EQ(timings_[0].verified, false);
   EXPECT_THAT(timings_[0].wrong_outputs, ElementsAre(AllOf(HasSubstr("call 1, all_gather"),
                                                            HasSubstr("element 16 should be"))));
-  EXPECT_EQ(timings_[0].passes.size(), 1);
+  EXPECT_EQ(timings_[0].iterations.size(), 1);
 }
 
 TEST_P(ReplayTest, WatchdogSaysWhichRankSitsInWhichCall) {
@@ -301,7 +301,7 @@ TEST_P(MpiReplayTest, StartsTheCallsOfACommunicatorInOrderWhateverTheirLanes) {
   job.AddCollectives({{.kind = Kind::kAllGather}});
   job.AddCollectives({{}}, TestJob::kWorld, second_lane);
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
-  EXPECT_GE(LastPass(0).calls[1].start, LastPass(0).calls[0].start);
+  EXPECT_GE(LastIteration(0).calls[1].start, LastIteration(0).calls[0].start);
 }
 
 TEST_P(MpiReplayTest, DelaysDoNotDrift) {
@@ -309,7 +309,7 @@ TEST_P(MpiReplayTest, DelaysDoNotDrift) {
   for (int i = 0; i < 1000; ++i) job.AddNode(0, {.lane = TestJob::kLane, .duration = 3us});
   for (int i = 0; i < 1000; ++i) job.AddNode(0, {.duration = 7us, .after = {1000}});
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
-  EXPECT_EQ(LastPass(0).steps[0].end, 10ms);
+  EXPECT_EQ(LastIteration(0).steps[0].end, 10ms);
 }
 
 // Some of the gaps are shorter than the time by which nodes are handed over early.
@@ -328,7 +328,7 @@ TEST_P(MpiReplayTest, NoCallStartsBeforeItsGapHasEnded) {
     }
   }
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
-  const std::vector<TimeSpan>& calls = LastPass(0).calls;
+  const std::vector<TimeSpan>& calls = LastIteration(0).calls;
   EXPECT_GE(calls[0].start, 0ns);
   for (size_t i = 0; i < gaps.size(); ++i) EXPECT_GE(calls[i + 1].start - calls[i].end, gaps[i]);
 }
@@ -349,7 +349,7 @@ TEST_P(MpiReplayTest, HostsWithDifferentClocksShareOneOrigin) {
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
   EXPECT_EQ(timings_[0].environment.host_ranks, 2);
   EXPECT_EQ(timings_[1].environment.host_ranks, 1);
-  EXPECT_LT(std::chrono::abs(LastPass(1).calls[0].end - LastPass(0).calls[0].end), 1min);
+  EXPECT_LT(std::chrono::abs(LastIteration(1).calls[0].end - LastIteration(0).calls[0].end), 1min);
 }
 
 INSTANTIATE_TEST_SUITE_P(Only, MpiReplayTest, ::testing::Values(BackendChoice::kMpi));

@@ -21,7 +21,7 @@ class IterationLogTest : public ::testing::Test {
     for (int iteration = 0; iteration < 3; ++iteration) {
       for (const int rank : {0, 1}) {
         RankTimings times{.rank = GlobalRank(rank)};
-        times.passes.push_back({.steps = {{Nanos(0), Nanos(iteration)}}});
+        times.iterations.push_back({.steps = {{Nanos(0), Nanos(iteration)}}});
         if (iteration == 0) times.environment = {.host = "h", .host_ranks = 2};
         ASSERT_TRUE(log.AppendTimes(Encode(times)).ok());
       }
@@ -55,7 +55,7 @@ TEST_F(IterationLogTest, GivesBackAllThatWasWritten) {
   EXPECT_EQ(log->cause, "the cause");
   ASSERT_EQ(log->finished(), 3);
   EXPECT_EQ(log->timings.at(1).environment.host, "h");
-  EXPECT_EQ(log->timings.at(1).passes.at(2).steps.at(0).end, Nanos(2));
+  EXPECT_EQ(log->timings.at(1).iterations.at(2).steps.at(0).end, Nanos(2));
 }
 
 TEST_F(IterationLogTest, CutAnywhereItGivesTheIterationsThatAllRanksFinished) {
@@ -65,7 +65,7 @@ TEST_F(IterationLogTest, CutAnywhereItGivesTheIterationsThatAllRanksFinished) {
     const auto finished =
         std::ranges::count_if(iteration_ends_, [&](size_t end) { return end <= size; });
     ASSERT_EQ(log->finished(), finished) << size;
-    for (const RankTimings& rank : log->timings) EXPECT_EQ(rank.passes.size(), finished);
+    for (const RankTimings& rank : log->timings) EXPECT_EQ(rank.iterations.size(), finished);
   }
 }
 

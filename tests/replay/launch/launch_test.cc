@@ -74,7 +74,7 @@ TEST_F(LaunchTest, VariablesReachEveryRankAndOnlyListedOnesAreRecorded) {
     EXPECT_EQ(timings.environment.host_ranks, 3);
     EXPECT_GE(timings.environment.host_cores, 1);
     EXPECT_TRUE(fs::exists(timings.environment.device_backend->library_path));
-    EXPECT_EQ(timings.passes.size(), 3);
+    EXPECT_EQ(timings.iterations.size(), 3);
     EXPECT_FALSE(timings.verified.has_value());
   }
 }
