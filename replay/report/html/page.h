@@ -52,7 +52,7 @@ std::vector<size_t> Heaviest(size_t count, size_t most, absl::FunctionRef<double
 // each once, with the ranks that share it.
 Json EnvironmentView(const RankEnvironments& ranks);
 
-// For wrongDataBanner().
+// For wrongOutputsBanner().
 Json WrongOutputsView(const std::vector<std::string>& wrong_outputs);
 
 }  // namespace commreplay

@@ -7,7 +7,6 @@
 #include "replay/backends/settings/requests.h"
 #include "replay/experiment/tune/space.h"
 #include "replay/experiment/tune/tune.h"
-#include "replay/report/documents.h"
 #include "replay/report/html/experiment_view.h"
 #include "replay/report/text/experiment/tune_text.h"
 #include "tools/commreplay/flags/experiment_flags.h"

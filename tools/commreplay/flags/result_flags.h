@@ -67,12 +67,6 @@ class ResultFlags {
   }
   absl::Status Deliver(
       RunResult result, bool json, absl::FunctionRef<void()> on_stored = [] {}) const;
-  absl::Status Deliver(std::string document, std::string_view text, bool json) const {
-    return Store(std::move(document), [] { return std::string(); }, text, json, [] {});
-  }
-  absl::StatusOr<std::string> KeepPartial(std::string_view document) const {
-    return (folder_ / kResultName).string() + std::string(document.substr(0, 0));
-  }
 
   // Stores the result of a run that ended early, and says where. It replaces no earlier result,
   // even with --overwrite.

@@ -89,7 +89,7 @@ function sweepTableSection(view) {
 registerPage("bench", (view) => [
   answer(benchAnswer(view)),
   el("p", {}, describeSweep(view)),
-  view.verified === false && wrongDataBanner(view.wrong_outputs),
+  view.verified === false && wrongOutputsBanner(view.wrong_outputs),
   benchTiles(view),
   sweepChartsSection(view),
   sweepTableSection(view),

@@ -41,7 +41,7 @@ registerPage("replay", (view) => [
   caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")} on `
     + `${view.environment.description}, at the ${view.settings.pace} pace; `
     + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations.`)),
-  view.verified === false && wrongDataBanner(view.wrong_outputs),
+  view.verified === false && wrongOutputsBanner(view.wrong_outputs),
   upperBoundBanner(view),
   replayTiles(view),
   evidenceSections(view, "Replayed"),

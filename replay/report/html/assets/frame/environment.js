@@ -55,15 +55,10 @@ function optionFacts(settings, environment) {
 }
 
 // From WrongOutputsView() in C++.
-function wrongDataBanner({rows, total}) {
+function wrongOutputsBanner({rows, total}) {
   return banner("bad", "Wrong data.", "The library's results are not the expected ones.",
     el("ul", {}, rows.map((line) => el("li", {}, line)),
       total > rows.length && el("li", {}, `and ${total - rows.length} more, in result.json`)));
-}
-
-function mockBanner() {
-  return banner("warn", "Mock.",
-    "A stand-in took the place of the GPU library. No time measured in this run is a GPU's.");
 }
 
 // `environment` is from EnvironmentView() in C++, and `pairs` are further facts.
