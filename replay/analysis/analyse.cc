@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "fmt/format.h"
-#include "replay/analysis/all_to_all.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
+#include "replay/analysis/traffic.h"
 #include "replay/backends/registry/registry.h"
 #include "trace_schema/link/check/walk.h"
 

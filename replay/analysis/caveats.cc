@@ -126,8 +126,8 @@ Notes Caveats(const Workload& workload, const Result& result) {
   }
   if (const auto count = std::ranges::count_if(result.calls, &CallResult::near_timing_floor)) {
     AddNote(notes, NoteCode::kNearTimingFloor,
-            fmt::format("{} {} took less than {} times the cost of timing a call.",
-                        Counted(count, "call"), kMarkedNearFloor, kTimingFloorFactor));
+            fmt::format("{} (marked ~) took less than {} times the cost of timing a call.",
+                        Counted(count, "call"), kTimingFloorFactor));
   }
   return notes;
 }

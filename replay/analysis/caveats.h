@@ -7,8 +7,6 @@ namespace commreplay {
 
 // A call within this many times the cost of timing it is flagged.
 inline constexpr double kTimingFloorFactor = 5;
-// How the note on such calls points at the rows of a replay's table.
-inline constexpr char kMarkedNearFloor[] = "(marked ~)";
 
 RecordedSetup RecordedSetupOf(const Workload& workload);
 

@@ -1,12 +1,6 @@
 #ifndef COMMREPLAY_REPLAY_ANALYSIS_INSPECTION_H_
 #define COMMREPLAY_REPLAY_ANALYSIS_INSPECTION_H_
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "replay/analysis/figures.h"
 #include "replay/result/inspection.h"
 #include "trace_schema/link/match/trim.h"

@@ -1,7 +1,9 @@
 #ifndef COMMREPLAY_REPLAY_SIMULATE_COSTS_H_
 #define COMMREPLAY_REPLAY_SIMULATE_COSTS_H_
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -38,7 +40,10 @@ class CostModel {
 };
 
 // Rounds, and caps at the longest time that can be summed safely.
-Nanos FromMicros(double micros);
+inline Nanos FromMicros(double micros) {
+  constexpr Nanos kLongestCall = std::chrono::hours(24);
+  return Nanos(std::llround(std::clamp(micros, 0.0, ToMicros(kLongestCall)) * 1e3));
+}
 
 }  // namespace commreplay
 

@@ -1,8 +1,8 @@
-#include "replay/simulate/critical_path.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
+
+#include "replay/simulate/simulation.h"
 
 namespace commreplay {
 namespace {

@@ -1,7 +1,7 @@
-#include "replay/simulate/exposure.h"
-
 #include <algorithm>
 #include <map>
+
+#include "replay/simulate/simulation.h"
 
 namespace commreplay {
 namespace {

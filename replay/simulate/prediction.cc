@@ -1,15 +1,13 @@
 #include "replay/simulate/prediction.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
-#include <cmath>
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
 #include "replay/analysis/statistics.h"
-#include "replay/simulate/critical_path.h"
-#include "replay/simulate/exposure.h"
 #include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
 #include "trace_schema/link/check/deadlock.h"

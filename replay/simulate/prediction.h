@@ -1,12 +1,6 @@
 #ifndef COMMREPLAY_REPLAY_SIMULATE_PREDICTION_H_
 #define COMMREPLAY_REPLAY_SIMULATE_PREDICTION_H_
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "replay/analysis/inspection.h"
 #include "replay/result/prediction.h"
 #include "replay/simulate/costs.h"

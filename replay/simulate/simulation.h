@@ -1,6 +1,9 @@
 #ifndef COMMREPLAY_REPLAY_SIMULATE_SIMULATION_H_
 #define COMMREPLAY_REPLAY_SIMULATE_SIMULATION_H_
 
+#include <vector>
+
+#include "replay/result/prediction.h"
 #include "replay/simulate/costs.h"
 #include "trace_schema/link/check/walk.h"
 
@@ -12,6 +15,12 @@ Walk Simulate(const CheckedJob& job, CostModel& costs, double scale);
 
 // The same, with calls that take no time once their members have arrived.
 Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs);
+
+// In the order of time and without holes, from the earliest rank's start to the last end.
+std::vector<PathSegment> FindCriticalPath(const CheckedJob& job, const Walk& finished);
+
+// By group.
+std::vector<Exposure> MeasureExposure(const Workload& workload, const Walk& finished);
 
 }  // namespace commreplay
 

@@ -1,9 +1,9 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_TEXT_INSPECTION_TEXT_H_
 #define COMMREPLAY_REPLAY_REPORT_TEXT_INSPECTION_TEXT_H_
 
+#include <span>
 #include <string>
 
-#include <span>
 #include "replay/report/text/layout.h"
 #include "replay/result/inspection.h"
 
