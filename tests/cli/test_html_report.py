@@ -80,12 +80,15 @@ def test_a_released_result_gives_its_figures_and_sorts(stored, report_of, open_r
         call = stored["calls"][index]
         return abs(call["replayed"]["transfer_us"] - call["recorded"]["transfer_us"])
 
-    assert column(page, "calls", "Call") == [str(i) for i in sorted(range(12), key=apart)[::-1]]
+    def first_rows(order):
+        return [str(index) for index in order][:10]
+
+    assert column(page, "calls", "Call") == first_rows(sorted(range(12), key=apart)[::-1])
     heading = page.locator("#calls").get_by_role("button", name="Call").first
     heading.click()
-    assert column(page, "calls", "Call") == [str(i) for i in range(12)][::-1]
+    assert column(page, "calls", "Call") == first_rows(reversed(range(12)))
     heading.click()
-    assert column(page, "calls", "Call") == [str(i) for i in range(12)]
+    assert column(page, "calls", "Call") == first_rows(range(12))
 
 
 def test_the_timeline_zooms_and_tells_wait_from_transfer(stored, report_of, open_report):
@@ -149,6 +152,7 @@ def test_doubts_are_marked_and_missing_figures_are_not_zero(stored, report_of, o
     banners = " ".join(page.locator(".banner").all_text_contents())
     for words in ("element 7 is 3, not 4", "1 of 12 calls may include waiting"):
         assert words in banners
+    page.locator("#calls").get_by_role("button", name="Call").first.dblclick()
     recorded = dict(zip(column(page, "calls", "Call"), column(page, "calls", "Recorded")))
     assert (recorded["0"], recorded["1"]) == ("≤ 6.79 ms", "–")
 

@@ -144,17 +144,17 @@ def test_the_fixtures_are_the_released_files(corpus):
 )
 def test_warnings_stand_above_the_figures_and_other_notes_below(commreplay, sample, words):
     command, *flags = words.split()
-    args = (command, sample, *flags, "--scale-bytes", 0.01)
+    args = (command, sample, *flags, "--steps", 2)
     found = (
         commreplay.json(*args, "-o", "other") if command == "convert" else commreplay.json(*args)
     )
     severity = {note["code"]: note["severity"] for note in found["notes"]}
-    assert (severity["sizes_scaled"], severity["generated_job"]) == ("warning", "info")
+    assert (severity["steps_selected"], severity["generated_job"]) == ("warning", "info")
     above, below = (
         " ".join(part.split()) for part in commreplay.run(*args).stdout.split("\n\n", 1)
     )
     assert above.startswith("Warnings")
-    assert notes(found)["sizes_scaled"] in above
+    assert notes(found)["steps_selected"] in above
     assert notes(found)["generated_job"] in below
 
 
