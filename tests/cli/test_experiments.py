@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
+from released import RELEASED, released
 
 QUICK = ("--pace", "asap", "--scale-bytes", "0.001", "--iterations", "1", "--no-reproducer")
 YIELD = "OMPI_MCA_mpi_yield_when_idle"
@@ -92,21 +93,24 @@ def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_pat
         " --confirm-rounds 7",
     ],
 )
-def test_a_released_journal_resumes_to_the_released_figures(commreplay, root, journal, words):
+def test_a_released_journal_resumes_to_the_released_figures(commreplay, journal, words):
     command, *flags = words.split()
-    released = root / "tests/fixtures/released"
-    job = (released / "job.workload", "--steps", 5, "--pace", "asap", "--backend", "mpi")
+    job = (RELEASED / "job.workload", "--steps", 5, "--pace", "asap", "--backend", "mpi")
     # Its digests of the job and the variants must hold anywhere. That of Open MPI is its host's.
     commreplay.run("regress", *job, "--candidate", "default", "--max-time", 0.001, "-o", "here")
     libraries = trials(commreplay.folder / "here/trials.jsonl")[0]["libraries"]
-    heading, *lines = map(json.loads, (released / command / "trials.jsonl").open())
+    heading, *lines = map(
+        json.loads, (RELEASED / command / "trials.jsonl").read_text().splitlines()
+    )
     lines = [heading, *({**line, "libraries": libraries} for line in lines)]
     journal.parent.mkdir()
     journal.write_text(stored := "".join(json.dumps(line) + "\n" for line in lines))
 
     document = commreplay.json(command, *job, *flags, "--iterations", 2, "-o", "out")
     assert journal.read_text() == stored
-    then = json.loads((released / command / "result.json").read_text())
+    then = released(command)
+    said = [note["message"] for note in document["notes"]]
+    assert len(said) == len(set(said))
     if command == "regress":
         assert document["comparisons"] == then["comparisons"]
     else:

@@ -53,6 +53,10 @@ NoteCode CodeOfReleasedNote(const Note& note) {
                                                                   : NoteCode::kReleased;
 }
 
+bool IsReleased(const Note& note) {
+  return note.code == NoteCode::kReleased || note.code == NoteCode::kReleasedWarning;
+}
+
 }  // namespace
 
 std::string_view Name(Severity severity) {
@@ -68,7 +72,15 @@ Note MakeNote(NoteCode code, std::string message, std::string subject) {
 }
 
 void AddNote(Notes& notes, Note note) {
-  if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
+  // What the first release stored has no code of its own, and gives way to the same note with one.
+  const auto held = std::ranges::find_if(notes, [&](const Note& each) {
+    return each == note || (each.message == note.message && (IsReleased(each) || IsReleased(note)));
+  });
+  if (held == notes.end()) {
+    notes.push_back(std::move(note));
+  } else if (IsReleased(*held)) {
+    *held = std::move(note);
+  }
 }
 
 void AddNote(Notes& notes, NoteCode code, std::string message, std::string subject) {

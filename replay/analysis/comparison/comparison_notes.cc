@@ -139,7 +139,8 @@ Notes MergeNotes(std::span<const NotesOfVariant> variants) {
   for (Note& note : distinct) {
     std::vector<std::string> names;
     for (const NotesOfVariant& each : variants) {
-      if (std::ranges::count(each.notes, note) > 0) names.push_back(Printable(each.variant));
+      if (std::ranges::count(each.notes, note.message, &Note::message) > 0)
+        names.push_back(Printable(each.variant));
     }
     if (names.size() == variants.size()) continue;
     if (names.size() > kMostNamed + 1) {
