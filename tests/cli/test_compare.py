@@ -3,16 +3,17 @@ import random
 from xml.etree import ElementTree
 
 import pytest
+from released import RELEASED, released
 
 HOSTILE = '<img src=x>|"&]]>\x1b[2J\x00\n# `a`\uffff'
 
 
 @pytest.fixture
-def store(root, tmp_path):
+def store(tmp_path):
     """Writes the released result, with calls of three sizes, and its times multiplied."""
 
     def write(folder, ratio=1.0, edit=lambda document: None, only_bytes=None):
-        document = json.loads((root / "tests/fixtures/released/replay/result.json").read_text())
+        document = released("replay")
         for totals in (document["summary"]["replayed"], *document["iterations"]):
             totals["step_us"] *= ratio
         for index, call in enumerate(document["calls"]):
@@ -169,23 +170,22 @@ def test_refuses_bad_files_and_arguments(commreplay, store, sample):
         assert words in commreplay.refusal("compare", "a", *arguments)
 
 
-def test_a_file_saved_on_windows_reads_the_same(commreplay, root):
-    released = root / "tests/fixtures/released/replay/result.json"
-    saved = b"\xef\xbb\xbf" + released.read_bytes().replace(b"\n", b" \r\n") + b"\r\n"
+def test_a_file_saved_on_windows_reads_the_same(commreplay):
+    original = RELEASED / "replay/result.json"
+    saved = b"\xef\xbb\xbf" + original.read_bytes().replace(b"\n", b" \r\n") + b"\r\n"
     (commreplay.folder / "saved.json").write_bytes(saved)
-    assert commreplay.json("compare", released, "saved.json")["method"] == "identical"
+    assert commreplay.json("compare", original, "saved.json")["method"] == "identical"
 
 
-def test_compares_sweeps(commreplay, store, root):
-    released = root / "tests/fixtures/released/bench/result.json"
-    sweep = json.loads(released.read_text())
+def test_compares_sweeps(commreplay, store):
+    original, sweep = RELEASED / "bench/result.json", released("bench")
     slow = sweep["rows"][1]
     slow["samples_us"] = [9 ** len(sweep["rows"]) * time for time in slow["samples_us"]]
     (commreplay.folder / "slow.json").write_text(json.dumps(sweep))
-    document = commreplay.json("compare", released, "slow.json", exit=1)
+    document = commreplay.json("compare", original, "slow.json", exit=1)
     assert document["step"]["ratio"] == pytest.approx(9)
     assert [row["bytes"] for row in document["classes"] if row["changed"]] == [slow["bytes"]]
-    assert "bench against replay" in commreplay.refusal("compare", released, store("a"))
+    assert "bench against replay" in commreplay.refusal("compare", original, store("a"))
 
 
 def test_reads_what_replay_writes_today(commreplay, sample, on_mocks):
@@ -202,3 +202,10 @@ def test_reads_what_replay_writes_today(commreplay, sample, on_mocks):
     assert [change["name"] for change in document["environment"]] == ["NCCL_ALGO"]
     assert "mock_libraries" in notes(document)
     assert len(document["classes"]) == 3
+
+
+def test_the_released_launches_compare_as_they_did(commreplay):
+    document = commreplay.json("compare", RELEASED / "replay", RELEASED / "replay-again")
+    then = released("compare")
+    for key in ("verdict", "method", "step", "transfer", "classes", "environment"):
+        assert document[key] == then[key]

@@ -6,19 +6,15 @@ import subprocess
 
 import pytest
 from browser import open_report  # noqa: F401
-from conftest import ROOT
+from released import released
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"$(touch hit)`touch hit`\n\x1b[2J\u202e"
 MOST_BYTES = 5_000_000
 
 
-def stored(command):
-    return json.loads((ROOT / "tests/fixtures/released" / command / "result.json").read_text())
-
-
 def bisection():
     """The released regress, as if its candidate had been three releases."""
-    document = stored("regress")
+    document = released("regress")
     (unclear,) = document["comparisons"]
     unclear.update(
         candidate="ring", environment=[{"name": "A", "baseline": None, "candidate": "1"}]
@@ -54,7 +50,7 @@ def bisection():
 
 def tuned():
     """The released tune, as if its confirmation had been clear."""
-    document = stored("tune")
+    document = released("tune")
     (best,) = document["confirmations"]
     best["comparison"]["verdict"] = "faster"
     best["comparison"]["step"].update(ratio=0.8, low=0.7, high=0.9)
@@ -91,7 +87,7 @@ def column(page, section, title):
 
 @pytest.mark.parametrize("name", ["regress", "compare"])
 def test_a_comparison_opens_with_the_terminals_answer(show, name):
-    document = stored(name)
+    document = released(name)
     document["command"] = ["commreplay", document["document"], "my traces"]
     page = show(document, "dark")
     assert page.inner_text("h1") == document.get("comparisons", [document])[0]["answer"]
@@ -102,7 +98,7 @@ def test_a_comparison_opens_with_the_terminals_answer(show, name):
 
 
 def test_one_round_has_advice_and_no_interval(show):
-    document = stored("regress")
+    document = released("regress")
     (only,) = document["comparisons"]
     for estimate in (only["step"], only["transfer"], *only["classes"]):
         estimate.update(low=None, high=None)
@@ -179,14 +175,14 @@ def test_tune_gives_the_confirmed_gain_and_not_the_searchs(show):
 
 
 def test_without_a_winner_there_is_nothing_to_copy(show):
-    document = stored("tune")
+    document = released("tune")
     rules = ["allreduce,0,-1,tree,ll,1,1,1"]
     document["tuner_rules"] = {"status": "rejected", "rules": rules, "confirmation": None}
     page = show(document)
     assert page.inner_text("h1") == document["answer"]
     assert document["advice"] in page.inner_text("main")
     assert "not recommended" in page.inner_text("#rules-by-size")
-    assert page.locator("pre:visible").count() == 0
+    assert page.locator("pre:visible").all_inner_texts() == [page.inner_text("#reproduce pre")]
 
 
 def test_copied_settings_give_a_shell_their_values_and_run_nothing(show, tmp_path):
@@ -218,7 +214,7 @@ def with_hostile_text(value, key=""):
     return value + HOSTILE if isinstance(value, str) and key not in words else value
 
 
-@pytest.mark.parametrize("make", [bisection, tuned, lambda: stored("compare")])
+@pytest.mark.parametrize("make", [bisection, tuned, lambda: released("compare")])
 def test_text_stays_text(show, make):
     page = show(with_hostile_text(make()))
     text = page.text_content("main")

@@ -5,6 +5,7 @@ import shlex
 from xml.etree import ElementTree
 
 import pytest
+from released import released
 from test_replay import key_paths
 
 QUICK = ("--pace", "asap", "--warmup", 0, "--iterations", 1, "--scale-bytes", 0.01, "-o", "out")
@@ -15,7 +16,7 @@ def stored(commreplay, name):
     return (commreplay.folder / "out" / name).read_text()
 
 
-def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample, root):
+def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample):
     args = ("regress", sample, "--candidate", "default", "--verify", *ON_MPI)
     text = commreplay.run(*args, "--max-rounds", 1).stdout
     first = json.loads(stored(commreplay, "result.json"))
@@ -37,9 +38,9 @@ def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample,
     assert ElementTree.fromstring(stored(commreplay, "junit.xml")).find(".//skipped") is not None
     assert not (commreplay.folder / "out" / "reproducer.workload").exists()
 
-    released = json.loads((root / "tests/fixtures/released/regress/result.json").read_text())
     # Which settings a launch has depends on the host.
-    assert {key for key in key_paths(released) if ".OMPI_" not in key} <= key_paths(document)
+    then = {key for key in key_paths(released("regress")) if ".OMPI_" not in key}
+    assert then <= key_paths(document)
 
 
 def script_last_stage(commreplay, rounds):

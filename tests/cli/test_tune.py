@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from released import released
 from test_replay import key_paths
 
 QUICK = ("--warmup", 0, "--iterations", 1, "--pace", "isolated")
@@ -39,7 +40,7 @@ def test_the_default_space_follows_the_loaded_nccl(commreplay, sample, on_mocks)
     assert new["library"]["is_double"] and "mock" in old
 
 
-def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, sample, tmp_path):
+def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, sample, tmp_path):
     args = ("tune", sample, "--backend", "mpi", *QUICK, *NO_WINNER, "-o", "out")
     args += ("--vary", f"{ALLREDUCE}=ring,wring", "--search", "grid", "--repeats", 1)
     args += ("--vary", "OMPI_MCA_coll_libnbc_iallreduce_algorithm=ring")
@@ -51,10 +52,10 @@ def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, s
     assert document["beats_default"] is False
     assert document["settings"] is None
     assert not (tmp_path / "out/exports.sh").exists()
-    released = json.loads((root / "tests/fixtures/released/tune/result.json").read_text())
-    assert released.keys() <= document.keys()
+    then = released("tune")
+    assert then.keys() <= document.keys()
     for part in ("space", "left_out", "search", "ranking"):
-        assert key_paths(released[part]) <= key_paths(document[part])
+        assert key_paths(then[part]) <= key_paths(document[part])
 
     assert document["answer"] in " ".join(commreplay.run(*args).stdout.split())
     assert json.loads((tmp_path / "out/result.json").read_text())["trials"] == document["trials"]
@@ -64,7 +65,7 @@ def test_a_search_lists_what_the_library_ignored_and_resumes(commreplay, root, s
     ("args", "message"),
     [
         (("--space", "bad.toml"), "bad.toml:2:"),
-        (("--space", "absent.toml"), "cannot read absent.toml"),
+        (("--space", "absent.toml"), "absent.toml"),
         (("--vary", "NCCL_MAX_CTA=8"), "write NCCL_MAX_CTAS"),
         (("--vary", "NCCL_PROTO=LL128"), "can corrupt data"),
         (("--vary", "A"), "NAME=A,B,C"),

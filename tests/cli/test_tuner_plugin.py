@@ -51,8 +51,8 @@ def test_a_damaged_file_is_warned_of_and_unused(replay, rules, tmp_path):  # noq
 
 def test_rules_that_are_refused_give_a_note(replay, rules):  # noqa: F811
     notes = replay(env=rules("allreduce,0,-1,tre,ll,1,1,1"))["notes"]
-    (warning,) = (note for note in notes if note["code"] == "tuner_warning")
-    assert "rules.csv:1:" in warning["message"]
+    warnings = [note["message"] for note in notes if note["code"] == "tuner_warning"]
+    assert any("rules.csv:1: algorithm is 'tre'" in warning for warning in warnings)
 
 
 def test_doctor_finds_that_it_loads(commreplay, rules, on_mocks):

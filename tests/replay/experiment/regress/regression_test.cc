@@ -4,6 +4,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "replay/analysis/figures.h"
 #include "replay/experiment/regress/reproducer.h"
 #include "replay/plan/planner.h"
 #include "replay/report/text/experiment/comparison_text.h"

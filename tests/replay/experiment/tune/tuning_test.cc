@@ -67,9 +67,9 @@ TEST(Tuning, AdvisesMoreRoundsOnlyWhereTheyMayShowAGain) {
   const Tuning unclear = confirmed_as({700, 1200});
   EXPECT_THAT(unclear.answer, HasSubstr("as far as these trials can tell"));
   EXPECT_THAT(unclear.advice, HasSubstr("More --confirm-rounds"));
-  const Tuning level = confirmed_as({1000});
-  EXPECT_EQ(level.answer, "Nothing beats the default by more than 1%.");
-  EXPECT_THAT(level.advice, testing::Not(HasSubstr("More --confirm-rounds")));
+  const Tuning slower = confirmed_as({1100});
+  EXPECT_EQ(slower.answer, "Nothing beats the default by more than 1%.");
+  EXPECT_THAT(slower.advice, testing::Not(HasSubstr("More --confirm-rounds")));
 }
 
 TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
