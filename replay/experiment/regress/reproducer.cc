@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <set>
 #include <utility>
 
@@ -12,6 +11,7 @@
 #include "replay/plan/planner.h"
 #include "replay/result/result.h"
 #include "trace_schema/io/decoders.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
@@ -106,22 +106,12 @@ absl::StatusOr<Workload> OnlyCallsOf(Workload workload, const std::set<ClassId>&
   return workload;
 }
 
-absl::StatusOr<std::string> Decompressed(std::string_view file) {
-  MemorySource compressed(file);
-  const std::unique_ptr<ByteSource> source = DecodeZstd(compressed);
-  std::string contents;
-  std::string block(size_t{1} << 16, '\0');
-  while (true) {
-    CR_ASSIGN_OR_RETURN(const size_t size, source->Read(block));
-    if (size == 0) return contents;
-    contents.append(block, 0, size);
-  }
-}
-
 // The job that whoever is sent `file` will run.
 absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file) {
   CR_RETURN_IF_ERROR(file.status());
-  CR_ASSIGN_OR_RETURN(const std::string contents, Decompressed(*file));
+  MemorySource compressed(*file);
+  std::string contents;
+  CR_RETURN_IF_ERROR(ReadUpTo(*DecodeZstd(compressed), SIZE_MAX, contents));
   CR_ASSIGN_OR_RETURN(Workload workload,
                       DecodeWorkloadFile(contents, std::string(kReproducerName)));
   CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), {}));

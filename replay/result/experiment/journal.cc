@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "nlohmann/json.hpp"
+#include "replay/os/failure.h"
 #include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -137,14 +138,8 @@ void Journal::KeepFirst(size_t count) {
 absl::Status Journal::Add(const StoredTrial& stored) { return Append(EncodeValue(stored) + "\n"); }
 
 absl::Status Journal::Append(std::string_view line) {
-  bool stored = ftruncate(file_, end_) == 0;
-  for (size_t done = 0; stored && done < line.size();) {
-    const ssize_t written =
-        pwrite(file_, &line[done], line.size() - done, end_ + static_cast<int64_t>(done));
-    stored = written > 0;
-    done += static_cast<size_t>(written);
-  }
-  if (!stored || fdatasync(file_) != 0) {
+  if (ftruncate(file_, end_) != 0 || lseek(file_, end_, SEEK_SET) != end_ ||
+      !WriteAll(file_, line) || fdatasync(file_) != 0) {
     const int error = errno;
     return RunError("cannot write {}: {}", Printable(path_.string()), std::strerror(error));
   }
