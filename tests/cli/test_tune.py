@@ -6,7 +6,8 @@ import pytest
 from released import released
 from test_replay import key_paths
 
-QUICK = ("--warmup", 0, "--iterations", 1, "--pace", "isolated")
+# Small, but with calls of over 64 KiB, for which the mock of NCCL prefers Ring.
+QUICK = ("--warmup", 0, "--iterations", 1, "--pace", "isolated", "--scale-bytes", 0.05)
 # No candidate gains this much, so a confirmation ends as soon as it may.
 NO_WINNER = ("--threshold", 99)
 ALLREDUCE = "OMPI_MCA_coll_tuned_allreduce_algorithm"
@@ -83,7 +84,7 @@ def test_a_bad_space_is_refused_before_any_trial(commreplay, sample, tmp_path, a
 
 
 def test_failed_settings_do_not_show_that_the_default_is_best(commreplay, root):
-    args = ("tune", root / "sample_traces/ddp-2", "--backend", "mpi", "--scale-bytes", 0.01)
+    args = ("tune", root / "sample_traces/ddp-2", "--backend", "mpi")
     document = commreplay.json(*args, *QUICK, "--vary", "OMPI_MCA_btl=absent", exit=3)
     assert document["no_answer"]
     assert document["ranking"][-1]["fault"]["cause"] == "failed"
