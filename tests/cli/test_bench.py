@@ -73,13 +73,9 @@ def test_sizes_are_never_rounded(commreplay):
         ("all_gather", 24, False),
         ("gather", 24, False),
     ]
-    for reason in (
-        "8 bytes (less than",
-        "13 bytes (not a whole",
-        "16 bytes (gather",
-        "of 12 bytes",
-    ):
+    for reason in ("8 bytes (less than", "13 bytes (not a whole", "16 bytes (gather"):
         assert reason in said(document, "sizes_left_out")
+    assert "of 12 bytes" in said(document, "uneven_shares")
 
 
 def test_uneven_splits_in_parallel_groups_on_nccl(commreplay, on_mocks):

@@ -156,7 +156,8 @@ def test_an_interface_that_leads_nowhere(
         )
 
     failed = run("--timeout", "1")
-    assert failed.returncode == 3
+    # With no route to its peer, Open MPI aborts the rank, and the user's mpirun passes that on.
+    assert failed.returncode == (255 if joined and "not all hosts" in cause else 3)
     message = failed.stderr
     if command == "doctor":
         document = json.loads(failed.stdout)

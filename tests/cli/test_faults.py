@@ -66,7 +66,8 @@ def test_iterations_outlive_rank_zero(start, endless, commreplay, request, how, 
     assert str(run.log) in commreplay.refusal("report", run.out), "the run is still going"
     pause_at_random(request)
     os.kill(run.rank(0), signal.SIGKILL)
-    run.ended(exit=KILLED, messages=[0])
+    # Rank 1 may find its peer gone before the launcher ends it.
+    run.ended(exit=KILLED, messages=[0, 1])
     result = run.recovered()
     if command == "replay":
         recorded = commreplay.json("inspect", endless[1])["recorded"]

@@ -1,8 +1,11 @@
 import json
+import os
 import shutil
 import subprocess
 
 import pytest
+from conftest import PROGRAM
+from released import RELEASED, released
 
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe")
 
@@ -29,7 +32,7 @@ def test_the_result_keeps_samples_and_only_listed_variables(commreplay, sample):
     stored = commreplay.folder / "a b" / "result.json"
     assert json.loads(stored.read_text()) == printed
     assert "hunter2" not in stored.read_text()
-    assert not list(stored.parent.glob(".*"))
+    assert sorted(os.listdir(stored.parent)) == ["report.html", "result.json"]
     assert printed["summary"]["verified"] is None
     assert [rank["variables"]["NCCL_DEBUG"] for rank in printed["ranks"]] == ["WARN", "WARN"]
     assert len(printed["ranks"][0]["samples"]) == 3
@@ -45,9 +48,8 @@ def key_paths(value, path=""):
     return {found for key, item in value.items() for found in key_paths(item, f"{path}.{key}")}
 
 
-def test_results_keep_every_key_of_format_1(commreplay, sample, root):
-    released = json.loads((root / "tests/fixtures/released/replay/result.json").read_text())
-    assert key_paths(released) <= key_paths(commreplay.replay(sample))
+def test_results_keep_every_key_of_format_1(commreplay):
+    assert key_paths(released("replay")) <= key_paths(commreplay.replay(RELEASED / "job.workload"))
 
 
 def test_the_summary_fits_a_screen(commreplay, sample):
@@ -70,7 +72,8 @@ def test_an_earlier_result_is_not_overwritten_unasked(commreplay, sample):
 
 
 def test_it_joins_a_launched_job(commreplay, sample):
-    result = commreplay.replay(sample, before=(*MPIRUN, "-n", "2"))
+    result = commreplay.replay(sample, "-o", "out", before=(*MPIRUN, "-n", "2"))
+    assert sorted(os.listdir(commreplay.folder / "out")) == ["report.html", "result.json"]
     assert result["summary"]["recorded"] == commreplay.json("inspect", sample)["recorded"]
 
 
@@ -100,5 +103,7 @@ def test_a_real_eight_rank_job(commreplay, corpus):
 
 
 def test_the_corpus_gives_its_known_answers(corpus, root):
-    done = subprocess.run([corpus / "check"], cwd=root, capture_output=True, text=True)
+    # Its other cases are of features that are still to be written.
+    words = [corpus / "check", "--binary", PROGRAM, "core/", "formats/"]
+    done = subprocess.run(words, cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

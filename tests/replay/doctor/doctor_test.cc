@@ -109,13 +109,14 @@ TEST(Diagnosis, SaysAlikeRanksOnceAndNamesTheOthers) {
     return Survey{.network = {.host = "h"}, .findings = {{Topic::kNccl, Health::kOk, library}}};
   };
   EXPECT_EQ(FormatDiagnosis(Diagnose({survey("new"), survey("new"), survey("old"), Survey{}})),
-            "ok       hosts     h\n"
             "problem  hosts     rank 3: not heard from\n"
             "                   Remedy: run commreplay doctor on their hosts alone\n"
-            "ok       NCCL      ranks 0-1: new\n"
-            "ok       NCCL      rank 2: old\n"
             "warning  NCCL      the ranks load different libraries\n"
             "                   Remedy: make the hosts alike\n"
+            "\n"
+            "ok       hosts     h\n"
+            "ok       NCCL      ranks 0-1: new\n"
+            "ok       NCCL      rank 2: old\n"
             "\n1 problem, 1 warning.\n");
 }
 

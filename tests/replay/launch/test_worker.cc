@@ -16,6 +16,7 @@
 #include "replay/engine/watchdog.h"
 #include "replay/experiment/launch.h"
 #include "replay/launch/launcher.h"
+#include "replay/launch/rank_process.h"
 #include "tests/support/test_job.h"
 #include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"
