@@ -26,7 +26,7 @@ std::optional<std::string> FirstDifference(const ExperimentIdentity& a,
 }
 
 // What a process that was killed could not remove.
-void RemoveHandOffs(const fs::path& folder) {
+void RemoveLaunchFolders(const fs::path& folder) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     if (entry.path().filename().string().starts_with(".commreplay-")) {
@@ -104,7 +104,7 @@ absl::Status ResumeOrBegin(Journal& journal, const ExperimentIdentity& identity,
     const uint64_t drawn = std::random_device()() % std::numeric_limits<int32_t>::max();
     CR_RETURN_IF_ERROR(journal.Begin({seed ? static_cast<uint64_t>(*seed) : drawn, identity}));
   }
-  RemoveHandOffs(journal.folder());
+  RemoveLaunchFolders(journal.folder());
   return absl::OkStatus();
 }
 
