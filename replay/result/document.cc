@@ -1,5 +1,7 @@
 #include "replay/result/document.h"
 
+#include <filesystem>
+
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/io/whole_file.h"
@@ -81,6 +83,10 @@ bool MayBeDocument(std::string_view head) {
 }
 
 absl::StatusOr<StoredDocument> StoredDocument::Read(const std::string& path) {
+  // Finding files would ask for traces.
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
+    return InputError("{}: No such file or directory; give a result.json", path);
+  }
   CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles({&path, 1}));
   std::optional<StoredDocument> document;
   if (files.size() == 1 && files.front().named_by_user) {

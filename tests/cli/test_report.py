@@ -122,6 +122,14 @@ def test_a_replays_page_is_that_of_its_result_in_any_layout(commreplay, sample):
     assert contents(commreplay.folder / "again") == {"report.html": page}
 
 
+def test_a_sweep_of_every_kind_reads_back_as_it_was_written(commreplay):
+    once = ("--sizes", 1024, "-n", 1, "-w", 0, "--iterations", 1, "--world-size", 3)
+    commreplay.run("bench", "--backend", "mpi", "--collective", "all", *once, "-o", "out")
+    commreplay.run("report", "out", "--format", "html", "-o", "again")
+    page = (commreplay.folder / "out/report.html").read_bytes()
+    assert contents(commreplay.folder / "again") == {"report.html": page}
+
+
 @pytest.mark.parametrize("folder", RESULTS)
 def test_a_released_result_gives_a_page_and_exports(commreplay, folder):
     document = commreplay.json("report", RELEASED / folder, "-o", "out")
@@ -206,7 +214,9 @@ def test_other_bad_arguments_are_refused(commreplay, out):
         sparse.truncate(2**30 + 1)
     assert "1 GiB" in commreplay.refusal("report", "huge.json")
     assert "holds no result.json" in commreplay.refusal("report", ".")
-    assert "absent" in commreplay.refusal("report", "absent")
+    assert "absent: No such file or directory; give a result" in commreplay.refusal(
+        "report", "absent"
+    )
     assert "one result" in commreplay.refusal("report", "out", "out")
     assert "html, perfetto or csv" in commreplay.refusal("report", "out", "--format", "pdf")
 
