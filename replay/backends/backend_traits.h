@@ -29,6 +29,8 @@ struct BackendTraits {
   std::span<const std::string_view> variable_prefixes;
   // One among them that a launcher sets for each run, and that would make any two results differ.
   std::string_view launcher_variable;
+  // The name of the file of settings that comes with the library. A summary leaves those out.
+  std::string_view installed_settings_file;
 
   bool on_gpus() const { return fabric == Fabric::kDevice; }
 };

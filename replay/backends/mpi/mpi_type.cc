@@ -35,7 +35,8 @@ class MpiType final : public BackendType {
                      .title = "MPI",
                      .version_has_title = true,
                      .variable_prefixes = kMpiVariables,
-                     .launcher_variable = "OMPI_MCA_mpi_oversubscribe"}) {}
+                     .launcher_variable = "OMPI_MCA_mpi_oversubscribe",
+                     .installed_settings_file = "openmpi-mca-params.conf"}) {}
 
   absl::StatusOr<std::unique_ptr<Backend>> Open(const GpuOptions& /*gpu*/, ControlPlane& world,
                                                 CallBoard& board) const override {

@@ -1,5 +1,6 @@
 #include "replay/report/text/environment_text.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -58,12 +59,18 @@ std::string FormatGpuLibraries(const RankEnvironments& ranks) {
   return Section("Loaded", Render({"version", "library", "network", "timer"}, rows, ranks.size()));
 }
 
+bool ComesWithALibrary(const Setting& setting) {
+  return std::ranges::any_of(BackendTypes(), [&](const BackendType* type) {
+    const std::string_view file = type->traits().installed_settings_file;
+    return !file.empty() && setting.source.ends_with(fmt::format("/{}", file));
+  });
+}
+
 std::string FormatSettings(const RankEnvironments& ranks, Detail detail) {
   RanksByRow rows;
   for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
     for (const Setting& setting : ranks[rank]->settings) {
-      if (detail == Detail::kSummary && setting.source.ends_with("/openmpi-mca-params.conf"))
-        continue;
+      if (detail == Detail::kSummary && ComesWithALibrary(setting)) continue;
       rows[{setting.name, setting.requested, setting.effective.value_or("(no effect)"),
             setting.confirmed ? "library" : "rule", setting.source}]
           .emplace_back(rank);

@@ -24,7 +24,7 @@ std::string DescribeLibraries(const RankEnvironments& ranks);
 
 // The GPU library's file, network and timer, then the requested and effective settings side by
 // side. Ranks that are alike share a line. Empty if there is nothing to say. A summary leaves out
-// what Open MPI's own files set.
+// what a library's own files set.
 std::string FormatEnvironment(const RankEnvironments& ranks, Detail detail = Detail::kSummary);
 
 // "Ring/LL128/16", or kMissing.
