@@ -216,8 +216,9 @@ def execution_trace_running():
 
 @scenario(2)
 def documented_without_capture():
-    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text()
-    snippet = manual.split("```python\n")[1].split("```")[0]
+    manual = (Path(__file__).parents[2] / "docs/recording.md").read_text()
+    section = manual.split("## Record with PyTorch alone\n")[1]
+    snippet = section.split("```python\n")[1].split("```")[0]
     step = ddp(64, 8)
     exec(snippet, {"batches": range(20), "train": lambda batch: step()})
 

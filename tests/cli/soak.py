@@ -1,6 +1,6 @@
 """Checks and replays random workloads, and requires `check` to refuse broken copies of them.
 
-Run it as tools/soak. docs/testing.md says what a seed covers.
+Run it as tools/soak. docs/architecture.md#the-soak says what a seed covers.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from conftest import BUILD, MOCKS, PROGRAM, Program
 VALID = "valid.workload"
 # No time is looked at, and on a busy host a spinning rank holds up the one that it waits for.
 YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
-# Each takes another way through the NCCL back end; see docs/nccl-releases.md.
+# Each takes another way through the NCCL back end; see docs/nccl.md.
 RELEASES = ("2.9.9", "2.19.3", "2.24.3", "2.27.7", "2.28.9", "2.28.9", "2.28.9")
 
 

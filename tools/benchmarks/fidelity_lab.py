@@ -1,4 +1,4 @@
-"""Measures how far replays and predictions are from real PyTorch jobs; see docs/fidelity.md.
+"""Measures how far replays and predictions are from real PyTorch jobs; see docs/validation.md.
 
 "$(tools/capture/install-torch)" tools/benchmarks/fidelity_lab.py -o DIR
 """

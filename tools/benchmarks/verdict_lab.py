@@ -1,4 +1,4 @@
-"""Measures how far `regress` and `tune` can be trusted, on real runs; see docs/verdicts.md.
+"""Measures how far `regress` and `tune` can be trusted, on real runs; see docs/validation.md.
 
 python3 tools/benchmarks/verdict_lab.py false-alarms|slowdown|search
 """

@@ -1,4 +1,4 @@
-// An NCCL tuner that follows the rules in NCCL_TUNER_CONFIG_FILE; see docs/tuner-plugin.md.
+// An NCCL tuner that follows the rules in NCCL_TUNER_CONFIG_FILE; see docs/tune.md.
 
 #include <algorithm>
 #include <cstddef>

@@ -159,7 +159,7 @@ absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
     CR_RETURN_IF_ERROR(status);
   }
   if (records.empty() && file.named_by_user) {
-    return InputError("{}: the file {}. Give {}; docs/formats.md says how to record them",
+    return InputError("{}: the file {}. Give {}; docs/recording.md says how to record them",
                       Printable(file.path), verdict, FormatNames());
   }
   return records;

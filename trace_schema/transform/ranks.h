@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "trace_schema/model/workload.h"
 
-// Each changes the ranks of a reconciled workload. docs/transforms.md says what is kept.
+// Each changes the ranks of a reconciled workload. docs/replaying.md says what is kept.
 
 namespace commreplay {
 

@@ -189,7 +189,7 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
   if (by_format.empty()) {
     std::string skipped;
     if (!notes.empty()) skipped = fmt::format(" ({})", notes.front().message);
-    return InputError("{}: no trace found{}. Give {}; docs/formats.md says how to record them",
+    return InputError("{}: no trace found{}. Give {}; docs/recording.md says how to record them",
                       Printable(fmt::format("{}", fmt::join(paths, ", "))), skipped, FormatNames());
   }
   RankAssigner assigner(files, layout.world_size, notes);

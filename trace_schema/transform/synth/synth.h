@@ -8,7 +8,7 @@
 
 namespace commreplay {
 
-// A transformer in training. docs/synth.md gives the calls and gaps that follow from it.
+// A transformer in training. docs/predict.md gives the calls and gaps that follow from it.
 struct TrainingJob {
   int32_t layers = 8;
   int32_t hidden = 1024;

@@ -8,7 +8,7 @@
 
 #include "trace_schema/readers/pytorch/calls/layer.h"
 
-// The annotations that tools/capture adds to a recording; see docs/capture.md.
+// The annotations that tools/capture adds to a recording; see docs/formats.md.
 
 namespace commreplay::pytorch {
 
