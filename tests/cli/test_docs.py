@@ -7,7 +7,17 @@ import subprocess
 from conftest import LENIENT_MPIRUN, PROGRAM, ROOT
 
 PAGES = sorted(ROOT.glob("docs/*.md"))
-SOURCE_FOLDERS = ".ci cmake examples replay sample_traces schemas tests tools trace_schema".split()
+SOURCE_FOLDERS = [
+    ".ci",
+    "cmake",
+    "examples",
+    "replay",
+    "sample_traces",
+    "schemas",
+    "tests",
+    "tools",
+    "trace_schema",
+]
 # The commands whose output does not depend on the machine.
 REPEATABLE = {"inspect", "check", "predict"}
 
