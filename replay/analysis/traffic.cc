@@ -45,24 +45,18 @@ std::string LikelyRole(const MemberTraffic& traffic, const Group& group, int64_t
       traffic.bytes_by_kind.at(Kind::kAllToAll) > traffic.bytes / 4) {
     return "experts or embeddings";
   }
-  switch (std::ranges::max_element(traffic.bytes_by_kind, {}, by_second)->first) {
-    case Kind::kSend:
-    case Kind::kRecv:
-      return "pipeline";
-    case Kind::kAllGather:
-    case Kind::kReduceScatter:
-      return "sharded data or sequence parallel";
-    case Kind::kAllReduce: {
-      // Activations repeat one size in every layer, where gradient buckets differ.
-      const int64_t repeats =
-          std::ranges::max_element(traffic.all_reduces_by_size, {}, by_second)->second;
-      const bool one_size = repeats >= 4 * steps && 2 * repeats > traffic.calls;
-      // Layers of one width give buckets of one size, too.
-      return one_size && group.size() <= 16 ? "tensor or data parallel" : "data parallel";
-    }
-    default:
-      return "distributing or collecting state";
+  const Kind most = std::ranges::max_element(traffic.bytes_by_kind, {}, by_second)->first;
+  if (IsPointToPoint(most)) return "pipeline";
+  if (most == Kind::kAllGather || most == Kind::kReduceScatter) {
+    return "sharded data or sequence parallel";
   }
+  if (most != Kind::kAllReduce) return "distributing or collecting state";
+  // Activations repeat one size in every layer, where gradient buckets differ.
+  const int64_t repeats =
+      std::ranges::max_element(traffic.all_reduces_by_size, {}, by_second)->second;
+  const bool one_size = repeats >= 4 * steps && 2 * repeats > traffic.calls;
+  // Layers of one width give buckets of one size, too.
+  return one_size && group.size() <= 16 ? "tensor or data parallel" : "data parallel";
 }
 
 bool HasMisalignedShare(const Op& op, int group_size) {

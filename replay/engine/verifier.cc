@@ -30,7 +30,7 @@ class OpData {
 
   // A reduce defines no output away from its root.
   Bytes DefinedOutput() const {
-    const bool rooted = op_.kind == Kind::kReduce || op_.kind == Kind::kGather;
+    const bool rooted = Info(op_.kind).direction == Direction::kToRoot;
     if (Info(op_.kind).output == Extent::kNothing) return Bytes(0);
     return rooted && own_ != op_.root_or_peer.value() ? Bytes(0) : op_.output_bytes();
   }
@@ -38,8 +38,7 @@ class OpData {
   // Goes through the bytes from `begin` to `end` of a side.
   void Visit(Side side, int64_t begin, int64_t end, Visitor visit) const {
     const bool input = side == Side::kInput;
-    const Extent extent = input ? Info(op_.kind).input : Info(op_.kind).output;
-    const bool shared = extent == Extent::kAllShares || extent == Extent::kAllSharesOnRoot;
+    const bool shared = HoldsAllShares(input ? Info(op_.kind).input : Info(op_.kind).output);
     int64_t share_begin = 0;
     for (int member = 0; member < (shared ? size_ : 1) && share_begin < end; ++member) {
       Elements count = input ? op_.input : op_.output;
@@ -76,9 +75,7 @@ class OpData {
   }
 
   Pattern OutputFrom(int sender, Elements count) const {
-    const Extent input = Info(op_.kind).input;
-    const bool addressed = input == Extent::kAllShares || input == Extent::kAllSharesOnRoot;
-    const int receiver = addressed ? own_ : kAnyMember;
+    const int receiver = HoldsAllShares(Info(op_.kind).input) ? own_ : kAnyMember;
     if (Info(op_.kind).reduces)
       return ReducedPattern(Seed(kAnyMember, receiver), op_, size_, count);
     if (sender == kAnyMember) sender = op_.root_or_peer.value();

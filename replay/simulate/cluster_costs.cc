@@ -92,20 +92,22 @@ class Modelled : public CostModel {
       traffic.network_hops = std::max<double>(traffic.network_hops, !within_node);
       traffic.node_hops = traffic.network_hops == 0;
     };
-    const bool is_star = op.kind == Kind::kGather || op.kind == Kind::kScatter;
-    if (IsPointToPoint(op.kind) || (is_star && op.root_or_peer != own)) {
+    const KindInfo& info = Info(op.kind);
+    if (!info.direct) return AddRing(op, group.size(), placements_[membership.group], traffic);
+    if (IsPointToPoint(op.kind) || (info.rooted() && op.root_or_peer != own)) {
       return exchange(op.root_or_peer, op.input, op.output);
     }
-    if (!is_star && op.kind != Kind::kAllToAll)
-      return AddRing(op, group.size(), placements_[membership.group], traffic);
-    if (op.kind == Kind::kAllToAll && !op.splits) {
+    if (!info.rooted() && !op.splits) {
       const int32_t near =
           placements_[membership.group].members_on_node.at(NodeOf(group.members[own.value()]));
       return AddEvenAllToAll(op, near - 1, group.size() - near, traffic);
     }
     for (GroupRank peer(0); peer < GroupRank(group.size()); peer += GroupRank(1)) {
-      exchange(peer, op.kind == Kind::kGather ? Elements(0) : op.InputShare(peer, group.size()),
-               op.kind == Kind::kScatter ? Elements(0) : op.OutputShare(peer, group.size()));
+      exchange(
+          peer,
+          info.direction == Direction::kToRoot ? Elements(0) : op.InputShare(peer, group.size()),
+          info.direction == Direction::kFromRoot ? Elements(0)
+                                                 : op.OutputShare(peer, group.size()));
     }
   }
 
@@ -126,7 +128,7 @@ class Modelled : public CostModel {
     const double bytes = Amount(MessageSize(op, size)) * BusFactor(op.kind, size);
     if (placement.most_on_a_node > 1) traffic.Add(true, true, bytes);
     if (placement.nodes > 1) traffic.Add(false, true, bytes / placement.fewest_on_a_node);
-    const bool ring_only = op.kind == Kind::kAllGather || op.kind == Kind::kReduceScatter;
+    const bool ring_only = Info(op.kind).gathers() || Info(op.kind).scatters();
     const int trips = op.kind == Kind::kAllReduce || op.kind == Kind::kBarrier ? 2 : 1;
     traffic.node_hops = trips * (ring_only ? size - placement.nodes : placement.most_on_a_node - 1);
     traffic.network_hops =

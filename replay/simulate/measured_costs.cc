@@ -95,7 +95,7 @@ class Recorded : public CostModel {
   bool LeavesEarly(CallRef call) const override {
     const std::optional<TimeSpan> work = WorkOf(call);
     const Op& op = OpAt(job_.workload, {call});
-    return work && (!Info(op.kind).synchronises || op.splits) && work->end < LastArrivalFor(call);
+    return work && (!Info(op.kind).synchronises() || op.splits) && work->end < LastArrivalFor(call);
   }
 
   Notes notes() const override {

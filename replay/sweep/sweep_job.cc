@@ -20,33 +20,22 @@ Op CollectiveOf(const SweepSettings& settings, const SweepRow& row, GroupRank me
   const Elements all = op.input;
   Shares uneven = UnevenShares(settings, row);
   const Elements share = uneven.empty() ? all / size : uneven[member.value()];
-  const Elements all_on_root = member == op.root_or_peer ? all : Elements(0);
-  switch (op.kind) {
-    case Kind::kAllGather:
-      op.input = share;
-      if (!uneven.empty()) op.splits = std::make_shared<const Splits>(Splits{.output = uneven});
-      break;
-    case Kind::kReduceScatter:
-      op.output = share;
-      if (!uneven.empty()) op.splits = std::make_shared<const Splits>(Splits{.input = uneven});
-      break;
-    case Kind::kAllToAll:
-      if (!uneven.empty()) {
-        Shares other_side(size, share);
-        if (settings.weights_divide_output) std::swap(uneven, other_side);
-        SetAllToAllShares(op, std::move(uneven), std::move(other_side));
-      }
-      break;
-    case Kind::kGather:
-      op.input = share;
-      op.output = all_on_root;
-      break;
-    case Kind::kScatter:
-      op.input = all_on_root;
-      op.output = share;
-      break;
-    default:
-      break;
+  const KindInfo& info = Info(op.kind);
+  if (info.gathers()) op.input = share;
+  if (info.scatters()) op.output = share;
+  if (member != op.root_or_peer) {
+    if (info.input == Extent::kAllSharesOnRoot) op.input = Elements(0);
+    if (info.output == Extent::kAllSharesOnRoot) op.output = Elements(0);
+  }
+  if (uneven.empty() || info.rooted()) return op;
+  if (info.gathers()) {
+    op.splits = std::make_shared<const Splits>(Splits{.output = uneven});
+  } else if (info.scatters()) {
+    op.splits = std::make_shared<const Splits>(Splits{.input = uneven});
+  } else if (info.input == Extent::kAllShares) {
+    Shares other_side(size, share);
+    if (settings.weights_divide_output) std::swap(uneven, other_side);
+    SetAllToAllShares(op, std::move(uneven), std::move(other_side));
   }
   return op;
 }

@@ -91,13 +91,13 @@ bool ChangeType(const Site& site) {
 
 bool ChangeRoot(const Site& site) {
   Op& op = site.op();
-  if (Info(op.kind).partner != Partner::kRoot || !site.moves_data()) return false;
+  if (!Info(op.kind).rooted() || !site.moves_data()) return false;
   op.root_or_peer = GroupRank((op.root_or_peer.value() + 1) % site.size());
   return true;
 }
 
 bool NameStranger(const Site& site) {
-  if (Info(site.op().kind).partner == Partner::kNone) return false;
+  if (!Info(site.op().kind).has_partner()) return false;
   site.op().root_or_peer = GroupRank(site.size());
   return true;
 }

@@ -72,7 +72,7 @@ class FeatureSet {
       AddIf(Info(op.kind).reduces, Name(op.reduce_op));
       AddIf(op.in_place, fmt::format("{} in place", Name(op.kind)));
       AddIf(op.splits != nullptr, fmt::format("uneven {}", Name(op.kind)));
-      AddIf(Info(op.kind).partner == Partner::kRoot && op.root_or_peer != GroupRank(0), "root");
+      AddIf(Info(op.kind).rooted() && op.root_or_peer != GroupRank(0), "root");
       AddIf(call.is_point_to_point() && op.root_or_peer == membership.own_rank, "message to self");
       AddIf(op.tag != 0, "tag");
       AddIf(op.input + op.output == Elements(0), "empty");

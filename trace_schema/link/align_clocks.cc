@@ -49,8 +49,8 @@ bool Feeds(const Workload& workload, CallRef from, CallRef to) {
   const Call& call = CallAt(workload, from);
   const Kind kind = call.ops.front().kind;
   if (call.is_point_to_point()) return call.ops.size() > 1 || kind == Kind::kSend;
-  if (kind == Kind::kBroadcast || kind == Kind::kScatter) return is_root(from);
-  return Info(kind).partner != Partner::kRoot || is_root(to);
+  if (Info(kind).direction == Direction::kFromRoot) return is_root(from);
+  return Info(kind).direction != Direction::kToRoot || is_root(to);
 }
 
 void AddEvidence(const Workload& workload, std::span<const CallRef> members,
@@ -61,7 +61,7 @@ void AddEvidence(const Workload& workload, std::span<const CallRef> members,
   const Op& op = first_call.ops.front();
   const bool on_devices =
       workload.GroupOf(workload.ranks[members.front().rank], first_call).fabric == Fabric::kDevice;
-  const bool needs_all = (Info(op.kind).synchronises && !op.splits) ||
+  const bool needs_all = (Info(op.kind).synchronises() && !op.splits) ||
                          (on_devices && members.size() == 2 && MessageSize(op, 1) >= kUnbuffered);
   // In a longer chain of batches, the first rank need not have waited for the others.
   if (first_call.is_point_to_point() && members.size() > 2) return;

@@ -7,16 +7,16 @@ namespace commreplay {
 namespace {
 
 absl::Status CompletePartner(Op& op, int group_size, GroupRank own_rank, Notes& notes) {
-  const Partner partner = Info(op.kind).partner;
-  if (partner == Partner::kNone) op.root_or_peer = GroupRank(0);
+  const KindInfo& info = Info(op.kind);
+  if (!info.has_partner()) op.root_or_peer = GroupRank(0);
   if (op.root_or_peer != kUnknownPartner) {
     if (op.root_or_peer >= GroupRank(0) && op.root_or_peer < GroupRank(group_size)) {
       return absl::OkStatus();
     }
-    return InputError("its {} is {}, but the group has {} members",
-                      partner == Partner::kRoot ? "root" : "peer", op.root_or_peer, group_size);
+    return InputError("its {} is {}, but the group has {} members", info.rooted() ? "root" : "peer",
+                      op.root_or_peer, group_size);
   }
-  if (partner == Partner::kRoot) {
+  if (info.rooted()) {
     op.root_or_peer = GroupRank(0);
     AddNote(notes, NoteCode::kRootAssumed,
             fmt::format("The trace has no roots, so the group's first rank is taken as the root of "
@@ -63,31 +63,22 @@ absl::Status CompleteAllToAll(Op& op, int group_size) {
 absl::Status CompleteSides(Op& op, int group_size, GroupRank own_rank) {
   const bool is_root = op.root_or_peer == own_rank;
   const Splits* splits = op.splits.get();
-  switch (op.kind) {
-    case Kind::kAllGather:
-      return CompleteShares(op.input, op.output, splits ? &splits->output : nullptr, group_size,
-                            own_rank);
-    case Kind::kReduceScatter:
-      return CompleteShares(op.output, op.input, splits ? &splits->input : nullptr, group_size,
-                            own_rank);
-    case Kind::kGather:
-      op.output = is_root ? op.input * group_size : Elements(0);
-      break;
-    case Kind::kScatter:
-      if (op.output == Elements(0)) op.output = op.input / group_size;
-      op.input = is_root ? op.output * group_size : Elements(0);
-      break;
-    case Kind::kAllToAll:
-      return CompleteAllToAll(op, group_size);
-    case Kind::kAllReduce:
-    case Kind::kBroadcast:
-    case Kind::kReduce:
-      op.input = op.output = std::max(op.input, op.output);
-      break;
-    case Kind::kSend:
-    case Kind::kRecv:
-    case Kind::kBarrier:
-      break;
+  const KindInfo& info = Info(op.kind);
+  if (info.output == Extent::kAllSharesOnRoot) {
+    op.output = is_root ? op.input * group_size : Elements(0);
+  } else if (info.input == Extent::kAllSharesOnRoot) {
+    if (op.output == Elements(0)) op.output = op.input / group_size;
+    op.input = is_root ? op.output * group_size : Elements(0);
+  } else if (info.gathers()) {
+    return CompleteShares(op.input, op.output, splits ? &splits->output : nullptr, group_size,
+                          own_rank);
+  } else if (info.scatters()) {
+    return CompleteShares(op.output, op.input, splits ? &splits->input : nullptr, group_size,
+                          own_rank);
+  } else if (info.input == Extent::kAllShares) {
+    return CompleteAllToAll(op, group_size);
+  } else if (info.input == Extent::kShare && info.output == Extent::kShare) {
+    op.input = op.output = std::max(op.input, op.output);
   }
   return absl::OkStatus();
 }

@@ -6,21 +6,24 @@ namespace commreplay {
 namespace {
 
 using enum Extent;
+using enum Direction;
 
 // In the order of Kind.
-constexpr std::array<KindInfo, kKindCount> kKinds = {{
-    {"all_reduce", kShare, kShare, Partner::kNone, true, true, 2},
-    {"all_gather", kShare, kAllShares, Partner::kNone, false, true, 1},
-    {"reduce_scatter", kAllShares, kShare, Partner::kNone, true, true, 1},
-    {"all_to_all", kAllShares, kAllShares, Partner::kNone, false, true, 1},
-    {"broadcast", kShare, kShare, Partner::kRoot, false, false, 0},
-    {"reduce", kShare, kShare, Partner::kRoot, true, false, 0},
-    {"gather", kShare, kAllSharesOnRoot, Partner::kRoot, false, false, 1},
-    {"scatter", kAllSharesOnRoot, kShare, Partner::kRoot, false, false, 1},
-    {"send", kShare, kNothing, Partner::kPeer, false, false, 0},
-    {"recv", kNothing, kShare, Partner::kPeer, false, false, 0},
-    {"barrier", kNothing, kNothing, Partner::kNone, false, true, 0},
-}};
+constexpr auto kKinds = std::to_array<KindInfo>({
+    // name, input, output, direction, reduces, direct, bus_trips
+    {"all_reduce", kShare, kShare, kAmongAll, true, false, 2},
+    {"all_gather", kShare, kAllShares, kAmongAll, false, false, 1},
+    {"reduce_scatter", kAllShares, kShare, kAmongAll, true, false, 1},
+    {"all_to_all", kAllShares, kAllShares, kAmongAll, false, true, 1},
+    {"broadcast", kShare, kShare, kFromRoot, false, false, 0},
+    {"reduce", kShare, kShare, kToRoot, true, false, 0},
+    {"gather", kShare, kAllSharesOnRoot, kToRoot, false, true, 1},
+    {"scatter", kAllSharesOnRoot, kShare, kFromRoot, false, true, 1},
+    {"send", kShare, kNothing, kWithPeer, false, true, 0},
+    {"recv", kNothing, kShare, kWithPeer, false, true, 0},
+    {"barrier", kNothing, kNothing, kAmongAll, false, false, 0},
+});
+static_assert(kKinds.size() == kKindCount, "describe the new kind here");
 
 }  // namespace
 

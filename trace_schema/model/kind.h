@@ -7,6 +7,8 @@
 
 namespace commreplay {
 
+// A new kind goes before kBarrier. The compiler then names each table and switch that must learn
+// it.
 enum class Kind : uint8_t {
   kAllReduce,
   kAllGather,
@@ -30,26 +32,49 @@ enum class Extent : uint8_t {
   kAllSharesOnRoot,  // Nothing on the other members.
 };
 
-// What Op::root_or_peer means.
-enum class Partner : uint8_t { kNone, kRoot, kPeer };
+constexpr bool HoldsAllShares(Extent extent) {
+  return extent == Extent::kAllShares || extent == Extent::kAllSharesOnRoot;
+}
+
+// Who sends to whom.
+enum class Direction : uint8_t { kAmongAll, kFromRoot, kToRoot, kWithPeer };
 
 // Everything that differs between the kinds of operation.
 struct KindInfo {
   std::string_view name;
   Extent input;
   Extent output;
-  Partner partner;
+  Direction direction;
   bool reduces;
-  // No member can finish before every member has arrived.
-  bool synchronises;
+  // Libraries send each share straight to its receiver, and not along a ring or a tree.
+  bool direct;
   // Bus bandwidth over algorithm bandwidth is this times (n - 1) / n, or 1 where this is 0.
   int bus_trips;
+
+  constexpr bool rooted() const {
+    return direction == Direction::kFromRoot || direction == Direction::kToRoot;
+  }
+  // Whether Op::root_or_peer means anything.
+  constexpr bool has_partner() const { return direction != Direction::kAmongAll; }
+  // No member can finish before every member has arrived.
+  constexpr bool synchronises() const { return direction == Direction::kAmongAll; }
+  // One side holds one share, and the other holds all.
+  constexpr bool gathers() const { return input == Extent::kShare && HoldsAllShares(output); }
+  constexpr bool scatters() const { return HoldsAllShares(input) && output == Extent::kShare; }
 };
 
 const KindInfo& Info(Kind kind);
 inline std::string_view Name(Kind kind) { return Info(kind).name; }
 std::optional<Kind> KindNamed(std::string_view name);
-inline bool IsPointToPoint(Kind kind) { return Info(kind).partner == Partner::kPeer; }
+inline bool IsPointToPoint(Kind kind) { return Info(kind).direction == Direction::kWithPeer; }
+
+// For a static_assert on a table of pairs: whether each kind is some entry's second member.
+template <typename Table>
+consteval bool HasEveryKind(const Table& table) {
+  uint32_t seen = 0;
+  for (const auto& [key, kind] : table) seen |= 1u << static_cast<int>(kind);
+  return seen == (1u << kKindCount) - 1;
+}
 
 // Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
 double BusFactor(Kind kind, int group_size);

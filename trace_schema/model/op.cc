@@ -54,14 +54,15 @@ absl::Status ValidateSizes(const Op& op) {
 }
 
 Bytes MessageSize(const Op& op, int group_size) {
-  if (op.kind == Kind::kGather) return op.input_bytes() * group_size;
-  if (op.kind == Kind::kScatter) return op.output_bytes() * group_size;
+  if (Info(op.kind).output == Extent::kAllSharesOnRoot) return op.input_bytes() * group_size;
+  if (Info(op.kind).input == Extent::kAllSharesOnRoot) return op.output_bytes() * group_size;
   return std::max(op.input_bytes(), op.output_bytes());
 }
 
 std::string Describe(const Op& op) {
   if (op.kind == Kind::kBarrier || op.size_unknown) return std::string(Name(op.kind));
-  const bool by_output = op.kind == Kind::kRecv || op.kind == Kind::kScatter;
+  const Extent input = Info(op.kind).input;
+  const bool by_output = input == Extent::kNothing || input == Extent::kAllSharesOnRoot;
   return fmt::format("{} of {} {}", Name(op.kind), by_output ? op.output : op.input, Name(op.type));
 }
 

@@ -20,11 +20,6 @@ struct Seat {
 Op Reshaped(Op op, Seat from, Seat to, std::span<const GroupRank> models,
             absl::FunctionRef<Elements(Elements)> resize);
 
-// Whether a side has a share for each member, if only on the root.
-inline bool HoldsAllShares(Extent extent) {
-  return extent == Extent::kAllShares || extent == Extent::kAllSharesOnRoot;
-}
-
 // Whether the size of a side depends on the size of the group.
 bool HasShares(Kind kind);
 

@@ -101,8 +101,7 @@ class Regrouper {
     const Seating& seating = seatings_[now.group];
     const Seat to{now.own_rank, static_cast<int>(seating.models.size())};
     for (Op& op : call.ops) {
-      if (Info(op.kind).partner == Partner::kRoot)
-        op.root_or_peer = seating.heirs[op.root_or_peer.value()];
+      if (Info(op.kind).rooted()) op.root_or_peer = seating.heirs[op.root_or_peer.value()];
       const bool resizes = regrouping_.keeps_totals && HasShares(op.kind);
       op = Reshaped(op, from, to, seating.models, [&](Elements share) {
         return resizes ? (share * from.group_size + Elements(to.group_size - 1)) / to.group_size

@@ -39,11 +39,14 @@ void AddSplits(std::string_view name, const std::vector<Elements>& splits, wire:
   for (const Elements share : splits) list.add_values(share.value());
 }
 
+// All but send and recv have a number, and reduce-scatter has two.
+static_assert(chakra::kCollectives.size() == kKindCount - 2 + 1, "give the new kind's comm_type");
+
 // ASTRA-sim reads each of these from one particular field.
 void AddStandardAttributes(const Op& op, const Group& group, GlobalRank rank, wire::Node& node) {
   Add(node, attribute::kOnCpu).set_as_bool(false);
   Bytes size = op.kind == Kind::kRecv ? op.output_bytes() : op.input_bytes();
-  if (op.kind == Kind::kScatter) size = MessageSize(op, group.size());
+  if (Info(op.kind).input == Extent::kAllSharesOnRoot) size = MessageSize(op, group.size());
   Add(node, attribute::kBytes).set_as_int64(size.value());
   if (!IsPointToPoint(op.kind)) {
     node.set_type(wire::Node::COLLECTIVE);
@@ -68,7 +71,7 @@ void AddOwnAttributes(const Op& op, wire::Node& node) {
   if (!op.reduce_op_assumed) {
     Add(node, attribute::kReduceOp).set_as_string(std::string(Name(op.reduce_op)));
   }
-  if (Info(op.kind).partner != Partner::kNone) {
+  if (Info(op.kind).has_partner()) {
     Add(node, attribute::kRootOrPeer).set_as_int64(op.root_or_peer.value());
   }
   if (op.in_place) Add(node, attribute::kInPlace).set_as_bool(true);

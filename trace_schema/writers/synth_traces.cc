@@ -37,18 +37,10 @@ struct Arguments {
 };
 
 std::string_view RecordName(Kind kind) {
-  switch (kind) {
-    case Kind::kAllReduce:
-      return "allreduce";
-    case Kind::kAllGather:
-      return "_allgather_base";
-    case Kind::kReduceScatter:
-      return "_reduce_scatter_base";
-    case Kind::kAllToAll:
-      return "all_to_allv";
-    default:
-      return Name(kind);
-  }
+  if (kind == Kind::kAllReduce) return "allreduce";
+  if (kind == Kind::kAllGather) return "_allgather_base";
+  if (kind == Kind::kReduceScatter) return "_reduce_scatter_base";
+  return kind == Kind::kAllToAll ? "all_to_allv" : Name(kind);
 }
 
 // PyTorch gives each group a name of its own. Generated names are plain words.
@@ -86,8 +78,7 @@ class TraceWriter {
  private:
   void WriteNode(int64_t id, int64_t parent, std::string_view name, const Arguments& inputs = {},
                  const Arguments& outputs = {}) {
-    fmt::format_to(
-        std::back_inserter(text_),
+    text_ += fmt::format(
         "\n"
         R"({{"id": {0}, "name": "{1}", "ctrl_deps": {2}, "inputs": {3}, "outputs": {4}, )"
         R"("attrs": [{{"name": "rf_id", "type": "uint64", "value": {0}}}, )"

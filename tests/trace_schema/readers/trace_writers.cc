@@ -145,8 +145,7 @@ std::string Sketch(const RankRecord& record) {
     std::vector<std::string> ops;
     for (const Op& op : call.ops) {
       ops.push_back(fmt::format("{} {}>{}", Name(op.kind), op.input, op.output));
-      if (Info(op.kind).partner != Partner::kNone)
-        ops.back() += fmt::format(" @{}", op.root_or_peer);
+      if (Info(op.kind).has_partner()) ops.back() += fmt::format(" @{}", op.root_or_peer);
     }
     calls.push_back(Joined(ops));
   }

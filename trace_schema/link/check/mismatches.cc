@@ -20,24 +20,20 @@ absl::Status Disagreement(const Workload& workload, std::string_view subject, Ca
 }
 
 bool SharesAgree(const Op& a, const Op& b) {
-  const auto uneven = [](const Op& op) {
-    return !op.splits                    ? std::span<const Elements>()
-           : op.kind == Kind::kAllGather ? op.splits->output
-                                         : op.splits->input;
+  const KindInfo& info = Info(a.kind);
+  const auto uneven = [&](const Op& op) {
+    return !op.splits       ? std::span<const Elements>()
+           : info.gathers() ? op.splits->output
+                            : op.splits->input;
   };
-  switch (a.kind) {
-    case Kind::kAllGather:
-      return a.output == b.output && std::ranges::equal(uneven(a), uneven(b));
-    case Kind::kReduceScatter:
-      return a.input == b.input && std::ranges::equal(uneven(a), uneven(b));
-    case Kind::kScatter:
-      return a.output == b.output;
-    case Kind::kAllToAll:
-    case Kind::kBarrier:
-      return true;
-    default:
-      return a.input == b.input;
+  // CheckMatrix compares these.
+  if (info.input == Extent::kAllShares && info.output == Extent::kAllShares) return true;
+  if (info.input == Extent::kAllSharesOnRoot) return a.output == b.output;
+  if (info.input != Extent::kAllShares && info.output != Extent::kAllShares) {
+    return a.input == b.input;
   }
+  return (info.gathers() ? a.output == b.output : a.input == b.input) &&
+         std::ranges::equal(uneven(a), uneven(b));
 }
 
 absl::Status CheckOp(const Workload& workload, OpRef first, OpRef other) {

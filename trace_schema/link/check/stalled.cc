@@ -83,7 +83,7 @@ class StallFinder {
       for (const int32_t index : member.calls) {
         const Call& call = At(member, index);
         if (!call.sequence) return;
-        if (!call.unfinished && Info(call.ops.front().kind).synchronises) {
+        if (!call.unfinished && Info(call.ops.front().kind).synchronises()) {
           reached_by_all = std::max(reached_by_all, *call.sequence);
         }
       }

@@ -31,7 +31,7 @@ size_t EntriesFor(const RecordedCall& call, Entries entries) {
   const Kind kind = KindOf(call);
   const bool any_size = call.ops.front().size_unknown;
   if (KindOf(*entries.front()) == kind) {
-    const bool by_output = kind == Kind::kScatter || kind == Kind::kReduceScatter;
+    const bool by_output = Info(kind).scatters();
     return any_size || SizeOf(call, by_output) == SizeOf(*entries.front(), by_output) ? 1 : 0;
   }
   if (kind != Kind::kReduceScatter) return 0;

@@ -160,7 +160,7 @@ class Trimmer {
     const Op& own = OpAt(workload_, {a});
     const Op& other = OpAt(workload_, {b});
     const bool may_differ = own.splits || other.splits || CallAt(workload_, a).splits_unrecorded ||
-                            Info(own.kind).partner == Partner::kRoot;
+                            Info(own.kind).rooted();
     const std::optional<int64_t> own_step = StepNumberOf(workload_, a);
     const std::optional<int64_t> other_step = StepNumberOf(workload_, b);
     return own.kind == other.kind && own.type == other.type &&

@@ -83,8 +83,9 @@ Op OpOf(const EntryName& name, Buffer share) {
   if (info.input == Extent::kShare) op.input = share.elements;
   if (info.output == Extent::kShare) op.output = share.elements;
   op.in_place = info.input == info.output && !name.is_leg;
-  if (info.partner != Partner::kNone) op.root_or_peer = kUnknownPartner;
-  if (info.partner == Partner::kPeer && name.peer && *name.peer >= 0 && *name.peer < kMaxRanks) {
+  if (info.has_partner()) op.root_or_peer = kUnknownPartner;
+  if (info.direction == Direction::kWithPeer && name.peer && *name.peer >= 0 &&
+      *name.peer < kMaxRanks) {
     op.root_or_peer = GroupRank(static_cast<int32_t>(*name.peer));
   }
   return op;

@@ -88,7 +88,7 @@ absl::StatusOr<Op> DecodeOp(Kind kind, const LogLine& line, const RecordedGroup&
   if (type < 0 || type >= std::ssize(kTypes))
     return InputError("its datatype is missing or unknown");
   Op op{.kind = kind, .type = kTypes[type]};
-  if (info.partner != Partner::kNone) {
+  if (info.has_partner()) {
     if (partner < 0 || partner >= kMaxRanks) return InputError("its root is missing or no rank");
     op.root_or_peer = GroupRank(static_cast<int32_t>(partner));
   }

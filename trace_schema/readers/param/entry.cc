@@ -119,7 +119,7 @@ absl::Status ReadOperation(JsonView value, const std::string& name, Entry& entry
     entry.op.reduce_op = *reduce_op;
     entry.op.reduce_op_assumed = false;
   }
-  if (Info(*kind).partner == Partner::kRoot) return ReadRank(value, "root", entry.root);
+  if (Info(*kind).rooted()) return ReadRank(value, "root", entry.root);
   if (!IsPointToPoint(*kind)) return absl::OkStatus();
   entry.joins_batch = value.Find("use_batch").AsBool().value_or(false);
   entry.blocks = !name.starts_with('i') && !entry.joins_batch;

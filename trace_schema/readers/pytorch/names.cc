@@ -121,6 +121,7 @@ std::optional<Kind> KindOf(std::string_view name) {
       {"allreducebarrier", kBarrier},
       {"monitoredbarrier", kBarrier},
   };
+  static_assert(HasEveryKind(kKinds), "give PyTorch's names for the new kind");
   return LookUp(kKinds, name);
 }
 

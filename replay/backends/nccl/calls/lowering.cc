@@ -35,15 +35,7 @@ class OpLowering {
         notes_(notes) {}
 
   void Run() {
-    if (op_.kind == Kind::kBarrier) {
-      lowered_.push_back({.kind = Kind::kAllReduce,
-                          .type = DataType::kFloat32,
-                          .count = Elements(1),
-                          .input = setting_.barrier_buffer,
-                          .output = setting_.barrier_buffer});
-      return;
-    }
-    NoteSubstitution(op_, setting_.abilities, notes_);
+    if (op_.kind != Kind::kBarrier) NoteSubstitution(op_, setting_.abilities, notes_);
     switch (op_.kind) {
       case Kind::kAllGather:
         return IsEven(op_, size_) ? Native(op_.input) : BroadcastShares();
@@ -55,8 +47,18 @@ class OpLowering {
         return Gather();
       case Kind::kScatter:
         return Scatter();
-      default:
+      case Kind::kAllReduce:
+      case Kind::kBroadcast:
+      case Kind::kReduce:
+      case Kind::kSend:
+      case Kind::kRecv:
         return Native(std::max(op_.input, op_.output));
+      case Kind::kBarrier:
+        return lowered_.push_back({.kind = Kind::kAllReduce,
+                                   .type = DataType::kFloat32,
+                                   .count = Elements(1),
+                                   .input = setting_.barrier_buffer,
+                                   .output = setting_.barrier_buffer});
     }
   }
 
@@ -68,7 +70,7 @@ class OpLowering {
   }
 
   void Native(Elements count) {
-    const bool has_partner = Info(op_.kind).partner != Partner::kNone;
+    const bool has_partner = Info(op_.kind).has_partner();
     Add(op_.kind, has_partner ? op_.root_or_peer : GroupRank(0), count, input_, output_);
   }
 

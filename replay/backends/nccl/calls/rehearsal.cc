@@ -11,7 +11,7 @@ void Rehearsal::Cover(int32_t call, const std::vector<NcclOp>& ops, bool in_wind
       links_.emplace(op.root_or_peer, op.kind);
       continue;
     }
-    if (op.kind == Kind::kAllToAll || op.kind == Kind::kGather || op.kind == Kind::kScatter) {
+    if (Info(op.kind).direct) {
       CoverTransfersInside(op, communicator);
       // In a window these may go to the copy engines, which have their own first use.
       if (!in_window) continue;
@@ -41,7 +41,9 @@ std::vector<Rehearsal::Group> Rehearsal::Groups(GpuAddress scratch) && {
 // NCCL expands these into sends and receives.
 void Rehearsal::CoverTransfersInside(const NcclOp& op, const PlannedCommunicator& communicator) {
   const auto flows = [&](GroupRank from, GroupRank to) {
-    return op.kind == Kind::kAllToAll || op.root_or_peer == (op.kind == Kind::kGather ? to : from);
+    const Direction direction = Info(op.kind).direction;
+    return direction == Direction::kAmongAll ||
+           op.root_or_peer == (direction == Direction::kToRoot ? to : from);
   };
   for (GroupRank peer(0); peer < GroupRank(communicator.size()); peer += GroupRank(1)) {
     if (peer == communicator.own_rank) continue;

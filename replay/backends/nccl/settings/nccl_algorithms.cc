@@ -38,19 +38,10 @@ constexpr auto kAlgorithms = std::to_array<Algorithm>({
 });
 
 NcclRelease Since(const Algorithm& algorithm, Kind kind) {
-  switch (kind) {
-    case Kind::kAllReduce:
-    case Kind::kBarrier:
-      return algorithm.all_reduce;
-    case Kind::kAllGather:
-    case Kind::kReduceScatter:
-      return algorithm.all_gather;
-    case Kind::kBroadcast:
-    case Kind::kReduce:
-      return algorithm.rooted;
-    default:
-      return kNever;
-  }
+  const KindInfo& info = Info(kind);
+  if (!NcclCollectiveName(kind)) return kNever;
+  if (info.rooted()) return algorithm.rooted;
+  return info.gathers() || info.scatters() ? algorithm.all_gather : algorithm.all_reduce;
 }
 
 // As strtok does.
@@ -103,9 +94,14 @@ std::optional<std::string_view> NcclCollectiveName(Kind kind) {
       return "broadcast";
     case Kind::kReduce:
       return "reduce";
-    default:
-      return std::nullopt;
+    case Kind::kAllToAll:
+    case Kind::kGather:
+    case Kind::kScatter:
+    case Kind::kSend:
+    case Kind::kRecv:
+      break;
   }
+  return std::nullopt;
 }
 
 std::vector<std::string> NcclAlgorithms(NcclRelease release) {

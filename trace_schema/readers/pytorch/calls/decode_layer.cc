@@ -50,18 +50,18 @@ std::optional<Layer> DecodeOperator(std::string_view name, Arguments inputs) {
       layer.asynchronous = false;
       layer.fabric = Fabric::kHost;
     }
-  } else if (info.partner == Partner::kPeer) {
+  } else if (info.direction == Direction::kWithPeer) {
     (layer.kind == Kind::kSend ? layer.inputs : layer.outputs) = At(inputs, 0).tensors;
     const bool any_source = short_name.starts_with("recv_any");
     if (!any_source) layer.partner = At(inputs, 2).integer;
     layer.tag = At(inputs, any_source ? 2 : 3).integer;
   } else if (info.input == Extent::kShare && info.output == Extent::kShare) {
     layer.inputs = layer.outputs = At(inputs, 0).tensors;
-    if (info.partner == Partner::kRoot) layer.partner = At(inputs, info.reduces ? 3 : 2).integer;
+    if (info.rooted()) layer.partner = At(inputs, info.reduces ? 3 : 2).integer;
   } else {
     layer.outputs = At(inputs, 0).tensors;
     layer.inputs = At(inputs, 1).tensors;
-    if (info.partner == Partner::kRoot) layer.partner = At(inputs, 3).integer;
+    if (info.rooted()) layer.partner = At(inputs, 3).integer;
     if (short_name.starts_with("alltoall_base")) {
       layer.output_splits = At(inputs, 3).integers;
       layer.input_splits = At(inputs, 4).integers;
@@ -87,8 +87,8 @@ std::optional<Layer> DecodeFunctional(std::string_view name, Arguments inputs, A
     const Argument& reduce_op = At(inputs, next++);
     if (!reduce_op.texts.empty()) layer.reduce_op = ReduceOpOf(reduce_op.texts.front());
   }
-  if (info.partner != Partner::kNone) layer.partner = At(inputs, next++).integer;
-  if (info.partner == Partner::kPeer) layer.tag = At(inputs, next++).integer;
+  if (info.has_partner()) layer.partner = At(inputs, next++).integer;
+  if (info.direction == Direction::kWithPeer) layer.tag = At(inputs, next++).integer;
   if (layer.kind == Kind::kAllToAll) {
     layer.output_splits = At(inputs, next++).integers;
     layer.input_splits = At(inputs, next++).integers;
@@ -165,7 +165,7 @@ void DecodeRecordInputs(Arguments inputs, size_t name_index, Layer& layer) {
     layer.asynchronous = At(tail, 3).flag;
   }
   // In the layouts without a stride, a rooted call may hold either its root or its own rank.
-  const bool ambiguous = !has_stride && layer.kind && Info(*layer.kind).partner == Partner::kRoot;
+  const bool ambiguous = !has_stride && layer.kind && Info(*layer.kind).rooted();
   const std::optional<int64_t> rank = inputs[name_index - 1].integer;
   if (rank && !ambiguous) SetRankInput(*rank, layer);
 }
@@ -231,7 +231,7 @@ void SetRankInput(int64_t rank, Layer& record) {
   if (record.level == Level::kWait || record.is_leg) {
     record.group.own_rank = rank;
   } else if (record.kind) {
-    (Info(*record.kind).partner == Partner::kNone ? record.group.own_rank : record.partner) = rank;
+    (!Info(*record.kind).has_partner() ? record.group.own_rank : record.partner) = rank;
   }
 }
 

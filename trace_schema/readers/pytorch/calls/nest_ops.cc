@@ -21,10 +21,6 @@ struct Draft {
   Splits splits;
 };
 
-// For the kinds with one share on one side and all shares on the other.
-bool GathersShares(Kind kind) { return kind == Kind::kAllGather || kind == Kind::kGather; }
-bool ScattersShares(Kind kind) { return kind == Kind::kReduceScatter || kind == Kind::kScatter; }
-
 uint8_t Misalignment(const Tensor& tensor) {
   // Allocators align storages, and unsigned wrapping keeps the low byte right.
   return static_cast<uint8_t>(static_cast<uint64_t>(tensor.offset) *
@@ -94,7 +90,7 @@ Op BareOp(const Nest& nest, const RecordedGroup& group) {
     op.reduce_op = *reduce_op;
     op.reduce_op_assumed = false;
   }
-  if (Info(op.kind).partner != Partner::kNone) op.root_or_peer = PartnerOf(nest, group);
+  if (Info(op.kind).has_partner()) op.root_or_peer = PartnerOf(nest, group);
   if (group.fabric == Fabric::kHost)
     op.tag = static_cast<int32_t>(nest.First(&Layer::tag).value_or(0));
   return op;
@@ -135,7 +131,7 @@ Draft DraftGather(const Op& bare, const Tensor* share, std::span<const Tensor> w
   } else if (group.size) {
     op.input = op.output / *group.size;
   }
-  const bool rooted = Info(op.kind).partner == Partner::kRoot;
+  const bool rooted = Info(op.kind).rooted();
   if (whole.size() == 1) {
     op.output_misalignment = Misalignment(whole.front());
     op.in_place = share && Contains(whole.front(), *share);
@@ -163,7 +159,7 @@ std::vector<Draft> DraftShares(const Op& bare, const Side& shares, const Side& w
     drafts.push_back(
         DraftGather(bare, &shares[i], std::span(whole).subspan(paired ? i : 0, paired), group));
   }
-  if (GathersShares(bare.kind)) return drafts;
+  if (Info(bare.kind).gathers()) return drafts;
   for (Draft& draft : drafts) {
     std::swap(draft.op.input, draft.op.output);
     std::swap(draft.op.input_misalignment, draft.op.output_misalignment);
@@ -233,9 +229,9 @@ std::optional<int64_t> EvidentGroupSize(const Nest& nest) {
     }
     if (inputs && inputs->size() > 1) return inputs->size();
   }
-  if ((!GathersShares(kind) && !ScattersShares(kind)) || !inputs || !outputs) return std::nullopt;
-  const Side& shares = GathersShares(kind) ? *inputs : *outputs;
-  const Side& whole = GathersShares(kind) ? *outputs : *inputs;
+  if ((!Info(kind).gathers() && !Info(kind).scatters()) || !inputs || !outputs) return std::nullopt;
+  const Side& shares = Info(kind).gathers() ? *inputs : *outputs;
+  const Side& whole = Info(kind).gathers() ? *outputs : *inputs;
   if (shares.size() == 1 && whole.size() > 1) return whole.size();
   const int64_t share = TotalElements(shares);
   const int64_t total = TotalElements(whole);
@@ -271,9 +267,9 @@ absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, Rec
   } else if (bare.kind == Kind::kAllToAll) {
     CR_ASSIGN_OR_RETURN(drafts.emplace_back(), DraftAllToAll(bare, nest, inputs, outputs));
     call.splits_unrecorded = !SplitsRecorded(nest, inputs, outputs);
-  } else if (GathersShares(bare.kind)) {
+  } else if (Info(bare.kind).gathers()) {
     drafts = DraftShares(bare, inputs, outputs, group);
-  } else if (ScattersShares(bare.kind)) {
+  } else if (Info(bare.kind).scatters()) {
     drafts = DraftShares(bare, outputs, inputs, group);
   } else {
     drafts = DraftPerTensor(bare, inputs.empty() ? outputs : inputs);
