@@ -9,8 +9,8 @@ def timers(result):
     return {rank["device_backend"]["call_timer"] for rank in result["ranks"]}
 
 
-def notes(result):
-    return "\n".join(note["message"] for note in result["notes"])
+def codes(result):
+    return [note["code"] for note in result["notes"]]
 
 
 @pytest.mark.parametrize("pace", ["recorded", "asap", "timestamps", "isolated"])
@@ -28,8 +28,8 @@ def test_everything_at_once_on_the_oldest_driver(commreplay, sample, on_mocks):
     args = ("--backend", "nccl", "--cuda-graph", "--gaps", "load", "--stream-priority", "high")
     env = {**on_mocks, "MOCK_CUDA_VERSION": "11030"}
     result = commreplay.replay(sample, *args, env=env)
-    assert notes(result).count("recorded contention") == 1
-    assert "CUDA 11.7" in notes(result)
+    assert codes(result).count("gaps_as_loads") == 1
+    assert "option_ineffective" in codes(result)
 
 
 def test_sends_and_receives_run_in_a_graph(commreplay, root, on_mocks):

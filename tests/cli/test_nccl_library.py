@@ -38,6 +38,10 @@ def notes(document):
     return "\n".join(found(document, "message"))
 
 
+def codes(document):
+    return {note["code"] for note in document["notes"]}
+
+
 def on_rank_1(assignment):
     """A launcher that gives one rank another variable."""
     script = f'[ $OMPI_COMM_WORLD_RANK = 1 ] && export {assignment}; exec "$@"'
@@ -130,12 +134,12 @@ def test_too_old_a_release(complaint, root, on_mocks, release, trace, flags, nee
 def test_registered_buffers(replay, how, demand):
     document = replay("--register", how, env={"MOCK_NCCL_REGISTERED_ONLY": demand})
     assert any(choice[0] == "Symmetric" for choice in choices(document)) == (how == "window")
-    assert "no symmetric kernel" not in notes(document)
+    assert "no_symmetric_kernel" not in codes(document)
 
 
 def test_a_window_that_nccl_does_not_use_is_noted(replay):
     document = replay("--register", "window", env={"NCCL_WIN_ENABLE": "0"})
-    assert "chose no symmetric kernel despite --register window" in notes(document)
+    assert "no_symmetric_kernel" in codes(document)
 
 
 def test_a_policy_without_its_buffers_is_noted(replay):
@@ -149,18 +153,18 @@ def test_a_policy_without_its_buffers_is_noted(replay):
 def test_a_rank_with_one_core_is_noted(replay):
     core = str(min(os.sched_getaffinity(0)))
     launcher = (*MPIRUN, "--bind-to", "none", "taskset", "--cpu-list", core)
-    assert "have a single core" in notes(replay(before=launcher))
+    assert "single_core" in codes(replay(before=launcher))
 
 
 @pytest.mark.parametrize("trace", ["tensor-data-4", "experts-4", "pipeline-3", "fsdp-2"])
 def test_windows_on_several_groups_and_ranks_that_differ(replay, root, trace):
     document = replay("--register", "window", trace=root / "sample_traces" / trace)
-    assert "declined" not in notes(document)
+    assert "option_ineffective" not in codes(document)
 
 
 def test_declined_registration_is_noted(replay):
     document = replay("--register", "local", env={"NCCL_LOCAL_REGISTER": "0"})
-    assert "declined to register" in notes(document)
+    assert "option_ineffective" in codes(document)
 
 
 def test_communicator_settings(replay, complaint):
@@ -211,7 +215,7 @@ def test_the_users_own_log_file_is_kept_and_read(replay, tmp_path):
     env = {"NCCL_CONF_FILE": str(conf), "NCCL_DEBUG_SUBSYS": "INIT,TUNING", **posing("2.23.4")}
     document = replay(env=env, before=MPIRUN)
     assert ("Ring", "Simple", None) in choices(document)
-    assert "also in the timed passes" in notes(document)
+    assert "logging_while_timed" in codes(document)
     assert ["Using network" in log.read_text() for log in tmp_path.glob("*.log")] == [True, True]
 
 

@@ -11,7 +11,7 @@ def test_replays_on_rccl_and_says_that_it_is_a_mock(commreplay, sample, on_mocks
         assert backend["library_path"].endswith("librccl.so.1")
         assert backend["driver_version"] == "HIP 6.4"
         assert backend["is_double"] is True
-    assert any("mocks" in note["message"] for note in document["notes"])
+    assert any(note["code"] == "mock_libraries" for note in document["notes"])
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_a_gloo_reduce_scatter_runs_as_an_all_reduce_but_counts_as_itself(commre
         "reduce_scatter",
     }
     notes = commreplay.replay(sample)["notes"]
-    assert any(n["kind"] == "substituted" and "all_reduce" in n["message"] for n in notes)
+    assert any(note["code"] == "call_lowered" for note in notes)
 
 
 def test_they_are_small_and_hold_no_paths(root):

@@ -77,7 +77,8 @@ def option(flags: str, needs: tuple[int, ...], host: Host) -> str:
         raise Skipped("windows need a GPU for each rank")
     result = replay(host, GPU_SAMPLE, *flags.split())
     # A run says so where a flag did less than was asked.
-    remarks = [note["message"] for note in result["notes"] if flags.split()[0] in note["message"]]
+    codes = ("option_ineffective", "option_overridden", "no_symmetric_kernel", "registered_locally")
+    remarks = [note["message"] for note in result["notes"] if note["code"] in codes]
     return "; ".join([verified(result), *remarks])
 
 

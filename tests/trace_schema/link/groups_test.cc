@@ -1,5 +1,6 @@
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "tests/support/notes.h"
 
 namespace commreplay {
 namespace {
@@ -57,24 +58,27 @@ TEST(Groups, KnownOnlyByPointersAreFoundFromTheirCalls) {
   EXPECT_THAT(MembersInUse(job.workload),
               UnorderedElementsAre(FirstRanks(4), FirstRanks(4), Ranks({0, 1}), Ranks({2, 3}),
                                    Ranks({0, 2}), Ranks({1, 3})));
-  EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("make the same calls"));
+  EXPECT_THAT(job.workload.notes, Noted(NoteCode::kMembersFromCalls));
 }
 
 // The notes of a job of four ranks, of which `members` use groups of two that are all named "id".
-std::string NotesOfPairs(const std::vector<int32_t>& members, std::optional<int32_t> size) {
+Notes NotesOfPairs(const std::vector<int32_t>& members, std::optional<int32_t> size) {
   std::vector<RankWriter> ranks = Writers(4);
   for (int32_t index = 0; index < std::ssize(members); ++index) {
     RankWriter& writer = ranks[members[index]];
     const RecordedGroup group{.name = "id", .size = size, .own_rank = GroupRank(index % 2)};
     writer.Sync({AllReduce(1)}, AddUnlisted(writer, group));
   }
-  return NotesText(Linked(ranks).value().notes);
+  return Linked(ranks).value().notes;
 }
 
 TEST(Groups, WhoseMembersAllStateTheirPlaceAreNoGuess) {
-  EXPECT_THAT(NotesOfPairs({3, 1}, 2), testing::Not(HasSubstr("does not list")));
-  EXPECT_THAT(NotesOfPairs({3, 1}, std::nullopt), HasSubstr("does not list"));
-  EXPECT_THAT(NotesOfPairs({0, 1, 2, 3}, 2), HasSubstr("does not list"));
+  const auto guessed =
+      testing::AnyOf(Noted(NoteCode::kMembersFromCalls), Noted(NoteCode::kMembersEvenlySpaced),
+                     Noted(NoteCode::kWorldGroupAssumed));
+  EXPECT_THAT(NotesOfPairs({3, 1}, 2), testing::Not(guessed));
+  EXPECT_THAT(NotesOfPairs({3, 1}, std::nullopt), guessed);
+  EXPECT_THAT(NotesOfPairs({0, 1, 2, 3}, 2), guessed);
 }
 
 TEST(Groups, ARankThatDisagreesIsNotTakenForAnotherGroup) {
@@ -100,7 +104,7 @@ TEST(Groups, OfAKnownSizeAreStridedAroundALoneRank) {
               AddUnlisted(writer, {.name = "dp", .size = 4, .own_rank = GroupRank(2)}));
   CR_ASSERT_OK_AND_ASSIGN(const Workload workload, Linked({writer}));
   EXPECT_THAT(MembersInUse(workload), ElementsAre(Ranks({1, 3, 5, 7})));
-  EXPECT_THAT(NotesText(workload.notes), HasSubstr("evenly spaced"));
+  EXPECT_THAT(workload.notes, Noted(NoteCode::kMembersEvenlySpaced));
 }
 
 TEST(Groups, AsLargeAsTheWorldTakeTheirOrderFromTheRanks) {

@@ -4,6 +4,7 @@
 #include "replay/analysis/figures.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "tests/support/notes.h"
 #include "tests/trace_schema/readers/read_folder.h"
 #include "trace_schema/link/load.h"
 #include "trace_schema/readers/chakra/python_literal.h"
@@ -60,7 +61,7 @@ TEST(ChakraTest, OrdersCallsAndWaitsByDependencies) {
   EXPECT_EQ(trace.calls()[0].ops[0].output_bytes(), Bytes(12));
   EXPECT_EQ(trace.calls()[1].ops[0].input_bytes(), Bytes(int64_t{1} << 32));
   EXPECT_THAT(AwaitedCalls(trace), ElementsAre(0));
-  EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("not in the file"));
+  EXPECT_THAT(job.workload.notes, Noted(NoteCode::kChakraDependenciesDropped));
 }
 
 TEST(ChakraTest, TakesMembersFromTheGroupFileOrNotesThatItCannot) {

@@ -1,4 +1,5 @@
 #include "tests/support/files.h"
+#include "tests/support/notes.h"
 #include "tests/trace_schema/readers/trace_writers.h"
 
 namespace commreplay {
@@ -188,7 +189,7 @@ TEST(ExecutionTrace, ReplaysAnUnknownTypeAsBytes) {
   const RankRecord record = ReadOne(TraceWriter().AllReduce(1, tensor).Json());
   ASSERT_EQ(Sketch(record), "all_reduce 24>24");
   EXPECT_EQ(record.calls[0].ops[0].type, DataType::kUint8);
-  EXPECT_THAT(Lines(record.notes), HasSubstr("substituted"));
+  EXPECT_THAT(record.notes, Noted(NoteCode::kTypeAsBytes));
 }
 
 TEST(ExecutionTrace, FindsBatchesAndTheirWaits) {
@@ -298,7 +299,7 @@ TEST(ExecutionTrace, UsesTheWholeEntriesOfACutGroupTable) {
   ASSERT_EQ(record.groups.size(), 3);
   EXPECT_THAT(record.groups[1].members, ElementsAre(GlobalRank(3), GlobalRank(1)));
   EXPECT_EQ(record.groups[1].own_rank, GroupRank(0));
-  EXPECT_THAT(Lines(record.notes), HasSubstr("repaired"));
+  EXPECT_THAT(record.notes, Noted(NoteCode::kGroupTableCutShort));
 }
 
 TEST(ExecutionTrace, SaysWhatItDoesNotReplay) {

@@ -1,4 +1,5 @@
 #include "tests/support/files.h"
+#include "tests/support/notes.h"
 #include "tests/trace_schema/readers/trace_writers.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
@@ -224,8 +225,8 @@ TEST(JoinRank, KeepsTheStepsThatBothRecorded) {
     EXPECT_EQ(record.timeline->host_extent, (TimeSpan{2000us, 2900us}));
     EXPECT_EQ(record.timeline->steps.size(), 1);
     EXPECT_EQ(record.timeline->device_ops.size(), 1);
-    EXPECT_THAT(Lines(record.notes), AllOf(HasSubstr("trimmed: The profile"),
-                                           HasSubstr("trimmed: The execution trace")));
+    EXPECT_THAT(record.notes,
+                AllOf(Noted(NoteCode::kProfileTrimmed), Noted(NoteCode::kExecutionTraceTrimmed)));
   }
 }
 
@@ -234,7 +235,7 @@ TEST(JoinRank, TakesTimesFromOtherStepsThatAreAlike) {
   ASSERT_EQ(record.calls.size(), 2);
   EXPECT_EQ(record.calls[1].step_number, 8);
   EXPECT_EQ(record.calls[1].first_use->time->start, 8300us);
-  EXPECT_THAT(Lines(record.notes), HasSubstr("different steps"));
+  EXPECT_THAT(record.notes, Noted(NoteCode::kProfileOfOtherSteps));
 }
 
 TEST(JoinRank, NeverTakesTheTimesOfOtherCalls) {
@@ -242,7 +243,7 @@ TEST(JoinRank, NeverTakesTheTimesOfOtherCalls) {
   ASSERT_EQ(record.calls.size(), 2);
   EXPECT_FALSE(record.timeline);
   EXPECT_FALSE(record.calls[0].work);
-  EXPECT_THAT(Lines(record.notes), HasSubstr("its times are not used"));
+  EXPECT_THAT(record.notes, Noted(NoteCode::kProfileOfOtherCalls));
   const auto of_another_process = ReadFolder(
       {{"a.json", TwoStepTrace().Json(1)}, {"b.json", ProfileOfSteps({1, 2}, true, 9).Json()}});
   EXPECT_THAT(Message(of_another_process.status()), HasSubstr("two jobs"));

@@ -1,4 +1,5 @@
 #include "tests/support/files.h"
+#include "tests/support/notes.h"
 #include "tests/trace_schema/readers/trace_writers.h"
 
 namespace commreplay {
@@ -54,7 +55,7 @@ TEST(Kineto, ReadsCollectiveArguments) {
   EXPECT_EQ(record.calls[0].ops[0].type, DataType::kBfloat16);
   EXPECT_EQ(record.calls[0].sequence, 3);
   EXPECT_TRUE(record.calls[5].synchronous);
-  EXPECT_THAT(Lines(record.notes), HasSubstr("lacks their kernels"));
+  EXPECT_THAT(record.notes, Noted(NoteCode::kKernelsMissing));
 }
 
 TEST(Kineto, CompletesShortenedMembersButNeverSplits) {
@@ -131,7 +132,7 @@ TEST(Kineto, InfersWhichCallANamelessWaitIsFor) {
   EXPECT_FALSE(record.calls[0].wait);
   EXPECT_EQ(record.calls[1].wait->time, (TimeSpan{70us, 72us}));
   EXPECT_FALSE(record.calls[2].wait);
-  EXPECT_THAT(Lines(record.notes), HasSubstr("inferred"));
+  EXPECT_THAT(record.notes, Noted(NoteCode::kWaitsInferred));
 }
 
 TEST(Kineto, FindsWhereHostsAndStreamsWait) {

@@ -2,6 +2,7 @@
 
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
+#include "tests/support/notes.h"
 #include "tests/trace_schema/readers/read_folder.h"
 
 namespace commreplay {
@@ -32,7 +33,7 @@ TEST(ParamTest, OneFileStandsForTheMembersOfEachGroup) {
   const Op& reduce = job.workload.ranks[2].calls()[0].ops[0];
   EXPECT_EQ(reduce.root_or_peer, GroupRank(1));
   EXPECT_EQ(reduce.reduce_op, ReduceOp::kMax);
-  EXPECT_THAT(NotesText(job.workload.notes), HasSubstr("compute entries are not replayed"));
+  EXPECT_THAT(job.workload.notes, Noted(NoteCode::kParamComputeIgnored));
 }
 
 TEST(ParamTest, ReadsAFileForEachRankWithSplitsAndBatches) {

@@ -6,6 +6,7 @@
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/replay/backends/nccl/scripted_rank.h"
 #include "tests/support/files.h"
+#include "tests/support/notes.h"
 
 namespace commreplay {
 namespace {
@@ -301,7 +302,7 @@ TEST(NcclBackend, GivesEachRankItsOwnGpu) {
                     SetOnThisRank(mocks::kGpuCountVariable, "1");
                     SetOnThisRank("NCCL_HOSTID", std::to_string(r.rank()));
                     run(r);
-                    EXPECT_THAT(r.NoteTexts(), ElementsAre(HasSubstr("ranks share a GPU")));
+                    EXPECT_THAT(r.notes, ElementsAre(IsNote(NoteCode::kGpuShared)));
                   }));
   ExpectPrepareFails(3, true,
                      AllOf(HasSubstr("ranks 0 and 2 would share the GPU at 0000:05:00.0"),

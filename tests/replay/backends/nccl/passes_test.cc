@@ -10,6 +10,7 @@
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/replay/backends/nccl/scripted_rank.h"
 #include "tests/support/files.h"
+#include "tests/support/notes.h"
 
 namespace commreplay {
 namespace {
@@ -60,8 +61,8 @@ TEST_P(EachDriver, AGraphIsLaunchedOnceAPassAndGivesRightData) {
     CR_ASSERT_OK(r.RunPass());
     EXPECT_EQ(TallyOf("cuGraphLaunch").runs, 3);
     // Only the first member learns choices.
-    EXPECT_EQ(r.NoteTexts().size(), r.rank() == 0 ? 1 : 0);
-    EXPECT_THAT(r.NoteTexts(), testing::Each(HasSubstr("learnt outside the graph")));
+    EXPECT_EQ(r.notes.size(), r.rank() == 0 ? 1 : 0);
+    EXPECT_THAT(r.notes, testing::Each(IsNote(NoteCode::kChoicesOutsideGraph)));
   };
   OnRanks(3, {.cuda_graph = true}, script, Posing());
 }
@@ -75,7 +76,7 @@ TEST_P(EachDriver, OnlyStreamsWithCallsGetHighPriority) {
       const bool dropped = graph && std::atoi(GetParam()) < 11070;
       EXPECT_EQ(TallyOf("NCCL").runs_at_high_priority, dropped ? 0 : 2);
       EXPECT_EQ(TallyOf("kernel delay").runs_at_high_priority, 0);
-      EXPECT_EQ(testing::Value(r.NoteTexts(), Contains(HasSubstr("CUDA 11.7"))), dropped);
+      EXPECT_EQ(testing::Value(r.notes, Noted(NoteCode::kOptionIneffective)), dropped);
     };
     OnRanks(2, {.cuda_graph = graph, .priority = StreamPriority::kHigh}, script, Posing());
   }
@@ -94,7 +95,7 @@ TEST(Passes, AGraphKeepsTheHostsGapsAndWaitsAndTheTimestamps) {
       EXPECT_GE(r.spans[first].start, milliseconds(29));
       EXPECT_GE(r.spans[second].start - r.spans[first].end, milliseconds(19));
     }
-    EXPECT_THAT(r.NoteTexts(), ElementsAre(HasSubstr("inside the CUDA graph")));
+    EXPECT_THAT(r.notes, ElementsAre(IsNote(NoteCode::kGapsInGraph)));
   });
 }
 
@@ -184,7 +185,7 @@ TEST(Passes, ALoadLengthensWhenACallTakesMultiprocessorsAndADelayDoesNot) {
       const double slowdown =
           SlowdownBesideACall(r, coordinator, loads ? "kernel load" : "kernel delay");
       EXPECT_EQ(slowdown, loads && r.rank() == 0 ? 2 : 1);
-      EXPECT_EQ(testing::Value(r.NoteTexts(), Contains(HasSubstr("recorded contention"))), loads);
+      EXPECT_EQ(testing::Value(r.notes, Noted(NoteCode::kGapsAsLoads)), loads);
     });
   }
 }
@@ -264,7 +265,7 @@ TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
     EXPECT_GE(r.spans[late].start, milliseconds(4));
     EXPECT_GE(r.spans[empty].start, milliseconds(4));
     EXPECT_EQ(r.backend->Info().call_timer, "cupti");
-    EXPECT_THAT(r.NoteTexts(), ElementsAre(HasSubstr("launch no kernel")));
+    EXPECT_THAT(r.notes, ElementsAre(IsNote(NoteCode::kTimedByEvents)));
   };
   for (const char* version : {"13", "130001"}) {
     OnRanks(2, {}, script,
