@@ -12,8 +12,10 @@ dependencies:
   - ninja
   - pkg-config
   - ccache
+  - mold
   - cereal
   - cli11
+  - elfutils
   - fmt
   - isa-l
   - libabseil

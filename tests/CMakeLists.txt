@@ -24,6 +24,7 @@ function(commreplay_test name)
 endfunction()
 
 add_subdirectory(mocks)
+add_subdirectory(trace_schema/model)
 add_subdirectory(trace_schema/io)
 add_subdirectory(trace_schema/readers)
 add_subdirectory(trace_schema/link)
@@ -49,6 +50,14 @@ add_subdirectory(sanitizers EXCLUDE_FROM_ALL)
 
 commreplay_test(interface_test SOURCES replay/interface_test.cc)
 add_dependencies(interface_test test_worker)
+
+# What the tests in cli/ start.
+add_custom_target(command_line_programs)
+add_dependencies(command_line_programs commreplay nccl-tuner-commreplay gpu_mocks test_plugin
+  write_soak_jobs overhead_programs reading_benchmark rank_probe)
+if(TARGET gpu_probe)
+  add_dependencies(command_line_programs gpu_probe)
+endif()
 
 option(COMMREPLAY_FUZZ "Build the libFuzzer targets; needs Clang, see the fuzz preset" OFF)
 if(COMMREPLAY_FUZZ)

@@ -16,6 +16,19 @@ MOCKS = BUILD / "tests" / "mocks" / "lib"
 SANITIZER_REPORTS = os.environ.get("COMMREPLAY_SANITIZER_REPORTS")
 # On a busy host, Open MPI 4's mpirun can take a finished rank for one that exited improperly.
 LENIENT_MPIRUN = {"OMPI_MCA_orte_allowed_exit_without_sync": "1"}
+# The fixtures of the slow tiers, and what they need.
+SLOW_FIXTURES = {"open_report": "a browser", "torch_python": "PyTorch"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="add the tests of PyTorch and the browser")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in [] if config.getoption("--all") else items:
+        for fixture in SLOW_FIXTURES.keys() & item.fixturenames:
+            reason = f"needs {SLOW_FIXTURES[fixture]}: use tools/run-tests --all"
+            item.add_marker(pytest.mark.skip(reason=reason))
 
 
 class Program:
@@ -60,10 +73,8 @@ class Program:
 
 
 @pytest.fixture(autouse=bool(SANITIZER_REPORTS))
-def no_sanitizer_report(request):
+def no_sanitizer_report():
     """Fails a test in which any process reports, even a rank that is meant to fail."""
-    if "open_report" in request.fixturenames:
-        pytest.skip("the browser is not under the sanitizer")
     earlier = set(Path(SANITIZER_REPORTS).iterdir())
     yield
     reports = set(Path(SANITIZER_REPORTS).iterdir()) - earlier

@@ -1,11 +1,13 @@
-"""Runs clang-tidy on the given sources, several at a time in one translation unit.
+"""Runs clang-tidy on the given files, many at a time in one translation unit.
 
 Nearly all of clang-tidy's time goes into library headers, which a bundle reads once. A bundle only
-ever passes files: one that fails is halved until single files give the verdict and the messages.
+ever passes files: those that it finds fault with are checked alone, for the verdict and messages.
 """
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import json
 import os
 import re
@@ -18,7 +20,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MOST_FILES_IN_A_BUNDLE = 16
+MOST_FILES_IN_A_BUNDLE = 48
 # A name declared at the left margin of an unnamed namespace, which no other file may repeat.
 PRIVATE_NAME = re.compile(
     r"^(?:(?:class|struct|enum class|enum|using) (\w+)\b(?!::)"
@@ -29,19 +31,18 @@ PRIVATE_NAME = re.compile(
 
 @dataclass
 class Bundle:
-    flags: tuple[str, ...]
     files: list[Path] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
 
 
-def flags_by_file() -> dict[Path, tuple[str, ...]]:
-    """Only the flags that change what a file means."""
-    flags = {}
+def compiler_flags() -> list[str]:
+    """One set for all files. The build keeps the layers apart, so the linter need not."""
+    flags = {f"-I{ROOT}": None}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
-        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-        kept = [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std"))]
-        flags[Path(entry["file"]).resolve()] = tuple(kept)
-    return flags
+        for word in shlex.split(entry["command"].replace("-isystem ", "-isystem")):
+            if word.startswith(("-D", "-I", "-isystem", "-std=c++")) and "/layers/" not in word:
+                flags[word] = None
+    return list(flags)
 
 
 def private_names(path: Path) -> set[str]:
@@ -52,47 +53,52 @@ def private_names(path: Path) -> set[str]:
     return {name for name in names if not name.isupper()}
 
 
-def make_bundles(files: list[Path]) -> list[Bundle]:
-    known = flags_by_file()
+def make_bundles(files: list[Path]) -> list[list[Path]]:
     bundles: list[Bundle] = []
     for path in files:
-        # A file that this configuration does not build borrows the flags of its nearest neighbour.
-        flags = known[max(known, key=lambda other: len(os.path.commonprefix([other, path])))]
         names = private_names(path)
         fitting = (
             bundle
             for bundle in bundles
-            if bundle.flags == flags
-            and len(bundle.files) < MOST_FILES_IN_A_BUNDLE
-            and not bundle.names & names
+            if len(bundle.files) < MOST_FILES_IN_A_BUNDLE and not bundle.names & names
         )
         bundle = next(fitting, None)
         if bundle is None:
-            bundles.append(bundle := Bundle(flags))
+            bundles.append(bundle := Bundle())
         bundle.files.append(path)
         bundle.names |= names
-    return sorted(bundles, key=lambda bundle: -len(bundle.files))
+    return sorted((bundle.files for bundle in bundles), key=len, reverse=True)
 
 
-def findings(files: list[Path], flags: tuple[str, ...]) -> str:
+def findings(files: list[Path], flags: list[str]) -> str:
+    texts = [path.read_text() for path in files]
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as joined:
-        joined.write("".join(path.read_text() for path in files))
+        joined.write("".join(texts))
         joined.flush()
         source = str(files[0]) if len(files) == 1 else joined.name
         command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", source]
-        done = subprocess.run([*command, "--", *flags], capture_output=True, text=True)
+        done = subprocess.run([*command, "--", "-xc++", *flags], capture_output=True, text=True)
     if done.returncode == 0:
         return ""
     if len(files) == 1:
         return done.stdout + done.stderr
-    half = len(files) // 2
-    return findings(files[:half], flags) + findings(files[half:], flags)
+    lines = re.findall(rf"^{re.escape(source)}:(\d+):\d+: error", done.stdout, re.MULTILINE)
+    if not lines:
+        return done.stdout + done.stderr  # The fault is in a header.
+    ends = list(itertools.accumulate(text.count("\n") for text in texts))
+    suspects = {files[bisect.bisect_left(ends, int(line))] for line in lines}
+    text = "".join(findings([path], flags) for path in sorted(suspects))
+    # An error can hide others, and may have come from bundling alone.
+    rest = [path for path in files if path not in suspects]
+    return text + (findings(rest, flags) if rest else "")
 
 
 def main() -> int:
-    bundles = make_bundles([Path(name).resolve() for name in sys.argv[1:]])
+    files = [Path(name).resolve() for name in sys.argv[1:]]
+    files = [path for path in files if path.suffix == ".cc" or path.with_suffix(".cc") not in files]
+    flags = compiler_flags()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        text = "".join(pool.map(lambda bundle: findings(bundle.files, bundle.flags), bundles))
+        text = "".join(pool.map(lambda bundle: findings(bundle, flags), make_bundles(files)))
     print(text or f"clang-tidy: no findings in {len(sys.argv) - 1} files")
     return 1 if text else 0
 

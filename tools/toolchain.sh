@@ -26,3 +26,14 @@ forget_other_toolchain() {
   echo "build/ was configured with the $was toolchain; configuring it afresh" >&2
   rm -rf build/CMakeCache.txt build/CMakeFiles build/build.ninja
 }
+
+# configure [OPTION...]
+# Every script configures build/ with the same flags, so that each reuses the others' objects.
+# Warnings are errors on the system that CI uses; other compilers bring warnings of their own.
+configure() {
+  local werror=OFF
+  if ! uses_conda && grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then werror=ON; fi
+  use_toolchain
+  forget_other_toolchain
+  cmake -S . -B build -G Ninja --log-level=NOTICE -DCOMMREPLAY_WERROR=$werror "$@"
+}

@@ -11,16 +11,18 @@ PACKAGE = HERE.parents[1] / "tools" / "capture"
 
 
 @pytest.fixture(scope="module", params=os.environ.get("COMMREPLAY_TORCH", "newest").split())
-def job(request, tmp_path_factory):
-    """Runs all scenarios in one go, since importing PyTorch takes longer than any of them."""
-    if not (HERE.parents[1] / ".venv/bin/uv").exists():
-        pytest.skip("installing PyTorch needs tools/setup --dev")
+def torch_python(request):
     install = [PACKAGE / "install-torch", request.param]
-    python = subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    return subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+@pytest.fixture(scope="module")
+def job(torch_python, tmp_path_factory):
+    """Runs all scenarios in one go, since importing PyTorch takes longer than any of them."""
     folder = tmp_path_factory.mktemp("capture")
     environment = {**os.environ, "PYTHONPATH": f"{PACKAGE}:{PACKAGE / 'examples'}"}
     subprocess.run(
-        [python, HERE / "scenarios.py", folder], env=environment, check=True, timeout=900
+        [torch_python, HERE / "scenarios.py", folder], env=environment, check=True, timeout=900
     )
 
     def outcome(name, warning=None):

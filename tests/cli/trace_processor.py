@@ -22,7 +22,7 @@ TROUBLE = "SELECT name FROM stats WHERE value > 0 AND severity IN ('error', 'dat
 def folder_of(package):
     spec = importlib.util.find_spec(package)
     if spec is None:
-        pytest.skip(f"Perfetto's trace processor needs {package}, of tools/requirements-dev.txt")
+        pytest.skip(f"Perfetto's trace processor needs {package}: use tools/run-tests --all")
     return Path(spec.origin).parent
 
 
