@@ -15,7 +15,7 @@
 
 namespace commreplay {
 
-// Supplies inputs and examines outputs in a verifying pass. Safe to call from any thread.
+// Supplies inputs and examines outputs in a verifying iteration. Safe to call from any thread.
 class DataHooks {
  public:
   virtual ~DataHooks() = default;
@@ -31,23 +31,23 @@ class DataHooks {
 // that an output that was never written cannot pass.
 inline constexpr std::byte kUnwrittenByte{0xa5};
 
-// Carries out the nodes of some lanes of a plan. One thread makes all calls. A pass is
-// ResetBuffers, BeginPass, Submit for each of the back end's nodes in order, and EndPass once all
-// have finished. All ranks make each pass together. The first is a warm-up, in which a back end may
-// find out how to time the others. Nothing between BeginPass and EndPass allocates, unless the pass
-// verifies.
+// Carries out the nodes of some lanes of a plan. One thread makes all calls. An iteration is
+// ResetBuffers, BeginIteration, Submit for each of the back end's nodes in order, and EndIteration
+// once all have finished. All ranks make each iteration together. The first is a warm-up, in which
+// a back end may find out how to time the others. Nothing between BeginIteration and EndIteration
+// allocates, unless the iteration verifies.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   // Creates the communicators, buffers and queues of the plan that are on one of `fabrics`. All
-  // ranks call it together. `plan` outlives the back end, and `notes` its last pass. Buffers beyond
-  // what is free are an InputError. Whatever is substituted goes into `notes`.
+  // ranks call it together. `plan` outlives the back end, and `notes` its last iteration. Buffers
+  // beyond what is free are an InputError. Whatever is substituted goes into `notes`.
   virtual absl::Status Prepare(const RankPlan& plan, std::span<const Fabric> fabrics,
                                Notes& notes) = 0;
 
   // If so, it is also given the host lane's nodes, except barriers, and all of them at once. The
-  // last node before a barrier or the pass's end is then the one that the host waits for.
+  // last node before a barrier or the iteration's end is then the one that the host waits for.
   virtual bool PlaysHostLane() const { return false; }
 
   // Whether it marks its calls on the CallBoard as they finish. Otherwise the executor asks it, and
@@ -58,12 +58,12 @@ class Backend {
   // work of starting a call does not lengthen the gap before it.
   virtual Nanos LeadTime() const { return Nanos(0); }
 
-  // Zeroes the buffers, so that no pass reduces infinities or denormals. May take long.
+  // Zeroes the buffers, so that no iteration reduces infinities or denormals. May take long.
   virtual absl::Status ResetBuffers() = 0;
 
   // `origin` is the same instant on all ranks, a few milliseconds from now. `hooks` is null unless
-  // the pass verifies.
-  virtual absl::Status BeginPass(Clock::time_point origin, DataHooks* hooks) = 0;
+  // the iteration verifies.
+  virtual absl::Status BeginIteration(Clock::time_point origin, DataHooks* hooks) = 0;
 
   // Queues a node, without waiting for it or for those that it follows. `issued` is when the host
   // reaches it by the plan's reckoning. It lies at most LeadTime ahead.
@@ -82,7 +82,7 @@ class Backend {
 
   // Writes times since the origin into `spans`, which is indexed by node: both ends of each call if
   // calls are timed, and at least the end of the last node that each lane has in each step.
-  virtual absl::Status EndPass(std::span<TimeSpan> spans) = 0;
+  virtual absl::Status EndIteration(std::span<TimeSpan> spans) = 0;
 
   virtual BackendInfo Info() const = 0;
 };

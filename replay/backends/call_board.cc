@@ -13,7 +13,7 @@ CallBoard::CallBoard(const RankPlan& plan) : plan_(plan), lanes_(plan.lanes.size
   }
 }
 
-void CallBoard::BeginPass() {
+void CallBoard::BeginIteration() {
   Reach(kNoIndex);
   for (Lane& lane : lanes_) lane.finished = 0;
   Beat();

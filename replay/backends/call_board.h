@@ -11,14 +11,14 @@
 
 namespace commreplay {
 
-// How far a pass has come. The replaying thread writes it and any thread may read it, so that a
-// rank held inside a blocking call can still say where it is.
+// How far an iteration has come. The replaying thread writes it and any thread may read it, so that
+// a rank held inside a blocking call can still say where it is.
 class CallBoard {
  public:
   // `plan` outlives the board.
   explicit CallBoard(const RankPlan& plan);
 
-  void BeginPass();
+  void BeginIteration();
   // The host has come to `node`.
   void Reach(int32_t node) { reached_.store(node, std::memory_order_relaxed); }
   // Whether the host is inside a library that may block it, issuing the node that it has reached.

@@ -183,7 +183,7 @@ void Executor::MarkFinishedThrough(int32_t node) {
 }
 
 absl::StatusOr<IterationTimings> Executor::Collect() {
-  for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->EndPass(spans_));
+  for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->EndIteration(spans_));
   IterationTimings timings{.calls = std::vector<TimeSpan>(time_calls_ ? plan_.calls.size() : 0),
                            .steps = std::vector<TimeSpan>(plan_.step_count)};
   std::vector<bool> started(plan_.step_count);

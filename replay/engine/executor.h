@@ -33,7 +33,7 @@ class Executor {
 
   const std::vector<Backend*>& backends() const { return backends_; }
 
-  // Follows BeginPass on the back ends, and returns when all nodes have finished.
+  // Follows BeginIteration on the back ends, and returns when all nodes have finished.
   absl::Status Play(Clock::time_point origin);
   // Ends the iteration on the back ends.
   absl::StatusOr<IterationTimings> Collect();

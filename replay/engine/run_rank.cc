@@ -95,7 +95,7 @@ class RankRun {
     ShowProgress(name);
     watchdog_.Enter("getting ready for " + name);
     const Nanos allowance = kLongestLead + backends_.longest_delay();
-    board_.BeginPass();
+    board_.BeginIteration();
     for (Backend* backend : executor.backends()) CR_RETURN_IF_ERROR(backend->ResetBuffers());
     CR_RETURN_IF_ERROR(world_.Barrier());
     watchdog_.Enter("between calls in " + name, allowance);
@@ -109,7 +109,7 @@ class RankRun {
     const Clock::time_point origin =
         last_arrival + std::clamp(2 * Nanos(values[1]), kShortestLead, kLongestLead);
     for (Backend* backend : executor.backends()) {
-      CR_RETURN_IF_ERROR(backend->BeginPass(origin, hooks));
+      CR_RETURN_IF_ERROR(backend->BeginIteration(origin, hooks));
     }
     time_to_begin_ = Clock::now() - last_arrival;
     const Clock::time_point began = Clock::now();

@@ -51,7 +51,7 @@ struct PlannedCall {
   int32_t arena = 0;
   // On no member can this call overlap another, so all members may use MPI's blocking form.
   bool blocking = false;
-  // A verifying pass supplies its inputs and checks its outputs. The same on all members.
+  // A verifying iteration supplies its inputs and checks its outputs. The same on all members.
   bool checked = true;
   // The recorded sequence number, for messages.
   std::optional<int64_t> sequence;
@@ -66,7 +66,7 @@ inline constexpr int32_t kHostLane = 0;
 struct PlanNode {
   enum class Action : uint8_t {
     kDelay,    // Occupies the lane for `duration`, which may be 0.
-    kUntil,    // Occupies the lane until `duration` after the pass's origin.
+    kUntil,    // Occupies the lane until `duration` after the iteration's origin.
     kCall,     // Never on the host lane.
     kBarrier,  // Of all ranks. Only on the host lane.
   };
@@ -83,14 +83,14 @@ struct PlanNode {
   absl::InlinedVector<int32_t, 2> after;
 };
 
-// Everything that one rank does in one pass. Plans have been checked: the members of each call
+// Everything that one rank does in one iteration. Plans have been checked: the members of each call
 // agree on it, and they cannot deadlock if each communicator's calls start in node order.
 struct RankPlan {
   GlobalRank rank;
   int32_t world_size = 1;
   // Some rank of the job has a communicator on the device fabric.
   bool job_uses_devices = false;
-  // How long after the pass's origin the host starts.
+  // How long after the iteration's origin the host starts.
   Nanos start_offset{0};
   int32_t step_count = 1;
   // The fabric of each lane; a call's lane, communicator and arena have the same one.

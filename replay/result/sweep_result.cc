@@ -5,8 +5,7 @@
 namespace commreplay {
 
 bool SweptCall::has_root() const {
-  return Info(kind).partner == Partner::kRoot || pattern == Pattern::kIncast ||
-         pattern == Pattern::kMulticast;
+  return Info(kind).rooted() || pattern == Pattern::kIncast || pattern == Pattern::kMulticast;
 }
 
 std::string_view Name(SweptCall call) {

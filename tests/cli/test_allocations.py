@@ -1,4 +1,4 @@
-"""Nothing is allocated while a pass is played, where it would be timed."""
+"""Nothing is allocated while an iteration is played, where it would be timed."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ SHARED_MEMORY = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_mpi_yield_when_idle": "1"}
 
 @pytest.mark.parametrize("backend", ["mpi", "nccl", "nccl-graph"])
 @pytest.mark.parametrize(("trace", "ranks"), [("generated-ddp-2", 2), ("pipeline-3", 3)])
-def test_a_pass_allocates_nothing(root, backend, trace, ranks):
+def test_an_iteration_allocates_nothing(root, backend, trace, ranks):
     if backend != "mpi" and not (PROGRAMS / "libnccl.so.2").exists():
         pytest.skip("this build has no NCCL back end")
     program = [PROGRAMS / "count_allocations", backend, root / "sample_traces" / trace]
@@ -29,8 +29,8 @@ def test_a_pass_allocates_nothing(root, backend, trace, ranks):
     assert done.returncode == 0, done.stderr
     lines = [line.split() for line in done.stdout.splitlines()]
     assert len(lines) == 4 * ranks
-    for pace, calls, in_preparing, in_passes in lines:
+    for pace, calls, in_preparing, in_iterations in lines:
         # The first two show that there was something to count, and a counter that counts.
         assert int(calls) > 0
         assert int(in_preparing) > 0
-        assert int(in_passes) == 0, pace
+        assert int(in_iterations) == 0, pace

@@ -177,8 +177,8 @@ def test_communicator_settings(replay, complaint):
 
 
 @pytest.mark.parametrize("release", ["2.24.3", "2.28.9"])
-def test_choices_are_learnt_and_no_pass_logs(commreplay, replay, sample, on_mocks, release):
-    # Each pass has nine calls, and the rehearsal has the three that are distinct.
+def test_choices_are_learnt_and_no_iteration_logs(commreplay, replay, sample, on_mocks, release):
+    # Each iteration has nine calls, and the rehearsal has the three that are distinct.
     limit = {"MOCK_NCCL_MOST_CHOICES": "3", **posing(release)}
     document = replay("--env", "NCCL_ALGO=allreduce:tree", "--env", "NCCL_PROTO=LL", env=limit)
     assert {choice[:2] for choice in choices(document)} == {("Tree", "LL")}
@@ -190,13 +190,13 @@ def test_choices_are_learnt_and_no_pass_logs(commreplay, replay, sample, on_mock
     assert "NCCL INFO Using network Socket" in done.stdout + done.stderr
 
 
-def test_the_mock_notices_logging_in_a_pass(complaint):
+def test_the_mock_notices_logging_in_an_iteration(complaint):
     tuning = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "TUNING", "MOCK_NCCL_MOST_CHOICES": "3"}
     assert "more choices are logged" in complaint(exit=3, env=tuning)
 
 
 @pytest.mark.parametrize(
-    ("release", "why"), [("2.7.8", "does not log"), ("2.21.5", "timed passes")]
+    ("release", "why"), [("2.7.8", "does not log"), ("2.21.5", "timed iterations")]
 )
 def test_an_old_release_tells_its_network_but_no_choices(replay, release, why):
     document = replay(env={"MOCK_NCCL_MOST_CHOICES": "0", **posing(release)})

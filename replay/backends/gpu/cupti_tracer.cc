@@ -90,9 +90,9 @@ void TakeBuffer(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t 
 
 absl::StatusOr<std::unique_ptr<CuptiTracer>> CuptiTracer::Start(const std::string& nccl_path,
                                                                 bool is_double,
-                                                                size_t kernels_in_pass) {
+                                                                size_t kernels_in_iteration) {
   TheLog().buffer_size =
-      std::clamp(kernels_in_pass * kRoomForAKernel, kSmallestBuffer, kLargestBuffer);
+      std::clamp(kernels_in_iteration * kRoomForAKernel, kSmallestBuffer, kLargestBuffer);
   absl::Status first_failure;
   for (const std::string& candidate : CuptiCandidates(nccl_path, /*installed=*/!is_double)) {
     const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open(candidate);
@@ -137,7 +137,7 @@ absl::Status CuptiTracer::Subscribe() {
   return CR_CUPTI(ActivityEnable, cupti::kConcurrentKernel);
 }
 
-absl::Status CuptiTracer::BeginPass(Clock::time_point origin, size_t call_count) {
+absl::Status CuptiTracer::BeginIteration(Clock::time_point origin, size_t call_count) {
   call_count_ = call_count;
   Nanos least_doubt = Nanos::max();
   for (int attempt = 0; attempt < 4; ++attempt) {
@@ -159,7 +159,7 @@ absl::Status CuptiTracer::BeginPass(Clock::time_point origin, size_t call_count)
 
 void CuptiTracer::AttributeTo(int32_t call) { TheLog().current_call = call; }
 
-absl::StatusOr<std::vector<std::optional<TimeSpan>>> CuptiTracer::EndPass() {
+absl::StatusOr<std::vector<std::optional<TimeSpan>>> CuptiTracer::EndIteration() {
   CR_RETURN_IF_ERROR(CR_CUPTI(ActivityFlushAll, cupti::kForcedFlush));
   Log& log = TheLog();
   const std::lock_guard lock(log.mutex);

@@ -17,21 +17,22 @@ namespace commreplay {
 class CuptiTracer {
  public:
   // Null if there is no libcupti; an error if there is, and none works. Needs an idle GPU.
-  // One buffer of records is made to last for `kernels_in_pass`.
+  // One buffer of records is made to last for `kernels_in_iteration`.
   static absl::StatusOr<std::unique_ptr<CuptiTracer>> Start(const std::string& nccl_path,
-                                                            bool is_double, size_t kernels_in_pass);
+                                                            bool is_double,
+                                                            size_t kernels_in_iteration);
   CuptiTracer(const CuptiTracer&) = delete;
   CuptiTracer& operator=(const CuptiTracer&) = delete;
   ~CuptiTracer();
 
-  absl::Status BeginPass(Clock::time_point origin, size_t call_count);
+  absl::Status BeginIteration(Clock::time_point origin, size_t call_count);
 
   // Kernels launched from now on belong to `call`, or with kNoIndex to none, on any thread.
   static void AttributeTo(int32_t call);
 
   // Once all have finished, by call: from its first kernel's start to its last one's end, since the
   // origin. Nothing for a call that launched none. Fails if any launch lacks its record.
-  absl::StatusOr<std::vector<std::optional<TimeSpan>>> EndPass();
+  absl::StatusOr<std::vector<std::optional<TimeSpan>>> EndIteration();
 
  private:
   CuptiTracer() = default;

@@ -78,7 +78,7 @@ class MpiBackend final : public Backend {
     return absl::OkStatus();
   }
 
-  absl::Status BeginPass(Time origin, DataHooks* hooks) override {
+  absl::Status BeginIteration(Time origin, DataHooks* hooks) override {
     origin_ = origin;
     hooks_ = hooks;
     wake_at_ = Time::max();
@@ -122,7 +122,7 @@ class MpiBackend final : public Backend {
     return end == kUnfinished ? std::nullopt : std::optional(end);
   }
 
-  absl::Status EndPass(std::span<TimeSpan> spans) override {
+  absl::Status EndIteration(std::span<TimeSpan> spans) override {
     for (const Lane& lane : lanes_) {
       for (const int32_t node : lane.nodes) {
         spans[node] = {nodes_[node].start - origin_, nodes_[node].end - origin_};
@@ -144,7 +144,7 @@ class MpiBackend final : public Backend {
     Time issued;
     Time start;
     Time end = kUnfinished;
-    // The rest is of a call, and spares a pass the cache misses of looking it up.
+    // The rest is of a call, and spares an iteration the cache misses of looking it up.
     int32_t communicator = 0;
     // How many calls of its communicator start before it.
     int32_t turn = 0;

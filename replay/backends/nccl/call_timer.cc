@@ -78,13 +78,14 @@ absl::Status CallTimer::Prime(Gpu& gpu, GpuStream stream) const {
   return tracer_ == nullptr ? absl::OkStatus() : gpu.Delay(Nanos(0), stream);
 }
 
-absl::Status CallTimer::BeginPass(Clock::time_point origin) {
-  return tracer_ == nullptr ? absl::OkStatus() : tracer_->BeginPass(origin, plan_.calls.size());
+absl::Status CallTimer::BeginIteration(Clock::time_point origin) {
+  return tracer_ == nullptr ? absl::OkStatus()
+                            : tracer_->BeginIteration(origin, plan_.calls.size());
 }
 
-absl::StatusOr<bool> CallTimer::EndPass(std::span<TimeSpan> spans) {
+absl::StatusOr<bool> CallTimer::EndIteration(std::span<TimeSpan> spans) {
   if (tracer_ == nullptr) return false;
-  const absl::StatusOr<KernelSpans> kernels = tracer_->EndPass();
+  const absl::StatusOr<KernelSpans> kernels = tracer_->EndIteration();
   if (std::exchange(on_trial_, false)) {
     CR_RETURN_IF_ERROR(EndTrial(kernels));
     return tracer_ != nullptr;
@@ -95,7 +96,7 @@ absl::StatusOr<bool> CallTimer::EndPass(std::span<TimeSpan> spans) {
     if (event_timed_[call]) continue;
     if (!(*kernels)[call]) {
       return RunError(
-          "{} launched a kernel in the first pass and none now; use --call-timing events",
+          "{} launched a kernel in the first iteration and none now; use --call-timing events",
           DescribeCall(plan_, call));
     }
     spans[node] = *(*kernels)[call];

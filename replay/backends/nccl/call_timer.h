@@ -18,8 +18,8 @@ namespace commreplay {
 
 // Decides what times each call, alike on all ranks, and gives the times that come from CUPTI.
 //
-// The first pass is CUPTI's trial, which events time. It shows whether records arrive, and which
-// calls launch no kernel. Those keep their events.
+// The first iteration is CUPTI's trial, which events time. It shows whether records arrive, and
+// which calls launch no kernel. Those keep their events.
 class CallTimer {
  public:
   // The references outlive it.
@@ -29,15 +29,15 @@ class CallTimer {
   // Refuses CUPTI where it cannot be had whatever is installed.
   static absl::Status CheckOptions(const GpuOptions& options);
 
-  // All ranks call Start and EndPass together.
+  // All ranks call Start and EndIteration together.
   absl::Status Start(const BackendInfo& library);
-  // Before each pass, on its thread. The first launch since CUPTI handed back its records waits
-  // for a new buffer to be zeroed, so this makes that launch.
+  // Before each iteration, on its thread. The first launch since CUPTI handed back its records
+  // waits for a new buffer to be zeroed, so this makes that launch.
   absl::Status Prime(Gpu& gpu, GpuStream stream) const;
-  absl::Status BeginPass(Clock::time_point origin);
+  absl::Status BeginIteration(Clock::time_point origin);
   // Overwrites, by node, the spans of the calls that CUPTI times. Returns whether `event_timed` has
   // changed.
-  absl::StatusOr<bool> EndPass(std::span<TimeSpan> spans);
+  absl::StatusOr<bool> EndIteration(std::span<TimeSpan> spans);
 
   // Brackets the issuing of a call; see CuptiTracer.
   void AttributeTo(int32_t call) const {

@@ -32,7 +32,7 @@ absl::Status DataStaging::AllocateBuffers(std::span<const Fabric> fabrics) {
   return absl::OkStatus();
 }
 
-void DataStaging::BeginPass(DataHooks& hooks) {
+void DataStaging::BeginIteration(DataHooks& hooks) {
   const std::lock_guard lock(mutex_);
   pieces_.clear();
   hooks_ = &hooks;

@@ -15,8 +15,8 @@
 
 namespace commreplay {
 
-// Carries a verifying pass's data between DataHooks and the GPU, through a small pinned buffer for
-// each lane. Everything runs in stream order and the host never waits, so verification adds no
+// Carries a verifying iteration's data between DataHooks and the GPU, through a small pinned buffer
+// for each lane. Everything runs in stream order and the host never waits, so verification adds no
 // ordering of its own that could hide a missing edge.
 class DataStaging {
  public:
@@ -33,7 +33,7 @@ class DataStaging {
 
   // Needs an idle GPU.
   absl::Status AllocateBuffers(std::span<const Fabric> fabrics);
-  void BeginPass(DataHooks& hooks);
+  void BeginIteration(DataHooks& hooks);
 
   absl::Status QueueInputs(const Place& place);
   absl::Status QueueChecks(const Place& place);

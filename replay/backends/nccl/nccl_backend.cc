@@ -8,8 +8,8 @@
 #include "replay/backends/nccl/calls/connected_plan.h"
 #include "replay/backends/nccl/calls/rank_facts.h"
 #include "replay/backends/nccl/data_staging.h"
+#include "replay/backends/nccl/iteration_graphs.h"
 #include "replay/backends/nccl/node_queue.h"
-#include "replay/backends/nccl/pass_graphs.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
@@ -68,13 +68,13 @@ class NcclBackend final : public Backend {
     return RecordAndAwait(*gpu_, reset_done_, reset_stream_);
   }
 
-  absl::Status BeginPass(Clock::time_point origin, DataHooks* hooks) override {
+  absl::Status BeginIteration(Clock::time_point origin, DataHooks* hooks) override {
     origin_ = origin;
     verifying_ = hooks != nullptr;
     if (verifying_) CR_RETURN_IF_ERROR(Guarded(BeginVerifying(*hooks)));
     CR_ASSIGN_OR_RETURN(landmark_, clock_->TakeLandmark());
     if (needs_mark_) CR_RETURN_IF_ERROR(clock_->SetMark(origin, landmark_));
-    CR_RETURN_IF_ERROR(timer_->BeginPass(origin));
+    CR_RETURN_IF_ERROR(timer_->BeginIteration(origin));
     unfinished_ = true;
     return absl::OkStatus();
   }
@@ -103,7 +103,7 @@ class NcclBackend final : public Backend {
     return std::min(landmark_.time + *offset, Clock::now());
   }
 
-  absl::Status EndPass(std::span<TimeSpan> spans) override {
+  absl::Status EndIteration(std::span<TimeSpan> spans) override {
     // A kernel that NCCL gave up on ends like any other, and its time must not be reported.
     CR_RETURN_IF_ERROR(Guarded(calls_.AsyncError()));
     std::ranges::fill(lane_landmarks_, landmark_);
@@ -116,7 +116,7 @@ class NcclBackend final : public Backend {
     unfinished_ = false;
     verifying_graphs_.reset();
     const bool had_cupti = timer_->uses_cupti();
-    CR_ASSIGN_OR_RETURN(const bool needs_other_events, timer_->EndPass(spans));
+    CR_ASSIGN_OR_RETURN(const bool needs_other_events, timer_->EndIteration(spans));
     if (had_cupti && !timer_->uses_cupti()) {
       CR_RETURN_IF_ERROR(queue_->CalibrateDelays(*clock_, *notes_));
     }
@@ -170,11 +170,11 @@ class NcclBackend final : public Backend {
       CR_RETURN_IF_ERROR(staging->AllocateBuffers(fabrics_));
       staging_ = std::move(staging);
     }
-    staging_->BeginPass(hooks);
+    staging_->BeginIteration(hooks);
     return options_.cuda_graph ? Capture(verifying_graphs_, staging_.get()) : absl::OkStatus();
   }
 
-  absl::Status Capture(std::optional<PassGraphs>& graphs, DataStaging* staging) {
+  absl::Status Capture(std::optional<IterationGraphs>& graphs, DataStaging* staging) {
     graphs.emplace(*gpu_, *plan_, queue_->streams());
     const absl::Status status = graphs->Capture(queue_->events(), [&](int32_t node, int32_t first) {
       return Guarded(queue_->Queue(node, first, staging), node);
@@ -182,7 +182,7 @@ class NcclBackend final : public Backend {
     return status.ok() ? status : InContext(status, "capturing the CUDA graph");
   }
 
-  PassGraphs& CurrentGraphs() { return verifying_ ? *verifying_graphs_ : *graphs_; }
+  IterationGraphs& CurrentGraphs() { return verifying_ ? *verifying_graphs_ : *graphs_; }
 
   absl::StatusOr<TimeSpan> ReadSpan(const NodeEvents& events, Landmark& landmark) {
     CR_ASSIGN_OR_RETURN(const Clock::time_point start,
@@ -214,9 +214,9 @@ class NcclBackend final : public Backend {
   std::vector<Fabric> fabrics_;
   std::optional<CallTimer> timer_;
   std::optional<NodeQueue> queue_;
-  std::optional<PassGraphs> graphs_;
-  // The same, with the uploads and downloads of a verifying pass.
-  std::optional<PassGraphs> verifying_graphs_;
+  std::optional<IterationGraphs> graphs_;
+  // The same, with the uploads and downloads of a verifying iteration.
+  std::optional<IterationGraphs> verifying_graphs_;
   GpuStream reset_stream_{};
   GpuEvent reset_done_{};
   std::optional<GpuClock> clock_;

@@ -42,8 +42,8 @@ class NodeQueue {
   std::span<const GpuStream> streams() const { return streams_; }
   std::span<const NodeEvents> events() const { return events_; }
 
-  // Nodes before `first` are known to have finished. `staging` is null unless the pass verifies.
-  // The GPU's mark is the pass's origin.
+  // Nodes before `first` are known to have finished. `staging` is null unless the iteration
+  // verifies. The GPU's mark is the iteration's origin.
   absl::Status Queue(int32_t index, int32_t first, DataStaging* staging);
 
  private:

@@ -165,8 +165,7 @@ absl::Status CheckRelease(const ResolvedVariant& resolved, const ProbedLibraries
   const NcclRelease release = ParseNcclRelease(found.nccl_version).value_or(NcclRelease{});
   std::vector<std::pair<std::string_view, NcclRelease>> needs = {{"a replay", nccl_since::kAbort}};
   for (const Kind kind : kinds) {
-    if (IsPointToPoint(kind) || kind == Kind::kAllToAll || kind == Kind::kGather ||
-        kind == Kind::kScatter) {
+    if (Info(kind).direct) {
       needs.emplace_back(Name(kind), nccl_since::kSendRecv);
     }
   }

@@ -1,10 +1,11 @@
-// Counts the allocations of C++ code on the thread that plays a pass. Start one for each rank:
+// Counts the allocations of C++ code on the thread that plays an iteration. Start one for each
+// rank:
 //
 //     count_allocations mpi|nccl|nccl-graph TRACE...
 //
 // Each rank prints a line for each pace: its name, the calls played, the allocations while they
-// were prepared, and those during the passes. MPI is written in C and so is not counted; the GPU's
-// libraries must be those that do nothing.
+// were prepared, and those during the iterations. MPI is written in C and so is not counted; the
+// GPU's libraries must be those that do nothing.
 
 #include <cstdio>
 #include <cstdlib>
@@ -47,11 +48,11 @@ namespace {
 // The first may differ from the others.
 constexpr int kPasses = 2;
 
-absl::StatusOr<int64_t> CountInPass(Executor& executor, Backend& backend, CallBoard& board) {
-  board.BeginPass();
+absl::StatusOr<int64_t> CountInIteration(Executor& executor, Backend& backend, CallBoard& board) {
+  board.BeginIteration();
   CR_RETURN_IF_ERROR(backend.ResetBuffers());
   const Clock::time_point origin = Clock::now();
-  CR_RETURN_IF_ERROR(backend.BeginPass(origin, nullptr));
+  CR_RETURN_IF_ERROR(backend.BeginIteration(origin, nullptr));
   const int64_t before = allocations;
   CR_RETURN_IF_ERROR(executor.Play(origin));
   const int64_t during = allocations - before;
@@ -72,12 +73,12 @@ absl::Status CountAtPace(const CheckedJob& job, Pace pace, const std::string& ba
   CR_RETURN_IF_ERROR(backend->Prepare(plan, std::vector{Fabric::kDevice, Fabric::kHost}, notes));
   Executor executor(plan, {backend.get(), backend.get()}, world, board, /*crowded=*/true);
   const int64_t in_preparing = allocations - before;
-  int64_t in_passes = 0;
+  int64_t in_iterations = 0;
   for (int pass = 0; pass < kPasses; ++pass) {
-    CR_ASSIGN_OR_RETURN(const int64_t in_pass, CountInPass(executor, *backend, board));
-    in_passes += in_pass;
+    CR_ASSIGN_OR_RETURN(const int64_t in_pass, CountInIteration(executor, *backend, board));
+    in_iterations += in_pass;
   }
-  fmt::print("{} {} {} {}\n", Name(pace), kPasses * plan.calls.size(), in_preparing, in_passes);
+  fmt::print("{} {} {} {}\n", Name(pace), kPasses * plan.calls.size(), in_preparing, in_iterations);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 // A hand-written loop of blocking all-reduces: mpi_loop PASSES BYTES CALLS [BYTES CALLS]...
-// Prints a line for each pass but the first, with the nanoseconds that a call of each size took.
+// Prints a line for each iteration but the first, with the nanoseconds that a call of each size
+// took.
 
 #include <mpi.h>
 #include <sys/mman.h>
@@ -43,7 +44,7 @@ int main(int argc, char** argv) {
   MPI_Init(nullptr, nullptr);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  // Whole pages, zeroed before each pass, as a replay has them.
+  // Whole pages, zeroed before each iteration, as a replay has them.
   const size_t size = std::ranges::max(all, {}, &Series::bytes).bytes;
   void* buffer = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (buffer == MAP_FAILED) return MPI_Abort(MPI_COMM_WORLD, 3);

@@ -14,7 +14,7 @@ from .workbench import Param, Workbench
 PASSES = 5
 MOST_ADDED_US = 0.25
 MOST_SLOWDOWN = 1.03
-# Each lasts 10 to 20 ms a pass.
+# Each lasts 10 to 20 ms an iteration.
 LARGE = {
     "64 KiB": Series(64 << 10, 500),
     "1 MiB": Series(1 << 20, 50),
@@ -128,4 +128,6 @@ def nccl_calls(bench: Workbench) -> Iterator[Row]:
 
     counts = mpirun(bench, PROGRAMS / "count_allocations", "nccl", trace, ranks=1, env=env).output
     allocations = sum(int(line.split()[-1]) for line in counts.splitlines())
-    yield Row("The same: allocations in a pass", str(allocations), "", "", "none", allocations == 0)
+    yield Row(
+        "The same: allocations in an iteration", str(allocations), "", "", "none", allocations == 0
+    )

@@ -18,7 +18,7 @@ COUNTS = {10_000: 3, 1_000: 10, 100: 100, 10: 1_000}
 SHARE_ON_TIME = 0.95
 TOLERANCE = "2% or 1 us"
 
-# For each pass of each rank, by how many microseconds each gap was too long.
+# For each iteration of each rank, by how many microseconds each gap was too long.
 Errors = list[list[float]]
 
 

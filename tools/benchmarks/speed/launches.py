@@ -56,6 +56,6 @@ def in_turn(bench: Workbench, rounds: int, *sides: Callable[[], Figure]) -> list
 
 
 def call_spans(document: Document) -> list[list[tuple[int, int]]]:
-    """For each pass of each rank, the start and end of each call in nanoseconds."""
+    """For each iteration of each rank, the start and end of each call in nanoseconds."""
     samples = [sample["calls_ns"] for rank in document["ranks"] for sample in rank["samples"]]
     return [list(zip(times[::2], times[1::2])) for times in samples]

@@ -14,8 +14,8 @@ namespace commreplay {
 
 // NCCL connects lazily: to a peer at the first transfer in each direction, and for a collective at
 // the first use of the algorithm that its size selects. That call blocks the host until the others
-// make theirs, which could deadlock a pass and would distort it. So each communicator rehearses
-// these in an order that all its members share.
+// make theirs, which could deadlock an iteration and would distort it. So each communicator
+// rehearses these in an order that all its members share.
 class Rehearsal {
  public:
   // What to issue as one group, and the plan's calls that it stands for.

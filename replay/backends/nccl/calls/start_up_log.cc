@@ -74,9 +74,10 @@ void StartUpLog::Begin(Notes& notes) {
   wishes_ = {absl::AsciiStrToUpper(Variable(kLevel).value_or("")), Variable(kSubsystems),
              Variable(kFile).value_or("")};
   if (wishes_.Logs("COLL") || wishes_.Logs("TUNING")) {
-    AddNote(notes, NoteCode::kLoggingWhileTimed,
-            fmt::format("NCCL_DEBUG_SUBSYS={} can make {} log every call, also in the timed passes",
-                        *wishes_.subsystems, nccl_.name));
+    AddNote(
+        notes, NoteCode::kLoggingWhileTimed,
+        fmt::format("NCCL_DEBUG_SUBSYS={} can make {} log every call, also in the timed iterations",
+                    *wishes_.subsystems, nccl_.name));
   }
   // A reset opens the user's file anew, which empties it.
   const bool can_hand_back = reset_ && wishes_.file.empty();
@@ -93,7 +94,7 @@ void StartUpLog::Begin(Notes& notes) {
         fmt::format("algorithms and protocols are unknown, because {} {} {}; {} and later can tell",
                     nccl_.name, nccl_.release.Text(),
                     nccl_.release >= nccl_since::kLoggedChoices
-                        ? "would go on logging them in the timed passes"
+                        ? "would go on logging them in the timed iterations"
                         : "does not log them",
                     nccl_since::kLogReset.Text()));
   }

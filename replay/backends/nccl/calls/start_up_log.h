@@ -16,8 +16,8 @@
 namespace commreplay {
 
 // NCCL's log while communicators are made and rehearsed. It is diverted to a file in memory and
-// handed back before any pass; what the user asked to see is passed on. A log that could not be
-// handed back intact is left alone, and read if it has a file. Any thread may call.
+// handed back before any iteration; what the user asked to see is passed on. A log that could not
+// be handed back intact is left alone, and read if it has a file. Any thread may call.
 class StartUpLog {
  public:
   // `reset` makes the library read its NCCL_DEBUG variables anew. It is empty if it cannot.

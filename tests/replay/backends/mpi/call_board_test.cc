@@ -24,7 +24,7 @@ TEST(CallBoardTest, NamesTheOldestUnfinishedCallOfEachLane) {
   board.SetIssuing(true);
   EXPECT_THAT(board.DescribePosition(),
               MatchesRegex("the issuing of call 3, .* end of call 1, .*"));
-  board.BeginPass();
+  board.BeginIteration();
   EXPECT_EQ(board.DescribePosition(), "");
 }
 

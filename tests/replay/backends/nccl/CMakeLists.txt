@@ -13,8 +13,8 @@ commreplay_test(nccl_backend_test
   SOURCES loading_test.cc nccl_backend_test.cc scripted_rank.cc
   LIBRARIES forked_ranks)
 
-commreplay_test(gpu_passes_test
-  SOURCES passes_test.cc scripted_rank.cc
+commreplay_test(gpu_iterations_test
+  SOURCES iterations_test.cc scripted_rank.cc
   LIBRARIES forked_ranks cuda_mock)
 
 # What this host has of the real thing. The tests that need a missing part are skipped.

@@ -68,7 +68,7 @@ absl::Status ScriptedRank::Prepare() {
 absl::Status ScriptedRank::Begin(DataHooks* hooks) {
   CR_RETURN_IF_ERROR(backend->ResetBuffers());
   const Clock::time_point origin = Clock::now() + std::chrono::milliseconds(2);
-  CR_RETURN_IF_ERROR(backend->BeginPass(origin, hooks));
+  CR_RETURN_IF_ERROR(backend->BeginIteration(origin, hooks));
   std::this_thread::sleep_until(origin);
   return absl::OkStatus();
 }
@@ -97,7 +97,7 @@ absl::Status ScriptedRank::Finish() {
     }
   }
   spans.assign(plan.nodes.size(), {});
-  return backend->EndPass(spans);
+  return backend->EndIteration(spans);
 }
 
 absl::Status ScriptedRank::RunPass(DataHooks* hooks) {

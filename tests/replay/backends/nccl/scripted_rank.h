@@ -28,12 +28,12 @@ class ScriptedRank {
   int32_t Wait(PlanNode::Action action, Nanos duration, int32_t lane = 1);
 
   absl::Status Prepare();
-  // The three parts of a pass.
+  // The three parts of an iteration.
   absl::Status Begin(DataHooks* hooks = nullptr);
   absl::Status SubmitAll();
   absl::Status Finish();
   absl::Status RunPass(DataHooks* hooks = nullptr);
-  // Prepares, and expects a timed and a verifying pass to succeed.
+  // Prepares, and expects a timed and a verifying iteration to succeed.
   void RunAndVerify();
 
   std::vector<std::string> NoteTexts() const;

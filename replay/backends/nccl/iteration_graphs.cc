@@ -1,4 +1,4 @@
-#include "replay/backends/nccl/pass_graphs.h"
+#include "replay/backends/nccl/iteration_graphs.h"
 
 #include <algorithm>
 
@@ -29,11 +29,11 @@ absl::Status CheckCapturable(const RankPlan& plan, std::span<const Fabric> fabri
   return absl::OkStatus();
 }
 
-PassGraphs::~PassGraphs() {
+IterationGraphs::~IterationGraphs() {
   for (const Stretch& stretch : stretches_) gpu_.DestroyGraph(stretch.graph);
 }
 
-absl::Status PassGraphs::Capture(std::span<const NodeEvents> events, QueueNode queue) {
+absl::Status IterationGraphs::Capture(std::span<const NodeEvents> events, QueueNode queue) {
   const std::vector<PlanNode>& nodes = plan_.nodes;
   CR_ASSIGN_OR_RETURN(edge_, gpu_.CreateEvent(EventUse::kOrdering));
   witnesses_.resize(nodes.size());
@@ -52,14 +52,14 @@ absl::Status PassGraphs::Capture(std::span<const NodeEvents> events, QueueNode q
   return RecordAndAwait(gpu_, edge_, streams_[kHostLane]);
 }
 
-absl::Status PassGraphs::Reach(int32_t node) {
+absl::Status IterationGraphs::Reach(int32_t node) {
   const auto stretch = std::ranges::lower_bound(stretches_, node, {}, &Stretch::first);
   if (stretch == stretches_.end() || stretch->first != node) return absl::OkStatus();
   CR_RETURN_IF_ERROR(gpu_.LaunchGraph(stretch->graph, streams_[kHostLane]));
   return gpu_.Record(stretch->finished, streams_[kHostLane]);
 }
 
-absl::Status PassGraphs::QueueStretch(const Stretch& stretch, QueueNode queue) {
+absl::Status IterationGraphs::QueueStretch(const Stretch& stretch, QueueNode queue) {
   // How many of the host's nodes each lane follows; kNoIndex until it is part of the capture.
   std::vector<int32_t> followed(streams_.size(), kNoIndex);
   int32_t host_nodes = 0;
@@ -79,12 +79,12 @@ absl::Status PassGraphs::QueueStretch(const Stretch& stretch, QueueNode queue) {
   return absl::OkStatus();
 }
 
-absl::Status PassGraphs::Connect(int32_t from_lane, int32_t to_lane) {
+absl::Status IterationGraphs::Connect(int32_t from_lane, int32_t to_lane) {
   CR_RETURN_IF_ERROR(gpu_.Record(edge_, streams_[from_lane]));
   return gpu_.WaitFor(edge_, streams_[to_lane]);
 }
 
-void PassGraphs::FindWitnesses(const Stretch& stretch, std::span<const NodeEvents> events) {
+void IterationGraphs::FindWitnesses(const Stretch& stretch, std::span<const NodeEvents> events) {
   std::vector<GpuEvent> next_of_lane(streams_.size(), stretch.finished);
   for (int32_t node = stretch.end - 1; node >= stretch.first; --node) {
     const int32_t lane = plan_.nodes[node].lane;

@@ -1,5 +1,5 @@
-#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_PASS_GRAPHS_H_
-#define COMMREPLAY_REPLAY_BACKENDS_NCCL_PASS_GRAPHS_H_
+#ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_ITERATION_GRAPHS_H_
+#define COMMREPLAY_REPLAY_BACKENDS_NCCL_ITERATION_GRAPHS_H_
 
 #include <cstdint>
 #include <span>
@@ -18,19 +18,19 @@ namespace commreplay {
 absl::Status CheckCapturable(const RankPlan& plan, std::span<const Fabric> fabrics,
                              const NcclRelease& release);
 
-// A pass as CUDA graphs: one for each stretch of nodes between barriers, so most plans have one.
-// The host lane is a branch of the graph, and handing a node over is an edge from that branch.
-class PassGraphs {
+// An iteration as CUDA graphs: one for each stretch of nodes between barriers, so most plans have
+// one. The host lane is a branch of the graph, and handing a node over is an edge from that branch.
+class IterationGraphs {
  public:
   // Queues one node. Those before `first` belong to an earlier graph, and have finished.
   using QueueNode = absl::FunctionRef<absl::Status(int32_t node, int32_t first)>;
 
   // `streams` is by lane, with one for the host lane. `gpu`, `plan` and `streams` outlive it.
-  PassGraphs(Gpu& gpu, const RankPlan& plan, std::span<const GpuStream> streams)
+  IterationGraphs(Gpu& gpu, const RankPlan& plan, std::span<const GpuStream> streams)
       : gpu_(gpu), plan_(plan), streams_(streams) {}
-  PassGraphs(const PassGraphs&) = delete;
-  PassGraphs& operator=(const PassGraphs&) = delete;
-  ~PassGraphs();
+  IterationGraphs(const IterationGraphs&) = delete;
+  IterationGraphs& operator=(const IterationGraphs&) = delete;
+  ~IterationGraphs();
 
   // Once, on all ranks together.
   absl::Status Capture(std::span<const NodeEvents> events, QueueNode queue);
@@ -64,4 +64,4 @@ class PassGraphs {
 
 }  // namespace commreplay
 
-#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_PASS_GRAPHS_H_
+#endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_ITERATION_GRAPHS_H_

@@ -259,7 +259,7 @@ TEST_F(Cupti, GivesEachCallItsOwnKernelInEveryLayout) {
     CR_ASSERT_OK(r.Prepare());
     CR_ASSERT_OK(r.RunPass());
     CR_ASSERT_OK(r.RunPass());
-    // Each pass launches three kernels, after the one that primes CUPTI.
+    // Each iteration launches three kernels, after the one that primes CUPTI.
     EXPECT_EQ(Length(r.spans[late]), Nanos(kCalibratingKernels + 7));
     EXPECT_EQ(Length(r.spans[early]), Nanos(kCalibratingKernels + 8));
     EXPECT_GE(r.spans[late].start, milliseconds(4));
