@@ -9,15 +9,25 @@ file(REMOVE_RECURSE "${layer_headers}")
 add_library(common_libraries INTERFACE)
 target_link_libraries(common_libraries INTERFACE ${common_libraries})
 
-set(library_headers
+# Much of a unit's time goes on parsing headers. The first set serves any layer, and the second
+# those that use the layer `result`. A layer takes the set that `precompiled_headers` names.
+set(model_headers
   <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <mutex>
-  <optional> <set> <span> <string> <thread> <vector> <fmt/format.h> <fmt/ranges.h>
-  <absl/container/flat_hash_map.h> <absl/container/inlined_vector.h>
-  <absl/functional/function_ref.h> <absl/status/statusor.h> <absl/strings/str_split.h>)
+  <optional> <ranges> <set> <span> <string> <thread> <vector> <fmt/format.h> <fmt/ranges.h>
+  <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
+  <absl/functional/function_ref.h> <absl/strings/match.h> <absl/strings/str_split.h>
+  <trace_schema/model/rank_record.h> <trace_schema/model/status.h> <trace_schema/model/workload.h>)
+set(result_headers ${model_headers} <trace_schema/link/checked_job.h> <replay/plan/planner.h>
+  <replay/result/run_result.h> <replay/result/experiment/regression.h>
+  <replay/result/experiment/tuning.h>)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cc" CONTENT "")
-add_library(precompiled_headers OBJECT "${PROJECT_BINARY_DIR}/empty.cc")
-target_link_libraries(precompiled_headers PRIVATE common_libraries)
-target_precompile_headers(precompiled_headers PRIVATE ${library_headers})
+foreach(headers model_headers result_headers)
+  add_library(${headers} OBJECT "${PROJECT_BINARY_DIR}/empty.cc")
+  target_link_libraries(${headers} PRIVATE common_libraries)
+  target_include_directories(${headers} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_precompile_headers(${headers} PRIVATE ${${headers}})
+endforeach()
+set(precompiled_headers model_headers)
 
 # Sets `result` to the sources and headers of the current layer, from the project's root.
 function(commreplay_layer_files result)
@@ -42,7 +52,7 @@ function(commreplay_compile_by_folder target)
     target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/${source}")
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${COMMREPLAY_UNITY} UNITY_BUILD_MODE GROUP)
-  target_precompile_headers(${target} REUSE_FROM precompiled_headers)
+  target_precompile_headers(${target} REUSE_FROM ${precompiled_headers})
 endfunction()
 
 # commreplay_layer(NAME [USES layer...] [PRIVATE target...] [ONLY regex] [EXCEPT regex])

@@ -5,7 +5,10 @@ target_link_libraries(replay
   PRIVATE MPI::MPI_C tomlplusplus::tomlplusplus PkgConfig::elf ${CMAKE_DL_LIBS})
 
 set(layer_library replay)
-foreach(layer os plan coordinator backends engine launch result analysis simulate sweep experiment
-              report doctor)
+foreach(layer os plan coordinator backends engine launch)
+  add_subdirectory(${layer})
+endforeach()
+set(precompiled_headers result_headers)
+foreach(layer result analysis simulate sweep experiment report doctor)
   add_subdirectory(${layer})
 endforeach()

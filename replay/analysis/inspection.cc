@@ -5,7 +5,7 @@
 
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/traffic.h"
-#include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/model/status.h"

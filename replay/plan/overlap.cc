@@ -1,4 +1,4 @@
-#include "replay/plan/overlap.h"
+#include "replay/plan/schedule.h"
 
 #include <algorithm>
 

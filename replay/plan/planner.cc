@@ -5,9 +5,8 @@
 #include <utility>
 
 #include "replay/plan/buffer_layout.h"
-#include "replay/plan/overlap.h"
 #include "replay/plan/schedule.h"
-#include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/check/walk.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

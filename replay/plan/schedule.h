@@ -2,9 +2,8 @@
 #define COMMREPLAY_REPLAY_PLAN_SCHEDULE_H_
 
 #include <cstdint>
-#include <vector>
-
 #include <span>
+#include <vector>
 #include "replay/plan/pace.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/link/checked_job.h"
@@ -21,6 +20,17 @@ struct Schedule {
 // barrier before each tie in `order`, which is CheckedJob::order or a part that has the rank's own.
 Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos start_offset,
                       std::span<const int32_t> order);
+
+// Which calls of one rank can be in flight together, whatever the timing.
+struct Overlap {
+  // By node.
+  std::vector<bool> overlaps_another;
+  // For each lane with calls, a number that it shares only with lanes of its fabric whose calls
+  // never overlap its own. The numbers rise from 0 without holes.
+  std::vector<int32_t> arena_of_lane;
+};
+
+Overlap FindOverlap(const Schedule& schedule);
 
 }  // namespace commreplay
 

@@ -10,7 +10,7 @@
 #include "replay/analysis/statistics.h"
 #include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
-#include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {

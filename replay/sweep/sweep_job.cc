@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/validate.h"
+#include "trace_schema/model/workload.h"
 
 namespace commreplay {
 namespace {

@@ -1,6 +1,5 @@
 // Checks that the result of StreamJson does not depend on where windows fall, that the scanner
-// writes only what the parser accepts, that well-formed JSON is read unchanged, and that matching
-// by shape accepts what the parser does, with the same values.
+// writes only what the parser accepts, and that well-formed JSON is read unchanged.
 
 #include <cstdint>
 #include <cstdio>
@@ -23,15 +22,6 @@ void Require(bool holds, const char* property) {
 
 bool Says(const JsonRecording& recording, std::string_view text) {
   return Message(recording.status).find(text) != std::string::npos;
-}
-
-// The second reading meets the shapes of the first, even those that occur once.
-void CheckShapes(std::string_view text) {
-  const JsonElements parsed = ParseElements(text);
-  JsonElementReader reader;
-  for (int reading = 0; reading < 2; ++reading) {
-    Require(ReadElements(reader, text) == parsed, "shapes agree with the parser");
-  }
 }
 
 void CheckStream(std::string_view text) {
@@ -59,7 +49,6 @@ void CheckStream(std::string_view text) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  commreplay::CheckShapes(text);
   commreplay::CheckStream(text);
   return 0;
 }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "trace_schema/link/unlinked_rank.h"
-#include "trace_schema/readers/chakra/group_file.h"
+#include "trace_schema/readers/chakra/chakra_trace.h"
 #include "trace_schema/readers/param/basic_trace.h"
 
 namespace commreplay {

@@ -14,7 +14,7 @@ std::filesystem::path CorpusPath(std::string_view relative) {
   return SourcePath("../shared/corpus").lexically_normal() / relative;
 }
 
-std::string ReadFile(const std::filesystem::path& path) {
+std::string Contents(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   EXPECT_TRUE(file.is_open()) << "cannot open " << path;
   std::ostringstream contents;

@@ -17,7 +17,7 @@ std::filesystem::path SourcePath(std::string_view relative);
 // A path inside the trace corpus that may lie beside the checkout; see CR_SKIP_WITHOUT_CORPUS.
 std::filesystem::path CorpusPath(std::string_view relative);
 
-std::string ReadFile(const std::filesystem::path& path);
+std::string Contents(const std::filesystem::path& path);
 
 // A fresh directory, removed with its contents when the object dies.
 class ScratchDirectory {

@@ -1,6 +1,7 @@
 add_executable(commreplay)
 commreplay_layer_files(sources)
 list(FILTER sources INCLUDE REGEX "\\.cc$")
+set(precompiled_headers result_headers)
 commreplay_compile_by_folder(commreplay ${sources})
 target_link_libraries(commreplay PRIVATE replay CLI11::CLI11)
 

@@ -2,9 +2,9 @@
 #define COMMREPLAY_TRACE_SCHEMA_IO_BYTE_SOURCE_H_
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string_view>
-
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
@@ -46,6 +46,16 @@ absl::Status Drain(ByteSource& source);
 // is good, so --salvage may take it as the end. InContext drops this mark.
 bool IsCutShort(const absl::Status& status);
 absl::Status MarkCutShort(absl::Status status);
+
+// Sources that decode another, which must outlive them. Each gives all that it could decode before
+// it gives an error. Data that stops early is an error marked by MarkCutShort.
+
+// Both read any number of members or frames, and allow zero bytes after them.
+std::unique_ptr<ByteSource> DecodeGzip(ByteSource& compressed);
+std::unique_ptr<ByteSource> DecodeZstd(ByteSource& compressed);
+
+// Turns UTF-16 that starts with a byte-order mark into UTF-8 without one.
+std::unique_ptr<ByteSource> DecodeUtf16(ByteSource& text);
 
 }  // namespace commreplay
 

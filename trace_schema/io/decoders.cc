@@ -1,4 +1,4 @@
-#include "trace_schema/io/decoders.h"
+#include "trace_schema/io/byte_source.h"
 
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>

@@ -11,7 +11,7 @@
 
 #include "absl/strings/cord.h"
 #include "trace_schema/io/archive_reader.h"
-#include "trace_schema/io/decoders.h"
+#include "trace_schema/io/byte_source.h"
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/io_limits.h"
 #include "trace_schema/model/status.h"

@@ -1,4 +1,4 @@
-#include "trace_schema/link/align_clocks.h"
+#include "trace_schema/link/link.h"
 
 #include <algorithm>
 #include <map>

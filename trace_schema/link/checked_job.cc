@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "trace_schema/link/align_clocks.h"
-#include "trace_schema/link/check/deadlock.h"
-#include "trace_schema/link/check/stalled.h"
-#include "trace_schema/link/groups/message_groups.h"
+#include "trace_schema/link/check/checks.h"
+#include "trace_schema/link/groups/groups.h"
 #include "trace_schema/link/link.h"
-#include "trace_schema/link/match/any_source.h"
-#include "trace_schema/link/match/estimate_splits.h"
-#include "trace_schema/link/match/overwritten_messages.h"
+#include "trace_schema/link/match/reconcile.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"

@@ -1,4 +1,4 @@
-#include "trace_schema/link/complete_op.h"
+#include "trace_schema/link/link.h"
 
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"

@@ -4,9 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "trace_schema/link/complete_op.h"
 #include "trace_schema/link/groups/groups.h"
-#include "trace_schema/link/groups/message_groups.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"

@@ -4,8 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "trace_schema/link/graph/timed_graph.h"
-#include "trace_schema/link/graph/untimed_graph.h"
+#include "trace_schema/link/graph/build_program.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"

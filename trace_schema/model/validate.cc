@@ -1,4 +1,4 @@
-#include "trace_schema/model/validate.h"
+#include "trace_schema/model/workload.h"
 
 #include <algorithm>
 #include <functional>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
-
+#include "absl/status/status.h"
 #include "trace_schema/model/fabric.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/program.h"
@@ -84,6 +84,10 @@ std::string Describe(const RankTrace& trace);
 std::string DescribePlace(const RankTrace& trace, int32_t call);
 // "all_reduce of 1024 float32 on group 0 (ranks 0-7), seq 150".
 std::string DescribeCall(const Workload& workload, const RankTrace& trace, int32_t call);
+
+// Checks the limits, and all that the comments on the types promise. It compares no rank with
+// another. For a workload that linking did not make.
+absl::Status Validate(const Workload& workload);
 
 }  // namespace commreplay
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
 #include "absl/status/statusor.h"
 #include "trace_schema/model/rank_record.h"
 
@@ -77,6 +76,10 @@ struct FileRecord {
   // For the role kWorkload, the file's contents.
   std::string workload;
 };
+
+// Gives all marks of `calls`, which must have times, positions in the order of those times, and
+// sorts the calls by them. Calls that were in order of time stay where they are.
+void OrderMarksByTime(std::vector<RecordedCall>& calls);
 
 }  // namespace commreplay
 

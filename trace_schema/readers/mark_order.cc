@@ -1,4 +1,4 @@
-#include "trace_schema/readers/mark_order.h"
+#include "trace_schema/readers/file_record.h"
 
 #include <algorithm>
 

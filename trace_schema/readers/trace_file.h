@@ -2,7 +2,6 @@
 #define COMMREPLAY_TRACE_SCHEMA_READERS_TRACE_FILE_H_
 
 #include <vector>
-
 #include "absl/status/statusor.h"
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/readers/file_record.h"
@@ -15,6 +14,9 @@ namespace commreplay {
 // concerns no record goes into `notes`.
 absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
                                                       const FileOptions& options, Notes& notes);
+
+// Takes in a workload file as it is. It is linked already, so linking only decodes it.
+StreamFormat WorkloadFileFormat();
 
 }  // namespace commreplay
 

@@ -6,13 +6,12 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/transform/infer_splits.h"
 #include "trace_schema/transform/op_shares.h"
 #include "trace_schema/transform/rank_copies.h"
 #include "trace_schema/transform/tiling.h"

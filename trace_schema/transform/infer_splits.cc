@@ -1,4 +1,3 @@
-#include "trace_schema/transform/infer_splits.h"
 
 #include <algorithm>
 #include <utility>

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <vector>
-
 #include "absl/status/statusor.h"
 #include "trace_schema/model/workload.h"
 
@@ -27,6 +26,10 @@ absl::StatusOr<std::vector<RankCopy>> ChooseRankCopies(const Workload& workload,
 // The error for ranks that cannot be inferred, because of `reason`.
 absl::Status MustRecord(const Workload& workload, const std::vector<GlobalRank>& ranks,
                         const std::string& reason);
+
+// Gives the ranks of `whole` that `recorded` lacks the all-to-all shares that the recorded ranks
+// show. It is an error if those are uneven and leave traffic between two absent ranks unknown.
+absl::StatusOr<Workload> InferAllToAllSplits(Workload whole, const Workload& recorded);
 
 }  // namespace commreplay
 

@@ -1,4 +1,4 @@
-#include "trace_schema/transform/ranks.h"
+#include "trace_schema/transform/resize.h"
 
 #include <algorithm>
 #include <map>
@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "fmt/ranges.h"
-#include "trace_schema/link/check/deadlock.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"

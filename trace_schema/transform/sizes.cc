@@ -1,4 +1,4 @@
-#include "trace_schema/transform/sizes.h"
+#include "trace_schema/transform/resize.h"
 
 #include <algorithm>
 #include <cmath>

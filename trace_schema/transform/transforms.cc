@@ -6,8 +6,7 @@
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"
-#include "trace_schema/transform/ranks.h"
-#include "trace_schema/transform/sizes.h"
+#include "trace_schema/transform/resize.h"
 
 namespace commreplay {
 namespace {

@@ -6,7 +6,7 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/validate.h"
+#include "trace_schema/model/workload.h"
 #include "trace_schema/workload_file/workload.pb.h"
 #include "trace_schema/workload_file/workload_file.h"
 

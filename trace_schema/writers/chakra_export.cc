@@ -1,4 +1,4 @@
-#include "trace_schema/writers/chakra_export.h"
+#include "trace_schema/writers/writers.h"
 
 #include <algorithm>
 #include <map>

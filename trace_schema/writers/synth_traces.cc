@@ -1,4 +1,4 @@
-#include "trace_schema/writers/synth_traces.h"
+#include "trace_schema/writers/writers.h"
 
 #include <map>
 #include <string_view>

@@ -2,10 +2,9 @@
 #define COMMREPLAY_REPLAY_BACKENDS_GPU_CUDA_DRIVER_H_
 
 #include <cudaTypedefs.h>
-
 #include <string>
 #include <string_view>
-
+#include <vector>
 #include "absl/status/statusor.h"
 #include "replay/backends/gpu_options.h"
 
@@ -83,6 +82,16 @@ struct CudaDriver {
   // What another runtime calls a function, given its name less the "cu".
   std::string (*name_of)(std::string_view) = nullptr;
 };
+
+// Opens and starts AMD's runtime. HIP mirrors the CUDA driver's interface, down to its flags and
+// results, so it fills the same table and needs none of its own headers.
+absl::StatusOr<CudaDriver> LoadHipRuntime();
+
+// Compiles the kernels of cuda_kernels.h for the thread's GPU.
+absl::StatusOr<std::string> CompileHipKernels(const CudaDriver& runtime, CUdevice device);
+
+// Without --offload-arch among `options`, it compiles for the thread's GPU.
+absl::StatusOr<std::string> CompileWithHiprtc(const std::vector<std::string>& options);
 
 }  // namespace commreplay
 

@@ -10,7 +10,6 @@
 #include "replay/backends/gpu/cuda_kernels.h"
 #include "replay/backends/gpu/cuda_presence.h"
 #include "replay/backends/gpu/gpu.h"
-#include "replay/backends/gpu/hip_runtime.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

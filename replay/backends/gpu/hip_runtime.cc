@@ -1,4 +1,4 @@
-#include "replay/backends/gpu/hip_runtime.h"
+#include "replay/backends/gpu/cuda_driver.h"
 
 #include <filesystem>
 #include <map>

@@ -10,7 +10,7 @@
 #include "replay/experiment/trials/digest.h"
 #include "replay/plan/planner.h"
 #include "replay/result/result.h"
-#include "trace_schema/io/decoders.h"
+#include "trace_schema/io/byte_source.h"
 #include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"

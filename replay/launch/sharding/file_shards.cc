@@ -11,7 +11,7 @@
 #include <tuple>
 #include <utility>
 
-#include "trace_schema/link/join/rank_in_name.h"
+#include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

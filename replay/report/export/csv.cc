@@ -1,4 +1,4 @@
-#include "replay/report/export/csv.h"
+#include "replay/report/export/exports.h"
 
 #include "fmt/ranges.h"
 #include "trace_schema/model/text.h"

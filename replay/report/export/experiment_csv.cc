@@ -1,4 +1,4 @@
-#include "replay/report/export/experiment_csv.h"
+#include "replay/report/export/exports.h"
 
 #include <optional>
 #include <string>

@@ -1,4 +1,4 @@
-#include "replay/report/export/perfetto_trace.h"
+#include "replay/report/export/exports.h"
 
 #include <algorithm>
 #include <map>

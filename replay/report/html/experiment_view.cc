@@ -1,4 +1,4 @@
-#include "replay/report/html/experiment_view.h"
+#include "replay/report/html/pages.h"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,7 @@
 #include "fmt/ranges.h"
 #include "replay/backends/registry/registry.h"
 #include "replay/report/html/page.h"
-#include "replay/report/text/experiment/tune_text.h"
+#include "replay/report/text/experiment/experiment_text.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {

@@ -28,7 +28,7 @@ class IterationLogTest : public ::testing::Test {
       iteration_ends_.push_back(std::filesystem::file_size(path_));
     }
     ASSERT_TRUE(log.AppendCause("the cause").ok());
-    bytes_ = ReadFile(path_);
+    bytes_ = Contents(path_);
   }
 
   absl::StatusOr<LoggedIterations> Read(const std::string& bytes) {

@@ -2,7 +2,7 @@
 
 #include <bitset>
 #include <random>
-#include "replay/plan/overlap.h"
+#include "replay/plan/schedule.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "tests/support/random_job.h"

@@ -93,7 +93,7 @@ TEST(ReleasedFiles, ResultsLoseNoKeyOrValue) {
     CR_ASSERT_OK_AND_ASSIGN(const Any document, stored.Decode<Any>(""));
     const std::string again =
         std::visit([](const auto& each) { return EncodeDocument(each); }, document);
-    for (const nlohmann::json& change : nlohmann::json::diff(nlohmann::json::parse(ReadFile(path)),
+    for (const nlohmann::json& change : nlohmann::json::diff(nlohmann::json::parse(Contents(path)),
                                                              nlohmann::json::parse(again))) {
       // Keys may be added, but no elements of lists.
       EXPECT_EQ(change.at("op"), "add") << name << change;

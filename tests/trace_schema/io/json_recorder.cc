@@ -50,18 +50,6 @@ class RecordingVisitor : public JsonVisitor {
   JsonRecording& recording_;
 };
 
-// Also all that Spell leaves out: sizes, and a number as each type.
-std::string Describe(JsonView value) {
-  std::string text = fmt::format("({} {} {} {:a} ", value.size(), value.AsInt().value_or(-1),
-                                 value.AsUint().value_or(1), value.AsDouble().value_or(0));
-  if (!value.is_array() && !value.is_object()) text += Spell(value);
-  for (const JsonView item : value.elements()) text += Describe(item);
-  value.ForEachField([&](std::string_view key, JsonView item) {
-    text += fmt::format("{}:{}{}", key, Describe(item), value.Find(key).AsString().value_or(""));
-  });
-  return text + (value.is_array() ? "]" : ")");
-}
-
 }  // namespace
 
 std::string Spell(JsonView value) {
@@ -78,26 +66,6 @@ std::string Spell(JsonView value) {
   });
   items.erase(0, 1);
   return value.is_array() ? "[" + items + "]" : "{" + items + "}";
-}
-
-JsonElements ReadElements(JsonElementReader& reader, std::string_view array) {
-  // No spare capacity, so that a sanitizer sees a read past the padding, and digits in that, which
-  // would show if they were taken for text.
-  std::vector<char> padded(array.size() + JsonParser::kPadding, '1');
-  array.copy(padded.data(), array.size());
-  std::vector<std::string> elements;
-  const bool accepted = reader.Read({padded.data(), array.size()}, [&](JsonView element) {
-    elements.push_back(Describe(element));
-  });
-  return accepted ? JsonElements(elements) : std::nullopt;
-}
-
-JsonElements ParseElements(std::string_view array) {
-  const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(array);
-  if (!document.ok() || !document->root().is_array()) return std::nullopt;
-  std::vector<std::string> elements;
-  for (const JsonView element : document->root().elements()) elements.push_back(Describe(element));
-  return elements;
 }
 
 JsonRecording RecordJson(ByteSource& source, const JsonStreamOptions& options) {

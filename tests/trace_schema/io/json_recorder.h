@@ -1,24 +1,16 @@
 #ifndef COMMREPLAY_TESTS_TRACE_SCHEMA_IO_JSON_RECORDER_H_
 #define COMMREPLAY_TESTS_TRACE_SCHEMA_IO_JSON_RECORDER_H_
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "trace_schema/io/json/element_reader.h"
 #include "trace_schema/io/json/stream.h"
 
 namespace commreplay {
 
 // A value on one line, with strings unescaped between < and >.
 std::string Spell(JsonView value);
-
-// For each element of an array, all that a JsonView shows of it. Absent if the text is refused.
-using JsonElements = std::optional<std::vector<std::string>>;
-JsonElements ReadElements(JsonElementReader& reader, std::string_view array);
-// The same by the parser alone.
-JsonElements ParseElements(std::string_view array);
 
 // All that StreamJson gave a visitor.
 struct JsonRecording {

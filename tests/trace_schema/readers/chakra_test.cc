@@ -7,8 +7,8 @@
 #include "tests/support/notes.h"
 #include "tests/trace_schema/readers/read_folder.h"
 #include "trace_schema/link/load.h"
-#include "trace_schema/readers/chakra/python_literal.h"
-#include "trace_schema/writers/chakra_export.h"
+#include "trace_schema/readers/chakra/decode_node.h"
+#include "trace_schema/writers/writers.h"
 
 namespace commreplay {
 namespace {

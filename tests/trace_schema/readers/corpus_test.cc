@@ -30,7 +30,7 @@ class KnownAnswers : public ::testing::TestWithParam<const char*> {};
 TEST_P(KnownAnswers, AgreeOnRanksCallsAndElements) {
   CR_SKIP_WITHOUT_CORPUS();
   CR_ASSERT_OK_AND_ASSIGN(const JsonDocument cases,
-                          JsonDocument::Parse(ReadFile(CorpusPath("cases.json"))));
+                          JsonDocument::Parse(Contents(CorpusPath("cases.json"))));
   const JsonView known = cases.root().Find(GetParam());
   std::string_view path = known.Find("args").AsString().value();
   path.remove_prefix(path.find(' ') + 1);
@@ -122,7 +122,7 @@ TEST(Corpus, GlooCallsAreThoseThatTheJobLogged) {
     for (const RankRecord& record : job.ranks) {
       const std::string log = fmt::format("recorded/{}/truth/truth-{}.json", name, record.rank);
       CR_ASSERT_OK_AND_ASSIGN(const JsonDocument truth,
-                              JsonDocument::Parse(ReadFile(CorpusPath(log))));
+                              JsonDocument::Parse(Contents(CorpusPath(log))));
       const JsonView calls = truth.root().Find("calls");
       ASSERT_EQ(record.calls.size(), calls.size()) << log;
       for (size_t i = 0; i < calls.size(); ++i) {

@@ -188,7 +188,7 @@ TEST(RealDumpTest, NamesGroupsByTimeOrByOrder) {
   EXPECT_THAT(NotesText(by_order.workload.notes), HasSubstr("found by order"));
   for (int rank = 0; rank < 4; ++rank) {
     const std::string truth =
-        ReadFile(CorpusPath(fmt::format("recorded/tp_dp/truth/truth-{}.json", rank)));
+        Contents(CorpusPath(fmt::format("recorded/tp_dp/truth/truth-{}.json", rank)));
     const RankTrace& trace = by_time.workload.ranks[rank];
     size_t place = 0;
     for (const Call& call : trace.calls()) {

@@ -3,7 +3,6 @@
 #include "tests/trace_schema/readers/trace_writers.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
-#include "trace_schema/link/join/rank_in_name.h"
 
 namespace commreplay {
 namespace {

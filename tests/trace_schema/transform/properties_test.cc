@@ -3,7 +3,7 @@
 #include "replay/plan/planner.h"
 #include "tests/support/files.h"
 #include "tests/support/random_job.h"
-#include "trace_schema/model/validate.h"
+#include "trace_schema/model/workload.h"
 #include "trace_schema/transform/infer.h"
 #include "trace_schema/transform/transforms.h"
 

@@ -75,8 +75,8 @@ TEST(WorkloadFile, ALaterFormatSaysToUpgrade) {
 }
 
 TEST(WorkloadFile, Format1StillOpens) {
-  const std::string stored = SourcePath("tests/fixtures/workload-v1.workload");
-  const std::string traces = SourcePath("sample_traces/generated-ddp-2");
+  const std::string stored = SourcePath("tests/fixtures/released/job.workload");
+  const std::string traces = SourcePath("sample_traces/ddp-2");
   CR_ASSERT_OK_AND_ASSIGN(const Workload opened, LoadWorkload({&stored, 1}, {}));
   CR_ASSERT_OK_AND_ASSIGN(const Workload original, LoadWorkload({&traces, 1}, {}));
   ASSERT_EQ(opened.ranks.size(), 2);

@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "replay/analysis/comparison/stored_comparison.h"
-#include "replay/report/html/experiment_view.h"
-#include "replay/report/text/experiment/comparison_text.h"
+#include "replay/report/html/pages.h"
+#include "replay/report/text/experiment/experiment_text.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"

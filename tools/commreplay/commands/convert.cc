@@ -3,7 +3,7 @@
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/workload_output.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/writers/chakra_export.h"
+#include "trace_schema/writers/writers.h"
 
 namespace commreplay {
 namespace {

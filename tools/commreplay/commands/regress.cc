@@ -5,8 +5,8 @@
 
 #include "replay/experiment/regress/regress.h"
 #include "replay/experiment/trials/variant.h"
-#include "replay/report/html/experiment_view.h"
-#include "replay/report/text/experiment/comparison_text.h"
+#include "replay/report/html/pages.h"
+#include "replay/report/text/experiment/experiment_text.h"
 #include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"

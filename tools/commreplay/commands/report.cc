@@ -6,10 +6,7 @@
 #include <variant>
 
 #include "absl/strings/str_split.h"
-#include "replay/report/export/csv.h"
-#include "replay/report/export/experiment_csv.h"
-#include "replay/report/export/perfetto_trace.h"
-#include "replay/report/html/experiment_view.h"
+#include "replay/report/export/exports.h"
 #include "replay/report/html/pages.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"

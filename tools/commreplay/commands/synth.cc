@@ -4,7 +4,7 @@
 #include "tools/commreplay/workload_output.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/writers/synth_traces.h"
+#include "trace_schema/writers/writers.h"
 
 namespace commreplay {
 namespace {

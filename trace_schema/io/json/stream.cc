@@ -5,7 +5,6 @@
 
 #include "trace_schema/io/io_limits.h"
 #include "trace_schema/io/json/cursor.h"
-#include "trace_schema/io/json/element_reader.h"
 #include "trace_schema/io/json/parser.h"
 #include "trace_schema/io/json/repairs.h"
 #include "trace_schema/io/json/scanner.h"
@@ -33,7 +32,7 @@ class DocumentWalker {
       : options_(options),
         visitor_(visitor),
         repairs_(repairs),
-        queue_(reader, options.threads, visitor, elements_),
+        queue_(reader, options.threads, visitor, parser_),
         cursor_([this](std::string& text) { return queue_.PopText(text); }),
         scanner_(cursor_, repairs) {}
 
@@ -160,7 +159,7 @@ class DocumentWalker {
   std::optional<DecodedRun> Decode(std::string& array) {
     const size_t size = array.size();
     array.append(JsonParser::kPadding, ' ');
-    return DecodedRun::Decode({array.data(), size}, elements_, visitor_);
+    return DecodedRun::Decode({array.data(), size}, parser_, visitor_);
   }
 
   // Commits as much as the fast parser accepts, starting between two elements.
@@ -198,7 +197,6 @@ class DocumentWalker {
   JsonVisitor& visitor_;
   JsonRepairLog& repairs_;
   JsonParser parser_;
-  JsonElementReader elements_;
   JsonWindowQueue queue_;
   JsonCursor cursor_;
   JsonScanner scanner_;

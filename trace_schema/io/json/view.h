@@ -26,14 +26,9 @@ namespace commreplay {
 struct JsonTape {
   static constexpr int kTypeShift = 56;
   static constexpr int kSizeShift = 32;
-  // Two more types, for JsonShapes. The word holds an index into `holes`, which has the value as
-  // it is written.
-  static constexpr char kStringHole = 'S';
-  static constexpr char kNumberHole = 'N';
 
   const uint64_t* words = nullptr;
   const uint8_t* strings = nullptr;
-  const std::string_view* holes = nullptr;
 };
 
 // A JSON value that someone else owns, or no value at all. Asking for the wrong type, a missing
@@ -46,7 +41,6 @@ class JsonView {
   bool exists() const { return tape_ != nullptr; }
   bool is_null() const { return type() == 'n'; }
   bool is_array() const { return type() == '['; }
-
   bool is_object() const { return type() == '{'; }
 
   std::optional<bool> AsBool() const;
@@ -86,14 +80,6 @@ class JsonView {
 
  private:
   friend class JsonParser;
-  friend class JsonShapes;
-
-  // A type, and if that is a number's, the word after it on a tape.
-  struct Number {
-    // A whole word, so that the pair stays in registers.
-    int64_t type = 0;
-    uint64_t bits = 0;
-  };
 
   static constexpr uint64_t kNoValue = 0;
   // Sizes are stored up to this, and counted beyond it.
@@ -101,17 +87,8 @@ class JsonView {
 
   JsonView(const JsonTape* tape, const uint64_t* word) : tape_(tape), word_(word) {}
 
-  // `text` is a whole number token that EndOfPlainNumber accepts.
-  static Number Convert(std::string_view text);
-  // Up to eight bytes as one word, after zero bytes that fill it. It may read all eight.
-  static uint64_t LoadDigits(const char* at, size_t count);
-  static uint64_t ValueOfDigits(uint64_t word);
-  static std::optional<int64_t> IntOf(Number number);
-
   char type() const { return static_cast<char>(*word_ >> JsonTape::kTypeShift); }
   bool has_second_word() const { return type() == 'l' || type() == 'd' || type() == 'u'; }
-  std::string_view hole() const { return tape_->holes[static_cast<uint32_t>(*word_)]; }
-  Number number() const;
   std::string_view text() const;
   // The first item of an array or object, or the value of a key.
   JsonView Inside() const { return {tape_, word_ + 1}; }
@@ -160,37 +137,10 @@ inline std::optional<bool> JsonView::AsBool() const {
 // Some of these are always inlined: a call hands an optional back through memory, and then stalls
 // on it, and Find is quick only where its key is known.
 
-inline uint64_t JsonView::LoadDigits(const char* at, size_t count) {
-  static_assert(std::endian::native == std::endian::little);
-  uint64_t word = 0;
-  std::memcpy(&word, at, sizeof(word));
-  return word << (64 - 8 * count);
-}
-
-// Joins neighbouring digits, then pairs of them, then fours.
-inline uint64_t JsonView::ValueOfDigits(uint64_t word) {
-  word = (word & 0x0F0F0F0F0F0F0F0F) * (10 << 8 | 1) >> 8;
-  word = (word & 0x00FF00FF00FF00FF) * (100 << 16 | 1) >> 16;
-  return (word & 0x0000FFFF0000FFFF) * (uint64_t{10000} << 32 | 1) >> 32;
-}
-
-inline JsonView::Number JsonView::number() const {
-  if (type() != JsonTape::kNumberHole) return {type(), has_second_word() ? word_[1] : 0};
-  const std::string_view text = hole();
-  if (text.size() <= sizeof(uint64_t)) {
-    // Of all that a number is written with, only digits have this bit.
-    constexpr uint64_t kDigitBits = 0x1010101010101010;
-    const uint64_t word = LoadDigits(text.data(), text.size());
-    if ((word & kDigitBits) == kDigitBits << (64 - 8 * text.size()))
-      return {'l', ValueOfDigits(word)};
-  }
-  return Convert(text);
-}
-
-[[gnu::always_inline]] inline std::optional<int64_t> JsonView::IntOf(Number number) {
-  if (number.type == 'l') return static_cast<int64_t>(number.bits);
-  if (number.type != 'd') return std::nullopt;
-  const double value = std::bit_cast<double>(number.bits);
+[[gnu::always_inline]] inline std::optional<int64_t> JsonView::AsInt() const {
+  if (type() == 'l') return static_cast<int64_t>(word_[1]);
+  if (type() != 'd') return std::nullopt;
+  const double value = std::bit_cast<double>(word_[1]);
   // -2^63 is left out, since integers just below the range round to it.
   if (!(value > -0x1p63 && value < 0x1p63)) return std::nullopt;
   const auto whole = static_cast<int64_t>(value);
@@ -198,28 +148,21 @@ inline JsonView::Number JsonView::number() const {
   return whole;
 }
 
-[[gnu::always_inline]] inline std::optional<int64_t> JsonView::AsInt() const {
-  return IntOf(number());
-}
-
 inline std::optional<uint64_t> JsonView::AsUint() const {
-  const Number value = number();
-  if (value.type == 'u') return value.bits;
-  const std::optional<int64_t> whole = IntOf(value);
+  if (type() == 'u') return word_[1];
+  const std::optional<int64_t> whole = AsInt();
   if (!whole || *whole < 0) return std::nullopt;
   return static_cast<uint64_t>(*whole);
 }
 
 [[gnu::always_inline]] inline std::optional<double> JsonView::AsDouble() const {
-  const Number value = number();
-  if (value.type == 'd') return std::bit_cast<double>(value.bits);
-  if (value.type == 'l') return static_cast<double>(static_cast<int64_t>(value.bits));
-  if (value.type == 'u') return static_cast<double>(value.bits);
+  if (type() == 'd') return std::bit_cast<double>(word_[1]);
+  if (type() == 'l') return static_cast<double>(static_cast<int64_t>(word_[1]));
+  if (type() == 'u') return static_cast<double>(word_[1]);
   return std::nullopt;
 }
 
 [[gnu::always_inline]] inline std::optional<std::string_view> JsonView::AsString() const {
-  if (type() == JsonTape::kStringHole) return hole();
   if (type() != '"') return std::nullopt;
   return text();
 }
@@ -259,8 +202,7 @@ inline std::string_view JsonView::text() const {
 
 inline JsonView JsonView::Next() const {
   const char kind = type();
-  static_assert('"' < '[' && JsonTape::kStringHole < '[' && JsonTape::kNumberHole < '[');
-  if (kind < '[') return {tape_, word_ + 1};
+  if (kind == '"') return {tape_, word_ + 1};
   if (kind == '[' || kind == '{') return {tape_, tape_->words + static_cast<uint32_t>(*word_)};
   return {tape_, word_ + (has_second_word() ? 2 : 1)};
 }

@@ -5,22 +5,24 @@
 
 namespace commreplay {
 
-std::optional<DecodedRun> DecodedRun::Decode(std::string_view array, JsonElementReader& elements,
+std::optional<DecodedRun> DecodedRun::Decode(std::string_view array, JsonParser& parser,
                                              JsonVisitor& visitor) {
+  const absl::StatusOr<JsonView> elements = parser.ParsePadded(array);
+  if (!elements.ok() || !elements->is_array() || elements->size() == 0) return std::nullopt;
   DecodedRun run;
-  const bool well_formed = elements.Read(array, [&](JsonView element) {
-    if (!run.batch_) run.batch_ = visitor.NewBatch();
-    if (run.status_.ok()) run.status_ = run.batch_->Add(element);
-  });
-  if (!well_formed || !run.batch_) return std::nullopt;
+  run.batch_ = visitor.NewBatch();
+  for (const JsonView element : elements->elements()) {
+    run.status_ = run.batch_->Add(element);
+    if (!run.status_.ok()) break;
+  }
   return run;
 }
 
 absl::Status DecodedRun::Commit() { return status_.ok() ? batch_->Commit() : status_; }
 
 JsonWindowQueue::JsonWindowQueue(JsonWindowReader& reader, int threads, JsonVisitor& visitor,
-                                 JsonElementReader& elements)
-    : reader_(reader), threads_(std::max(threads, 1)), visitor_(visitor), elements_(elements) {}
+                                 JsonParser& parser)
+    : reader_(reader), threads_(std::max(threads, 1)), visitor_(visitor), parser_(parser) {}
 
 JsonWindowQueue::~JsonWindowQueue() {
   {
@@ -37,7 +39,7 @@ std::optional<JsonWindowQueue::Decoded> JsonWindowQueue::PopDecoded() {
   std::unique_lock lock(mutex_);
   Slot& front = slots_.front();
   while (front.progress != Progress::kDone) {
-    if (!DecodeOne(lock, elements_)) changed_.wait(lock);
+    if (!DecodeOne(lock, parser_)) changed_.wait(lock);
   }
   if (!front.run) return std::nullopt;
   Decoded decoded{front.window.size(), *std::move(front.run)};
@@ -94,14 +96,14 @@ void JsonWindowQueue::ReadAhead() {
   }
 }
 
-bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonElementReader& elements) {
+bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonParser& parser) {
   const auto waiting = std::ranges::find(slots_, Progress::kWaiting, &Slot::progress);
   if (!decoding_ || waiting == slots_.end()) return false;
   Slot& slot = *waiting;
   slot.progress = Progress::kDecoding;
   lock.unlock();
   if (slot.window.ends_at_boundary()) {
-    slot.run = DecodedRun::Decode(slot.window.AsArray(), elements, visitor_);
+    slot.run = DecodedRun::Decode(slot.window.AsArray(), parser, visitor_);
   }
   lock.lock();
   slot.progress = Progress::kDone;
@@ -110,10 +112,10 @@ bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonElementR
 }
 
 void JsonWindowQueue::Work() {
-  JsonElementReader elements;
+  JsonParser parser;
   std::unique_lock lock(mutex_);
   while (!closing_) {
-    if (!DecodeOne(lock, elements)) changed_.wait(lock);
+    if (!DecodeOne(lock, parser)) changed_.wait(lock);
   }
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "trace_schema/io/json/element_reader.h"
+#include "trace_schema/io/json/parser.h"
 #include "trace_schema/io/json/stream.h"
 #include "trace_schema/io/json/windows.h"
 
@@ -22,7 +22,7 @@ namespace commreplay {
 class DecodedRun {
  public:
   // Absent unless `array` is well-formed and has elements. It is padded as for JsonParser.
-  static std::optional<DecodedRun> Decode(std::string_view array, JsonElementReader& elements,
+  static std::optional<DecodedRun> Decode(std::string_view array, JsonParser& parser,
                                           JsonVisitor& visitor);
 
   // Returns the error met in decoding, or else commits.
@@ -42,9 +42,8 @@ class JsonWindowQueue {
     DecodedRun run;
   };
 
-  // `elements` is the calling thread's.
-  JsonWindowQueue(JsonWindowReader& reader, int threads, JsonVisitor& visitor,
-                  JsonElementReader& elements);
+  // `parser` is the calling thread's.
+  JsonWindowQueue(JsonWindowReader& reader, int threads, JsonVisitor& visitor, JsonParser& parser);
   ~JsonWindowQueue();
 
   // Takes the next window if it is a run of well-formed elements, each followed by a comma.
@@ -66,14 +65,14 @@ class JsonWindowQueue {
 
   void ReadAhead();
   // Decodes the first waiting window, with the lock released meanwhile. False if there is none.
-  bool DecodeOne(std::unique_lock<std::mutex>& lock, JsonElementReader& elements);
+  bool DecodeOne(std::unique_lock<std::mutex>& lock, JsonParser& parser);
   void Work();
   void DropFront();
 
   JsonWindowReader& reader_;
   const size_t threads_;
   JsonVisitor& visitor_;
-  JsonElementReader& elements_;
+  JsonParser& parser_;
   bool text_ends_at_boundary_ = false;
 
   std::mutex mutex_;

@@ -1,4 +1,4 @@
-#include "trace_schema/link/check/mismatches.h"
+#include "trace_schema/link/check/checks.h"
 
 #include <algorithm>
 #include <string>

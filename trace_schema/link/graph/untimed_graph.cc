@@ -1,4 +1,4 @@
-#include "trace_schema/link/graph/untimed_graph.h"
+#include "trace_schema/link/graph/build_program.h"
 
 #include <algorithm>
 #include <map>

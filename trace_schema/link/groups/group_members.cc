@@ -1,4 +1,4 @@
-#include "trace_schema/link/groups/group_members.h"
+#include "trace_schema/link/groups/groups.h"
 
 #include <algorithm>
 #include <map>

@@ -5,7 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "trace_schema/link/groups/group_members.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 

@@ -1,4 +1,4 @@
-#include "trace_schema/link/groups/message_groups.h"
+#include "trace_schema/link/groups/groups.h"
 
 #include <algorithm>
 #include <map>

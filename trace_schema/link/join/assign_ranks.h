@@ -6,10 +6,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
-
 #include "absl/status/statusor.h"
 #include "trace_schema/model/note.h"
+#include "trace_schema/model/units.h"
 #include "trace_schema/readers/file_record.h"
 
 namespace commreplay {
@@ -42,6 +43,16 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
 // A file in a folder that cannot be read may be unrelated, or a trace whose rank would then be
 // inferred. So `unreadable` is an error unless the other files show the job to be whole.
 absl::Status CheckNoTraceIsLost(const JobLayout& layout, const absl::Status& unreadable);
+
+// The index of the workload file to use, if any. One that merely lies in a folder of traces is
+// skipped with a note. `paths` is what the user gave.
+absl::StatusOr<std::optional<size_t>> ChooseWorkloadFile(std::span<const FileSummary> files,
+                                                         std::span<const std::string> paths,
+                                                         Notes& notes);
+
+// The rank that a path shows by convention: the number after the last "rank" or "worker" anywhere
+// in it, or else the last number below `limit` that ends a word of the file's name.
+std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit);
 
 }  // namespace commreplay
 

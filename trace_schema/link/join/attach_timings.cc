@@ -1,4 +1,3 @@
-#include "trace_schema/link/join/attach_timings.h"
 
 #include <algorithm>
 #include <map>
@@ -6,9 +5,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/join/assign_ranks.h"
-#include "trace_schema/link/join/pair_calls.h"
+#include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/model/note_codes.h"
-#include "trace_schema/readers/mark_order.h"
+#include "trace_schema/readers/file_record.h"
 
 namespace commreplay {
 namespace {

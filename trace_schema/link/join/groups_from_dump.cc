@@ -1,4 +1,4 @@
-#include "trace_schema/link/join/groups_from_dump.h"
+#include "trace_schema/link/join/join_rank.h"
 
 #include <algorithm>
 #include <optional>

@@ -5,12 +5,9 @@
 #include <string>
 #include <utility>
 
-#include "trace_schema/link/join/attach_timings.h"
-#include "trace_schema/link/join/groups_from_dump.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/chakra_trace.h"
-#include "trace_schema/readers/chakra/group_file.h"
 #include "trace_schema/readers/flight_recorder/flight_recorder.h"
 
 namespace commreplay {

@@ -1,4 +1,4 @@
-#include "trace_schema/link/join/pair_calls.h"
+#include "trace_schema/link/join/join_rank.h"
 
 #include <algorithm>
 #include <map>

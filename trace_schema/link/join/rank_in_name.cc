@@ -1,4 +1,4 @@
-#include "trace_schema/link/join/rank_in_name.h"
+#include "trace_schema/link/join/assign_ranks.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "trace_schema/link/match/any_source.h"
+#include "trace_schema/link/match/reconcile.h"
 
 #include <utility>
 

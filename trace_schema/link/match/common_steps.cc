@@ -1,4 +1,4 @@
-#include "trace_schema/link/match/common_steps.h"
+#include "trace_schema/link/match/reconcile.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "trace_schema/link/match/estimate_splits.h"
+#include "trace_schema/link/match/reconcile.h"
 
 #include <algorithm>
 #include <utility>

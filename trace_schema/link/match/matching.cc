@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "trace_schema/link/check/mismatches.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

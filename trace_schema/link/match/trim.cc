@@ -7,8 +7,7 @@
 
 #include <set>
 #include "trace_schema/link/match/call_lists.h"
-#include "trace_schema/link/match/common_steps.h"
-#include "trace_schema/link/match/unpaired_messages.h"
+#include "trace_schema/link/match/reconcile.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"

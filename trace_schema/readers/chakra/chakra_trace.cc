@@ -10,7 +10,7 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/decode_node.h"
 #include "trace_schema/readers/chakra/messages.h"
-#include "trace_schema/readers/pytorch/calls/match_waits.h"
+#include "trace_schema/readers/pytorch/calls/fold_calls.h"
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
 #include "trace_schema/readers/pytorch/names.h"
 

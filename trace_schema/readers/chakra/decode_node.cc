@@ -12,7 +12,6 @@
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/chakra/chakra.pb.h"
 #include "trace_schema/readers/chakra/messages.h"
-#include "trace_schema/readers/chakra/python_literal.h"
 #include "trace_schema/readers/chakra/vocabulary.h"
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
 #include "trace_schema/readers/pytorch/execution_trace/trace_node.h"

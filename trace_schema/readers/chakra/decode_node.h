@@ -1,8 +1,8 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_READERS_CHAKRA_DECODE_NODE_H_
 #define COMMREPLAY_TRACE_SCHEMA_READERS_CHAKRA_DECODE_NODE_H_
 
+#include <string>
 #include <string_view>
-
 #include "absl/status/status.h"
 #include "trace_schema/readers/chakra/graph.h"
 #include "trace_schema/readers/file_record.h"
@@ -25,6 +25,10 @@ struct Decoder {
   int64_t dependencies = 0;
   bool has_compute_times = false;
 };
+
+// Respells what Python's str() makes of nested lists as JSON. Infinities and NaN become null, and
+// characters that Python escaped become '?'. Anything else gives text that a JSON parser refuses.
+std::string PythonLiteralToJson(std::string_view literal);
 
 }  // namespace commreplay::chakra
 

@@ -1,4 +1,4 @@
-#include "trace_schema/readers/chakra/group_file.h"
+#include "trace_schema/readers/chakra/chakra_trace.h"
 
 #include <algorithm>
 #include <set>

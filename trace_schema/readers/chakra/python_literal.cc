@@ -1,4 +1,4 @@
-#include "trace_schema/readers/chakra/python_literal.h"
+#include "trace_schema/readers/chakra/decode_node.h"
 
 #include <algorithm>
 #include <utility>

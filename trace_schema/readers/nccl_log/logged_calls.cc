@@ -1,4 +1,4 @@
-#include "trace_schema/readers/nccl_log/logged_calls.h"
+#include "trace_schema/readers/nccl_log/logged_job.h"
 
 #include <algorithm>
 #include <memory>

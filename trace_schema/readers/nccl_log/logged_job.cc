@@ -7,7 +7,6 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/readers/nccl_log/logged_calls.h"
 
 namespace commreplay::nccl_log {
 namespace {

@@ -3,16 +3,28 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
-
 #include "absl/status/statusor.h"
+#include "trace_schema/model/rank_record.h"
 #include "trace_schema/readers/file_record.h"
 #include "trace_schema/readers/nccl_log/log_line.h"
 
 namespace commreplay::nccl_log {
+
+// From "AllReduce", "Send" and so on.
+std::optional<Kind> KindLoggedAs(std::string_view name);
+
+// The operation of a call's line. The error says what is wrong with the line.
+absl::StatusOr<Op> DecodeOp(Kind kind, const LogLine& line, const RecordedGroup& group);
+
+// PyTorch runs an all_to_all as a send and a receive for each member in turn, itself included.
+// This makes one call of them again, and drops other messages of a rank to itself.
+void FoldAllToAlls(RankRecord& record);
 
 // Collects the ranks of one log. A rank is one process on one GPU.
 class LoggedJob {

@@ -1,13 +1,12 @@
 #include "trace_schema/readers/pytorch/names.h"
-
 #include <algorithm>
 #include <charconv>
 #include <functional>
 #include <string>
 #include <unordered_map>
 #include <utility>
-
 #include "absl/strings/ascii.h"
+#include "trace_schema/readers/pytorch/calls/decode_layer.h"
 #include "trace_schema/readers/pytorch/kineto/name_memo.h"
 
 namespace commreplay::pytorch {
@@ -79,6 +78,15 @@ std::string_view Trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
   return text;
+}
+
+OperatorName Describe(std::string_view name) {
+  const uint32_t hash = NameHash(name);
+  return {.hash = hash,
+          .is_layer = IsLayerName(name),
+          .access = AccessOf(name, hash),
+          .step_number = StepNumberOf(name),
+          .bypass = name.starts_with("aten::") ? std::nullopt : BypassOf(name)};
 }
 
 }  // namespace
@@ -232,6 +240,11 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
+}
+
+const OperatorName& DescribeOperator(std::string_view name) {
+  thread_local NameMemo<OperatorName> memo(Describe);
+  return memo.Of(name);
 }
 
 }  // namespace commreplay::pytorch

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string_view>
 #include <vector>
-
 #include "trace_schema/model/data_type.h"
 #include "trace_schema/model/kind.h"
 
@@ -51,6 +50,19 @@ struct TextList {
 std::optional<TextList> ParseTextList(std::string_view text);
 
 std::optional<int64_t> ParseInteger(std::string_view text);
+
+// All that the name of a host operator shows.
+struct OperatorName {
+  uint32_t hash = 0;
+  bool is_layer = false;
+  Access access = Access::kNone;
+  std::optional<int64_t> step_number;
+  // As from BypassOf.
+  std::optional<std::string_view> bypass;
+};
+
+// Lasts until this thread's next call.
+const OperatorName& DescribeOperator(std::string_view name);
 
 }  // namespace commreplay::pytorch
 

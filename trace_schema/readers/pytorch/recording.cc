@@ -8,12 +8,11 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
-#include "trace_schema/readers/mark_order.h"
+#include "trace_schema/readers/file_record.h"
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
-#include "trace_schema/readers/pytorch/calls/match_waits.h"
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
-#include "trace_schema/readers/pytorch/kineto/host_spans.h"
+#include "trace_schema/readers/pytorch/kineto/kineto.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
 namespace commreplay::pytorch {

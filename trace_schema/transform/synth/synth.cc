@@ -9,7 +9,7 @@
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/validate.h"
+#include "trace_schema/model/workload.h"
 #include "trace_schema/transform/synth/training_program.h"
 
 namespace commreplay {

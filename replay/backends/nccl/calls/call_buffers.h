@@ -2,16 +2,31 @@
 #define COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_CALL_BUFFERS_H_
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
-
+#include "absl/status/statusor.h"
 #include "replay/backends/gpu/gpu.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/backends/nccl/calls/window_layout.h"
+#include "replay/coordinator/coordinator.h"
 #include "replay/plan/rank_plan.h"
 #include "trace_schema/model/note.h"
 
 namespace commreplay {
+
+// NCCL's symmetric kernels find a peer's buffer at their own offset in the peer's window. Arenas
+// differ between ranks, so each communicator gets a window that its members lay out alike.
+struct WindowLayout {
+  // By index into RankPlan::communicators. 0 where there is no window.
+  std::vector<Bytes> sizes;
+  // By index into RankPlan::calls: where its buffers start in its communicator's window. Absent for
+  // sends and receives, and for a call whose members place their buffers differently.
+  std::vector<std::optional<Bytes>> offsets;
+};
+
+// All ranks call it together.
+absl::StatusOr<WindowLayout> AgreeOnWindows(Coordinator& coordinator, const RankPlan& plan,
+                                            std::span<const Fabric> fabrics);
 
 // The GPU memory of a rank's calls. It outlives the communicators that it is registered with.
 class CallBuffers {

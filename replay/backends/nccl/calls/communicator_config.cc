@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "fmt/ranges.h"
-#include "replay/backends/nccl/settings/nccl_conditions.h"
+#include "replay/backends/nccl/settings/nccl_checks.h"
 #include "replay/backends/settings/requests.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"

@@ -1,4 +1,4 @@
-#include "replay/backends/nccl/calls/failure_advice.h"
+#include "replay/backends/nccl/calls/log_lines.h"
 
 #include <cstdlib>
 #include <optional>

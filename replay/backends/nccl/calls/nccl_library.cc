@@ -12,7 +12,7 @@
 #include "trace_schema/model/text.h"
 
 #include "replay/backends/nccl/calls/communicator_config.h"
-#include "replay/backends/nccl/calls/failure_advice.h"
+#include "replay/backends/nccl/calls/log_lines.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/settings/elf_file.h"

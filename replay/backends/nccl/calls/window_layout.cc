@@ -1,4 +1,4 @@
-#include "replay/backends/nccl/calls/window_layout.h"
+#include "replay/backends/nccl/calls/call_buffers.h"
 
 #include <algorithm>
 #include <map>

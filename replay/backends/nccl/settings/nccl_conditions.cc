@@ -1,11 +1,10 @@
-#include "replay/backends/nccl/settings/nccl_conditions.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "replay/backends/nccl/settings/nccl_values.h"
+#include "replay/backends/nccl/settings/nccl_checks.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {

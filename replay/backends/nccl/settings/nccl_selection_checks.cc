@@ -1,11 +1,10 @@
-#include "replay/backends/nccl/settings/nccl_selection_checks.h"
 
 #include <algorithm>
 
 #include "absl/strings/match.h"
 #include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
-#include "replay/backends/nccl/settings/nccl_values.h"
+#include "replay/backends/nccl/settings/nccl_checks.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {

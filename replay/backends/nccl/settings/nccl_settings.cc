@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "replay/backends/nccl/settings/nccl_conditions.h"
+#include "replay/backends/nccl/settings/nccl_checks.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
-#include "replay/backends/nccl/settings/nccl_selection_checks.h"
-#include "replay/backends/nccl/settings/nccl_values.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {

@@ -1,4 +1,4 @@
-#include "replay/backends/nccl/settings/nccl_values.h"
+#include "replay/backends/nccl/settings/nccl_checks.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "replay/report/text/experiment/comparison_text.h"
+#include "replay/report/text/experiment/experiment_text.h"
 
 #include "gtest/gtest.h"
 #include "replay/analysis/comparison/comparison.h"

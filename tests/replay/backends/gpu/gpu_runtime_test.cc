@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "replay/backends/gpu/core_binding.h"
-#include "replay/backends/gpu/hip_runtime.h"
+#include "replay/backends/gpu/cuda_driver.h"
 #include "tests/support/files.h"
 
 namespace commreplay {

@@ -42,7 +42,7 @@ class FileCoordinator final : public Coordinator {
       while (!std::filesystem::exists(Letter(peer, rank_))) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }
-      from_each.push_back(ReadFile(Letter(peer, rank_)));
+      from_each.push_back(Contents(Letter(peer, rank_)));
     }
     return from_each;
   }
@@ -106,7 +106,7 @@ Outcome RunRanks(int count, const RankBody& body, const RankVariables& variables
     outcome.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     for (const pid_t child : running) kill(child, SIGKILL);
   }
-  outcome.output = ReadFile(log);
+  outcome.output = Contents(log);
   return outcome;
 }
 

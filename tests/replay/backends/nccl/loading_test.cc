@@ -113,7 +113,7 @@ TEST(CudaKernels, Assemble) {
         fmt::format("'{}' --warning-as-error -arch {} '{}' -o '{}'", COMMREPLAY_PTXAS, gpu,
                     source.string(), binary.string());
     ASSERT_EQ(std::system(command.c_str()), 0);
-    EXPECT_THAT(ReadFile(binary), AllOf(HasSubstr(".text.delay"), HasSubstr(".text.mark_time")));
+    EXPECT_THAT(Contents(binary), AllOf(HasSubstr(".text.delay"), HasSubstr(".text.mark_time")));
   }
 }
 

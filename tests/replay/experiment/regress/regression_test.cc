@@ -7,7 +7,7 @@
 #include "replay/analysis/figures.h"
 #include "replay/experiment/regress/reproducer.h"
 #include "replay/plan/planner.h"
-#include "replay/report/text/experiment/comparison_text.h"
+#include "replay/report/text/experiment/experiment_text.h"
 #include "replay/result/result.h"
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"

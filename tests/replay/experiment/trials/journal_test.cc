@@ -18,7 +18,7 @@ namespace {
 using ::testing::HasSubstr;
 
 std::string Released(const std::string& name) {
-  return ReadFile(SourcePath("tests/fixtures/released") / name);
+  return Contents(SourcePath("tests/fixtures/released") / name);
 }
 
 // A heading and two trials.
@@ -66,7 +66,7 @@ TEST(ReleasedFiles, JournalsOpenWhole) {
     for (const StoredTrial& stored : journal->earlier()) CR_ASSERT_OK(copy->Add(stored));
     const std::vector<std::string> before = absl::StrSplit(Released(name), '\n', absl::SkipEmpty());
     const std::vector<std::string> after =
-        absl::StrSplit(ReadFile(to.path() / kJournalName), '\n', absl::SkipEmpty());
+        absl::StrSplit(Contents(to.path() / kJournalName), '\n', absl::SkipEmpty());
     ASSERT_EQ(after.size(), before.size());
     for (size_t line = 0; line < before.size(); ++line)
       ExpectOnlyAdditions(before[line], after[line]);
@@ -110,7 +110,7 @@ TEST(Journal, WritesOverTheTrialsThatItForgot) {
   CR_ASSERT_OK_AND_ASSIGN(auto journal, OpenWith(folder, Fixture()));
   journal->KeepFirst(1);
   ASSERT_EQ(journal->earlier().size(), 1);
-  EXPECT_EQ(ReadFile(folder.path() / kJournalName), Fixture());
+  EXPECT_EQ(Contents(folder.path() / kJournalName), Fixture());
   CR_ASSERT_OK(journal->Add(journal->earlier()[0]));
   journal.reset();
   CR_ASSERT_OK_AND_ASSIGN(journal, Journal::Open(folder.path(), /*read=*/true));
@@ -142,7 +142,7 @@ TEST(Journal, RefusesDamageAndOtherFormatsAndLeavesThemAlone) {
   std::string damaged = Fixture();
   damaged.replace(damaged.find("\"steps\""), 3, "???");
   EXPECT_THAT(Message(OpenWith(folder, damaged).status()), HasSubstr("trials.jsonl:2: "));
-  EXPECT_EQ(ReadFile(folder.path() / kJournalName), damaged);
+  EXPECT_EQ(Contents(folder.path() / kJournalName), damaged);
   EXPECT_THAT(Message(OpenWith(folder, "{\"format_version\":2}\n").status()),
               HasSubstr("in format 2"));
 }

@@ -143,7 +143,7 @@ TEST_F(RunnerTest, RecordsFailuresGoesOnAndResumes) {
   EXPECT_THAT(first[0].error, HasSubstr("MPI failed"));
   EXPECT_FALSE(first[0].measurement);
   EXPECT_EQ(first[1].measurement.value_or(Measurement{}).verified, true) << first[1].error;
-  const std::string log = ReadFile(folder_.path() / kTrialLogName);
+  const std::string log = Contents(folder_.path() / kTrialLogName);
   EXPECT_THAT(log, HasSubstr("a rank printed this"));
   const double spent = trials->TimeSpent();
   EXPECT_DOUBLE_EQ(spent, (first[0].wall_s + first[1].wall_s) / 1000);
@@ -154,7 +154,7 @@ TEST_F(RunnerTest, RecordsFailuresGoesOnAndResumes) {
   EXPECT_EQ(again[0].error, first[0].error);
   EXPECT_EQ(trials->TimeSpent(), spent);
   EXPECT_EQ(trials->history().size(), 2);
-  EXPECT_EQ(ReadFile(folder_.path() / kTrialLogName), log);
+  EXPECT_EQ(Contents(folder_.path() / kTrialLogName), log);
 
   const Variant changed{.name = "prints"};
   EXPECT_THAT(Message(trials->Run({"a", 0, /*verify=*/true}, {&changed, 1}).status()),

@@ -7,7 +7,7 @@
 #include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/experiment/tune/libraries/settings_files.h"
 #include "replay/experiment/tune/space.h"
-#include "replay/report/text/experiment/tune_text.h"
+#include "replay/report/text/experiment/experiment_text.h"
 #include "tests/support/files.h"
 #include "tests/support/scripted_trials.h"
 
@@ -177,7 +177,7 @@ TEST(SettingsFiles, ReadBackAsTheWinnersSettings) {
   const std::string command = fmt::format(
       "cd '{}' && . ./exports.sh && printenv NCCL_ALGO ODD > seen", scratch.path().string());
   ASSERT_EQ(std::system(command.c_str()), 0);
-  EXPECT_EQ(ReadFile(scratch.path() / "seen"), "Ring;allreduce:Tree,Ring\n" + odd + "\n");
+  EXPECT_EQ(Contents(scratch.path() / "seen"), "Ring;allreduce:Tree,Ring\n" + odd + "\n");
 }
 
 TEST(SettingsFiles, AreReadByOpenMpi) {
@@ -189,7 +189,7 @@ TEST(SettingsFiles, AreReadByOpenMpi) {
       fmt::format("HOME='{0}' ompi_info --param coll tuned --level 9 --parsable > '{0}/seen'",
                   home.path().string());
   ASSERT_EQ(std::system(command.c_str()), 0);
-  const std::string seen = ReadFile(home.path() / "seen");
+  const std::string seen = Contents(home.path() / "seen");
   EXPECT_TRUE(absl::StrContains(seen, "coll_tuned_allreduce_algorithm:value:ring\n"));
   EXPECT_TRUE(absl::StrContains(seen, "coll_tuned_use_dynamic_rules:value:true\n"));
 }

@@ -6,7 +6,6 @@
 #include <optional>
 #include <span>
 #include <vector>
-
 #include "absl/container/inlined_vector.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/rank_record.h"
@@ -82,6 +81,10 @@ bool Precedes(const Place& a, const Place& b);
 // Folds layers into calls by their order on each thread. Parent links are no more than a hint: gloo
 // corrupts them, and parents can be absent. All layers have a time, or none has.
 FoldedTrace FoldCalls(std::span<const Layer> layers, Notes& notes);
+
+// Gives each call its first wait. A wait for a call made before the recording is ignored.
+// `device_ops` decide between calls where a wait does not say which it is for.
+void MatchWaits(FoldedTrace& trace, std::span<const DeviceOp> device_ops, Notes& notes);
 
 }  // namespace commreplay::pytorch
 

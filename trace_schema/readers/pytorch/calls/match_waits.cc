@@ -1,4 +1,4 @@
-#include "trace_schema/readers/pytorch/calls/match_waits.h"
+#include "trace_schema/readers/pytorch/calls/fold_calls.h"
 
 #include <algorithm>
 #include <map>

@@ -10,7 +10,6 @@
 #include "trace_schema/readers/pytorch/execution_trace/trace_node.h"
 #include "trace_schema/readers/pytorch/execution_trace/use_tracker.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
 
 namespace commreplay::pytorch {

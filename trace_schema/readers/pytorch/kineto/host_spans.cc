@@ -1,4 +1,4 @@
-#include "trace_schema/readers/pytorch/kineto/host_spans.h"
+#include "trace_schema/readers/pytorch/kineto/kineto.h"
 
 #include <algorithm>
 #include <map>

@@ -7,10 +7,8 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
-#include "trace_schema/readers/pytorch/kineto/kineto_layer.h"
 #include "trace_schema/readers/pytorch/kineto/name_memo.h"
 #include "trace_schema/readers/pytorch/names.h"
-#include "trace_schema/readers/pytorch/operator_name.h"
 #include "trace_schema/readers/pytorch/recording.h"
 
 namespace commreplay::pytorch {

@@ -1,4 +1,4 @@
-#include "trace_schema/readers/pytorch/kineto/kineto_layer.h"
+#include "trace_schema/readers/pytorch/kineto/kineto.h"
 
 #include <string>
 #include <utility>

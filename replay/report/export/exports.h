@@ -1,5 +1,5 @@
-#ifndef COMMREPLAY_REPLAY_REPORT_EXPORT_CSV_H_
-#define COMMREPLAY_REPLAY_REPORT_EXPORT_CSV_H_
+#ifndef COMMREPLAY_REPLAY_REPORT_EXPORT_EXPORTS_H_
+#define COMMREPLAY_REPLAY_REPORT_EXPORT_EXPORTS_H_
 
 #include <optional>
 #include <string>
@@ -7,9 +7,11 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
-
 #include "fmt/format.h"
+#include "replay/result/experiment/regression.h"
+#include "replay/result/experiment/tuning.h"
 #include "replay/result/prediction.h"
+#include "replay/result/result.h"
 #include "replay/result/sweep_result.h"
 
 namespace commreplay {
@@ -68,6 +70,14 @@ class CsvTable {
   char separator_ = '\n';
 };
 
+std::vector<ExportedFile> CsvTablesOf(const CompareResult& comparison);
+std::vector<ExportedFile> CsvTablesOf(const Regression& regression);
+std::vector<ExportedFile> CsvTablesOf(const Tuning& tuning);
+
+// The recording beside a replay or a prediction, as `document` says, in Perfetto's own format.
+// Unlike its JSON, that keeps nanoseconds exact and tracks in order.
+std::string PerfettoTrace(const Result& result, std::string_view document, const Notes& notes);
+
 }  // namespace commreplay
 
-#endif  // COMMREPLAY_REPLAY_REPORT_EXPORT_CSV_H_
+#endif  // COMMREPLAY_REPLAY_REPORT_EXPORT_EXPORTS_H_

@@ -1,8 +1,10 @@
-#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_TIMED_GRAPH_H_
-#define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_TIMED_GRAPH_H_
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_BUILD_PROGRAM_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_BUILD_PROGRAM_H_
 
 #include "trace_schema/model/program.h"
 #include "trace_schema/model/rank_record.h"
+
+// The two ways from a rank's record to its graph.
 
 namespace commreplay {
 
@@ -13,6 +15,9 @@ TimeSpan ProgramWindow(const RankRecord& record);
 // The graph of a record with a timeline. Work between two edges becomes one gap.
 Program BuildTimedProgram(const RankRecord& record);
 
+// The graph of a record without a timeline: the order of its calls and waits, and no gaps.
+Program BuildUntimedProgram(const RankRecord& record);
+
 }  // namespace commreplay
 
-#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_TIMED_GRAPH_H_
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_BUILD_PROGRAM_H_
