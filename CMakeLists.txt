@@ -3,7 +3,7 @@ project(commreplay VERSION 0.1.0 LANGUAGES C CXX)
 
 option(COMMREPLAY_TESTS "Build the tests and benchmarks" OFF)
 option(COMMREPLAY_WERROR "Treat warnings as errors" OFF)
-option(COMMREPLAY_UNITY "Compile the sources of a folder together" ON)
+option(COMMREPLAY_UNITY "Compile the sources of a layer together" ON)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CompilerSettings)

@@ -19,6 +19,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC takes a source that a unity build includes for a header.
   add_compile_options(-Wno-subobject-linkage)
+  # Collecting its garbage from 512 MiB on, and not from 128, saves it a twentieth of its time.
+  add_compile_options(--param=ggc-min-heapsize=524288)
 endif()
 if(COMMREPLAY_WERROR)
   add_compile_options(-Werror)

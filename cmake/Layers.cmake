@@ -42,12 +42,24 @@ function(commreplay_layer_files result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Adds `sources` to `target`. Those of one folder are compiled together, since most of the time
-# goes on the templates that they share. So their private names must differ.
-function(commreplay_compile_by_folder target)
-  foreach(source IN LISTS ARGN)
-    get_filename_component(folder "${source}" DIRECTORY)
-    string(MAKE_C_IDENTIFIER "${folder}" group)
+# commreplay_compile_together(TARGET SOURCES source... [APART folder...] [UNTIMED])
+# Adds the sources to the target as one unit, since most of the time goes on the templates that they
+# share. So their private names must differ. A subfolder that is APART is a unit of its own, which
+# keeps each near half a minute. UNTIMED code, which runs neither in an iteration nor while traces
+# are read, is optimised less and so compiles a quarter sooner.
+function(commreplay_compile_together target)
+  cmake_parse_arguments(arg "UNTIMED" "" "SOURCES;APART" ${ARGN})
+  if(arg_UNTIMED AND NOT COMMREPLAY_SANITIZE)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+  file(RELATIVE_PATH layer "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  foreach(source IN LISTS arg_SOURCES)
+    set(group ${target})
+    foreach(folder IN LISTS arg_APART)
+      if(source MATCHES "^${layer}/${folder}/")
+        set(group ${target}_${folder})
+      endif()
+    endforeach()
     set_source_files_properties("${PROJECT_SOURCE_DIR}/${source}" PROPERTIES UNITY_GROUP ${group})
     target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/${source}")
   endforeach()
@@ -55,11 +67,12 @@ function(commreplay_compile_by_folder target)
   target_precompile_headers(${target} REUSE_FROM ${precompiled_headers})
 endfunction()
 
-# commreplay_layer(NAME [USES layer...] [PRIVATE target...] [ONLY regex] [EXCEPT regex])
+# commreplay_layer(NAME [USES layer...] [PRIVATE target...] [ONLY regex] [EXCEPT regex]
+#                  [APART folder...] [UNTIMED])
 # Makes the current folder a layer of the library that `layer_library` names. The layers above it
 # see what it USES too, but not the PRIVATE layers and libraries. The patterns select sources.
 function(commreplay_layer name)
-  cmake_parse_arguments(arg "" "ONLY;EXCEPT" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "UNTIMED" "ONLY;EXCEPT" "USES;PRIVATE;APART" ${ARGN})
   commreplay_layer_files(files)
   add_library(${name} OBJECT)
   set(sources "")
@@ -72,7 +85,10 @@ function(commreplay_layer name)
       list(APPEND sources "${file}")
     endif()
   endforeach()
-  commreplay_compile_by_folder(${name} ${sources})
+  if(arg_UNTIMED)
+    set(untimed UNTIMED)
+  endif()
+  commreplay_compile_together(${name} SOURCES ${sources} APART ${arg_APART} ${untimed})
   target_include_directories(${name} PUBLIC "${layer_headers}/${name}")
   target_link_libraries(${name} PUBLIC common_libraries ${arg_USES} PRIVATE ${arg_PRIVATE})
   target_sources(${layer_library} PRIVATE $<TARGET_OBJECTS:${name}>)

@@ -20,5 +20,8 @@ shift
 # Set the NCCL variables of your training job here, or load its modules.
 
 # With --backend nccl, a node without a GPU is an error rather than a replay on its CPUs.
+folder=commreplay-$SLURM_JOB_ID
+# A run that fails leaves its finished iterations in a log, of which this makes a partial result.
+trap '[[ ! -e $folder/iterations.log ]] || commreplay report "$folder" || :' EXIT
 srun --mpi=pmix --kill-on-bad-exit=1 \
-  commreplay replay "$traces" --backend nccl --verify -o "commreplay-$SLURM_JOB_ID" "$@"
+  commreplay replay "$traces" --backend nccl --verify -o "$folder" "$@"

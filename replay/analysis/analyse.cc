@@ -76,9 +76,9 @@ RankResult RecordedRank(const Workload& workload, const RankTrace& trace, Nanos 
   return result;
 }
 
-std::vector<IterationTimings> InTraceOrder(std::vector<IterationTimings> iterations,
-                                           const std::vector<int32_t>& planned_call_of) {
-  for (IterationTimings& iteration : iterations) {
+std::vector<PassTimings> InTraceOrder(std::vector<PassTimings> iterations,
+                                      const std::vector<int32_t>& planned_call_of) {
+  for (PassTimings& iteration : iterations) {
     if (iteration.calls.empty()) continue;
     std::vector<TimeSpan> in_trace_order;
     for (const int32_t planned : planned_call_of)
@@ -101,14 +101,14 @@ std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const J
 
 void MeasureIterations(const CheckedJob& job, const Match& match, Fabric timed_on,
                        const std::vector<RankResult>& ranks, CallResult& call) {
-  const std::vector<IterationTimings>& of_first =
-      ranks[job.matching.ParticipantsOf(match).front().rank].iterations;
+  const std::vector<PassTimings>& of_first =
+      ranks[job.matching.ParticipantsOf(match).front().rank].passes;
   if (of_first.front().calls.empty()) return;
   std::vector<CallFigures> iterations;
   for (size_t iteration = 0; iteration < of_first.size(); ++iteration) {
     iterations.push_back(
         *MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
-          return std::optional(ranks[ref.rank].iterations[iteration].calls[ref.call]);
+          return std::optional(ranks[ref.rank].passes[iteration].calls[ref.call]);
         }));
     call.transfer_samples_us.push_back(iterations.back().transfer_us);
   }
@@ -185,7 +185,7 @@ void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result&
     StepLengths lengths;
     for (size_t rank = 0; rank < result.ranks.size(); ++rank) {
       lengths.AddRank(workload.ranks[rank].program->steps,
-                      result.ranks[rank].iterations[iteration].steps);
+                      result.ranks[rank].passes[iteration].steps);
     }
     for (const auto& [number, mean] : lengths.Means()) samples[number].push_back(mean);
     result.iterations[iteration].step_us = lengths.Typical();
@@ -238,7 +238,7 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
     for (const std::string& wrong : own.wrong_outputs) result.wrong_outputs.push_back(wrong);
     result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
     result.ranks.back().environment = std::move(own.environment);
-    result.ranks.back().iterations =
+    result.ranks.back().passes =
         InTraceOrder(std::move(own.iterations), plan.planned_call_of[rank]);
   }
   AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
@@ -256,13 +256,13 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
 }
 
 Result AnalyseVirtualRun(const CheckedJob& job, const RecordedFigures& recorded,
-                         std::vector<IterationTimings> ranks) {
+                         std::vector<PassTimings> ranks) {
   const Workload& workload = job.workload;
   const std::vector<Nanos> offsets = StartOffsets(workload);
   Result result;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
-    result.ranks.back().iterations.push_back(std::move(ranks[rank]));
+    result.ranks.back().passes.push_back(std::move(ranks[rank]));
   }
   AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
     MeasureIterations(job, match, workload.groups[call.call_class.group].fabric, result.ranks,

@@ -16,7 +16,7 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
 // The same for one run in virtual time, whose calls are in the trace's order. It gives only calls,
 // classes, ranks, the all-to-all matrices and notes on those.
 Result AnalyseVirtualRun(const CheckedJob& job, const RecordedFigures& recorded,
-                         std::vector<IterationTimings> ranks);
+                         std::vector<PassTimings> ranks);
 
 }  // namespace commreplay
 

@@ -166,6 +166,26 @@ std::optional<double> StepLengths::Typical() const {
   return Median(means);
 }
 
+std::optional<JointBandwidth> JointBandwidthOf(std::span<const ClassResult* const> classes,
+                                               RunSide side) {
+  double time_us = 0;
+  double weighted = 0;
+  bool lower_bound = false;
+  std::vector<double> rates;
+  for (const ClassResult* row : classes) {
+    const std::optional<Bandwidth> bandwidth = BandwidthOf(*row, side);
+    if (!bandwidth) continue;
+    const std::optional<CallFigures>& figures = FiguresOf(*row, side);
+    const double own_us = figures->transfer_us * static_cast<double>(row->count);
+    time_us += own_us;
+    weighted += own_us * rates.emplace_back(bandwidth->bus);
+    lower_bound = lower_bound || figures->upper_bound;
+  }
+  if (time_us <= 0) return std::nullopt;
+  return JointBandwidth{weighted / time_us, std::ranges::min(rates), std::ranges::max(rates),
+                        lower_bound};
+}
+
 RecordedFigures MeasureRecording(const Workload& workload, const Matching& matching) {
   RecordedFigures figures;
   Totals totals;

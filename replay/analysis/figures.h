@@ -55,6 +55,16 @@ class LateRanks {
   std::map<GlobalRank, LateRank> by_rank_;
 };
 
+// The bytes of several classes over their time, and the range of their own bus bandwidths.
+struct JointBandwidth {
+  double bus = 0;
+  double low = 0;
+  double high = 0;
+  bool lower_bound = false;
+};
+std::optional<JointBandwidth> JointBandwidthOf(std::span<const ClassResult* const> classes,
+                                               RunSide side);
+
 struct RecordedFigures {
   // By match.
   std::vector<std::optional<CallFigures>> calls;

@@ -79,7 +79,7 @@ std::vector<LastArrivals> LastToArrive(std::span<const RankTimeline> ranks, size
 RunTimeline TimelineOf(const Result& result) {
   RunTimeline timeline{.iteration = MedianIteration(result.iterations)};
   for (const RankResult& rank : result.ranks) {
-    const IterationTimings& replayed = rank.iterations[timeline.iteration];
+    const PassTimings& replayed = rank.passes[timeline.iteration];
     timeline.ranks[RunSide::kRecorded].push_back(PlaceRank(
         result, rank, RunSide::kRecorded, timeline.iteration, rank.recorded, rank.recorded_steps));
     timeline.ranks[RunSide::kReplayed].push_back(PlaceRank(

@@ -16,7 +16,7 @@ namespace commreplay {
 namespace {
 
 using mpi::ExchangeStatus;
-using mpi::WaitGently;
+using mpi::WaitWithoutSpinning;
 
 // Messages go in pieces of this size, because counts are ints.
 constexpr size_t kPieceBytes = size_t{1} << 30;
@@ -80,7 +80,7 @@ class MpiControlPlane final : public ControlPlane {
 
   absl::Status Barrier() override {
     CR_RETURN_IF_ERROR(BeginBarrier());
-    return WaitGently(barrier_, std::nullopt).status();
+    return WaitWithoutSpinning(barrier_, std::nullopt).status();
   }
 
   absl::Status BeginBarrier() override { return ExchangeStatus(MPI_Ibarrier(all_, &barrier_)); }
@@ -132,7 +132,7 @@ class MpiControlPlane final : public ControlPlane {
     MPI_Request request = MPI_REQUEST_NULL;
     CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Iallreduce(MPI_IN_PLACE, &first_failed_, 1, MPI_INT, MPI_MIN, agreement_, &request)));
-    CR_ASSIGN_OR_RETURN(const bool all_came, WaitGently(request, patience));
+    CR_ASSIGN_OR_RETURN(const bool all_came, WaitWithoutSpinning(request, patience));
     if (!all_came) return std::nullopt;
     if (first_failed_ == size_) return absl::OkStatus();
     std::string error =

@@ -34,8 +34,8 @@ std::vector<std::string> Unframed(std::string_view joined) {
 
 absl::Status ExchangeStatus(int code) { return MpiStatus(code, "an exchange between the ranks"); }
 
-absl::StatusOr<bool> WaitGently(MPI_Request& request, std::optional<Nanos> patience,
-                                MPI_Status* outcome) {
+absl::StatusOr<bool> WaitWithoutSpinning(MPI_Request& request, std::optional<Nanos> patience,
+                                         MPI_Status* outcome) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
   while (true) {
@@ -142,7 +142,7 @@ absl::Status RankTree::SendPiece(std::string_view piece, int to) const {
   // Synchronous, or small pieces would pile up at their receiver.
   CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Issend(piece.data(), static_cast<int>(piece.size()),
                                                MPI_BYTE, to, tag_, comm_, &request)));
-  return WaitGently(request, std::nullopt).status();
+  return WaitWithoutSpinning(request, std::nullopt).status();
 }
 
 absl::Status RankTree::ForEachPiece(int from,
@@ -152,7 +152,7 @@ absl::Status RankTree::ForEachPiece(int from,
     MPI_Status outcome{};
     CR_RETURN_IF_ERROR(ExchangeStatus(
         MPI_Irecv(piece_.data(), kTreePieceBytes, MPI_BYTE, from, tag_, comm_, &request)));
-    CR_RETURN_IF_ERROR(WaitGently(request, std::nullopt, &outcome).status());
+    CR_RETURN_IF_ERROR(WaitWithoutSpinning(request, std::nullopt, &outcome).status());
     CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Get_count(&outcome, MPI_BYTE, &count)));
     CR_RETURN_IF_ERROR(take(std::string_view(piece_.data(), count)));
   }

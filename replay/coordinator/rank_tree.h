@@ -19,8 +19,8 @@ absl::Status ExchangeStatus(int code);
 
 // Whether `request` finished within `patience`. MPI's own wait would spin, and take a core from
 // the rank that is being waited for.
-absl::StatusOr<bool> WaitGently(MPI_Request& request, std::optional<Nanos> patience,
-                                MPI_Status* outcome = MPI_STATUS_IGNORE);
+absl::StatusOr<bool> WaitWithoutSpinning(MPI_Request& request, std::optional<Nanos> patience,
+                                         MPI_Status* outcome = MPI_STATUS_IGNORE);
 
 // Carries one message for each rank to or from rank 0, along a binomial tree and in rank order.
 // Whatever the size of the job, a rank talks to at most log2(size) + 1 others and holds one piece

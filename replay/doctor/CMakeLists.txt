@@ -1,5 +1,5 @@
 if(COMMREPLAY_HAS_NCCL)
-  commreplay_layer(doctor USES report experiment PRIVATE nccl_backend EXCEPT without_headers)
+  commreplay_layer(doctor UNTIMED USES report experiment PRIVATE nccl_backend EXCEPT without_headers)
 else()
-  commreplay_layer(doctor USES report experiment PRIVATE nccl_backend EXCEPT "gpu_check\\.cc")
+  commreplay_layer(doctor UNTIMED USES report experiment PRIVATE nccl_backend EXCEPT "gpu_check\\.cc")
 endif()

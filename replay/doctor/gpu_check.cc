@@ -18,7 +18,7 @@ void CheckGpu(int local_rank, Survey& survey) {
   survey.findings.push_back({Topic::kDriver, Health::kOk, facts.driver_version});
   survey.findings.push_back(
       {Topic::kGpus, Health::kOk, fmt::format("{} visible: {}", facts.visible_gpus, facts.name)});
-  if (facts.is_double) {
+  if (facts.is_mock) {
     survey.findings.push_back({Topic::kGpus, Health::kWarning,
                                "the driver is a mock, so nothing here is about a real GPU"});
   }

@@ -182,10 +182,10 @@ void Executor::MarkFinishedThrough(int32_t node) {
                      static_cast<int32_t>(std::ranges::upper_bound(open, node) - open.begin()));
 }
 
-absl::StatusOr<IterationTimings> Executor::Collect() {
+absl::StatusOr<PassTimings> Executor::Collect() {
   for (Backend* backend : backends_) CR_RETURN_IF_ERROR(backend->EndIteration(spans_));
-  IterationTimings timings{.calls = std::vector<TimeSpan>(time_calls_ ? plan_.calls.size() : 0),
-                           .steps = std::vector<TimeSpan>(plan_.step_count)};
+  PassTimings timings{.calls = std::vector<TimeSpan>(time_calls_ ? plan_.calls.size() : 0),
+                      .steps = std::vector<TimeSpan>(plan_.step_count)};
   std::vector<bool> started(plan_.step_count);
   for (size_t index = 0; index < plan_.nodes.size(); ++index) {
     const PlanNode& node = plan_.nodes[index];

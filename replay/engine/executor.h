@@ -36,7 +36,7 @@ class Executor {
   // Follows BeginIteration on the back ends, and returns when all nodes have finished.
   absl::Status Play(Clock::time_point origin);
   // Ends the iteration on the back ends.
-  absl::StatusOr<IterationTimings> Collect();
+  absl::StatusOr<PassTimings> Collect();
 
  private:
   absl::Status PlayNode(int32_t index);

@@ -54,7 +54,7 @@ absl::Status RankBackends::Prepare() {
   watchdog_.Enter("creating communicators and buffers");
   for (const auto& [type, backend] : open_) {
     const std::vector<Fabric> fabrics = assignment_.FabricsOf(*type);
-    CR_RETURN_IF_ERROR(Agree(WithDoubts(backend->Prepare(plan_, fabrics, notes_))));
+    CR_RETURN_IF_ERROR(Agree(WithSettingWarnings(backend->Prepare(plan_, fabrics, notes_))));
   }
   return absl::OkStatus();
 }
@@ -83,7 +83,7 @@ RankEnvironment RankBackends::Environment() const {
   return environment;
 }
 
-absl::Status RankBackends::WithDoubts(const absl::Status& status) const {
+absl::Status RankBackends::WithSettingWarnings(const absl::Status& status) const {
   if (status.ok() || IsInputError(status)) return status;
   std::string message = Message(status);
   for (const SettingFinding& finding : vetted_.findings) {

@@ -36,7 +36,7 @@ class RankBackends {
   RankEnvironment Environment() const;
 
   // A failed run may leave no notes, so its error carries those that may explain it.
-  absl::Status WithDoubts(const absl::Status& status) const;
+  absl::Status WithSettingWarnings(const absl::Status& status) const;
 
  private:
   absl::Status Agree(const absl::Status& own);

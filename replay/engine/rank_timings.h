@@ -14,8 +14,9 @@
 
 namespace commreplay {
 
-// Times since the iteration's origin, which is one instant for all ranks.
-struct IterationTimings {
+// The times of one iteration since its origin, which is one instant for all ranks. The name is part
+// of the library's interface.
+struct PassTimings {
   // By index into RankPlan::calls. Empty if calls were not timed.
   std::vector<TimeSpan> calls;
   // By step: from when the host started it, to the end of the last node that counts towards it.
@@ -41,7 +42,7 @@ struct RankTimings {
   GlobalRank rank;
   RankEnvironment environment;
   // One for each timed iteration.
-  std::vector<IterationTimings> iterations;
+  std::vector<PassTimings> iterations;
   // Absent unless the run verified.
   std::optional<bool> verified;
   // The first few wrong outputs: the call, the element, and the expected and actual values.

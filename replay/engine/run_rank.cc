@@ -89,8 +89,8 @@ class RankRun {
     timings.verified = timings.wrong_outputs.empty();
   }
 
-  absl::StatusOr<IterationTimings> RunIteration(Executor& executor, const std::string& name,
-                                                IterationUse use) {
+  absl::StatusOr<PassTimings> RunIteration(Executor& executor, const std::string& name,
+                                           IterationUse use) {
     DataHooks* const hooks = use == IterationUse::kVerifying ? &*verifier_ : nullptr;
     ShowProgress(name);
     watchdog_.Enter("getting ready for " + name);
@@ -159,7 +159,7 @@ absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
     return agreed.ok() ? run.RunIterations(receive) : absl::OkStatus();
   });
   // Calls may still be in flight, so there is no orderly way out.
-  if (!own.ok()) watchdog.Abandon(OnRank(plan.rank, run.backends().WithDoubts(own)));
+  if (!own.ok()) watchdog.Abandon(OnRank(plan.rank, run.backends().WithSettingWarnings(own)));
   return agreed;
 }
 

@@ -1,1 +1,1 @@
-commreplay_layer(launch USES engine PRIVATE nccl_backend)
+commreplay_layer(launch USES engine PRIVATE nccl_backend APART sharding UNTIMED)

@@ -187,9 +187,9 @@ absl::Status RankProcess::Replay(const absl::StatusOr<RankPlan>& plan, const Run
   std::vector<std::string> variable_names;
   for (const auto& [name, value] : setup_.variables) variable_names.push_back(name);
   return RunRank(*plan, run, variable_names, *world_, watchdog_, [&](const RankTimings& times) {
-    CR_RETURN_IF_ERROR(Gather(Encode(times), keep));
+    // First, so that no fault can remove a log that holds it.
     has_iteration_ = true;
-    return absl::OkStatus();
+    return Gather(Encode(times), keep);
   });
 }
 

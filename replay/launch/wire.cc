@@ -44,7 +44,7 @@ CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, sh
 CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)
 CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
                timing_floor, call_timer, bus_id, bound_cores, network, settings_read, choices)
-CR_WIRE_FIELDS(IterationTimings, calls, steps)
+CR_WIRE_FIELDS(PassTimings, calls, steps)
 CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, host_backend,
                variables, settings)
 CR_WIRE_FIELDS(RankTimings, rank, environment, iterations, verified, wrong_outputs, notes)

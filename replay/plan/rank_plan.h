@@ -57,7 +57,7 @@ struct PlannedCall {
   std::optional<int64_t> sequence;
 };
 
-// Lane 0 is the host thread. The others are queues: CUDA streams, or their stand-ins.
+// Lane 0 is the host thread. The others are queues: CUDA streams, or the threads of gloo.
 inline constexpr int32_t kHostLane = 0;
 
 // The host goes through the nodes in order. It carries out those of its own lane, and hands each

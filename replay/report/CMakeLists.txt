@@ -1,4 +1,4 @@
-commreplay_layer(report USES analysis)
+commreplay_layer(report USES analysis APART html UNTIMED)
 commreplay_add_schema(report export/perfetto.proto)
 
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS html/assets/*)

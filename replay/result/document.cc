@@ -48,10 +48,13 @@ void MapFields(Codec& json, Note& note) {
   std::string code(json.reading() ? "" : Name(note.code));
   json("kind", note.kind);
   json.IfPresent("code", code);
-  json.Derived("severity", Name(note.severity()));
+  std::string severity(Name(note.severity()));
+  json.IfPresent("severity", severity);
   json("message", note.message);
   if (json.reading() || !note.subject.empty()) json.IfPresent("subject", note.subject);
-  if (json.reading()) note = StoredNote(note.kind, note.message, code, note.subject);
+  if (!json.reading()) return;
+  note = StoredNote(note.kind, note.message, code, note.subject,
+                    severity == Name(Severity::kWarning) ? Severity::kWarning : Severity::kInfo);
 }
 
 void MapOpening(Codec& json, Provenance* provenance, Notes& notes) {

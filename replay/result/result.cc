@@ -52,8 +52,8 @@ void CheckRank(Codec& json, const RankResult& rank, size_t calls_of_job, size_t 
                "streams");
   json.Require(rank.recorded.size() == calls, "recorded_ns");
   json.Require(rank.recorded_steps.size() == steps, "recorded_steps_ns");
-  json.Require(rank.iterations.size() == iterations, "samples");
-  for (const IterationTimings& each : rank.iterations) {
+  json.Require(rank.passes.size() == iterations, "samples");
+  for (const PassTimings& each : rank.passes) {
     json.Require((each.calls.empty() || each.calls.size() == calls) && each.steps.size() <= steps,
                  "samples");
   }

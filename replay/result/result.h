@@ -188,11 +188,12 @@ struct RankResult {
   // Indices into Result::calls, in the rank's order. The lists of calls below follow it.
   std::vector<int32_t> calls;
   std::vector<std::optional<TimeSpan>> recorded;
-  std::vector<IterationTimings> iterations;
+  // One for each iteration.
+  std::vector<PassTimings> passes;
   // Indices into `stream_names`, which are the recorded lanes.
   std::vector<int32_t> streams;
   std::vector<std::string> stream_names;
-  // By step, as IterationTimings::steps is.
+  // By step, as PassTimings::steps is.
   std::vector<std::optional<int64_t>> step_numbers;
   std::vector<std::optional<TimeSpan>> recorded_steps;
 };
@@ -212,7 +213,7 @@ inline void MapFields(Codec& json, RankResult& rank) {
   json("steps", rank.step_numbers);
   MapSpans(json, "recorded_ns", rank.recorded);
   MapSpans(json, "recorded_steps_ns", rank.recorded_steps);
-  json("samples", rank.iterations, [](Codec& sample, IterationTimings& iteration) {
+  json("samples", rank.passes, [](Codec& sample, PassTimings& iteration) {
     MapSpans(sample, "calls_ns", iteration.calls);
     MapSpans(sample, "steps_ns", iteration.steps);
   });

@@ -10,6 +10,9 @@
 
 namespace commreplay {
 
+// A run that has not ended well leaves this in its folder, and `report` makes the result of it.
+inline constexpr std::string_view kIterationLogName = "iterations.log";
+
 // What one launch of ranks gives: the result of a replay, or of a bench.
 using RunResult = std::variant<Result, SweepResult>;
 

@@ -73,7 +73,7 @@ Calibration CalibrationOf(const Result& result) {
         {ShapeOf(each.kind, result.groups[each.group]), each.bus_size, row.replayed->transfer_us});
   }
   for (const BackendInfo* backend : BackendsOf(result.ranks.front().environment)) {
-    calibration.ran_on_mocks |= backend->is_double;
+    calibration.ran_on_doubles |= backend->is_double;
   }
   return calibration;
 }
@@ -85,7 +85,7 @@ Calibration CalibrationOf(const SweepResult& sweep) {
     if (!row.uneven) even_kinds.insert(row.row.series.call.kind);
   }
   const std::optional<BackendInfo>& backend = sweep.ranks.front().device_backend;
-  calibration.ran_on_mocks = backend && backend->is_double;
+  calibration.ran_on_doubles = backend && backend->is_double;
   for (const RowResult& row : sweep.rows) {
     const Kind kind = row.row.series.call.kind;
     // Uneven shares take another path through the library, so they stay off the curve of even ones.
@@ -136,16 +136,21 @@ absl::StatusOr<Cluster> ReadCluster(const std::string& path) {
 absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
   CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(path));
   Calibration calibration;
-  if (stored.kind().empty()) {
-    CR_RETURN_IF_ERROR(
-        stored.ReadFields([&](Codec& json) { ReadSweepWrittenByHand(json, calibration); }));
-  } else {
+  bool is_whole_result = false;
+  std::optional<bool> verified;
+  CR_RETURN_IF_ERROR(stored.ReadFields([&](Codec& json) {
+    is_whole_result = !stored.kind().empty() && (json.Has("command") || !json.Has("rows"));
+    if (is_whole_result) return;
+    json.IfPresent("verified", verified);
+    ReadSweepWrittenByHand(json, calibration);
+  }));
+  if (is_whole_result) {
     CR_ASSIGN_OR_RETURN(const RunResult result, DecodeRunResult(stored));
-    if (Verified(result) == false) {
-      return InputError("{}: its run gave wrong data, so its times mean nothing; run it again",
-                        path);
-    }
+    verified = Verified(result);
     calibration = std::visit([](const auto& each) { return CalibrationOf(each); }, result);
+  }
+  if (verified == false) {
+    return InputError("{}: its run gave wrong data, so its times mean nothing; run it again", path);
   }
   calibration.source = path;
   // A group of one moves nothing.

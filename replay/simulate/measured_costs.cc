@@ -154,7 +154,7 @@ class Calibrated : public CostModel {
                 uses_ports()
                     ? "Its calls ran alone, so calls that overlap on a rank share its link."
                     : "They include the sharing of links in that run, and are not shared again."));
-    if (calibration_.ran_on_mocks) {
+    if (calibration_.ran_on_doubles) {
       AddNote(notes, NoteCode::kMockLibraries,
               "The calibration ran on mocks: no predicted time is a GPU figure.");
     }

@@ -26,7 +26,8 @@ struct Calibration {
   std::vector<TimedCall> calls;
   // Each call ran alone, so that calls that overlap must still share their links.
   bool calls_ran_alone = false;
-  bool ran_on_mocks = false;
+  // On mocks. The name is part of the library's interface.
+  bool ran_on_doubles = false;
 };
 
 std::unique_ptr<CostModel> CalibratedCosts(const CheckedJob& job, const Calibration& calibration);

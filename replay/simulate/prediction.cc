@@ -109,7 +109,7 @@ void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Wal
                         workload.world_size, prediction.matched_calls, workload.CallCount()));
     return;
   }
-  std::vector<IterationTimings> ranks(workload.ranks.size());
+  std::vector<PassTimings> ranks(workload.ranks.size());
   for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
     for (int32_t call = 0; call < std::ssize(workload.ranks[rank].calls()); ++call) {
       ranks[rank].calls.push_back(finished.SpanOfNode(rank, finished.NodeOf({rank, call})));

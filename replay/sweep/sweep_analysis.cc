@@ -67,7 +67,7 @@ class RowMeter {
     const size_t bursts = place.burst_steps.size();
     const double calls_of_burst = settings_.timed_calls / static_cast<double>(bursts);
     std::vector<double> times;
-    for (const IterationTimings& iteration : timings_[rank].iterations) {
+    for (const PassTimings& iteration : timings_[rank].iterations) {
       for (size_t burst = 0; burst < bursts; ++burst) {
         const int32_t step = place.burst_steps[burst];
         const int32_t call = place.calls[settings_.warmup_calls + burst];

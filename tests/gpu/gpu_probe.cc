@@ -33,8 +33,8 @@ constexpr int64_t kRowMicros = 10'000;
 absl::Status PrintFacts() {
   CR_ASSIGN_OR_RETURN(const auto gpu, OpenGpu(GpuVendor::kNvidia, 0));
   const GpuFacts& facts = gpu->facts();
-  fmt::print("name {}\ndriver {}\ncount {}\nis_double {}\n", facts.name, facts.driver_version,
-             facts.visible_gpus, facts.is_double);
+  fmt::print("name {}\ndriver {}\ncount {}\nis_mock {}\n", facts.name, facts.driver_version,
+             facts.visible_gpus, facts.is_mock);
   return absl::OkStatus();
 }
 

@@ -60,6 +60,7 @@ TEST(Interface, Predicts) {
   CR_ASSERT_OK_AND_ASSIGN(
       const Calibration calibration,
       ReadCalibration(SourcePath("tests/fixtures/released/replay/result.json")));
+  EXPECT_FALSE(calibration.ran_on_doubles);
   const Cluster cluster = {.gpus_per_node = 2, .within_node = {1, 100}, .between_nodes = {5, 10}};
   std::vector<std::unique_ptr<CostModel>> models;
   CR_ASSERT_OK_AND_ASSIGN(models.emplace_back(), RecordedCosts(job, recorded));
@@ -85,6 +86,8 @@ TEST(Interface, Replays) {
                                 .worker_command = {COMMREPLAY_TEST_WORKER}};
   CR_ASSERT_OK_AND_ASSIGN(auto timings, LaunchAndRun(plan.ranks, run, launch));
   const Result result = Analyse(job, plan, run, std::move(timings));
+  const PassTimings& times = result.ranks.at(0).passes.at(0);
+  EXPECT_FALSE(times.calls.empty());
   EXPECT_EQ(result.verified, true);
   EXPECT_TRUE(result.replayed.step_us && result.calls.front().replayed);
   EXPECT_THAT(ResultDocument(result), HasSubstr("\"replayed\""));

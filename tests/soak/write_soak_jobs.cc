@@ -1,5 +1,5 @@
 // write_soak_jobs SEED writes valid.workload and one FAULT.workload for each fault into the current
-// folder. It prints what tests/cli/soak.py is to expect of them, as tab-separated lines.
+// folder. It prints what tools/soak is to expect of them, as tab-separated lines.
 
 #include <fstream>
 #include <string>

@@ -2,7 +2,7 @@ add_executable(commreplay)
 commreplay_layer_files(sources)
 list(FILTER sources INCLUDE REGEX "\\.cc$")
 set(precompiled_headers result_headers)
-commreplay_compile_by_folder(commreplay ${sources})
+commreplay_compile_together(commreplay SOURCES ${sources} APART commands UNTIMED)
 target_link_libraries(commreplay PRIVATE replay CLI11::CLI11)
 
 set(man_folder "${PROJECT_BINARY_DIR}/share/man/man1")

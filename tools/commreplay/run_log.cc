@@ -103,26 +103,41 @@ absl::StatusOr<std::optional<RecoveredRun>> RecoverRun(const std::filesystem::pa
 }
 
 absl::StatusOr<std::filesystem::path> RecoverResult(const std::filesystem::path& source,
-                                                    const std::string& folder) {
+                                                    std::string folder, bool overwrite) {
   std::error_code error;
   const bool in_folder = std::filesystem::exists(source / kIterationLogName, error);
   if (!in_folder && !IsIterationLog(source)) return source;
   const std::filesystem::path log = in_folder ? source / kIterationLogName : source;
   if (IsInUse(log))
     return InputError("the run that writes {} is still going; wait for its end", log.string());
-  CR_ASSIGN_OR_RETURN(const std::optional<RecoveredRun> run, RecoverRun(log, std::nullopt));
-  if (!run) {
-    return InputError("{} holds no finished iteration; remove it, or run the job again",
-                      log.string());
+  absl::StatusOr<std::optional<RecoveredRun>> recovered = RecoverRun(log, std::nullopt);
+  if (recovered.ok() && !*recovered) {
+    recovered =
+        InputError("{} holds no finished iteration; remove it, or run the job again", log.string());
   }
-  const std::string beside = log.has_parent_path() ? log.parent_path().string() : ".";
-  CR_ASSIGN_OR_RETURN(
-      const std::filesystem::path place,
-      MakeOutputFolder(folder.empty() ? beside : folder, kResultName, /*overwrite=*/true));
-  CR_ASSIGN_OR_RETURN(const std::string stored, ResultFlags(place).KeepPartial(run->result));
-  if (std::filesystem::equivalent(place, beside, error)) std::filesystem::remove(log, error);
-  Tell(fmt::format("{} had finished, and their result is kept in {}", run->count, stored));
-  return place / kResultName;
+  if (!recovered.ok() && in_folder && std::filesystem::exists(source / kResultName, error)) {
+    Tell(fmt::format("reporting the earlier result, since {}", Message(recovered.status())));
+    return source;
+  }
+  CR_RETURN_IF_ERROR(recovered.status());
+  const RecoveredRun& run = **recovered;
+
+  const std::filesystem::path beside = log.has_parent_path() ? log.parent_path() : ".";
+  const bool is_latest = log.filename() == kIterationLogName;
+  if (folder.empty()) folder = is_latest ? beside : beside / log.stem();
+  const std::filesystem::path path = std::filesystem::path(folder) / kResultName;
+  std::string stored = path;
+  if (is_latest && std::filesystem::equivalent(folder, beside, error)) {
+    CR_ASSIGN_OR_RETURN(stored, ResultFlags(beside).KeepPartial(run.result));
+    std::filesystem::remove(log, error);
+  } else if (const std::string document =
+                 std::visit([](const auto& each) { return EncodeDocument(each); }, run.result);
+             !Holds(path, document)) {
+    CR_RETURN_IF_ERROR(MakeOutputFolder(folder, kResultName, overwrite).status());
+    CR_RETURN_IF_ERROR(WriteFileAtomically(path, document));
+  }
+  Tell(fmt::format("{} had finished, and their result is kept in {}", run.count, stored));
+  return path;
 }
 
 }  // namespace commreplay

@@ -19,8 +19,6 @@ namespace commreplay {
 
 // From the iterations of `replay` or `bench` to a result, by way of the log in the output folder.
 
-inline constexpr std::string_view kIterationLogName = "iterations.log";
-
 struct ReplayJob {
   CheckedJob job;
   JobPlan plan;
@@ -50,9 +48,10 @@ absl::StatusOr<std::optional<RecoveredRun>> RecoverRun(const std::filesystem::pa
                                                        std::optional<std::string> cause);
 
 // If `source` is a log, or a folder with one, stores its result in `folder` and returns that file.
-// If `folder` is empty, the result takes the place of the log. Any other `source` is returned.
+// If `folder` is empty, the result takes the place of the log; that of an iterations.N.log goes
+// into the folder iterations.N. Any other `source` is returned.
 absl::StatusOr<std::filesystem::path> RecoverResult(const std::filesystem::path& source,
-                                                    const std::string& folder);
+                                                    std::string folder, bool overwrite);
 
 }  // namespace commreplay
 

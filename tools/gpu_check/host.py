@@ -101,7 +101,7 @@ class Host:
 
     def find_gpus(self) -> str:
         facts = self.probe("facts")
-        are_mocks = facts["is_double"] == "true"
+        are_mocks = facts["is_mock"] == "true"
         self.gpus = Gpus(facts["name"], facts["driver"], int(facts["count"]), are_mocks)
         return f"{self.gpus.count} x {self.gpus.name}, driver {self.gpus.driver}"
 

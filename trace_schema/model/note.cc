@@ -27,8 +27,9 @@ constexpr std::array kNoteTypes = {
 
 const NoteType& TypeOf(NoteCode code) { return kNoteTypes[static_cast<size_t>(code)]; }
 
-// The first release stored no codes. For the notes that the program acts on, these words of that
-// release are a part of its formats. They never change, however the notes are worded today.
+// The first release stored no codes. For the notes that the program acts on, and those whose
+// severity is not that of their kind, these words of that release are a part of its formats. They
+// never change, however the notes are worded today.
 constexpr auto kReleasedWords = std::to_array<std::pair<std::string_view, NoteCode>>({
     {"The dumps hold only the latest calls.", NoteCode::kDumpBufferFull},
     {"The trace names no group for its sends", NoteCode::kMessageGroupsInDoubt},
@@ -39,6 +40,34 @@ constexpr auto kReleasedWords = std::to_array<std::pair<std::string_view, NoteCo
     {"although another was asked for", NoteCode::kOtherLibraryNotLoaded},
     {" has no effect", NoteCode::kSettingIneffective},
     {" is not a valid value", NoteCode::kSettingIneffective},
+    {"before that", NoteCode::kFileSalvaged},
+    {"There is no trace of", NoteCode::kRanksInferred},
+    {"nearest evenly spaced ranks", NoteCode::kMembersEvenlySpaced},
+    {"taken to be of one rank", NoteCode::kSingleRankAssumed},
+    {"It is taken to be alone", NoteCode::kSingleRankAssumed},
+    {"no step number in common", NoteCode::kNoCommonStep},
+    {"lacks the splits of its all-to-alls", NoteCode::kSplitsEstimated},
+    {"The dump has no element types", NoteCode::kTypesAssumed},
+    {"taken to go round a ring", NoteCode::kRingAssumed},
+    {"may be far too long", NoteCode::kFarExtrapolation},
+    {"Only some ranks have a profiler trace", NoteCode::kSomeRanksUntimed},
+    {"A profile holds other calls", NoteCode::kProfileOfOtherCalls},
+    {"so none is used", NoteCode::kTimesIncomplete},
+    {"the profile lacks their kernels", NoteCode::kKernelsMissing},
+    {"Too few rounds", NoteCode::kTooFewRounds},
+    {"log every call", NoteCode::kLoggingWhileTimed},
+    {"pass between two kernels", NoteCode::kSlowKernelLaunch},
+    {"the model's step is", NoteCode::kModelMissesRecording},
+    {"lacks the times of compute", NoteCode::kComputeUntimed},
+    {"compared with itself", NoteCode::kComparedWithItself},
+    {"only a gross change", NoteCode::kLaunchNoiseAssumed},
+    {"in which a launch failed", NoteCode::kRoundsLost},
+    {"budget ended the search", NoteCode::kSearchCutShort},
+    {"Chakra's compute nodes order", NoteCode::kChakraComputeIgnored},
+    {"are local copies", NoteCode::kSelfMessages},
+    {"compute entries are not replayed", NoteCode::kParamComputeIgnored},
+    {"loaded the same library version", NoteCode::kSameLibraryVersion},
+    {"and no recorded setting differs", NoteCode::kSameLibrary},
 });
 
 NoteCode CodeOfReleasedNote(const Note& note) {
@@ -48,9 +77,9 @@ NoteCode CodeOfReleasedNote(const Note& note) {
     if (note.kind == TypeOf(code).kind && note.message.find(words) != std::string::npos)
       return code;
   }
-  // That release put these kinds above the figures of its pages.
-  return note.kind == "environment" || note.kind == "transformed" ? NoteCode::kReleasedWarning
-                                                                  : NoteCode::kReleased;
+  const bool warns =
+      note.kind == "environment" || note.kind == "transformed" || note.kind == "not_replayed";
+  return warns ? NoteCode::kReleasedWarning : NoteCode::kReleased;
 }
 
 bool IsReleased(const Note& note) {
@@ -110,8 +139,11 @@ Note WithoutPrivateText(const Note& note) {
   return {note.kind, std::move(message), note.code};
 }
 
-Note StoredNote(std::string kind, std::string message, std::string_view code, std::string subject) {
-  Note note = {std::move(kind), std::move(message), NoteCode::kUncoded, std::move(subject)};
+Note StoredNote(std::string kind, std::string message, std::string_view code, std::string subject,
+                Severity severity) {
+  const NoteCode unknown =
+      severity == Severity::kWarning ? NoteCode::kUncodedWarning : NoteCode::kUncoded;
+  Note note = {std::move(kind), std::move(message), unknown, std::move(subject)};
   if (code.empty()) {
     note.code = CodeOfReleasedNote(note);
     if (note.code == NoteCode::kSettingIneffective) {

@@ -52,8 +52,9 @@ Notes Ranked(Notes notes);
 Note WithoutPrivateText(const Note& note);
 
 // A note as any release stored it. `code` and `subject` are empty where the file has none.
+// `severity` counts only for a code of a later release.
 Note StoredNote(std::string kind, std::string message, std::string_view code,
-                std::string subject = "");
+                std::string subject = "", Severity severity = Severity::kInfo);
 
 }  // namespace commreplay
 

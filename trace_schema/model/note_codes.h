@@ -8,7 +8,8 @@
 // Every note that the program can make, the most important first: its enumerator, its code and kind
 // as they are stored, its severity, and whether its text may go to a vendor in a workload file.
 // A text is kPrivate if it can quote a path, a host, an operator or a setting. A stored code never
-// changes its meaning. The last two are for notes that were stored without a code.
+// changes its meaning. The uncoded ones stand for a later release's codes, and the last two for
+// notes that were stored without any.
 // clang-format off
 #define CR_NOTE_CODES(X) \
   X(kUncoded, "uncoded", "", kInfo, kPrivate) \
@@ -171,6 +172,7 @@
   X(kPredictionWithoutCalls, "prediction_without_calls", "skipped", kInfo, kPublic) \
   X(kSizesLeftOut, "sizes_left_out", "skipped", kInfo, kPublic) \
   X(kFlagUnused, "flag_unused", "skipped", kInfo, kPublic) \
+  X(kUncodedWarning, "uncoded_warning", "", kWarning, kPrivate) \
   X(kReleased, "format_1", "", kInfo, kPublic) \
   X(kReleasedWarning, "format_1_warning", "", kWarning, kPublic)
 // clang-format on

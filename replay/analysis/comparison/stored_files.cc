@@ -193,6 +193,18 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
   std::vector<StoredLaunch> launches;
   for (const InputFile& file : files) {
     const std::filesystem::path name = std::filesystem::path(file.path).filename();
+    if (name == kIterationLogName) {
+      const std::filesystem::path folder = std::filesystem::path(file.path).parent_path();
+      const std::string cause = fmt::format(
+          "the latest run in {0} has not ended well; `commreplay report {0}` makes its result",
+          folder.string());
+      // A result beside the log is of an earlier run, and must not be taken for this one's.
+      if (std::error_code absent;
+          std::filesystem::exists(folder / "result.json", absent) || files.size() == 1) {
+        return InputError("{}", cause);
+      }
+      AddNote(notes, NoteCode::kFileSkipped, fmt::format("A launch is skipped: {}.", cause));
+    }
     if (!file.named_by_user && name.string().find(".json") == std::string::npos) continue;
     if (!file.named_by_user && IsSuperseded(file.path)) {
       AddNote(

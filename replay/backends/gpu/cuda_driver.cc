@@ -49,7 +49,7 @@ absl::StatusOr<CudaDriver> CudaDriver::Load() {
   }
   CR_RETURN_IF_ERROR(Start(*library));
 
-  CudaDriver driver{.is_double = library->IsMock()};
+  CudaDriver driver{.is_mock = library->IsMock()};
   const auto get_address = library->Find<PFN_cuGetProcAddress_v11030>("cuGetProcAddress");
   const auto resolve = [&](const char* name, int version) -> void* {
     void* address = nullptr;

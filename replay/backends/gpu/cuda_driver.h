@@ -77,7 +77,7 @@ struct CudaDriver {
   CR_OPTIONAL_CUDA_FUNCTIONS(CR_DECLARE)
 #undef CR_DECLARE
 
-  bool is_double = false;
+  bool is_mock = false;
   GpuVendor vendor = GpuVendor::kNvidia;
   // What another runtime calls a function, given its name less the "cu".
   std::string (*name_of)(std::string_view) = nullptr;

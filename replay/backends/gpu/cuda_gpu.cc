@@ -31,10 +31,10 @@ struct Grid {
 };
 
 // "580.65.06 (CUDA 13.0)". The driver's interface gives only the second part.
-std::string DescribeDriver(int cuda_version, bool is_double) {
+std::string DescribeDriver(int cuda_version, bool is_mock) {
   const std::string cuda = fmt::format("CUDA {}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
   std::string release;
-  if (!is_double) std::ifstream("/sys/module/nvidia/version") >> release;
+  if (!is_mock) std::ifstream("/sys/module/nvidia/version") >> release;
   return release.empty() ? cuda : fmt::format("{} ({})", release, cuda);
 }
 
@@ -256,12 +256,12 @@ class CudaGpu final : public Gpu {
     CR_RETURN_IF_ERROR(CR_CUDA(DriverGetVersion, &version));
     facts_.driver_version = driver_.vendor == GpuVendor::kAmd
                                 ? DescribeHip(version)
-                                : DescribeDriver(version, driver_.is_double);
+                                : DescribeDriver(version, driver_.is_mock);
     facts_.graphs_keep_priorities =
         version >= kFirstNodePriorities && driver_.GraphInstantiateWithFlags != nullptr;
     facts_.hardware_queues = HardwareQueues(driver_.vendor);
     facts_.hardware_queues_variable = HardwareQueuesVariable(driver_.vendor);
-    facts_.is_double = driver_.is_double;
+    facts_.is_mock = driver_.is_mock;
     return absl::OkStatus();
   }
 

@@ -89,14 +89,14 @@ void TakeBuffer(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CuptiTracer>> CuptiTracer::Start(const std::string& nccl_path,
-                                                                bool is_double,
+                                                                bool is_mock,
                                                                 size_t kernels_in_iteration) {
   TheLog().buffer_size =
       std::clamp(kernels_in_iteration * kRoomForAKernel, kSmallestBuffer, kLargestBuffer);
   absl::Status first_failure;
-  for (const std::string& candidate : CuptiCandidates(nccl_path, /*installed=*/!is_double)) {
+  for (const std::string& candidate : CuptiCandidates(nccl_path, /*installed=*/!is_mock)) {
     const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open(candidate);
-    if (!library.ok() || library->IsMock() != is_double) continue;
+    if (!library.ok() || library->IsMock() != is_mock) continue;
     const absl::StatusOr<cupti::Functions> api = BindCupti(*library);
     if (!api.ok()) {
       first_failure.Update(InContext(api.status(), library->RealPath()));

@@ -19,7 +19,7 @@ class CuptiTracer {
   // Null if there is no libcupti; an error if there is, and none works. Needs an idle GPU.
   // One buffer of records is made to last for `kernels_in_iteration`.
   static absl::StatusOr<std::unique_ptr<CuptiTracer>> Start(const std::string& nccl_path,
-                                                            bool is_double,
+                                                            bool is_mock,
                                                             size_t kernels_in_iteration);
   CuptiTracer(const CuptiTracer&) = delete;
   CuptiTracer& operator=(const CuptiTracer&) = delete;

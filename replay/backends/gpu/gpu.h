@@ -58,7 +58,7 @@ struct GpuFacts {
   int threads_per_multiprocessor = 0;
   // Whether a captured kernel keeps the priority of its stream.
   bool graphs_keep_priorities = false;
-  bool is_double = false;
+  bool is_mock = false;
   // See BackendInfo::bound_cores.
   std::string bound_cores;
   // The process may use no core near the GPU.

@@ -79,8 +79,7 @@ std::string HipNameOf(std::string_view name) {
 }
 
 absl::StatusOr<CudaDriver> ResolveFunctions(const SharedLibrary& library) {
-  CudaDriver runtime{
-      .is_double = library.IsMock(), .vendor = GpuVendor::kAmd, .name_of = HipNameOf};
+  CudaDriver runtime{.is_mock = library.IsMock(), .vendor = GpuVendor::kAmd, .name_of = HipNameOf};
   runtime.DevicePrimaryCtxRetain = RetainContext;
   runtime.DevicePrimaryCtxRelease = ReleaseContext;
   runtime.CtxSetCurrent = SetContext;

@@ -64,7 +64,7 @@ absl::Status NodeQueue::CalibrateDelays(GpuClock& clock, Notes& notes) {
   if (!has_delays) return absl::OkStatus();
   CR_RETURN_IF_ERROR(delay_.Calibrate(clock, options_.cuda_graph));
   // A mock always does, and has a note of its own.
-  if (delay_.runs_late() && !gpu_.facts().is_double) {
+  if (delay_.runs_late() && !gpu_.facts().is_mock) {
     AddNote(
         notes, NoteCode::kSlowKernelLaunch,
         fmt::format("on some GPUs over {} us pass between two kernels, so gaps last longer than "

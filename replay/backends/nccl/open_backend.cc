@@ -14,7 +14,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& optio
   CR_ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu,
                       OpenGpu(options.vendor, coordinator.local_rank(), options.bind));
   CR_RETURN_IF_ERROR(nccl.status());
-  if (nccl->is_double() != gpu->facts().is_double) {
+  if (nccl->is_mock() != gpu->facts().is_mock) {
     return InputError("only one of the GPU's runtime and {} is a mock; use both or neither",
                       nccl->path());
   }

@@ -174,6 +174,15 @@ absl::StatusOr<Regression> Regress(Trials& trials, const RegressDesign& design,
   }
   regression.verdict = OverallVerdict(regression.outcomes);
   AddNotes(regression.notes, NotesOfCandidates(regression.outcomes));
+  // The baseline is described even if no candidate finished a round.
+  if (std::ranges::all_of(regression.outcomes,
+                          [](const Outcome& each) { return each.rounds == 0; })) {
+    for (const Trial& trial : trials.history()) {
+      if (!trial.measurement) continue;
+      AddNotesOfLaunches({&*trial.measurement, 1}, regression.notes);
+      break;
+    }
+  }
   if (const Comparison* slower = ToReproduce(regression); slower && design.wants_reproducer) {
     const Variant& candidate =
         *std::ranges::find(design.candidates, slower->candidate, &Variant::name);

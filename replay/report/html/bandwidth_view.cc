@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "replay/analysis/figures.h"
 #include "replay/report/html/run_view.h"
 #include "trace_schema/model/text.h"
 
@@ -18,26 +19,13 @@ using Classes = std::vector<const ClassResult*>;
 
 int64_t SizeOfClass(const ClassResult* row) { return row->call_class.size.value(); }
 
-// The bytes of all the classes over their time, and the range of their own bandwidths.
 Json RateView(const Classes& classes, RunSide side) {
-  double time_us = 0;
-  double weighted = 0;
-  bool lower_bound = false;
-  std::vector<double> rates;
-  for (const ClassResult* row : classes) {
-    const std::optional<Bandwidth> bandwidth = BandwidthOf(*row, side);
-    if (!bandwidth) continue;
-    const std::optional<CallFigures>& figures = FiguresOf(*row, side);
-    const double own_us = figures->transfer_us * static_cast<double>(row->count);
-    time_us += own_us;
-    weighted += own_us * rates.emplace_back(bandwidth->bus);
-    lower_bound = lower_bound || figures->upper_bound;
-  }
-  if (time_us <= 0) return nullptr;
-  return {{"gbps", weighted / time_us},
-          {"low", std::ranges::min(rates)},
-          {"high", std::ranges::max(rates)},
-          {"lower_bound", lower_bound}};
+  const std::optional<JointBandwidth> rate = JointBandwidthOf(classes, side);
+  if (!rate) return nullptr;
+  return {{"gbps", rate->bus},
+          {"low", rate->low},
+          {"high", rate->high},
+          {"lower_bound", rate->lower_bound}};
 }
 
 Json PointView(const Classes& classes) {

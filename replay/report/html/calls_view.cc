@@ -25,6 +25,7 @@ Json RowView(const ShownRun& run, const std::vector<Row>& rows, size_t index) {
             {"upper_bound", figures->upper_bound},
             {"busbw_gbps", bandwidth ? Json(bandwidth->bus) : Json()}};
   });
+  view["ratio"] = OrNull(RatioOf(row));
   view["index"] = index;
   view["group"] = run.group_labels[row.call_class.group];
   view["kind"] = Name(row.call_class.kind);
@@ -61,32 +62,32 @@ Json WorstRows(const ShownRun& run, const std::vector<Row>& rows) {
           {"rows", ListOf(worst, [&](size_t index) { return RowView(run, rows, index); })}};
 }
 
-struct Crowd {
+struct ScatterCell {
   // The call that differs most.
   size_t index = 0;
   int64_t count = 0;
 };
 
 // Gathers calls of one kind whose times agree within a cell of a logarithmic grid.
-std::vector<Crowd> Gather(const std::vector<CallResult>& calls, const std::vector<Crowd>& crowds,
-                          double cell) {
-  std::map<std::tuple<double, double, bool, Kind>, Crowd> cells;
-  for (const Crowd& crowd : crowds) {
-    const CallResult& call = calls[crowd.index];
+std::vector<ScatterCell> Gather(const std::vector<CallResult>& calls,
+                                const std::vector<ScatterCell>& points, double cell) {
+  std::map<std::tuple<double, double, bool, Kind>, ScatterCell> cells;
+  for (const ScatterCell& each : points) {
+    const CallResult& call = calls[each.index];
     const auto place = [&](RunSide side) {
       return std::floor(std::log(TransferOf(call, side)) / cell);
     };
     const auto [found, is_new] =
         cells.try_emplace({place(RunSide::kRecorded), place(RunSide::kReplayed),
                            call.recorded->upper_bound, call.call_class.kind},
-                          crowd);
+                          each);
     if (is_new) continue;
-    Crowd& kept = found->second;
-    kept.count += crowd.count;
-    if (Weight(call) > Weight(calls[kept.index])) kept.index = crowd.index;
+    ScatterCell& kept = found->second;
+    kept.count += each.count;
+    if (Weight(call) > Weight(calls[kept.index])) kept.index = each.index;
   }
-  std::vector<Crowd> gathered;
-  for (const auto& [place, crowd] : cells) gathered.push_back(crowd);
+  std::vector<ScatterCell> gathered;
+  for (const auto& [place, each] : cells) gathered.push_back(each);
   return gathered;
 }
 
@@ -109,21 +110,21 @@ Json CallsView(const ShownRun& run) {
 Json ClassesView(const ShownRun& run) { return WorstRows(run, run.result.classes); }
 
 Json ScatterView(const ShownRun& run) {
-  std::vector<Crowd> crowds;
+  std::vector<ScatterCell> points;
   for (size_t index = 0; index < run.result.calls.size(); ++index) {
     const CallResult& call = run.result.calls[index];
     if (TransferOf(call, RunSide::kRecorded) > 0 && TransferOf(call, RunSide::kReplayed) > 0) {
-      crowds.push_back({index, 1});
+      points.push_back({index, 1});
     }
   }
-  const size_t total = crowds.size();
-  for (int level = -6; level < 6 && crowds.size() > kMostPoints; ++level) {
-    crowds = Gather(run.result.calls, crowds, std::ldexp(1.0, level));
+  const size_t total = points.size();
+  for (int level = -6; level < 6 && points.size() > kMostPoints; ++level) {
+    points = Gather(run.result.calls, points, std::ldexp(1.0, level));
   }
-  crowds.resize(std::min(crowds.size(), kMostPoints));
-  return {{"total", total}, {"points", ListOf(crowds, [&](const Crowd& crowd) {
-                               Json point = RowView(run, run.result.calls, crowd.index);
-                               point["count"] = crowd.count;
+  points.resize(std::min(points.size(), kMostPoints));
+  return {{"total", total}, {"points", ListOf(points, [&](const ScatterCell& each) {
+                               Json point = RowView(run, run.result.calls, each.index);
+                               point["count"] = each.count;
                                return point;
                              })}};
 }

@@ -21,7 +21,8 @@ Json StepsView(const std::vector<StepResult>& steps) {
     const StepResult& step = steps[index];
     Json row = {{"step", OrNull(step.number)},
                 {"recorded_us", OrNull(step.recorded_us)},
-                {"replayed_us", step.replayed_us}};
+                {"replayed_us", step.replayed_us},
+                {"ratio", OrNull(step.ratio())}};
     if (step.samples_us.size() > 1) {
       const auto [low, high] = std::ranges::minmax(step.samples_us);
       row["range_us"] = {low, high};

@@ -33,7 +33,7 @@ Json ForBothSides(Convert convert) {
 // The calls and the classes that differ most.
 Json CallsView(const ShownRun& run);
 Json ClassesView(const ShownRun& run);
-// Calls that have both times, thinned where they crowd.
+// Calls that have both times, thinned where they lie close.
 Json ScatterView(const ShownRun& run);
 Json BandwidthView(const ShownRun& run);
 

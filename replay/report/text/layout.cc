@@ -24,12 +24,20 @@ std::string WithNotes(std::string_view body, const Notes& notes, Detail detail) 
   std::string warnings;
   std::string others;
   size_t count = 0;
-  for (const Note& note : Ranked(notes)) {
-    if (note.severity() == Severity::kWarning) {
-      warnings += Wrapped("  - ", note.message);
-    } else if (++count <= most) {
-      others += Wrapped("  - ", note.message);
+  const Notes ranked = Ranked(notes);
+  for (auto note = ranked.begin(); note != ranked.end();) {
+    if (note->severity() != Severity::kWarning) {
+      if (++count <= most) others += Wrapped("  - ", note->message);
+      ++note;
+      continue;
     }
+    // One for each of a thousand files would push all else off the screen.
+    const size_t alike = std::count_if(note, ranked.end(),
+                                       [&](const Note& each) { return each.code == note->code; });
+    const size_t shown = std::min(alike, MostShown(detail, kSummaryNotes));
+    for (size_t index = 0; index < shown; ++index) warnings += Wrapped("  - ", note[index].message);
+    if (shown < alike) warnings += fmt::format("  and {} more like these (--all)\n", alike - shown);
+    note += alike;
   }
   if (count > most) others += fmt::format("  and {} more (--all)\n", count - most);
   if (!warnings.empty()) {

@@ -86,7 +86,10 @@ static void MapFields(Codec& json, Measurement& measurement) {
     json("settings", measurement.settings);
   }
   json("classes", measurement.classes);
-  json.IfPresent("notes", measurement.notes);
+  // A regress lists each note once, at its top.
+  if (json.reading() || json.document() != Regression::kDocument) {
+    json.IfPresent("notes", measurement.notes);
+  }
 }
 
 void MapFields(Codec& json, Trial& trial) {

@@ -119,7 +119,7 @@ class ReplayTest : public ::testing::TestWithParam<BackendChoice> {
 
   bool OnMpi() const { return GetParam() == BackendChoice::kMpi; }
   const char* BackendName() const { return OnMpi() ? "mpi" : "nccl"; }
-  const IterationTimings& LastIteration(int rank) const { return timings_[rank].iterations.back(); }
+  const PassTimings& LastIteration(int rank) const { return timings_[rank].iterations.back(); }
 
   const ScratchDirectory scratch_;
   RunOptions run_ = TestRun(GetParam());
@@ -168,7 +168,7 @@ TEST_P(ReplayTest, KeepsOffsetsDelaysEdgesAndSteps) {
   run_.iterations = 2;
   ASSERT_NO_FATAL_FAILURE(RunVerified(job));
   for (int rank = 0; rank < 2; ++rank) {
-    const IterationTimings& iteration = LastIteration(rank);
+    const PassTimings& iteration = LastIteration(rank);
     const Nanos offset = job.plans()[rank].start_offset;
     EXPECT_EQ(iteration.steps[0].start, offset);
     EXPECT_GE(iteration.calls[0].start + kClockError, offset + 40ms);

@@ -23,7 +23,7 @@ SweepJob Planned(const SweepSettings& settings, const std::vector<SweepRow>& row
 std::vector<RankTimings> Timings(const SweepJob& job, const std::function<int(int, int)>& micros) {
   std::vector<RankTimings> all;
   for (const RankPlan& plan : job.plan.ranks) {
-    IterationTimings pass{.steps = std::vector<TimeSpan>(plan.step_count)};
+    PassTimings pass{.steps = std::vector<TimeSpan>(plan.step_count)};
     Nanos now(0);
     int count = 0;
     for (const PlanNode& node : plan.nodes) {

@@ -45,6 +45,8 @@ TEST(Notes, OneOfALaterReleaseKeepsItsTextAndStaysPrivate) {
   const Note note = StoredNote("timing", "secret", "not_invented_yet");
   EXPECT_EQ(note.message, "secret");
   EXPECT_NE(WithoutPrivateText(note).message, "secret");
+  EXPECT_EQ(StoredNote("timing", "", "not_invented_yet", "", Severity::kWarning).severity(),
+            Severity::kWarning);
 }
 
 TEST(Notes, ThoseOfTheFirstReleaseGetTheCodesThatTheProgramActsOn) {
@@ -54,6 +56,10 @@ TEST(Notes, ThoseOfTheFirstReleaseGetTheCodesThatTheProgramActsOn) {
   EXPECT_EQ(setting.code, NoteCode::kSettingIneffective);
   EXPECT_EQ(setting.subject, "NCCL_ALGO");
   EXPECT_EQ(StoredNote("transformed", "Sizes are halved.", "").severity(), Severity::kWarning);
+  EXPECT_EQ(StoredNote("not_replayed", "Calls of x are unknown.", "").severity(),
+            Severity::kWarning);
+  EXPECT_EQ(StoredNote("inferred", "There is no trace of ranks 1-7. Each is", "").code,
+            NoteCode::kRanksInferred);
   EXPECT_EQ(StoredNote("assumed", "It has no effect.", "").code, NoteCode::kReleased);
 }
 

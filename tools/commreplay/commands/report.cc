@@ -67,7 +67,7 @@ class ReportCommand : public Command {
     if (paths_.size() != 1) {
       return InputError("report takes one result and got {}; run it for each", paths_.size());
     }
-    CR_ASSIGN_OR_RETURN(source_, RecoverResult(paths_.front(), folder_));
+    CR_ASSIGN_OR_RETURN(source_, RecoverResult(paths_.front(), folder_, overwrite_));
     if (std::error_code absent; fs::is_directory(source_, absent)) {
       source_ /= kResultName;
       if (!fs::exists(source_, absent)) {

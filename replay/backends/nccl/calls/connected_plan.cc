@@ -151,7 +151,7 @@ BackendInfo ConnectedPlan::Info() const {
   return {.name = options_.vendor == GpuVendor::kAmd ? "rccl" : "nccl",
           .library_path = nccl_.path(),
           .library_version = nccl_.features().release.Text(),
-          .is_double = nccl_.is_double(),
+          .is_double = nccl_.is_mock(),
           .network = fmt::format("{}", fmt::join(logged.networks, ", ")),
           .settings_read = logged.settings,
           .choices = choices_};

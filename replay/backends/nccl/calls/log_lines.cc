@@ -15,13 +15,13 @@ struct Spelling {
 };
 
 // In the order of NCCL's numbers, which the log gives before 2.24.
-constexpr std::array<Spelling, 7> kAlgorithms = {{{"TREE", "Tree"},
-                                                  {"RING", "Ring"},
-                                                  {"COLLNET_DIRECT", "CollnetDirect"},
-                                                  {"COLLNET_CHAIN", "CollnetChain"},
-                                                  {"NVLS", "NVLS"},
-                                                  {"NVLS_TREE", "NVLSTree"},
-                                                  {"PAT", "PAT"}}};
+constexpr std::array<Spelling, 7> kLoggedAlgorithms = {{{"TREE", "Tree"},
+                                                        {"RING", "Ring"},
+                                                        {"COLLNET_DIRECT", "CollnetDirect"},
+                                                        {"COLLNET_CHAIN", "CollnetChain"},
+                                                        {"NVLS", "NVLS"},
+                                                        {"NVLS_TREE", "NVLSTree"},
+                                                        {"PAT", "PAT"}}};
 constexpr std::array<Spelling, 3> kProtocols = {
     {{"LL", "LL"}, {"LL128", "LL128"}, {"SIMPLE", "Simple"}}};
 
@@ -60,7 +60,7 @@ std::optional<AlgorithmChoice> ReadChoice(std::string_view message) {
   }
   const std::string_view protocol = FirstWord(After(how, " proto "));
   if (!how.starts_with("Algo ") || protocol.empty()) return std::nullopt;
-  AlgorithmChoice choice{Respell(FirstWord(After(how, "Algo ")), kAlgorithms),
+  AlgorithmChoice choice{Respell(FirstWord(After(how, "Algo ")), kLoggedAlgorithms),
                          Respell(protocol, kProtocols)};
   const std::string_view range = After(how, "channel{Lo..Hi}={");
   const std::optional<int32_t> low = LeadingNumber(range);

@@ -58,7 +58,7 @@ class NcclLibrary {
   // See ElfFile::BuildIdentity.
   const std::string& build() const { return build_; }
   const NcclFeatures& features() const;
-  bool is_double() const { return is_mock_; }
+  bool is_mock() const { return is_mock_; }
   // While it is being read, errors draw on its warnings.
   StartUpLog& log() const;
 

@@ -104,6 +104,10 @@ function choicesCell({baseline_choices: before, candidate_choices: after}) {
   return from === to ? from : `${from} → ${to}`;
 }
 
+function choicesChanged({baseline_choices: before, candidate_choices: after}) {
+  return before && after && JSON.stringify(before) !== JSON.stringify(after);
+}
+
 function changedCallsTable(comparison) {
   const {classes} = comparison;
   if (classes.length === 0) return caption("No call was timed on both sides.");
@@ -130,8 +134,7 @@ function changedCallsTable(comparison) {
       {title: "Share", optional: true, value: (row) => row.changed ? row.share : null,
         format: formatPercent},
       {title: "Algorithm", text: true, optional: true, value: choicesCell, format: (text, row) =>
-        row.baseline_choices && row.candidate_choices && text.includes("→") ? el("b", {}, text)
-          : text},
+        choicesChanged(row) ? el("b", {}, text) : text},
     ], classes),
     caption("Times are medians, of all the calls of a row in one iteration. ",
       comparison.method === "paired" && "The change is from the rounds' ratios, not from those. ",

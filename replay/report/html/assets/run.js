@@ -42,8 +42,9 @@ function upperBoundBanner({calls}) {
 }
 
 // `early` are sections that follow the timeline.
-function evidenceSections(view, replayedName, ...early) {
-  const runNames = {recorded: "Recorded", replayed: replayedName};
+function evidenceSections(view, [replayedName, shortName], ...early) {
+  const runNames = {recorded: "Recorded", replayed: replayedName,
+    short: {recorded: "Rec.", replayed: shortName}};
   const drawn = view.timeline && new Timeline(view.timeline, runNames);
   const onCall = (call) => drawn?.rows.length && drawn.showCall(call);
   return [

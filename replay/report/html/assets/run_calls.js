@@ -8,10 +8,6 @@ function replayedTransfer(row) {
   return (row.near_timing_floor ? "~ " : "") + formatMicros(row.replayed?.transfer_us);
 }
 
-function transferRatio(row) {
-  return ratioOf(row.replayed?.transfer_us, row.recorded?.transfer_us);
-}
-
 function transferDifference({recorded, replayed, count}) {
   return recorded && replayed ? (replayed.transfer_us - recorded.transfer_us) * count : null;
 }
@@ -23,7 +19,7 @@ function differenceColumn(title, value, format = (micros) => signed(micros, form
 
 function figureColumns(runNames) {
   const atLeast = (row) => row.recorded.upper_bound ? "≥ " : "";
-  const wait = (side) => ({title: `${runNames[side].match(/^Re.|^Pred/)[0]}. wait`, optional: true,
+  const wait = (side) => ({title: `${runNames.short[side]} wait`, optional: true,
     value: (row) => row[side]?.wait_us, format: formatMicros,
     help: `${runNames[side]} wait, the mean over the members`});
   return [
@@ -38,7 +34,7 @@ function figureColumns(runNames) {
       format: (_, row) => replayedTransfer(row)},
     differenceColumn("Difference", transferDifference,
       (micros, row) => atLeast(row) + signed(micros, formatMicros)),
-    {title: "Ratio", optional: true, value: transferRatio,
+    {title: "Ratio", optional: true, value: (row) => row.ratio,
       format: (ratio, row) => atLeast(row) + formatRatio(ratio)},
     RUN_SIDES.map(wait),
     {title: "busbw", optional: true, value: (row) => row.replayed?.busbw_gbps, format: formatRate,
@@ -106,7 +102,7 @@ function stepsChart(rows, runNames) {
 }
 
 function stepsFigure({rows, total}, runNames) {
-  const ratio = (row) => ratioOf(row.replayed_us, row.recorded_us);
+  const ratio = (row) => row.ratio;
   return figure("Steps",
     rows.length > 1 && stepsChart(rows, runNames),
     table([

@@ -63,7 +63,7 @@ registerPage("predict", (view) => {
         detail: "ranks still wait for each other"},
       {label: "The most that tuning could win", value: formatPercent(gain), detail: "of the step"},
     ]),
-    evidenceSections(view, "Predicted",
+    evidenceSections(view, ["Predicted", "Pred."],
       criticalPathSection(view.critical_path), exposedGroupsSection(view.groups)),
   ];
 });

@@ -44,7 +44,7 @@ registerPage("replay", (view) => [
   view.verified === false && wrongOutputsBanner(view.wrong_outputs),
   upperBoundBanner(view),
   replayTiles(view),
-  evidenceSections(view, "Replayed"),
+  evidenceSections(view, ["Replayed", "Rep."]),
   environmentSection(view.environment, [
     ["recorded on", formatNames(view.recorded_on.hosts)],
     ["recorded GPUs", formatNames(view.recorded_on.devices)],

@@ -73,7 +73,7 @@ TEST(NcclLoading, TheRealLibraryLoadsAndThenWantsAGpu) {
     CR_ASSERT_OK_AND_ASSIGN(const NcclLibrary nccl,
                             NcclLibrary::Open(COMMREPLAY_REAL_NCCL, GpuVendor::kNvidia));
     EXPECT_EQ(nccl.path(), std::filesystem::canonical(COMMREPLAY_REAL_NCCL));
-    EXPECT_FALSE(nccl.is_double());
+    EXPECT_FALSE(nccl.is_mock());
     EXPECT_EQ(nccl.features().release.major, 2);
     EXPECT_TRUE(nccl.features().send_recv);
     EXPECT_EQ(nccl.features().all_to_all, nccl.features().release >= nccl_since::kAllToAll);

@@ -28,7 +28,7 @@ using TensorFields = std::array<JsonView, 6>;
   return fields;
 }
 
-Tensor TensorOf(const TensorFields& fields) {
+Tensor NodeTensor(const TensorFields& fields) {
   return {.elements = AsCount(fields[3]).value_or(0),
           .element_bytes = fields[4].AsInt().value_or(0),
           .storage = fields[1].AsInt().value_or(0),
@@ -53,7 +53,7 @@ void AppendTensors(JsonView value, std::string_view& types, Tensors& tensors) {
   }
   const std::string_view type = TakeTensorType(types);
   if (!tensors || type.starts_with("nullptr")) return;
-  Tensor tensor = TensorOf(FieldsOf(value));
+  Tensor tensor = NodeTensor(FieldsOf(value));
   tensor.type = DataTypeOf(type);
   if (tensor.element_bytes <= 0) {
     tensors.reset();
@@ -62,7 +62,7 @@ void AppendTensors(JsonView value, std::string_view& types, Tensors& tensors) {
   }
 }
 
-Argument ArgumentOf(JsonView value, std::string_view type) {
+Argument NodeArgument(JsonView value, std::string_view type) {
   Argument argument{.integer = value.AsInt(), .flag = value.AsBool()};
   if (const auto text = value.AsString()) argument.texts.emplace_back(*text);
   if (!value.is_array()) return argument;
@@ -88,13 +88,13 @@ Argument ArgumentOf(JsonView value, std::string_view type) {
   return argument;
 }
 
-std::vector<Argument> ArgumentsOf(JsonView values, JsonView types) {
+std::vector<Argument> NodeArguments(JsonView values, JsonView types) {
   std::vector<std::string_view> type_names;
   types.ForEachElement([&](JsonView type) { type_names.push_back(type.AsString().value_or("")); });
   std::vector<Argument> arguments;
   values.ForEachElement([&](JsonView value) {
     const size_t index = arguments.size();
-    arguments.push_back(ArgumentOf(value, index < type_names.size() ? type_names[index] : ""));
+    arguments.push_back(NodeArgument(value, index < type_names.size() ? type_names[index] : ""));
   });
   return arguments;
 }
@@ -175,8 +175,8 @@ std::optional<Layer> TraceNode::ToLayer() const {
   };
   std::optional<Layer> layer =
       DecodeLayer(name, Attribute("collective_name").AsString().value_or(""),
-                  ArgumentsOf(inputs, types("inputs", "input_types")),
-                  ArgumentsOf(outputs, types("outputs", "output_types")));
+                  NodeArguments(inputs, types("inputs", "input_types")),
+                  NodeArguments(outputs, types("outputs", "output_types")));
   if (!layer) return layer;
   layer->place = ToPlace(NameHash(name));
   layer->parent_id = parent_id;
@@ -197,7 +197,7 @@ void AppendRegions(JsonView values, std::vector<Region>& regions) {
       AppendRegions(value, regions);
     } else if (value.size() == std::tuple_size_v<TensorFields>) {
       const TensorFields fields = FieldsOf(value);
-      if (fields.back().AsString()) regions.push_back(RegionOf(TensorOf(fields)));
+      if (fields.back().AsString()) regions.push_back(RegionOf(NodeTensor(fields)));
     }
   });
 }

@@ -35,7 +35,7 @@ TEST(RealRelease, HasTheVersionAndTheSymbolsThatTheTableSays) {
   WithRealRelease([](const NcclLibrary& nccl) {
     const NcclFeatures& features = nccl.features();
     EXPECT_STREQ(features.release.Text().c_str(), std::getenv("REAL_NCCL_VERSION"));
-    EXPECT_FALSE(nccl.is_double());
+    EXPECT_FALSE(nccl.is_mock());
     EXPECT_FALSE(nccl.build().empty());
     const SharedLibrary library = SharedLibrary::Open(nccl.path()).value();
     const std::map<std::string, NcclRelease> symbols = {

@@ -6,6 +6,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shlex
 import signal
@@ -32,7 +33,7 @@ def pause_at_random(request):
 
 def kept(run, how):
     """Under the user's launcher it takes `report` to make the partial result."""
-    return run.recovered() if how.endswith("joined") else run.partial()
+    return run.recovered() if how.endswith("mpirun") else run.partial()
 
 
 @pytest.mark.parametrize(("how", "rank"), [("mpi-bare", 0), ("nccl-bare", 1)])
@@ -48,7 +49,7 @@ def test_a_killed_rank_is_named(start, endless, request, how, rank):
 
 
 def test_rank_zero_outlives_another_and_says_how_to_get_the_result(start, endless, request):
-    run = start("mpi-joined", *endless, "--json")
+    run = start("mpi-mpirun", *endless, "--json")
     run.await_iteration()
     pause_at_random(request)
     os.kill(run.rank(1), signal.SIGKILL)
@@ -58,7 +59,7 @@ def test_rank_zero_outlives_another_and_says_how_to_get_the_result(start, endles
     assert run.recovered()["partial"]["cause"] in message
 
 
-@pytest.mark.parametrize(("how", "command"), [("nccl-joined", "replay"), ("mpi-joined", "bench")])
+@pytest.mark.parametrize(("how", "command"), [("nccl-mpirun", "replay"), ("mpi-mpirun", "bench")])
 def test_iterations_outlive_rank_zero(start, endless, commreplay, request, how, command):
     words = endless if command == "replay" else (*SMALL_BENCH, "--iterations", ENDLESS)
     run = start(how, *words, "--verify")
@@ -77,7 +78,7 @@ def test_iterations_outlive_rank_zero(start, endless, commreplay, request, how, 
         assert [row["bytes"] for row in result["rows"]] == [8, 16, 32, 64]
 
 
-@pytest.mark.parametrize("how", ["mpi-bare", "mpi-joined"])
+@pytest.mark.parametrize("how", ["mpi-bare", "mpi-mpirun"])
 def test_iterations_outlive_the_process_that_the_user_started(start, endless, how):
     run = start(how, *endless)
     run.await_iteration()
@@ -87,7 +88,7 @@ def test_iterations_outlive_the_process_that_the_user_started(start, endless, ho
 
 
 def test_a_log_is_refused_if_damaged_and_kept_by_a_rerun(start, commreplay):
-    run = start("mpi-joined", *SMALL_BENCH, "--iterations", ENDLESS)
+    run = start("mpi-mpirun", *SMALL_BENCH, "--iterations", ENDLESS)
     run.await_iteration()
     again = (*SMALL_BENCH, "--backend", "mpi", "-o", "out")
     assert "iterations.log" in commreplay.refusal(*again), "the folder is in use"
@@ -115,12 +116,20 @@ def test_a_log_is_refused_if_damaged_and_kept_by_a_rerun(start, commreplay):
     whole = (run.out / "result.json").read_text()
     commreplay.run("report", "out/iterations.1.log", "-o", "elsewhere")
     assert json.loads((commreplay.folder / "elsewhere/result.json").read_text())["partial"]
+    commreplay.run("report", "out/iterations.1.log", "-o", "elsewhere")
+    assert not (commreplay.folder / "elsewhere/result.1.json").exists()
+    commreplay.refusal("report", "out/iterations.1.log", "-o", "out")
     commreplay.run("report", "out/iterations.1.log")
-    run.partial()
-    assert (run.out / "result.1.json").read_text() == whole
+    assert json.loads((run.out / "iterations.1/result.json").read_text())["partial"]
+    assert (run.out / "result.json").read_text() == whole
+
+    # Beside a log, the result is of an earlier run.
+    run.log.write_bytes(log[: line + 50])
+    assert "commreplay report out" in commreplay.refusal("compare", "out", "elsewhere")
+    assert commreplay.json("report", "out")["result"] == "out/result.json"
 
 
-@pytest.mark.parametrize(("how", "rank"), [("nccl-bare", 1), ("mpi-joined", 0), ("mpi-joined", 1)])
+@pytest.mark.parametrize(("how", "rank"), [("nccl-bare", 1), ("mpi-mpirun", 0), ("mpi-mpirun", 1)])
 def test_a_stopped_rank_ends_the_run(start, endless, request, how, rank):
     run = start(how, *endless, "--timeout", 2, "--json")
     run.await_iteration()
@@ -129,14 +138,14 @@ def test_a_stopped_rank_ends_the_run(start, endless, request, how, rank):
     message = run.ended(messages=[1] if how.endswith("bare") else [1, 2])
     assert f"\n  rank {1 - rank} " in message
     if how.endswith("bare"):
-        assert f"\n  rank {rank} " in message
+        assert re.search(f"\n  rank {rank} (does not answer|was suspended)", message)
     if rank != 0:
         assert run.code() == "timeout"
     kept(run, how)
 
 
 @pytest.mark.parametrize("rank", [0, 1])
-@pytest.mark.parametrize("how", ["mpi-bare", "mpi-joined"])
+@pytest.mark.parametrize("how", ["mpi-bare", "mpi-mpirun"])
 def test_a_rank_that_is_killed_as_it_starts(start, endless, how, rank):
     dying = on_rank(rank, "sh -c 'kill -KILL $$'")
     launcher = ("--launcher", shlex.join(dying)) if how.endswith("bare") else ()
@@ -153,7 +162,7 @@ def test_a_rank_that_stops_while_files_are_read(start, tmp_path, sample):
     # Reading a pipe takes for as long as it is held open.
     os.mkfifo(tmp_path / "slow.json")
     writer = os.open(tmp_path / "slow.json", os.O_RDWR)
-    run = start("mpi-joined", "replay", sample, "slow.json", "--timeout", 1)
+    run = start("mpi-mpirun", "replay", sample, "slow.json", "--timeout", 1)
 
     def reader():
         for rank in (0, 1):
@@ -174,9 +183,9 @@ def test_a_rank_that_stops_while_files_are_read(start, tmp_path, sample):
     ("how", "whom", "number"),
     [
         ("mpi-bare", "group", signal.SIGINT),
-        ("nccl-joined", "group", signal.SIGINT),
+        ("nccl-mpirun", "group", signal.SIGINT),
         ("nccl-bare", "all", signal.SIGTERM),
-        ("mpi-joined", "all", signal.SIGTERM),
+        ("mpi-mpirun", "all", signal.SIGTERM),
         ("mpi-bare", "first", signal.SIGTERM),
     ],
 )
@@ -187,7 +196,7 @@ def test_an_interrupted_run_keeps_its_iterations(start, endless, how, whom, numb
         run.signal_all(number)
     else:
         (os.killpg if whom == "group" else os.kill)(run.process.pid, number)
-    if how.endswith("joined"):
+    if how.endswith("mpirun"):
         # An mpirun that is signalled chooses its own status, and passes SIGTERM on.
         assert "SIGTERM" in run.ended(exit=[1])
     else:
@@ -213,10 +222,10 @@ def test_an_asynchronous_error_keeps_exactly_the_iterations_before_it(start, end
         assert "rank " in message and "NCCL" in message
         return kept(run, how)["partial"]["iterations"]
 
-    assert finished("nccl-bare", 50) + 2 == finished("nccl-joined", 50 + 2 * 9)
+    assert finished("nccl-bare", 50) + 2 == finished("nccl-mpirun", 50 + 2 * 9)
 
 
-@pytest.mark.parametrize("how", ["nccl-bare", "nccl-joined"])
+@pytest.mark.parametrize("how", ["nccl-bare", "nccl-mpirun"])
 def test_buffers_that_the_gpu_cannot_hold(start, sample, how):
     run = start(how, "replay", sample, env={"MOCK_GPU_MEMORY": str(1 << 20)})
     assert "free" in run.ended(exit=[2])
@@ -226,7 +235,7 @@ def test_buffers_that_the_gpu_cannot_hold(start, sample, how):
 @limits_memory
 def test_host_buffers_that_one_rank_cannot_get(start, sample):
     limited = on_rank(1, f"prlimit --data={200 << 20}")
-    run = start("mpi-joined", "replay", sample, "--scale-bytes", 64, before=limited)
+    run = start("mpi-mpirun", "replay", sample, "--scale-bytes", 64, before=limited)
     message = run.ended(exit=[2])
     assert "rank 1 on " in message and "allocate" in message
 
@@ -236,7 +245,7 @@ def test_memory_that_runs_out_in_mid_run(start):
     # The times of each iteration need memory, which these settings give back at once.
     many = ("-z", 1, "-n", 20000, "--iterations", ENDLESS, "--json")
     thrifty = {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "65536"}
-    run = start("mpi-joined", "bench", "-b", 8, "-e", 8, *many, env=thrifty)
+    run = start("mpi-mpirun", "bench", "-b", 8, "-e", 8, *many, env=thrifty)
     run.await_iteration()
     resource.prlimit(run.rank(0), resource.RLIMIT_DATA, (1, 1))
     assert "rank 0 on " in run.ended()
@@ -254,7 +263,7 @@ def test_a_plan_that_does_not_fit_in_memory(start, sample):
     assert run.code() == "out_of_memory"
 
 
-@pytest.mark.parametrize("how", ["mpi-bare", "nccl-joined"])
+@pytest.mark.parametrize("how", ["mpi-bare", "nccl-mpirun"])
 def test_a_cut_link(start, endless, make_hosts, how):
     hosts = make_hosts(2)
     hosts.add_network("eth1", "10.78.0.{n}/24")
@@ -274,7 +283,7 @@ def test_a_cut_link(start, endless, make_hosts, how):
 
 def test_a_rank_that_is_killed_on_another_host(start, endless, make_hosts):
     # Over TCP, Open MPI itself may end rank 0 as soon as the connection breaks.
-    run = start("mpi-joined", *endless, before=make_hosts(2).around())
+    run = start("mpi-mpirun", *endless, before=make_hosts(2).around())
     run.await_iteration()
     os.kill(run.rank(1), signal.SIGKILL)
     run.ended(exit=[*KILLED, 1, 255], messages=[0, 1])
@@ -307,8 +316,8 @@ def test_a_partial_result_takes_the_place_of_no_whole_one(start, commreplay, sam
 def test_ctrl_c_that_also_ends_the_reader_of_the_output(start, endless):
     # The shell outlives the signal, to pass on the status.
     piped = ("bash", "-c", 'trap : INT; "$@" | cat; exit ${PIPESTATUS[0]}', "-")
-    # "joined" only puts `before` in front: with no launcher there, the start is a bare one.
-    run = start("mpi-joined", *endless, before=piped)
+    # "mpirun" only puts `before` in front: with no launcher there, the start is a bare one.
+    run = start("mpi-mpirun", *endless, before=piped)
     run.await_iteration()
     os.killpg(run.process.pid, signal.SIGINT)
     assert "SIGINT" in run.ended()

@@ -51,11 +51,11 @@ def test_without_a_gpu_it_says_that_mpi_works(commreplay):
     assert list(commreplay.folder.iterdir()) == []
 
 
-@pytest.mark.parametrize("how", ["bare", "launcher", "joined"])
+@pytest.mark.parametrize("how", ["bare", "launcher", "mpirun"])
 def test_it_runs_the_exchange_on_gpus(commreplay, two_gpus, how):
     flags = ("--launcher", shlex.join(MPIRUN)) if how == "launcher" else ()
     document = commreplay.json(
-        "doctor", *flags, env=two_gpus, before=MPIRUN if how == "joined" else ()
+        "doctor", *flags, env=two_gpus, before=MPIRUN if how == "mpirun" else ()
     )
     assert document["format_version"] >= 1
     assert document["nccl"]["version"] == "2.28.9"
@@ -122,7 +122,7 @@ def test_two_ranks_on_one_gpu(commreplay, on_mocks):
 
 
 @pytest.mark.parametrize(
-    ("command", "joined", "interface", "address", "cause"),
+    ("command", "under_mpirun", "interface", "address", "cause"),
     [
         ("replay", False, "docker0", "172.17.0.1/16", "172.17.0.1 is the same on several hosts"),
         ("replay", True, "eth1", "10.8{n}.0.1/24", "10.81.0.0/24, which not all hosts are on"),
@@ -134,7 +134,7 @@ def test_an_interface_that_leads_nowhere(
     make_hosts,  # noqa: F811
     sample,
     command,
-    joined,
+    under_mpirun,
     interface,
     address,
     cause,
@@ -143,7 +143,7 @@ def test_an_interface_that_leads_nowhere(
     hosts.add_network(interface, address, connected=False)
     words = [PROGRAM, command, "--backend", "mpi", "--json"]
     words += [sample, "--iterations", "1"] if command == "replay" else []
-    words = [*hosts.around(), *words] if joined else [*words, "--launcher", hosts.launcher()]
+    words = [*hosts.around(), *words] if under_mpirun else [*words, "--launcher", hosts.launcher()]
 
     def run(*flags):
         lenient = [f"{name}={value}" for name, value in LENIENT_MPIRUN.items()]
@@ -157,7 +157,7 @@ def test_an_interface_that_leads_nowhere(
 
     failed = run("--timeout", "1")
     # With no route to its peer, Open MPI aborts the rank, and the user's mpirun passes that on.
-    assert failed.returncode == (255 if joined and "not all hosts" in cause else 3)
+    assert failed.returncode == (255 if under_mpirun and "not all hosts" in cause else 3)
     message = failed.stderr
     if command == "doctor":
         document = json.loads(failed.stdout)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 lab = SimpleNamespace(
-    **runpy.run_path(str(Path(__file__).parents[2] / "tools/benchmarks/fidelity_table.py"))
+    **runpy.run_path(str(Path(__file__).parents[3] / "tools/benchmarks/fidelity_table.py"))
 )
 
 

@@ -1,7 +1,7 @@
 """What a release has had, every later one has: commands, flags, JSON keys and headers.
 
 The lists in tests/fixtures/released only grow. Before a release, add what is new with
-`PYTHONPATH=tests .venv/bin/python tests/cli/test_promises.py`.
+`PYTHONPATH=tests .venv/bin/python tests/cli/project/test_promises.py`.
 """
 
 import re

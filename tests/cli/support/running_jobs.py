@@ -161,7 +161,7 @@ class RunningJob:
 def start(tmp_path, request):
     """A function that starts a RunningJob. Import it into the test's module.
 
-    `how` is a back end, a dash, and "bare" or else "joined" for a start under `before`.
+    `how` is a back end, a dash, and "bare" or else "mpirun" for a start under `before`.
     """
     started = []
 
@@ -173,7 +173,7 @@ def start(tmp_path, request):
                 tmp_path,
                 *args,
                 *("--backend", backend),
-                before=before if launch == "joined" else (),
+                before=before if launch == "mpirun" else (),
                 env={**mocks, **(env or {})},
                 out=out,
             )

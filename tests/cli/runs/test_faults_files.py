@@ -84,7 +84,7 @@ def test_a_full_disk_spares_the_file_that_was_to_be_replaced(commreplay, sample,
     assert files_in(disk / "out") == ["report.html", "result.json"]
 
 
-@pytest.mark.parametrize("how", ["mpi-bare", "nccl-joined"])
+@pytest.mark.parametrize("how", ["mpi-bare", "nccl-mpirun"])
 def test_a_disk_that_fills_up_in_mid_run(start, endless, disk, how):
     run = start(how, *endless, out=disk / "out")
     run.await_iteration()
@@ -103,7 +103,7 @@ def test_a_disk_that_fills_up_in_mid_run(start, endless, disk, how):
 
 def test_under_a_launcher_a_full_disk_is_found_before_the_run(start, sample, disk):
     fill(disk)
-    run = start("nccl-joined", "replay", sample, out=disk / "out")
+    run = start("nccl-mpirun", "replay", sample, out=disk / "out")
     assert FULL in run.ended()
     assert files_in(run.out) == []
 
@@ -130,6 +130,6 @@ def test_a_plan_that_one_rank_cannot_read(start, sample):
 def test_a_library_that_one_rank_cannot_read(start, sample, on_mocks, tmp_path):
     library = shutil.copy(Path(on_mocks["LD_LIBRARY_PATH"]) / "libnccl.so.2", tmp_path)
     os.chmod(library, 0)
-    run = start("nccl-joined", "replay", sample, "--library", library, before=on_rank(1, POWERLESS))
+    run = start("nccl-mpirun", "replay", sample, "--library", library, before=on_rank(1, POWERLESS))
     message = run.ended(exit=[2])
     assert "rank 1 on " in message and "Permission denied" in message
