@@ -8,7 +8,7 @@ add_library(test_support STATIC support/call_recipe.cc support/files.cc support/
   support/random_job.cc support/test_job.cc)
 target_link_libraries(test_support PUBLIC replay GTest::gmock GTest::gtest)
 target_precompile_headers(test_support PRIVATE ${model_headers} <tests/support/files.h>
-  <tests/support/jobs.h> <replay/plan/planner.h>)
+  <trace_schema/link/checked_job.h> <replay/plan/planner.h>)
 target_compile_definitions(test_support PUBLIC
   COMMREPLAY_TEST_WORKER="${PROJECT_BINARY_DIR}/tests/test_worker"
   COMMREPLAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

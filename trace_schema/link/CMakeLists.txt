@@ -1,1 +1,1 @@
-commreplay_layer(link USES readers)
+commreplay_layer(link USES readers APART join match)

@@ -228,7 +228,7 @@ MpirunEnd RunUnderMpirun(int ranks, std::string_view scenario) {
       Mpirun(fmt::format("-n {} -x TEST_FAULT=prints '{}' joined {} >'{}' 2>'{}' </dev/null", ranks,
                          COMMREPLAY_TEST_WORKER, scenario, output.string(), errors.string()));
   const int status = std::system(command.c_str());
-  return {WEXITSTATUS(status), Contents(output), ReadFile(errors)};
+  return {WEXITSTATUS(status), Contents(output), Contents(errors)};
 }
 
 TEST(OwnLauncherTest, ExchangesAgreesAndGivesRankZeroTheTimings) {

@@ -1,6 +1,7 @@
 #include "tests/support/files.h"
 #include "tests/support/notes.h"
 #include "tests/trace_schema/readers/trace_writers.h"
+#include "trace_schema/io/encoding.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
 
@@ -268,10 +269,11 @@ TEST(JoinRank, GivesTheSameAfterRecordsCrossBetweenProcesses) {
   std::vector<FileRecord>& records = read.records;
   ASSERT_EQ(records.size(), 2);
   CR_ASSERT_OK_AND_ASSIGN(const auto summaries,
-                          DecodeFileSummaries(Encode({records[0].summary, records[1].summary})));
+                          (Decode<std::vector<FileSummary>>(
+                              Encode(std::vector{records[0].summary, records[1].summary}))));
   EXPECT_EQ(Layout(summaries), "0:" + files[0].path + ":" + files[1].path);
   for (FileRecord& record : records) {
-    CR_ASSERT_OK_AND_ASSIGN(record, DecodeFileRecord(Encode(record)));
+    CR_ASSERT_OK_AND_ASSIGN(record, Decode<FileRecord>(Encode(record)));
   }
   CR_ASSERT_OK_AND_ASSIGN(const RankRecord joined,
                           JoinRank(GlobalRank(0), 2, std::move(records), {}));
@@ -279,7 +281,7 @@ TEST(JoinRank, GivesTheSameAfterRecordsCrossBetweenProcesses) {
   ASSERT_EQ(Sketch(joined), Sketch(direct));
   EXPECT_EQ(joined.calls[1].first_use->time, direct.calls[1].first_use->time);
   EXPECT_EQ(joined.timeline->device_ops.size(), direct.timeline->device_ops.size());
-  EXPECT_FALSE(DecodeFileRecord("").ok());
+  EXPECT_FALSE(Decode<FileRecord>("").ok());
 }
 
 }  // namespace
