@@ -20,7 +20,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MOST_FILES_IN_A_BUNDLE = 48
 # A name declared at the left margin of an unnamed namespace, which no other file may repeat.
 PRIVATE_NAME = re.compile(
     r"^(?:(?:class|struct|enum class|enum|using) (\w+)\b(?!::)"
@@ -31,14 +30,19 @@ PRIVATE_NAME = re.compile(
 
 @dataclass
 class Bundle:
+    unit: Path
     files: list[Path] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
+
+
+def compile_commands() -> list[dict[str, str]]:
+    return list(json.loads((ROOT / "build/compile_commands.json").read_text()))
 
 
 def compiler_flags() -> list[str]:
     """One set for all files. The build keeps the layers apart, so the linter need not."""
     flags = {f"-I{ROOT}": None}
-    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+    for entry in compile_commands():
         for word in shlex.split(entry["command"].replace("-isystem ", "-isystem")):
             if word.startswith(("-D", "-I", "-isystem", "-std=c++")) and "/layers/" not in word:
                 flags[word] = None
@@ -54,17 +58,19 @@ def private_names(path: Path) -> set[str]:
 
 
 def make_bundles(files: list[Path]) -> list[list[Path]]:
+    """Files go together as they do in the build, and those that it compiles alone go by folder."""
+    units = {
+        Path(name): unit
+        for unit in (Path(entry["file"]) for entry in compile_commands())
+        if unit.parent.name == "Unity"
+        for name in re.findall(r'#include "(.*)"', unit.read_text())
+    }
     bundles: list[Bundle] = []
     for path in files:
-        names = private_names(path)
-        fitting = (
-            bundle
-            for bundle in bundles
-            if len(bundle.files) < MOST_FILES_IN_A_BUNDLE and not bundle.names & names
-        )
-        bundle = next(fitting, None)
+        unit, names = units.get(path, path.parent), set() if path in units else private_names(path)
+        bundle = next((b for b in bundles if b.unit == unit and not b.names & names), None)
         if bundle is None:
-            bundles.append(bundle := Bundle())
+            bundles.append(bundle := Bundle(unit))
         bundle.files.append(path)
         bundle.names |= names
     return sorted((bundle.files for bundle in bundles), key=len, reverse=True)
@@ -95,7 +101,9 @@ def findings(files: list[Path], flags: list[str]) -> str:
 
 def main() -> int:
     files = [Path(name).resolve() for name in sys.argv[1:]]
-    files = [path for path in files if path.suffix == ".cc" or path.with_suffix(".cc") not in files]
+    # A header is checked with a source that includes it, if there is one.
+    sources = "".join(path.read_text() for path in files if path.suffix == ".cc")
+    files = [path for path in files if f'#include "{path.relative_to(ROOT)}"' not in sources]
     flags = compiler_flags()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         text = "".join(pool.map(lambda bundle: findings(bundle, flags), make_bundles(files)))

@@ -167,17 +167,21 @@ TEST(Report, ShowsTheFiguresAndNoControlCharacters) {
   EXPECT_THAT(text, AllOf(HasSubstr("\\x1b[2Jname"), Not(HasSubstr("\x1b"))));
 }
 
-TEST(Report, PutsEveryWarningAboveTheFiguresAndCutsOnlyOtherNotes) {
+TEST(Report, PutsEveryKindOfWarningAboveTheFigures) {
   Notes notes;
   for (int count = 0; count < 7; ++count) {
     AddNote(notes, NoteCode::kFileSkipped, fmt::format("minor {}", count));
     AddNote(notes, NoteCode::kRanksInferred, fmt::format("grave {}", count));
   }
   AddNote(notes, NoteCode::kClocksAligned, "notable");
-  EXPECT_THAT(WithNotes("figures\n", notes, Detail::kSummary),
-              AllOf(testing::ContainsRegex("grave 0.*grave 6.*figures.*notable.*minor 3.*3 more"),
-                    Not(HasSubstr("minor 4"))));
-  EXPECT_THAT(WithNotes("figures\n", notes, Detail::kAll), HasSubstr("minor 6"));
+  AddNote(notes, NoteCode::kSearchCutShort, "last warning");
+  EXPECT_THAT(
+      WithNotes("figures\n", notes, Detail::kSummary),
+      AllOf(testing::ContainsRegex(
+                "grave 0.*grave 4.*2 more.*last warning.*figures.*notable.*minor 3.*3 more"),
+            Not(HasSubstr("minor 4"))));
+  EXPECT_THAT(WithNotes("figures\n", notes, Detail::kAll),
+              AllOf(HasSubstr("grave 6"), HasSubstr("minor 6")));
 }
 
 TEST(Report, ColoursWhatItSaysItselfAndNeverWhatATraceSays) {
