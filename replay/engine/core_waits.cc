@@ -47,7 +47,8 @@ void CoreWaits::Report(Notes& notes) const {
   if (disturbed_ == 0 || 2 * disturbed_ < iterations_) return;
   AddNote(notes, NoteCode::kCoresBusy,
           fmt::format("Other work used the cores: in half of the iterations or more, some rank "
-                      "waited for one over {}% of the time. The measured times include that.",
+                      "waited for a core for more than {}% of the time. The measured times include "
+                      "that.",
                       kNoticeablePercent));
 }
 

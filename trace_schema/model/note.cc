@@ -40,6 +40,8 @@ constexpr auto kReleasedWords = std::to_array<std::pair<std::string_view, NoteCo
     {"although another was asked for", NoteCode::kOtherLibraryNotLoaded},
     {" has no effect", NoteCode::kSettingIneffective},
     {" is not a valid value", NoteCode::kSettingIneffective},
+    {"Other work used the cores", NoteCode::kCoresBusy},
+    {"so the replayed step does not predict", NoteCode::kPaceWithoutCompute},
     {"before that", NoteCode::kFileSalvaged},
     {"There is no trace of", NoteCode::kRanksInferred},
     {"nearest evenly spaced ranks", NoteCode::kMembersEvenlySpaced},

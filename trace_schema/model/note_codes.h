@@ -16,6 +16,7 @@
   X(kPartialResult, "partial_result", "partial", kWarning, kPrivate) \
   X(kMockLibraries, "mock_libraries", "environment", kWarning, kPublic) \
   X(kGpuJobOnCpus, "gpu_job_on_cpus", "environment", kWarning, kPublic) \
+  X(kSweepOnCpus, "sweep_on_cpus", "environment", kWarning, kPublic) \
   X(kOtherGpu, "other_gpu", "environment", kWarning, kPublic) \
   X(kCpuCallsOnGpus, "cpu_calls_on_gpus", "environment", kWarning, kPublic) \
   X(kPlacementDiffers, "placement_differs", "environment", kWarning, kPublic) \
@@ -66,11 +67,13 @@
   X(kProfileOfOtherCalls, "profile_of_other_calls", "timing", kWarning, kPublic) \
   X(kTimesIncomplete, "times_incomplete", "timing", kWarning, kPublic) \
   X(kKernelsMissing, "kernels_missing", "timing", kWarning, kPublic) \
+  X(kRecordedUpperBound, "recorded_upper_bound", "timing", kWarning, kPublic) \
   X(kTooFewRounds, "too_few_rounds", "timing", kWarning, kPublic) \
   X(kLoggingWhileTimed, "logging_while_timed", "timing", kWarning, kPublic) \
   X(kSlowKernelLaunch, "slow_kernel_launch", "timing", kWarning, kPublic) \
   X(kModelMissesRecording, "model_misses_recording", "timing", kWarning, kPublic) \
   X(kComputeUntimed, "compute_untimed", "timing", kWarning, kPublic) \
+  X(kPaceWithoutCompute, "pace_without_compute", "timing", kWarning, kPublic) \
   X(kComparedWithItself, "compared_with_itself", "timing", kWarning, kPublic) \
   X(kLaunchNoiseAssumed, "launch_noise_assumed", "timing", kWarning, kPublic) \
   X(kDamagedPartSkipped, "damaged_part_skipped", "skipped", kWarning, kPrivate) \
@@ -86,7 +89,6 @@
   X(kChakraStartsMissing, "chakra_starts_missing", "timing", kInfo, kPublic) \
   X(kGlooMessageTimes, "gloo_message_times", "timing", kInfo, kPublic) \
   X(kChakraDurations, "chakra_durations", "timing", kInfo, kPublic) \
-  X(kPaceWithoutCompute, "pace_without_compute", "timing", kInfo, kPublic) \
   X(kCallsUntimed, "calls_untimed", "timing", kInfo, kPublic) \
   X(kNearTimingFloor, "near_timing_floor", "timing", kInfo, kPublic) \
   X(kTransfersHidden, "transfers_hidden", "timing", kInfo, kPublic) \
@@ -94,7 +96,6 @@
   X(kEmptyStep, "empty_step", "timing", kInfo, kPublic) \
   X(kClassIntervalsMissing, "class_intervals_missing", "timing", kInfo, kPublic) \
   X(kRecordedTimesMissing, "recorded_times_missing", "timing", kInfo, kPublic) \
-  X(kRecordedUpperBound, "recorded_upper_bound", "timing", kInfo, kPublic) \
   X(kTimedByEvents, "timed_by_events", "timing", kInfo, kPrivate) \
   X(kGapsAsLoads, "gaps_as_loads", "timing", kInfo, kPublic) \
   X(kGapsInGraph, "gaps_in_graph", "timing", kInfo, kPublic) \
@@ -106,7 +107,6 @@
   X(kSameLibrary, "same_library", "environment", kInfo, kPrivate) \
   X(kNoSymmetricKernel, "no_symmetric_kernel", "environment", kInfo, kPublic) \
   X(kHardwareQueuesShared, "hardware_queues_shared", "environment", kInfo, kPublic) \
-  X(kSweepOnCpus, "sweep_on_cpus", "environment", kInfo, kPublic) \
   X(kMembersFromCalls, "members_from_calls", "inferred", kInfo, kPublic) \
   X(kMessageGroupInferred, "message_group_inferred", "inferred", kInfo, kPublic) \
   X(kCallsPairedByOrder, "calls_paired_by_order", "inferred", kInfo, kPublic) \

@@ -1,11 +1,11 @@
 #include "replay/backends/nccl/nccl_backend.h"
-
 #include <algorithm>
 #include <optional>
 #include <vector>
-
+#include "replay/backends/gpu/gpu.h"
 #include "replay/backends/gpu/gpu_clock.h"
 #include "replay/backends/nccl/calls/connected_plan.h"
+#include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/backends/nccl/calls/rank_facts.h"
 #include "replay/backends/nccl/data_staging.h"
 #include "replay/backends/nccl/iteration_graphs.h"
@@ -235,9 +235,20 @@ class NcclBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> NewNcclBackend(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl,
-                                        const GpuOptions& options, Coordinator& coordinator) {
-  return std::make_unique<NcclBackend>(std::move(gpu), nccl, options, coordinator);
+absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& options,
+                                                         Coordinator& coordinator) {
+  // NCCL is opened first, so that a driver that it brings along is the one used. But a host
+  // without a GPU is told of that, rather than that it lacks NCCL.
+  const absl::StatusOr<NcclLibrary> nccl = NcclLibrary::Open(options.library, options.vendor);
+  if (IsInputError(nccl.status())) return nccl.status();
+  CR_ASSIGN_OR_RETURN(std::unique_ptr<Gpu> gpu,
+                      OpenGpu(options.vendor, coordinator.local_rank(), options.bind));
+  CR_RETURN_IF_ERROR(nccl.status());
+  if (nccl->is_mock() != gpu->facts().is_mock) {
+    return InputError("only one of the GPU's runtime and {} is a mock; use both or neither",
+                      nccl->path());
+  }
+  return std::make_unique<NcclBackend>(std::move(gpu), *nccl, options, coordinator);
 }
 
 }  // namespace commreplay

@@ -3,17 +3,21 @@
 
 #include <memory>
 
+#include "absl/status/statusor.h"
 #include "replay/backends/backend.h"
-#include "replay/backends/gpu/gpu.h"
+#include "replay/backends/backend_type.h"
 #include "replay/backends/gpu_options.h"
-#include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/coordinator/coordinator.h"
 
 namespace commreplay {
 
-// Runs plans on the streams of `gpu`. `coordinator` outlives it.
-std::unique_ptr<Backend> NewNcclBackend(std::shared_ptr<Gpu> gpu, const NcclLibrary& nccl,
-                                        const GpuOptions& options, Coordinator& coordinator);
+// Opens the vendor's runtime and library, and takes this rank's GPU. It makes no call on
+// `coordinator`, which must outlive the back end, before Prepare.
+absl::StatusOr<std::unique_ptr<Backend>> OpenNcclBackend(const GpuOptions& options,
+                                                         Coordinator& coordinator);
+
+// NCCL, or RCCL for AMD.
+const BackendType& NcclBackendType(GpuVendor vendor);
 
 }  // namespace commreplay
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "replay/backends/gpu/cuda_presence.h"
-#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"

@@ -1,6 +1,6 @@
 // Takes the place of the back end in a build that found no CUDA or NCCL headers.
 
-#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {

@@ -4,7 +4,7 @@
 
 #include "fmt/format.h"
 #include "replay/backends/mpi/mpi_backend.h"
-#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 
 namespace commreplay {
 namespace {

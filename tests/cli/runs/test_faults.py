@@ -128,6 +128,14 @@ def test_a_log_is_refused_if_damaged_and_kept_by_a_rerun(start, commreplay):
     assert "commreplay report out" in commreplay.refusal("compare", "out", "elsewhere")
     assert commreplay.json("report", "out")["result"] == "out/result.json"
 
+    # The exports of that result do not stand in the way of a later partial one.
+    calls = (run.out / "calls.csv").read_text()
+    run.log.write_bytes(log)
+    assert commreplay.json("report", "out")["files"] == []
+    run.partial()
+    assert (run.out / "result.1.json").read_text() == whole
+    assert (run.out / "calls.csv").read_text() == calls
+
 
 @pytest.mark.parametrize(("how", "rank"), [("nccl-bare", 1), ("mpi-mpirun", 0), ("mpi-mpirun", 1)])
 def test_a_stopped_rank_ends_the_run(start, endless, request, how, rank):

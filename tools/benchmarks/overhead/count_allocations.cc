@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "replay/backends/mpi/mpi_backend.h"
-#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "replay/engine/executor.h"
 #include "replay/plan/planner.h"
 #include "trace_schema/link/checked_job.h"

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "absl/strings/str_split.h"
+#include "replay/os/logging.h"
 #include "replay/report/export/exports.h"
 #include "replay/report/html/pages.h"
 #include "tools/commreplay/flags/result_flags.h"
@@ -68,6 +69,7 @@ class ReportCommand : public Command {
       return InputError("report takes one result and got {}; run it for each", paths_.size());
     }
     CR_ASSIGN_OR_RETURN(source_, RecoverResult(paths_.front(), folder_, overwrite_));
+    const bool is_from_log = source_ != paths_.front();
     if (std::error_code absent; fs::is_directory(source_, absent)) {
       source_ /= kResultName;
       if (!fs::exists(source_, absent)) {
@@ -79,8 +81,15 @@ class ReportCommand : public Command {
     CR_ASSIGN_OR_RETURN(const Reportable result, Read());
     Notes notes;
     const auto export_all = [&](const auto& document) { return Export(document, notes); };
-    CR_ASSIGN_OR_RETURN(const std::vector<ExportedFile> files, std::visit(export_all, result));
-    CR_RETURN_IF_ERROR(Write(files));
+    CR_ASSIGN_OR_RETURN(std::vector<ExportedFile> files, std::visit(export_all, result));
+    if (const absl::Status stored = Write(files); is_from_log && IsInputError(stored)) {
+      // The result is stored by now, which is what the user came for.
+      Tell(fmt::format("the exports in {} are of an earlier result; renew them with {}", folder_,
+                       ShellWords({"commreplay", "report", folder_, "--overwrite"})));
+      files.clear();
+    } else {
+      CR_RETURN_IF_ERROR(stored);
+    }
     std::vector<std::string> written;
     std::string text;
     for (const ExportedFile& file : files) {

@@ -17,7 +17,6 @@ namespace {
 
 using std::chrono::milliseconds;
 using testing::AllOf;
-using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using Action = PlanNode::Action;

@@ -7,7 +7,7 @@
 #include "replay/backends/gpu/cuda_kernels.h"
 #include "replay/backends/gpu/cuda_presence.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
-#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "tests/mocks/mocks.h"
 #include "tests/replay/backends/nccl/forked_ranks.h"
 #include "tests/support/files.h"

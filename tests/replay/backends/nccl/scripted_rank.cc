@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "replay/backends/nccl/open_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "replay/engine/verifier.h"
 #include "tests/mocks/mocks.h"
 #include "tests/support/files.h"
