@@ -3,6 +3,7 @@
 # Fixtures are imported, and then named again as arguments.
 # ruff: noqa: F401, F811
 
+import contextlib
 import json
 import os
 import random
@@ -129,12 +130,12 @@ def test_a_log_is_refused_if_damaged_and_kept_by_a_rerun(start, commreplay):
     assert commreplay.json("report", "out")["result"] == "out/result.json"
 
     # The exports of that result do not stand in the way of a later partial one.
-    calls = (run.out / "calls.csv").read_text()
+    notes = (run.out / "notes.csv").read_text()
     run.log.write_bytes(log)
     assert commreplay.json("report", "out")["files"] == []
     run.partial()
     assert (run.out / "result.1.json").read_text() == whole
-    assert (run.out / "calls.csv").read_text() == calls
+    assert (run.out / "notes.csv").read_text() == notes
 
 
 @pytest.mark.parametrize(("how", "rank"), [("nccl-bare", 1), ("mpi-mpirun", 0), ("mpi-mpirun", 1)])
@@ -175,8 +176,10 @@ def test_a_rank_that_stops_while_files_are_read(start, tmp_path, sample):
     def reader():
         for rank in (0, 1):
             files = Path(f"/proc/{run.rank(rank)}/fd").iterdir()
-            if any(os.path.realpath(file).endswith("slow.json") for file in files):
-                return [rank]
+            # A rank may close a file while it is looked at.
+            with contextlib.suppress(FileNotFoundError):
+                if any(os.readlink(file).endswith("slow.json") for file in files):
+                    return [rank]
         return None
 
     rank = wait_until(reader, "a rank to open the pipe")[0]
