@@ -40,9 +40,15 @@ std::string MpiName(const MpiOperation& operation) {
       return operation.uneven ? "alltoallv" : "alltoall";
     case Kind::kBroadcast:
       return "bcast";
-    default:
-      return std::string(Name(operation.kind));
+    case Kind::kReduce:
+    case Kind::kGather:
+    case Kind::kScatter:
+    case Kind::kSend:
+    case Kind::kRecv:
+    case Kind::kBarrier:
+      break;
   }
+  return std::string(Name(operation.kind));
 }
 
 std::map<MpiFunction, std::set<int32_t>> MpiFunctions(const JobPlan& plan,
