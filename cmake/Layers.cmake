@@ -49,7 +49,8 @@ endfunction()
 # are read, is optimised less and so compiles a quarter sooner.
 function(commreplay_compile_together target)
   cmake_parse_arguments(arg "UNTIMED" "" "SOURCES;APART" ${ARGN})
-  if(arg_UNTIMED AND NOT COMMREPLAY_SANITIZE)
+  # From GCC 13 on, a header that was precompiled at -O2 does not serve at -O1.
+  if(arg_UNTIMED AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13 AND NOT COMMREPLAY_SANITIZE)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
   file(RELATIVE_PATH layer "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
