@@ -49,7 +49,9 @@ def key_paths(value, path=""):
 
 
 def test_results_keep_every_key_of_format_1(commreplay):
-    assert key_paths(released("replay")) <= key_paths(commreplay.replay(RELEASED / "job.workload"))
+    # Selecting a step leaves a note, which a quiet host would not.
+    today = commreplay.replay(RELEASED / "job.workload", "--steps", 5)
+    assert key_paths(released("replay")) <= key_paths(today)
 
 
 def test_the_summary_fits_a_screen(commreplay, sample):
