@@ -2,7 +2,9 @@
 
 #include <filesystem>
 
+#include "replay/backends/mpi/mpi_backend.h"
 #include "replay/backends/mpi/settings/mca_names.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"
@@ -48,9 +50,9 @@ struct VariantLibrary {
 
 // `name` is the library's soname, or all that is known of its file.
 VariantLibrary NcclAt(const std::string& file, std::string_view name, const BackendType* asked) {
-  if (name.starts_with("librccl")) return {&NcclBackend(GpuVendor::kAmd), file};
+  if (name.starts_with("librccl")) return {&NcclBackendType(GpuVendor::kAmd), file};
   const bool suits = asked != nullptr && TakesNcclSettings(asked->traits());
-  return {suits ? asked : &NcclBackend(GpuVendor::kNvidia), file};
+  return {suits ? asked : &NcclBackendType(GpuVendor::kNvidia), file};
 }
 
 absl::StatusOr<VariantLibrary> TellByContent(const fs::path& file, const BackendType* asked) {
@@ -65,7 +67,7 @@ absl::StatusOr<VariantLibrary> TellByContent(const fs::path& file, const Backend
   std::error_code error;
   const fs::path real = fs::canonical(file, error);
   if (const std::optional<fs::path> mpirun = MpirunInstalledWith(real))
-    return VariantLibrary{&OpenMpiBackend(), real.string(), *mpirun};
+    return VariantLibrary{&MpiBackendType(), real.string(), *mpirun};
   return InputError("{} has no bin/mpirun in a folder above it; give a whole Open MPI installation",
                     Printable(real.string()));
 }
@@ -223,7 +225,7 @@ void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
   const bool steers_mpi = std::ranges::any_of(variant.variables, [](const auto& variable) {
     return variable.first.starts_with(kMcaPrefix);
   });
-  if (steers_mpi || resolved.named.backend == &OpenMpiBackend()) {
+  if (steers_mpi || resolved.named.backend == &MpiBackendType()) {
     AddNote(resolved.notes, NoteCode::kSettingIneffective,
             fmt::format(
                 "what it sets for Open MPI has no effect on hosts with GPUs, where {} carries all "
@@ -237,16 +239,6 @@ void NoteWhatIsUnused(const Variant& variant, ResolvedVariant& resolved) {
 bool TakesNcclSettings(const BackendTraits& backend) { return ReadsVariables(backend, "NCCL_"); }
 
 bool TakesMcaSettings(const BackendTraits& backend) { return ReadsVariables(backend, kMcaPrefix); }
-
-const BackendType& NcclBackend(GpuVendor vendor) {
-  return **std::ranges::find_if(BackendTypes(), [&](const BackendType* type) {
-    return TakesNcclSettings(type->traits()) && type->traits().vendor == vendor;
-  });
-}
-
-const BackendType& OpenMpiBackend() {
-  return **std::ranges::find_if(BackendTypes(), TakesMcaSettings, &BackendType::traits);
-}
 
 bool IsLibraryVariable(const std::string& name) {
   return LooksLikeNcclVariable(name) || name.starts_with(kMcaPrefix);
@@ -272,7 +264,7 @@ absl::Status UseLibrary(const std::string& given, ResolvedVariant& resolved) {
 absl::Status CheckLibraries(const JobPlan& plan, const Variant& variant,
                             const ProbedLibraries& found, ResolvedVariant& resolved) {
   NamedLibrary& named = resolved.named;
-  if (named.backend == &OpenMpiBackend()) {
+  if (named.backend == &MpiBackendType()) {
     if (found.mpi_path != named.path) {
       return InputError("{} does not load, and the ranks would use {}; see what ldd says of it",
                         Printable(named.path), Printable(found.mpi_path));
@@ -282,8 +274,8 @@ absl::Status CheckLibraries(const JobPlan& plan, const Variant& variant,
   // With a launcher, hosts are taken to have GPUs.
   const bool has_gpu =
       found.has_gpu || (!resolved.launch.launcher.empty() && !found.nccl_path.empty());
-  resolved.backends =
-      ExpectBackends(plan, resolved.run.backend, has_gpu ? &NcclBackend(found.vendor) : nullptr);
+  resolved.backends = ExpectBackends(plan, resolved.run.backend,
+                                     has_gpu ? &NcclBackendType(found.vendor) : nullptr);
   const BackendType& used = *resolved.backends.device;
   if (TakesNcclSettings(used.traits())) {
     CR_RETURN_IF_ERROR(CheckNccl(found, KindsGivenTo(used, plan, resolved.backends), resolved));
@@ -298,7 +290,7 @@ absl::Status CheckLibraries(const JobPlan& plan, const Variant& variant,
 
 Notes NotesOnUnreadVariables(const Variant& variant, const RankEnvironment& rank) {
   Notes notes;
-  if (BackendOn(rank, OpenMpiBackend()) == nullptr) return notes;
+  if (BackendOn(rank, MpiBackendType()) == nullptr) return notes;
   for (const auto& [name, value] : variant.variables) {
     if (!name.starts_with(kMcaPrefix) || SuggestsSecret(name) ||
         FindSetting(rank.settings, name) != nullptr) {

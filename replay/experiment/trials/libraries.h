@@ -19,10 +19,6 @@ inline bool HasKnownSettings(const BackendTraits& backend) {
   return TakesNcclSettings(backend) || TakesMcaSettings(backend);
 }
 
-// The first back ends that take those.
-const BackendType& NcclBackend(GpuVendor vendor);
-const BackendType& OpenMpiBackend();
-
 // Whether NCCL, RCCL or Open MPI would read it.
 bool IsLibraryVariable(const std::string& name);
 

@@ -1,6 +1,7 @@
 #include "replay/experiment/trials/variant_resolver.h"
 
 #include "replay/analysis/comparison/comparison.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "replay/backends/settings/requests.h"
 #include "replay/experiment/trials/libraries.h"
 #include "replay/experiment/trials/variant.h"
@@ -87,7 +88,7 @@ absl::StatusOr<ResolvedVariant> VariantResolver::ResolveAnew(const Variant& vari
   resolved.run.gpu.registration = variant.registration.value_or(run_.gpu.registration);
   if (resolved.run.gpu.registration != Registration::kNone) {
     if (resolved.run.backend == BackendChoice::kAuto)
-      resolved.run.backend = NcclBackend(GpuVendor::kNvidia).traits().choice;
+      resolved.run.backend = NcclBackendType(GpuVendor::kNvidia).traits().choice;
     if (const BackendTraits& asked = TypeOf(resolved.run.backend).traits(); !asked.on_gpus()) {
       return InputError("register= is for GPUs, which --backend {} does not use", asked.name);
     }

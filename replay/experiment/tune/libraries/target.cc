@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "replay/backends/mpi/mpi_backend.h"
+#include "replay/backends/nccl/nccl_backend.h"
 #include "replay/experiment/trials/libraries.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -63,7 +65,7 @@ std::map<MpiFunction, std::set<int32_t>> MpiFunctions(const JobPlan& plan,
             if (IsPointToPoint(planned.op.kind)) continue;
             const size_t index = seen[group.id]++;
             if (index == operations.size()) {
-              operations.push_back({.kind = OpenMpiBackend().LoweredKind(planned.op, group).value(),
+              operations.push_back({.kind = MpiBackendType().LoweredKind(planned.op, group).value(),
                                     .blocking = call.blocking,
                                     .group_size = group.size()});
             }
@@ -88,7 +90,7 @@ TuningTarget TargetOn(const JobPlan& plan, const BackendAssignment& for_nccl,
   TuningTarget target = {.library = {.variables = std::move(variables)}, .gpu = gpu};
   if (TakesNcclSettings(for_nccl.device->traits()))
     target.nccl_kinds = KindsGivenTo(*for_nccl.device, plan, for_nccl);
-  const std::vector<Fabric> on_mpi = for_mpi.FabricsOf(OpenMpiBackend());
+  const std::vector<Fabric> on_mpi = for_mpi.FabricsOf(MpiBackendType());
   if (!on_mpi.empty()) target.mpi_functions = MpiFunctions(plan, on_mpi);
   return target;
 }
@@ -110,7 +112,7 @@ Screen ScreenFor(const TuningTarget& target, bool given) {
 
 TuningTarget ExpectTarget(const JobPlan& plan, const RunOptions& options,
                           const VariableMap& variables) {
-  return TargetOn(plan, ExpectBackends(plan, options.backend, &NcclBackend(GpuVendor::kNvidia)),
+  return TargetOn(plan, ExpectBackends(plan, options.backend, &NcclBackendType(GpuVendor::kNvidia)),
                   ExpectBackends(plan, options.backend, nullptr), options.gpu, variables);
 }
 
