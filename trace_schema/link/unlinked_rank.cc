@@ -64,7 +64,8 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
   return UnlinkedRank{.trace = std::move(trace),
                       .groups = std::move(record.groups),
                       .world_size = record.world_size,
-                      .notes = std::move(record.notes)};
+                      .notes = std::move(record.notes),
+                      .unrecorded_step = record.unrecorded_step};
 }
 
 }  // namespace commreplay

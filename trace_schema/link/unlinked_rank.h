@@ -21,6 +21,7 @@ struct UnlinkedRank {
   std::vector<RecordedGroup> groups;
   std::optional<int32_t> world_size;
   Notes notes;
+  std::optional<Nanos> unrecorded_step;
 };
 
 absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record);

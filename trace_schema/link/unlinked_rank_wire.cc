@@ -5,15 +5,16 @@ namespace commreplay {
 
 CR_WIRE_FIELDS(Call, ops, group_slot, step, sequence, batching, splits_unrecorded, unfinished,
                issued, work)
-CR_WIRE_FIELDS(Node, lane, call, step, duration, after)
+CR_WIRE_FIELDS(Node, lane, call, step, duration, after, recording_cost)
 CR_WIRE_FIELDS(Step, number, span)
 CR_WIRE_FIELDS(Program, timed, lanes, calls, nodes, steps)
 CR_WIRE_FIELDS(Membership, group, own_rank)
 CR_WIRE_FIELDS(RankTrace, rank, source, host, device, library_version, inferred, origin, groups,
                program)
-CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes)
+CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes, unrecorded_step)
 CR_WIRE_FIELDS(Group, name, description, members, fabric)
-CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes)
+CR_WIRE_FIELDS(OwnStep, basis, length, host_cut)
+CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes, own_step)
 
 CR_WIRE_MESSAGE(std::vector<UnlinkedRank>)
 CR_WIRE_MESSAGE(Workload)

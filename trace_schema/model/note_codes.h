@@ -63,6 +63,11 @@
   X(kRingAssumed, "ring_assumed", "assumed", kWarning, kPublic) \
   X(kFarExtrapolation, "far_extrapolation", "assumed", kWarning, kPublic) \
   X(kWorldGroupDoubtful, "world_group_doubtful", "assumed", kWarning, kPublic) \
+  X(kModelMissesRecording, "model_misses_recording", "timing", kWarning, kPublic) \
+  X(kHostLimitsRecording, "host_limits_recording", "timing", kWarning, kPublic) \
+  X(kOwnStepMissed, "own_step_missed", "timing", kWarning, kPublic) \
+  X(kStreamWaitsUnknown, "stream_waits_unknown", "inferred", kWarning, kPublic) \
+  X(kStepDefinitionsDiffer, "step_definitions_differ", "timing", kWarning, kPublic) \
   X(kSomeRanksUntimed, "some_ranks_untimed", "timing", kWarning, kPublic) \
   X(kProfileOfOtherCalls, "profile_of_other_calls", "timing", kWarning, kPublic) \
   X(kTimesIncomplete, "times_incomplete", "timing", kWarning, kPublic) \
@@ -71,7 +76,6 @@
   X(kTooFewRounds, "too_few_rounds", "timing", kWarning, kPublic) \
   X(kLoggingWhileTimed, "logging_while_timed", "timing", kWarning, kPublic) \
   X(kSlowKernelLaunch, "slow_kernel_launch", "timing", kWarning, kPublic) \
-  X(kModelMissesRecording, "model_misses_recording", "timing", kWarning, kPublic) \
   X(kComputeUntimed, "compute_untimed", "timing", kWarning, kPublic) \
   X(kPaceWithoutCompute, "pace_without_compute", "timing", kWarning, kPublic) \
   X(kComparedWithItself, "compared_with_itself", "timing", kWarning, kPublic) \
@@ -85,6 +89,9 @@
   X(kChakraComputeIgnored, "chakra_compute_ignored", "not_replayed", kInfo, kPublic) \
   X(kSelfMessages, "self_messages", "not_replayed", kInfo, kPublic) \
   X(kParamComputeIgnored, "param_compute_ignored", "not_replayed", kInfo, kPublic) \
+  X(kHostGapsFitted, "host_gaps_fitted", "timing", kInfo, kPublic) \
+  X(kFirstStepLeftOut, "first_step_left_out", "timing", kInfo, kPublic) \
+  X(kNoSteps, "no_steps", "timing", kInfo, kPublic) \
   X(kClocksAligned, "clocks_aligned", "timing", kInfo, kPublic) \
   X(kChakraStartsMissing, "chakra_starts_missing", "timing", kInfo, kPublic) \
   X(kGlooMessageTimes, "gloo_message_times", "timing", kInfo, kPublic) \
@@ -113,11 +120,15 @@
   X(kGroupsFromDump, "groups_from_dump", "inferred", kInfo, kPublic) \
   X(kAllToAllFromMessages, "all_to_all_from_messages", "inferred", kInfo, kPublic) \
   X(kWaitsInferred, "waits_inferred", "inferred", kInfo, kPublic) \
+  X(kStreamWaitsInferred, "stream_waits_inferred", "inferred", kInfo, kPublic) \
+  X(kHostWaitsInferred, "host_waits_inferred", "inferred", kInfo, kPublic) \
+  X(kStepsInferred, "steps_inferred", "inferred", kInfo, kPublic) \
   X(kMembersContinued, "members_continued", "inferred", kInfo, kPublic) \
   X(kReduceOpAssumed, "reduce_op_assumed", "assumed", kInfo, kPublic) \
   X(kBatchOnOneSide, "batch_on_one_side", "assumed", kInfo, kPublic) \
   X(kBatchesUnrecorded, "batches_unrecorded", "assumed", kInfo, kPublic) \
   X(kRootAssumed, "root_assumed", "assumed", kInfo, kPublic) \
+  X(kGroupsFromSizes, "groups_from_sizes", "inferred", kInfo, kPublic) \
   X(kWorldGroupAssumed, "world_group_assumed", "assumed", kInfo, kPublic) \
   X(kRankFromFileName, "rank_from_file_name", "assumed", kInfo, kPublic) \
   X(kRankAssumed, "rank_assumed", "assumed", kInfo, kPrivate) \

@@ -57,6 +57,8 @@ struct Node {
   Nanos duration{0};
   // Earlier nodes, none on the host lane. Only a host node waits for a lane of another fabric.
   NodeList after;
+  // The most that the recorders can have added to a gap of the host.
+  Nanos recording_cost{0};
 
   bool is_call() const { return call != kNoIndex; }
   friend bool operator==(const Node&, const Node&) = default;

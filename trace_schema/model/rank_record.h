@@ -125,6 +125,9 @@ struct Timeline {
   std::vector<DeviceOp> device_ops;
   std::vector<HostSync> host_syncs;
   std::vector<StreamWait> stream_waits;
+  // When each recorded event of the host began, and the most that recording one can have cost.
+  std::vector<Nanos> host_events;
+  Nanos cost_per_event{0};
 };
 
 struct RankRecord {
@@ -141,6 +144,8 @@ struct RankRecord {
   std::vector<RecordedCall> calls;
   // Where present, every call has `issue.time`.
   std::optional<Timeline> timeline;
+  // The mean length of the steps that the capture timed with no recorder running.
+  std::optional<Nanos> unrecorded_step;
   Notes notes;
 };
 

@@ -55,12 +55,31 @@ struct RankTrace {
   const Membership& MembershipOf(const Call& call) const { return groups[call.group_slot]; }
 };
 
+// How the length of the job's own step, without recorders, is known.
+enum class Basis : uint8_t {
+  kMeasured,  // The capture timed it.
+  kGiven,     // The user gave it.
+  kBounds,    // It is not: the recording gives a most and a least.
+};
+
+struct OwnStep {
+  Basis basis = Basis::kBounds;
+  // 0 for bounds.
+  Nanos length{0};
+  // The cut of the host's gaps that gives that step; see CutHostGap. It is kept once a transform
+  // has made the job another than the one that was timed.
+  std::optional<double> host_cut;
+
+  friend bool operator==(const OwnStep&, const OwnStep&) = default;
+};
+
 struct Workload {
   int32_t world_size = 0;
   std::vector<Group> groups;
   // By rising rank. Ranks without a trace are absent.
   std::vector<RankTrace> ranks;
   Notes notes;
+  OwnStep own_step;
 
   const Group& GroupOf(const RankTrace& trace, const Call& call) const {
     return groups[trace.MembershipOf(call).group];

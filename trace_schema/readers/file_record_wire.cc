@@ -10,9 +10,10 @@ CR_WIRE_FIELDS(DeviceOp, span, stream, launch, thread)
 CR_WIRE_FIELDS(HostSync, span, thread, scope, stream, recorded_at)
 CR_WIRE_FIELDS(StreamWait, at, stream, on_stream, recorded_at)
 CR_WIRE_FIELDS(StepMarker, number, span)
-CR_WIRE_FIELDS(Timeline, host_extent, steps, device_ops, host_syncs, stream_waits)
+CR_WIRE_FIELDS(Timeline, host_extent, steps, device_ops, host_syncs, stream_waits, host_events,
+               cost_per_event)
 CR_WIRE_FIELDS(RankRecord, rank, world_size, source, host, device, library_version, groups, calls,
-               timeline, notes)
+               timeline, unrecorded_step, notes)
 CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own_rank, world_size,
                pid)
 CR_WIRE_FIELDS(OperatorKey, record_function_id, name_hash, after_call, ordinal)
