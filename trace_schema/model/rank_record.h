@@ -69,6 +69,10 @@ struct RecordedCall {
   std::optional<TimeSpan> work;
   // The stream of the kernel, or the worker thread of gloo's span.
   std::optional<int64_t> stream;
+  // The host's launch of the kernel.
+  std::optional<TimeSpan> launch;
+  // The trace shows that the kernel went to the caller's current stream, and holds back no other.
+  bool on_callers_stream = false;
   // On the host fabric, where a wait leaves no record: no thread that issues calls ran an operator
   // from this time until `work` ended, so the host is taken to have waited for the call.
   std::optional<Nanos> idle_since;
@@ -94,6 +98,8 @@ struct HostSync {
     kDevice,
     kStream,  // Also a copy that blocks, such as one to pageable memory.
     kEvent,
+    kPoll,   // Queries of an event, until one found it complete.
+    kQuery,  // Too few of those to show that the thread would have gone on asking.
   };
 
   TimeSpan span;
@@ -102,14 +108,31 @@ struct HostSync {
   // The stream waited for, and when the event was recorded on it, where the trace says.
   std::optional<int64_t> stream;
   std::optional<Nanos> recorded_at;
+  // As in StreamWait.
+  std::optional<int64_t> event;
+  // When the last query began that found the event incomplete.
+  std::optional<Nanos> last_miss;
 };
 
-// At host time `at`, `stream` was told to wait for what `on_stream` held at `recorded_at`.
+// Stands for the streams that the profiler leaves unnamed because they ran no work.
+inline constexpr int64_t kIdleStream = -2;
+
+// At host time `at`, `stream` was told to wait for what `on_stream` held at `recorded_at`. Each is
+// absent where the trace does not say.
 struct StreamWait {
   Nanos at{0};
-  int64_t stream = 0;
-  int64_t on_stream = 0;
-  Nanos recorded_at{0};
+  std::optional<int64_t> stream;
+  std::optional<int64_t> on_stream;
+  std::optional<Nanos> recorded_at;
+  // The profiler's number for the event. Numbers rise as events are first recorded.
+  std::optional<int64_t> event;
+  int32_t thread = 0;
+};
+
+// A thread recorded an event. The trace shows neither the event nor its stream.
+struct EventRecord {
+  Nanos at{0};
+  int32_t thread = 0;
 };
 
 struct StepMarker {
@@ -125,6 +148,10 @@ struct Timeline {
   std::vector<DeviceOp> device_ops;
   std::vector<HostSync> host_syncs;
   std::vector<StreamWait> stream_waits;
+  // Those that no wait is known to be for.
+  std::vector<EventRecord> event_records;
+  // When the driver held a thread back because its queue of launches was full.
+  std::vector<TimeSpan> full_queue;
   // When each recorded event of the host began, and the most that recording one can have cost.
   std::vector<Nanos> host_events;
   Nanos cost_per_event{0};

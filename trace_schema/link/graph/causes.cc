@@ -176,7 +176,7 @@ class CauseFinder {
         const StreamWait& wait = *event.stream_wait;
         const int32_t waiter = QueueOf(wait.stream);
         if (waiter == kNoIndex) return;
-        stated_[waiter].push_back(LastIssuedBy(QueueOf(wait.on_stream), wait.recorded_at));
+        stated_[waiter].push_back(LastIssuedBy(QueueOf(wait.on_stream), *wait.recorded_at));
         return;
       }
       case HostEvent::Type::kHostAwaitsCall:

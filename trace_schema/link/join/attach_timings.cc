@@ -144,6 +144,8 @@ void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFi
   call.step_number = timed.step_number;
   call.work = timed.work;
   call.stream = timed.stream;
+  call.launch = timed.launch;
+  call.on_callers_stream = timed.on_callers_stream;
   call.idle_since = timed.idle_since;
 }
 

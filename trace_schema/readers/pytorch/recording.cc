@@ -214,6 +214,8 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     call.synchronous = folded.nests.front().First(&Layer::asynchronous) == false;
     call.work = folded.work;
     call.stream = folded.stream;
+    call.launch = folded.launch;
+    call.on_callers_stream = folded.on_callers_stream;
     call.idle_since = folded.idle_since;
     if (record.timeline && !call.work && group.size != 1 && record.world_size != 1) {
       AddNote(record.notes, NoteCode::kKernelsMissing,

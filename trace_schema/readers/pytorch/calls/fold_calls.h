@@ -60,6 +60,8 @@ struct FoldedCall {
   const Layer* wait_layer = nullptr;
   std::optional<TimeSpan> work;
   std::optional<int64_t> stream;
+  std::optional<TimeSpan> launch;
+  bool on_callers_stream = false;
   std::optional<Nanos> idle_since;
 
   Kind kind() const { return *nests.front().kind(); }
