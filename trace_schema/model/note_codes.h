@@ -54,6 +54,7 @@
   X(kSettingLogs, "setting_logs", "setting", kWarning, kPrivate) \
   X(kSettingUnsafe, "setting_unsafe", "setting", kWarning, kPrivate) \
   X(kRanksInferred, "ranks_inferred", "inferred", kWarning, kPublic) \
+  X(kGroupsAmbiguous, "groups_ambiguous", "assumed", kWarning, kPublic) \
   X(kMembersEvenlySpaced, "members_evenly_spaced", "assumed", kWarning, kPublic) \
   X(kMessageGroupsInDoubt, "message_groups_in_doubt", "assumed", kWarning, kPublic) \
   X(kSingleRankAssumed, "single_rank_assumed", "assumed", kWarning, kPublic) \
@@ -128,6 +129,7 @@
   X(kBatchOnOneSide, "batch_on_one_side", "assumed", kInfo, kPublic) \
   X(kBatchesUnrecorded, "batches_unrecorded", "assumed", kInfo, kPublic) \
   X(kRootAssumed, "root_assumed", "assumed", kInfo, kPublic) \
+  X(kGlooWaitsInferred, "gloo_waits_inferred", "inferred", kInfo, kPublic) \
   X(kGroupsFromSizes, "groups_from_sizes", "inferred", kInfo, kPublic) \
   X(kWorldGroupAssumed, "world_group_assumed", "assumed", kInfo, kPublic) \
   X(kRankFromFileName, "rank_from_file_name", "assumed", kInfo, kPublic) \

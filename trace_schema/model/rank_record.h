@@ -73,8 +73,8 @@ struct RecordedCall {
   std::optional<TimeSpan> launch;
   // The trace shows that the kernel went to the caller's current stream, and holds back no other.
   bool on_callers_stream = false;
-  // On the host fabric, where a wait leaves no record: no thread that issues calls ran an operator
-  // from this time until `work` ended, so the host is taken to have waited for the call.
+  // On the host fabric, where a wait leaves no record: when the host is taken to have begun it. If
+  // that is before `work` ended, no thread that issues calls ran an operator in between.
   std::optional<Nanos> idle_since;
   // An all_to_all whose splits the trace lacks, so that its shares need not have been even. Its
   // output is 0 if that is unknown too.
