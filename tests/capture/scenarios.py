@@ -1,25 +1,31 @@
-"""Real gloo jobs that use the capture. Run with PyTorch's Python: scenarios.py FOLDER
+"""Real gloo jobs that use the capture. Run with PyTorch's Python: scenarios.py FOLDER [NAME...]
 
 Each scenario records into FOLDER/NAME/traces, logs into FOLDER/NAME/log, and leaves
 FOLDER/NAME/passed if its job ran to the end and its own assertions held.
 """
 
+import contextlib
 import functools
+import itertools
+import json
 import os
 import resource
+import shutil
 import signal
 import sys
 import time
 import traceback
 import warnings
 from pathlib import Path
+from unittest import mock
 
+import stand_in_cuda
 import torch
 import torch.distributed as dist
 from commreplay_capture import record
 from local_job import run_job
 from torch.distributed import P2POp, batch_isend_irecv, irecv, isend
-from workloads import ddp
+from workloads import ddp, experts
 
 SCENARIOS = {}
 ORIGINAL_WAIT = dist.Work.wait
@@ -223,6 +229,160 @@ def documented_without_capture():
     exec(snippet, {"batches": range(20), "train": lambda batch: step()})
 
 
+def observed(step, count=None, **options):
+    """Runs `count` steps, or until the capture is done, and writes down what the job saw."""
+    seen = []
+    with record("traces", **options) as recording:
+        while len(seen) != count and (count or not recording.done):
+            start = time.perf_counter_ns()
+            step()
+            hooked = torch.autograd._profiler_enabled() or dist.Work.wait is not ORIGINAL_WAIT
+            seen.append({"start": start, "hooked": hooked, "end": time.perf_counter_ns()})
+            recording.step()
+            seen[-1].update(resumed=time.perf_counter_ns(), files=len(recording.files))
+    Path(f"seen-{dist.get_rank()}.json").write_text(json.dumps(seen))
+
+
+def accumulating(cycle, first=0):
+    """A micro-batch of DDP, of which each `cycle`th ends in one all-reduce and an update."""
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 8))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    numbers = itertools.count(first + 1)
+
+    def step():
+        updates = next(numbers) % cycle == 0
+        with contextlib.nullcontext() if updates else model.no_sync():
+            model(torch.ones(2, 8)).sum().backward()
+        if updates:
+            optimizer.step()
+            optimizer.zero_grad()
+
+    return step
+
+
+@scenario(2)
+def long_job():
+    observed(ddp(64, 8))
+
+
+@scenario(2)
+def short_loop():
+    step = ddp(64, 8)
+    observed(lambda: (time.sleep(0.02), step()), count=8)
+
+
+@scenario(1)
+def slow_warm_up():
+    pauses = iter([0, 0, 0.5, 0.5])
+    observed(lambda: (time.sleep(next(pauses, 0)), reduce_once()), count=8)
+
+
+@scenario(2)
+def accumulates_2():
+    observed(accumulating(2))
+
+
+@scenario(2)
+def accumulates_4():
+    observed(accumulating(4))
+
+
+@scenario(2)
+def accumulates_12_from_the_middle():
+    observed(accumulating(12, first=2))
+
+
+@scenario(2)
+def accumulates_within_a_step():
+    step = accumulating(3)
+    observed(lambda: [step() for _ in range(3)])
+
+
+@scenario(2)
+def accumulates_without_an_optimizer():
+    numbers = itertools.count(1)
+    observed(lambda: reduce_once() if next(numbers) % 3 == 0 else torch.ones(4).sum())
+
+
+@scenario(2)
+def accumulates_as_given():
+    observed(reduce_once, cycle=5)
+
+
+@scenario(2)
+def accumulates_in_a_short_loop():
+    observed(accumulating(4), count=8)
+
+
+@scenario(2)
+def loss_scaler_skips_updates():
+    optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=0.1)
+    numbers = itertools.count()
+    observed(lambda: (reduce_once(), next(numbers) in (0, 1, 2, 6) or optimizer.step()))
+
+
+@scenario(3)
+def sizes_change():
+    step = experts(8, 64)
+    inputs = []
+
+    def noting(output, sent, *splits, exchange=dist.all_to_all_single):
+        inputs.append(sent.numel())
+        exchange(output, sent, *splits)
+
+    with mock.patch.object(dist, "all_to_all_single", noting):
+        observed(step, count=8)
+    Path(f"inputs-{dist.get_rank()}.json").write_text(json.dumps(inputs))
+
+
+@scenario(1)
+def device_timing():
+    stand_in_cuda.check_clock()
+
+
+@scenario(1)
+def replaces_an_earlier_recording():
+    """Copies the folder before each change to it, as a kill would leave it."""
+    train()
+    for name in ("rank-1.profile.json", "rank-1.execution-trace.json"):
+        shutil.copy("traces/rank-0.profile.json", f"traces/{name}")
+    train(steps=3, execution_trace=False)
+    assert os.listdir("traces") == ["rank-0.profile.json"]
+    train()
+    numbers = itertools.count()
+
+    def copying(change):
+        def copy_and_change(*args, **kwargs):
+            shutil.copytree("traces", f"kill-{next(numbers):02}")
+            return change(*args, **kwargs)
+
+        return copy_and_change
+
+    changes = {name: copying(getattr(Path, name)) for name in ("replace", "unlink")}
+    with mock.patch.multiple(Path, **changes):
+        train(steps=3, count=12)
+
+
+@scenario(2)
+def recorded_twice():
+    train(folder="traces")
+    dist.barrier()
+    if dist.get_rank() == 0:
+        shutil.copytree("traces", "first")
+    dist.barrier()
+    train(folder="traces")
+
+
+@scenario(1)
+def failed_attempts():
+    train()
+    train(count=1)
+    calls = iter([reduce_once] * 3)
+    with contextlib.suppress(StopIteration):
+        train(lambda: next(calls)())
+    disk_full[1]()
+
+
 def logged(body):
     log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, sys.stderr.fileno())
@@ -231,6 +391,8 @@ def logged(body):
 
 def main():
     for name, (ranks, body) in SCENARIOS.items():
+        if sys.argv[2:] and name not in sys.argv[2:]:
+            continue
         folder = Path(sys.argv[1]) / name
         folder.mkdir()
         os.chdir(folder)

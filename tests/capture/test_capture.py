@@ -1,6 +1,8 @@
-"""The capture in real gloo jobs. COMMREPLAY_TORCH names the releases, as install-torch does."""
+"""The capture in real gloo jobs. COMMREPLAY_TORCH lists releases for install-torch, or Pythons."""
 
+import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +14,8 @@ PACKAGE = HERE.parents[1] / "tools" / "capture"
 
 @pytest.fixture(scope="module", params=os.environ.get("COMMREPLAY_TORCH", "newest").split())
 def torch_python(request):
+    if "/" in request.param:
+        return request.param
     install = [PACKAGE / "install-torch", request.param]
     return subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
@@ -46,8 +50,9 @@ def test_subgroups_sends_and_batches(job, commreplay, files):
     groups = commreplay.json("inspect", *traces)["groups"]
     assert sorted(group["ranks"] for group in groups) == [[0, 1, 2], [1, 2]]
     replay = commreplay.replay(*traces)
-    # In each of two steps: the all-reduce, the message, and the ring as one.
-    assert replay["summary"]["matched_ops"] == 6
+    # In each step: the all-reduce, the message, and the ring as one.
+    steps = 1 if files == "*.execution-trace.json" else 2
+    assert replay["summary"]["matched_ops"] == 3 * steps
     assert "assumed" not in [note["kind"] for note in replay["notes"]]
 
 
@@ -106,3 +111,108 @@ def test_the_job_goes_on_and_no_broken_file_is_left(job, name, warning):
 )
 def test_the_jobs_own_recorders_come_first(job, name, warning):
     job(name, warning)
+
+
+def header(traces, rank=0):
+    with (traces / f"rank-{rank}.profile.json").open() as file:
+        return json.load(file)["commreplay_capture"]
+
+
+def seen(traces, rank=0):
+    return json.loads((traces.parent / f"seen-{rank}.json").read_text())
+
+
+def step_range(entry):
+    return range(entry["first"], entry["first"] + entry["count"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cycle", "trace", "profile", "timed", "calls"),
+    [
+        ("long_job", 1, range(4, 5), range(5, 8), range(9, 49), 12),
+        ("short_loop", 1, range(4, 5), range(5, 8), range(2, 4), 12),
+        ("accumulates_2", 2, range(8, 10), range(10, 14), range(16, 56), 2),
+        ("accumulates_4", 4, range(8, 12), range(12, 20), range(24, 64), 2),
+        ("accumulates_12_from_the_middle", 12, range(46, 58), range(58, 82), range(94, 142), 2),
+        ("accumulates_within_a_step", 1, range(4, 5), range(5, 8), range(9, 49), 3),
+        ("accumulates_without_an_optimizer", 3, range(9, 12), range(12, 18), range(21, 63), 2),
+        ("accumulates_as_given", 5, range(10, 15), range(15, 25), range(30, 70), 10),
+        ("loss_scaler_skips_updates", 1, range(8, 9), range(9, 12), range(13, 53), 3),
+    ],
+)
+def test_each_recorder_and_the_clock_have_their_own_steps(
+    job, commreplay, name, cycle, trace, profile, timed, calls
+):
+    traces = job(name)
+    assert len(list(traces.iterdir())) == 4
+    assert counts(commreplay, traces) == {"all_reduce": calls}
+    for rank in range(2):
+        facts, steps = header(traces, rank), seen(traces, rank)
+        assert step_range(facts["execution_trace"]) == trace
+        assert step_range(facts["profile"]) == profile
+        timing = facts["timed_steps"]
+        assert timing["cycle"] == cycle
+        assert len(timing["host_us"]) == timed.stop - timing["first_step"]
+        # On a busy host, an early step can be taken for warm-up.
+        assert timing["first_step"] == timed.start or name == "short_loop"
+        for number, length in enumerate(timing["host_us"], timing["first_step"]):
+            step = steps[number]
+            assert not step["hooked"]
+            assert step["end"] - step["start"] - 100 <= 1000 * length
+            assert 1000 * length <= step["resumed"] - steps[number - 1]["end"] + 100
+
+
+def test_the_files_are_there_after_the_last_profiled_step(job):
+    assert [step["files"] for step in seen(job("long_job"))[6:9]] == [0, 2, 2]
+
+
+def test_steps_that_still_warm_up_are_not_timed(job):
+    assert header(job("slow_warm_up"))["timed_steps"] is None
+
+
+def test_a_short_loop_that_accumulates_gets_a_whole_cycle(job, commreplay):
+    traces = job("accumulates_in_a_short_loop", "accumulates gradients over 4 steps")
+    assert step_range(header(traces)["profile"]) == range(4, 8)
+    assert counts(commreplay, traces)["all_reduce"] == 1
+    commreplay.replay(traces)
+
+
+def test_sizes_are_those_of_the_profiled_steps(job, commreplay):
+    traces = job("sizes_change")
+    for rank in commreplay.json("inspect", traces)["ranks"]:
+        inputs = json.loads((traces.parent / f"inputs-{rank['rank']}.json").read_text())
+        assert rank["ops"]["all_to_all"]["in_elements"] == sum(inputs[5 * 5 :])
+    notes = commreplay.replay(traces)["notes"]
+    assert not {note["kind"] for note in notes} & {"assumed", "trimmed", "not_replayed"}
+
+
+def test_the_device_is_timed_without_waiting_for_it(job):
+    job("device_timing")
+
+
+def test_a_kill_leaves_the_old_recording_the_new_or_a_refusal(job, commreplay):
+    outcomes = []
+    for folder in sorted(job("replaces_an_earlier_recording").parent.glob("kill-*")):
+        with (folder / "rank-0.execution-trace.json").open() as file:
+            trace = json.load(file)["commreplay_capture"]
+        if trace["recording"] == header(folder)["recording"]:
+            outcomes.append(counts(commreplay, folder)["all_reduce"])
+        else:
+            assert "two jobs or recordings are mixed" in commreplay.refusal("inspect", folder)
+            assert counts(commreplay, folder / ".commreplay-earlier") == {"all_reduce": 2}
+            outcomes.append("refused")
+    assert list(dict.fromkeys(outcomes)) == [2, "refused", 3]
+
+
+def test_ranks_of_two_recordings_are_refused(job, commreplay, tmp_path):
+    traces = job("recorded_twice")
+    assert len(list(traces.iterdir())) == 4
+    for file in [*traces.glob("rank-0.*"), *traces.parent.glob("first/rank-1.*")]:
+        shutil.copy(file, tmp_path)
+    assert "not written by the same capture" in commreplay.refusal("inspect", tmp_path)
+
+
+def test_failed_attempts_leave_the_earlier_recording(job, commreplay):
+    traces = job("failed_attempts", "the earlier recording is kept")
+    assert counts(commreplay, traces) == {"all_reduce": 2}
+    assert counts(commreplay, traces / ".commreplay-cut-short") == {"all_reduce": 1}

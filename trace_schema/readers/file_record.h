@@ -37,6 +37,28 @@ struct FileSummary {
   std::optional<GroupRank> largest_own_rank;
   std::optional<int32_t> world_size;
   std::optional<int64_t> pid;
+  // What the capture package wrote into all files of one recording, or empty.
+  std::string recording;
+};
+
+struct StepRange {
+  int64_t first = 0;
+  int64_t count = 0;
+
+  int64_t end() const { return first + count; }
+};
+
+// The whole steps that the capture package gave to each recorder.
+struct CapturedSteps {
+  StepRange profile;
+  StepRange execution_trace;
+  // Some execution trace ran during the profile, be it this one or not.
+  bool profile_was_traced = false;
+
+  bool are_apart() const {
+    return execution_trace.count > 0 &&
+           (execution_trace.end() <= profile.first || profile.end() < execution_trace.end());
+  }
 };
 
 // Finds an operator of an execution trace in a profile.
@@ -44,8 +66,8 @@ struct OperatorKey {
   // PyTorch's id for the operator in both recordings; 0 if there is none.
   int64_t record_function_id = 0;
   uint32_t name_hash = 0;
-  // Without ids: it is the operator number `ordinal`, from 0, of that name after this call. With
-  // an ordinal of kNoIndex it is that call itself.
+  // Without ids: it is the operator number `ordinal`, from 0, of that name on its thread after
+  // this call. With an ordinal of kNoIndex it is that call itself.
   int32_t after_call = kNoIndex;
   int32_t ordinal = 0;
 };
@@ -73,6 +95,7 @@ struct FileRecord {
   std::vector<CallKeys> keys;
   // For the role kProfile, sorted by start.
   std::vector<HostOperator> operators;
+  std::optional<CapturedSteps> captured;
   // For the role kWorkload, the file's contents.
   std::string workload;
 };

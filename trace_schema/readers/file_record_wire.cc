@@ -17,11 +17,13 @@ CR_WIRE_FIELDS(Timeline, host_extent, steps, device_ops, host_syncs, stream_wait
 CR_WIRE_FIELDS(RankRecord, rank, world_size, source, host, device, library_version, groups, calls,
                timeline, unrecorded_step, notes)
 CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own_rank, world_size,
-               pid)
+               pid, recording)
+CR_WIRE_FIELDS(StepRange, first, count)
+CR_WIRE_FIELDS(CapturedSteps, profile, execution_trace, profile_was_traced)
 CR_WIRE_FIELDS(OperatorKey, record_function_id, name_hash, after_call, ordinal)
 CR_WIRE_FIELDS(CallKeys, record_function_id, wait, first_use)
 CR_WIRE_FIELDS(HostOperator, span, record_function_id, name_hash, thread)
-CR_WIRE_FIELDS(FileRecord, summary, record, keys, operators, workload)
+CR_WIRE_FIELDS(FileRecord, summary, record, keys, operators, captured, workload)
 
 CR_WIRE_MESSAGE(FileRecord)
 CR_WIRE_MESSAGE(std::vector<FileSummary>)

@@ -9,6 +9,7 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/readers/capture_header.h"
 
 namespace commreplay {
 namespace {
@@ -39,6 +40,7 @@ class JsonDispatcher : public JsonVisitor {
     is_generated_ |= key == "generated_by";
     streaming_ = nullptr;
     wanting_value_.clear();
+    if (key == kCaptureHeaderKey) return Handling::kWhole;
     for (const auto& reader : readers_) {
       const Handling handling = reader->OnKey(key);
       if (handling == Handling::kWhole) wanting_value_.push_back(reader.get());
@@ -49,6 +51,7 @@ class JsonDispatcher : public JsonVisitor {
   }
 
   absl::Status OnValue(std::string_view key, JsonView value) override {
+    if (key == kCaptureHeaderKey) capture_header_ = ReadCaptureHeader(value);
     for (JsonReader* reader : wanting_value_) {
       const absl::Status status = reader->OnValue(key, value);
       if (!status.ok() && reader->Recognised()) return status;
@@ -64,6 +67,10 @@ class JsonDispatcher : public JsonVisitor {
 
   bool is_generated() const { return is_generated_; }
 
+  const std::optional<absl::StatusOr<CaptureHeader>>& capture_header() const {
+    return capture_header_;
+  }
+
   JsonReader* Recogniser() const {
     for (const auto& reader : readers_) {
       if (reader->Recognised()) return reader.get();
@@ -76,6 +83,7 @@ class JsonDispatcher : public JsonVisitor {
   JsonReader* streaming_ = nullptr;
   std::vector<JsonReader*> wanting_value_;
   std::map<const JsonReader*, absl::Status> early_errors_;
+  std::optional<absl::StatusOr<CaptureHeader>> capture_header_;
   bool is_generated_ = false;
 };
 
@@ -99,6 +107,10 @@ absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOpt
   CR_RETURN_IF_ERROR(status);
   CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, reader->Finish());
   for (FileRecord& file : records) {
+    if (const auto& header = dispatcher.capture_header()) {
+      CR_RETURN_IF_ERROR(header->status());
+      (*header)->ApplyTo(file);
+    }
     if (dispatcher.is_generated()) AddGeneratedNote(file.record.notes);
     for (const Note& repair : repairs) {
       AddNote(file.record.notes, repair.code, Printable(stream.name) + ": " + repair.message);

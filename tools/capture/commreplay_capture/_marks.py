@@ -3,6 +3,7 @@
     ## comm:issue id=7 group=1 rank=0 size=2 op=max ##    inside the c10d operator
     ## comm:issue id=9 group=1 rank=0 size=2 batch=8 ##   a send or receive; 0 is no batch
     ## comm:wait id=7 ##                                  around Work.wait()
+    ## comm:issue id=8 group=1 rank=0 size=2 in=3,5 out=3,4 ##   the members' shares
 
 The facts are in the name because a profile drops an annotation's text arguments. Each c10d
 operator gets a Python kernel in front of its own, which also sees callers in C++, such as DDP.
@@ -61,13 +62,13 @@ class _Marker:
     def intercept(self, library: Any, op: Any) -> None:
         """Puts a kernel that marks the call in front of `op`."""
         positions = {argument.name: i for i, argument in enumerate(op._schema.arguments)}
-        is_point_to_point = op._schema.name in _POINT_TO_POINT
+        name = op._schema.name
         redispatch = op.redispatch
 
         def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
             call = next(self._ids)
             if "process_group" in positions:
-                self._attempt(self._mark_issue, call, args, positions, is_point_to_point)
+                self._attempt(self._mark_issue, call, name, args, positions)
             result = redispatch(keys & self._below_key, *args, **kwargs)
             if "process_group" in positions:
                 self._attempt(self._remember_work, call, result)
@@ -97,14 +98,16 @@ class _Marker:
             self._failed = True
 
     def _mark_issue(
-        self, call: int, args: tuple[Any, ...], positions: dict[str, int], is_point_to_point: bool
+        self, call: int, name: str, args: tuple[Any, ...], positions: dict[str, int]
     ) -> None:
         group = self._unbox_group(args[positions["process_group"]])
-        name = quote(group.group_name, safe="")
-        facts = f"id={call} group={name} rank={group.rank()} size={group.size()}"
+        group_name = quote(group.group_name, safe="")
+        facts = f"id={call} group={group_name} rank={group.rank()} size={group.size()}"
         if "reduce_op" in positions:
             facts += f" op={self._name_of(args[positions['reduce_op']])}"
-        if is_point_to_point:
+        for side, shares in _shares(name, args, positions).items():
+            facts += f" {side}={','.join(map(str, shares))}"
+        if name in _POINT_TO_POINT:
             facts += f" batch={self._batch_of(call)}"
         # Closed before the call: gloo's threads would confuse the parents of later nodes.
         self._exit(self._enter(f"## comm:issue {facts} ##"))
@@ -135,6 +138,22 @@ class _Marker:
         work = self._thread.latest_work = None if boxed is None else self._unbox_work(boxed)
         if work is not None:
             self._id_of_work[work] = call
+
+
+def _shares(name: str, args: tuple[Any, ...], positions: dict[str, int]) -> dict[str, list[int]]:
+    """A profile leaves out long and nested lists, and the execution trace is of other steps."""
+    if name == "c10d::alltoall_base_":
+        return {side: args[positions[f"{side}put_split_sizes"]] for side in ("in", "out")}
+    if name == "c10d::alltoall_":
+        return {side: _sizes(args[positions[f"{side}put_tensors"]]) for side in ("in", "out")}
+    if side := {"c10d::allgather_": "out", "c10d::reduce_scatter_": "in"}.get(name):
+        sizes = _sizes(args[positions[f"{side}put_tensors"]][0])
+        return {side: sizes} if len(set(sizes)) > 1 else {}
+    return {}
+
+
+def _sizes(tensors: list[Any]) -> list[int]:
+    return [tensor.numel() for tensor in tensors]
 
 
 def _caller(fits: Callable[[CodeType], bool]) -> FrameType | None:

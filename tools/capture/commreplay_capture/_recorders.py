@@ -1,17 +1,18 @@
-"""PyTorch's profiler and execution trace, run over the same steps of one rank."""
+"""PyTorch's profiler and execution trace, each run over its own steps of one rank."""
 
 from __future__ import annotations
 
 import contextlib
 import socket
-from pathlib import Path
+import time
 from typing import Any
 
 import torch
-import torch.distributed as dist
 
-from ._log import or_warn
+from ._folder import EXECUTION_TRACE, PROFILE, Folder
+from ._log import or_warn, warn
 from ._marks import marking_calls
+from ._plan import Plan
 
 
 def _new_profiler() -> Any:
@@ -27,105 +28,106 @@ def _new_profiler() -> Any:
 
 
 class Recorders:
-    """Call prepare, start, mark_step for each step, and save. close may come at any point."""
+    """Carries out a plan. Call begin_step for each step, then save. close may come at any point."""
 
-    def __init__(self, folder: Path) -> None:
-        if not (dist.is_available() and dist.is_initialized()):
-            raise RuntimeError("torch.distributed is not initialised")
-        self._profile_file = folder / f"rank-{dist.get_rank()}.profile.json"
-        self._trace_file = folder / f"rank-{dist.get_rank()}.execution-trace.json"
+    def __init__(self, folder: Folder, plan: Plan) -> None:
+        if torch.autograd._profiler_enabled():
+            raise RuntimeError("another profiler is running")
+        self.plan = plan
+        self.met_other_trace = False
+        self.mean_step_us = 0.0
+        """Of the profiled steps, once they are saved."""
+        self._folder = folder
         self._profiler: Any = None
         self._observer: Any = None
         self._prepared = False
-        self._started = False
-        self._unsaved: list[Path] = []
+        self._start_time: float | None = None
         self._marks = contextlib.ExitStack()
         self._step = contextlib.ExitStack()
+        with or_warn("groups, reduce ops, waits and batches are not added to the recording"):
+            self._marks.enter_context(marking_calls())
 
     def owns(self, low_level_profiler: object) -> bool:
         return self._profiler is not None and self._profiler.profiler is low_level_profiler
 
-    def prepare(self, execution_trace: bool) -> None:
-        if torch.autograd._profiler_enabled():
-            raise RuntimeError("another profiler is running")
-        self._profile_file.parent.mkdir(parents=True, exist_ok=True)
-        # A file left from an earlier recording would be taken for part of this one.
-        self._trace_file.unlink(missing_ok=True)
-        self._profile_file.write_bytes(b"")
-        self._unsaved.append(self._profile_file)
-        if execution_trace:
+    def begin_step(self, number: int) -> None:
+        self._step.close()
+        profile, trace = self.plan.profile, self.plan.trace
+        if number == trace.stop and self._observer is not None:
+            self._stop_observer()
+            self._folder.keep(EXECUTION_TRACE, trace)
+        if number >= profile.start - 1 and not self._prepared:
+            self._profiler = _new_profiler()
+            self._profiler.prepare_trace()
+            self._prepared = True
+        if trace and number == trace.start:
             with or_warn("the profile is recorded without an execution trace"):
                 self._register_observer()
-        with or_warn("groups, reduce ops, waits and batches are not added to the recording"):
-            self._marks.enter_context(marking_calls())
-        self._profiler = _new_profiler()
-        self._profiler.prepare_trace()
-        self._prepared = True
-
-    def start(self) -> None:
-        self._profiler.start_trace()
-        self._started = True
-        # Older releases leave it out, and then ranks that share a clock are not known to.
-        with or_warn("the host's name is not recorded"):
-            self._profiler.add_metadata("host_name", socket.gethostname())
-        if self._observer is not None:
+        if number == profile.start:
+            self._start_profiler()
+        if self._observer is not None and number == trace.start:
             self._observer.start()
+        if number in profile or number in trace:
+            self._step.enter_context(torch.profiler.record_function(f"ProfilerStep#{number}"))
 
-    def mark_step(self, number: int) -> None:
+    def save(self, now: int) -> None:
+        """Keeps the files, of which the steps before `now` are whole."""
+        steps = range(self.plan.profile.start, now)
+        is_tracing = self._observer is not None
         self._step.close()
-        self._step.enter_context(torch.profiler.record_function(f"ProfilerStep#{number}"))
-
-    def save(self) -> list[Path]:
+        # The profiler would do so anyway.
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        if self._start_time is not None:
+            self.mean_step_us = 1e6 * (time.perf_counter() - self._start_time) / max(len(steps), 1)
         self._stop()
-        # The profiler reports a failure to write only in its own log.
-        self._profile_file.unlink()
-        self._profiler.export_chrome_trace(str(self._profile_file))
-        for file in self._unsaved:
-            _check_whole(file)
-        saved, self._unsaved = self._unsaved, []
-        return saved
+        self._profiler.export_chrome_trace(str(self._folder.scratch(PROFILE)))
+        # The profiler reports a failure to write only in its own log, so keeping checks the file.
+        self._folder.keep(PROFILE, steps, traced=is_tracing or self.met_other_trace)
+        if is_tracing:
+            self._folder.keep(EXECUTION_TRACE, steps)
+        self._profiler = None
 
     def close(self) -> None:
         with or_warn("the recorders could not be stopped"):
             self._stop()
-        # The profiler writes under a temporary name, and some releases add an empty folder.
-        for file in self._unsaved:
-            for leftover in (file, file.with_suffix(".json.tmp")):
-                with contextlib.suppress(OSError):
-                    leftover.unlink()
-        with contextlib.suppress(OSError):
-            self._trace_file.with_name(f"{self._trace_file.stem}_resources").rmdir()
+
+    def _start_profiler(self) -> None:
+        self._profiler.start_trace()
+        self._start_time = time.perf_counter()
+        # Older releases leave it out, and then ranks that share a clock are not known to.
+        with or_warn("the host's name is not recorded"):
+            self._profiler.add_metadata("host_name", socket.gethostname())
 
     def _register_observer(self) -> None:
+        file = self._folder.scratch(EXECUTION_TRACE)
+        file.unlink(missing_ok=True)
         observer = torch.profiler.ExecutionTraceObserver()
-        observer.register_callback(str(self._trace_file))
-        if not self._trace_file.exists():
-            # PyTorch has handed us the job's own, which this object would end on deletion.
-            observer._registered = False
-            raise RuntimeError("another execution trace is being recorded")
-        self._observer = observer
-        self._unsaved.append(self._trace_file)
+        observer.register_callback(str(file))
+        if file.exists():
+            self._observer = observer
+            return
+        # PyTorch has handed us the job's own, which this object would end on deletion.
+        observer._registered = False
+        self.met_other_trace = True
+        warn("only the profile is recorded: another execution trace is being recorded")
+
+    def _stop_observer(self) -> None:
+        observer, self._observer = self._observer, None
+        if observer is not None:
+            observer.unregister_callback()
 
     def _stop(self) -> None:
         # These run last to first, and each runs even if an earlier one fails.
         with contextlib.ExitStack() as stops:
             stops.callback(self._marks.close)
-            if self._observer is not None:
-                stops.callback(self._observer.unregister_callback)
+            stops.callback(self._stop_observer)
             if self._prepared:
                 stops.callback(self._profiler.stop_trace)
-                if not self._started:
+                if self._start_time is None:
                     # Nothing else releases a profiler that has been set up.
                     stops.callback(self._profiler.start_trace)
             if self._observer is not None:
                 stops.callback(self._observer.stop)
             stops.callback(self._step.close)
-            self._observer = None
             self._prepared = False
-
-
-def _check_whole(file: Path) -> None:
-    with file.open("rb") as stream:
-        stream.seek(max(file.stat().st_size - 16, 0))
-        if not stream.read().rstrip().endswith(b"}"):
-            raise OSError(f"{file} is cut short; the disk may be full")

@@ -34,6 +34,23 @@ absl::StatusOr<std::optional<int32_t>> CommonWorldSize(std::span<const FileSumma
   return first ? first->world_size : std::nullopt;
 }
 
+// A capture that is killed while it replaces an earlier recording leaves files of both.
+absl::Status CheckOneRecording(std::span<const FileSummary> files) {
+  const auto first =
+      std::ranges::find_if(files, [](const FileSummary& file) { return !file.recording.empty(); });
+  if (first == files.end()) return absl::OkStatus();
+  for (const FileSummary& file : files) {
+    // The first release of the package wrote no header. A job's own execution trace has none
+    // either.
+    const bool can_be_captured = !file.recording.empty() || file.role == Role::kProfile ||
+                                 file.source.find(".execution-trace.json") != std::string::npos;
+    if (can_be_captured && file.recording != first->recording) {
+      return TwoJobs(*first, file, "were not written by the same capture");
+    }
+  }
+  return absl::OkStatus();
+}
+
 class RankAssigner {
  public:
   RankAssigner(std::span<const FileSummary> files, std::optional<int32_t> world_size, Notes& notes)
@@ -188,6 +205,7 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
     return InputError("{}: no trace found{}. Give {}; docs/recording.md says how to record them",
                       Printable(fmt::format("{}", fmt::join(paths, ", "))), skipped, FormatNames());
   }
+  CR_RETURN_IF_ERROR(CheckOneRecording(files));
   RankAssigner assigner(files, layout.world_size, notes);
   for (const auto& [format, indices] : by_format) CR_RETURN_IF_ERROR(assigner.Assign(indices));
   layout.ranks = assigner.Ranks();

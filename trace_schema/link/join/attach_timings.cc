@@ -1,65 +1,15 @@
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
+#include "trace_schema/link/join/operator_finder.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/readers/file_record.h"
 
 namespace commreplay {
 namespace {
-
-// Finds the operators that an execution trace refers to, in the profile.
-class OperatorFinder {
- public:
-  OperatorFinder(const FileRecord& trace, const FileRecord& profile, const CallPairing& pairing)
-      : profile_(profile), pairing_(pairing) {
-    for (const CallKeys& keys : trace.keys) {
-      for (const std::optional<OperatorKey>& key : {keys.wait, keys.first_use}) {
-        if (key) by_name_.try_emplace(key->name_hash);
-        if (key && pairing.by_id && key->record_function_id != 0)
-          by_id_[key->record_function_id] = nullptr;
-      }
-    }
-    for (const HostOperator& op : profile.operators) {
-      const auto named = by_name_.find(op.name_hash);
-      if (named == by_name_.end()) continue;
-      named->second.push_back(&op);
-      if (const auto wanted = by_id_.find(op.record_function_id); wanted != by_id_.end()) {
-        wanted->second = &op;
-      }
-    }
-  }
-
-  std::optional<Mark> Find(const OperatorKey& key) const {
-    if (const auto found = by_id_.find(key.record_function_id); found != by_id_.end()) {
-      return MarkOf(found->second);
-    }
-    const int32_t anchor =
-        key.after_call == kNoIndex ? kNoIndex : pairing_.partners[key.after_call];
-    if (anchor == kNoIndex) return std::nullopt;
-    const Mark& issue = profile_.record.calls[anchor].issue;
-    if (key.ordinal == kNoIndex) return issue;
-    const std::vector<const HostOperator*>& named = by_name_.at(key.name_hash);
-    const auto first = std::ranges::lower_bound(
-        named, issue.time->end, {}, [](const HostOperator* op) { return op->span.start; });
-    return MarkOf(key.ordinal < named.end() - first ? first[key.ordinal] : nullptr);
-  }
-
- private:
-  static std::optional<Mark> MarkOf(const HostOperator* op) {
-    if (op == nullptr) return std::nullopt;
-    return Mark{.thread = op->thread, .time = op->span};
-  }
-
-  const FileRecord& profile_;
-  const CallPairing& pairing_;
-  absl::flat_hash_map<int64_t, const HostOperator*> by_id_;
-  absl::flat_hash_map<uint32_t, std::vector<const HostOperator*>> by_name_;
-};
 
 // The host time around the paired calls, `first` to `last` of the profile: their whole steps, as
 // far as no other call lies in them.
@@ -96,6 +46,9 @@ void Clip(Timeline& timeline, TimeSpan window) {
   std::erase_if(timeline.host_syncs,
                 [&](const HostSync& sync) { return outside(sync.span.start); });
   std::erase_if(timeline.stream_waits, [&](const StreamWait& wait) { return outside(wait.at); });
+  std::erase_if(timeline.event_records, [&](const EventRecord& one) { return outside(one.at); });
+  std::erase_if(timeline.full_queue, [&](const TimeSpan& span) { return outside(span.start); });
+  std::erase_if(timeline.host_events, outside);
 }
 
 // Keeps of the profile's timeline what lies around the paired calls.
@@ -128,18 +81,21 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
 }
 
 void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFinder& finder,
-               TimeSpan extent, RecordedCall& call) {
-  const auto find = [&](const std::optional<OperatorKey>& key) -> std::optional<Mark> {
-    const std::optional<Mark> mark = key ? finder.Find(*key) : std::nullopt;
+               const CallPairing& pairing, TimeSpan extent, RecordedCall& call) {
+  const auto find = [&](const std::optional<OperatorKey>& key,
+                        const std::optional<Mark>& traced) -> std::optional<Mark> {
+    if (!key || !traced) return std::nullopt;
+    const std::optional<Mark> mark = finder.Find(
+        *key, *traced, key->after_call == kNoIndex ? kNoIndex : pairing.partners[key->after_call]);
     const bool fits =
         mark && mark->time->start >= timed.issue.time->start && mark->time->start <= extent.end;
     return fits ? mark : std::nullopt;
   };
   if (call.wait) {
     // Gloo's waits are no operators, and the profile finds them by its own means.
-    call.wait = keys.wait ? find(keys.wait) : timed.wait;
+    call.wait = keys.wait ? find(keys.wait, call.wait) : timed.wait;
   }
-  call.first_use = find(keys.first_use);
+  call.first_use = find(keys.first_use, call.first_use);
   call.issue = timed.issue;
   call.step_number = timed.step_number;
   call.work = timed.work;
@@ -149,7 +105,29 @@ void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFi
   call.idle_since = timed.idle_since;
 }
 
+// What the profile had to guess about its calls, the execution trace knows.
+bool IsSettledByTrace(const Note& note) {
+  return note.code == NoteCode::kWaitsInferred || note.code == NoteCode::kMembersContinued ||
+         note.kind == "assumed";
+}
+
 }  // namespace
+
+void DropStepAfterLoop(FileRecord& profile) {
+  std::optional<Timeline>& timeline = profile.record.timeline;
+  if (!profile.captured || !timeline || timeline->steps.size() < 2) return;
+  const StepMarker last = timeline->steps.back();
+  const auto is_in_last = [&](const RecordedCall& call) {
+    return call.issue.time->end >= last.span.start;
+  };
+  if (last.number == profile.captured->profile.end() &&
+      std::ranges::none_of(profile.record.calls, is_in_last)) {
+    Clip(*timeline, {Nanos::min(), last.span.start});
+    for (RecordedCall& call : profile.record.calls) {
+      if (call.wait && call.wait->time->start >= last.span.start) call.wait.reset();
+    }
+  }
+}
 
 absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
   const CallPairing pairing = PairCalls(trace, profile);
@@ -166,8 +144,7 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
     return record;
   }
   for (const Note& note : profile.record.notes) {
-    // What the profile had to guess, the execution trace knows.
-    if (note.kind != "inferred" && note.kind != "assumed") AddNote(record.notes, note);
+    if (!IsSettledByTrace(note)) AddNote(record.notes, note);
   }
   if (!pairing.by_id) {
     AddNote(record.notes, NoteCode::kCallsPairedByOrder,
@@ -175,7 +152,12 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
             "kind and size.");
   }
   record.timeline = CommonTimeline(profile.record, pairing, record.notes);
-  const OperatorFinder finder(trace, profile, pairing);
+  record.unrecorded_step = profile.record.unrecorded_step;
+  OperatorFinder finder(trace, profile, pairing.by_id);
+  for (size_t i = 0; i < record.calls.size(); ++i) {
+    if (pairing.partners[i] == kNoIndex) continue;
+    finder.PairThreads(record.calls[i], profile.record.calls[pairing.partners[i]]);
+  }
   std::vector<RecordedCall> calls;
   for (size_t i = 0; i < record.calls.size(); ++i) {
     if (pairing.partners[i] == kNoIndex) {
@@ -191,11 +173,15 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
               "The execution trace and the profile are of different steps, taken to be alike.");
     }
     const bool waited = call.wait.has_value();
-    TakeTimes(timed, trace.keys[i], finder, record.timeline->host_extent, call);
+    TakeTimes(timed, trace.keys[i], finder, pairing, record.timeline->host_extent, call);
     if (waited && !call.wait) {
       AddNote(record.notes, NoteCode::kWaitsNotInProfile,
               "Waits that the profile does not show are left out.");
     }
+  }
+  // The capture's header has said so already.
+  if (!profile.captured && !HasNote(record.notes, NoteCode::kProfileOfOtherSteps)) {
+    record.timeline->cost_per_event += kExecutionTraceCost;
   }
   record.calls = std::move(calls);
   OrderMarksByTime(record.calls);

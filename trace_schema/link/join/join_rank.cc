@@ -40,11 +40,27 @@ void MergeSurroundings(const RankRecord& other, GlobalRank rank, RankRecord& rec
   MergeGroups(other.groups, rank, record);
 }
 
+void ApplyCaptureHeader(FileRecord& file) {
+  if (file.summary.role != Role::kProfile || !file.captured || !file.record.timeline) return;
+  if (file.captured->profile_was_traced)
+    file.record.timeline->cost_per_event += kExecutionTraceCost;
+  DropStepAfterLoop(file);
+}
+
+absl::StatusOr<RankRecord> JoinRecorders(FileRecord trace, FileRecord profile, GlobalRank rank) {
+  if (!trace.captured || !trace.captured->are_apart() || !profile.record.timeline) {
+    return AttachTimings(std::move(trace), std::move(profile));
+  }
+  MergeSurroundings(trace.record, rank, profile.record);
+  return CompleteProfile(trace, std::move(profile));
+}
+
 }  // namespace
 
 absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> world_size,
                                     std::vector<FileRecord> files,
                                     std::span<const FileRecord> group_tables) {
+  std::ranges::for_each(files, ApplyCaptureHeader);
   const auto primary = std::ranges::min_element(files, {}, [](const FileRecord& file) {
     return std::pair(file.record.calls.empty(), file.summary.role);
   });
@@ -75,7 +91,7 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
   }
 
   CR_ASSIGN_OR_RETURN(RankRecord record,
-                      profile ? AttachTimings(std::move(*primary), std::move(*profile))
+                      profile ? JoinRecorders(std::move(*primary), std::move(*profile), rank)
                               : std::move(primary->record));
   if (dump) TakeGroupsFromDump(dump->record, record);
   record.rank = rank;

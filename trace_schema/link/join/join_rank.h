@@ -11,6 +11,9 @@
 
 namespace commreplay {
 
+// What an execution trace adds to Timeline::cost_per_event in the steps that it records.
+inline constexpr Nanos kExecutionTraceCost{15'000};
+
 // Makes one record of the files that AssignRanks gave to `rank`; there is at least one.
 absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> world_size,
                                     std::vector<FileRecord> files,
@@ -32,6 +35,13 @@ CallPairing PairCalls(const FileRecord& trace, const FileRecord& profile);
 // that both recorded. If they have nothing in common it stays whole and untimed, with a note,
 // unless they are of different processes too, which is an error.
 absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile);
+
+// The record of a captured profile, with what only the execution trace of other steps shows:
+// first uses, in-place forms, alignment. Calls, sizes and times stay the profile's.
+RankRecord CompleteProfile(const FileRecord& trace, FileRecord profile);
+
+// A loop that ends before the capture does leaves a last step marker around no step.
+void DropStepAfterLoop(FileRecord& profile);
 
 // Gives the collectives of `record` that name no group the groups of their entries in the rank's
 // flight recorder dump, which may cover more than `record`. Entries are found by time, or else by

@@ -32,6 +32,17 @@ std::string PercentDecoded(std::string_view text) {
   return plain;
 }
 
+// Absent if any is no number.
+std::optional<std::vector<int64_t>> MarkedSplits(std::string_view text) {
+  std::vector<int64_t> splits;
+  while (!text.empty()) {
+    const std::optional<int64_t> split = ParseInteger(Take(text, ','));
+    if (!split || *split < 0) return std::nullopt;
+    splits.push_back(*split);
+  }
+  return splits;
+}
+
 void SetFact(std::string_view key, std::string_view value, Layer& mark) {
   if (key == "id") mark.marked_call = ParseInteger(value).value_or(0);
   if (key == "batch") mark.marked_batch = ParseInteger(value).value_or(0);
@@ -39,6 +50,8 @@ void SetFact(std::string_view key, std::string_view value, Layer& mark) {
   if (key == "rank") mark.group.own_rank = ParseInteger(value);
   if (key == "size") mark.group.size = ParseInteger(value);
   if (key == "op") mark.reduce_op = ReduceOpOf(value);
+  if (key == "in") mark.input_splits = MarkedSplits(value);
+  if (key == "out") mark.output_splits = MarkedSplits(value);
 }
 
 // The mark of a call whose back end writes no records.

@@ -209,6 +209,20 @@ bool SplitsRecorded(const Nest& nest, const Side& inputs, const Side& outputs) {
          (outputs.size() > 1 || nest.First(&Layer::output_splits));
 }
 
+// A profile does not show the shares of an uneven all_gather or reduce_scatter, but a mark does.
+void TakeMarkedShares(const Layer& mark, Kind kind, DataType type, Side& inputs, Side& outputs) {
+  if (kind != Kind::kAllGather && kind != Kind::kReduceScatter) return;
+  const bool gathers = kind == Kind::kAllGather;
+  const std::optional<std::vector<int64_t>>& shares =
+      gathers ? mark.output_splits : mark.input_splits;
+  Side& whole = gathers ? outputs : inputs;
+  const int64_t own = mark.group.own_rank.value_or(-1);
+  if (!shares || whole.size() == shares->size() || own < 0 || own >= std::ssize(*shares)) return;
+  whole.clear();
+  for (const int64_t share : *shares) whole.push_back({.elements = share, .type = type});
+  (gathers ? inputs : outputs) = {whole[own]};
+}
+
 size_t HashOf(const Splits& splits) {
   size_t hash = splits.input.size();
   for (const auto* side : {&splits.input, &splits.output}) {
@@ -257,8 +271,9 @@ absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, Rec
   Op bare = BareOp(nest, group);
   if (bare.kind == Kind::kBarrier) return Finish(bare, {}, group, call);
   const std::optional<DataType> type = TypeOf(nest);
-  const Side inputs = Typed(nest.First(&Layer::inputs), type, notes_).value_or(Side());
-  const Side outputs = Typed(nest.First(&Layer::outputs), type, notes_).value_or(Side());
+  Side inputs = Typed(nest.First(&Layer::inputs), type, notes_).value_or(Side());
+  Side outputs = Typed(nest.First(&Layer::outputs), type, notes_).value_or(Side());
+  if (nest.mark() && type) TakeMarkedShares(*nest.mark(), bare.kind, *type, inputs, outputs);
 
   std::vector<Draft> drafts;
   if (inputs.empty() && outputs.empty()) {

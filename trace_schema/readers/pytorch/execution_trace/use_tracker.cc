@@ -61,7 +61,7 @@ void UseTracker::SeeOperator(Place place, std::span<const Region> read,
 
 void UseTracker::Count(Place& place) {
   place.after_layer = latest_call_layer_;
-  place.ordinal = counts_since_call_[place.name_hash]++;
+  place.ordinal = counts_since_call_[{place.thread, place.name_hash}]++;
 }
 
 void UseTracker::Touch(const Region& region, const Place& place, int32_t user_layer) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -43,7 +44,8 @@ class UseTracker {
   std::vector<Layer>& layers_;
   absl::flat_hash_map<int64_t, std::vector<Unused>> unused_by_storage_;
   int32_t latest_call_layer_ = kNoIndex;
-  absl::flat_hash_map<uint32_t, int32_t> counts_since_call_;
+  // By thread and name, since threads interleave differently in each step.
+  absl::flat_hash_map<std::pair<int32_t, uint32_t>, int32_t> counts_since_call_;
 };
 
 }  // namespace commreplay::pytorch
