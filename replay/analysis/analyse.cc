@@ -26,9 +26,12 @@ CallFigures Combine(const std::vector<CallFigures>& all, Reduce reduce) {
     combined.*figure = *reduce(samples);
   }
   std::map<GlobalRank, int> times_last;
+  int most_times = 0;
   for (const CallFigures& one : all) {
-    if (++times_last[one.last_to_arrive] > times_last[combined.last_to_arrive]) {
+    if (++times_last[one.last_to_arrive] > most_times) {
+      ++most_times;
       combined.last_to_arrive = one.last_to_arrive;
+      combined.last_is_inferred = one.last_is_inferred;
     }
     combined.upper_bound |= one.upper_bound;
   }
@@ -180,7 +183,7 @@ void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& re
 
 void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result& result) {
   std::map<std::optional<int64_t>, std::vector<double>> samples;
-  std::vector<double> typical;
+  std::vector<double> overall;
   for (size_t iteration = 0; iteration < result.iterations.size(); ++iteration) {
     StepLengths lengths;
     for (size_t rank = 0; rank < result.ranks.size(); ++rank) {
@@ -188,10 +191,10 @@ void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result&
                       result.ranks[rank].passes[iteration].steps);
     }
     for (const auto& [number, mean] : lengths.Means()) samples[number].push_back(mean);
-    result.iterations[iteration].step_us = lengths.Typical();
-    typical.push_back(*lengths.Typical());
+    result.iterations[iteration].step_us = lengths.Overall(result.step_average);
+    overall.push_back(*result.iterations[iteration].step_us);
   }
-  result.replayed.step_us = Median(typical);
+  result.replayed.step_us = Median(overall);
   for (const auto& [number, lengths] : samples) {
     result.steps.push_back(
         {.number = number, .replayed_us = *Median(lengths), .samples_us = lengths});
@@ -228,7 +231,9 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
                 .groups = workload.groups,
                 .recorded_on = RecordedSetupOf(workload),
                 .recorded = recorded.totals,
-                .iterations = std::vector<Totals>(timings.front().iterations.size())};
+                .iterations = std::vector<Totals>(timings.front().iterations.size()),
+                .job = JobStepOf(workload.own_step),
+                .step_average = recorded.step_average};
   const std::vector<Nanos> offsets = StartOffsets(workload);
   Notes run_notes;
   for (size_t rank = 0; rank < timings.size(); ++rank) {

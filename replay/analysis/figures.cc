@@ -53,6 +53,8 @@ Bytes BusSize(const Op& op, int group_size, GroupRank own_rank) {
 
 struct Arrival {
   Nanos time = Nanos::min();
+  // An inferred rank arrives together with its model, which then counts as the last.
+  bool is_recorded = false;
   // Index into Workload::ranks.
   int32_t rank = 0;
 
@@ -98,6 +100,9 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
   Nanos shortest = Nanos::max();
   Nanos last_end = Nanos::min();
   Nanos longest_exchange{0};
+  const auto arrival_of = [&](CallRef ref, TimeSpan span) {
+    return Arrival{span.start, !workload.ranks[ref.rank].inferred, ref.rank};
+  };
   Arrival last;
   for (const CallRef member : matching.ParticipantsOf(match)) {
     const std::optional<TimeSpan> own = time_of(member);
@@ -105,13 +110,13 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
     durations.push_back(ToMicros(own->duration()));
     shortest = std::min(shortest, own->duration());
     last_end = std::max(last_end, own->end);
-    Arrival last_partner{own->start, member.rank};
+    Arrival last_partner = arrival_of(member, *own);
     for (const MessageEnd& end :
          is_messages ? matching.MessageEndsOf(member) : std::span<const MessageEnd>()) {
       const std::optional<TimeSpan> other = time_of(end.partner);
       if (!other) continue;
       shortest = std::min(shortest, other->duration());
-      last_partner = std::max(last_partner, {other->start, end.partner.rank});
+      last_partner = std::max(last_partner, arrival_of(end.partner, *other));
     }
     longest_exchange = std::max(longest_exchange, own->end - last_partner.time);
     last = std::max(last, last_partner);
@@ -121,12 +126,16 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
   const Nanos span = is_messages ? longest_exchange : last_end - last.time;
   const double transfer_us = ToMicros(timed_on == Fabric::kDevice ? shortest : span);
   for (double& duration : durations) duration = std::max(duration - transfer_us, 0.0);
-  return CallFigures{transfer_us, ToMicros(span), *Mean(durations), std::ranges::max(durations),
-                     workload.ranks[last.rank].rank};
+  return CallFigures{.transfer_us = transfer_us,
+                     .span_us = ToMicros(span),
+                     .mean_wait_us = *Mean(durations),
+                     .max_wait_us = std::ranges::max(durations),
+                     .last_to_arrive = workload.ranks[last.rank].rank,
+                     .last_is_inferred = !last.is_recorded};
 }
 
 void LateRanks::Add(const CallFigures& call) {
-  if (call.mean_wait_us <= 0) return;
+  if (call.mean_wait_us <= 0 || call.last_is_inferred) return;
   LateRank& late = by_rank_[call.last_to_arrive];
   late = {call.last_to_arrive, late.times_last + 1, late.wait_caused_us + call.mean_wait_us};
 }
@@ -136,34 +145,6 @@ std::vector<LateRank> LateRanks::WorstFirst() const {
   for (const auto& [rank, late] : by_rank_) ranks.push_back(late);
   std::ranges::stable_sort(ranks, std::greater(), &LateRank::wait_caused_us);
   return ranks;
-}
-
-std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans) {
-  std::vector<TimeSpan> steps;
-  for (const TimeSpan& span : spans) {
-    const Nanos start = steps.empty() ? span.start : std::max(span.start, steps.back().end);
-    steps.push_back({start, std::max(span.end, start)});
-  }
-  return steps;
-}
-
-void StepLengths::AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans) {
-  size_t index = 0;
-  for (const TimeSpan& span : ConsecutiveSteps(spans)) {
-    lengths_[steps[index++].number].push_back(ToMicros(span.duration()));
-  }
-}
-
-std::map<std::optional<int64_t>, double> StepLengths::Means() const {
-  std::map<std::optional<int64_t>, double> means;
-  for (const auto& [number, lengths] : lengths_) means[number] = *Mean(lengths);
-  return means;
-}
-
-std::optional<double> StepLengths::Typical() const {
-  std::vector<double> means;
-  for (const auto& [number, mean] : Means()) means.push_back(mean);
-  return Median(means);
 }
 
 std::optional<JointBandwidth> JointBandwidthOf(std::span<const ClassResult* const> classes,
@@ -199,16 +180,16 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
     bounded += call && call->upper_bound;
     if (call) totals.transfer_us = totals.transfer_us.value_or(0) + call->transfer_us;
   }
-  StepLengths lengths;
-  for (const RankTrace& trace : workload.ranks) {
-    std::vector<TimeSpan> spans;
-    for (const Step& step : trace.program->steps) {
-      if (step.span) spans.push_back(*step.span);
-    }
-    if (!trace.inferred) lengths.AddRank(trace.program->steps, spans);
-  }
+  const StepLengths lengths = RecordedSteps(workload);
+  figures.step_average = ChooseSteps(workload, figures.notes);
   figures.steps = lengths.Means();
-  totals.step_us = lengths.Typical();
+  totals.step_us = lengths.Overall(figures.step_average);
+  if (!workload.ranks.empty() && !workload.ranks.front().program->steps.front().number) {
+    AddNote(
+        figures.notes, NoteCode::kNoSteps,
+        "The trace shows no steps (no ProfilerStep#, Optimizer.step or iterations of a server), "
+        "so all of it counts as one.");
+  }
   if (!totals.transfer_us && !totals.step_us) return figures;
   figures.totals = totals;
   if (untimed > 0) {

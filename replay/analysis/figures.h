@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "replay/analysis/steps.h"
 #include "replay/result/result.h"
 #include "trace_schema/link/match/matching.h"
 
@@ -27,24 +28,6 @@ using TimeOfCall = absl::FunctionRef<std::optional<TimeSpan>(CallRef)>;
 // early, it is the span. A send or receive waits only for its own partners. Absent without times.
 std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching& matching,
                                        const Match& match, Fabric timed_on, TimeOfCall time_of);
-
-// `spans` run from each step's start on the host to the end of its work. A step that is measured
-// starts no earlier than the one before it ends.
-std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans);
-
-// Gathers the ranks' steps by the profiler's number.
-class StepLengths {
- public:
-  void AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans);
-
-  // For each step, the mean over ranks, in microseconds.
-  std::map<std::optional<int64_t>, double> Means() const;
-  // The median of those.
-  std::optional<double> Typical() const;
-
- private:
-  std::map<std::optional<int64_t>, std::vector<double>> lengths_;
-};
 
 class LateRanks {
  public:
@@ -72,6 +55,8 @@ struct RecordedFigures {
   // Absent where nothing was timed.
   std::optional<Totals> totals;
   Notes notes;
+  // For the recording and all that is compared with it.
+  StepAverage step_average;
 };
 
 // Inferred ranks are left out.

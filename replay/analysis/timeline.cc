@@ -32,7 +32,7 @@ RankTimeline PlaceRank(const Result& result, const RankResult& rank, RunSide sid
   const auto forwards = [](TimeSpan span) {
     return TimeSpan{span.start, std::max(span.start, span.end)};
   };
-  RankTimeline placed;
+  RankTimeline placed{.inferred = rank.inferred};
   for (size_t index = 0; index < calls.size(); ++index) {
     const std::optional<TimeSpan> time = calls[index];
     if (!time) continue;
@@ -67,6 +67,7 @@ std::vector<LastArrivals> LastToArrive(std::span<const RankTimeline> ranks, size
       LastArrivals& last = by_call[placed.call];
       if (placed.span.start < last.start) continue;
       if (placed.span.start > last.start) last = {.start = placed.span.start};
+      if (ranks[rank].inferred) continue;
       ++last.ranks;
       ++last.ranks_by_block[rank / block];
     }
@@ -106,7 +107,13 @@ std::vector<LateRank> LateRanksOf(const Result& result, RunSide side) {
   for (const CallResult& call : result.calls) {
     if (const std::optional<CallFigures>& figures = FiguresOf(call, side)) late.Add(*figures);
   }
-  return late.WorstFirst();
+  // The first release stored inferred ranks as the last to arrive.
+  std::vector<LateRank> worst = late.WorstFirst();
+  std::erase_if(worst, [&](const LateRank& each) {
+    const auto index = static_cast<size_t>(each.rank.value());
+    return index < result.ranks.size() && result.ranks[index].inferred;
+  });
+  return worst;
 }
 
 std::vector<std::vector<std::optional<double>>> WaitsBetweenRanks(
@@ -115,8 +122,10 @@ std::vector<std::vector<std::optional<double>>> WaitsBetweenRanks(
   const std::vector<LastArrivals> arrivals = LastToArrive(ranks, calls, block);
   std::vector waits_ns(size, std::vector<double>(size));
   std::vector<int> timed_ranks(size);
+  std::vector<int> recorded_ranks(size);
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     timed_ranks[rank / block] += !ranks[rank].calls.empty();
+    recorded_ranks[rank / block] += !ranks[rank].calls.empty() && !ranks[rank].inferred;
     for (const PlacedCall& placed : ranks[rank].calls) {
       const LastArrivals& last = arrivals[placed.call];
       if (!placed.wait || placed.span.start == last.start) continue;
@@ -129,7 +138,7 @@ std::vector<std::vector<std::optional<double>>> WaitsBetweenRanks(
   std::vector cells(size, std::vector<std::optional<double>>(size));
   for (size_t row = 0; row < size; ++row) {
     for (size_t column = 0; column < size; ++column) {
-      if (timed_ranks[row] == 0 || timed_ranks[column] == 0) continue;
+      if (timed_ranks[row] == 0 || recorded_ranks[column] == 0) continue;
       cells[row][column] = std::round(waits_ns[row][column] / timed_ranks[row]) / 1e3;
     }
   }

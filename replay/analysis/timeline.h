@@ -35,6 +35,7 @@ struct RankTimeline {
   // From each step's start on the host to the end of its work, so they may overlap.
   std::vector<TimeSpan> steps;
   std::vector<std::optional<int64_t>> step_numbers;
+  bool inferred = false;
 };
 
 // When each rank's calls and steps ran, in the recording and in one iteration of the replay.
@@ -54,7 +55,8 @@ std::optional<TimeSpan> ExtentOf(std::span<const RankTimeline> ranks);
 std::vector<LateRank> LateRanksOf(const Result& result, RunSide side);
 
 // How long the mean rank of each row waited for the ranks of each column, which came last, in
-// microseconds. Each has `block` ranks. A cell is absent if either lacks times.
+// microseconds. Each has `block` ranks. A cell is absent if either lacks times, or
+// if the column has only inferred ranks.
 std::vector<std::vector<std::optional<double>>> WaitsBetweenRanks(
     std::span<const RankTimeline> ranks, size_t calls, size_t block);
 

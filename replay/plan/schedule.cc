@@ -18,11 +18,13 @@ constexpr Nanos kLaunchLatency = std::chrono::microseconds(20);
 // out, and what followed it follows what it followed.
 class GraphScheduler {
  public:
-  GraphScheduler(const Program& program, RankLanes lanes, Pace pace, Nanos start_offset)
+  GraphScheduler(const Program& program, RankLanes lanes, Pace pace, Nanos start_offset,
+                 double host_cut)
       : program_(program),
         lanes_(std::move(lanes)),
         pace_(pace),
         start_offset_(start_offset),
+        host_cut_(host_cut),
         planned_as_(program.nodes.size()),
         frontiers_(lanes_.fabrics.size()) {}
 
@@ -36,7 +38,7 @@ class GraphScheduler {
     const Node& node = program_.nodes[index];
     const int32_t lane = lanes_.lane_of_node[index];
     for (const int32_t earlier : node.after) Follow(lane, planned_as_[earlier]);
-    const Nanos duration = pace_ == Pace::kRecorded ? node.duration : Nanos(0);
+    const Nanos duration = pace_ == Pace::kRecorded ? DurationOf(node, host_cut_) : Nanos(0);
     if (node.is_call()) {
       AddCall(node, lane, duration);
     } else if (duration > Nanos(0) ||
@@ -107,6 +109,7 @@ class GraphScheduler {
   RankLanes lanes_;
   const Pace pace_;
   const Nanos start_offset_;
+  const double host_cut_;
   std::vector<PlanNode> nodes_;
   // For each node of the graph, the plan's nodes that have finished when it has.
   std::vector<NodeList> planned_as_;
@@ -171,10 +174,11 @@ Schedule ScheduleRank(const CheckedJob& job, int32_t rank, Pace pace, Nanos star
                       std::span<const int32_t> order) {
   RankLanes lanes = AssignLanes(job.workload, job.matching, rank);
   const Program& program = *job.workload.ranks[rank].program;
-  return WithoutIdleLanes(
-      pace == Pace::kIsolated
-          ? ScheduleIsolated(job, rank, std::move(lanes), order)
-          : GraphScheduler(program, std::move(lanes), pace, start_offset).Build());
+  return WithoutIdleLanes(pace == Pace::kIsolated
+                              ? ScheduleIsolated(job, rank, std::move(lanes), order)
+                              : GraphScheduler(program, std::move(lanes), pace, start_offset,
+                                               job.workload.own_step.cut_in_effect)
+                                    .Build());
 }
 
 }  // namespace commreplay

@@ -36,6 +36,23 @@ std::map<PathSegment::Work, double> Prediction::CriticalPathTotalsUs() const {
   return totals;
 }
 
+void MapJobOfPrediction(Codec& summary, Prediction& prediction) {
+  if (summary.reading() && !summary.Has("job")) {
+    // The first release knew only the high end.
+    const auto alone = [](std::optional<double> figure) { return Bounds{figure, figure}; };
+    prediction.job_headroom = alone(prediction.Headroom());
+    prediction.predicted_step_us = alone(prediction.predicted.step_us);
+    prediction.free_communication_step_us = alone(prediction.free_step_us);
+    return;
+  }
+  summary.Nested("job", [&](Codec& job) {
+    MapFields(job, prediction.job);
+    job("headroom", prediction.job_headroom);
+    job("predicted_step_us", prediction.predicted_step_us);
+    job("free_communication_step_us", prediction.free_communication_step_us);
+  });
+}
+
 void MapStepsOfPrediction(Codec& json, Prediction& prediction) {
   std::vector<StepResult> steps = prediction.Steps();
   json("steps", steps, [](Codec& entry, StepResult& step) {

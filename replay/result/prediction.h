@@ -82,6 +82,8 @@ struct Prediction {
   std::optional<Totals> recorded;
   // Whether the recorded transfer time is that of all calls.
   bool all_calls_recorded = false;
+  // For the job if its step is known, and else for the high end. It has no step if the graph does
+  // not give back its recording.
   Totals predicted;
   // With calls that take no time: the most that any tuning could win.
   double free_step_us = 0;
@@ -97,6 +99,13 @@ struct Prediction {
   Notes notes;
   Provenance provenance;
 
+  JobStep job;
+  // The fraction of the job's step that free communication would save: the least and the most.
+  Bounds job_headroom;
+  Bounds predicted_step_us;
+  Bounds free_communication_step_us;
+  StepAverage step_average;
+
   // The fraction of the predicted step that free communication would save. Absent for no step.
   std::optional<double> Headroom() const;
   // With the predicted time as the replayed one, and no samples.
@@ -106,6 +115,7 @@ struct Prediction {
   std::map<PathSegment::Work, double> CriticalPathTotalsUs() const;
 };
 
+void MapJobOfPrediction(Codec& summary, Prediction& prediction);
 void MapStepsOfPrediction(Codec& json, Prediction& prediction);
 // Null for each of its keys if it is absent.
 void MapDetailOfPrediction(Codec& json, Prediction& prediction);
@@ -115,7 +125,10 @@ inline void MapFields(Codec& json, Prediction& prediction) {
     summary("matched_ops", prediction.matched_calls);
     summary("recorded", prediction.recorded);
     summary("predicted", prediction.predicted);
-    summary("free_communication_step_us", prediction.free_step_us);
+    summary.NullUnless(prediction.predicted.step_us.has_value(), "free_communication_step_us",
+                       prediction.free_step_us);
+    MapJobOfPrediction(summary, prediction);
+    MapStepAverage(summary, prediction.step_average);
   });
   json.Nested("settings",
               [&](Codec& settings) { settings("transfer_scale", prediction.transfer_scale); });

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -93,6 +94,10 @@ void MapBandwidth(Codec& json, std::optional<Bandwidth>& bandwidth) {
 std::string_view NameOfSide(RunSide side, std::string_view document) {
   if (side == RunSide::kRecorded) return "recorded";
   return document == Result::kDocument ? "replayed" : "predicted";
+}
+
+bool HasHeadlineStep(const Result& result) {
+  return result.pace != Pace::kRecorded || !HasNote(result.notes, NoteCode::kModelMissesRecording);
 }
 
 void MapSpans(Codec& json, std::string_view key, std::vector<TimeSpan>& spans) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "replay/result/document.h"
+#include "replay/result/job_step.h"
 #include "replay/result/run_setup.h"
 
 namespace commreplay {
@@ -71,6 +72,8 @@ struct CallFigures {
   GlobalRank last_to_arrive;
   // Some waiting may be in `transfer_us`.
   bool upper_bound = false;
+  // The last to arrive is modelled on another rank, so that nothing is known to be late.
+  bool last_is_inferred = false;
 };
 
 inline void MapFields(Codec& json, CallFigures& figures) {
@@ -79,7 +82,8 @@ inline void MapFields(Codec& json, CallFigures& figures) {
   json("span_us", figures.span_us);
   MapTime(json, "mean_wait_us", figures.mean_wait_us);
   json("max_wait_us", figures.max_wait_us);
-  json("last_rank", figures.last_to_arrive);
+  if (json.reading()) figures.last_is_inferred = json.IsNull("last_rank");
+  json.NullUnless(!figures.last_is_inferred, "last_rank", figures.last_to_arrive);
 }
 
 // The two runs that a result sets side by side. A prediction takes the place of the replay.
@@ -276,7 +280,13 @@ struct Result {
   Notes notes;
   std::optional<PartialRun> partial;
   Provenance provenance;
+
+  JobStep job;
+  StepAverage step_average;
 };
+
+// False if the graph does not give back its recording, so that its step says nothing of the job.
+bool HasHeadlineStep(const Result& result);
 
 // "classes", "calls", "all_to_all" and "ranks", which a prediction has too. On reading, it checks
 // that they agree with each other and with the groups, so that no report need check an index.
@@ -291,6 +301,8 @@ inline void MapFields(Codec& json, Result& result) {
     summary("replayed", result.replayed);
     summary.Require(result.replayed.step_us.has_value(), "replayed.step_us");
     summary("transfer_ratio", result.transfer_ratio);
+    summary.IfPresent("job", result.job);
+    MapStepAverage(summary, result.step_average);
   });
   json.Nested("settings", [&](Codec& settings) {
     settings("pace", result.pace);

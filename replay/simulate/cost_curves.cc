@@ -12,6 +12,8 @@ namespace {
 
 // How far beyond its largest size a curve is still preferred to those of other calls.
 constexpr int64_t kFarthestReach = 8;
+// Up to this size a call's time is mostly latency, and so holds for smaller ones too.
+constexpr Bytes kLatencyBound{64 << 10};
 
 }  // namespace
 
@@ -48,7 +50,10 @@ CostCurves::Estimate CostCurves::At(const CallShape& shape, Bytes bus_size) cons
     return {largest > Bytes(0) ? time * amount(bus_size) / amount(largest) : time, true,
             largest < bus_size / kFarthestReach};
   }
-  if (above == curve.begin()) return {above->second, nearest != wanted || above->first != bus_size};
+  if (above == curve.begin()) {
+    return {above->second, nearest != wanted || above->first != bus_size,
+            above->first > kLatencyBound && above->first / kFarthestReach > bus_size};
+  }
   const auto below = std::prev(above);
   const double part = amount(bus_size - below->first) / amount(above->first - below->first);
   return {std::lerp(below->second, above->second, part), nearest != wanted};

@@ -37,7 +37,7 @@ class CostCurves {
     double transfer_us = 0;
     // From another kind or size of group, or from beyond the measured sizes.
     bool extrapolated = false;
-    // Far beyond every measured size, where latency may have been taken for bandwidth.
+    // Far from every measured size, where latency and bandwidth may be taken for each other.
     bool far_out = false;
   };
 

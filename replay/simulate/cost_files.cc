@@ -11,6 +11,7 @@
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -100,6 +101,20 @@ Calibration CalibrationOf(const SweepResult& sweep) {
   return calibration;
 }
 
+// But for those on the source's steps and recording, which a calibration does not use, and that on
+// mocks, which it has of its own.
+Notes WarningsOnCalls(Notes notes) {
+  using enum NoteCode;
+  constexpr NoteCode kOnOtherThings[] = {kMockLibraries,        kPaceWithoutCompute,
+                                         kRecordedUpperBound,   kHostLimitsRecording,
+                                         kModelMissesRecording, kOwnStepMissed};
+  std::erase_if(notes, [&](const Note& note) {
+    return note.severity() != Severity::kWarning ||
+           std::ranges::count(kOnOtherThings, note.code) > 0;
+  });
+  return notes;
+}
+
 // It has only a collective, the world's size, and rows of sizes and times.
 void ReadSweepWrittenByHand(Codec& json, Calibration& calibration) {
   if (!json.Has("rows")) return;
@@ -148,6 +163,8 @@ absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
     CR_ASSIGN_OR_RETURN(const RunResult result, DecodeRunResult(stored));
     verified = Verified(result);
     calibration = std::visit([](const auto& each) { return CalibrationOf(each); }, result);
+    calibration.warnings =
+        std::visit([](const auto& each) { return WarningsOnCalls(each.notes); }, result);
   }
   if (verified == false) {
     return InputError("{}: its run gave wrong data, so its times mean nothing; run it again", path);

@@ -18,6 +18,11 @@ class PathFinder {
     for (int32_t rank = 0; rank < std::ssize(job_.workload.ranks); ++rank) {
       for (int32_t node = 0; node < std::ssize(ProgramOf(rank).nodes); ++node) {
         const Nanos end = walk_.SpanOfNode(rank, node).end;
+        // An inferred rank ends together with its model, which is the one to name.
+        if (end == time_ && node_ != kNoIndex && rank != rank_ &&
+            job_.workload.ranks[rank].inferred) {
+          continue;
+        }
         if (end >= time_) std::tie(rank_, node_, time_) = std::tuple(rank, node, end);
       }
     }

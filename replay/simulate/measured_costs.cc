@@ -41,7 +41,7 @@ class Estimates {
     if (far_out_ > 0) {
       AddNote(notes, NoteCode::kFarExtrapolation,
               fmt::format("The times of {} may be far too long: nothing of nearly their size was "
-                          "measured. Calibrate with larger calls.",
+                          "measured. Calibrate with calls of that size.",
                           Counted(far_out_, "call")));
     }
     if (extrapolated_ == 0) return;
@@ -157,6 +157,10 @@ class Calibrated : public CostModel {
     if (calibration_.ran_on_doubles) {
       AddNote(notes, NoteCode::kMockLibraries,
               "The calibration ran on mocks: no predicted time is a GPU figure.");
+    }
+    for (Note warning : calibration_.warnings) {
+      warning.message = fmt::format("From the calibration: {}", warning.message);
+      AddNote(notes, std::move(warning));
     }
     estimates_.NoteExtrapolation(notes);
     return notes;

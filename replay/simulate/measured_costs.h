@@ -28,6 +28,8 @@ struct Calibration {
   bool calls_ran_alone = false;
   // On mocks. The name is part of the library's interface.
   bool ran_on_doubles = false;
+  // Those of the run that bear on its calls' times.
+  Notes warnings;
 };
 
 std::unique_ptr<CostModel> CalibratedCosts(const CheckedJob& job, const Calibration& calibration);

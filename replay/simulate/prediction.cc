@@ -8,7 +8,7 @@
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
 #include "replay/analysis/statistics.h"
-#include "replay/simulate/measured_costs.h"
+#include "replay/simulate/basis.h"
 #include "replay/simulate/simulation.h"
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/note_codes.h"
@@ -20,14 +20,6 @@ namespace {
 constexpr int32_t kMostDetailedRanks = 4096;
 constexpr int64_t kMostDetailedCalls = 250'000;
 constexpr int64_t kMostDetailedMemberCalls = 1'500'000;
-
-StepLengths StepsOf(const Workload& workload, const Walk& finished) {
-  StepLengths lengths;
-  for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
-    lengths.AddRank(workload.ranks[rank].program->steps, finished.SpansOfSteps(rank));
-  }
-  return lengths;
-}
 
 void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& prediction) {
   const auto time_of = [&](CallRef call) {
@@ -72,28 +64,45 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
   }
 }
 
-// On the recorded transfer times, the model should give the recorded step.
-void NoteMisfit(const CheckedJob& job, const RecordedFigures& recorded, Prediction& prediction) {
-  constexpr double kTolerance = 0.05;
-  const bool is_transformed =
-      std::ranges::count(job.workload.notes, "transformed", &Note::kind) > 0;
-  // Calls that a transform has changed have no times, and the recorded step is another job's.
-  if (!job.workload.IsTimed() || !recorded.totals || !recorded.totals->step_us ||
-      (is_transformed && !prediction.all_calls_recorded)) {
-    return;
+// All but the predicted step at the high end, whose walk gives the details too.
+void AddOtherSteps(const Workload& workload, const JobBasis& basis, CostModel& costs,
+                   Prediction& prediction) {
+  const double scale = prediction.transfer_scale;
+  prediction.free_communication_step_us = basis.StepsUs(costs, 0);
+  if (basis.HostCutAt(End::kLow) != basis.HostCutAt(End::kHigh)) {
+    prediction.predicted_step_us.low = basis.StepUs(costs, scale, basis.HostCutAt(End::kLow));
   }
-  const absl::StatusOr<std::unique_ptr<CostModel>> costs = RecordedCosts(job, recorded);
-  if (!costs.ok()) return;
-  const std::optional<double> ratio =
-      Ratio(StepsOf(job.workload, Simulate(job, **costs, 1)).Typical(), recorded.totals->step_us);
-  if (!ratio || std::abs(*ratio - 1) <= kTolerance) return;
-  AddNote(prediction.notes, NoteCode::kModelMissesRecording,
-          fmt::format("On the recorded transfer times, the model's step is {:.0f}% {} than the "
-                      "recorded one: {}the members of its calls end far apart, or the graph misses "
-                      "a wait. The prediction, and the bound on what tuning can win, are no better "
-                      "than that.",
-                      100 * std::abs(*ratio - 1), *ratio < 1 ? "shorter" : "longer",
-                      is_transformed ? "a transform has changed the job, " : ""));
+  if (workload.IsTimed() && !prediction.job.step_us.high && scale != 1) {
+    prediction.job.step_us = basis.StepsUs(costs, 1);
+  }
+}
+
+void AddHeadline(double step_us, Prediction& prediction) {
+  prediction.predicted.step_us = step_us;
+  prediction.predicted_step_us = {
+      std::min(prediction.predicted_step_us.low.value_or(step_us), step_us), step_us};
+  prediction.free_step_us = *prediction.free_communication_step_us.high;
+}
+
+void AddHeadroom(Prediction& prediction) {
+  const Bounds& free_us = prediction.free_communication_step_us;
+  Bounds& job_us = prediction.job.step_us;
+  // A job without recorded times has no other network than the modelled one.
+  if (!job_us.high) job_us = prediction.predicted_step_us;
+  const auto saved = [](std::optional<double> left_us, std::optional<double> step_us) {
+    return std::max(1 - Ratio(left_us, step_us).value_or(1), 0.0);
+  };
+  const auto [least, most] =
+      std::minmax({saved(free_us.low, job_us.low), saved(free_us.high, job_us.high)});
+  prediction.job_headroom = {least, most};
+
+  constexpr std::string_view kSequel = "A figure that stands alone is for the high end.";
+  if (job_us.differ()) {
+    AddNote(prediction.notes, HostLimitsRecording("this recording", job_us, kSequel));
+  } else if (prediction.predicted_step_us.differ() && !prediction.job.is_known()) {
+    AddNote(prediction.notes, HostLimitsRecording("the job on the predicted network",
+                                                  prediction.predicted_step_us, kSequel));
+  }
 }
 
 void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Walk& finished,
@@ -140,15 +149,17 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
                         .recorded = recorded.totals,
                         .all_calls_recorded = std::ranges::all_of(
                             recorded.calls, &std::optional<CallFigures>::has_value),
-                        .recorded_steps = recorded.steps};
+                        .recorded_steps = recorded.steps,
+                        .step_average = recorded.step_average};
+  const JobBasis basis(job, recorded);
+  prediction.job = JobStepOf(basis.own_step());
   // One walk at a time, since each is as large as the job.
-  NoteMisfit(job, recorded, prediction);
-  prediction.free_step_us = *StepsOf(workload, SimulateFreeCommunication(job, costs)).Typical();
-  const Walk finished = Simulate(job, costs, transfer_scale);
-
+  if (!basis.misses_recording()) AddOtherSteps(workload, basis, costs, prediction);
+  const Walk finished = Simulate(job, costs, transfer_scale, basis.HostCutAt(End::kHigh));
   const StepLengths steps = StepsOf(workload, finished);
-  prediction.predicted.step_us = steps.Typical();
   prediction.predicted_steps = steps.Means();
+  if (!basis.misses_recording()) AddHeadline(*steps.Overall(recorded.step_average), prediction);
+  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(prediction);
   const std::vector<Exposure> exposures = MeasureExposure(workload, finished);
   for (int32_t index = 0; index < std::ssize(exposures); ++index) {
     prediction.groups.push_back(
@@ -160,6 +171,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   std::ranges::stable_sort(prediction.groups, std::greater(),
                            [](const GroupPrediction& group) { return group.exposure.exposed_us; });
 
+  AddNotes(prediction.notes, basis.notes());
   AddNotes(prediction.notes, costs.notes());
   if (!workload.IsTimed()) {
     AddNote(prediction.notes, NoteCode::kComputeUntimed,

@@ -81,11 +81,11 @@ struct Event {
 
 class Simulator {
  public:
-  Simulator(const CheckedJob& job, CostModel& costs, double scale)
+  Simulator(const CheckedJob& job, CostModel& costs, double scale, double host_cut)
       : job_(job),
         costs_(costs),
         scale_(scale),
-        walk_(job.workload, job.matching),
+        walk_(job.workload, job.matching, host_cut),
         ports_(job.workload.ranks.size()) {}
 
   Walk Run() && {
@@ -176,12 +176,20 @@ class Simulator {
 
 }  // namespace
 
-Walk Simulate(const CheckedJob& job, CostModel& costs, double scale) {
-  return Simulator(job, costs, scale).Run();
+Walk Simulate(const CheckedJob& job, CostModel& costs, double scale, double host_cut) {
+  return Simulator(job, costs, scale, host_cut).Run();
 }
 
-Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs) {
-  Walk walk(job.workload, job.matching);
+StepLengths StepsOf(const Workload& workload, const Walk& finished) {
+  StepLengths lengths;
+  for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
+    lengths.AddRank(workload.ranks[rank].program->steps, finished.SpansOfSteps(rank));
+  }
+  return lengths;
+}
+
+Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs, double host_cut) {
+  Walk walk(job.workload, job.matching, host_cut);
   walk.Advance([&](const Walk::Exchange& exchange) {
     walk.Finish(exchange.call,
                 costs.LeavesEarly(exchange.call) ? exchange.arrived : exchange.all_arrived);

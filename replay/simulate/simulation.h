@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "replay/analysis/steps.h"
 #include "replay/result/prediction.h"
 #include "replay/simulate/costs.h"
 #include "trace_schema/link/check/walk.h"
@@ -11,10 +12,12 @@ namespace commreplay {
 
 // Walks `job` to its end, with each cost multiplied by `scale`. Calls that are on one port at one
 // time share it equally, and the members of such a collective end with the slowest.
-Walk Simulate(const CheckedJob& job, CostModel& costs, double scale);
+Walk Simulate(const CheckedJob& job, CostModel& costs, double scale, double host_cut = 0);
 
 // The same, with calls that take no time once their members have arrived.
-Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs);
+Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs, double host_cut = 0);
+
+StepLengths StepsOf(const Workload& workload, const Walk& finished);
 
 // In the order of time and without holes, from the earliest rank's start to the last end.
 std::vector<PathSegment> FindCriticalPath(const CheckedJob& job, const Walk& finished);

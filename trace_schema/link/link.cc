@@ -1,6 +1,7 @@
 #include "trace_schema/link/link.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 
@@ -53,6 +54,19 @@ absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, No
   return static_cast<int32_t>(least);
 }
 
+// The mean over the ranks that the capture timed.
+OwnStep MeasuredStep(const std::vector<UnlinkedRank>& ranks) {
+  double total_us = 0;
+  int32_t timed = 0;
+  for (const UnlinkedRank& rank : ranks) {
+    if (!rank.unrecorded_step) continue;
+    total_us += ToMicros(*rank.unrecorded_step);
+    ++timed;
+  }
+  if (timed == 0) return {};
+  return {Basis::kMeasured, Nanos(std::llround(total_us * 1e3 / timed))};
+}
+
 // Drops the slots that no call uses, so that every slot names a group.
 RankTrace WithMemberships(RankTrace trace, const std::vector<Membership>& memberships) {
   Program program = *trace.program;
@@ -88,7 +102,7 @@ absl::Status CompleteCallsOf(RankTrace& trace, Workload& workload) {
 
 absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
   std::ranges::sort(ranks, {}, [](const UnlinkedRank& rank) { return rank.trace.rank; });
-  Workload workload{.notes = std::move(notes)};
+  Workload workload{.notes = std::move(notes), .own_step = MeasuredStep(ranks)};
   for (const UnlinkedRank& rank : ranks) AddNotes(workload.notes, rank.notes);
   CR_ASSIGN_OR_RETURN(workload.world_size, FindWorldSize(ranks, workload.notes));
   InferMessageGroups(ranks, workload.notes);

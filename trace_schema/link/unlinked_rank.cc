@@ -6,7 +6,6 @@
 
 #include "trace_schema/link/graph/build_program.h"
 #include "trace_schema/model/limits.h"
-#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -28,20 +27,6 @@ absl::Status CheckTimes(const RankRecord& record) {
   return absl::OkStatus();
 }
 
-// The sliver of a step that a profiler leaves when it stops is not worth a note.
-void NoteStepsLeftOut(RankRecord& record) {
-  const TimeSpan window = ProgramWindow(record);
-  const std::vector<StepMarker>& steps = record.timeline->steps;
-  const auto is_left_out = [&](const StepMarker& step) {
-    return (step.span.end <= window.start || step.span.start >= window.end) &&
-           step.span.duration() > window.duration() / (10 * std::ssize(steps));
-  };
-  if (std::ranges::none_of(steps, is_left_out)) return;
-  AddNote(
-      record.notes, NoteCode::kEmptyStepsTrimmed,
-      "Steps before the first call and after the last have no communication, and are left out.");
-}
-
 }  // namespace
 
 absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
@@ -49,10 +34,7 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
     return InputError("{}: {} calls pass the limit of {} a rank; record fewer steps", record.source,
                       record.calls.size(), kMaxCallsPerRank);
   }
-  if (record.timeline) {
-    CR_RETURN_IF_ERROR(CheckTimes(record));
-    NoteStepsLeftOut(record);
-  }
+  if (record.timeline) CR_RETURN_IF_ERROR(CheckTimes(record));
   RankTrace trace{.rank = record.rank,
                   .source = std::move(record.source),
                   .host = std::move(record.host),

@@ -68,7 +68,6 @@
   X(kHostLimitsRecording, "host_limits_recording", "timing", kWarning, kPublic) \
   X(kOwnStepMissed, "own_step_missed", "timing", kWarning, kPublic) \
   X(kStreamWaitsUnknown, "stream_waits_unknown", "inferred", kWarning, kPublic) \
-  X(kStepDefinitionsDiffer, "step_definitions_differ", "timing", kWarning, kPublic) \
   X(kSomeRanksUntimed, "some_ranks_untimed", "timing", kWarning, kPublic) \
   X(kProfileOfOtherCalls, "profile_of_other_calls", "timing", kWarning, kPublic) \
   X(kTimesIncomplete, "times_incomplete", "timing", kWarning, kPublic) \
@@ -92,6 +91,7 @@
   X(kParamComputeIgnored, "param_compute_ignored", "not_replayed", kInfo, kPublic) \
   X(kHostGapsFitted, "host_gaps_fitted", "timing", kInfo, kPublic) \
   X(kFirstStepLeftOut, "first_step_left_out", "timing", kInfo, kPublic) \
+  X(kStepsAveragedAgain, "steps_averaged_again", "timing", kInfo, kPublic) \
   X(kNoSteps, "no_steps", "timing", kInfo, kPublic) \
   X(kClocksAligned, "clocks_aligned", "timing", kInfo, kPublic) \
   X(kChakraStartsMissing, "chakra_starts_missing", "timing", kInfo, kPublic) \
@@ -123,7 +123,7 @@
   X(kWaitsInferred, "waits_inferred", "inferred", kInfo, kPublic) \
   X(kStreamWaitsInferred, "stream_waits_inferred", "inferred", kInfo, kPublic) \
   X(kHostWaitsInferred, "host_waits_inferred", "inferred", kInfo, kPublic) \
-  X(kStepsInferred, "steps_inferred", "inferred", kInfo, kPublic) \
+  X(kStepsInferred, "steps_inferred", "timing", kInfo, kPublic) \
   X(kMembersContinued, "members_continued", "inferred", kInfo, kPublic) \
   X(kReduceOpAssumed, "reduce_op_assumed", "assumed", kInfo, kPublic) \
   X(kBatchOnOneSide, "batch_on_one_side", "assumed", kInfo, kPublic) \
@@ -155,7 +155,6 @@
   X(kStepsTrimmed, "steps_trimmed", "trimmed", kInfo, kPublic) \
   X(kOverwrittenMessages, "overwritten_messages", "trimmed", kInfo, kPublic) \
   X(kCallsTrimmed, "calls_trimmed", "trimmed", kInfo, kPublic) \
-  X(kEmptyStepsTrimmed, "empty_steps_trimmed", "trimmed", kInfo, kPublic) \
   X(kDumpPartial, "dump_partial", "trimmed", kInfo, kPublic) \
   X(kLogCutShort, "log_cut_short", "trimmed", kInfo, kPrivate) \
   X(kDumpBufferFull, "dump_buffer_full", "trimmed", kInfo, kPublic) \

@@ -29,6 +29,12 @@ RankTrace Slice(RankTrace trace, int32_t begin, int32_t end, int32_t first_step,
     Step& step = program.steps.emplace_back(old.steps[index]);
     if (step.span) step.span = Shifted(*step.span, -shift);
   }
+  // The first step must not seem to hold the work that is left out before it.
+  for (int32_t index = 0; starts_later && index < first_step; ++index) {
+    TimeSpan& span = *program.steps.front().span;
+    span.start =
+        std::clamp(old.steps[index].span.value_or(TimeSpan()).end - shift, span.start, span.end);
+  }
   if (program.steps.empty()) program.steps.emplace_back();
   for (int32_t index = begin; index < end; ++index) {
     Node& node = program.nodes.emplace_back(old.nodes[index]);
@@ -148,14 +154,23 @@ RankTrace WithSteps(RankTrace trace, int32_t first, int32_t last) {
   return Slice(std::move(trace), begin, end, first, last);
 }
 
-RankTrace WithoutIdleOuterSteps(RankTrace trace) {
+RankTrace WithoutOuterCalls(RankTrace trace, const std::vector<bool>& dropped) {
+  const std::shared_ptr<const Program> whole = trace.program;
+  trace = WithoutCalls(std::move(trace), dropped, DroppedTime::kKeptAsGap);
   const Program& program = *trace.program;
   if (program.calls.empty()) return trace;
   const auto last_step = static_cast<int32_t>(program.steps.size()) - 1;
   // A call outside all steps keeps its end of the recording whole.
-  const int32_t first = std::max(program.calls.front().step, 0);
-  const int32_t last =
+  const int32_t first_kept = program.calls.front().step;
+  const int32_t last_kept =
       program.calls.back().step == kNoIndex ? last_step : program.calls.back().step;
+  int32_t first = 0;
+  int32_t last = last_step;
+  for (const Call& call : whole->calls) {
+    if (call.step == kNoIndex) continue;
+    if (call.step < first_kept) first = std::max(first, call.step + 1);
+    if (call.step > last_kept) last = std::min(last, call.step - 1);
+  }
   if (first == 0 && last == last_step) return trace;
   const int32_t begin = first == 0 ? 0 : FirstNodeOf(program, first);
   const int32_t end =

@@ -58,8 +58,9 @@ RankTrace WithoutCalls(RankTrace trace, const std::vector<bool>& dropped, Droppe
 // `first > last` nothing is left.
 RankTrace WithSteps(RankTrace trace, int32_t first, int32_t last);
 
-// `trace` without the steps at either end that have no calls.
-RankTrace WithoutIdleOuterSteps(RankTrace trace);
+// WithoutCalls for calls at the two ends. A step that loses all its calls goes too, with those
+// beyond it.
+RankTrace WithoutOuterCalls(RankTrace trace, const std::vector<bool>& dropped);
 
 }  // namespace commreplay
 

@@ -169,6 +169,8 @@ struct RankRecord {
   std::vector<RecordedGroup> groups;
   // Sorted by `issue.position`.
   std::vector<RecordedCall> calls;
+  // Of all steps, rising, those without calls too. Only a record without a timeline needs them.
+  std::vector<int64_t> step_numbers;
   // Where present, every call has `issue.time`.
   std::optional<Timeline> timeline;
   // The mean length of the steps that the capture timed with no recorder running.

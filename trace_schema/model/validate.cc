@@ -66,6 +66,9 @@ absl::Status ValidateProgram(const Program& program) {
                                "a node is on no lane, or out of order"));
     CR_RETURN_IF_ERROR(Require(node.duration >= Nanos(0) && total_us <= ToMicros(kMaxDuration),
                                "the gaps are negative, or pass the limit of 30 days"));
+    CR_RETURN_IF_ERROR(
+        Require(node.recording_cost >= Nanos(0) && node.recording_cost <= node.duration,
+                "recording cost a gap more than its length"));
     for (const int32_t earlier : node.after) {
       CR_RETURN_IF_ERROR(Require(
           earlier >= 0 && earlier < index && program.nodes[earlier].lane != kProgramHostLane,
@@ -121,6 +124,11 @@ absl::Status Validate(const Workload& workload) {
           std::ranges::adjacent_find(workload.ranks, std::greater_equal(), &RankTrace::rank) ==
               workload.ranks.end(),
       "its ranks are missing, out of order or beyond the job"));
+  const OwnStep& own = workload.own_step;
+  const double cut = own.fitted_cut.value_or(0);
+  CR_RETURN_IF_ERROR(
+      Require(own.length >= Nanos(0) && IsTime(own.length) && cut >= kLeastCut && cut <= kWholeCut,
+              "the job's own step is impossible"));
   for (const Group& group : workload.groups) {
     const std::set<GlobalRank> distinct(group.members.begin(), group.members.end());
     CR_RETURN_IF_ERROR(Require(!distinct.empty() && distinct.size() == group.members.size() &&

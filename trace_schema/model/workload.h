@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "trace_schema/model/fabric.h"
 #include "trace_schema/model/note.h"
+#include "trace_schema/model/own_step.h"
 #include "trace_schema/model/program.h"
 #include "trace_schema/model/units.h"
 
@@ -53,24 +54,6 @@ struct RankTrace {
 
   const std::vector<Call>& calls() const { return program->calls; }
   const Membership& MembershipOf(const Call& call) const { return groups[call.group_slot]; }
-};
-
-// How the length of the job's own step, without recorders, is known.
-enum class Basis : uint8_t {
-  kMeasured,  // The capture timed it.
-  kGiven,     // The user gave it.
-  kBounds,    // It is not: the recording gives a most and a least.
-};
-
-struct OwnStep {
-  Basis basis = Basis::kBounds;
-  // 0 for bounds.
-  Nanos length{0};
-  // The cut of the host's gaps that gives that step; see CutHostGap. It is kept once a transform
-  // has made the job another than the one that was timed.
-  std::optional<double> host_cut;
-
-  friend bool operator==(const OwnStep&, const OwnStep&) = default;
 };
 
 struct Workload {

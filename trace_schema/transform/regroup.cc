@@ -25,7 +25,8 @@ class Regrouper {
 
   Workload Build() && {
     Workload workload{.world_size = static_cast<int32_t>(regrouping_.models.size()),
-                      .notes = old_.notes};
+                      .notes = old_.notes,
+                      .own_step = old_.own_step};
     for (const Regrouping::NewGroup& group : regrouping_.groups) {
       AddSeating(group);
       workload.groups.push_back(old_.groups[group.model]);

@@ -85,7 +85,7 @@ class Decoder {
     if ((record.has_step() || record.has_node()) && programs_.empty()) {
       return InputError("a step or node outside any program");
     }
-    if (record.has_job()) workload_.world_size = record.job().world_size();
+    if (record.has_job()) Add(record.job());
     if (record.has_note()) {
       const stored::Note& note = record.note();
       workload_.notes.push_back(StoredNote(note.kind(), note.message(), note.code()));
@@ -100,6 +100,14 @@ class Decoder {
   Workload Take() && { return std::move(workload_); }
 
  private:
+  void Add(const stored::Job& in) {
+    workload_.world_size = in.world_size();
+    if (in.own_step() == 0) return;
+    workload_.own_step = {in.own_step_given() ? Basis::kGiven : Basis::kMeasured,
+                          TimeOf(in.own_step())};
+    if (in.has_host_cut()) workload_.own_step.fitted_cut = in.host_cut();
+  }
+
   void Add(const stored::Group& in) {
     workload_.groups.push_back({in.name(), in.description(),
                                 std::vector<GlobalRank>(in.members().begin(), in.members().end()),
@@ -123,7 +131,8 @@ class Decoder {
     Program& program = *programs_.back();
     Node node{.lane = in.has_lane() ? in.lane() : kCommunicatorLane,
               .step = in.has_step() ? in.step() : kNoIndex,
-              .duration = TimeOf(in.duration())};
+              .duration = TimeOf(in.duration()),
+              .recording_cost = TimeOf(in.recording_cost())};
     for (const int32_t back : in.after()) {
       node.after.push_back(static_cast<int32_t>(program.nodes.size()) - std::max(back, 0));
     }

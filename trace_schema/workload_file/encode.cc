@@ -6,6 +6,7 @@
 
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/workload_file/workload.pb.h"
 #include "trace_schema/workload_file/workload_file.h"
@@ -52,10 +53,18 @@ class Encoder {
   explicit Encoder(std::string& bytes) : stream_(&bytes), coded_(&stream_) {}
 
   void Write(const Workload& workload) {
-    record_.mutable_job()->set_world_size(workload.world_size);
+    stored::Job& job = *record_.mutable_job();
+    job.set_world_size(workload.world_size);
+    const OwnStep& own = workload.own_step;
+    job.set_own_step(own.length.count());
+    job.set_own_step_given(own.basis == Basis::kGiven);
+    if (own.fitted_cut) job.set_host_cut(*own.fitted_cut);
     Flush();
     Notes notes;
-    for (const Note& note : workload.notes) AddNote(notes, WithoutPrivateText(note));
+    for (const Note& note : workload.notes) {
+      // That one is of a run, and whatever runs the file says it anew.
+      if (note.code != NoteCode::kHostLimitsRecording) AddNote(notes, WithoutPrivateText(note));
+    }
     for (const Note& note : notes) {
       record_.mutable_note()->set_code(std::string(Name(note.code)));
       record_.mutable_note()->set_kind(note.kind);
@@ -109,6 +118,7 @@ class Encoder {
       if (node.lane != kCommunicatorLane) out.set_lane(node.lane);
       if (node.step != kNoIndex) out.set_step(node.step);
       out.set_duration(node.duration.count());
+      out.set_recording_cost(node.recording_cost.count());
       for (const int32_t earlier : node.after) out.add_after(index - earlier);
       if (node.is_call()) Store(program.calls[node.call], *out.mutable_call());
       Flush();

@@ -142,8 +142,9 @@ class RankExporter {
   void AddGap(const Node& gap, wire::Node& node) {
     // What rounding takes from one gap goes to the lane's next, so that it does not add up.
     Nanos& owed = rounded_off_[gap.lane];
-    const auto micros = std::chrono::floor<std::chrono::microseconds>(owed + gap.duration);
-    owed += gap.duration - micros;
+    owed += DurationOf(gap, workload_.own_step.cut_in_effect);
+    const auto micros = std::chrono::floor<std::chrono::microseconds>(owed);
+    owed -= micros;
     node.set_id(next_id_++);
     node.set_name("gap");
     node.set_type(wire::Node::COMPUTE);

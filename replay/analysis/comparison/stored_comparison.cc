@@ -76,6 +76,38 @@ bool SeparateSides(Launches& baseline, Launches& candidate, Notes& notes) {
   return false;
 }
 
+// Makes each step the mean of the steps that count in all launches, whichever release stored them.
+void AverageStepsAlike(Launches& baseline, Launches& candidate, Notes& notes) {
+  StepAverage common;
+  bool has_medians = false;
+  for (const Launches* side : {&baseline, &candidate}) {
+    for (const StoredLaunch& launch : *side) {
+      has_medians |= launch.step_average.is_median && launch.steps.size() > 1;
+      if (launch.step_average.left_out.size() > common.left_out.size()) {
+        common.left_out = launch.step_average.left_out;
+      }
+    }
+  }
+  if (!has_medians) return;
+  for (Launches* side : {&baseline, &candidate}) {
+    for (StoredLaunch& launch : *side) {
+      Measurement& measured = launch.measurement;
+      for (size_t iteration = 0; iteration < measured.step_samples_us.size(); ++iteration) {
+        std::vector<double> lengths;
+        for (const StepResult& step : launch.steps) {
+          if (!common.counts(step.number) || iteration >= step.samples_us.size()) continue;
+          lengths.push_back(step.samples_us[iteration]);
+        }
+        if (Mean(lengths) > 0) measured.step_samples_us[iteration] = *Mean(lengths);
+      }
+      measured.step_us = *Median(measured.step_samples_us);
+    }
+  }
+  AddNote(notes, NoteCode::kStepsAveragedAgain,
+          "Some results are from a release that took the median of the steps. All are compared by "
+          "the mean, worked out from their stored steps.");
+}
+
 Iterations StepIterations(const Launches& launches) {
   Iterations iterations;
   for (const StoredLaunch& launch : launches) {
@@ -197,6 +229,7 @@ absl::StatusOr<Comparison> CompareStored(Launches baseline, Launches candidate,
   }
   Comparison comparison{.rule = rule};
   comparison.quantity = baseline.front().quantity;
+  AverageStepsAlike(baseline, candidate, comparison.notes);
   const bool identical = SeparateSides(baseline, candidate, comparison.notes);
   const std::vector<Measurement> before = MeasurementsOf(baseline);
   const std::vector<Measurement> after = MeasurementsOf(candidate);

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "replay/analysis/comparison/comparison.h"
+#include "replay/result/result.h"
 
 namespace commreplay {
 
@@ -22,6 +23,9 @@ struct StoredLaunch {
   // others with it, and so is named alone.
   NamedValues outline;
   NamedValues workload;
+  // Of a replay.
+  std::vector<StepResult> steps;
+  StepAverage step_average;
 };
 
 // The launches in a result's file, or in depth in a folder; at least one. Other documents of ours

@@ -41,9 +41,15 @@ absl::StatusOr<StoredLaunch> LaunchOf(const Result& result) {
   launch.workload["steps"] = std::to_string(result.steps.size());
   // The same calls with other compute between them make another step.
   if (result.pace == Pace::kRecorded || result.pace == Pace::kTimestamps) {
-    launch.workload["recorded step"] =
-        fmt::format("{:.1f} us", result.recorded.value_or(Totals()).step_us.value_or(0));
+    double total_us = 0;
+    for (const StepResult& step : result.steps) total_us += step.recorded_us.value_or(0);
+    launch.workload["recorded steps"] = fmt::format("{:.1f} us", total_us);
   }
+  if (result.pace == Pace::kRecorded && result.job.stated_us) {
+    launch.workload["the job's own step"] = fmt::format("{:.1f} us", *result.job.stated_us);
+  }
+  launch.steps = result.steps;
+  launch.step_average = result.step_average;
   std::map<std::string, int64_t> counts;
   for (const CallResult& call : result.calls) {
     const CallClass& of = call.call_class;

@@ -107,7 +107,7 @@ absl::StatusOr<Workload> OnlyCallsOf(Workload workload, const std::set<ClassId>&
 }
 
 // The job that whoever is sent `file` will run.
-absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file) {
+absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file, double host_cut) {
   CR_RETURN_IF_ERROR(file.status());
   MemorySource compressed(*file);
   std::string contents;
@@ -115,6 +115,7 @@ absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file) {
   CR_ASSIGN_OR_RETURN(Workload workload,
                       DecodeWorkloadFile(contents, std::string(kReproducerName)));
   CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), {}));
+  workload.own_step.cut_in_effect = host_cut;
   return CheckJob(std::move(workload));
 }
 
@@ -182,7 +183,7 @@ absl::StatusOr<Reproducer> FindReproducer(Trials& trials, const Variant& baselin
     ReproducerTry& attempt = reproducer.tries.emplace_back(
         ReproducerTry{.contents = excerpt.contents, .pace = excerpt.pace});
     absl::StatusOr<std::string> file = EncodeWorkloadFile(excerpt.workload);
-    const absl::StatusOr<CheckedJob> job = ReadBack(file);
+    const absl::StatusOr<CheckedJob> job = ReadBack(file, excerpt.workload.own_step.cut_in_effect);
     if (!job.ok()) {
       attempt.outcome = {.comparison = {.error = Message(job.status())},
                          .ending = Ending::kNotMeasured};

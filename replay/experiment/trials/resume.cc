@@ -16,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The first release's trials lack it, and took the median.
+constexpr char kStepDefinition[] = "the definition of a step";
+
 // The name of something that only one of them has, or that they have with different values.
 std::optional<std::string> FirstDifference(const ExperimentIdentity& a,
                                            const ExperimentIdentity& b) {
@@ -53,6 +56,7 @@ ExperimentIdentity IdentityOf(const JobPlan& plan, const RunOptions& run,
   ExperimentIdentity identity = IdentityOf(run);
   identity["the job or its pace"] = DigestOf(plan);
   identity["the command, its variants, its space or --threshold"] = DigestOf(design);
+  identity[kStepDefinition] = "mean";
   identity["--launcher"] = Printable(WithoutSecrets(launch.launcher));
   Variables steering = SelectRecordedVariables(ReadEnvironment(), {});
   // Each allocation has its own.
@@ -89,6 +93,14 @@ absl::Status ResumeOrBegin(Journal& journal, const ExperimentIdentity& identity,
   const bool has_figures = std::ranges::any_of(journal.earlier(), [](const StoredTrial& stored) {
     return stored.trial.measurement.has_value();
   });
+  if (has_figures && !heading->identity.contains(kStepDefinition)) {
+    return InputError(
+        "{0} holds trials that took the median of the steps, and are not pooled with ones that "
+        "take "
+        "the mean; `commreplay report {0}` still shows them. Choose another place with -o, or add "
+        "--overwrite",
+        Printable(journal.folder().string()));
+  }
   if (has_figures && difference) {
     return InputError(
         "{} holds the trials of another experiment, which differs in {}; choose another place "

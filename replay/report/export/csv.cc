@@ -40,8 +40,8 @@ void AddFigureCells(const Row& row, CsvTable& table) {
     const auto add = [&](auto... figures) {
       table.Extend(CellIf(FiguresOf(row, side).has_value(), figures)...);
     };
-    add(each.transfer_us, each.upper_bound, each.span_us, each.mean_wait_us, each.max_wait_us,
-        each.last_to_arrive);
+    add(each.transfer_us, each.upper_bound, each.span_us, each.mean_wait_us, each.max_wait_us);
+    table.Extend(CellIf(FiguresOf(row, side) && !each.last_is_inferred, each.last_to_arrive));
     AddBandwidthCells(BandwidthOf(row, side), table);
   }
   table.Extend(RatioOf(row), row.choices);

@@ -64,7 +64,9 @@ class ComparisonTables {
       "tested,changed,share,baseline_choices,candidate_choices"};
 };
 
-ExportedFile TrialsTable(const std::vector<Trial>& trials) {
+}  // namespace
+
+ExportedFile CsvTableOf(const std::vector<Trial>& trials) {
   CsvTable table(
       "trials.csv",
       "stage,round,variant,step_us,verified,wrong_data,wall_s,backend,library_version,error");
@@ -78,8 +80,6 @@ ExportedFile TrialsTable(const std::vector<Trial>& trials) {
   return table.Finish();
 }
 
-}  // namespace
-
 std::vector<ExportedFile> CsvTablesOf(const CompareResult& comparison) {
   ComparisonTables tables;
   tables.Add(comparison);
@@ -90,7 +90,7 @@ std::vector<ExportedFile> CsvTablesOf(const Regression& regression) {
   ComparisonTables tables;
   for (const Outcome& outcome : regression.outcomes) tables.Add(outcome.comparison);
   std::vector<ExportedFile> files = tables.Finish();
-  files.push_back(TrialsTable(regression.trials));
+  files.push_back(CsvTableOf(regression.trials));
   return files;
 }
 
@@ -106,7 +106,7 @@ std::vector<ExportedFile> CsvTablesOf(const Tuning& tuning) {
                 CellOf(point.fault, &Fault::message));
   }
   files.push_back(ranking.Finish());
-  files.push_back(TrialsTable(tuning.trials));
+  files.push_back(CsvTableOf(tuning.trials));
   return files;
 }
 

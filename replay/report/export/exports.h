@@ -27,6 +27,7 @@ std::vector<ExportedFile> CsvTablesOf(const Prediction& prediction);
 std::vector<ExportedFile> CsvTablesOf(const SweepResult& sweep);
 
 ExportedFile CsvTableOf(const Notes& notes);
+ExportedFile CsvTableOf(const std::vector<Trial>& trials);
 
 // Text stays text in a spreadsheet, and a missing figure is an empty cell.
 class CsvTable {

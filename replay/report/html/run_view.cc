@@ -16,19 +16,33 @@ constexpr size_t kMostCellsOfSide = 64;
 constexpr size_t kMostAllToAllCells = 8 * kMostCellsOfSide * kMostCellsOfSide;
 constexpr size_t kMostAllToAlls = 128;
 
-Json StepsView(const std::vector<StepResult>& steps) {
-  return FirstRows(steps.size(), kMostRunRows, [&](size_t index) {
+Json StepsView(const std::vector<StepResult>& steps, const StepAverage& average,
+               const JobStep& job) {
+  Json view = FirstRows(steps.size(), kMostRunRows, [&](size_t index) {
     const StepResult& step = steps[index];
     Json row = {{"step", OrNull(step.number)},
                 {"recorded_us", OrNull(step.recorded_us)},
                 {"replayed_us", step.replayed_us},
-                {"ratio", OrNull(step.ratio())}};
+                // The job's own step is known only on average.
+                {"ratio", job.is_known() ? Json() : OrNull(step.ratio())}};
     if (step.samples_us.size() > 1) {
       const auto [low, high] = std::ranges::minmax(step.samples_us);
       row["range_us"] = {low, high};
     }
     return row;
   });
+  view["average"] = average.Describe(steps.size());
+  view["left_out"] = average.left_out;
+  return view;
+}
+
+// `low` is null where the two ends are shown as one.
+Json BoundsView(const Bounds& time_us) {
+  return {{"low", time_us.differ() ? Json(*time_us.low) : Json()}, {"high", OrNull(time_us.high)}};
+}
+
+Json JobView(const JobStep& job) {
+  return {{"basis", Name(job.basis)}, {"step_us", BoundsView(job.step_us)}};
 }
 
 // The worst of either run, in turn.
@@ -143,7 +157,10 @@ std::string PageOf(const Result& result) {
   view["matched_ops"] = result.calls.size();
   view["settings"] = {{"pace", Name(result.pace)}};
   view["settings"].update(ViewOf(result.options));
-  view["steps"] = StepsView(result.steps);
+  view["steps"] = StepsView(result.steps, result.step_average, result.job);
+  view["job"] = JobView(result.job);
+  view["step_us"] =
+      BoundsView({.high = HasHeadlineStep(result) ? result.replayed.step_us : std::nullopt});
   view["verified"] = OrNull(result.verified);
   view["wrong_outputs"] = WrongOutputsView(result.wrong_outputs);
   view["transfer_ratio"] = OrNull(result.transfer_ratio);
@@ -166,9 +183,11 @@ std::string PageOf(const Prediction& prediction) {
   view["world_size"] = prediction.world_size;
   view["matched_ops"] = prediction.matched_calls;
   view["settings"] = {{"transfer_scale", prediction.transfer_scale}};
-  view["steps"] = StepsView(prediction.Steps());
-  view["free_step_us"] = prediction.free_step_us;
-  view["headroom"] = OrNull(prediction.Headroom());
+  view["steps"] = StepsView(prediction.Steps(), prediction.step_average, prediction.job);
+  view["job"] = JobView(prediction.job);
+  view["step_us"] = BoundsView(prediction.predicted_step_us);
+  view["free_step_us"] = BoundsView(prediction.free_communication_step_us);
+  view["headroom"] = ViewOf(prediction.job_headroom);
   view["critical_path"] = CriticalPathView(prediction);
   view["groups"] = GroupsView(prediction, run);
   return MakePage(Prediction::kDocument, prediction.provenance, prediction.notes, std::move(view));

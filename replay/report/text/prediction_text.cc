@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <span>
 
 #include "replay/report/prediction_report.h"
 #include "replay/report/text/inspection_text.h"
 #include "replay/report/text/table.h"
+#include "replay/report/text/totals_table.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -15,22 +17,32 @@ using Work = PathSegment::Work;
 
 constexpr size_t kSummaryPredictions = 6;
 constexpr size_t kSummaryTransfers = 3;
+constexpr double kNoticeableHeadroom = 0.01;
+
+std::string FormatHeadroom(const Prediction& prediction) {
+  const auto& [least, most] = prediction.job_headroom;
+  if (!least || !most) return "";
+  // A bound is rounded outwards.
+  const double most_percent = std::max(std::ceil(1000 * *most), 1.0) / 10;
+  std::string text =
+      fmt::format("No tuning can win more than {:.1f}% of the job's step", most_percent);
+  if (*most - *least > kNoticeableHeadroom) {
+    text += fmt::format("; free communication saves from {:.1f}% to that", 100 * *least);
+  }
+  return Wrapped("  ", text + ".");
+}
 
 std::string FormatPredictedTotals(const Prediction& prediction) {
-  Table table({{"", Align::kLeft}, {"recorded"}, {"predicted"}, {"ratio"}});
+  TotalsTable table("predicted", prediction.job);
   const Totals recorded = prediction.recorded.value_or(Totals());
-  const auto add = [&](std::string name, std::optional<double> before, std::optional<double> now) {
-    table.AddRow(
-        {std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
-  };
-  add("transfer, all calls", prediction.all_calls_recorded ? recorded.transfer_us : std::nullopt,
-      prediction.predicted.transfer_us);
-  const size_t steps = prediction.predicted_steps.size();
-  add(steps > 1 ? fmt::format("step, median of {}", steps) : "step", recorded.step_us,
-      prediction.predicted.step_us);
-  add("step with free communication", std::nullopt, prediction.free_step_us);
-  return table.Render() + fmt::format("  No tuning can win more than {:.1f}% of the step.\n",
-                                      100 * prediction.Headroom().value_or(0));
+  table.Add("transfer, all calls",
+            prediction.all_calls_recorded ? recorded.transfer_us : std::nullopt,
+            {.high = prediction.predicted.transfer_us});
+  table.AddStep(prediction.predicted_steps.size(), prediction.step_average, recorded.step_us,
+                prediction.predicted_step_us);
+  if (!prediction.predicted.step_us) return table.Render();
+  table.Add("step with free communication", std::nullopt, prediction.free_communication_step_us);
+  return table.Render() + FormatHeadroom(prediction);
 }
 
 std::string FormatGroupPredictions(std::span<const GroupPrediction> groups, size_t most) {
@@ -53,7 +65,7 @@ std::string FormatGroupPredictions(std::span<const GroupPrediction> groups, size
 
 std::string FormatCriticalPath(const Prediction& prediction, size_t most) {
   const std::vector<PathStretch>& path = prediction.critical_path;
-  if (path.empty()) return "";
+  if (path.empty() || !prediction.predicted.step_us) return "";
   std::vector<const PathStretch*> transfers;
   for (const PathStretch& stretch : path) {
     if (stretch.segment.work == Work::kTransfer) transfers.push_back(&stretch);
@@ -65,7 +77,10 @@ std::string FormatCriticalPath(const Prediction& prediction, size_t most) {
                   fmt::format("{:.1f}%", 100 * time_us / length_us)});
   }
   std::string text =
-      Section(fmt::format("Critical path, {} long", FormatMicros(length_us)), table.Render());
+      Section(fmt::format("Critical path{}, {} long",
+                          prediction.predicted_step_us.differ() ? " at the high end" : "",
+                          FormatMicros(length_us)),
+              table.Render());
   const auto duration = [](const PathStretch* stretch) { return stretch->segment.span.duration(); };
   std::ranges::stable_sort(transfers, std::greater(), duration);
   for (const PathStretch* stretch : std::span(transfers).first(std::min(transfers.size(), most))) {

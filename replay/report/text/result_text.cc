@@ -8,6 +8,7 @@
 #include "fmt/format.h"
 #include "replay/report/text/environment_text.h"
 #include "replay/report/text/table.h"
+#include "replay/report/text/totals_table.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -118,30 +119,28 @@ std::string FormatClasses(const Result& result, size_t most) {
 }
 
 std::string FormatTotals(const Result& result, size_t most_steps) {
-  Table table({{"", Align::kLeft}, {"recorded"}, {"replayed"}, {"ratio"}});
+  TotalsTable table("replayed", result.job);
   const Totals recorded = result.recorded.value_or(Totals());
-  const auto add = [&](std::string name, std::optional<double> before, std::optional<double> now) {
-    table.AddRow(
-        {std::move(name), FormatTime(before), FormatTime(now), FormatRatio(Ratio(now, before))});
-  };
   const bool all_have_times = std::ranges::all_of(
       result.calls, [](const CallResult& call) { return call.recorded.has_value(); });
-  add("transfer, all calls", all_have_times ? recorded.transfer_us : std::nullopt,
-      result.replayed.transfer_us);
+  table.Add("transfer, all calls", all_have_times ? recorded.transfer_us : std::nullopt,
+            {.high = result.replayed.transfer_us});
   if (!all_have_times && result.transfer_ratio) {
-    add("  those with recorded times", recorded.transfer_us,
-        *recorded.transfer_us * *result.transfer_ratio);
+    table.Add("  those with recorded times", recorded.transfer_us,
+              {.high = *recorded.transfer_us * *result.transfer_ratio});
   }
+  if (!HasHeadlineStep(result)) return table.Render();
   const size_t steps = result.steps.size();
-  add(steps > 1 ? fmt::format("step, median of {}", steps) : "step", recorded.step_us,
-      result.replayed.step_us);
+  table.AddStep(steps, result.step_average, recorded.step_us, {.high = result.replayed.step_us});
   const auto deviation = [](const StepResult& step) {
     return std::abs(step.replayed_us - step.recorded_us.value_or(0));
   };
   for (const size_t index : Worst(result.steps, steps > 1 ? most_steps : 0, deviation)) {
     const StepResult& step = result.steps[index];
-    add(step.number ? fmt::format("  step {}", *step.number) : "  unmarked", step.recorded_us,
-        step.replayed_us);
+    const std::string name = step.number ? fmt::format("  step {}", *step.number) : "  unmarked";
+    // The job's own step is known only on average.
+    table.Add(name + (result.step_average.counts(step.number) ? "" : ", left out"),
+              step.recorded_us, {.high = step.replayed_us}, !result.job.is_known());
   }
   return table.Render();
 }

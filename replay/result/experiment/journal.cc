@@ -74,7 +74,17 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const std::filesystem::pa
   return journal;
 }
 
-Journal::~Journal() { close(file_); }
+absl::StatusOr<std::vector<Trial>> Journal::TrialsIn(const std::filesystem::path& path) {
+  Journal journal(path, -1);
+  CR_RETURN_IF_ERROR(journal.Read());
+  std::vector<Trial> trials;
+  for (StoredTrial& stored : journal.earlier_) trials.push_back(std::move(stored.trial));
+  return trials;
+}
+
+Journal::~Journal() {
+  if (file_ >= 0) close(file_);
+}
 
 absl::Status Journal::Read() {
   CR_ASSIGN_OR_RETURN(const std::string text, ReadFile(path_));
@@ -84,8 +94,8 @@ absl::Status Journal::Read() {
     if (const absl::Status status = ReadLine(line); !status.ok()) {
       // After a crash, the end of a write may have reached the disk without its start.
       if (heading_ && stop + 1 == text.size()) break;
-      return InputError("{}:{}: {}; choose another place with -o, or add --overwrite",
-                        Printable(path_.string()), number, Message(status));
+      return InputError("{}:{}: {}{}", Printable(path_.string()), number, Message(status),
+                        file_ < 0 ? "" : "; choose another place with -o, or add --overwrite");
     }
     end_ += std::ssize(line) + 1;
   }

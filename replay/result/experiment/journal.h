@@ -45,6 +45,8 @@ class Journal {
   // was cut short.
   static absl::StatusOr<std::unique_ptr<Journal>> Open(const std::filesystem::path& folder,
                                                        bool read);
+  // The trials in the file at `path`, which is left as it is.
+  static absl::StatusOr<std::vector<Trial>> TrialsIn(const std::filesystem::path& path);
   Journal(std::filesystem::path path, int file) : path_(std::move(path)), file_(file) {}
   ~Journal();
   Journal(const Journal&) = delete;

@@ -22,7 +22,8 @@ class CheckCommand : public Command {
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
-    CR_ASSIGN_OR_RETURN(const PreparedJob prepared, job_.Prepare(std::move(workload), traces_));
+    CR_ASSIGN_OR_RETURN(const PreparedJob prepared,
+                        job_.Prepare(std::move(workload), traces_, std::nullopt));
     const CheckResult check = {.world_size = prepared.job.workload.world_size,
                                .matched_calls = std::ssize(prepared.job.matching.matches),
                                .memory = prepared.memory.size,

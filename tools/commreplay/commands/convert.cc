@@ -21,28 +21,28 @@ class ConvertCommand : public Command {
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
-    CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
-    CR_ASSIGN_OR_RETURN(const Notes notes, output_.wants_workload_file()
-                                               ? WriteWorkload(std::move(workload))
-                                               : WriteChakra(std::move(workload)));
+    CR_ASSIGN_OR_RETURN(const Notes notes,
+                        output_.wants_workload_file() ? WriteWorkload() : WriteChakra());
     CR_RETURN_IF_ERROR(output_.Report("convert", notes, json));
     return ExitStatus::kDone;
   }
 
  private:
   // Unless a change is asked for, the file keeps all that was recorded, even a mismatch.
-  absl::StatusOr<Notes> WriteWorkload(Workload workload) {
+  absl::StatusOr<Notes> WriteWorkload() {
+    CR_ASSIGN_OR_RETURN(Workload workload, traces_.LoadChanged());
     if (workload.CallCount() == 0) return CheckHasCallsAndSizes(workload);
-    if (traces_.transforms.any() || traces_.salvage) {
-      CR_ASSIGN_OR_RETURN(
-          workload, Transform(std::move(workload), traces_.transforms, traces_.trim_options()));
+    if (traces_.salvage && !traces_.transforms.any()) {
+      CR_ASSIGN_OR_RETURN(workload, traces_.Change(std::move(workload)));
     }
     CR_RETURN_IF_ERROR(output_.WriteWorkloadFile(workload));
     return workload.notes;
   }
 
-  absl::StatusOr<Notes> WriteChakra(Workload workload) {
-    CR_ASSIGN_OR_RETURN(const CheckedJob job, traces_.Check(std::move(workload)));
+  absl::StatusOr<Notes> WriteChakra() {
+    CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
+    CR_ASSIGN_OR_RETURN(CheckedJob job, traces_.Check(std::move(workload)));
+    job = AtOwnStep(std::move(job), End::kHigh);
     CR_RETURN_IF_ERROR(
         output_.CheckFolderLacks(fmt::format("trace.{}.et", job.workload.world_size)));
     Notes notes = job.workload.notes;

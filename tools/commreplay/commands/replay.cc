@@ -31,7 +31,8 @@ class ReplayCommand : public Command {
 
  private:
   absl::StatusOr<PlannedJob> Plan(Workload workload, std::optional<int32_t> started) const {
-    CR_ASSIGN_OR_RETURN(PreparedJob prepared, job_flags_.Prepare(std::move(workload), traces_));
+    CR_ASSIGN_OR_RETURN(PreparedJob prepared,
+                        job_flags_.Prepare(std::move(workload), traces_, End::kHigh));
     const int32_t size = prepared.job.workload.world_size;
     const std::string& source = prepared.job.workload.ranks.front().source;
     if (started && *started != size) {

@@ -9,6 +9,7 @@
 #include "replay/os/logging.h"
 #include "replay/report/export/exports.h"
 #include "replay/report/html/pages.h"
+#include "replay/result/experiment/journal.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
@@ -56,7 +57,8 @@ class ReportCommand : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Operands("RESULT", paths_, "A result.json, an iterations.log, or their folder");
+    flags.Operands("RESULT", paths_,
+                   "A result.json, iterations.log or trials.jsonl, or their folder");
     flags.Value("--format", "LIST", FormatsValue(formats_),
                 "Of html, perfetto and csv (default all that the result allows)");
     flags.Value("-o,--output", "DIR", TextValue(folder_),
@@ -71,17 +73,18 @@ class ReportCommand : public Command {
     CR_ASSIGN_OR_RETURN(source_, RecoverResult(paths_.front(), folder_, overwrite_));
     const bool is_from_log = source_ != paths_.front();
     if (std::error_code absent; fs::is_directory(source_, absent)) {
-      source_ /= kResultName;
+      const bool has_only_trials =
+          !fs::exists(source_ / kResultName, absent) && fs::exists(source_ / kJournalName, absent);
+      source_ /= has_only_trials ? kJournalName : kResultName;
       if (!fs::exists(source_, absent)) {
         return InputError("{} holds no {}; give a result, or the folder that it lies in",
                           paths_.front(), kResultName);
       }
     }
     if (folder_.empty()) folder_ = source_.has_parent_path() ? source_.parent_path().string() : ".";
-    CR_ASSIGN_OR_RETURN(const Reportable result, Read());
     Notes notes;
-    const auto export_all = [&](const auto& document) { return Export(document, notes); };
-    CR_ASSIGN_OR_RETURN(std::vector<ExportedFile> files, std::visit(export_all, result));
+    CR_ASSIGN_OR_RETURN(std::vector<ExportedFile> files,
+                        source_.filename() == kJournalName ? ExportTrials() : ExportResult(notes));
     if (const absl::Status stored = Write(files); is_from_log && IsInputError(stored)) {
       // The result is stored by now, which is what the user came for.
       Tell(fmt::format("the exports in {} are of an earlier result; renew them with {}", folder_,
@@ -110,10 +113,23 @@ class ReportCommand : public Command {
 
   bool Wants(ExportFormat format) const { return formats_.empty() || formats_.contains(format); }
 
-  absl::StatusOr<Reportable> Read() const {
+  absl::StatusOr<std::vector<ExportedFile>> ExportResult(Notes& notes) const {
     CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(source_.string()));
-    return stored.Decode<Reportable>(
-        "give the result.json of replay, predict, regress, compare, tune or bench");
+    CR_ASSIGN_OR_RETURN(
+        const Reportable result,
+        stored.Decode<Reportable>(
+            "give the result.json of replay, predict, regress, compare, tune or bench"));
+    return std::visit([&](const auto& document) { return Export(document, notes); }, result);
+  }
+
+  // An experiment that has not ended has no verdict to show.
+  absl::StatusOr<std::vector<ExportedFile>> ExportTrials() const {
+    if (!Wants(ExportFormat::kCsv)) {
+      return InputError("{} holds only trials, which make a table; add csv to --format",
+                        source_.string());
+    }
+    CR_ASSIGN_OR_RETURN(const std::vector<Trial> trials, Journal::TrialsIn(source_));
+    return std::vector{CsvTableOf(trials)};
   }
 
   template <typename Document>

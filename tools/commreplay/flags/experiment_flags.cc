@@ -48,7 +48,7 @@ absl::Status ExperimentFlags::Prepare() {
   CR_ASSIGN_OR_RETURN(options_, run_flags_.run_options());
   CR_RETURN_IF_ERROR(CheckRunOptions(options_));
   CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
-  CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_));
+  CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_, End::kLow));
 
   std::error_code no_such_folder;
   const fs::path temporary = fs::temp_directory_path(no_such_folder);

@@ -9,6 +9,7 @@
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/infer.h"
@@ -24,11 +25,60 @@ int ReadingThreads() {
   return std::clamp(CPU_COUNT(&cores), 1, kMostThreads);
 }
 
+absl::StatusOr<CheckedJob> InferAndCheck(absl::StatusOr<Workload> reconciled) {
+  CR_RETURN_IF_ERROR(reconciled.status());
+  CR_ASSIGN_OR_RETURN(Workload workload, InferAbsentRanks(*std::move(reconciled)));
+  return CheckJob(std::move(workload));
+}
+
+absl::Status GiveOwnStep(std::optional<Nanos> step_time, Workload& workload) {
+  if (!step_time) return absl::OkStatus();
+  if (!workload.IsTimed()) {
+    return InputError(
+        "{}: --step-time shortens the recorded times of the host, and this job lacks them; add the "
+        "profiles of all its ranks, or leave the flag out",
+        workload.ranks.front().source);
+  }
+  workload.own_step = {Basis::kGiven, *step_time};
+  // A workload file may hold what was said of another step.
+  std::erase_if(workload.notes, [](const Note& note) {
+    return note.code == NoteCode::kHostGapsFitted || note.code == NoteCode::kOwnStepMissed;
+  });
+  return absl::OkStatus();
+}
+
+// Only the job that was recorded can be compared with its recording, and with its own step. A given
+// step is that of the steps that are kept.
+void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
+  OwnStep& own = workload.own_step;
+  if (!workload.IsTimed() || own.fitted_cut || HasNote(workload.notes, NoteCode::kGeneratedJob)) {
+    return;
+  }
+  Transforms steps;
+  if (own.basis != Basis::kMeasured) steps.steps = flags.transforms.steps;
+  absl::StatusOr<CheckedJob> job = InferAndCheck(Transform(workload, steps, flags.trim_options()));
+  if (!job.ok()) {
+    if (own.basis == Basis::kBounds) return;
+    AddNote(workload.notes, NoteCode::kOwnStepMissed,
+            fmt::format("The job's own step of {} is not used: it is that of the whole job, which "
+                        "does not pass `commreplay check`.",
+                        FormatMicros(ToMicros(own.length))));
+    own = {};
+    return;
+  }
+  const RecordedFigures recorded = MeasureRecording(job->workload, job->matching);
+  const JobBasis basis(*job, recorded);
+  own = {basis.own_step().basis, basis.own_step().length, basis.own_step().fitted_cut};
+  AddNotes(workload.notes, basis.notes());
+}
+
 }  // namespace
 
 void TraceFlags::Declare(Flags& flags) {
   flags.Operands("TRACE", paths, "Files, folders and archives of one job");
   flags.Switch("--salvage", salvage, "Use what is whole of files that are cut short");
+  flags.Value("--step-time", "TIME", TimeValue(step_time),
+              "The job's step without a profiler, from its logs, such as 33.4ms");
   flags.Value("--steps", "A[-B]", RangeValue(transforms.steps),
               "Keep these steps, by the profiler's numbers");
   flags.Value("--kinds", "LIST", KindsValue(transforms.kinds),
@@ -48,15 +98,20 @@ ReadOptions TraceFlags::read_options() const {
 
 absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
   CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(paths, read_options()));
-  if (!transforms.any()) return workload;
+  if (transforms.any()) return Change(std::move(workload));
+  CR_RETURN_IF_ERROR(GiveOwnStep(step_time, workload));
+  return workload;
+}
+
+absl::StatusOr<Workload> TraceFlags::Change(Workload workload) const {
+  CR_RETURN_IF_ERROR(GiveOwnStep(step_time, workload));
+  if (transforms.any()) FindBasisBeforeTransforms(*this, workload);
   return Transform(std::move(workload), transforms, trim_options());
 }
 
 absl::StatusOr<CheckedJob> TraceFlags::Check(Workload workload) const {
   TellDetail(fmt::format("read a job of {}; checking it", Counted(workload.world_size, "rank")));
-  CR_ASSIGN_OR_RETURN(workload, Transform(std::move(workload), transforms, trim_options()));
-  CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
-  return CheckJob(std::move(workload));
+  return InferAndCheck(Change(std::move(workload)));
 }
 
 void JobFlags::Declare(Flags& flags) {
@@ -66,12 +121,19 @@ void JobFlags::Declare(Flags& flags) {
               "Refuse a job whose buffers need more than this on a rank, such as 80GiB");
 }
 
-absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TraceFlags& traces) const {
+absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TraceFlags& traces,
+                                              std::optional<End> end) const {
   PreparedJob prepared;
   CR_ASSIGN_OR_RETURN(prepared.job, traces.Check(std::move(workload)));
   TellDetail(fmt::format("matched {}; planning",
                          Counted(std::ssize(prepared.job.matching.matches), "call")));
   CR_ASSIGN_OR_RETURN(prepared.pace, ChoosePace(pace, prepared.job.workload));
+  if (end) {
+    Notes notes = prepared.job.workload.notes;
+    prepared.job = AtOwnStep(std::move(prepared.job), *end);
+    // The other paces have no gaps for the notes to bear on.
+    if (prepared.pace != Pace::kRecorded) prepared.job.workload.notes = std::move(notes);
+  }
   prepared.memory = FindNeediestRank(prepared.job, prepared.pace);
   if (memory_limit) {
     CR_RETURN_IF_ERROR(CheckMemoryLimit(prepared.job, prepared.memory, *memory_limit));

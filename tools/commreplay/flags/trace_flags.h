@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/plan/planner.h"
+#include "replay/simulate/basis.h"
 #include "tools/commreplay/command.h"
 #include "trace_schema/link/load.h"
 #include "trace_schema/transform/transforms.h"
@@ -16,6 +17,7 @@ namespace commreplay {
 struct TraceFlags {
   std::vector<std::string> paths;
   bool salvage = false;
+  std::optional<Nanos> step_time;
   Transforms transforms;
 
   void Declare(Flags& flags);
@@ -23,7 +25,9 @@ struct TraceFlags {
   TrimOptions trim_options() const { return {.cut_short = salvage}; }
   // The workload as it was recorded, unless a transform is asked for.
   absl::StatusOr<Workload> LoadChanged() const;
-  // Transforms a linked workload, infers its absent ranks, and checks it.
+  // Gives a linked workload its own step, reconciles it and transforms it.
+  absl::StatusOr<Workload> Change(Workload workload) const;
+  // The same, and then infers its absent ranks, and checks it.
   absl::StatusOr<CheckedJob> Check(Workload workload) const;
 };
 
@@ -40,7 +44,9 @@ struct JobFlags {
   std::optional<Bytes> memory_limit;
 
   void Declare(Flags& flags);
-  absl::StatusOr<PreparedJob> Prepare(Workload workload, const TraceFlags& traces) const;
+  // `end` is what runs if the job's own step is not known. Without one, nothing is to run.
+  absl::StatusOr<PreparedJob> Prepare(Workload workload, const TraceFlags& traces,
+                                      std::optional<End> end) const;
 };
 
 }  // namespace commreplay

@@ -8,7 +8,9 @@
 #include <span>
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
 #include "fmt/ranges.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
@@ -51,6 +53,18 @@ ValueParser SecondsValue(Nanos& value) {
       return InputError("expected seconds, from a millisecond to 30 days");
     }
     value = Nanos(std::llround(seconds * 1e9));
+    return absl::OkStatus();
+  };
+}
+
+ValueParser TimeValue(std::optional<Nanos>& value) {
+  return [&value](const std::string& text) {
+    absl::Duration time;
+    if (!absl::ParseDuration(absl::StrReplaceAll(text, {{" ", ""}, {"µ", "u"}}), &time) ||
+        time < absl::Microseconds(1) || time > absl::FromChrono(kMaxDuration)) {
+      return InputError("expected a time with its unit, such as 33.4ms or 1.2s, up to 30 days");
+    }
+    value = absl::ToChronoNanoseconds(time);
     return absl::OkStatus();
   };
 }

@@ -33,6 +33,8 @@ ValueParser NamedValue(T& value,
 ValueParser CountValue(int32_t& value, int32_t least, int32_t most);
 ValueParser CountValue(std::optional<int32_t>& value, int32_t least, int32_t most);
 ValueParser SecondsValue(Nanos& value);
+// With its unit: "33.4ms", "1.2 s" or "800us".
+ValueParser TimeValue(std::optional<Nanos>& value);
 // "1073741824", "80G" or "80GiB" (powers of 1024), "80GB" (powers of 1000).
 ValueParser BytesValue(std::optional<Bytes>& value);
 ValueParser FactorValue(std::optional<double>& value, bool zero_allowed = false);

@@ -20,8 +20,8 @@ std::vector<Nanos> StartOffsets(const Workload& workload) {
   return offsets;
 }
 
-Walk::Walk(const Workload& workload, const Matching& matching)
-    : matching_(matching), ranks_(workload.ranks.size()) {
+Walk::Walk(const Workload& workload, const Matching& matching, double host_cut)
+    : matching_(matching), host_cut_(host_cut), ranks_(workload.ranks.size()) {
   const std::vector<int32_t> twins = FindTwins(workload, matching);
   size_t lane_count = 0;
   for (int32_t index = 0; index < std::ssize(ranks_); ++index) {
@@ -197,7 +197,7 @@ bool Walk::AdvanceLane(int32_t index, int32_t lane_index) {
   lane.has_started = true;
   const Program& program = *rank.layout->program;
   const Node& node = program.nodes[head];
-  const Nanos later = lane.free_at + node.duration;
+  const Nanos later = lane.free_at + DurationOf(node, host_cut_);
   state.span = {node.is_call() ? later : lane.free_at, later};
   SetState(rank, head, node.is_call() ? State::kArrived : State::kFinished);
   if (!node.is_call()) return true;

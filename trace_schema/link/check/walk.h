@@ -27,8 +27,8 @@ class Walk {
     int32_t match = 0;
   };
 
-  // Both arguments outlive the walk. Sends wait for their receives.
-  Walk(const Workload& workload, const Matching& matching);
+  // Both arguments outlive the walk. Sends wait for their receives. See DurationOf for the cut.
+  Walk(const Workload& workload, const Matching& matching, double host_cut = 0);
   Walk(Walk&&) = default;
 
   // Runs until every rank waits for a call, and reports each call that has gained its last partner.
@@ -138,6 +138,7 @@ class Walk {
   NodeState& StateOf(CallRef call) const { return ranks_[call.rank].nodes[NodeOf(call)]; }
 
   const Matching& matching_;
+  const double host_cut_;
   // `ranks_` points into these three.
   std::deque<Layout> layouts_;
   std::vector<std::vector<NodeState>> nodes_;

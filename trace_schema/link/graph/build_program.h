@@ -8,8 +8,8 @@
 
 namespace commreplay {
 
-// The part of the timeline that the program covers: the steps that communicate and any calls
-// outside them, or all of a recording without steps. It starts at the rank's origin.
+// The part of the timeline that the program covers: the steps and any calls outside them, or
+// all of a recording without steps. It starts at the rank's origin.
 TimeSpan ProgramWindow(const RankRecord& record);
 
 // The graph of a record with a timeline. Work between two edges becomes one gap.

@@ -9,19 +9,15 @@
 namespace commreplay {
 namespace {
 
-// From the first step that holds a call to the last.
-std::vector<StepMarker> CommunicatingSteps(const RankRecord& record) {
-  const auto communicates = [&](const StepMarker& step) {
-    const auto first =
-        std::ranges::lower_bound(record.calls, step.span.start, {},
-                                 [](const RecordedCall& call) { return call.issue.time->start; });
-    return first != record.calls.end() && first->issue.time->start < step.span.end;
-  };
-  const std::vector<StepMarker>& all = record.timeline->steps;
-  const auto first = std::ranges::find_if(all, communicates);
-  if (first == all.end()) return {};
-  return {first, std::find_if(all.rbegin(), all.rend(), communicates).base()};
-}
+// A replay spends a launch on each gap.
+constexpr Nanos kShortestPiece = std::chrono::microseconds(10);
+
+// An activity that could not have started before `at`, after `busy_before` of its run's work.
+struct Launch {
+  int32_t activity = 0;
+  Nanos at{0};
+  Nanos busy_before{0};
+};
 
 // Neighbouring activities of one queue that act as a single gap, or one call.
 struct Run {
@@ -31,6 +27,20 @@ struct Run {
   Nanos busy{0};
   // When they would end if only their launches held them back.
   Nanos earliest_end{0};
+  // The launches that decide when the run ends at some speed of the host: the lower convex hull of
+  // all, with time on one axis and work on the other.
+  absl::InlinedVector<Launch, 1> deciding;
+
+  void AddLaunch(const Launch& launch) {
+    const auto is_above_chord = [&](const Launch& from, const Launch& middle) {
+      return ToMicros(middle.busy_before - from.busy_before) * ToMicros(launch.at - from.at) >=
+             ToMicros(launch.busy_before - from.busy_before) * ToMicros(middle.at - from.at);
+    };
+    while (deciding.size() > 1 && is_above_chord(deciding.end()[-2], deciding.back())) {
+      deciding.pop_back();
+    }
+    deciding.push_back(launch);
+  }
 };
 
 class TimedBuilder {
@@ -38,7 +48,7 @@ class TimedBuilder {
   explicit TimedBuilder(const RankRecord& record)
       : record_(record),
         window_(ProgramWindow(record)),
-        markers_(CommunicatingSteps(record)),
+        markers_(record.timeline->steps),
         activities_(ListActivities(record, window_)),
         all_(activities_.all),
         causes_(FindCauses(record, activities_)),
@@ -109,7 +119,13 @@ class TimedBuilder {
         program_.nodes.back().step != step_) {
       program_.nodes.push_back({.step = step_});
     }
-    program_.nodes.back().duration += time - std::exchange(host_time_, time);
+    const std::vector<Nanos>& events = record_.timeline->host_events;
+    const int64_t event_count =
+        std::ranges::lower_bound(events, time) - std::ranges::lower_bound(events, host_time_);
+    const Nanos gap = time - std::exchange(host_time_, time);
+    program_.nodes.back().duration += gap;
+    program_.nodes.back().recording_cost +=
+        std::min(gap, event_count * record_.timeline->cost_per_event);
   }
 
   void AddBlock(const HostBlock& block) {
@@ -150,10 +166,13 @@ class TimedBuilder {
     const Nanos busy =
         std::max(activity.span.end - (found_idle ? activity.span.start : ready), Nanos(0));
     Run& run = runs_[open];
+    const Nanos earliest_start = found_idle ? activity.span.start : activity.issued;
+    if (run.deciding.empty() || earliest_start > run.earliest_end) {
+      run.AddLaunch({index, earliest_start, run.busy});
+    }
     run.last = index;
     run.busy += busy;
-    run.earliest_end =
-        std::max(run.earliest_end, found_idle ? activity.span.start : activity.issued) + busy;
+    run.earliest_end = std::max(run.earliest_end, earliest_start) + busy;
     if (is_awaited_[index]) open = kNoIndex;
   }
 
@@ -163,7 +182,33 @@ class TimedBuilder {
     return last.is_call() ? last.issued : std::min(run.earliest_end - run.busy, last.issued);
   }
 
+  // A run that waited for its launches ends too late as one gap, once the host is made faster. So
+  // it is split at those that decide, which changes nothing at the recorded speed.
+  void SplitRuns() {
+    std::vector<Run> pieces;
+    pieces.reserve(runs_.size());
+    for (Run& run : runs_) {
+      const auto launches = std::exchange(run.deciding, {});
+      const Nanos whole = run.busy;
+      const Launch* start = launches.data();
+      for (const Launch& next : launches) {
+        const Nanos rest = whole - next.busy_before;
+        // The latency of the last launches must not pass for work.
+        if (run.earliest_end - rest > all_[run.last].issued) break;
+        const Nanos busy = next.busy_before - start->busy_before;
+        if (busy < kShortestPiece) continue;
+        pieces.push_back({run.first, next.activity, busy, start->at + busy});
+        run.first = next.activity;
+        run.busy = rest;
+        start = &next;
+      }
+      pieces.push_back(std::move(run));
+    }
+    runs_ = std::move(pieces);
+  }
+
   void EmitRuns() {
+    SplitRuns();
     std::ranges::stable_sort(runs_, {}, [&](const Run& run) { return IssueTime(run); });
     for (const Run& run : runs_) {
       const Activity& first = all_[run.first];
@@ -205,7 +250,7 @@ class TimedBuilder {
 
   const RankRecord& record_;
   const TimeSpan window_;
-  const std::vector<StepMarker> markers_;
+  const std::vector<StepMarker>& markers_;
   const Activities activities_;
   const std::vector<Activity>& all_;
   const Causes causes_;
@@ -230,7 +275,7 @@ class TimedBuilder {
 }  // namespace
 
 TimeSpan ProgramWindow(const RankRecord& record) {
-  const std::vector<StepMarker> steps = CommunicatingSteps(record);
+  const std::vector<StepMarker>& steps = record.timeline->steps;
   TimeSpan window = steps.empty() ? record.timeline->host_extent
                                   : TimeSpan{steps.front().span.start, steps.back().span.end};
   for (const RecordedCall& call : record.calls) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "trace_schema/link/graph/activity.h"
@@ -29,12 +30,10 @@ class UntimedBuilder {
     if (!has_steps_) StartStep(std::nullopt);
     for (const RecordedCall& call : record_.calls) {
       WaitForThoseNeededBefore(call.issue.position);
-      if (call.step_number &&
-          (program_.steps.empty() || call.step_number > program_.steps.back().number)) {
-        StartStep(call.step_number);
-      }
+      if (call.step_number) StartStepsUpTo(*call.step_number);
       Issue(call);
     }
+    if (has_steps_ && !record_.step_numbers.empty()) StartStepsUpTo(record_.step_numbers.back());
     return std::move(program_);
   }
 
@@ -46,6 +45,17 @@ class UntimedBuilder {
   void StartStep(std::optional<int64_t> number) {
     program_.steps.push_back({.number = number});
     program_.nodes.push_back({.step = step()});
+  }
+
+  void StartStepsUpTo(int64_t last) {
+    const auto start_if_new = [&](int64_t number) {
+      if (program_.steps.empty() || number > program_.steps.back().number) StartStep(number);
+    };
+    for (; !steps_to_come_.empty() && steps_to_come_.front() < last;
+         steps_to_come_ = steps_to_come_.subspan(1)) {
+      start_if_new(steps_to_come_.front());
+    }
+    start_if_new(last);
   }
 
   void Issue(const RecordedCall& recorded) {
@@ -87,6 +97,7 @@ class UntimedBuilder {
 
   const RankRecord& record_;
   const bool has_steps_;
+  std::span<const int64_t> steps_to_come_ = record_.step_numbers;
   Program program_;
   // Call nodes not yet waited for, by the position of their wait.
   std::multimap<int64_t, int32_t> needed_;

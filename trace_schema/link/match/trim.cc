@@ -274,8 +274,7 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
     if (std::ranges::find(dropped[index], true) == dropped[index].end()) continue;
     RankTrace& trace = workload.ranks[index];
     trimmed_ranks.push_back(trace.rank);
-    trace = WithoutIdleOuterSteps(
-        WithoutCalls(std::move(trace), dropped[index], DroppedTime::kKeptAsGap));
+    trace = WithoutOuterCalls(std::move(trace), dropped[index]);
   }
   if (trimmed_ranks.empty()) return workload;
   AddNote(workload.notes, NoteCode::kCallsTrimmed,

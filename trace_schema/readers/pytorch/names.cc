@@ -80,12 +80,22 @@ std::string_view Trimmed(std::string_view text) {
   return text;
 }
 
+std::optional<StepSign> StepSignOf(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (name.starts_with("autograd::engine::evaluate_function")) return StepSign::kBackward;
+  if (name.starts_with("Optimizer.step#")) return StepSign::kUpdate;
+  const bool is_vllm = name.starts_with("execute_") && has("_context_") && has("_generation_");
+  const bool is_sglang = name.starts_with("step[") && has(" bs=");
+  return is_vllm || is_sglang ? std::optional(StepSign::kServerIteration) : std::nullopt;
+}
+
 OperatorName Describe(std::string_view name) {
   const uint32_t hash = NameHash(name);
   return {.hash = hash,
           .is_layer = IsLayerName(name),
           .access = AccessOf(name, hash),
           .step_number = StepNumberOf(name),
+          .step_sign = StepSignOf(name),
           .bypass = name.starts_with("aten::") ? std::nullopt : BypassOf(name)};
 }
 

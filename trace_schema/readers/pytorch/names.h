@@ -51,12 +51,20 @@ std::optional<TextList> ParseTextList(std::string_view text);
 
 std::optional<int64_t> ParseInteger(std::string_view text);
 
+// What shows the steps of a recording that lacks "ProfilerStep#".
+enum class StepSign : uint8_t {
+  kServerIteration,  // An inference server's annotation of one iteration.
+  kUpdate,           // Optimizer.step.
+  kBackward,         // One node of a backward pass.
+};
+
 // All that the name of a host operator shows.
 struct OperatorName {
   uint32_t hash = 0;
   bool is_layer = false;
   Access access = Access::kNone;
   std::optional<int64_t> step_number;
+  std::optional<StepSign> step_sign;
   // As from BypassOf.
   std::optional<std::string_view> bypass;
 };

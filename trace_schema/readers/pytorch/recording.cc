@@ -49,6 +49,18 @@ void SettleTimes(Observations& seen, Notes& notes) {
   }
 }
 
+void AddHostEvents(Observations& seen, Timeline& timeline) {
+  // The most that the profiler adds to an operator, with shapes and stacks, and with CUPTI as well.
+  constexpr Nanos kProfileCost = std::chrono::microseconds(3);
+  constexpr Nanos kGpuProfileCost = std::chrono::microseconds(10);
+  std::vector<Nanos>& events = timeline.host_events = std::move(seen.host_events);
+  const auto operators = std::ssize(events);
+  for (const RuntimeCall& call : seen.device.runtime_calls) events.push_back(call.span.start);
+  std::sort(events.begin() + operators, events.end());
+  std::ranges::inplace_merge(events, events.begin() + operators);
+  timeline.cost_per_event = std::ssize(events) > operators ? kGpuProfileCost : kProfileCost;
+}
+
 absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, Notes& notes) {
   Timeline timeline{.host_extent = *seen.host_extent};
   if (timeline.host_extent.duration() > kMaxDuration) {
@@ -58,6 +70,7 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, N
   }
   for (const Step& step : seen.steps) timeline.steps.push_back({step.number, *step.place.time});
   SortNearlySorted(seen.operators, [](const HostOperator& op) { return op.span.start; });
+  AddHostEvents(seen, timeline);
   AttachHostSpans(trace, seen.operators, notes);
   AttachDeviceActivity(std::move(seen.device), trace.calls, timeline, notes);
   return timeline;
@@ -83,17 +96,6 @@ absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
     }
   }
   return absl::OkStatus();
-}
-
-// `steps` is in order of entry.
-std::optional<int64_t> StepAt(const std::vector<Step>& steps, const Place& place) {
-  const auto next = std::ranges::upper_bound(steps, place, Precedes, &Step::place);
-  if (next == steps.begin()) return std::nullopt;
-  const Step& step = next[-1];
-  // A step that was written before anything inside it does not show where it ends.
-  const bool inside = place.time ? place.time->start <= step.place.time->end
-                                 : place.id <= step.last_id || step.last_id == step.place.id;
-  return inside ? std::optional(step.number) : std::nullopt;
 }
 
 // Positions leave room for a wait that is known only to follow a node.
@@ -238,6 +240,8 @@ void Observations::CoverHostSpan(TimeSpan span) {
 absl::Status Observations::Append(Observations&& later) {
   MoveToEnd(later.layers, layers);
   MoveToEnd(later.steps, steps);
+  MoveToEnd(later.step_evidence, step_evidence);
+  MoveToEnd(later.host_events, host_events);
   bypasses.merge(later.bypasses);
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
@@ -251,6 +255,8 @@ void Observations::Shift(Nanos offset) {
   const auto shift = [offset](TimeSpan& span) { span = {span.start + offset, span.end + offset}; };
   for (Layer& layer : layers) shift(*layer.place.time);
   for (Step& step : steps) shift(*step.place.time);
+  for (StepEvidence& evidence : step_evidence) shift(*evidence.time);
+  for (Nanos& start : host_events) start += offset;
   if (host_extent) shift(*host_extent);
   for (HostOperator& op : operators) shift(op.span);
   for (DeviceEvent& event : device.events) shift(event.span);
@@ -262,8 +268,9 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   FileRecord& file = recording.file;
   RankRecord& record = file.record;
   SettleTimes(seen, record.notes);
-  std::erase_if(seen.steps, [&](const Step& step) { return seen.host_extent && !step.place.time; });
-  std::ranges::stable_sort(seen.steps, Precedes, &Step::place);
+  std::ranges::sort(seen.host_events);
+  SettleSteps(seen, record.notes);
+  for (const Step& step : seen.steps) record.step_numbers.push_back(step.number);
   FoldedTrace trace = FoldCalls(seen.layers, record.notes);
   if (trace.calls.size() > kMaxCallsPerRank) return TooManyCalls();
   NoteBypasses(seen, record.notes);

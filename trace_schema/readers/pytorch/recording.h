@@ -12,25 +12,22 @@
 #include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/group_table.h"
 #include "trace_schema/readers/pytorch/kineto/device_activity.h"
+#include "trace_schema/readers/pytorch/steps.h"
 
 namespace commreplay::pytorch {
-
-struct Step {
-  int64_t number = 0;
-  Place place;
-  // As in Layer.
-  int64_t last_id = 0;
-};
 
 // The little that is kept of a run of nodes or events.
 struct Observations {
   std::vector<Layer> layers;
   std::vector<Step> steps;
+  std::vector<StepEvidence> step_evidence;
   // The families of BypassOf that were seen.
   std::set<std::string_view> bypasses;
   // The rest is only in files with times.
   std::optional<TimeSpan> host_extent;
   std::vector<HostOperator> operators;
+  // The starts of all events of the host but the steps' markers and the calls to the GPU's runtime.
+  std::vector<Nanos> host_events;
   DeviceActivity device;
 
   void CoverHostSpan(TimeSpan span);

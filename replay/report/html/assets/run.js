@@ -3,25 +3,41 @@
 const RUN_SIDES = ["recorded", "replayed"];
 const SIDE_SERIES = {recorded: 1, replayed: 0};
 
-function versusRecorded(ratio) {
-  if (ratio >= 2 || ratio <= 0.5) return `${formatRatio(ratio)} the recorded`;
-  if (Math.abs(ratio - 1) < 0.0005) return "the same as the recorded";
-  return `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? "more" : "less"} than the recorded`;
+function versus(ratio, whose) {
+  if (ratio >= 2 || ratio <= 0.5) return `${formatRatio(ratio)} ${whose}`;
+  if (Math.abs(ratio - 1) < 0.0005) return `the same as ${whose}`;
+  return `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? "more" : "less"} than ${whose}`;
+}
+
+// "33.4 ms to 44.3 ms", or one time where the two ends agree.
+function formatBounds({low, high}) {
+  return (low == null ? "" : `${formatMicros(low)} to `) + formatMicros(high);
 }
 
 // "takes 8 ms, 4.0% more than the recorded 7.7 ms".
-function stepClause({recorded, replayed}) {
-  const ratio = ratioOf(replayed.step_us, recorded.step_us);
-  return `takes ${formatMicros(replayed.step_us)}`
-    + (ratio == null ? "" : `, ${versusRecorded(ratio)} ${formatMicros(recorded.step_us)}`);
+function stepClause({recorded, job, step_us: step}) {
+  const takes = `takes ${formatBounds(step)}`;
+  if (step.low != null) return `${takes}, where the job's own takes ${formatBounds(job.step_us)}`;
+  const [whose, other] = job.basis === "bounds" ? ["the recorded", recorded.step_us]
+    : ["the job's own", job.step_us.high];
+  const ratio = ratioOf(step.high, other);
+  return takes + (ratio == null ? "" : `, ${versus(ratio, whose)} ${formatMicros(other)}`);
 }
 
-function stepTile({recorded, replayed, steps}) {
+function stepTile({recorded, steps, step_us: step}) {
   return {
-    label: steps.total > 1 ? `Step, median of ${steps.total}` : "Step",
-    value: formatMicros(replayed.step_us),
+    label: steps.total > 1 ? `Step, ${steps.average}` : "Step",
+    value: formatBounds(step),
     detail: `recorded ${formatMicros(recorded.step_us)}`,
   };
+}
+
+// None if the job's own step is just the recorded one.
+function jobTiles({job}) {
+  const detail = {measured: "measured without recorders", given: "given with --step-time",
+    bounds: "bounds; --step-time settles it"}[job.basis];
+  return job.step_us.high == null || (job.basis === "bounds" && job.step_us.low == null) ? []
+    : [{label: "The job's own step", value: formatBounds(job.step_us), detail}];
 }
 
 // The recorded total is of the calls that have times, so it may not be that of all.

@@ -101,7 +101,7 @@ function stepsChart(rows, runNames) {
     ({label: runNames[side].toLowerCase(), series: SIDE_SERIES[side], line: true})))];
 }
 
-function stepsFigure({rows, total}, runNames) {
+function stepsFigure({rows, total, average, left_out: leftOut}, runNames) {
   const ratio = (row) => row.ratio;
   return figure("Steps",
     rows.length > 1 && stepsChart(rows, runNames),
@@ -109,12 +109,13 @@ function stepsFigure({rows, total}, runNames) {
       {title: "Step", value: (row) => row.step},
       {title: runNames.recorded, value: (row) => row.recorded_us, format: formatMicros},
       {title: runNames.replayed, value: (row) => row.replayed_us, format: formatMicros},
-      {title: "Ratio", value: ratio, format: formatRatio},
+      {title: "Ratio", optional: true, value: ratio, format: formatRatio},
       {title: "Over iterations", optional: true, value: (row) => row.range_us?.[1],
         format: (_, row) => row.range_us.map(formatMicros).join(" to ")},
     ], rows, {pageRows: 5}),
     rows.length > 1 && rows[0].range_us && caption("Medians over the iterations. The step at the "
-      + "top takes each iteration's median step first, so it may lie outside these."),
+      + `top takes each iteration's ${average} first, so it may differ from theirs.`),
+    leftOut.length > 0 && caption(`Left out of the mean, as the start of the recording: ${leftOut.join(", ")}.`),
     total > rows.length && caption(`The first ${rows.length} of ${formatCount(total)}.`));
 }
 

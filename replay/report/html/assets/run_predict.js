@@ -47,21 +47,27 @@ function exposedGroupsSection({rows, total}) {
 }
 
 registerPage("predict", (view) => {
-  const gain = view.headroom;
+  // A bound is rounded outwards.
+  const gain = view.headroom.high == null ? null
+    : Math.max(Math.ceil(1000 * view.headroom.high), 1) / 1000;
   const scale = view.settings.transfer_scale;
   return [
-    answer(`The predicted step ${stepClause(view)}`,
-      gain != null && `; no tuning can win more than ${formatPercent(Math.max(gain, 0.001))} of it`,
-      "."),
+    view.step_us.high == null
+      ? answer("The graph does not give back its own recording, so no step is predicted.")
+      : answer(`The predicted step ${stepClause(view)}`,
+        gain != null && `; no tuning can win more than ${formatPercent(gain)} of the job's step`, "."),
     caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")}, in virtual `
       + `time${scale === 1 ? "" : `, with transfer times multiplied by ${scale}`}. Nothing was run.`),
     upperBoundBanner(view),
     tiles([
       stepTile(view),
+      ...jobTiles(view),
       transferTile(view),
-      {label: "Step with free communication", value: formatMicros(view.free_step_us),
+      {label: "Step with free communication", value: formatBounds(view.free_step_us),
         detail: "ranks still wait for each other"},
-      {label: "The most that tuning could win", value: formatPercent(gain), detail: "of the step"},
+      {label: "The most that tuning could win", value: formatPercent(gain),
+        detail: view.headroom.high - view.headroom.low > 0.01
+          ? `of the job's step; at the other end ${formatPercent(view.headroom.low)}` : "of the job's step"},
     ]),
     evidenceSections(view, ["Predicted", "Pred."],
       criticalPathSection(view.critical_path), exposedGroupsSection(view.groups)),

@@ -8,6 +8,10 @@ function transferClause({transfer_ratio: ratio, calls}) {
 // At any other pace than the recorded one, the step is not the job's.
 function replayFinding(view) {
   const hasRatio = view.transfer_ratio != null;
+  if (view.step_us.high == null) {
+    return "the graph does not give back its own recording, so its step says nothing about the job"
+      + `${hasRatio ? `; ${transferClause(view)} as recorded` : ""}.`;
+  }
   if (view.settings.pace === "recorded") {
     const hasBoth = hasRatio && view.recorded.step_us != null;
     return `the replayed step ${stepClause(view)}${hasBoth ? `; ${transferClause(view)}` : ""}.`;
@@ -29,6 +33,7 @@ function replayTiles(view) {
   const atLeast = view.calls.upper_bounds > 0 && view.transfer_ratio != null ? "≥ " : "";
   return tiles([
     stepTile(view),
+    ...jobTiles(view),
     transferTile(view),
     {label: "Transfer against recorded", value: atLeast + formatRatio(view.transfer_ratio),
       detail: "of the calls that have both times"},

@@ -52,6 +52,9 @@ class NodeBatch : public JsonBatch {
     }
     if (node.time) AddHostTime(node);
     const OperatorName& name = DescribeOperator(node.name);
+    if (name.step_sign)
+      seen_.step_evidence.push_back({*name.step_sign, node.time, *node.id, last_id_});
+    if (node.time && !name.step_number) seen_.host_events.push_back(node.time->start);
     if (name.is_layer) {
       AddLayer(node);
     } else if (name.step_number) {
@@ -75,6 +78,9 @@ class NodeBatch : public JsonBatch {
       CR_RETURN_IF_ERROR(DeclareGroups(text, recording));
     for (Layer& layer : seen_.layers) layer.last_id = std::max(layer.last_id, state_.last_id);
     for (Step& step : seen_.steps) step.last_id = std::max(step.last_id, state_.last_id);
+    for (StepEvidence& evidence : seen_.step_evidence) {
+      evidence.last_id = std::max(evidence.last_id, state_.last_id);
+    }
     state_.last_id = std::max(state_.last_id, last_id_);
 
     auto next_layer = static_cast<int32_t>(recording.seen.layers.size());

@@ -55,11 +55,12 @@ struct Event {
   JsonView args;
 };
 
-enum class Category { kHost, kRuntime, kDevice, kSync, kIgnored };
+enum class Category { kHost, kPython, kRuntime, kDevice, kSync, kIgnored };
 
 Category CategoryOf(std::string_view name) {
   // The most frequent of those that are ignored.
-  if (Equals(name, "ac2g") || Equals(name, "python_function")) return Category::kIgnored;
+  if (Equals(name, "ac2g")) return Category::kIgnored;
+  if (Equals(name, "python_function")) return Category::kPython;
   if (Equals(name, "cpu_op") || Equals(name, "user_annotation") || Equals(name, "Operator")) {
     return Category::kHost;
   }
@@ -83,6 +84,8 @@ class EventBatch : public JsonBatch {
       lost_layer_ |= category == Category::kHost && IsLayerName(event.name);
     } else if (category == Category::kHost) {
       AddHostEvent(event, *span);
+    } else if (category == Category::kPython) {
+      seen_.host_events.push_back(span->start);
     } else if (category == Category::kRuntime) {
       thread_local NameMemo<std::optional<RuntimeCall::Effect>> effects(EffectOf);
       if (const auto& effect = effects.Of(event.name)) {
@@ -117,6 +120,8 @@ class EventBatch : public JsonBatch {
       seen_.steps.push_back({*name.step_number, Place{.time = span}});
       return;
     }
+    seen_.host_events.push_back(span.start);
+    if (name.step_sign) seen_.step_evidence.push_back({*name.step_sign, span});
     if (!name.is_layer && name.access != Access::kComputes) return;
     const HostOperator op{span, event.args.Find("Record function id").AsInt().value_or(0),
                           name.hash, event.Thread()};

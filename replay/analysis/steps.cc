@@ -1,0 +1,154 @@
+#include "replay/analysis/steps.h"
+
+#include <algorithm>
+
+#include "replay/analysis/statistics.h"
+#include "trace_schema/model/note_codes.h"
+
+namespace commreplay {
+namespace {
+
+// A wait that adds less than this part to the first step is no reason to lose it.
+constexpr double kNoticeableWait = 0.02;
+
+// Empty unless all the steps have times.
+std::vector<TimeSpan> RecordedSpansOf(const RankTrace& trace) {
+  std::vector<TimeSpan> spans;
+  for (const Step& step : trace.program->steps) {
+    if (!step.span || trace.inferred) return {};
+    spans.push_back(*step.span);
+  }
+  return spans;
+}
+
+// How far into the first step the GPU is busy with what was launched before it.
+double EarlierWorkUs(const RankTrace& trace) {
+  const Program& program = *trace.program;
+  Nanos host{0};
+  Nanos busy_until{0};
+  std::vector<Nanos> lane_ends(program.lanes.size());
+  for (const Node& node : program.nodes) {
+    if (node.step > 0) break;
+    if (node.lane == kProgramHostLane) host += node.duration;
+    if (node.lane == kProgramHostLane || node.step != kNoIndex) continue;
+    if (node.is_call()) {
+      busy_until = std::max(busy_until, program.calls[node.call].work.value_or(TimeSpan()).end);
+    } else if (host <= program.steps.front().span->start) {
+      lane_ends[node.lane] = std::max(lane_ends[node.lane], host) + node.duration;
+      busy_until = std::max(busy_until, lane_ends[node.lane]);
+    }
+  }
+  return ToMicros(std::max(busy_until - program.steps.front().span->start, Nanos(0)));
+}
+
+struct StepStarts {
+  // By rank, since the start of the first one's recording.
+  std::vector<double> starts_us;
+  bool has_calls = false;
+
+  // How long the mean rank starts before the last.
+  double LeadUs() const { return std::ranges::max(starts_us) - *Mean(starts_us); }
+};
+
+// The length of the cycle in which steps with and without calls repeat, if there are two or more.
+// Otherwise 1.
+size_t CycleLength(const std::vector<bool>& has_calls) {
+  for (size_t length = 1; 2 * length <= has_calls.size(); ++length) {
+    if (has_calls.size() % length == 0 &&
+        std::equal(has_calls.begin() + static_cast<ptrdiff_t>(length), has_calls.end(),
+                   has_calls.begin())) {
+      return length;
+    }
+  }
+  return 1;
+}
+
+}  // namespace
+
+std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans) {
+  std::vector<TimeSpan> steps;
+  for (const TimeSpan& span : spans) {
+    const Nanos start = steps.empty() ? span.start : std::max(span.start, steps.back().end);
+    steps.push_back({start, std::max(span.end, start)});
+  }
+  return steps;
+}
+
+void StepLengths::AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans) {
+  size_t index = 0;
+  for (const TimeSpan& span : ConsecutiveSteps(spans)) {
+    lengths_[steps[index++].number].push_back(ToMicros(span.duration()));
+  }
+}
+
+std::map<std::optional<int64_t>, double> StepLengths::Means() const {
+  std::map<std::optional<int64_t>, double> means;
+  for (const auto& [number, lengths] : lengths_) means[number] = *Mean(lengths);
+  return means;
+}
+
+std::optional<double> StepLengths::Overall(const StepAverage& average) const {
+  std::vector<double> means;
+  for (const auto& [number, mean] : Means()) {
+    if (average.counts(number)) means.push_back(mean);
+  }
+  return Mean(means);
+}
+
+StepLengths RecordedSteps(const Workload& workload) {
+  StepLengths lengths;
+  for (const RankTrace& trace : workload.ranks) {
+    lengths.AddRank(trace.program->steps, RecordedSpansOf(trace));
+  }
+  return lengths;
+}
+
+StepAverage ChooseSteps(const Workload& workload, Notes& notes) {
+  std::map<int64_t, StepStarts> steps;
+  std::vector<double> earlier_work_us;
+  for (const RankTrace& trace : workload.ranks) {
+    const Program& program = *trace.program;
+    const std::vector<TimeSpan> spans = ConsecutiveSteps(RecordedSpansOf(trace));
+    if (spans.empty() ||
+        !std::ranges::all_of(program.steps, &std::optional<int64_t>::has_value, &Step::number)) {
+      continue;
+    }
+    const Nanos offset = trace.origin - workload.ranks.front().origin;
+    for (size_t index = 0; index < spans.size(); ++index) {
+      steps[*program.steps[index].number].starts_us.push_back(
+          ToMicros(offset + spans[index].start));
+    }
+    for (const Call& call : program.calls) {
+      if (call.step != kNoIndex) steps[*program.steps[call.step].number].has_calls = true;
+    }
+    earlier_work_us.push_back(EarlierWorkUs(trace));
+  }
+  if (steps.size() < 2) return {};
+  std::vector<int64_t> numbers;
+  std::vector<double> leads_us;
+  std::vector<bool> has_calls;
+  for (const auto& [number, step] : steps) {
+    numbers.push_back(number);
+    leads_us.push_back(step.LeadUs());
+    has_calls.push_back(step.has_calls);
+  }
+  numbers.resize(CycleLength(has_calls));
+  // The stages of a pipeline start every step apart. Ranks first wait for each other in a call.
+  const bool meets = has_calls.front() || numbers.size() > 1;
+  const double lead_us =
+      meets ? leads_us.front() - *Median({leads_us.begin() + std::ssize(numbers), leads_us.end()})
+            : 0;
+  const double wait_us = *Mean(earlier_work_us) + std::max(lead_us, 0.0);
+  StepAverage average{.left_out = numbers};
+  if (wait_us <= kNoticeableWait * *RecordedSteps(workload).Overall(average)) return {};
+  AddNote(
+      notes, NoteCode::kFirstStepLeftOut,
+      fmt::format("{} left out of the mean: it also waits for work from before the recording, or "
+                  "for ranks that began to record later.",
+                  numbers.size() == 1 ? fmt::format("Step {} is", numbers.front())
+                                      : fmt::format("The first cycle, steps {} to {}, is",
+                                                    numbers.front(), numbers.back())));
+  return average;
+}
+
+}  // namespace commreplay
