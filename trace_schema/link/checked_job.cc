@@ -53,6 +53,7 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
 }  // namespace
 
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
+  CR_RETURN_IF_ERROR(CheckGroupsAreKnown(workload));
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
   workload = DropOverwrittenMessages(std::move(workload));

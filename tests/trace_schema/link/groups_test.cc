@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "tests/support/notes.h"
@@ -115,6 +117,37 @@ TEST(Groups, AsLargeAsTheWorldTakeTheirOrderFromTheRanks) {
   }
   CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
   EXPECT_THAT(MembersInUse(job.workload), ElementsAre(Ranks({2, 1, 0})));
+}
+
+// A 2 x `columns` mesh on gloo, whose ranks each make one call that names no group.
+std::vector<RankWriter> UnnamedCallOnMesh(int32_t columns, const Op& op,
+                                          std::optional<int32_t> evident_size) {
+  std::vector<RankWriter> ranks = Writers(2 * columns, Fabric::kHost);
+  for (int32_t rank = 0; rank < 2 * columns; ++rank) {
+    RankWriter& writer = ranks[rank];
+    std::vector<int32_t> row(columns);
+    std::iota(row.begin(), row.end(), rank - rank % columns);
+    writer.AddGroup("row", row);
+    writer.AddGroup("column", {rank % columns, rank % columns + columns});
+    writer.Sync({op}, AddUnlisted(writer, {.size = evident_size, .fabric = Fabric::kHost}));
+  }
+  return ranks;
+}
+
+TEST(Groups, ThatGlooDoesNotNameAreFoundByTheirSize) {
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job,
+                          Checked(UnnamedCallOnMesh(3, Collective(Kind::kAllGather, 8), 2)));
+  EXPECT_THAT(MembersInUse(job.workload),
+              UnorderedElementsAre(Ranks({0, 3}), Ranks({1, 4}), Ranks({2, 5})));
+  EXPECT_TRUE(HasNote(job.workload.notes, NoteCode::kGroupsFromSizes));
+}
+
+TEST(Groups, ThatGlooDoesNotTellApartAreNotGuessed) {
+  EXPECT_THAT(Refusal(UnnamedCallOnMesh(3, AllReduce(8), std::nullopt)),
+              HasSubstr("the all_reduce of rank 0 fits 3 of the listed ones"));
+  const std::vector<RankWriter> square = UnnamedCallOnMesh(2, Collective(Kind::kAllGather, 8), 2);
+  EXPECT_THAT(Refusal(square), HasSubstr("the all_gather of rank 0 fits 2 of the listed ones"));
+  EXPECT_TRUE(Linked(square).ok());
 }
 
 TEST(Groups, ThatCannotBeRightAreRefused) {

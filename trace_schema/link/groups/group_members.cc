@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
+#include "fmt/ranges.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -239,28 +240,54 @@ class MemberFinder {
     const RecordedGroup& group = GroupAt(slot);
     const RankTrace& trace = TraceAt(slot);
     const std::set<SharedMembers> declared = DeclaredCandidates(slot);
+    const bool is_ambiguous =
+        group.fabric == Fabric::kHost && declared.size() > 1 && NoteAmbiguous(slot, declared);
     if (group.size.value_or(world_size_) == world_size_) {
       if (group.own_rank && group.own_rank->value() != trace.rank.value() && !group.size) {
         return CannotTell(trace);
       }
       Set(slot, World());
-      if (!group.size && world_size_ > 1) NoteWorldAssumed(declared.size() > 1);
+      if (!group.size && world_size_ > 1 && !is_ambiguous) NoteWorldAssumed(declared.size() > 1);
       return absl::OkStatus();
     }
     if (declared.size() == 1) {
       Set(slot, *declared.begin());
+      AddNote(notes_, NoteCode::kGroupsFromSizes,
+              fmt::format("Some calls name no group, but their sizes show that it has {}. They are "
+                          "taken to be on the only listed group of that size.",
+                          Counted(*group.size, "member")));
       return absl::OkStatus();
     }
     const auto strided = StridedGroup(trace.rank, group.own_rank, *group.size, world_size_);
     if (!strided) return CannotTell(trace);
     Set(slot, Intern(*strided));
-    if (*group.size == 1) return absl::OkStatus();
+    if (*group.size == 1 || is_ambiguous) return absl::OkStatus();
     AddNote(
         notes_, NoteCode::kMembersEvenlySpaced,
         fmt::format("The trace does not list the members of a group of {}. They are taken to be "
                     "the nearest evenly spaced ranks.",
                     *group.size));
     return absl::OkStatus();
+  }
+
+  // Returns false if no data depends on the choice. Messages have partners that confirm theirs.
+  bool NoteAmbiguous(Slot slot, const std::set<SharedMembers>& candidates) {
+    const RankTrace& trace = TraceAt(slot);
+    const auto call = std::ranges::find_if(trace.calls(), [&](const Call& each) {
+      return each.group_slot == slot.slot && !each.is_point_to_point() &&
+             each.ops.front().kind != Kind::kBarrier;
+    });
+    if (call == trace.calls().end()) return false;
+    if (HasNote(notes_, NoteCode::kGroupsAmbiguous)) return true;
+    std::set<std::string> lists;
+    for (const SharedMembers& members : candidates) lists.insert(FormatRanks(*members));
+    AddNote(notes_, NoteCode::kGroupsAmbiguous,
+            fmt::format("Gloo does not record a call's group, and the {} of rank {} fits {} of the "
+                        "listed ones ({}). Record the job with commreplay_capture, or add its "
+                        "flight recorder dumps; both name the groups.",
+                        Name(call->ops.front().kind), trace.rank, lists.size(),
+                        fmt::join(lists, "; ")));
+    return true;
   }
 
   void NoteWorldAssumed(bool has_other_groups) {
@@ -298,6 +325,14 @@ class MemberFinder {
 absl::StatusOr<std::vector<std::vector<SharedMembers>>> FindGroupMembers(
     std::span<const UnlinkedRank> ranks, int32_t world_size, Notes& notes) {
   return MemberFinder(ranks, world_size, notes).Find();
+}
+
+absl::Status CheckGroupsAreKnown(const Workload& workload) {
+  for (const Note& note : workload.notes) {
+    if (note.code != NoteCode::kGroupsAmbiguous) continue;
+    return InputError("{} and the other files: {}", workload.ranks.front().source, note.message);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace commreplay

@@ -29,6 +29,9 @@ struct ResolvedGroups {
 absl::StatusOr<ResolvedGroups> ResolveGroups(std::span<const UnlinkedRank> ranks,
                                              int32_t world_size, Notes& notes);
 
+// Refuses a job with calls that could be on any of several groups. Such a job can be inspected.
+absl::Status CheckGroupsAreKnown(const Workload& workload);
+
 // A gloo trace names no group for its sends and receives, so they are taken to be on the world.
 // This moves those that then have no partner to the one declared group in which they have.
 void InferMessageGroups(std::span<UnlinkedRank> ranks, Notes& notes);
