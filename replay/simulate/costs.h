@@ -21,6 +21,8 @@ struct Cost {
   Nanos fixed{0};
   // Then each port needs this long, if no other call shares it.
   std::array<Nanos, kPortCount> on_port{};
+  // The member's part is over when its own ports are through, whatever its partners still need.
+  bool ends_alone = false;
 
   Nanos& operator[](Port port) { return on_port[static_cast<int>(port)]; }
 };

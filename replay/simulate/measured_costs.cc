@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
+#include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -63,6 +66,29 @@ class Estimates {
   int64_t far_out_ = 0;
 };
 
+// How long each transfer would have taken alone, if those that overlap had equal parts of a link.
+std::vector<Nanos> WithoutSharing(std::span<const TimeSpan> transfers) {
+  // The time, whether the transfer ends then, and which it is.
+  std::vector<std::tuple<Nanos, bool, size_t>> edges;
+  for (size_t index = 0; index < transfers.size(); ++index) {
+    edges.emplace_back(transfers[index].start, false, index);
+    edges.emplace_back(transfers[index].end, true, index);
+  }
+  std::ranges::sort(edges);
+  std::vector<Nanos> alone(transfers.size());
+  // What a transfer would have been given, had it always been there.
+  Nanos served{0};
+  Nanos now{0};
+  int64_t running = 0;
+  for (const auto& [time, ends, index] : edges) {
+    if (running > 0) served += (time - now) / running;
+    now = time;
+    running += ends ? -1 : 1;
+    alone[index] += ends ? served : -served;
+  }
+  return alone;
+}
+
 class Recorded : public CostModel {
  public:
   Recorded(const CheckedJob& job, const RecordedFigures& recorded,
@@ -76,21 +102,26 @@ class Recorded : public CostModel {
         }
       }
     }
+    for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank) AddTimesAlone(rank);
   }
 
   Cost CostOf(CallRef call) override {
+    Cost cost{.ends_alone = true};
     const std::optional<CallFigures>& figures = recorded_.calls[job_.matching.MatchIndexOf(call)];
-    if (!figures) return {estimates_ ? estimates_->Of(call) : Nanos(0)};
-    const std::optional<TimeSpan> work = WorkOf(call);
-    if (LeavesEarly(call)) return {work->duration()};
-    // Buffering lets gloo's members end far apart, so each keeps its own share of the span.
-    if (work && GroupOf(job_, job_.matching.MatchOf(call)).fabric == Fabric::kHost) {
-      return {std::max(work->end - LastArrivalFor(call), Nanos(0))};
+    if (!figures) {
+      cost.fixed = estimates_ ? estimates_->Of(call) : Nanos(0);
+    } else if (LeavesEarly(call)) {
+      cost.fixed = WorkOf(call)->duration();
+    } else if (const auto alone = times_alone_.find(std::pair(call.rank, call.call));
+               alone != times_alone_.end()) {
+      cost[Port::kNetworkOut] = alone->second;
+    } else {
+      cost.fixed = FromMicros(figures->transfer_us);
     }
-    return {FromMicros(figures->transfer_us)};
+    return cost;
   }
 
-  bool uses_ports() const override { return false; }
+  bool uses_ports() const override { return !times_alone_.empty(); }
 
   bool LeavesEarly(CallRef call) const override {
     const std::optional<TimeSpan> work = WorkOf(call);
@@ -123,9 +154,33 @@ class Recorded : public CostModel {
     return last;
   }
 
+  // Buffering lets gloo's members end far apart, so each keeps its own part of a call's span. A
+  // rank's calls share its link, and overlap otherwise at another speed. So the sharing is taken
+  // out of the recorded times here, and the simulation puts it back.
+  void AddTimesAlone(int32_t rank) {
+    const RankTrace& trace = job_.workload.ranks[rank];
+    std::vector<int32_t> calls;
+    std::vector<TimeSpan> transfers;
+    for (CallRef ref{rank, 0}; ref.call < std::ssize(trace.calls()); ++ref.call) {
+      if (job_.workload.GroupOf(trace, trace.calls()[ref.call]).fabric != Fabric::kHost) continue;
+      const std::optional<TimeSpan> work = WorkOf(ref);
+      if (!work || !recorded_.calls[job_.matching.MatchIndexOf(ref)] || LeavesEarly(ref)) continue;
+      calls.push_back(ref.call);
+      transfers.push_back({std::min(LastArrivalFor(ref), work->end), work->end});
+    }
+    const std::vector<Nanos> alone = WithoutSharing(transfers);
+    for (size_t index = 0; index < calls.size(); ++index) {
+      // Durations alone do not show what overlapped.
+      times_alone_[std::pair(rank, calls[index])] =
+          trace.program->timed ? alone[index] : transfers[index].duration();
+    }
+  }
+
   const CheckedJob& job_;
   const RecordedFigures& recorded_;
   std::vector<Nanos> last_arrivals_;
+  // By rank and call, for those on hosts.
+  absl::flat_hash_map<std::pair<int32_t, int32_t>, Nanos> times_alone_;
   std::optional<Estimates> estimates_;
 };
 

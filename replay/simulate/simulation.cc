@@ -22,6 +22,7 @@ struct Pending {
   // whose own ports are through, and whether this call's are.
   absl::InlinedVector<Pending*, 1> waiting_partners;
   bool ports_are_through = false;
+  bool ends_alone = false;
 };
 
 // Serves its flows at equal rates.
@@ -101,10 +102,10 @@ class Simulator {
     return scale_ == 1 ? time : FromMicros(ToMicros(time) * scale_);
   }
 
-  std::span<const CallRef> EndingTogether(const CallRef& call, int32_t match) const {
-    return CallAt(job_.workload, call).is_point_to_point()
-               ? std::span(&call, 1)
-               : job_.matching.ParticipantsOf(job_.matching.matches[match]);
+  std::span<const CallRef> EndingTogether(const Pending& pending) const {
+    return pending.ends_alone || CallAt(job_.workload, pending.call).is_point_to_point()
+               ? std::span(&pending.call, 1)
+               : job_.matching.ParticipantsOf(job_.matching.matches[pending.match]);
   }
 
   void Begin(const Walk::Exchange& exchange) {
@@ -112,9 +113,13 @@ class Simulator {
     const Nanos start =
         (costs_.LeavesEarly(exchange.call) ? exchange.arrived : exchange.all_arrived) +
         Scaled(cost.fixed);
-    if (!costs_.uses_ports()) return walk_.Finish(exchange.call, start);
-    const std::span<const CallRef> together = EndingTogether(exchange.call, exchange.match);
-    const Pending fresh{together.front(), exchange.match, static_cast<int32_t>(together.size())};
+    if (!costs_.uses_ports() || (cost.ends_alone && cost.on_port == Cost().on_port)) {
+      return walk_.Finish(exchange.call, start);
+    }
+    Pending fresh{.call = exchange.call, .match = exchange.match, .ends_alone = cost.ends_alone};
+    const std::span<const CallRef> together = EndingTogether(fresh);
+    fresh.call = together.front();
+    fresh.parts = static_cast<int32_t>(together.size());
     Pending& pending = pending_.try_emplace(Key(fresh.call), fresh).first->second;
     for (int32_t port = 0; port < kPortCount; ++port) {
       const Nanos work = Scaled(cost.on_port[port]);
@@ -142,11 +147,13 @@ class Simulator {
     pending.end = std::max(pending.end, time);
     if (--pending.parts > 0) return;
     const CallRef call = pending.call;
-    const std::span<const CallRef> together = EndingTogether(call, pending.match);
+    const std::span<const CallRef> together = EndingTogether(pending);
     const Nanos end = pending.end;
     const auto waiting = std::exchange(pending.waiting_partners, {});
-    if (!std::exchange(pending.ports_are_through, true) && together.size() == 1)
+    if (!std::exchange(pending.ports_are_through, true) && together.size() == 1 &&
+        !pending.ends_alone) {
       WaitForPartners(pending);
+    }
     if (pending.parts == 0) {
       for (const CallRef member : together) walk_.Finish(member, end);
       pending_.erase(Key(call));

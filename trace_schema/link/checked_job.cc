@@ -64,7 +64,7 @@ absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options
   workload = EstimateUnrecordedSplits(std::move(workload));
   const absl::StatusOr<Matching> matching = MatchCalls(workload);
   CR_RETURN_IF_ERROR(BlameAssumedGroups(matching.status(), workload.notes));
-  return AlignClocks(std::move(workload), *matching);
+  return NarrowMessageTimes(AlignClocks(std::move(workload), *matching), *matching);
 }
 
 absl::Status CheckHasCallsAndSizes(const Workload& workload) {

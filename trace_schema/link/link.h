@@ -26,6 +26,10 @@ absl::Status CompleteOp(Op& op, int group_size, GroupRank own_rank, Notes& notes
 // them all end together. Ranks of one host share a clock, and move together.
 Workload AlignClocks(Workload workload, const Matching& matching);
 
+// Narrows the `work` of gloo's sends and receives to the time in which their data can have moved.
+// The clocks are aligned.
+Workload NarrowMessageTimes(Workload workload, const Matching& matching);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_TRACE_SCHEMA_LINK_LINK_H_

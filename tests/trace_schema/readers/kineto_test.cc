@@ -185,7 +185,7 @@ TEST(Kineto, GivesGlooSpansToTheirCallsWithoutIds) {
   ASSERT_EQ(Sketch(record), "all_reduce 3>3; all_reduce 8>8; recv 0>8 @-1");
   EXPECT_EQ(record.calls[0].ops[0].type, DataType::kInt64);
   EXPECT_EQ(record.calls[0].stream, 9);
-  EXPECT_FALSE(record.calls[0].idle_since);
+  EXPECT_GT(record.calls[0].idle_since, record.calls[0].work->end);
   EXPECT_EQ(record.calls[1].work, (TimeSpan{30us, 90us}));
   EXPECT_EQ(record.calls[1].idle_since, 60us);
   EXPECT_EQ(record.calls[2].wait->time, (TimeSpan{120us, 152us}));

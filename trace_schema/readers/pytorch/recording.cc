@@ -245,6 +245,7 @@ absl::Status Observations::Append(Observations&& later) {
   bypasses.merge(later.bypasses);
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
+  MoveToEnd(later.autograd_nodes, autograd_nodes);
   device.events.Append(later.device.events);
   device.runtime_calls.Append(later.device.runtime_calls);
   MoveToEnd(later.device.sync_details, device.sync_details);
@@ -259,6 +260,7 @@ void Observations::Shift(Nanos offset) {
   for (Nanos& start : host_events) start += offset;
   if (host_extent) shift(*host_extent);
   for (HostOperator& op : operators) shift(op.span);
+  for (HostOperator& node : autograd_nodes) shift(node.span);
   for (DeviceEvent& event : device.events) shift(event.span);
   for (RuntimeCall& call : device.runtime_calls) shift(call.span);
 }
@@ -280,6 +282,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   MatchWaits(trace,
              record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
              record.notes);
+  if (record.timeline) InferHostWaits(trace.calls, seen, record.notes);
   MergeHostBatches(trace.calls);
 
   CR_RETURN_IF_ERROR(AddCalls(trace, recording));

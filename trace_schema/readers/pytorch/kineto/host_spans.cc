@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -104,23 +103,6 @@ void AddWaits(std::vector<FoldedCall>& calls, std::span<const HostOperator> oper
   }
 }
 
-void AddIdleTimes(std::vector<FoldedCall>& calls, std::span<const HostOperator> operators) {
-  std::set<int32_t> issuing_threads;
-  for (const FoldedCall& call : calls) issuing_threads.insert(call.issue.thread);
-  // Each operator's start, and the latest end of any that had started by then.
-  std::vector<TimeSpan> busy;
-  for (const HostOperator& op : operators) {
-    if (!issuing_threads.contains(op.thread)) continue;
-    busy.push_back(
-        {op.span.start, busy.empty() ? op.span.end : std::max(op.span.end, busy.back().end)});
-  }
-  for (FoldedCall& call : calls) {
-    if (!call.work || call.wait) continue;
-    const auto next = std::ranges::lower_bound(busy, call.work->end, {}, &TimeSpan::start);
-    if (next != busy.begin() && next[-1].end < call.work->end) call.idle_since = next[-1].end;
-  }
-}
-
 void Attach(const Layer& span, FoldedCall& call, Notes& notes) {
   call.nests.front().Add(span);
   const bool on_worker = !span.kind || !IsPointToPoint(*span.kind);
@@ -128,8 +110,8 @@ void Attach(const Layer& span, FoldedCall& call, Notes& notes) {
                on_worker ? std::optional<int64_t>(span.place.thread) : std::nullopt);
   if (IsPointToPoint(call.kind())) {
     AddNote(notes, NoteCode::kGlooMessageTimes,
-            "Gloo records a send or receive until it is waited for, so its recorded time is an "
-            "upper bound.");
+            "Gloo records a send or receive until it is waited for, so one that was over by then "
+            "is taken to have lasted as long as others of its size.");
   }
 }
 
@@ -160,7 +142,6 @@ void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators
   trace.calls.insert(trace.calls.end(), own_calls.begin(), own_calls.end());
   std::ranges::stable_sort(trace.calls, Precedes, &FoldedCall::issue);
   AddWaits(trace.calls, operators);
-  AddIdleTimes(trace.calls, operators);
 }
 
 }  // namespace commreplay::pytorch

@@ -13,6 +13,8 @@
 
 namespace commreplay::pytorch {
 
+inline constexpr std::string_view kAutogradNodePrefix = "autograd::engine::evaluate_function: ";
+
 // Reads the traces of PyTorch's profiler, from CUDA, ROCm or the CPU alone.
 std::unique_ptr<JsonReader> NewKinetoReader();
 
@@ -21,9 +23,14 @@ std::unique_ptr<JsonReader> NewKinetoReader();
 std::optional<Layer> KinetoLayer(std::string_view name, JsonView args);
 
 // Gives each of gloo's timed annotations to its call as `work`. A send or receive also gets its
-// wait, because its annotation lasts until that returns, and any other call its `idle_since`.
-// `operators` is sorted by start.
+// wait, because its annotation lasts until that returns. `operators` is sorted by start.
 void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators, Notes& notes);
+
+struct Observations;
+
+// Gives gloo's collectives that have no wait their `idle_since`, and ends the `work` of each no
+// later than the wait for it. The operators in `seen` are sorted by start.
+void InferHostWaits(std::vector<FoldedCall>& calls, const Observations& seen, Notes& notes);
 
 }  // namespace commreplay::pytorch
 
