@@ -1,58 +1,77 @@
-"""The real PyTorch jobs of the fidelity lab."""
+"""One round of the fidelity lab: a job is captured at one speed, and timed at the others."""
 
 from __future__ import annotations
 
 import functools
 import json
-import statistics
 import sys
-import tempfile
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 CAPTURE = Path(__file__).resolve().parents[1] / "capture"
 sys.path[:0] = [str(CAPTURE), str(CAPTURE / "examples")]
 
 import commreplay_capture  # noqa: E402
+import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402
+from fidelity_models import ACCUMULATION, JOBS, Step  # noqa: E402
 from local_job import run_job  # noqa: E402
-from workloads import WORKLOADS  # noqa: E402
 
 RANKS = 2
-WARMUP_STEPS = 3
-STEPS = 5
-# There is only one recording, so it is longer than a run.
-RECORDED_STEPS = 9
+# A whole cycle of gradient accumulation.
+BLOCK_STEPS = ACCUMULATION
 
 
-def _record_rank(workload: str, width: int, rows: int, folder: Path) -> None:
-    step = WORKLOADS[workload](width, rows)
-    # The first recorded step should be like any other, which one soon after the start is not.
-    skip = 2 * WARMUP_STEPS
-    with commreplay_capture.record(folder, skip=skip, steps=RECORDED_STEPS) as recording:
-        for _ in range(skip + RECORDED_STEPS):
+def _mean_step_ms(step: Step) -> float:
+    # The first step brings the ranks, which a barrier has lined up, to their usual distance.
+    step()
+    start = time.perf_counter()
+    for _ in range(BLOCK_STEPS):
+        step()
+    total = torch.tensor(1000 * (time.perf_counter() - start))
+    dist.all_reduce(total)
+    return float(total) / RANKS / BLOCK_STEPS
+
+
+def _capture(step: Step, folder: Path) -> None:
+    with commreplay_capture.record(folder) as recording:
+        while not recording.done:
             step()
             recording.step()
+    if not recording.files:
+        raise RuntimeError("the capture wrote nothing")
 
 
-def _time_rank(workload: str, width: int, rows: int, folder: Path) -> None:
-    step = WORKLOADS[workload](width, rows)
-    lengths = []
-    for _ in range(WARMUP_STEPS + STEPS):
-        start = time.perf_counter()
+def _run_rank(
+    job: str, set_speed: Callable[[int], None], recorded: int, others: Sequence[int], folder: Path
+) -> None:
+    def change_speed(speed: int) -> None:
+        dist.barrier()
+        if dist.get_rank() == 0:
+            set_speed(speed)
+        dist.barrier()
+
+    step = JOBS[job]()
+    change_speed(max(others))
+    # DDP settles its buckets after its first update.
+    for _ in range(2 * ACCUMULATION):
         step()
-        lengths.append(1000 * (time.perf_counter() - start))
-    (folder / f"{dist.get_rank()}.json").write_text(json.dumps(lengths[WARMUP_STEPS:]))
+    real: dict[int, list[float]] = {speed: [] for speed in others}
+    # Each speed is timed as long before the capture as after it, which cancels a steady drift.
+    for speed in (*others, recorded, *reversed(others)):
+        change_speed(speed)
+        if speed == recorded:
+            _capture(step, folder / "traces")
+        else:
+            real[speed].append(_mean_step_ms(step))
+    if dist.get_rank() == 0:
+        (folder / "real.json").write_text(json.dumps({"recorded_at": recorded, "step_ms": real}))
 
 
-def record(workload: str, width: int, rows: int, folder: Path) -> None:
-    run_job(RANKS, functools.partial(_record_rank, workload, width, rows, folder))
-
-
-def step_ms(workload: str, width: int, rows: int) -> float:
-    """With no recorder. As in commreplay: the mean over ranks, then the median over steps."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        run_job(RANKS, functools.partial(_time_rank, workload, width, rows, folder))
-        ranks = [json.loads(file.read_text()) for file in folder.iterdir()]
-    return float(statistics.median(statistics.mean(step) for step in zip(*ranks)))
+def run_round(
+    job: str, set_speed: Callable[[int], None], recorded: int, others: Sequence[int], folder: Path
+) -> None:
+    """Leaves `traces` and `real.json` in `folder`. Speeds are in Mbit/s."""
+    folder.mkdir(parents=True)
+    run_job(RANKS, functools.partial(_run_rank, job, set_speed, recorded, others, folder))

@@ -6,50 +6,74 @@ import itertools
 import statistics
 from dataclasses import dataclass, field
 
+MEDIAN_TARGET = 0.03
+WORST_TARGET = 0.08
+
 
 @dataclass
 class Case:
-    """One workload at one speed. Times are a step's, in milliseconds."""
+    """One job at one speed. Each list has a step's time, in milliseconds, for each round."""
 
-    workload: str
+    job: str
     mbit_per_second: int
-    # One for each run.
     real: list[float] = field(default_factory=list)
-    # Of the real step, by column.
-    estimates: dict[str, float] = field(default_factory=dict)
+    # By method.
+    estimates: dict[str, list[float]] = field(default_factory=dict)
 
-    def error(self, estimate: str) -> float:
-        return self.estimates[estimate] / statistics.median(self.real) - 1
+    def errors(self, method: str) -> list[float]:
+        """Each capture is compared with the steps that ran beside it."""
+        return [ms / real - 1 for ms, real in zip(self.estimates[method], self.real, strict=True)]
 
-
-def ordering(cases: list[Case], estimate: str) -> tuple[int, int]:
-    """Of the pairs whose real runs do not overlap: how many the estimate orders alike, and all."""
-    pairs = [(a, b) for a, b in itertools.permutations(cases, 2) if max(a.real) < min(b.real)]
-    return sum(a.estimates[estimate] < b.estimates[estimate] for a, b in pairs), len(pairs)
+    def error(self, method: str) -> float:
+        return statistics.median(self.errors(method))
 
 
-def markdown(rows: list[list[str]]) -> str:
+def ranking(cases: list[Case], method: str) -> tuple[int, int]:
+    """Of the pairs that every round ranks the same way: how many the method ranks so, and all."""
+    pairs = [
+        (a.estimates[method], b.estimates[method])
+        for a, b in itertools.permutations(cases, 2)
+        if all(faster < slower for faster, slower in zip(a.real, b.real))
+    ]
+    return sum(statistics.median(a) < statistics.median(b) for a, b in pairs), len(pairs)
+
+
+def meets_targets(cases: list[Case], method: str) -> bool:
+    errors = [abs(case.error(method)) for case in cases]
+    kept, pairs = ranking(cases, method)
+    is_close = statistics.median(errors) <= MEDIAN_TARGET and max(errors) <= WORST_TARGET
+    return is_close and kept == pairs
+
+
+def _markdown(rows: list[list[str]]) -> str:
     lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def table(cases: list[Case]) -> str:
-    names = list(cases[0].estimates)
-    rows = [["Workload", "Mbit/s", "Real step, ms (range)", *names]]
-    for case in cases:
-        real = f"{statistics.median(case.real):.0f} ({min(case.real):.0f} to {max(case.real):.0f})"
-        cells = [f"{ms:.0f} ({case.error(name):+.1%})" for name, ms in case.estimates.items()]
-        rows.append([case.workload, str(case.mbit_per_second), real, *cells])
-    errors = [[abs(case.error(name)) for case in cases] for name in names]
-    rows.append(["Median error", "", "", *(f"{statistics.median(e):.1%}" for e in errors)])
-    rows.append(["Worst error", "", "", *(f"{max(e):.1%}" for e in errors)])
-    orders = ("{} of {}".format(*ordering(cases, name)) for name in names)
-    rows.append(["Pairs in order", "", "", *orders])
-    return markdown(rows)
+def _case_row(case: Case) -> list[str]:
+    real = f"{statistics.median(case.real):.0f} ({min(case.real):.0f} to {max(case.real):.0f})"
+    errors = [f"{case.error(method):+.1%}" for method in case.estimates]
+    return [case.job, str(case.mbit_per_second), real, *errors]
 
 
-def meets_targets(cases: list[Case]) -> bool:
-    """The replay is within 10% in every case and 5% at the median, and keeps the order."""
-    errors = [abs(case.error("Replay")) for case in cases]
-    alike, pairs = ordering(cases, "Replay")
-    return max(errors) <= 0.10 and statistics.median(errors) <= 0.05 and alike == pairs
+def _method_row(cases: list[Case], method: str) -> list[str]:
+    of_cases = [abs(case.error(method)) for case in cases]
+    of_rounds = [abs(error) for case in cases for error in case.errors(method)]
+    return [
+        method,
+        f"{statistics.median(of_cases):.1%}",
+        f"{max(of_cases):.1%}",
+        "{} of {}".format(*ranking(cases, method)),
+        f"{statistics.median(of_rounds):.1%}, {max(of_rounds):.1%}",
+        "met" if meets_targets(cases, method) else "missed",
+    ]
+
+
+def report(cases: list[Case]) -> str:
+    methods = list(cases[0].estimates)
+    by_case = [["Job", "Mbit/s", "Real step, ms (range)", *methods], *map(_case_row, cases)]
+    by_method = [
+        ["Method", "Median", "Worst", "Rankings kept", "Single rounds: median, worst", "Targets"],
+        *(_method_row(cases, method) for method in methods),
+    ]
+    return f"{_markdown(by_case)}\n\n{_markdown(by_method)}"
