@@ -96,9 +96,11 @@ class Recorded : public CostModel {
       : job_(job), recorded_(recorded), last_arrivals_(job.matching.matches.size(), Nanos::min()) {
     if (!timed.empty()) estimates_.emplace(job, timed);
     for (size_t index = 0; index < last_arrivals_.size(); ++index) {
+      TimeSpan& ends = ends_.emplace_back(TimeSpan{Nanos::max(), Nanos::min()});
       for (const CallRef member : job.matching.ParticipantsOf(job.matching.matches[index])) {
         if (const std::optional<TimeSpan> work = WorkOf(member)) {
           last_arrivals_[index] = std::max(last_arrivals_[index], work->start);
+          ends = {std::min(ends.start, work->end), std::max(ends.end, work->end)};
         }
       }
     }
@@ -115,6 +117,8 @@ class Recorded : public CostModel {
     } else if (const auto alone = times_alone_.find(std::pair(call.rank, call.call));
                alone != times_alone_.end()) {
       cost[Port::kNetworkOut] = alone->second;
+    } else if (EndsFarApart(call)) {
+      cost.fixed = std::max(WorkOf(call)->end - LastArrivalFor(call), Nanos(0));
     } else {
       cost.fixed = FromMicros(figures->transfer_us);
     }
@@ -154,6 +158,15 @@ class Recorded : public CostModel {
     return last;
   }
 
+  // Ranks that share a GPU take turns on it, so the shortest kernel of a call says little of the
+  // others. Aligned clocks agree far better than this, and each member then keeps its own end.
+  bool EndsFarApart(CallRef call) const {
+    constexpr Nanos kFarApart = std::chrono::milliseconds(1);
+    const TimeSpan& ends = ends_[job_.matching.MatchIndexOf(call)];
+    return WorkOf(call) && job_.workload.ranks[call.rank].program->timed &&
+           ends.duration() > kFarApart;
+  }
+
   // Buffering lets gloo's members end far apart, so each keeps its own part of a call's span. A
   // rank's calls share its link, and overlap otherwise at another speed. So the sharing is taken
   // out of the recorded times here, and the simulation puts it back.
@@ -178,7 +191,9 @@ class Recorded : public CostModel {
 
   const CheckedJob& job_;
   const RecordedFigures& recorded_;
+  // By match: the last arrival, and from the first member's end to the last's.
   std::vector<Nanos> last_arrivals_;
+  std::vector<TimeSpan> ends_;
   // By rank and call, for those on hosts.
   absl::flat_hash_map<std::pair<int32_t, int32_t>, Nanos> times_alone_;
   std::optional<Estimates> estimates_;
