@@ -103,7 +103,12 @@ absl::Status CompleteCallsOf(RankTrace& trace, Workload& workload) {
 absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
   std::ranges::sort(ranks, {}, [](const UnlinkedRank& rank) { return rank.trace.rank; });
   Workload workload{.notes = std::move(notes), .own_step = MeasuredStep(ranks)};
-  for (const UnlinkedRank& rank : ranks) AddNotes(workload.notes, rank.notes);
+  UnnamedWaits unnamed_waits;
+  for (const UnlinkedRank& rank : ranks) {
+    AddNotes(workload.notes, rank.notes);
+    unnamed_waits = MoreOpen(unnamed_waits, rank.unnamed_waits);
+  }
+  NoteUnnamedWaits(unnamed_waits, workload.notes);
   CR_ASSIGN_OR_RETURN(workload.world_size, FindWorldSize(ranks, workload.notes));
   InferMessageGroups(ranks, workload.notes);
   CR_ASSIGN_OR_RETURN(ResolvedGroups resolved,

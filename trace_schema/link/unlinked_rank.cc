@@ -35,6 +35,7 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
                       record.calls.size(), kMaxCallsPerRank);
   }
   if (record.timeline) CR_RETURN_IF_ERROR(CheckTimes(record));
+  UnnamedWaits unnamed_waits;
   RankTrace trace{.rank = record.rank,
                   .source = std::move(record.source),
                   .host = std::move(record.host),
@@ -42,12 +43,14 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
                   .library_version = std::move(record.library_version),
                   .origin = record.timeline ? ProgramWindow(record).start : Nanos(0),
                   .program = std::make_shared<const Program>(
-                      record.timeline ? BuildTimedProgram(record) : BuildUntimedProgram(record))};
+                      record.timeline ? BuildTimedProgram(record, unnamed_waits)
+                                      : BuildUntimedProgram(record))};
   return UnlinkedRank{.trace = std::move(trace),
                       .groups = std::move(record.groups),
                       .world_size = record.world_size,
                       .notes = std::move(record.notes),
-                      .unrecorded_step = record.unrecorded_step};
+                      .unrecorded_step = record.unrecorded_step,
+                      .unnamed_waits = unnamed_waits};
 }
 
 }  // namespace commreplay

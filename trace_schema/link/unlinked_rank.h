@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "trace_schema/link/graph/unnamed_waits.h"
 #include "trace_schema/model/rank_record.h"
 #include "trace_schema/model/workload.h"
 
@@ -22,6 +23,7 @@ struct UnlinkedRank {
   std::optional<int32_t> world_size;
   Notes notes;
   std::optional<Nanos> unrecorded_step;
+  UnnamedWaits unnamed_waits;
 };
 
 absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record);

@@ -49,6 +49,10 @@ Activity CallActivity(const RankRecord& record, int32_t index, QueueTable& queue
   // Gloo's sends and receives lie on the caller's thread, which is no queue.
   const bool is_loose = IsPointToPoint(call.ops.front().kind) &&
                         (fabric == Fabric::kHost || call.batching == Batching::kUnrecorded);
+  if (call.launch) {
+    activity.issued = std::max(call.launch->start, issue.start);
+    activity.launch_duration = call.launch->duration();
+  }
   if (call.work) activity.issued = std::min(activity.issued, call.work->start);
   if (!call.work) activity.issued = issue.start;
   activity.span = call.work.value_or(TimeSpan{activity.issued, activity.issued});
@@ -72,6 +76,27 @@ void AddDeviceOps(const Timeline& timeline, TimeSpan window, QueueTable& queues,
                    .thread = op.thread,
                    .left_over = left_over,
                    .launch_duration = op.launch ? op.launch->duration() : Nanos(0)});
+  }
+}
+
+// Copies that a call launches go to its own stream. All other work shows the current one.
+void MarkCurrentStreams(const RankRecord& record, Activities& activities) {
+  std::vector<bool> was_current(activities.queues.size());
+  auto next_call = record.calls.begin();
+  for (Activity& activity : activities.all) {
+    if (activity.is_call() || activity.left_over) continue;
+    while (next_call != record.calls.end() && next_call->issue.time->start <= activity.issued)
+      ++next_call;
+    const Mark* call = next_call == record.calls.begin() ? nullptr : &next_call[-1].issue;
+    activity.on_current_stream =
+        !call || call->thread != activity.thread || activity.issued >= call->time->end;
+    if (activity.on_current_stream) was_current[activity.queue] = true;
+  }
+  for (Activity& activity : activities.all) {
+    const Queue& queue = activities.queues[activity.queue];
+    if (!activity.is_call() || queue.fabric != Fabric::kDevice || !queue.stream) continue;
+    activity.on_current_stream =
+        record.calls[activity.call].on_callers_stream || was_current[activity.queue];
   }
 }
 
@@ -118,6 +143,7 @@ Activities ListActivities(const RankRecord& record, TimeSpan window) {
   }
   AddDeviceOps(*record.timeline, window, queues, activities.all);
   SortByIssue(activities, record.calls.size());
+  MarkCurrentStreams(record, activities);
   return activities;
 }
 

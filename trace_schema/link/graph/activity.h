@@ -23,6 +23,8 @@ struct Activity {
   bool left_over = false;
   // How long the launch held the host.
   Nanos launch_duration{0};
+  // Its queue was the thread's current stream, and not one that a call keeps for itself.
+  bool on_current_stream = false;
 
   bool is_call() const { return call != kNoIndex; }
 };

@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_BUILD_PROGRAM_H_
 #define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_BUILD_PROGRAM_H_
 
+#include "trace_schema/link/graph/unnamed_waits.h"
 #include "trace_schema/model/program.h"
 #include "trace_schema/model/rank_record.h"
 
@@ -13,7 +14,7 @@ namespace commreplay {
 TimeSpan ProgramWindow(const RankRecord& record);
 
 // The graph of a record with a timeline. Work between two edges becomes one gap.
-Program BuildTimedProgram(const RankRecord& record);
+Program BuildTimedProgram(const RankRecord& record, UnnamedWaits& unnamed_waits);
 
 // The graph of a record without a timeline: the order of its calls and waits, and no gaps.
 Program BuildUntimedProgram(const RankRecord& record);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "trace_schema/link/graph/activity.h"
+#include "trace_schema/link/graph/unnamed_waits.h"
 
 namespace commreplay {
 
@@ -23,10 +24,11 @@ struct Causes {
   std::vector<NodeList> after;
   // By rising position.
   std::vector<HostBlock> host_blocks;
+  UnnamedWaits unnamed_waits;
 };
 
-// Takes the edges that the trace states, and infers others from stalls that end just when other
-// work does. No edge contradicts the recorded times.
+// Takes the edges that the trace states, and infers others from the habits of PyTorch programs and
+// from stalls that end just when other work does. No edge contradicts the recorded times.
 Causes FindCauses(const RankRecord& record, const Activities& activities);
 
 }  // namespace commreplay

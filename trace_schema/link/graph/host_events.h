@@ -12,11 +12,13 @@ namespace commreplay {
 // Something the host did that orders work, other than issuing it.
 struct HostEvent {
   enum class Type : uint8_t {
-    kStreamAwaitsCall,    // The thread's current stream waits for `activity`.
-    kStreamAwaitsStream,  // `stream_wait` says which.
+    kEventRecorded,       // On an unknown stream.
+    kStreamAwaitsCall,    // For `activity`. `stream_wait` is null where the trace shows none.
+    kStreamUsesCall,      // The thread's next launch needs the output of `activity`.
+    kStreamAwaitsStream,  // `stream_wait` says as much as is known.
+    kCallAwaitsCaller,    // `stream_wait` names the stream from which `activity` is issued.
     kHostAwaitsCall,      // The host waits for `activity`.
     kHostAwaitsDevice,    // `sync` says for what.
-    kSlowLaunch,          // The launch of `activity` may have waited for room in a full queue.
   };
 
   Type type = Type::kStreamAwaitsCall;

@@ -5,6 +5,7 @@
 
 #include "trace_schema/link/graph/activity.h"
 #include "trace_schema/link/graph/causes.h"
+#include "trace_schema/link/graph/launch_queue.h"
 
 namespace commreplay {
 namespace {
@@ -58,6 +59,7 @@ class TimedBuilder {
         open_run_(activities_.queues.size(), kNoIndex),
         queue_free_(activities_.queues.size(), window_.start),
         host_time_(window_.start) {
+    AddLaunchQueueBlocks(*record.timeline, activities_, causes_);
     for (const NodeList& after : causes_.after) {
       for (const int32_t cause : after) is_awaited_[cause] = true;
     }
@@ -66,7 +68,8 @@ class TimedBuilder {
     }
   }
 
-  Program Build() && {
+  Program Build(UnnamedWaits& unnamed_waits) && {
+    unnamed_waits = causes_.unnamed_waits;
     program_.timed = true;
     if (markers_.empty()) StartStep(std::nullopt, window_);
     auto block = causes_.host_blocks.begin();
@@ -251,9 +254,9 @@ class TimedBuilder {
   const RankRecord& record_;
   const TimeSpan window_;
   const std::vector<StepMarker>& markers_;
-  const Activities activities_;
+  Activities activities_;
   const std::vector<Activity>& all_;
-  const Causes causes_;
+  Causes causes_;
 
   // By activity.
   std::vector<bool> is_awaited_;
@@ -285,6 +288,8 @@ TimeSpan ProgramWindow(const RankRecord& record) {
   return window;
 }
 
-Program BuildTimedProgram(const RankRecord& record) { return TimedBuilder(record).Build(); }
+Program BuildTimedProgram(const RankRecord& record, UnnamedWaits& unnamed_waits) {
+  return TimedBuilder(record).Build(unnamed_waits);
+}
 
 }  // namespace commreplay

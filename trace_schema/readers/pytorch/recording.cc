@@ -55,7 +55,10 @@ void AddHostEvents(Observations& seen, Timeline& timeline) {
   constexpr Nanos kGpuProfileCost = std::chrono::microseconds(10);
   std::vector<Nanos>& events = timeline.host_events = std::move(seen.host_events);
   const auto operators = std::ssize(events);
-  for (const RuntimeCall& call : seen.device.runtime_calls) events.push_back(call.span.start);
+  // Most queries are a watchdog's, or fill a wait.
+  for (const RuntimeCall& call : seen.device.runtime_calls) {
+    if (call.effect != RuntimeCall::Effect::kQuery) events.push_back(call.span.start);
+  }
   std::sort(events.begin() + operators, events.end());
   std::ranges::inplace_merge(events, events.begin() + operators);
   timeline.cost_per_event = std::ssize(events) > operators ? kGpuProfileCost : kProfileCost;
@@ -72,7 +75,7 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, N
   SortNearlySorted(seen.operators, [](const HostOperator& op) { return op.span.start; });
   AddHostEvents(seen, timeline);
   AttachHostSpans(trace, seen.operators, notes);
-  AttachDeviceActivity(std::move(seen.device), trace.calls, timeline, notes);
+  AttachDeviceActivity(std::move(seen.device), seen.operators, trace.calls, timeline, notes);
   return timeline;
 }
 
@@ -246,9 +249,7 @@ absl::Status Observations::Append(Observations&& later) {
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
   MoveToEnd(later.autograd_nodes, autograd_nodes);
-  device.events.Append(later.device.events);
-  device.runtime_calls.Append(later.device.runtime_calls);
-  MoveToEnd(later.device.sync_details, device.sync_details);
+  device.Append(std::move(later.device));
   return layers.size() > kMaxCallsPerRank * kCallLevelCount ? TooManyCalls() : absl::OkStatus();
 }
 
@@ -261,8 +262,7 @@ void Observations::Shift(Nanos offset) {
   if (host_extent) shift(*host_extent);
   for (HostOperator& op : operators) shift(op.span);
   for (HostOperator& node : autograd_nodes) shift(node.span);
-  for (DeviceEvent& event : device.events) shift(event.span);
-  for (RuntimeCall& call : device.runtime_calls) shift(call.span);
+  device.Shift(offset);
 }
 
 absl::StatusOr<FileRecord> Assemble(Recording recording) {

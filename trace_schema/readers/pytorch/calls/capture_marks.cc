@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
 #include "trace_schema/readers/pytorch/names.h"
@@ -95,6 +96,32 @@ std::optional<Layer> DecodeMark(std::string_view name) {
     SetFact(key, fact, mark);
   }
   if (mark.marked_call == 0) return std::nullopt;
+  return mark;
+}
+
+std::optional<StreamMark> DecodeStreamMark(std::string_view name, TimeSpan span, int32_t thread) {
+  using enum StreamMark::Action;
+  static constexpr std::pair<std::string_view, StreamMark::Action> kActions[] = {
+      {"op=record", kRecord},
+      {"op=wait", kWait},
+      {"op=sync", kSync},
+      {"op=name", kName},
+      {"op=call", kCall}};
+  if (!name.starts_with(kMarkPrefix)) return std::nullopt;
+  name.remove_prefix(kMarkPrefix.size());
+  if (Take(name, ' ') != "stream") return std::nullopt;
+  const auto action =
+      std::ranges::find(kActions, Take(name, ' '), [](const auto& entry) { return entry.first; });
+  if (action == std::end(kActions)) return std::nullopt;
+  StreamMark mark{.action = action->second, .span = span, .thread = thread};
+  while (!name.empty()) {
+    std::string_view fact = Take(name, ' ');
+    const std::string_view key = Take(fact, '=');
+    const int64_t value = ParseInteger(fact).value_or(0);
+    if (key == "event") mark.event = value;
+    if (key == "stream" && value > 0 && std::in_range<int32_t>(value))
+      mark.stream = static_cast<int32_t>(value);
+  }
   return mark;
 }
 

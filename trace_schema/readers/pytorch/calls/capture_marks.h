@@ -19,6 +19,27 @@ inline constexpr std::string_view kMarkPrefix = "## comm:";
 // Gives nothing for a mark that is damaged, or of a sort that is not known.
 std::optional<Layer> DecodeMark(std::string_view name);
 
+// Says which event and stream the runtime call inside `span` was for, in the capture's own numbers.
+struct StreamMark {
+  enum class Action : uint8_t {
+    kRecord,
+    kWait,
+    kSync,  // The host waits for the event, or without one for the stream.
+    kName,  // A wait that orders nothing. It shows the profiler's number for the stream.
+    kCall,  // Empty. The stream was the current one when the call around the mark was issued.
+  };
+
+  Action action = Action::kRecord;
+  TimeSpan span;
+  int32_t thread = 0;
+  // 0 where the mark has none.
+  int64_t event = 0;
+  int32_t stream = 0;
+};
+
+// Gives nothing for any other name.
+std::optional<StreamMark> DecodeStreamMark(std::string_view name, TimeSpan span, int32_t thread);
+
 // Gives each call its first marked wait, unless its back end records waits itself. `waits` is in
 // order of entry.
 void AttachMarkedWaits(std::span<const Layer* const> waits, std::vector<FoldedCall>& calls);

@@ -9,6 +9,7 @@
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
+#include "trace_schema/readers/pytorch/kineto/synchronisation.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::pytorch {
@@ -132,6 +133,7 @@ void AddDeviceEvents(DeviceActivity& activity, std::vector<FoldedCall>& calls, T
     if (event.is_nccl) {
       if (FoldedCall* call = owners.Find(event, launch)) {
         call->AddWork(event.span, event.stream);
+        if (launch && !call->launch) call->launch = launch->span;
         return;
       }
       NoteStrayKernel(launch, notes);
@@ -149,43 +151,23 @@ void AddDeviceEvents(DeviceActivity& activity, std::vector<FoldedCall>& calls, T
   });
 }
 
-std::optional<HostSync::Scope> ScopeOf(Effect effect) {
-  if (effect == Effect::kDeviceSync) return HostSync::Scope::kDevice;
-  if (effect == Effect::kStreamSync) return HostSync::Scope::kStream;
-  if (effect == Effect::kEventSync) return HostSync::Scope::kEvent;
-  return std::nullopt;
-}
-
-void AddSynchronisation(const DeviceActivity& activity, Timeline& timeline) {
-  RuntimeCallFinder runtime_calls(activity.runtime_calls);
-  std::map<int64_t, const SyncDetail*> host_details;
-  for (const SyncDetail& detail : activity.sync_details) {
-    if (!detail.is_stream_wait) {
-      host_details[detail.correlation] = &detail;
-      continue;
-    }
-    const RuntimeCall* wait = runtime_calls.Find(detail.correlation);
-    const RuntimeCall* record = runtime_calls.Find(detail.record_correlation);
-    if (wait && record && detail.stream >= 0 && detail.on_stream >= 0) {
-      timeline.stream_waits.push_back(
-          {wait->span.start, detail.stream, detail.on_stream, record->span.start});
-    }
-  }
-  for (const RuntimeCall& call : activity.runtime_calls) {
-    const std::optional<HostSync::Scope> scope = ScopeOf(call.effect);
-    if (!scope) continue;
-    HostSync& sync = timeline.host_syncs.emplace_back(HostSync{call.span, call.thread, *scope});
-    const auto found = host_details.find(call.correlation);
-    if (found == host_details.end() || scope == HostSync::Scope::kDevice) continue;
-    const SyncDetail& detail = *found->second;
-    const int64_t stream = scope == HostSync::Scope::kStream ? detail.stream : detail.on_stream;
-    if (stream >= 0) sync.stream = stream;
-    const RuntimeCall* record = runtime_calls.Find(detail.record_correlation);
-    if (record) sync.recorded_at = record->span.start;
-  }
-}
-
 }  // namespace
+
+void DeviceActivity::Append(DeviceActivity&& later) {
+  events.Append(later.events);
+  runtime_calls.Append(later.runtime_calls);
+  sync_details.insert(sync_details.end(), later.sync_details.begin(), later.sync_details.end());
+  stream_marks.insert(stream_marks.end(), later.stream_marks.begin(), later.stream_marks.end());
+  full_queue.insert(full_queue.end(), later.full_queue.begin(), later.full_queue.end());
+}
+
+void DeviceActivity::Shift(Nanos offset) {
+  const auto shift = [offset](TimeSpan& span) { span = {span.start + offset, span.end + offset}; };
+  for (DeviceEvent& event : events) shift(event.span);
+  for (RuntimeCall& call : runtime_calls) shift(call.span);
+  for (StreamMark& mark : stream_marks) shift(mark.span);
+  std::ranges::for_each(full_queue, shift);
+}
 
 std::optional<TimeSpan> SpanOf(JsonView start, JsonView duration) {
   const std::optional<Nanos> begin = MicrosToNanos(start);
@@ -215,6 +197,9 @@ std::optional<Effect> EffectOf(std::string_view name) {
   if (name.ends_with("Free") || name.ends_with("FreeHost")) return Effect::kDeviceSync;
   if (Has(name, "StreamSynchronize")) return Effect::kStreamSync;
   if (Has(name, "EventSynchronize")) return Effect::kEventSync;
+  if (Has(name, "EventRecord")) return Effect::kEventRecord;
+  if (Has(name, "StreamWaitEvent")) return Effect::kStreamWait;
+  if (Has(name, "EventQuery") || Has(name, "StreamQuery")) return Effect::kQuery;
   if (Has(name, "Memcpy") && !Has(name, "Async")) return Effect::kBlockingCopy;
   // The rest is kept unless it is known to be idle: old profilers name new launch calls "INVALID".
   for (const std::string_view idle :
@@ -224,8 +209,8 @@ std::optional<Effect> EffectOf(std::string_view name) {
   return Effect::kOther;
 }
 
-void AttachDeviceActivity(DeviceActivity activity, std::vector<FoldedCall>& calls,
-                          Timeline& timeline, Notes& notes) {
+void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator> operators,
+                          std::vector<FoldedCall>& calls, Timeline& timeline, Notes& notes) {
   const auto start = [](const auto& item) { return item.span.start; };
   const TimeSpan host = timeline.host_extent;
   activity.runtime_calls.EraseIf([&](const RuntimeCall& call) {
@@ -234,10 +219,13 @@ void AttachDeviceActivity(DeviceActivity activity, std::vector<FoldedCall>& call
   SortNearlySorted(activity.runtime_calls,
                    [](const RuntimeCall& call) { return call.correlation; });
   SortNearlySorted(activity.events, start);
+  std::ranges::stable_sort(activity.sync_details, {}, &SyncDetail::correlation);
   AddDeviceEvents(activity, calls, timeline, notes);
-  AddSynchronisation(activity, timeline);
+  AddSynchronisation(activity, calls, timeline);
+  AddPolls(activity, operators, timeline);
   std::ranges::stable_sort(timeline.host_syncs, {}, start);
-  std::ranges::stable_sort(timeline.stream_waits, {}, &StreamWait::at);
+  timeline.full_queue = std::move(activity.full_queue);
+  std::ranges::sort(timeline.full_queue, {}, &TimeSpan::start);
 }
 
 }  // namespace commreplay::pytorch

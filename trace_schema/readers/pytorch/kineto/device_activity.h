@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/model/rank_record.h"
+#include "trace_schema/readers/file_record.h"
+#include "trace_schema/readers/pytorch/calls/capture_marks.h"
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
 #include "trace_schema/readers/pytorch/kineto/growing_array.h"
 
@@ -34,6 +37,9 @@ struct RuntimeCall {
     kDeviceSync,
     kStreamSync,
     kEventSync,
+    kEventRecord,
+    kStreamWait,
+    kQuery,
   };
 
   TimeSpan span;
@@ -50,12 +56,19 @@ struct SyncDetail {
   int64_t stream = -1;
   int64_t on_stream = -1;
   int64_t record_correlation = -1;
+  int64_t event = -1;
 };
 
 struct DeviceActivity {
   GrowingArray<DeviceEvent> events;
   GrowingArray<RuntimeCall> runtime_calls;
   std::vector<SyncDetail> sync_details;
+  std::vector<StreamMark> stream_marks;
+  // The spans of "Command Buffer Full".
+  std::vector<TimeSpan> full_queue;
+
+  void Append(DeviceActivity&& later);
+  void Shift(Nanos offset);
 };
 
 // From a start and a duration in microseconds. Absent if either is missing or absurd.
@@ -69,9 +82,10 @@ DeviceEvent NewDeviceEvent(std::string_view name, TimeSpan span);
 // For CUDA and HIP. Absent for a call that neither launches, records nor waits.
 std::optional<RuntimeCall::Effect> EffectOf(std::string_view name);
 
-// Gives each NCCL kernel to its call as `work`, and puts all else into `timeline`.
-void AttachDeviceActivity(DeviceActivity activity, std::vector<FoldedCall>& calls,
-                          Timeline& timeline, Notes& notes);
+// Gives each NCCL kernel to its call as `work`, and puts all else into `timeline`. `operators` is
+// sorted by start.
+void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator> operators,
+                          std::vector<FoldedCall>& calls, Timeline& timeline, Notes& notes);
 
 }  // namespace commreplay::pytorch
 

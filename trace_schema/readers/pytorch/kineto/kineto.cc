@@ -55,7 +55,7 @@ struct Event {
   JsonView args;
 };
 
-enum class Category { kHost, kPython, kRuntime, kDevice, kSync, kIgnored };
+enum class Category { kHost, kPython, kRuntime, kDevice, kSync, kOverhead, kIgnored };
 
 Category CategoryOf(std::string_view name) {
   // The most frequent of those that are ignored.
@@ -68,6 +68,7 @@ Category CategoryOf(std::string_view name) {
     return Category::kRuntime;
   }
   if (IsDeviceCategory(name)) return Category::kDevice;
+  if (Equals(name, "overhead")) return Category::kOverhead;
   return Equals(name, "cuda_sync") ? Category::kSync : Category::kIgnored;
 }
 
@@ -93,10 +94,13 @@ class EventBatch : public JsonBatch {
       }
     } else if (category == Category::kDevice) {
       AddDeviceEvent(event, *span);
+    } else if (category == Category::kOverhead) {
+      if (event.name == "Command Buffer Full") seen_.device.full_queue.push_back(*span);
     } else {
       seen_.device.sync_details.push_back(
           {event.Arg("correlation"), event.name == "Stream Wait Event", event.Arg("stream"),
-           event.Arg("wait_on_stream"), event.Arg("wait_on_cuda_event_record_corr_id")});
+           event.Arg("wait_on_stream"), event.Arg("wait_on_cuda_event_record_corr_id"),
+           event.Arg("wait_on_cuda_event_id")});
     }
     return absl::OkStatus();
   }
@@ -131,6 +135,8 @@ class EventBatch : public JsonBatch {
     if (!name.is_layer) {
       seen_.operators.push_back(op);
       if (name.bypass) seen_.bypasses.insert(*name.bypass);
+    } else if (const auto mark = DecodeStreamMark(event.name, span, op.thread)) {
+      seen_.device.stream_marks.push_back(*mark);
     } else if (std::optional<Layer> layer = KinetoLayer(event.name, event.args)) {
       layer->place = {
           .thread = op.thread, .time = span, .record_function_id = op.record_function_id};

@@ -1,0 +1,29 @@
+#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_UNNAMED_WAITS_H_
+#define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_UNNAMED_WAITS_H_
+
+#include <cstdint>
+
+#include "trace_schema/model/note.h"
+#include "trace_schema/model/units.h"
+
+namespace commreplay {
+
+// How much of the order between streams a trace leaves open.
+struct UnnamedWaits {
+  // Waits for an event whose stream the trace does not name, and those that no stall confirms.
+  int64_t count = 0;
+  int64_t unconfirmed = 0;
+  // Calls that are first waited for by such a guess, and the time of their kernels.
+  int64_t calls_in_doubt = 0;
+  Nanos time_in_doubt{0};
+};
+
+// Of two ranks' counts, those that leave more open.
+UnnamedWaits MoreOpen(const UnnamedWaits& a, const UnnamedWaits& b);
+
+// A warning if the guesses decide where a call is exposed.
+void NoteUnnamedWaits(const UnnamedWaits& waits, Notes& notes);
+
+}  // namespace commreplay
+
+#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_UNNAMED_WAITS_H_
