@@ -27,6 +27,7 @@ import torch.distributed as dist
 
 from ._log import warn
 from ._rivals import patched
+from ._stream_marks import mark_current_stream
 
 _POINT_TO_POINT = {"c10d::send", "c10d::recv_", "c10d::recv_any_source_"}
 # How far up the stack the function of torch.distributed that led to a kernel may be.
@@ -111,6 +112,7 @@ class _Marker:
             facts += f" batch={self._batch_of(call)}"
         # Closed before the call: gloo's threads would confuse the parents of later nodes.
         self._exit(self._enter(f"## comm:issue {facts} ##"))
+        mark_current_stream()
 
     def _name_of(self, reduce_op: Any) -> str:
         if hasattr(reduce_op, "op"):

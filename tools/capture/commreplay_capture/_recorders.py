@@ -13,6 +13,7 @@ from ._folder import EXECUTION_TRACE, PROFILE, Folder
 from ._log import or_warn, warn
 from ._marks import marking_calls
 from ._plan import Plan
+from ._stream_marks import marking_streams
 
 
 def _new_profiler() -> Any:
@@ -95,6 +96,7 @@ class Recorders:
     def _start_profiler(self) -> None:
         self._profiler.start_trace()
         self._start_time = time.perf_counter()
+        self._marks.enter_context(marking_streams())
         # Older releases leave it out, and then ranks that share a clock are not known to.
         with or_warn("the host's name is not recorded"):
             self._profiler.add_metadata("host_name", socket.gethostname())
