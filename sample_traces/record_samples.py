@@ -34,7 +34,7 @@ SAMPLES = [
 def record(workload: str, width: int, rows: int, folder: str) -> None:
     step = WORKLOADS[workload](width, rows)
     with commreplay_capture.record(folder, skip=SKIP, steps=STEPS) as recording:
-        for _ in range(SKIP + STEPS):
+        while not recording.done:
             step()
             recording.step()
     if not recording.files:

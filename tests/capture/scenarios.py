@@ -321,6 +321,17 @@ def loss_scaler_skips_updates():
     observed(lambda: (reduce_once(), next(numbers) in (0, 1, 2, 6) or optimizer.step()))
 
 
+@scenario(1)
+def compiled_optimizer():
+    weight = torch.ones(4, requires_grad=True)
+    weight.grad = torch.ones(4)
+    graphs = []
+    optimizer = torch.optim.SGD([weight], lr=0.1)
+    update = torch.compile(optimizer.step, backend=lambda graph, _: graphs.append(graph) or graph)
+    observed(lambda: (reduce_once(), update()))
+    assert len(graphs) == 1
+
+
 @scenario(3)
 def sizes_change():
     step = experts(8, 64)

@@ -60,7 +60,7 @@ def test_every_collective(job, commreplay):
     traces = job("every_collective")
     once = ["broadcast", "reduce", "reduce_scatter", "gather", "scatter", "all_to_all"]
     assert counts(commreplay, traces) == {**dict.fromkeys(once, 2), "all_gather": 4, "barrier": 4}
-    commreplay.replay(traces)
+    assert "profile_of_other_steps" not in [n["code"] for n in commreplay.replay(traces)["notes"]]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +73,14 @@ def test_the_folder_replays_with_its_times(job, commreplay, name):
 @pytest.mark.parametrize("name", ["compiled", "call_in_flight_at_the_end"])
 def test_only_the_chosen_steps_are_recorded(job, commreplay, name):
     assert counts(commreplay, job(name)) == {"all_reduce": 2}
+
+
+def test_a_call_in_flight_at_the_end_has_its_time(job, commreplay):
+    notes = commreplay.json("check", job("call_in_flight_at_the_end"))["notes"]
+    assert "kernels_missing" not in [note["code"] for note in notes]
+    profile = json.loads((job("call_in_flight_at_the_end") / "rank-0.profile.json").read_text())
+    spans = [event for event in profile["traceEvents"] if event.get("name") == "gloo:all_reduce"]
+    assert [span["args"].get("finished", True) for span in spans] == [True, True]
 
 
 def test_a_job_that_fails_keeps_its_exception_and_what_was_recorded(job, commreplay):
@@ -160,6 +168,19 @@ def test_each_recorder_and_the_clock_have_their_own_steps(
             assert not step["hooked"]
             assert step["end"] - step["start"] - 100 <= 1000 * length
             assert 1000 * length <= step["resumed"] - steps[number - 1]["end"] + 100
+
+
+def test_the_timed_steps_reach_a_replay_from_an_archive(job, commreplay, tmp_path):
+    traces = job("long_job")
+    archive = shutil.make_archive(tmp_path / "traces", "gztar", traces)
+    own = commreplay.replay(archive)["summary"]["job"]
+    assert own["basis"] == "measured"
+    lengths = [us for rank in range(2) for us in header(traces, rank)["timed_steps"]["host_us"]]
+    assert min(lengths) <= own["stated_step_us"] <= sum(lengths) / len(lengths) + 0.01
+
+
+def test_a_compiled_optimizer_is_compiled_once(job):
+    assert header(job("compiled_optimizer"))["timed_steps"]["cycle"] == 1
 
 
 def test_the_files_are_there_after_the_last_profiled_step(job):

@@ -16,6 +16,8 @@ from workloads import WORKLOADS, Step
 
 SKIPPED_STEPS = 5
 RECORDED_STEPS = 3
+# After those, for the capture to time.
+FURTHER_STEPS = 11
 # Width and rows that keep a GPU busy for longer than its host.
 SIZES = {
     "ddp": (2048, 8192),
@@ -28,7 +30,7 @@ SIZES = {
 
 def record_with_capture(step: Step, folder: Path) -> None:
     with commreplay_capture.record(folder, skip=SKIPPED_STEPS, steps=RECORDED_STEPS) as recording:
-        for _ in range(SKIPPED_STEPS + RECORDED_STEPS):
+        for _ in range(SKIPPED_STEPS + RECORDED_STEPS + FURTHER_STEPS):
             step()
             recording.step()
 

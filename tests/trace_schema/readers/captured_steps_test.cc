@@ -154,5 +154,47 @@ TEST(CapturedSteps, MarksGiveTheSharesThatAProfileLacks) {
   EXPECT_EQ(record.calls[1].ops.front().OutputShare(GroupRank(1), 2), Elements(5));
 }
 
+// What a join gives a call beyond its times, with waits and first uses as their times.
+std::vector<std::string> LentFacts(const RankRecord& record) {
+  const auto time = [](const std::optional<Mark>& mark) {
+    return mark ? mark->time->start.count() : 0;
+  };
+  std::vector<std::string> facts;
+  for (const RecordedCall& call : record.calls) {
+    facts.push_back(fmt::format("wait {} use {}", time(call.wait), time(call.first_use)));
+    for (const Op& op : call.ops) {
+      facts.back() += fmt::format(", {} {}>{} @{} {} {} {} {}", Describe(op), op.input, op.output,
+                                  op.root_or_peer, Name(op.reduce_op), op.in_place,
+                                  op.input_misalignment, op.output_misalignment);
+    }
+  }
+  return facts;
+}
+
+class RealRecordings : public ::testing::TestWithParam<const char*> {};
+
+// Both recorders ran on the same steps here, so their ids give the right answer.
+TEST_P(RealRecordings, OneTracedStepLendsWhatAllOfThemShow) {
+  CR_ASSERT_OK_AND_ASSIGN(std::vector<InputFile> files,
+                          FindInputFiles(std::vector<std::string>{SourcePath(GetParam())}));
+  std::erase_if(
+      files, [](const InputFile& file) { return file.path.find("/rank-0.") == std::string::npos; });
+  Notes notes;
+  CR_ASSERT_OK_AND_ASSIGN(FilesRead read, ReadFiles(files, {}, notes));
+  ASSERT_EQ(read.records.size(), 2);
+  FileRecord& trace = read.records[0];
+  const FileRecord& profile = read.records[1];
+  CR_ASSERT_OK_AND_ASSIGN(const RankRecord by_id, AttachTimings(trace, profile));
+  trace.captured = CapturedSteps{.execution_trace = {*trace.record.calls.at(0).step_number, 1}};
+  EXPECT_EQ(LentFacts(CompleteProfile(trace, profile)), LentFacts(by_id));
+}
+
+INSTANTIATE_TEST_SUITE_P(CapturedSteps, RealRecordings,
+                         ::testing::Values("sample_traces/ddp-2", "sample_traces/fsdp-2",
+                                           "sample_traces/experts-4", "sample_traces/pipeline-3",
+                                           "sample_traces/tensor-data-4",
+                                           "tests/fixtures/recorded-on-nccl/ddp-1",
+                                           "tests/fixtures/recorded-on-nccl/every-call-3/traces"));
+
 }  // namespace
 }  // namespace commreplay

@@ -1,4 +1,4 @@
-"""Records a few steps of a torch.distributed job into a folder that commreplay reads.
+"""Records a few steps of a torch.distributed job, and times others, for commreplay.
 
 import commreplay_capture
 

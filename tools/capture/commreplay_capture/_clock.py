@@ -78,6 +78,8 @@ class StepClock:
         self._streams.update(stream for stream in streams if stream.device.index == self._device)
 
     def read(self, step: int) -> None:
+        if torch.autograd._profiler_enabled():
+            return
         events = []
         if torch.cuda.is_initialized():
             # An event would become part of the graph.

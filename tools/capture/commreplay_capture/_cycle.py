@@ -12,9 +12,12 @@ import torch
 import torch.distributed as dist
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+# How many of the latest cycles their length is judged from.
+_REMEMBERED = 16
 
-def _gaps(steps: list[int]) -> list[int]:
-    return [later - earlier for earlier, later in zip(steps, steps[1:])]
+
+def _gaps(steps: collections.deque[int]) -> list[int]:
+    return [later - earlier for earlier, later in zip(steps, list(steps)[1:])]
 
 
 def _calls_so_far() -> int | None:
@@ -38,8 +41,8 @@ class Cycle:
         self._updated = False
         self._calls: int | None = None
         self._has_optimizer: bool | None = None
-        self._steps_with_update: list[int] = []
-        self._steps_with_calls: list[int] = []
+        self._steps_with_update: collections.deque[int] = collections.deque(maxlen=_REMEMBERED)
+        self._steps_with_calls = collections.deque([-1], maxlen=_REMEMBERED)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -72,7 +75,7 @@ class Cycle:
             gaps = _gaps(self._steps_with_update) or [self._steps_with_update[0] + 1]
             counts = collections.Counter(gaps)
             return min(counts, key=lambda gap: (-counts[gap], gap))
-        gaps = _gaps([-1, *self._steps_with_calls])
+        gaps = _gaps(self._steps_with_calls)
         is_regular = len(set(gaps)) == 1 and self._steps - self._steps_with_calls[-1] <= gaps[0]
         return gaps[0] if is_regular else 1
 
@@ -89,6 +92,6 @@ class Cycle:
 
     def first_start(self, step: int) -> int:
         """The first step, from `step` on, that begins a cycle."""
-        ends = self._steps_with_update if self._given is None else []
-        known_start = ends[-1] + 1 if ends else 0
+        ends = self._steps_with_update
+        known_start = ends[-1] + 1 if ends and self._given is None else 0
         return step + (known_start - step) % self.length

@@ -12,10 +12,12 @@ All of this rests on private parts of PyTorch.
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
@@ -32,6 +34,8 @@ from ._stream_marks import mark_current_stream
 _POINT_TO_POINT = {"c10d::send", "c10d::recv_", "c10d::recv_any_source_"}
 # How far up the stack the function of torch.distributed that led to a kernel may be.
 _CALLER_DEPTH = 8
+# A call that takes longer may be waiting for this very rank to go on.
+_MAX_DRAIN_SECONDS = 3
 
 
 class _ThreadState(threading.local):
@@ -57,6 +61,7 @@ class _Marker:
         self._ids = itertools.count(1)
         self._id_of_work: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._thread = _ThreadState()
+        self._in_flight: collections.deque[Any] = collections.deque()
         self._failed = False
         self._exit(self._enter("## comm:probe ##"))
 
@@ -73,6 +78,8 @@ class _Marker:
             result = redispatch(keys & self._below_key, *args, **kwargs)
             if "process_group" in positions:
                 self._attempt(self._remember_work, call, result)
+                if name not in _POINT_TO_POINT:
+                    self._attempt(self._follow_host_work, keys)
             return result
 
         library.impl(op, _uncompiled(kernel), self._key.name, with_keyset=True)
@@ -89,6 +96,26 @@ class _Marker:
                 self._exit(handle)
 
         return _uncompiled(marked_wait)
+
+    def drain(self) -> None:
+        """Waits for gloo's collectives, for a while.
+
+        One that ends after the profiler has no time, and in older releases writes to freed memory.
+        """
+        deadline = time.monotonic() + _MAX_DRAIN_SECONDS
+        while self._has_work_in_flight() and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+    def _has_work_in_flight(self) -> bool:
+        while self._in_flight and self._in_flight[0].is_completed():
+            self._in_flight.popleft()
+        return bool(self._in_flight)
+
+    def _follow_host_work(self, keys: Any) -> None:
+        # Asking NCCL's work would add event queries to the profile.
+        if self._thread.latest_work is not None and keys.has(torch._C.DispatchKey.CPU):
+            self._has_work_in_flight()
+            self._in_flight.append(self._thread.latest_work)
 
     def _attempt(self, action: Callable[..., None], *args: Any) -> None:
         try:
@@ -108,6 +135,9 @@ class _Marker:
             facts += f" op={self._name_of(args[positions['reduce_op']])}"
         for side, shares in _shares(name, args, positions).items():
             facts += f" {side}={','.join(map(str, shares))}"
+        # In a profile of gloo, nothing else shows it off the root.
+        if name == "c10d::scatter_":
+            facts += f" type={str(args[0][0].dtype).removeprefix('torch.')}"
         if name in _POINT_TO_POINT:
             facts += f" batch={self._batch_of(call)}"
         # Closed before the call: gloo's threads would confuse the parents of later nodes.
@@ -187,8 +217,11 @@ def _rehearse(marker: _Marker) -> None:
 
 
 @contextlib.contextmanager
-def marking_calls() -> Iterator[None]:
-    """Marks every call and wait while it is entered. If entering fails, nothing is changed."""
+def marking_calls() -> Iterator[Callable[[], None]]:
+    """Marks every call and wait while it is entered. If entering fails, nothing is changed.
+
+    It gives a function that waits for the calls in flight.
+    """
     marker = _Marker()
     _rehearse(marker)
     with torch.library._scoped_library("c10d", "IMPL") as library:
@@ -201,4 +234,4 @@ def marking_calls() -> Iterator[None]:
             if any(argument.name == "process_group" for argument in op._schema.arguments):
                 marker.intercept(library, op)
         with patched(dist.Work, "wait", marker.marked(dist.Work.wait)):
-            yield
+            yield marker.drain

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -44,9 +45,10 @@ class Recorders:
         self._prepared = False
         self._start_time: float | None = None
         self._marks = contextlib.ExitStack()
+        self._drain: Callable[[], None] = lambda: None
         self._step = contextlib.ExitStack()
         with or_warn("groups, reduce ops, waits and batches are not added to the recording"):
-            self._marks.enter_context(marking_calls())
+            self._drain = self._marks.enter_context(marking_calls())
 
     def owns(self, low_level_profiler: object) -> bool:
         return self._profiler is not None and self._profiler.profiler is low_level_profiler
@@ -76,6 +78,8 @@ class Recorders:
         steps = range(self.plan.profile.start, now)
         is_tracing = self._observer is not None
         self._step.close()
+        with or_warn("calls in flight have no time"):
+            self._drain()
         # The profiler would do so anyway.
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()

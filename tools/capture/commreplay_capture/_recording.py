@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -47,16 +48,16 @@ class Recording:
         self._phase: Callable[[], None] = self._skip
         self._saved: list[Recorders] = []
         self._profiled = range(0)
-        # The steps that ran before any recorder, and the length of the cycle that is timed.
-        self._unrecorded = range(0)
+        self._first_recorded = 0
         self._timed_cycle = 1
         self._timed_later: range | None = None
         self._timed_earlier: Timing | None = None
 
     @property
     def done(self) -> bool:
-        """Whether further steps would add nothing to the recording."""
-        return not self._active
+        """Whether further steps would add nothing. Unless one fails, all ranks agree on this."""
+        timed = self._timed_later
+        return not self._active or (timed is not None and self._step >= timed.stop)
 
     def __enter__(self) -> Recording:
         self._reset()
@@ -109,13 +110,15 @@ class Recording:
     # Each of the next four is a phase, and runs at the start of each of its steps.
 
     def _skip(self) -> None:
-        if self._step == 1 and self._request.skip > 3:
+        cycle = self._cycle.length
+        plan = _plan.first_plan(self._request, cycle, self._step)
+        timed = _plan.timed_before(self._request, cycle, plan.start)
+        if timed and self._step == timed.start - 1:
             self._clock.find_streams()
-        if 2 * (self._step + 1) >= self._request.skip:
+        if timed and self._step >= timed.start:
             self._clock.read(self._step)
-        plan = _plan.first_plan(self._request, self._cycle.length, self._step)
         if self._step >= plan.start:
-            self._unrecorded = range(self._step)
+            self._first_recorded = self._step
             self._folder = Folder(self._path)
             self._start(plan)
 
@@ -169,7 +172,7 @@ class Recording:
         # Otherwise the mean of the profile's steps is not that of the job's.
         is_whole = len(self._profiled) > 0 and len(self._profiled) % cycle == 0
         can_time = is_whole and not any(saved.met_other_trace for saved in self._saved)
-        steps = _plan.timed_before(self._request, cycle, self._unrecorded.stop)
+        steps = _plan.timed_before(self._request, cycle, self._first_recorded)
         timing = self._clock.timing(steps if can_time else range(0), cycle)
         timing = timing.without_warm_up(_WARM_UP_FACTOR * self._saved[-1].mean_step_us)
         self._timed_earlier = timing
@@ -177,13 +180,16 @@ class Recording:
             dataclasses.asdict(timing) if timing.lengths else None, aside
         )
         self._folder.close()
-        return can_time and len(timing.lengths) < _plan.timed_length(cycle)
+        return can_time and len(steps) < _plan.timed_length(cycle)
 
     def _publish_and_time(self) -> None:
         if not self._publish():
             self._close()
             return
         self._timed_later = _plan.timed_after(self._timed_cycle, self._step)
+        # What the recorders allocated would bring on a full collection in a timed step.
+        if gc.isenabled():
+            gc.collect()
         self._clock.find_streams()
         self._phase = self._time
 
@@ -224,9 +230,9 @@ class Recording:
             self._recorders.close()
         if cycle > 1:
             warn(
-                f"the profile has {len(self._profiled)} steps, and the job's own step is not "
-                f"measured: {reason} in step {self._step}. The job accumulates gradients over "
-                f"{cycle} steps; let it run until recording.done is true"
+                f"the job accumulates gradients over {cycle} steps, and needs more of them for a "
+                f"full recording: {reason} in step {self._step}. The profile has "
+                f"{len(self._profiled)} steps; let the job run until recording.done is true"
             )
         self._publish()
 

@@ -174,6 +174,7 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
     }
     const bool waited = call.wait.has_value();
     TakeTimes(timed, trace.keys[i], finder, pairing, record.timeline->host_extent, call);
+    if (!call.wait && record.groups[call.group].fabric == Fabric::kHost) call.wait = timed.wait;
     if (waited && !call.wait) {
       AddNote(record.notes, NoteCode::kWaitsNotInProfile,
               "Waits that the profile does not show are left out.");

@@ -1,6 +1,7 @@
 #include "trace_schema/link/join/operator_finder.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace commreplay {
 
@@ -19,6 +20,11 @@ OperatorFinder::OperatorFinder(const FileRecord& trace, const FileRecord& profil
     if (const auto wanted = by_id_.find(op.record_function_id); wanted != by_id_.end()) {
       wanted->second = &op;
     }
+  }
+  // An execution trace lists an operator when it ends, and so after those inside it.
+  for (auto& [name, named] : by_name_) {
+    std::ranges::stable_sort(
+        named, {}, [](const HostOperator* op) { return std::pair(op->span.end, -op->span.start); });
   }
 }
 
@@ -46,8 +52,8 @@ std::optional<Mark> OperatorFinder::Find(const OperatorKey& key, const Mark& mar
   const Mark& issue = profile_.record.calls[anchor].issue;
   if (key.ordinal == kNoIndex) return issue;
   const std::vector<const HostOperator*>& named = by_name_.at(key.name_hash);
-  auto next = std::ranges::lower_bound(named, issue.time->end, {},
-                                       [](const HostOperator* op) { return op->span.start; });
+  auto next = std::ranges::upper_bound(named, issue.time->end, {},
+                                       [](const HostOperator* op) { return op->span.end; });
   for (int32_t passed = 0; next != named.end(); ++next) {
     if (IsOnThread(**next, mark.thread) && passed++ == key.ordinal) {
       return Mark{.thread = (*next)->thread, .time = (*next)->span};

@@ -51,6 +51,7 @@ void SetFact(std::string_view key, std::string_view value, Layer& mark) {
   if (key == "rank") mark.group.own_rank = ParseInteger(value);
   if (key == "size") mark.group.size = ParseInteger(value);
   if (key == "op") mark.reduce_op = ReduceOpOf(value);
+  if (key == "type") mark.type = DataTypeNamed(value);
   if (key == "in") mark.input_splits = MarkedSplits(value);
   if (key == "out") mark.output_splits = MarkedSplits(value);
 }
