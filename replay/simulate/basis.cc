@@ -55,8 +55,8 @@ JobBasis::JobBasis(const CheckedJob& job, const RecordedFigures& recorded)
       misses_recording_(HasNote(job.workload.notes, NoteCode::kModelMissesRecording)) {
   const Workload& workload = job.workload;
   const bool is_recording = workload.IsTimed() && !HasNote(workload.notes, NoteCode::kGeneratedJob);
-  if (auto costs = RecordedCosts(job, recorded); costs.ok() && workload.IsTimed()) {
-    costs_ = *std::move(costs);
+  if (workload.IsTimed() && !recorded.calls.empty()) {
+    costs_ = RecordedCosts(job, recorded).value_or(nullptr);
   }
   // Whole steps of a recording are a recording still.
   const bool is_transformed = std::ranges::any_of(workload.notes, [&](const Note& note) {
@@ -66,20 +66,26 @@ JobBasis::JobBasis(const CheckedJob& job, const RecordedFigures& recorded)
   if (costs_) uncut_us = StepUs(*costs_, 1, 0);
   if (uncut_us && !is_transformed) CheckRecordingComesBack(*uncut_us);
   if (own_step_.basis != Basis::kBounds && !own_step_.fitted_cut) {
-    if (uncut_us && !misses_recording_) {
-      Fit(*uncut_us);
+    if (misses_recording_) {
+      Forget("the graph cannot be trusted with it");
+    } else if (!uncut_us) {
+      Forget("the trace lacks the times of its calls");
+    } else if (is_transformed && own_step_.basis == Basis::kMeasured) {
+      Forget("the job has been changed since");
     } else {
-      AddNote(notes_, NoteCode::kOwnStepMissed,
-              fmt::format("The step of {} {} is not used: {}.",
-                          FormatMicros(ToMicros(own_step_.length)), SourceOf(own_step_.basis),
-                          misses_recording_ ? "the graph cannot be trusted with it"
-                                            : "the trace lacks the times of its calls"));
-      own_step_ = {};
+      Fit(*uncut_us);
     }
   }
   high_cut_ = low_cut_ = own_step_.fitted_cut.value_or(0);
   if (is_recording && !own_step_.fitted_cut) low_cut_ = uses_gpus_ ? kWholeCut : kRecordingCostCut;
   if (uncut_us && !misses_recording_) MeasureEnds(*uncut_us);
+}
+
+void JobBasis::Forget(std::string_view why) {
+  AddNote(notes_, NoteCode::kOwnStepMissed,
+          fmt::format("The step of {} {} is not used: {}.",
+                      FormatMicros(ToMicros(own_step_.length)), SourceOf(own_step_.basis), why));
+  own_step_ = {};
 }
 
 void JobBasis::MeasureEnds(double uncut_us) {

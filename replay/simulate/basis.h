@@ -39,6 +39,7 @@ class JobBasis {
  private:
   void CheckRecordingComesBack(double graph_us);
   void Fit(double uncut_us);
+  void Forget(std::string_view why);
   void MeasureEnds(double uncut_us);
 
   const CheckedJob& job_;

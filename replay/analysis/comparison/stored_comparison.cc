@@ -76,32 +76,42 @@ bool SeparateSides(Launches& baseline, Launches& candidate, Notes& notes) {
   return false;
 }
 
-// Makes each step the mean of the steps that count in all launches, whichever release stored them.
+// From the launch's own way to make one step of many, to the mean of those that count in `wanted`.
+void AverageAgain(const StepAverage& wanted, StoredLaunch& launch) {
+  Measurement& measured = launch.measurement;
+  for (size_t iteration = 0; iteration < measured.step_samples_us.size(); ++iteration) {
+    const auto lengths = [&](const StepAverage& average) {
+      std::vector<double> counted;
+      for (const StepResult& step : launch.steps) {
+        if (!average.counts(step.number) || iteration >= step.samples_us.size()) continue;
+        counted.push_back(step.samples_us[iteration]);
+      }
+      return counted;
+    };
+    const StepAverage& own = launch.step_average;
+    const std::optional<double> factor =
+        Ratio(Mean(lengths(wanted)), own.is_median ? Median(lengths(own)) : Mean(lengths(own)));
+    if (factor > 0) measured.step_samples_us[iteration] *= *factor;
+  }
+  measured.step_us = *Median(measured.step_samples_us);
+}
+
+// The first release's medians compare with each other, if all the steps make as many calls.
 void AverageStepsAlike(Launches& baseline, Launches& candidate, Notes& notes) {
   StepAverage common;
   bool has_medians = false;
+  bool needs_means = false;
   for (const Launches* side : {&baseline, &candidate}) {
     for (const StoredLaunch& launch : *side) {
-      has_medians |= launch.step_average.is_median && launch.steps.size() > 1;
-      if (launch.step_average.left_out.size() > common.left_out.size()) {
-        common.left_out = launch.step_average.left_out;
-      }
+      const StepAverage& average = launch.step_average;
+      has_medians |= average.is_median && launch.steps.size() > 1;
+      needs_means |= !average.is_median || launch.steps_differ;
+      if (!average.left_out.empty()) common.left_out = average.left_out;
     }
   }
-  if (!has_medians) return;
+  if (!has_medians || !needs_means) return;
   for (Launches* side : {&baseline, &candidate}) {
-    for (StoredLaunch& launch : *side) {
-      Measurement& measured = launch.measurement;
-      for (size_t iteration = 0; iteration < measured.step_samples_us.size(); ++iteration) {
-        std::vector<double> lengths;
-        for (const StepResult& step : launch.steps) {
-          if (!common.counts(step.number) || iteration >= step.samples_us.size()) continue;
-          lengths.push_back(step.samples_us[iteration]);
-        }
-        if (Mean(lengths) > 0) measured.step_samples_us[iteration] = *Mean(lengths);
-      }
-      measured.step_us = *Median(measured.step_samples_us);
-    }
+    for (StoredLaunch& launch : *side) AverageAgain(common, launch);
   }
   AddNote(notes, NoteCode::kStepsAveragedAgain,
           "Some results are from a release that took the median of the steps. All are compared by "

@@ -26,6 +26,8 @@ struct StoredLaunch {
   // Of a replay.
   std::vector<StepResult> steps;
   StepAverage step_average;
+  // In their number of calls.
+  bool steps_differ = false;
 };
 
 // The launches in a result's file, or in depth in a folder; at least one. Other documents of ours

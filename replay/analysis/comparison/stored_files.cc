@@ -50,6 +50,11 @@ absl::StatusOr<StoredLaunch> LaunchOf(const Result& result) {
   }
   launch.steps = result.steps;
   launch.step_average = result.step_average;
+  std::map<std::optional<int64_t>, int64_t> calls_of_step;
+  for (const CallResult& call : result.calls) ++calls_of_step[call.step];
+  launch.steps_differ = std::ranges::any_of(result.steps, [&](const StepResult& step) {
+    return calls_of_step[step.number] != calls_of_step[result.steps.front().number];
+  });
   std::map<std::string, int64_t> counts;
   for (const CallResult& call : result.calls) {
     const CallClass& of = call.call_class;

@@ -73,7 +73,7 @@ std::optional<int64_t> BusiestStep(const CheckedJob& job, const std::set<ClassId
 
 Program WithoutTimes(Program program) {
   program.timed = false;
-  for (Node& node : program.nodes) node.duration = Nanos(0);
+  for (Node& node : program.nodes) node.duration = node.recording_cost = Nanos(0);
   for (Step& step : program.steps) step.span.reset();
   for (Call& call : program.calls) {
     call.issued = Nanos(0);

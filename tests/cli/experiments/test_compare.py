@@ -137,7 +137,7 @@ def test_lists_what_differs_and_keeps_hostile_text_as_text(commreplay, store):
         ),
         (lambda d: d["calls"].pop(), "calls"),
         (lambda d: d["calls"][0].update(dtype="int32"), "int32"),
-        (lambda d: d["summary"]["recorded"].update(step_us=9), "recorded step"),
+        (lambda d: d["steps"][0].update(recorded_us=9), "recorded step"),
         (lambda d: d["summary"].update(verified=False), "wrong data"),
         (lambda d: d.update(format_version=2), "upgrade"),
         (lambda d: d.update(document="predict"), "`predict`"),
@@ -209,3 +209,33 @@ def test_the_released_launches_compare_as_they_did(commreplay):
     then = released("compare")
     for key in ("verdict", "method", "step", "transfer", "classes", "environment"):
         assert document[key] == then[key]
+
+
+def test_released_results_of_accumulation_compare_by_the_mean(commreplay, store):
+    def accumulating(last_step_us):
+        def edit(document):
+            for call in document["calls"]:
+                call["step"] = document["steps"][-1]["step"]
+            for step in document["steps"]:
+                time = last_step_us if step is document["steps"][-1] else 1000
+                step["samples_us"] = [time] * len(step["samples_us"])
+            for totals in (document["summary"]["replayed"], *document["iterations"]):
+                totals["step_us"] = 1000
+
+        return edit
+
+    sides = store("a", edit=accumulating(1000)), store("b", 2, edit=accumulating(7000))
+    document = commreplay.json("compare", *sides, exit=1)
+    assert document["step"]["ratio"] == pytest.approx(3)
+    assert "steps_averaged_again" in notes(document)
+
+
+def test_a_released_result_compares_with_a_new_one_by_the_mean(commreplay, store):
+    def as_mean(document):
+        document["summary"]["steps_left_out"] = []
+        for index, totals in enumerate(document["iterations"]):
+            lengths = [step["samples_us"][index] for step in document["steps"]]
+            totals["step_us"] = sum(lengths) / len(lengths)
+
+    document = commreplay.json("compare", store("a"), store("b", 1.01, edit=as_mean))
+    assert document["step"]["ratio"] == pytest.approx(1)

@@ -1,5 +1,6 @@
 """What regress and tune share: variants, stored trials, resuming and Slurm."""
 
+import csv
 import json
 import os
 import shutil
@@ -93,7 +94,7 @@ def test_an_experiment_resumes_and_extends(commreplay, regress, journal, tmp_pat
         " --confirm-rounds 7",
     ],
 )
-def test_a_released_journal_resumes_to_the_released_figures(commreplay, journal, words):
+def test_released_trials_of_one_step_give_the_released_figures(commreplay, journal, words):
     command, *flags = words.split()
     job = (RELEASED / "job.workload", "--steps", 5, "--pace", "asap", "--backend", "mpi")
     # Its digests of the job and the variants must hold anywhere. That of Open MPI is its host's.
@@ -102,6 +103,8 @@ def test_a_released_journal_resumes_to_the_released_figures(commreplay, journal,
     heading, *lines = map(
         json.loads, (RELEASED / command / "trials.jsonl").read_text().splitlines()
     )
+    # The median of one step is its mean.
+    heading["identity"]["the definition of a step"] = "mean"
     lines = [heading, *({**line, "libraries": libraries} for line in lines)]
     journal.parent.mkdir()
     journal.write_text(stored := "".join(json.dumps(line) + "\n" for line in lines))
@@ -224,3 +227,16 @@ def test_an_open_mpi_is_launched_by_its_own_mpirun(commreplay, regress, journal)
     loaded = {name: m["library_path"] for name, m in measured(journal).items()}
     assert Path(loaded[f"library={prefix}"]).is_relative_to(Path(prefix).resolve())
     assert len(set(loaded.values())) == (2 if OTHER_MPI else 1)
+
+
+def test_released_trials_are_reported_and_not_pooled(commreplay, journal):
+    journal.parent.mkdir()
+    journal.write_text(stored := (RELEASED / "regress/trials.jsonl").read_text())
+    job = (RELEASED / "job.workload", "--steps", 5, "--pace", "asap", "--backend", "mpi")
+    flags = ("--candidate", "default", "--max-rounds", 7, "--iterations", 2, "-o", "out")
+    assert "median" in commreplay.refusal("regress", *job, *flags)
+    commreplay.run("report", "out")
+    assert journal.read_text() == stored
+    rows = csv.DictReader((journal.parent / "trials.csv").read_text().splitlines())
+    steps = [trial["measurement"]["step_us"] for trial in trials(journal)]
+    assert [float(row["step_us"]) for row in rows] == steps

@@ -77,8 +77,13 @@ def test_released_results_calibrate(commreplay):
 
 def test_the_released_job_gives_the_released_prediction(commreplay):
     now, then = commreplay.json("predict", RELEASED / "job.workload"), released("predict")
-    for key in then.keys() - {"command", "commreplay_version"}:
+    for key in then.keys() - {"command", "commreplay_version", "summary"}:
         assert now[key] == then[key], key
+    # That release's step was the median.
+    mean = sum(step["predicted_us"] for step in then["steps"]) / len(then["steps"])
+    assert now["summary"]["predicted"] == pytest.approx(
+        then["summary"]["predicted"] | {"step_us": mean}
+    )
 
 
 def test_a_sweep_of_sizes_calibrates(commreplay, sample):

@@ -59,7 +59,8 @@ TEST(Figures, AStepStartsWhenThePreviousOnesWorkEnds) {
   lengths.AddRank(steps, std::vector{Us(0, 100), Us(10, 250), Us(300, 310)});
   lengths.AddRank(steps, std::vector{Us(0, 200), Us(200, 450), Us(450, 480)});
   EXPECT_EQ(lengths.Means().at(2), 200);
-  EXPECT_EQ(lengths.Typical(), 150);
+  EXPECT_EQ(lengths.Overall({}), (150 + 200 + 20) / 3.0);
+  EXPECT_EQ(lengths.Overall({.left_out = {1}}), 110);
 }
 
 TEST(Figures, BandwidthFollowsNcclTests) {

@@ -23,7 +23,7 @@ double StepWith(const CheckedJob& job, const std::function<Nanos(int32_t)>& tran
   for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank) {
     lengths.AddRank(job.workload.ranks[rank].program->steps, walk.SpansOfSteps(rank));
   }
-  return *lengths.Typical();
+  return *lengths.Overall({});
 }
 
 // Of a job whose two ranks both do what `writer` does.
@@ -107,7 +107,7 @@ TEST(TimedGraph, AWatchingThreadBlocksNothing) {
   EXPECT_DOUBLE_EQ(StepWith(rank, 80), 1200);
 }
 
-TEST(TimedGraph, KernelsBetweenEdgesAreOneGapThatKeepsTheHostsPace) {
+TEST(TimedGraph, KernelsBetweenEdgesAreFewGapsThatKeepTheHostsPace) {
   RankWriter rank(0, 2);
   rank.Step(1, Us(0, 1010));
   rank.Timed({AllReduce(8)}, 5, Us(5, 8)).wait = rank.MarkAt(6);
@@ -118,7 +118,8 @@ TEST(TimedGraph, KernelsBetweenEdgesAreOneGapThatKeepsTheHostsPace) {
   EXPECT_DOUBLE_EQ(StepWith(rank, 595), 1010);
   EXPECT_DOUBLE_EQ(StepWith(rank, 995), 1400);
   CR_ASSERT_OK_AND_ASSIGN(const Workload workload, Linked({rank}));
-  EXPECT_LE(workload.ranks[0].program->nodes.size(), 5);
+  // The first and the last of these launches each decide at some speed of the host.
+  EXPECT_LE(workload.ranks[0].program->nodes.size(), 7);
 }
 
 TEST(TimedGraph, GlooBlocksTheHost) {
@@ -133,15 +134,16 @@ TEST(TimedGraph, GlooBlocksTheHost) {
   EXPECT_DOUBLE_EQ(StepWith(rank, 1000), 3000);
 }
 
-TEST(TimedGraph, StepsWithoutCallsAtTheEndsAreLeftOut) {
+TEST(TimedGraph, StepsWithoutCallsAreKept) {
   RankWriter rank(0, 2);
   for (int64_t step = 0; step < 4; ++step) rank.Step(step, Us(100 * step, 100 * step + 100));
   rank.Timed({AllReduce(8)}, 150, Us(150, 260));
   rank.Timed({AllReduce(8)}, 250, Us(260, 270));
   CR_ASSERT_OK_AND_ASSIGN(const Workload workload, Linked({rank}));
-  EXPECT_EQ(workload.ranks[0].origin, Us(100));
+  EXPECT_EQ(workload.ranks[0].origin, Us(0));
   EXPECT_THAT(workload.ranks[0].program->steps,
-              testing::ElementsAre(Step{1, Us(0, 160)}, Step{2, Us(100, 200)}));
+              testing::ElementsAre(Step{0, Us(0, 100)}, Step{1, Us(100, 260)},
+                                   Step{2, Us(200, 300)}, Step{3, Us(300, 400)}));
 }
 
 class RealTrace : public testing::TestWithParam<const char*> {};

@@ -28,21 +28,24 @@ struct Run {
   Nanos busy{0};
   // When they would end if only their launches held them back.
   Nanos earliest_end{0};
-  // The launches that decide when the run ends at some speed of the host: the lower convex hull of
-  // all, with time on one axis and work on the other.
-  absl::InlinedVector<Launch, 1> deciding;
-
-  void AddLaunch(const Launch& launch) {
-    const auto is_above_chord = [&](const Launch& from, const Launch& middle) {
-      return ToMicros(middle.busy_before - from.busy_before) * ToMicros(launch.at - from.at) >=
-             ToMicros(launch.busy_before - from.busy_before) * ToMicros(middle.at - from.at);
-    };
-    while (deciding.size() > 1 && is_above_chord(deciding.end()[-2], deciding.back())) {
-      deciding.pop_back();
-    }
-    deciding.push_back(launch);
-  }
+  // The first launch, and each that the queue had to wait for.
+  absl::InlinedVector<Launch, 1> launches;
 };
+
+// Those that decide when their run ends at some speed of the host: the lower convex hull of all,
+// with time on one axis and work on the other.
+void KeepDeciding(absl::InlinedVector<Launch, 1>& launches) {
+  size_t kept = 0;
+  for (const Launch next : launches) {
+    const auto is_above_chord = [&](const Launch& from, const Launch& middle) {
+      return ToMicros(middle.busy_before - from.busy_before) * ToMicros(next.at - from.at) >=
+             ToMicros(next.busy_before - from.busy_before) * ToMicros(middle.at - from.at);
+    };
+    while (kept > 1 && is_above_chord(launches[kept - 2], launches[kept - 1])) --kept;
+    launches[kept++] = next;
+  }
+  launches.resize(kept);
+}
 
 class TimedBuilder {
  public:
@@ -170,8 +173,8 @@ class TimedBuilder {
         std::max(activity.span.end - (found_idle ? activity.span.start : ready), Nanos(0));
     Run& run = runs_[open];
     const Nanos earliest_start = found_idle ? activity.span.start : activity.issued;
-    if (run.deciding.empty() || earliest_start > run.earliest_end) {
-      run.AddLaunch({index, earliest_start, run.busy});
+    if (run.launches.empty() || earliest_start > run.earliest_end) {
+      run.launches.push_back({index, earliest_start, run.busy});
     }
     run.last = index;
     run.busy += busy;
@@ -191,18 +194,22 @@ class TimedBuilder {
     std::vector<Run> pieces;
     pieces.reserve(runs_.size());
     for (Run& run : runs_) {
-      const auto launches = std::exchange(run.deciding, {});
+      auto launches = std::exchange(run.launches, {});
       const Nanos whole = run.busy;
+      const auto rest = [&](const Launch& launch) { return whole - launch.busy_before; };
+      // The latency of the last launches must not pass for work.
+      while (!launches.empty() &&
+             run.earliest_end - rest(launches.back()) > all_[run.last].issued) {
+        launches.pop_back();
+      }
+      KeepDeciding(launches);
       const Launch* start = launches.data();
       for (const Launch& next : launches) {
-        const Nanos rest = whole - next.busy_before;
-        // The latency of the last launches must not pass for work.
-        if (run.earliest_end - rest > all_[run.last].issued) break;
         const Nanos busy = next.busy_before - start->busy_before;
         if (busy < kShortestPiece) continue;
         pieces.push_back({run.first, next.activity, busy, start->at + busy});
         run.first = next.activity;
-        run.busy = rest;
+        run.busy = rest(next);
         start = &next;
       }
       pieces.push_back(std::move(run));

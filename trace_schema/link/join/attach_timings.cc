@@ -143,6 +143,9 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
             "used; record both over the same steps, or give only the profiles.");
     return record;
   }
+  // The steps are the profile's.
+  std::erase_if(record.notes,
+                [](const Note& note) { return note.code == NoteCode::kStepsInferred; });
   for (const Note& note : profile.record.notes) {
     if (!IsSettledByTrace(note)) AddNote(record.notes, note);
   }
