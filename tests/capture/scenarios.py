@@ -271,6 +271,12 @@ def short_loop():
     observed(lambda: (time.sleep(0.02), step()), count=8)
 
 
+@scenario(2)
+def mostly_computes():
+    """So that its graph gives back its recording on a busy host too."""
+    observed(lambda: (time.sleep(0.25), reduce_once()), count=6, skip=2, steps=1)
+
+
 @scenario(1)
 def slow_warm_up():
     pauses = iter([0, 0, 0.5, 0.5])

@@ -171,7 +171,7 @@ def test_each_recorder_and_the_clock_have_their_own_steps(
 
 
 def test_the_timed_steps_reach_a_replay_from_an_archive(job, commreplay, tmp_path):
-    traces = job("long_job")
+    traces = job("mostly_computes")
     archive = shutil.make_archive(tmp_path / "traces", "gztar", traces)
     own = commreplay.replay(archive)["summary"]["job"]
     assert own["basis"] == "measured"
