@@ -11,7 +11,7 @@ CR_WIRE_FIELDS(Program, timed, lanes, calls, nodes, steps)
 CR_WIRE_FIELDS(Membership, group, own_rank)
 CR_WIRE_FIELDS(RankTrace, rank, source, host, device, library_version, inferred, origin, groups,
                program)
-CR_WIRE_FIELDS(UnnamedWaits, count, unconfirmed, calls_in_doubt, time_in_doubt)
+CR_WIRE_FIELDS(UnnamedWaits, count, unconfirmed, calls_in_doubt, share_in_doubt)
 CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes, unrecorded_step, unnamed_waits)
 CR_WIRE_FIELDS(Group, name, description, members, fabric)
 CR_WIRE_FIELDS(OwnStep, basis, length, fitted_cut, cut_in_effect, low, high)

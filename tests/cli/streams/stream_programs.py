@@ -25,6 +25,8 @@ class Program:
     queue_depths: list  # by rank
     blocking_wait: bool  # as with TORCH_NCCL_BLOCKING_WAIT=1
     caches_events: bool  # as with TORCH_NCCL_CUDA_EVENT_CACHE=1
+    poll_sleep: float = 15
+    polls_after_record: bool = False  # as NCCL2 does
 
 
 class _Writer:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 from stream_programs import MAIN_THREAD
 
-POLL_SLEEP = 15
 FIRST_NCCL_STREAM, FIRST_INTERNAL_STREAM = 50, 60
 
 
@@ -162,7 +161,7 @@ class Rank:
                 is_over = event.record.end <= self.now
             if is_over:
                 return
-            self.now += POLL_SLEEP
+            self.now += self.program.poll_sleep
 
     # What a program does.
 
@@ -278,8 +277,10 @@ class Rank:
             return
         with self.entry("record", "wait", **facts):
             self.cuda_wait(stream, end)
-            if self.program.blocking_wait:
+            if self.program.blocking_wait and not self.program.polls_after_record:
                 yield from self.cuda_poll(end)
+        if self.program.blocking_wait and self.program.polls_after_record:
+            yield from self.cuda_poll(end)
 
 
 class Job:

@@ -1,5 +1,7 @@
 """Predictions for other networks, against the simulator of CUDA streams."""
 
+import json
+
 import pytest
 from conftest import PROGRAM
 from stream_check import SCALES, errors_of, predicted_steps
@@ -18,8 +20,8 @@ def call(transfer, stream=MAIN, work=None):
     return ("call", stream, 0, transfer, work)
 
 
-def job_of(step, depth=DRIVER_QUEUE_DEPTH, blocking_wait=False):
-    return Job(Program(0, [[0, 1]], step, 3, [depth] * 2, blocking_wait, caches_events=False))
+def job_of(step, depth=DRIVER_QUEUE_DEPTH, blocking_wait=False, **options):
+    return Job(Program(0, [[0, 1]], step, 3, [depth] * 2, blocking_wait, False, **options))
 
 
 def prefetch(layer):
@@ -53,6 +55,19 @@ PATTERNS = {
         step=[call(1500, work=1), ("work", 2000), ("wait_work", MAIN, 1, True), ("work", 3000)],
         blocking_wait=True,
     ),
+    "polls_after_the_wait_record": dict(
+        step=[call(3000, work=1), ("wait_work", MAIN, 1, True), call(1500, work=2), ("work", 2000),
+              ("wait_work", MAIN, 2, True), ("work", 3000)],
+        blocking_wait=True, polls_after_record=True,
+    ),
+    "single_queries_are_no_wait": dict(
+        step=[call(1000), ("record", MAIN, 1, False), *[("work", 600), ("query_event", 1)] * 5,
+              ("work", 3000)]
+    ),
+    "sync_on_a_thread_that_launches_nothing": dict(
+        step=[call(8000), ("hand_over", BACKWARD_THREAD), ("sync_device",),
+              ("hand_over", MAIN_THREAD), ("work", 3000)]
+    ),
     "polled_event": dict(
         step=[call(3000), ("record", MAIN, 1, False), ("poll_event", 1), ("work", 3000)]
     ),
@@ -82,6 +97,51 @@ def test_a_common_pattern_is_right_whatever_the_profile_names(pattern, tmp_path)
         for scale, truth in truths.items():
             steps = predicted_steps(PROGRAM, tmp_path / mode, scale)
             assert steps == pytest.approx(truth, rel=0.01), f"{mode} at {scale}"
+
+
+def without_overhead(events):
+    return [event for event in events if event["cat"] != "overhead"]
+
+
+def without_queries(events):
+    return [event for event in events if event["name"] != "cudaEventQuery"]
+
+
+def without_source_streams(events):
+    """The Cuspy collector names the record of an event, but not its stream."""
+    for event in events:
+        if "wait_on_stream" in event["args"]:
+            event["args"]["wait_on_stream"] = -1
+    return events
+
+
+@pytest.mark.parametrize(
+    ("pattern", "edit"),
+    [
+        ("full_queue", without_overhead),
+        ("blocking_wait", without_queries),
+        ("prefetch", without_source_streams),
+        ("gradient_buckets", without_source_streams),
+    ],
+)
+def test_a_profiler_that_writes_less(pattern, edit, tmp_path):
+    job = job_of(**PATTERNS[pattern])
+    write_profiles(job, "dropped", tmp_path / "traces")
+    for file in (tmp_path / "traces").iterdir():
+        profile = json.loads(file.read_text())
+        file.write_text(json.dumps({**profile, "traceEvents": edit(profile["traceEvents"])}))
+    for scale in SCALES:
+        steps = predicted_steps(PROGRAM, tmp_path / "traces", scale)
+        assert steps == pytest.approx(Job(job.program, scale).steps(), rel=0.01)
+
+
+@pytest.mark.parametrize("after_record", [False, True])
+def test_a_wait_that_sleeps_is_right_to_within_one_sleep(after_record, tmp_path):
+    job = job_of(**PATTERNS["blocking_wait"], poll_sleep=1000, polls_after_record=after_record)
+    write_profiles(job, "none", tmp_path / "traces")
+    for scale in SCALES:
+        steps = predicted_steps(PROGRAM, tmp_path / "traces", scale)
+        assert steps == pytest.approx(Job(job.program, scale).steps(), abs=1000)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -73,3 +73,9 @@ def test_the_graph_gives_back_the_recorded_step(commreplay, recordings, job):
     assert summary["predicted"]["step_us"] == pytest.approx(
         summary["recorded"]["step_us"], rel=0.02
     )
+
+
+def test_the_hosts_wait_at_the_barrier_is_no_host_work(commreplay, recordings):
+    traces = recordings / "every-call-3/traces"
+    summary = commreplay.json("predict", traces, "--transfer-scale", 0.25)["summary"]
+    assert summary["predicted"]["step_us"] < 0.4 * summary["recorded"]["step_us"]

@@ -107,6 +107,39 @@ TEST(TimedGraph, AWatchingThreadBlocksNothing) {
   EXPECT_DOUBLE_EQ(StepWith(rank, 80), 1200);
 }
 
+TEST(TimedGraph, AThreadThatSleepsWhileAnotherLaunchesHoldsBackOnlyItsOwnWork) {
+  RankWriter rank(0, 2);
+  rank.Step(1, Us(0, 1200));
+  rank.Timed({AllReduce(8)}, 20, Us(20, 1000));
+  rank.Kernel(30, Us(30, 40), 9);
+  rank.SyncHost(Us(50, 1005), HostSync::Scope::kDevice);
+  rank.Kernel(900, Us(900, 910));
+  rank.Kernel(1010, Us(1010, 1020), 9);
+  Timeline& timeline = *rank.record.timeline;
+  timeline.host_syncs[0].thread = timeline.device_ops[0].thread = timeline.device_ops[2].thread = 9;
+  EXPECT_DOUBLE_EQ(StepWith(rank, 80), 1200);
+  EXPECT_DOUBLE_EQ(StepWith(rank, 1980), 2010);
+}
+
+TEST(TimedGraph, ManyBlockedLaunchesMakeFewNodes) {
+  constexpr int64_t kDepth = 300;
+  RankWriter rank(0, 2);
+  rank.Step(1, Us(0, 310'000));
+  rank.Timed({AllReduce(8)}, 5, Us(5, 10'000), 7);
+  // Kernel i ends at 10,000 + 100 i, and launch i returns when kernel i - kDepth has.
+  int64_t now = 10;
+  for (int64_t i = 1; i <= 3000; ++i) {
+    const int64_t returns = i < kDepth ? now + 5 : 10'000 + 100 * (i - kDepth) + 5;
+    rank.Kernel(now, Us(9900 + 100 * i, 10'000 + 100 * i));
+    rank.record.timeline->device_ops.back().launch = Us(now, returns);
+    now = returns + 5;
+  }
+  EXPECT_DOUBLE_EQ(StepWith(rank, 9995), 310'000);
+  EXPECT_DOUBLE_EQ(StepWith(rank, 4995), 305'000);
+  CR_ASSERT_OK_AND_ASSIGN(const Workload workload, Linked({rank}));
+  EXPECT_LE(workload.ranks[0].program->nodes.size(), 60);
+}
+
 TEST(TimedGraph, KernelsBetweenEdgesAreFewGapsThatKeepTheHostsPace) {
   RankWriter rank(0, 2);
   rank.Step(1, Us(0, 1010));

@@ -139,7 +139,8 @@ class CauseFinder {
                                         : sync.span.end - 2 * WakeUpAfter(sync.span.duration());
     const Nanos explained = order_.EndOf(awaited, sync.span.start);
     if (explained > asleep) return awaited;
-    const int32_t last = order_.LastToEndWithin({asleep, limit});
+    int32_t last = order_.LastToEndWithin({asleep, sync.span.end});
+    if (last == kNoIndex) last = order_.LastToEndWithin({asleep, limit});
     if (last != kNoIndex) awaited.push_back(last);
     return awaited;
   }

@@ -9,20 +9,21 @@ namespace commreplay {
 
 UnnamedWaits MoreOpen(const UnnamedWaits& a, const UnnamedWaits& b) {
   const auto openness = [](const UnnamedWaits& waits) {
-    return std::tie(waits.calls_in_doubt, waits.time_in_doubt, waits.unconfirmed, waits.count);
+    return std::tie(waits.share_in_doubt, waits.unconfirmed, waits.count);
   };
   return openness(a) < openness(b) ? b : a;
 }
 
 void NoteUnnamedWaits(const UnnamedWaits& waits, Notes& notes) {
-  if (waits.calls_in_doubt > 0) {
+  constexpr double kShareThatMatters = 0.01;
+  if (waits.share_in_doubt >= kShareThatMatters) {
     AddNote(
         notes, NoteCode::kStreamWaitsUnknown,
-        fmt::format("The profile does not show where the GPU waits for {} ({:.1f} ms of "
-                    "kernels on one rank). That is inferred from the order of launches, so "
-                    "a step on a slower network may be off. Record with commreplay_capture, "
-                    "which marks the waits.",
-                    Counted(waits.calls_in_doubt, "call"), ToMicros(waits.time_in_doubt) / 1000));
+        fmt::format("The profile does not show where the GPU waits for {}, which run for "
+                    "{:.0f}% of a rank's recording. That is inferred from the order of launches, "
+                    "so a step on a slower network may be off. For waits between streams in "
+                    "Python, commreplay_capture records it.",
+                    Counted(waits.calls_in_doubt, "call"), 100 * waits.share_in_doubt));
   } else if (waits.count > 0) {
     AddNote(notes, NoteCode::kStreamWaitsInferred,
             fmt::format("The profile does not name the event of {} on one rank. A stall shows it "

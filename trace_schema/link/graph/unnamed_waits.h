@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "trace_schema/model/note.h"
-#include "trace_schema/model/units.h"
 
 namespace commreplay {
 
@@ -13,15 +12,15 @@ struct UnnamedWaits {
   // Waits for an event whose stream the trace does not name, and those that no stall confirms.
   int64_t count = 0;
   int64_t unconfirmed = 0;
-  // Calls that are first waited for by such a guess, and the time of their kernels.
+  // Calls that are first waited for by such a guess, and their kernels' share of the recording.
   int64_t calls_in_doubt = 0;
-  Nanos time_in_doubt{0};
+  double share_in_doubt = 0;
 };
 
 // Of two ranks' counts, those that leave more open.
 UnnamedWaits MoreOpen(const UnnamedWaits& a, const UnnamedWaits& b);
 
-// A warning if the guesses decide where a call is exposed.
+// A warning if the guesses decide where calls are exposed that are long enough to matter.
 void NoteUnnamedWaits(const UnnamedWaits& waits, Notes& notes);
 
 }  // namespace commreplay

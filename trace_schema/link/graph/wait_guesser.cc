@@ -122,7 +122,13 @@ NodeList WaitGuesser::ForHost(const HostSync& sync) {
   sources = SourcesFor(sync.recorded_at, sync.event, sync.thread);
   std::erase_if(sources, [](const Source& source) { return source.is_call; });
   threads_[sync.thread].just_recorded.reset();
-  return Accept(Choose({&host, 1}, sources, Fit::kNeedless), sync.event);
+  Choice choice = Choose({&host, 1}, sources, Fit::kNeedless);
+  // The event may be one that the marks describe, or be recorded on another stream than it seemed.
+  std::vector<Source> streams;
+  AddStreamsAt(LikelyStreams({}), sync.recorded_at, streams);
+  const Choice whole_stream = Choose({&host, 1}, streams, Fit::kNeedless);
+  if (choice.fit != Fit::kConfirmed && whole_stream.fit == Fit::kConfirmed) choice = whole_stream;
+  return Accept(choice, sync.event);
 }
 
 void WaitGuesser::Touch(int64_t stream) {
@@ -195,17 +201,34 @@ void WaitGuesser::AddStreamsAt(const Streams& streams, std::optional<Nanos> time
   }
 }
 
+// An event that is recorded inside a call's operator, after the launch, is the call's end.
+std::vector<WaitGuesser::Source> WaitGuesser::SourcesAt(Nanos recorded_at) const {
+  const auto so_far = std::span(all_).first(order_.position());
+  const auto next = std::ranges::upper_bound(so_far, recorded_at, {}, &Activity::issued);
+  Streams first;
+  if (next != so_far.begin()) {
+    const Activity& last = next[-1];
+    const std::optional<int64_t> stream = order_.StreamOf(last.queue);
+    const bool is_inside = last.is_call() && recorded_at < record_.calls[last.call].issue.time->end;
+    if (stream && is_inside) return {{*stream, order_.HeldAt(*stream, recorded_at), recorded_at}};
+    if (last.on_current_stream) first.push_back(*stream);
+  }
+  std::vector<Source> sources;
+  AddStreamsAt(LikelyStreams(first), recorded_at, sources);
+  return sources;
+}
+
 std::vector<WaitGuesser::Source> WaitGuesser::SourcesFor(std::optional<Nanos> recorded_at,
                                                          std::optional<int64_t> event,
                                                          int32_t thread) const {
+  if (recorded_at) return SourcesAt(*recorded_at);
   std::vector<Source> sources;
   const auto known = event ? by_event_.find(*event) : by_event_.end();
   const auto own = threads_.find(thread);
   // `wait_stream` records an event and waits for it at once.
-  const std::optional<Nanos> at =
-      recorded_at || own == threads_.end() ? recorded_at : own->second.just_recorded;
-  if (at) AddStreamsAt(LikelyStreams({}), at, sources);
-  if (recorded_at) return sources;
+  if (own != threads_.end() && own->second.just_recorded) {
+    AddStreamsAt(LikelyStreams({}), own->second.just_recorded, sources);
+  }
   if (known != by_event_.end()) {
     // An event is usually recorded on the same stream each time.
     for (auto open = open_.rbegin(); open != open_.rend(); ++open) {
@@ -276,7 +299,10 @@ NodeList WaitGuesser::Accept(const Choice& choice, std::optional<int64_t> event)
     if (call.work && !FirstNeed(call) && order_.StreamOf(activity.queue) != main_stream_ &&
         !order_.Follows(choice.waiter->queue, cause)) {
       ++unnamed_.calls_in_doubt;
-      unnamed_.time_in_doubt += activity.span.duration();
+      const Nanos whole = std::max(record_.timeline->host_extent.end, all_.back().span.end) -
+                          record_.timeline->host_extent.start;
+      unnamed_.share_in_doubt +=
+          ToMicros(activity.span.duration()) / std::max(ToMicros(whole), 1.0);
     }
   }
   std::erase_if(open_, [&](const Source& open) { return open.recorded_at == source.recorded_at; });

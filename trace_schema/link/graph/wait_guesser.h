@@ -85,6 +85,7 @@ class WaitGuesser {
   std::vector<Waiter> WaitersOn(const Streams& streams) const;
   void AddStreamsAt(const Streams& streams, std::optional<Nanos> time,
                     std::vector<Source>& sources) const;
+  std::vector<Source> SourcesAt(Nanos recorded_at) const;
   std::vector<Source> SourcesFor(std::optional<Nanos> recorded_at, std::optional<int64_t> event,
                                  int32_t thread) const;
   Fit FitOf(const Waiter& waiter, const NodeList& causes) const;
