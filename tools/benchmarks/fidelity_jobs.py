@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import json
 import sys
 import time
@@ -21,6 +22,9 @@ from local_job import run_job  # noqa: E402
 RANKS = 2
 # A whole cycle of gradient accumulation.
 BLOCK_STEPS = ACCUMULATION
+# The capture times steps after its profile for as long as the job goes on, up to 40. The host's
+# speed drifts within seconds, so the job soon turns to the steps that they are compared with.
+STEPS_AFTER_PROFILE = 3 * ACCUMULATION
 
 
 def _mean_step_ms(step: Step) -> float:
@@ -36,7 +40,10 @@ def _mean_step_ms(step: Step) -> float:
 
 def _capture(step: Step, folder: Path) -> None:
     with commreplay_capture.record(folder) as recording:
-        while not recording.done:
+        while not recording.files and not recording.done:
+            step()
+            recording.step()
+        for _ in range(STEPS_AFTER_PROFILE):
             step()
             recording.step()
     if not recording.files:
@@ -53,18 +60,12 @@ def _run_rank(
         dist.barrier()
 
     step = JOBS[job]()
-    change_speed(max(others))
-    # DDP settles its buckets after its first update.
-    for _ in range(2 * ACCUMULATION):
-        step()
-    real: dict[int, list[float]] = {speed: [] for speed in others}
-    # Each speed is timed as long before the capture as after it, which cancels a steady drift.
-    for speed in (*others, recorded, *reversed(others)):
+    change_speed(recorded)
+    _capture(step, folder / "traces")
+    real = {}
+    for speed in others:
         change_speed(speed)
-        if speed == recorded:
-            _capture(step, folder / "traces")
-        else:
-            real[speed].append(_mean_step_ms(step))
+        real[speed] = _mean_step_ms(step)
     if dist.get_rank() == 0:
         (folder / "real.json").write_text(json.dumps({"recorded_at": recorded, "step_ms": real}))
 
@@ -74,4 +75,6 @@ def run_round(
 ) -> None:
     """Leaves `traces` and `real.json` in `folder`. Speeds are in Mbit/s."""
     folder.mkdir(parents=True)
+    # A new rank would otherwise spend 0.3 s of some step on collecting what the imports left.
+    gc.freeze()
     run_job(RANKS, functools.partial(_run_rank, job, set_speed, recorded, others, folder))

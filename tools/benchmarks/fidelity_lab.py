@@ -9,7 +9,6 @@ import argparse
 import dataclasses
 import json
 import os
-import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -69,10 +68,10 @@ def score(job: str, options: argparse.Namespace, link: ShapedLink) -> list[Case]
     for file in sorted(options.output.glob(f"{job}/round-*/real.json")):
         print(f"Scoring {file.parent}", file=sys.stderr)
         real = json.loads(file.read_text())
-        for name, blocks in real["step_ms"].items():
+        for name, real_ms in real["step_ms"].items():
             speed = int(name)
             case = cases.setdefault(speed, Case(job, speed))
-            case.real.append(statistics.mean(blocks))
+            case.real.append(real_ms)
             for method in options.methods:
                 if method == "replay":
                     link.set_speed(speed)
@@ -89,8 +88,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, required=True, help="for traces and results")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/commreplay")
-    parser.add_argument("--speed", type=int, default=1000, help="of the capture, in Mbit/s")
-    parser.add_argument("--rounds", type=int, default=7, help="each has a capture of each job")
+    parser.add_argument("--speed", type=int, default=500, help="of the capture, in Mbit/s")
+    parser.add_argument("--rounds", type=int, default=12, help="each has a capture of each job")
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument(
@@ -110,6 +109,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     link = ShapedLink()
+    link.limit_bursts()
     if not options.rescore:
         run_jobs(options, link)
     cases = [case for job in options.jobs for case in score(job, options, link)]

@@ -1,7 +1,7 @@
 """The fidelity lab's jobs: a transformer, trained with AdamW under four kinds of parallelism.
 
 Each function sets one rank up and returns its step. The sizes make computation and communication
-take times of the same order at 1 Gbit/s.
+take times of the same order at 500 Mbit/s.
 """
 
 from __future__ import annotations
@@ -115,8 +115,8 @@ def _updater(parameters: Any) -> Step:
 
 def ddp() -> Step:
     """Twelve layers. A step is one microbatch, so most steps make no call."""
-    layers = _transformer(128, [_Block(128) for _ in range(12)])
-    model = nn.parallel.DistributedDataParallel(layers, bucket_cap_mb=2)
+    layers = _transformer(96, [_Block(96) for _ in range(12)])
+    model = nn.parallel.DistributedDataParallel(layers, bucket_cap_mb=1)
     update, (inputs, targets) = _updater(model.parameters()), _batch(2)
     numbers = itertools.count(1)
 
@@ -131,13 +131,13 @@ def ddp() -> Step:
 
 
 def fsdp() -> Step:
-    """Six layers, each sharded by itself with FSDP2."""
-    blocks = [_Block(96) for _ in range(6)]
+    """Four layers, each sharded by itself with FSDP2."""
+    blocks = [_Block(96) for _ in range(4)]
     model = _transformer(96, blocks)
     mesh = init_device_mesh("cpu", (dist.get_world_size(),))
     for module in (*blocks, model):
         fully_shard(module, mesh=mesh)
-    update, (inputs, targets) = _updater(model.parameters()), _batch(8)
+    update, (inputs, targets) = _updater(model.parameters()), _batch(4)
 
     def step() -> None:
         _loss(model(inputs), targets).backward()

@@ -37,10 +37,19 @@ class ShapedLink:
             Path("/proc/self/gid_map").write_text(f"0 {group} 1")
         os.environ["PATH"] += ":/usr/sbin:/sbin"
         _run("ip link set lo up")
+        self._burst = "128kb"
+
+    def limit_bursts(self) -> None:
+        """After a pause, a burst passes at once, and so at every speed in the same time.
+
+        This makes bursts a quarter as large. The smaller packets keep up to about 2 Gbit/s.
+        """
+        _run("ip link set lo mtu 9000 gso_max_size 18000")
+        self._burst = "32kb"
 
     def set_speed(self, mbit_per_second: int) -> None:
         """Both directions share this speed."""
-        bucket = f"tbf rate {mbit_per_second}mbit burst 128kb latency 200ms"
+        bucket = f"tbf rate {mbit_per_second}mbit burst {self._burst} latency 200ms"
         _run(f"tc qdisc replace dev lo root {bucket}")
 
     def set_paths(self, *mbit_per_second: float) -> list[str]:
