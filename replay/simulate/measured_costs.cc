@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "trace_schema/link/shared_link.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -65,29 +65,6 @@ class Estimates {
   int64_t extrapolated_ = 0;
   int64_t far_out_ = 0;
 };
-
-// How long each transfer would have taken alone, if those that overlap had equal parts of a link.
-std::vector<Nanos> WithoutSharing(std::span<const TimeSpan> transfers) {
-  // The time, whether the transfer ends then, and which it is.
-  std::vector<std::tuple<Nanos, bool, size_t>> edges;
-  for (size_t index = 0; index < transfers.size(); ++index) {
-    edges.emplace_back(transfers[index].start, false, index);
-    edges.emplace_back(transfers[index].end, true, index);
-  }
-  std::ranges::sort(edges);
-  std::vector<Nanos> alone(transfers.size());
-  // What a transfer would have been given, had it always been there.
-  Nanos served{0};
-  Nanos now{0};
-  int64_t running = 0;
-  for (const auto& [time, ends, index] : edges) {
-    if (running > 0) served += (time - now) / running;
-    now = time;
-    running += ends ? -1 : 1;
-    alone[index] += ends ? served : -served;
-  }
-  return alone;
-}
 
 class Recorded : public CostModel {
  public:
@@ -181,11 +158,10 @@ class Recorded : public CostModel {
       calls.push_back(ref.call);
       transfers.push_back({std::min(LastArrivalFor(ref), work->end), work->end});
     }
-    const std::vector<Nanos> alone = WithoutSharing(transfers);
+    // Durations alone do not show what overlapped.
+    const SharedLink link = trace.program->timed ? SharedLink(transfers) : SharedLink();
     for (size_t index = 0; index < calls.size(); ++index) {
-      // Durations alone do not show what overlapped.
-      times_alone_[std::pair(rank, calls[index])] =
-          trace.program->timed ? alone[index] : transfers[index].duration();
+      times_alone_[std::pair(rank, calls[index])] = link.TimeAlone(transfers[index]);
     }
   }
 

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "trace_schema/link/shared_link.h"
+
 // Gloo's span of a send or receive runs from its posting until the wait for it returns. It begins
 // with the time spent behind earlier messages, and shows the message's end only if the wait
 // blocked.
@@ -14,22 +16,24 @@
 namespace commreplay {
 namespace {
 
-// A wait for a message that has arrived returns sooner than this, Python and the profiler included.
+// A wait for a message that has arrived seldom takes longer, Python and the profiler included.
 constexpr Nanos kQuickWait = std::chrono::microseconds(250);
+// Estimated ends decide which messages shared a link, and that in turn the estimates.
+constexpr int kEstimateRounds = 6;
 
 // One rank's send or receive, or batch. Times are on the job's clock.
 struct HostMessage {
   CallRef ref;
   Bytes size{0};
   bool only_sends = true;
+  TimeSpan recorded;
+  // The part of that in which its data can have moved, or waited only for its partner.
   TimeSpan span;
   // The call before it on its communicator, as an index into the rank's calls.
   int32_t previous = kNoIndex;
   // The host's node that waits for it, and how long that waited.
   int32_t wait_node = kNoIndex;
   Nanos waited{0};
-  // The span ends when the message did.
-  bool end_was_seen = false;
 };
 
 // The host's gaps and waits add up to the recorded time, which gives the length of each wait.
@@ -67,7 +71,8 @@ std::map<int32_t, HostMessage> ListHostMessages(const Workload& workload, const 
     }
     HostMessage& message = messages[index];
     message.ref = {rank, index};
-    message.span = {trace.origin + call.work->start, trace.origin + call.work->end};
+    message.recorded = {trace.origin + call.work->start, trace.origin + call.work->end};
+    message.span = {message.recorded.start, message.recorded.start};
     for (const Op& op : call.ops) {
       message.size += std::max(op.input_bytes(), op.output_bytes());
       message.only_sends &= op.kind == Kind::kSend;
@@ -89,13 +94,25 @@ class MessageTimer {
   }
 
   void Settle() {
-    ForEach([&](HostMessage& message) { Sample(message); });
-    for (auto& [size, times] : seen_) std::ranges::sort(times);
-    // A send is over no later than its receive, so the receives come first.
-    for (const bool sends : {false, true}) {
-      ForEach([&](HostMessage& message) {
-        if (message.only_sends == sends) Narrow(message);
-      });
+    links_.resize(ranks_.size());
+    for (int round = 0; round < kEstimateRounds; ++round) {
+      seen_.clear();
+      least_.clear();
+      ForEach([&](const HostMessage& message) { Sample(message); });
+      for (auto& [size, times] : seen_) std::ranges::sort(times);
+      // A send is over no later than its receive, so the receives come first.
+      for (const bool sends : {false, true}) {
+        ForEach([&](HostMessage& message) {
+          if (message.only_sends == sends) Narrow(message);
+        });
+      }
+      for (size_t rank = 0; rank < ranks_.size(); ++rank) {
+        std::vector<TimeSpan> transfers;
+        for (const auto& [index, message] : ranks_[rank]) {
+          transfers.push_back({std::min(Begun(message), message.span.end), message.span.end});
+        }
+        links_[rank] = SharedLink(transfers);
+      }
     }
   }
 
@@ -128,29 +145,32 @@ class MessageTimer {
     return found == ranks_[ref.rank].end() ? nullptr : &found->second;
   }
 
-  // When both ends had been posted.
-  Nanos Posted(const HostMessage& message) const {
-    Nanos posted = message.span.start;
+  // When both ends had been posted, and the message before had passed.
+  Nanos Begun(const HostMessage& message) const {
+    Nanos begun = message.span.start;
     for (const MessageEnd& end : matching_.MessageEndsOf(message.ref)) {
       if (const HostMessage* partner = Find(end.partner)) {
-        posted = std::max(posted, partner->span.start);
+        begun = std::max(begun, partner->recorded.start);
       }
     }
-    return posted;
+    return begun;
   }
 
-  void Sample(HostMessage& message) {
-    const HostMessage* previous = Find({message.ref.rank, message.previous});
-    Nanos start = Posted(message);
-    if (previous != nullptr && previous->end_was_seen) start = std::max(start, previous->span.end);
-    const Nanos length = message.span.end - start;
-    message.end_was_seen = message.waited >= std::min(kQuickWait, length / 2);
-    if (length <= Nanos(0)) return;
-    Nanos& least = least_.try_emplace(message.size, length).first->second;
+  // Whether the wait blocked, so that the span ends when the message did. One that took a small
+  // part of the span was more likely slow to return than just early enough to block.
+  bool EndWasSeen(const HostMessage& message) const {
+    const Nanos length = message.recorded.end - Begun(message);
+    return message.waited >= std::min(std::max(kQuickWait, length / 10), length / 2);
+  }
+
+  void Sample(const HostMessage& message) {
     // A send ends as soon as the socket has taken its data.
-    if (message.only_sends && !matching_.MessageEndsOf(message.ref).empty()) return;
-    least = std::min(least, length);
-    if (message.end_was_seen) seen_[message.size].push_back(length);
+    if (message.only_sends && PartnersEnd(message)) return;
+    const Nanos time = links_[message.ref.rank].TimeAlone({Begun(message), message.recorded.end});
+    if (time <= Nanos(0)) return;
+    Nanos& least = least_.try_emplace(message.size, time).first->second;
+    least = std::min(least, time);
+    if (EndWasSeen(message)) seen_[message.size].push_back(time);
   }
 
   // The median of those of the size that were seen to end, or else the most that it can be.
@@ -181,22 +201,24 @@ class MessageTimer {
   }
 
   void Narrow(HostMessage& message) {
-    TimeSpan& span = message.span;
+    TimeSpan& span = message.span = message.recorded;
     if (const HostMessage* previous = Find({message.ref.rank, message.previous})) {
       span.start = std::clamp(previous->span.end, span.start, span.end);
     }
     const std::optional<Nanos> received = message.only_sends ? PartnersEnd(message) : std::nullopt;
     if (received) {
       span.end = std::clamp(*received, span.start, span.end);
-    } else if (!message.end_was_seen) {
-      span.end = std::min(span.end, Posted(message) + UsualTime(message.size));
+    } else if (!EndWasSeen(message)) {
+      const SharedLink& link = links_[message.ref.rank];
+      span.end = std::min(span.end, link.EndOf(Begun(message), UsualTime(message.size)));
     }
   }
 
   const Matching& matching_;
   // By rank and call.
   std::vector<std::map<int32_t, HostMessage>> ranks_;
-  // By size: the times of the messages that were seen to end, and the shortest span of any.
+  std::vector<SharedLink> links_;
+  // By size, and without sharing: the times of those that were seen to end, and the least of any.
   std::map<Bytes, std::vector<Nanos>> seen_;
   std::map<Bytes, Nanos> least_;
 };

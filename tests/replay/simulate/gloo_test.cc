@@ -31,8 +31,8 @@ class GlooProfile {
         .AllReduce(start, end, worker);
   }
   GlooProfile& Message(std::string_view kind, double posted, double waited_until) {
-    writer_.Host(kind == "send" ? "c10d::send" : "c10d::recv_", posted - 10, 10, kList)
-        .Host(fmt::format("gloo:{}", kind), posted, waited_until - posted, kTensor);
+    writer_.Host(kind == "send" ? "c10d::send" : "c10d::recv_", posted, 10, kList)
+        .Host(fmt::format("gloo:{}", kind), posted + 5, waited_until - posted - 5, kTensor);
     return *this;
   }
 
@@ -119,10 +119,10 @@ TEST(Gloo, CallsThatOverlappedAreNotSlowedTwice) {
 // Each message takes 1000 us. Only the first is seen to: all other waits come long after.
 TEST(Gloo, AMessageDoesNotLastUntilItsWait) {
   GlooProfile sender(10'000);
-  sender.Compute(0, 990).Message("send", 1000, 9920).Compute(1000, 2990);
-  sender.Message("send", 3000, 9940).Compute(3000, 9900);
+  sender.Compute(0, 990).Message("send", 1000, 9920).Compute(1010, 2990);
+  sender.Message("send", 3000, 9940).Compute(3010, 9900);
   GlooProfile receiver(10'000);
-  receiver.Message("recv", 100, 2000).Message("recv", 2020, 8020).Compute(2020, 8000);
+  receiver.Message("recv", 100, 2000).Message("recv", 2020, 8020).Compute(2030, 8000);
   receiver.Compute(8020, 10'000);
   const Prediction same = Predicted(sender, receiver, 1);
   EXPECT_NEAR(*same.recorded->transfer_us, 2000, 1);
@@ -138,6 +138,17 @@ TEST(Gloo, AMessageBehindAnotherTakesOnlyItsOwnTime) {
   receiver.Message("recv", 100, 2000).Message("recv", 120, 3000);
   EXPECT_NEAR(*Predicted(sender, receiver, 1).predicted.step_us, 4000, 1);
   EXPECT_NEAR(*Predicted(sender, receiver, 3).predicted.step_us, 8000, 1);
+}
+
+// A message alone takes 1000 us. The two that cross are waited for long after they have ended.
+TEST(Gloo, MessagesWhoseEndsAreNotSeenStillNeedTheLink) {
+  GlooProfile first(10'000);
+  first.Message("send", 1000, 2000).Message("send", 3000, 9900).Message("recv", 3020, 9920);
+  GlooProfile second(10'000);
+  second.Message("recv", 100, 2000).Message("send", 3000, 9900).Message("recv", 3020, 9920);
+  for (GlooProfile* profile : {&first, &second}) profile->Compute(3030, 9880);
+  EXPECT_NEAR(*Predicted(first, second, 1).predicted.step_us, 10'000, 1);
+  EXPECT_NEAR(*Predicted(first, second, 10).predicted.step_us, 2000 + 30 * 1000, 700);
 }
 
 }  // namespace

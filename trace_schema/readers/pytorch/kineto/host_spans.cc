@@ -109,6 +109,10 @@ void Attach(const Layer& span, FoldedCall& call, Notes& notes) {
   call.AddWork(*span.place.time,
                on_worker ? std::optional<int64_t>(span.place.thread) : std::nullopt);
   if (IsPointToPoint(call.kind())) {
+    // The message is posted before its span opens, and the thread often loses its core in between.
+    const Layer* mark = call.nests.front().mark();
+    call.work->start =
+        std::min(call.work->start, mark ? mark->place.time->end : call.issue.time->start);
     AddNote(notes, NoteCode::kGlooMessageTimes,
             "Gloo records a send or receive until it is waited for, so one that was over by then "
             "is taken to have lasted as long as others of its size.");

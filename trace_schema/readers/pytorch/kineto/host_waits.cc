@@ -126,7 +126,8 @@ class WaitFinder {
     Pause* pause = LongestUnexplained(call, FirstToEndAfter(call.work->end - Nanos(1)));
     if (pause == nullptr) return;
     const Nanos start = std::max(pause->span.start, EarliestWait(call));
-    if (2 * (call.work->end - pause->span.end) > pause->span.end - start) return;
+    const Nanos paused = pause->span.end - std::max(start, call.work->start);
+    if (call.work->end - pause->span.end > paused / 2) return;
     pause->is_wait = true;
     call.idle_since = start;
     call.work->end = pause->span.end;
