@@ -51,8 +51,8 @@ def commreplay(program: Path, *args: object) -> Any:
 
 
 def replay_ms(program: Path, folder: Path, speed: int) -> float:
-    # A replay computes nothing, so it varies far less than a job.
-    flags = ("--backend", "mpi", "--warmup", 1, "--iterations", 1, "-o", folder / f"replay-{speed}")
+    # A replay computes nothing, so one pass varies far less than a job does.
+    flags = ("--backend", "mpi", "--warmup", 0, "--iterations", 1, "-o", folder / f"replay-{speed}")
     summary = commreplay(program, "replay", folder / "traces", *flags)
     return float(summary["replayed"]["step_us"]) / 1000
 
@@ -89,7 +89,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("-o", "--output", type=Path, required=True, help="for traces and results")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/commreplay")
     parser.add_argument("--speed", type=int, default=500, help="of the capture, in Mbit/s")
-    parser.add_argument("--rounds", type=int, default=12, help="each has a capture of each job")
+    parser.add_argument("--rounds", type=int, default=8, help="each has a capture of each job")
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument(

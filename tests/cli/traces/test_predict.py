@@ -22,6 +22,9 @@ TIMED_IN_THE_CORPUS = [
     "public/kineto-b200",
     "public/kineto-legacy/trace_diff",
     "constructed/late-rank",
+    "reported/ddp-late-span",
+    "reported/ddp-profile-only",
+    "reported/interleaved-pipeline",
     *(f"recorded/{job}" for job in ("ddp_native", "moe", "pipeline", "tp_dp", "zoo")),
 ]
 
