@@ -148,6 +148,12 @@ TEST(Groups, ThatGlooDoesNotTellApartAreNotGuessed) {
   const std::vector<RankWriter> square = UnnamedCallOnMesh(2, Collective(Kind::kAllGather, 8), 2);
   EXPECT_THAT(Refusal(square), HasSubstr("the all_gather of rank 0 fits 2 of the listed ones"));
   EXPECT_TRUE(Linked(square).ok());
+  std::vector<RankWriter> sizes_only = Writers(4, Fabric::kHost);
+  for (RankWriter& writer : sizes_only) {
+    AddUnlisted(writer, {.name = "pair", .size = 2, .fabric = Fabric::kHost});
+    writer.Sync({AllReduce(8)}, AddUnlisted(writer, {.fabric = Fabric::kHost}));
+  }
+  EXPECT_THAT(Refusal(sizes_only), HasSubstr("(a group of 2; ranks 0-3)"));
 }
 
 TEST(Groups, ThatCannotBeRightAreRefused) {

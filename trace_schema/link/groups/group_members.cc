@@ -240,8 +240,7 @@ class MemberFinder {
     const RecordedGroup& group = GroupAt(slot);
     const RankTrace& trace = TraceAt(slot);
     const std::set<SharedMembers> declared = DeclaredCandidates(slot);
-    const bool is_ambiguous =
-        group.fabric == Fabric::kHost && declared.size() > 1 && NoteAmbiguous(slot, declared);
+    const bool is_ambiguous = group.fabric == Fabric::kHost && NoteAmbiguous(slot, declared);
     if (group.size.value_or(world_size_) == world_size_) {
       if (group.own_rank && group.own_rank->value() != trace.rank.value() && !group.size) {
         return CannotTell(trace);
@@ -270,7 +269,23 @@ class MemberFinder {
     return absl::OkStatus();
   }
 
-  // Returns false if no data depends on the choice. Messages have partners that confirm theirs.
+  // Describes the `candidates`, and the declared groups that fit but show only their size.
+  std::set<std::string> DescribeCandidates(Slot slot,
+                                           const std::set<SharedMembers>& candidates) const {
+    std::set<std::string> lists;
+    if (!GroupAt(slot).name.empty()) return lists;
+    for (const SharedMembers& members : candidates) lists.insert(FormatRanks(*members));
+    for (const RecordedGroup& group : ranks_[slot.rank_index].groups) {
+      const int32_t size = group.size.value_or(0);
+      if (!group.name.empty() && group.members.empty() && size > 1 && size < world_size_ &&
+          GroupAt(slot).size.value_or(size) == size) {
+        lists.insert(fmt::format("a group of {}", size));
+      }
+    }
+    return lists;
+  }
+
+  // Returns false if no data depends on a choice. Messages have partners that confirm theirs.
   bool NoteAmbiguous(Slot slot, const std::set<SharedMembers>& candidates) {
     const RankTrace& trace = TraceAt(slot);
     const auto call = std::ranges::find_if(trace.calls(), [&](const Call& each) {
@@ -278,9 +293,9 @@ class MemberFinder {
              each.ops.front().kind != Kind::kBarrier;
     });
     if (call == trace.calls().end()) return false;
+    const std::set<std::string> lists = DescribeCandidates(slot, candidates);
+    if (lists.size() < 2) return false;
     if (HasNote(notes_, NoteCode::kGroupsAmbiguous)) return true;
-    std::set<std::string> lists;
-    for (const SharedMembers& members : candidates) lists.insert(FormatRanks(*members));
     AddNote(notes_, NoteCode::kGroupsAmbiguous,
             fmt::format("Gloo does not record a call's group, and the {} of rank {} fits {} of the "
                         "listed ones ({}). Record the job with commreplay_capture, or add its "
