@@ -188,6 +188,9 @@ class Lender {
 RankRecord CompleteProfile(const FileRecord& trace, FileRecord profile) {
   Lender(trace, profile).Lend();
   RankRecord record = std::move(profile.record);
+  // The first uses show which calls were waited for.
+  std::erase_if(record.notes,
+                [](const Note& note) { return note.code == NoteCode::kGlooWaitsInferred; });
   for (const Note& note : trace.record.notes) {
     if (note.kind == "repaired" || note.code == NoteCode::kTypeAsBytes) AddNote(record.notes, note);
   }

@@ -11,8 +11,8 @@
 
 namespace commreplay {
 
-// What an execution trace adds to Timeline::cost_per_event in the steps that it records.
-inline constexpr Nanos kExecutionTraceCost{15'000};
+// The most that an execution trace adds to an event that it records: twice what is usual.
+inline constexpr Nanos kExecutionTraceCost{30'000};
 
 // Makes one record of the files that AssignRanks gave to `rank`; there is at least one.
 absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> world_size,

@@ -50,8 +50,8 @@ void SettleTimes(Observations& seen, Notes& notes) {
 }
 
 void AddHostEvents(Observations& seen, Timeline& timeline) {
-  // The most that the profiler adds to an operator, with shapes and stacks, and with CUPTI as well.
-  constexpr Nanos kProfileCost = std::chrono::microseconds(3);
+  // The most that the profiler adds to an event: twice what is usual with shapes, and CUPTI's part.
+  constexpr Nanos kProfileCost = std::chrono::microseconds(6);
   constexpr Nanos kGpuProfileCost = std::chrono::microseconds(10);
   std::vector<Nanos>& events = timeline.host_events = std::move(seen.host_events);
   const auto operators = std::ssize(events);
