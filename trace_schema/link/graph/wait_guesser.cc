@@ -172,7 +172,8 @@ WaitGuesser::Streams WaitGuesser::LikelyStreams(Streams first) const {
 WaitGuesser::Waiter WaitGuesser::WaiterOn(int64_t stream) const {
   const int32_t queue = order_.QueueOf(stream);
   const int32_t next = order_.NextToIssue(queue);
-  return next == kNoIndex ? Waiter{stream, queue} : WaiterFor(next);
+  if (next != kNoIndex) return WaiterFor(next);
+  return {.stream = stream, .queue = queue, .awaited = order_.AwaitedBy(stream)};
 }
 
 WaitGuesser::Waiter WaitGuesser::WaiterFor(int32_t index) const {
@@ -180,11 +181,12 @@ WaitGuesser::Waiter WaitGuesser::WaiterFor(int32_t index) const {
   const std::optional<int64_t> stream = order_.StreamOf(activity.queue);
   Waiter waiter{stream.value_or(kUnseenStream), activity.queue,
                 activity.issued + activity.launch_duration};
+  if (stream) waiter.awaited = order_.AwaitedBy(*stream);
   if (activity.is_call() && !record_.calls[activity.call].work) return waiter;
   waiter.resumed = activity.span.start + kRounding;
   const int32_t last = order_.LastIssued(activity.queue);
   if (last != kNoIndex) waiter.ready = std::max(waiter.ready, all_[last].span.end);
-  if (stream) waiter.ready = order_.EndOf(order_.AwaitedBy(*stream), waiter.ready);
+  waiter.ready = order_.EndOf(waiter.awaited, waiter.ready);
   return waiter;
 }
 
@@ -246,8 +248,8 @@ std::vector<WaitGuesser::Source> WaitGuesser::SourcesFor(std::optional<Nanos> re
 }
 
 WaitGuesser::Fit WaitGuesser::FitOf(const Waiter& waiter, const NodeList& causes) const {
-  const Nanos end = order_.EndOf(causes, Nanos::min());
   if (waiter.resumed) {
+    const Nanos end = order_.EndOf(causes, Nanos::min());
     if (end > *waiter.resumed) return Fit::kContradicted;
     const Nanos slack = waiter.queue == StreamOrder::kHost ? kClockError : kRounding;
     const Nanos stall = *waiter.resumed - slack - waiter.ready;
@@ -256,11 +258,9 @@ WaitGuesser::Fit WaitGuesser::FitOf(const Waiter& waiter, const NodeList& causes
       return Fit::kConfirmed;
     }
   }
-  const NodeList awaited =
-      waiter.queue == StreamOrder::kHost ? NodeList() : order_.AwaitedBy(waiter.stream);
   const auto is_new = [&](int32_t cause) {
     return !order_.Follows(waiter.queue, cause) &&
-           std::ranges::none_of(awaited, [&](int32_t other) {
+           std::ranges::none_of(waiter.awaited, [&](int32_t other) {
              return all_[other].queue == all_[cause].queue && other >= cause;
            });
   };

@@ -59,6 +59,7 @@ class WaitGuesser {
     int32_t queue = kNoIndex;
     Nanos ready{0};
     std::optional<Nanos> resumed;
+    NodeList awaited;
   };
 
   enum class Fit : uint8_t { kContradicted, kNeedless, kPossible, kConfirmed };

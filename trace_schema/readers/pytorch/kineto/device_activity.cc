@@ -219,13 +219,14 @@ void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator>
   SortNearlySorted(activity.runtime_calls,
                    [](const RuntimeCall& call) { return call.correlation; });
   SortNearlySorted(activity.events, start);
-  std::ranges::stable_sort(activity.sync_details, {}, &SyncDetail::correlation);
+  SortNearlySorted(activity.sync_details,
+                   [](const SyncDetail& detail) { return detail.correlation; });
   AddDeviceEvents(activity, calls, timeline, notes);
   AddSynchronisation(activity, calls, timeline);
   AddPolls(activity, operators, timeline);
   std::ranges::stable_sort(timeline.host_syncs, {}, start);
   timeline.full_queue = std::move(activity.full_queue);
-  std::ranges::sort(timeline.full_queue, {}, &TimeSpan::start);
+  SortNearlySorted(timeline.full_queue, [](const TimeSpan& span) { return span.start; });
 }
 
 }  // namespace commreplay::pytorch
