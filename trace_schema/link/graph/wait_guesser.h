@@ -41,7 +41,7 @@ class WaitGuesser {
   const UnnamedWaits& unnamed() const { return unnamed_; }
 
  private:
-  using Streams = absl::InlinedVector<int64_t, 8>;
+  using Streams = absl::InlinedVector<int64_t, 4>;
 
   // An event that may be waited for.
   struct Source {

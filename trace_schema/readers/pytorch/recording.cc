@@ -248,7 +248,6 @@ absl::Status Observations::Append(Observations&& later) {
   bypasses.merge(later.bypasses);
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
-  MoveToEnd(later.autograd_nodes, autograd_nodes);
   device.Append(std::move(later.device));
   return layers.size() > kMaxCallsPerRank * kCallLevelCount ? TooManyCalls() : absl::OkStatus();
 }
@@ -261,7 +260,6 @@ void Observations::Shift(Nanos offset) {
   for (Nanos& start : host_events) start += offset;
   if (host_extent) shift(*host_extent);
   for (HostOperator& op : operators) shift(op.span);
-  for (HostOperator& node : autograd_nodes) shift(node.span);
   device.Shift(offset);
 }
 

@@ -28,7 +28,6 @@ struct Observations {
   std::vector<HostOperator> operators;
   // The starts of all events of the host but the steps' markers and the calls to the GPU's runtime.
   std::vector<Nanos> host_events;
-  std::vector<HostOperator> autograd_nodes;
   DeviceActivity device;
 
   void CoverHostSpan(TimeSpan span);

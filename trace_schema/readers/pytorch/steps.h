@@ -25,6 +25,9 @@ struct StepEvidence {
   // Of an execution trace: its id, and the largest one when it ended.
   int64_t id = 0;
   int64_t last_id = 0;
+  // Of a profile.
+  uint32_t name_hash = 0;
+  int32_t thread = 0;
 };
 
 struct Observations;

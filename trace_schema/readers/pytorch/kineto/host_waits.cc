@@ -61,8 +61,12 @@ struct GradientHook {
 
 std::vector<GradientHook> FindGradientHooks(const Observations& seen) {
   const uint32_t accumulates =
-      NameHash(std::string(kAutogradNodePrefix) + "torch::autograd::AccumulateGrad");
-  std::vector<HostOperator> nodes = seen.autograd_nodes;
+      NameHash("autograd::engine::evaluate_function: torch::autograd::AccumulateGrad");
+  std::vector<HostOperator> nodes;
+  for (const StepEvidence& each : seen.step_evidence) {
+    if (each.sign != StepSign::kBackward || !each.time) continue;
+    nodes.push_back({*each.time, 0, each.name_hash, each.thread});
+  }
   std::ranges::sort(nodes, {}, [](const HostOperator& node) { return node.span.start; });
   std::vector<GradientHook> hooks;
   auto op = seen.operators.begin();

@@ -125,10 +125,11 @@ class EventBatch : public JsonBatch {
       return;
     }
     seen_.host_events.push_back(span.start);
-    if (name.step_sign) seen_.step_evidence.push_back({*name.step_sign, span});
-    if (event.name.starts_with(kAutogradNodePrefix)) {
-      seen_.autograd_nodes.push_back({span, 0, name.hash, event.Thread()});
-    }
+    if (name.step_sign)
+      seen_.step_evidence.push_back({.sign = *name.step_sign,
+                                     .time = span,
+                                     .name_hash = name.hash,
+                                     .thread = event.Thread()});
     if (!name.is_layer && name.access != Access::kComputes) return;
     const HostOperator op{span, event.args.Find("Record function id").AsInt().value_or(0),
                           name.hash, event.Thread()};

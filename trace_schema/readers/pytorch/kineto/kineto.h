@@ -13,8 +13,6 @@
 
 namespace commreplay::pytorch {
 
-inline constexpr std::string_view kAutogradNodePrefix = "autograd::engine::evaluate_function: ";
-
 // Reads the traces of PyTorch's profiler, from CUDA, ROCm or the CPU alone.
 std::unique_ptr<JsonReader> NewKinetoReader();
 
