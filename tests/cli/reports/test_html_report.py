@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import re
 
 import pytest
@@ -123,14 +124,22 @@ def test_a_prediction_has_its_path_its_all_to_alls_and_its_command(commreplay, o
     trace = ROOT / "sample_traces" / "experts-4"
     document = commreplay.json("predict", trace, "--transfer-scale", "0.5", "-o", "out")
     page = open_report(commreplay.folder / "out" / "report.html")
-    summary = document["summary"]
-    gain = 1 - summary["free_communication_step_us"] / summary["predicted"]["step_us"]
+    job = document["summary"]["job"]
+    low, high = (job["step_us"][end] / 1000 for end in ("low", "high"))
+    assert f"the job's own takes {low:.1f} to {high:.1f} ms" in page.inner_text("h1")
+    gain = math.ceil(1000 * job["headroom"]["high"]) / 1000
     assert f"no tuning can win more than {gain:.1%}" in page.inner_text("h1")
     assert "transfer" in column(page, "critical-path", "Work")
     assert page.locator("#all-to-all .heat").count() == 16
     assert "--transfer-scale 0.5" in page.inner_text("#reproduce pre")
     page.get_by_label("Show").select_option(index=2)
     assert page.inner_text("output").endswith(f"start of step {document['steps'][1]['step']}")
+
+
+def test_a_replay_is_compared_with_the_jobs_own_step(commreplay, open_report):
+    commreplay.replay(ROOT / "sample_traces" / "ddp-2", "--step-time", "105ms", "-o", "out")
+    page = open_report(commreplay.folder / "out" / "report.html")
+    assert "the job's own 105 ms" in page.inner_text("h1")
 
 
 def test_a_prediction_without_calls_keeps_its_answer(commreplay, sample, report_of, open_report):

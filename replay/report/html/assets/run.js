@@ -9,15 +9,20 @@ function versus(ratio, whose) {
   return `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? "more" : "less"} than ${whose}`;
 }
 
-// "33.4 ms to 44.3 ms", or one time where the two ends agree.
-function formatBounds({low, high}) {
-  return (low == null ? "" : `${formatMicros(low)} to `) + formatMicros(high);
+// "33.4 to 44.3 ms", or one time where the two ends agree.
+function formatEnds({low, high}) {
+  if (low == null) return formatMicros(high);
+  const [number, unit] = formatMicros(low).split(" ");
+  return `${formatMicros(high).endsWith(` ${unit}`) ? number : formatMicros(low)} to ${formatMicros(high)}`;
 }
 
 // "takes 8 ms, 4.0% more than the recorded 7.7 ms".
 function stepClause({recorded, job, step_us: step}) {
-  const takes = `takes ${formatBounds(step)}`;
-  if (step.low != null) return `${takes}, where the job's own takes ${formatBounds(job.step_us)}`;
+  const takes = `takes ${formatEnds(step)}`;
+  if (step.low != null) {
+    const own = formatEnds(job.step_us);
+    return own === formatEnds(step) ? takes : `${takes}, where the job's own takes ${own}`;
+  }
   const [whose, other] = job.basis === "bounds" ? ["the recorded", recorded.step_us]
     : ["the job's own", job.step_us.high];
   const ratio = ratioOf(step.high, other);
@@ -27,7 +32,7 @@ function stepClause({recorded, job, step_us: step}) {
 function stepTile({recorded, steps, step_us: step}) {
   return {
     label: steps.total > 1 ? `Step, ${steps.average}` : "Step",
-    value: formatBounds(step),
+    value: formatEnds(step),
     detail: `recorded ${formatMicros(recorded.step_us)}`,
   };
 }
@@ -37,7 +42,7 @@ function jobTiles({job}) {
   const detail = {measured: "measured without recorders", given: "given with --step-time",
     bounds: "bounds; --step-time settles it"}[job.basis];
   return job.step_us.high == null || (job.basis === "bounds" && job.step_us.low == null) ? []
-    : [{label: "The job's own step", value: formatBounds(job.step_us), detail}];
+    : [{label: "The job's own step", value: formatEnds(job.step_us), detail}];
 }
 
 // The recorded total is of the calls that have times, so it may not be that of all.

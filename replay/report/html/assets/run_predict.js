@@ -63,7 +63,7 @@ registerPage("predict", (view) => {
       stepTile(view),
       ...jobTiles(view),
       transferTile(view),
-      {label: "Step with free communication", value: formatBounds(view.free_step_us),
+      {label: "Step with free communication", value: formatEnds(view.free_step_us),
         detail: "ranks still wait for each other"},
       {label: "The most that tuning could win", value: formatPercent(gain),
         detail: view.headroom.high - view.headroom.low > 0.01
