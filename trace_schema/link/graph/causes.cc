@@ -64,7 +64,7 @@ class CauseFinder {
     if (stream) add_all(order_.AwaitedBy(*stream));
     if (const auto stated = Take(held_by_caller_, index)) {
       add_all(*stated);
-    } else if (activity.is_call() && !activity.on_current_stream) {
+    } else if (activity.is_call() && !record_.calls[activity.call].on_callers_stream) {
       add_all(guesser_.ForCall(index));
     }
     if (const auto synced = Take(synced_by_thread_, activity.thread)) add_all(*synced);

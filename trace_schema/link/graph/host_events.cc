@@ -132,7 +132,7 @@ class HostEventLister {
       }
     }
     const Mark* need = call.synchronous ? &call.issue : FirstNeed(call);
-    if (need == nullptr || !need->time || activity.on_current_stream) return;
+    if (need == nullptr || !need->time || call.on_callers_stream) return;
     const bool is_use = call.first_use && need == &*call.first_use;
     if (!is_use && !waits.empty()) return;
     Add(is_use ? Type::kStreamUsesCall : Type::kStreamAwaitsCall,

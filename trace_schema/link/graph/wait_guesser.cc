@@ -39,6 +39,7 @@ void WaitGuesser::OnIssue(int32_t index) {
   if (activity.on_current_stream) {
     thread.stream = order_.StreamOf(activity.queue);
     Touch(*thread.stream);
+    thread.waited.clear();
   } else if (activity.is_call()) {
     const RecordedCall& call = record_.calls[activity.call];
     if (call.wait || CompletesOnPosting(call)) return;
@@ -60,14 +61,22 @@ WaitGuesser::Guess WaitGuesser::ForWaitOnCall(const HostEvent& event) {
   threads_[event.thread].just_recorded.reset();
   const std::optional<int64_t> stated =
       event.stream_wait ? event.stream_wait->stream : std::nullopt;
-  if (stated || all_[event.activity].on_current_stream) {
-    return {stated ? *stated : *order_.StreamOf(all_[event.activity].queue), call.held};
+  const Activity& activity = all_[event.activity];
+  if (stated) return {*stated, call.held};
+  if (activity.on_current_stream && record_.calls[activity.call].on_callers_stream) {
+    return {*order_.StreamOf(activity.queue), call.held};
   }
+  NodeList& waited = threads_[event.thread].waited;
+  if (waited.size() == kMostStreams) waited.erase(waited.begin());
+  waited.push_back(event.activity);
   const int64_t before = CurrentStream(event.thread);
   const int64_t next = NextStream(event.thread);
+  // Without a runtime call to place it, the wait is just before the thread's next launch.
+  if (event.stream_wait == nullptr && FitOf(WaiterOn(next), call.held) != Fit::kContradicted) {
+    return {next, call.held};
+  }
   Streams streams = {next, before, main_stream_};
-  const auto caller = caller_of_.find(event.activity);
-  if (event.type == HostEvent::Type::kStreamAwaitsCall && caller != caller_of_.end()) {
+  if (const auto caller = caller_of_.find(event.activity); caller != caller_of_.end()) {
     streams.insert(streams.begin() + (next == before ? 1 : 0), caller->second);
   }
   const std::vector<Waiter> waiters = WaitersOn(streams);
@@ -103,9 +112,13 @@ NodeList WaitGuesser::ForCall(int32_t index) {
                std::nullopt, sources);
   const Waiter waiter = WaiterFor(index);
   const Choice choice = Choose({&waiter, 1}, sources, Fit::kNeedless);
-  if (choice.source == nullptr) return {};
-  caller_of_[index] = choice.source->stream;
-  return choice.source->held;
+  NodeList held = threads_[thread].waited;
+  // Without the launch there are no runtime calls either, and so no sign of a change of stream.
+  const Source* source = record_.calls[all_[index].call].launch ? choice.source : &sources.front();
+  if (source == nullptr) return held;
+  caller_of_[index] = source->stream;
+  held.insert(held.end(), source->held.begin(), source->held.end());
+  return held;
 }
 
 NodeList WaitGuesser::ForHost(const HostSync& sync) {

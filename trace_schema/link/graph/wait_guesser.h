@@ -74,6 +74,8 @@ class WaitGuesser {
     std::optional<int64_t> stream;
     // The last thing that the thread did, if that was to record an event.
     std::optional<Nanos> just_recorded;
+    // Calls that its current stream, whichever that is, has waited for since it was last seen.
+    NodeList waited;
   };
 
   void Touch(int64_t stream);
