@@ -59,6 +59,8 @@ def _run_rank(
             set_speed(speed)
         dist.barrier()
 
+    # Python would otherwise spend 0.3 s of some step on collecting what the imports left.
+    gc.freeze()
     step = JOBS[job]()
     change_speed(recorded)
     _capture(step, folder / "traces")
@@ -75,6 +77,4 @@ def run_round(
 ) -> None:
     """Leaves `traces` and `real.json` in `folder`. Speeds are in Mbit/s."""
     folder.mkdir(parents=True)
-    # A new rank would otherwise spend 0.3 s of some step on collecting what the imports left.
-    gc.freeze()
     run_job(RANKS, functools.partial(_run_rank, job, set_speed, recorded, others, folder))

@@ -21,7 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 JOBS = ("ddp", "fsdp", "pipeline", "experts")
 METHODS = ("replay", "predict")
 # Of the recorded speed, which is not scored: the capture has measured the step at that one.
-SPEED_FACTORS = (0.4, 0.7, 2, 4)
+# The fastest depends most on the host's speed, so it runs first, right after the capture.
+SPEED_FACTORS = (4, 2, 0.7, 0.4)
 
 
 def run_jobs(options: argparse.Namespace, link: ShapedLink) -> None:
@@ -29,13 +30,12 @@ def run_jobs(options: argparse.Namespace, link: ShapedLink) -> None:
     from fidelity_jobs import run_round
 
     speeds = [round(options.speed * factor) for factor in SPEED_FACTORS]
-    # Jobs and speeds take turns, so that a slow spell of the host falls on all alike.
+    # The jobs take turns, so that a slow spell of the host falls on all alike.
     for number in range(options.rounds):
         for job in options.jobs:
             folder = options.output / job / f"round-{number:02}"
             print(f"Running {folder}", file=sys.stderr)
             run_round(job, link.set_speed, options.speed, speeds, folder)
-        speeds.append(speeds.pop(0))
 
 
 def commreplay(program: Path, *args: object) -> Any:
