@@ -122,7 +122,6 @@
   X(kAllToAllFromMessages, "all_to_all_from_messages", "inferred", kInfo, kPublic) \
   X(kWaitsInferred, "waits_inferred", "inferred", kInfo, kPublic) \
   X(kStreamWaitsInferred, "stream_waits_inferred", "inferred", kInfo, kPublic) \
-  X(kHostWaitsInferred, "host_waits_inferred", "inferred", kInfo, kPublic) \
   X(kStepsInferred, "steps_inferred", "timing", kInfo, kPublic) \
   X(kMembersContinued, "members_continued", "inferred", kInfo, kPublic) \
   X(kReduceOpAssumed, "reduce_op_assumed", "assumed", kInfo, kPublic) \

@@ -1,6 +1,7 @@
 #include "trace_schema/readers/pytorch/recording.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <utility>
 
@@ -59,8 +60,7 @@ void AddHostEvents(Observations& seen, Timeline& timeline) {
   for (const RuntimeCall& call : seen.device.runtime_calls) {
     if (call.effect != RuntimeCall::Effect::kQuery) events.push_back(call.span.start);
   }
-  std::sort(events.begin() + operators, events.end());
-  std::ranges::inplace_merge(events, events.begin() + operators);
+  SortNearlySorted(events, std::identity());
   timeline.cost_per_event = std::ssize(events) > operators ? kGpuProfileCost : kProfileCost;
 }
 
@@ -268,7 +268,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   FileRecord& file = recording.file;
   RankRecord& record = file.record;
   SettleTimes(seen, record.notes);
-  std::ranges::sort(seen.host_events);
+  SortNearlySorted(seen.host_events, std::identity());
   SettleSteps(seen, record.notes);
   for (const Step& step : seen.steps) record.step_numbers.push_back(step.number);
   FoldedTrace trace = FoldCalls(seen.layers, record.notes);
