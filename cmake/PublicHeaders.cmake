@@ -17,6 +17,7 @@ function(commreplay_install_headers source_folder destination)
     replay/report/documents.h
     replay/report/prediction_report.h
     replay/report/result_text.h
+    replay/simulate/basis.h
     replay/simulate/cluster_costs.h
     replay/simulate/cost_files.h
     replay/simulate/measured_costs.h

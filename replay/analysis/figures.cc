@@ -187,8 +187,8 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   if (!workload.ranks.empty() && !workload.ranks.front().program->steps.front().number) {
     AddNote(
         figures.notes, NoteCode::kNoSteps,
-        "The trace shows no steps (no ProfilerStep#, Optimizer.step or iterations of a server), "
-        "so all of it counts as one.");
+        "The trace shows no steps (no ProfilerStep#, repeated Optimizer.step or iterations of a "
+        "server), so all of it counts as one.");
   }
   if (!totals.transfer_us && !totals.step_us) return figures;
   figures.totals = totals;

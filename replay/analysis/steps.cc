@@ -41,26 +41,61 @@ double EarlierWorkUs(const RankTrace& trace) {
   return ToMicros(std::max(busy_until - program.steps.front().span->start, Nanos(0)));
 }
 
-struct StepStarts {
+struct StepOfJob {
   // By rank, since the start of the first one's recording.
   std::vector<double> starts_us;
-  bool has_calls = false;
+  int64_t calls = 0;
+  double bytes = 0;
 
   // How long the mean rank starts before the last.
   double LeadUs() const { return std::ranges::max(starts_us) - *Mean(starts_us); }
 };
 
-// The length of the cycle in which steps with and without calls repeat, if there are two or more.
+// By number, of the ranks whose steps have times. Adds each such rank's EarlierWorkUs.
+std::map<int64_t, StepOfJob> GatherSteps(const Workload& workload,
+                                         std::vector<double>& earlier_work_us) {
+  std::map<int64_t, StepOfJob> steps;
+  for (const RankTrace& trace : workload.ranks) {
+    const Program& program = *trace.program;
+    const std::vector<TimeSpan> spans = ConsecutiveSteps(RecordedSpansOf(trace));
+    if (spans.empty() ||
+        !std::ranges::all_of(program.steps, &std::optional<int64_t>::has_value, &Step::number)) {
+      continue;
+    }
+    const Nanos offset = trace.origin - workload.ranks.front().origin;
+    for (size_t index = 0; index < spans.size(); ++index) {
+      steps[*program.steps[index].number].starts_us.push_back(
+          ToMicros(offset + spans[index].start));
+    }
+    for (const Call& call : program.calls) {
+      if (call.step == kNoIndex) continue;
+      StepOfJob& step = steps[*program.steps[call.step].number];
+      ++step.calls;
+      for (const Op& op : call.ops) step.bytes += static_cast<double>(op.input_bytes().value());
+    }
+    earlier_work_us.push_back(EarlierWorkUs(trace));
+  }
+  return steps;
+}
+
+// The length of the cycle in which the steps' numbers of calls repeat, if there are two or more.
 // Otherwise 1.
-size_t CycleLength(const std::vector<bool>& has_calls) {
-  for (size_t length = 1; 2 * length <= has_calls.size(); ++length) {
-    if (has_calls.size() % length == 0 &&
-        std::equal(has_calls.begin() + static_cast<ptrdiff_t>(length), has_calls.end(),
-                   has_calls.begin())) {
+size_t CycleLength(const std::vector<int64_t>& calls) {
+  for (size_t length = 1; 2 * length <= calls.size(); ++length) {
+    if (calls.size() % length == 0 &&
+        std::equal(calls.begin() + static_cast<ptrdiff_t>(length), calls.end(), calls.begin())) {
       return length;
     }
   }
   return 1;
+}
+
+// Steps that merely alternate, as under two optimizers, are no cycle of accumulation. The capture
+// has timed whole cycles of any kind.
+size_t StepsThatGoTogether(const std::vector<int64_t>& calls, Basis basis) {
+  const size_t length = CycleLength(calls);
+  const bool alternates = length == 2 && calls[0] > 0 && calls[1] > 0;
+  return alternates && basis != Basis::kMeasured ? 1 : length;
 }
 
 }  // namespace
@@ -104,37 +139,24 @@ StepLengths RecordedSteps(const Workload& workload) {
 }
 
 StepAverage ChooseSteps(const Workload& workload, Notes& notes) {
-  std::map<int64_t, StepStarts> steps;
   std::vector<double> earlier_work_us;
-  for (const RankTrace& trace : workload.ranks) {
-    const Program& program = *trace.program;
-    const std::vector<TimeSpan> spans = ConsecutiveSteps(RecordedSpansOf(trace));
-    if (spans.empty() ||
-        !std::ranges::all_of(program.steps, &std::optional<int64_t>::has_value, &Step::number)) {
-      continue;
-    }
-    const Nanos offset = trace.origin - workload.ranks.front().origin;
-    for (size_t index = 0; index < spans.size(); ++index) {
-      steps[*program.steps[index].number].starts_us.push_back(
-          ToMicros(offset + spans[index].start));
-    }
-    for (const Call& call : program.calls) {
-      if (call.step != kNoIndex) steps[*program.steps[call.step].number].has_calls = true;
-    }
-    earlier_work_us.push_back(EarlierWorkUs(trace));
-  }
+  const std::map<int64_t, StepOfJob> steps = GatherSteps(workload, earlier_work_us);
   if (steps.size() < 2) return {};
   std::vector<int64_t> numbers;
   std::vector<double> leads_us;
-  std::vector<bool> has_calls;
+  std::vector<int64_t> calls;
+  std::vector<double> bytes;
   for (const auto& [number, step] : steps) {
     numbers.push_back(number);
     leads_us.push_back(step.LeadUs());
-    has_calls.push_back(step.has_calls);
+    calls.push_back(step.calls);
+    bytes.push_back(step.bytes);
   }
-  numbers.resize(CycleLength(has_calls));
+  numbers.resize(StepsThatGoTogether(calls, workload.own_step.basis));
+  // No other step could stand for one that holds most of the communication.
+  if (bytes.front() > 2 * std::ranges::max(std::span(bytes).subspan(1))) return {};
   // The stages of a pipeline start every step apart. Ranks first wait for each other in a call.
-  const bool meets = has_calls.front() || numbers.size() > 1;
+  const bool meets = calls.front() > 0 || numbers.size() > 1;
   const double lead_us =
       meets ? leads_us.front() - *Median({leads_us.begin() + std::ssize(numbers), leads_us.end()})
             : 0;

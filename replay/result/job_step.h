@@ -43,7 +43,8 @@ struct JobStep {
 };
 
 inline JobStep JobStepOf(const OwnStep& own) {
-  JobStep job{.basis = own.basis};
+  // Until the gaps are fitted to it, a known step changes nothing.
+  JobStep job{.basis = own.fitted_cut ? own.basis : Basis::kBounds};
   if (own.low && own.high) job.step_us = {ToMicros(*own.low), ToMicros(*own.high)};
   if (job.is_known()) job.stated_us = ToMicros(own.length);
   return job;

@@ -105,9 +105,9 @@ Calibration CalibrationOf(const SweepResult& sweep) {
 // mocks, which it has of its own.
 Notes WarningsOnCalls(Notes notes) {
   using enum NoteCode;
-  constexpr NoteCode kOnOtherThings[] = {kMockLibraries,        kPaceWithoutCompute,
-                                         kRecordedUpperBound,   kHostLimitsRecording,
-                                         kModelMissesRecording, kOwnStepMissed};
+  constexpr NoteCode kOnOtherThings[] = {
+      kMockLibraries,        kPaceWithoutCompute, kRecordedUpperBound,  kHostLimitsRecording,
+      kModelMissesRecording, kOwnStepMissed,      kRecordingCostUnknown};
   std::erase_if(notes, [&](const Note& note) {
     return note.severity() != Severity::kWarning ||
            std::ranges::count(kOnOtherThings, note.code) > 0;

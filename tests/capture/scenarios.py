@@ -391,6 +391,20 @@ def recorded_twice():
 
 
 @scenario(1)
+def fails_while_accumulating():
+    train()
+    steps = iter([accumulating(4)] * 10)
+    with contextlib.suppress(StopIteration):
+        observed(lambda: next(steps)())
+
+
+@scenario(1)
+def never_updates():
+    optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=0.1)
+    observed(lambda: (optimizer, reduce_once()), count=9)
+
+
+@scenario(1)
 def failed_attempts():
     train()
     train(count=1)

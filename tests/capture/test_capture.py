@@ -237,3 +237,12 @@ def test_failed_attempts_leave_the_earlier_recording(job, commreplay):
     traces = job("failed_attempts", "the earlier recording is kept")
     assert counts(commreplay, traces) == {"all_reduce": 2}
     assert counts(commreplay, traces / ".commreplay-cut-short") == {"all_reduce": 1}
+
+
+def test_a_job_that_fails_while_accumulating_leaves_the_earlier_recording(job, commreplay):
+    traces = job("fails_while_accumulating", "the earlier recording is kept")
+    assert counts(commreplay, traces) == {"all_reduce": 2}
+
+
+def test_a_job_that_never_steps_its_optimizer_gets_its_files_in_time(job):
+    assert [step["files"] for step in seen(job("never_updates"))[6:9]] == [0, 2, 2]

@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/workload.h"
 #include "trace_schema/workload_file/workload.pb.h"
@@ -97,11 +98,22 @@ class Decoder {
     return record.has_rank() ? Add(record.rank()) : absl::OkStatus();
   }
 
-  Workload Take() && { return std::move(workload_); }
+  Workload Take() && {
+    // The low end of a GPU job needs none.
+    if (!has_recording_costs_ && workload_.IsTimed() &&
+        !HasNote(workload_.notes, NoteCode::kGeneratedJob) &&
+        std::ranges::count(workload_.groups, Fabric::kDevice, &Group::fabric) == 0) {
+      AddNote(workload_.notes, NoteCode::kRecordingCostUnknown,
+              "This workload file does not say what recording cost the job, so its own step may be "
+              "shorter than any figure here. Give --step-time, or convert the traces again.");
+    }
+    return std::move(workload_);
+  }
 
  private:
   void Add(const stored::Job& in) {
     workload_.world_size = in.world_size();
+    has_recording_costs_ = in.has_recording_costs();
     if (in.own_step() == 0) return;
     workload_.own_step = {in.own_step_given() ? Basis::kGiven : Basis::kMeasured,
                           TimeOf(in.own_step())};
@@ -167,6 +179,7 @@ class Decoder {
 
   const std::string& source_;
   Workload workload_;
+  bool has_recording_costs_ = false;
   std::vector<std::shared_ptr<Program>> programs_;
 };
 

@@ -96,9 +96,8 @@ absl::Status ResumeOrBegin(Journal& journal, const ExperimentIdentity& identity,
   if (has_figures && !heading->identity.contains(kStepDefinition)) {
     return InputError(
         "{0} holds trials that took the median of the steps, and are not pooled with ones that "
-        "take "
-        "the mean; `commreplay report {0}` still shows them. Choose another place with -o, or add "
-        "--overwrite",
+        "take the mean; `commreplay report {0}` still shows them. Choose another place with -o, or "
+        "add --overwrite",
         Printable(journal.folder().string()));
   }
   if (has_figures && difference) {

@@ -80,8 +80,10 @@ def test_released_results_calibrate(commreplay):
 
 def test_the_released_job_gives_the_released_prediction(commreplay):
     now, then = commreplay.json("predict", RELEASED / "job.workload"), released("predict")
-    for key in then.keys() - {"command", "commreplay_version", "summary"}:
+    for key in then.keys() - {"command", "commreplay_version", "summary", "notes"}:
         assert now[key] == then[key], key
+    assert now["summary"]["matched_ops"] == then["summary"]["matched_ops"]
+    assert list(notes(now)) == ["recording_cost_unknown"] and then["notes"] == []
     # That release's step was the median.
     mean = sum(step["predicted_us"] for step in then["steps"]) / len(then["steps"])
     assert now["summary"]["predicted"] == pytest.approx(

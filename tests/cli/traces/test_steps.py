@@ -65,6 +65,26 @@ def test_a_first_cycle_that_waits_for_a_late_rank_is_left_out_whole(commreplay, 
     )
 
 
+@pytest.mark.parametrize(("steps", "reducing", "left_out"), [(8, 0, [1, 2, 3, 4]), (4, 1, [])])
+def test_accumulation_counts_whole_among_other_calls(
+    commreplay, tmp_path, steps, reducing, left_out
+):
+    def program(profile):
+        for number in range(1, steps + 1):
+            start = profile.host
+            profile.kernel(8995, 10)
+            profile.all_reduce(1000 + (1000 if (number, profile.rank) == (1, 0) else 0))
+            for _ in range(8 if number % 4 == reducing else 0):
+                profile.all_reduce(1000)
+            profile.synchronise()
+            profile.annotate(f"ProfilerStep#{number}", start)
+
+    job = write_job(tmp_path / "job", program, start=lambda rank: 1000 * rank)
+    summary = commreplay.json("predict", job)["summary"]
+    assert summary["steps_left_out"] == left_out
+    assert summary["predicted"]["step_us"] == pytest.approx(12_000, 0.02)
+
+
 @pytest.mark.parametrize(("earlier_us", "left_out"), [(30_000, [1]), (50, [])])
 def test_a_first_step_that_waits_for_earlier_work_is_left_out(
     commreplay, tmp_path, earlier_us, left_out
@@ -109,8 +129,34 @@ def test_updates_end_steps_where_the_profiler_marked_none(commreplay, tmp_path, 
             update(profile, "Muon")
 
     document = commreplay.json("predict", write_job(tmp_path / "job", program))
-    assert lengths(document) == dict.fromkeys([2, 3] if begins_late else [1, 2, 3], 10_000)
+    assert lengths(document) == dict.fromkeys([1, 2] if begins_late else [1, 2, 3], 10_000)
     assert "steps_inferred" in codes(document)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_an_exchange_after_the_update_belongs_to_a_step(commreplay, tmp_path, count):
+    def program(profile):
+        for _ in range(count):
+            profile.operator(9900, BACKWARD)
+            update(profile, "Adam")
+            profile.all_reduce(9995)
+            profile.synchronise()
+
+    job = write_job(tmp_path / "job", program)
+    summary = commreplay.json("predict", job, "--transfer-scale", 4)["summary"]
+    assert summary["predicted"]["step_us"] == pytest.approx(50_000, 0.001)
+
+
+def test_ranks_that_began_an_update_apart_number_their_steps_alike(commreplay, tmp_path):
+    def program(profile):
+        for transfer_us in (995, 1995, 2995, 3995)[profile.rank :]:
+            profile.operator(8900, BACKWARD)
+            profile.all_reduce(transfer_us)
+            profile.synchronise()
+            update(profile, "Adam")
+
+    job = write_job(tmp_path / "job", program, start=lambda rank: 10_000 * rank)
+    assert lengths(commreplay.json("predict", job)) == {2: 11_000, 3: 12_000, 4: 13_000}
 
 
 def test_updates_inside_the_backward_pass_end_no_step(commreplay, tmp_path):

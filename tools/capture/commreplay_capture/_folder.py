@@ -109,7 +109,6 @@ class Folder:
         for kind in kinds:
             header = self._header(timed_steps if kind == PROFILE else None)
             _copy_with_header(self._stage / f"{kind}.kept", header, self.scratch(kind))
-            (self._stage / f"{kind}.kept").unlink()
         if aside:
             self._path /= _CUT_SHORT
             self._path.mkdir(exist_ok=True)

@@ -12,7 +12,6 @@ All of this rests on private parts of PyTorch.
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import itertools
 import sys
@@ -61,7 +60,7 @@ class _Marker:
         self._ids = itertools.count(1)
         self._id_of_work: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._thread = _ThreadState()
-        self._in_flight: collections.deque[Any] = collections.deque()
+        self._in_flight: dict[int, Any] = {}
         self._failed = False
         self._exit(self._enter("## comm:probe ##"))
 
@@ -79,7 +78,7 @@ class _Marker:
             if "process_group" in positions:
                 self._attempt(self._remember_work, call, result)
                 if name not in _POINT_TO_POINT:
-                    self._attempt(self._follow_host_work, keys)
+                    self._attempt(self._follow_host_work, call, keys)
             return result
 
         library.impl(op, _uncompiled(kernel), self._key.name, with_keyset=True)
@@ -94,6 +93,8 @@ class _Marker:
                 return wait(work, *args, **kwargs)
             finally:
                 self._exit(handle)
+                # Some of gloo's work, such as a reduce-scatter's, never says that it is complete.
+                self._in_flight.pop(call, None)
 
         return _uncompiled(marked_wait)
 
@@ -107,15 +108,16 @@ class _Marker:
             time.sleep(0.001)
 
     def _has_work_in_flight(self) -> bool:
-        while self._in_flight and self._in_flight[0].is_completed():
-            self._in_flight.popleft()
+        for call, work in list(self._in_flight.items()):
+            if work.is_completed():
+                self._in_flight.pop(call, None)
         return bool(self._in_flight)
 
-    def _follow_host_work(self, keys: Any) -> None:
+    def _follow_host_work(self, call: int, keys: Any) -> None:
         # Asking NCCL's work would add event queries to the profile.
         if self._thread.latest_work is not None and keys.has(torch._C.DispatchKey.CPU):
             self._has_work_in_flight()
-            self._in_flight.append(self._thread.latest_work)
+            self._in_flight[call] = self._thread.latest_work
 
     def _attempt(self, action: Callable[..., None], *args: Any) -> None:
         try:

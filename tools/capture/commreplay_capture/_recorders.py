@@ -78,13 +78,13 @@ class Recorders:
         steps = range(self.plan.profile.start, now)
         is_tracing = self._observer is not None
         self._step.close()
-        with or_warn("calls in flight have no time"):
-            self._drain()
         # The profiler would do so anyway.
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
         if self._start_time is not None:
             self.mean_step_us = 1e6 * (time.perf_counter() - self._start_time) / max(len(steps), 1)
+        with or_warn("calls in flight have no time"):
+            self._drain()
         self._stop()
         self._profiler.export_chrome_trace(str(self._folder.scratch(PROFILE)))
         # The profiler reports a failure to write only in its own log, so keeping checks the file.

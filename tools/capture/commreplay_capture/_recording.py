@@ -134,6 +134,10 @@ class Recording:
         if (is_final and cycle.is_known()) or len(self._saved) == _MAX_PLANS:
             self._publish_and_time()
         else:
+            assert self._folder is not None
+            # The job may never update its model, or may expect its files now.
+            if not self._folder.has_earlier_recording:
+                self.files = self._folder.publish(None, aside=False)
             self._phase = self._await_cycle
             self._phase()
 
@@ -207,21 +211,23 @@ class Recording:
         profile = self._recorders.plan.profile if self._recorders else range(0)
         done = self._step - profile.start if self._step in profile else None
         if self._saved:
-            self._settle_for_less(reason, done)
+            self._settle_for_less(reason, done, failed)
         elif done is None:
             first = profile.start or self._request.skip
             warn(f"nothing is recorded: {reason} in step {self._step}, before step {first}")
         else:
             warn(f"the recording ends after {done} of {len(profile)} steps: {reason}")
             self._save()
-            is_useless = failed or (done == 0 and profile.start > 0)
-            aside = is_useless and self._folder is not None and self._folder.has_earlier_recording
-            self._publish(aside)
-            if aside:
-                warn(f"the earlier recording is kept, and this one is in {self.files[0].parent}")
+            self._publish_cut_short(is_useless=failed or (done == 0 and profile.start > 0))
         self._close()
 
-    def _settle_for_less(self, reason: str, steps_in_new_profile: int | None) -> None:
+    def _publish_cut_short(self, is_useless: bool) -> None:
+        aside = is_useless and self._folder is not None and self._folder.has_earlier_recording
+        self._publish(aside)
+        if aside:
+            warn(f"the earlier recording is kept, and this one is in {self.files[0].parent}")
+
+    def _settle_for_less(self, reason: str, steps_in_new_profile: int | None, failed: bool) -> None:
         """The job ends before a profile of enough cycles has replaced the first."""
         cycle = self._cycle.length
         if steps_in_new_profile and steps_in_new_profile % cycle == 0:
@@ -234,7 +240,7 @@ class Recording:
                 f"full recording: {reason} in step {self._step}. The profile has "
                 f"{len(self._profiled)} steps; let the job run until recording.done is true"
             )
-        self._publish()
+        self._publish_cut_short(is_useless=failed or len(self._profiled) % cycle != 0)
 
     def _close(self) -> None:
         self._active = False

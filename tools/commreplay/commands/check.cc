@@ -34,7 +34,7 @@ class CheckCommand : public Command {
   }
 
  private:
-  TraceFlags traces_;
+  TraceFlags traces_{.needs_basis = false};
   JobFlags job_;
 };
 

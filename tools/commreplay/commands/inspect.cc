@@ -42,7 +42,7 @@ class InspectCommand : public Command {
                                replay, replay, kRanksOfOneHost - 1));
   }
 
-  TraceFlags traces_;
+  TraceFlags traces_{.needs_basis = false};
   bool all_ = false;
 };
 

@@ -42,7 +42,8 @@ absl::Status GiveOwnStep(std::optional<Nanos> step_time, Workload& workload) {
   workload.own_step = {Basis::kGiven, *step_time};
   // A workload file may hold what was said of another step.
   std::erase_if(workload.notes, [](const Note& note) {
-    return note.code == NoteCode::kHostGapsFitted || note.code == NoteCode::kOwnStepMissed;
+    return note.code == NoteCode::kHostGapsFitted || note.code == NoteCode::kOwnStepMissed ||
+           note.code == NoteCode::kRecordingCostUnknown;
   });
   return absl::OkStatus();
 }
@@ -105,7 +106,7 @@ absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
 
 absl::StatusOr<Workload> TraceFlags::Change(Workload workload) const {
   CR_RETURN_IF_ERROR(GiveOwnStep(step_time, workload));
-  if (transforms.any()) FindBasisBeforeTransforms(*this, workload);
+  if (transforms.any() && needs_basis) FindBasisBeforeTransforms(*this, workload);
   return Transform(std::move(workload), transforms, trim_options());
 }
 

@@ -19,6 +19,8 @@ struct TraceFlags {
   bool salvage = false;
   std::optional<Nanos> step_time;
   Transforms transforms;
+  // False for a command that gives no step of the job.
+  bool needs_basis = true;
 
   void Declare(Flags& flags);
   ReadOptions read_options() const;

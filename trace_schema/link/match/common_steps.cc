@@ -1,6 +1,7 @@
 #include "trace_schema/link/match/reconcile.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -18,6 +19,53 @@ bool SomeMatchByOrderAlone(const Workload& workload) {
                              [&](const std::vector<MemberCalls>& members) {
                                return members.size() > 1 && !HasSequences(workload, members);
                              });
+}
+
+// The middle of a step, on the rank's clock.
+Nanos MiddleOf(const RankTrace& trace, const Step& step) {
+  return trace.origin + step.span->start + step.span->duration() / 2;
+}
+
+// How much higher `reference` numbers a step that `trace` ran at the same time.
+std::optional<int64_t> NumberOffset(const RankTrace& reference, const RankTrace& trace) {
+  const std::vector<Step>& known = reference.program->steps;
+  for (const Step& step : trace.program->steps) {
+    const Nanos middle = MiddleOf(trace, step) - reference.origin;
+    const auto next = std::ranges::upper_bound(known, middle, {},
+                                               [](const Step& each) { return each.span->start; });
+    if (next != known.begin() && middle < next[-1].span->end)
+      return *next[-1].number - *step.number;
+  }
+  return std::nullopt;
+}
+
+// Each rank numbers inferred steps from 1, although its recording may have begun an update later.
+void NumberInferredStepsAlike(Workload& workload) {
+  const auto has_timed_steps = [](const RankTrace& trace) {
+    return !trace.inferred && std::ranges::all_of(trace.program->steps, [](const Step& step) {
+      return step.number && step.span;
+    });
+  };
+  if (!std::ranges::all_of(workload.ranks, has_timed_steps)) return;
+  std::vector<int64_t> offsets;
+  for (const RankTrace& trace : workload.ranks) {
+    offsets.push_back(NumberOffset(workload.ranks.front(), trace).value_or(0));
+  }
+  const int64_t least = std::ranges::min(offsets);
+  for (size_t rank = 0; rank < offsets.size(); ++rank) {
+    if (offsets[rank] == least) continue;
+    Program program = *workload.ranks[rank].program;
+    for (Step& step : program.steps) *step.number += offsets[rank] - least;
+    workload.ranks[rank].program = std::make_shared<const Program>(std::move(program));
+  }
+}
+
+// Clocks may be further apart than a short step, so they decide only where something is amiss.
+bool NumbersMayDiffer(const Workload& workload) {
+  const auto step_count = [](const RankTrace& trace) { return trace.program->steps.size(); };
+  return !StepNumbersAgree(workload) ||
+         std::ranges::adjacent_find(workload.ranks, std::not_equal_to(), step_count) !=
+             workload.ranks.end();
 }
 
 }  // namespace
@@ -41,6 +89,9 @@ bool StepNumbersAgree(const Workload& workload) {
 }
 
 Workload TrimToCommonSteps(Workload workload) {
+  if (HasNote(workload.notes, NoteCode::kStepsInferred) && NumbersMayDiffer(workload)) {
+    NumberInferredStepsAlike(workload);
+  }
   int64_t first = std::numeric_limits<int64_t>::min();
   int64_t last = std::numeric_limits<int64_t>::max();
   for (const RankTrace& trace : workload.ranks) {

@@ -19,7 +19,13 @@ struct Stretch {
 
 class StepFinder {
  public:
-  explicit StepFinder(const Observations& seen) : seen_(seen) {}
+  explicit StepFinder(const Observations& seen) : seen_(seen) {
+    for (const Layer& layer : seen.layers) {
+      if (layer.level >= Level::kAnnotation) continue;
+      call_starts_.push_back(StretchOf(layer.place.time, layer.place.id, layer.last_id).start);
+    }
+    std::ranges::sort(call_starts_);
+  }
 
   // A profiler that is stopped just after step() has begun a step, in which the job did nothing.
   bool EndsInRemnant() const {
@@ -30,18 +36,13 @@ class StepFinder {
     }
     const Stretch last = steps.back();
     steps.pop_back();
-    const auto is_inside = [&](const Layer& layer) {
-      return layer.level < Level::kAnnotation && !Precedes(layer.place, seen_.steps.back().place);
-    };
     const auto length = [](Stretch stretch) { return stretch.end - stretch.start; };
-    return std::ranges::none_of(seen_.layers, is_inside) &&
+    return (call_starts_.empty() || call_starts_.back() < last.start) &&
            (10 * length(last) <= length(std::ranges::min(steps, {}, length)) ||
             10 * EventsIn(last) < FewestEventsIn(steps));
   }
 
-  std::vector<Step> Iterations() const {
-    return Numbered(Outermost(StepSign::kServerIteration), 1);
-  }
+  std::vector<Step> Iterations() const { return Numbered(Outermost(StepSign::kServerIteration)); }
 
   std::vector<Step> Updates() const {
     const std::vector<Stretch> backward = Outermost(StepSign::kBackward);
@@ -58,11 +59,16 @@ class StepFinder {
       }
       steps.push_back({steps.empty() ? Start() : steps.back().end, update.end});
     }
-    // A recording on demand begins in the middle of a step.
+    // One update does not show where its step begins or ends.
+    if (steps.size() < 2) return {};
+    // A recording on demand begins in the middle of a step. So does any of a job that exchanges its
+    // parameters after the update.
+    const std::span<const Stretch> later = std::span(steps).subspan(1);
+    const auto calls_in = [&](Stretch stretch) { return CallsIn(stretch); };
     const bool first_is_partial =
-        steps.size() > 1 &&
-        10 * EventsIn(steps.front()) < 9 * FewestEventsIn(std::span(steps).subspan(1));
-    return Numbered(std::span(steps).subspan(first_is_partial), 1 + first_is_partial);
+        10 * EventsIn(steps.front()) < 9 * FewestEventsIn(later) ||
+        calls_in(steps.front()) < calls_in(std::ranges::min(later, {}, calls_in));
+    return Numbered(first_is_partial ? later : steps);
   }
 
  private:
@@ -77,6 +83,12 @@ class StepFinder {
     if (!seen_.host_extent) return stretch.end - stretch.start;
     return std::ranges::lower_bound(seen_.host_events, Nanos(stretch.end)) -
            std::ranges::lower_bound(seen_.host_events, Nanos(stretch.start));
+  }
+
+  // Each counts once for each of its layers.
+  int64_t CallsIn(Stretch stretch) const {
+    return std::ranges::upper_bound(call_starts_, stretch.end) -
+           std::ranges::upper_bound(call_starts_, stretch.start);
   }
 
   int64_t FewestEventsIn(std::span<const Stretch> stretches) const {
@@ -101,7 +113,8 @@ class StepFinder {
     return outermost;
   }
 
-  std::vector<Step> Numbered(std::span<const Stretch> stretches, int64_t number) const {
+  std::vector<Step> Numbered(std::span<const Stretch> stretches) const {
+    int64_t number = 1;
     std::vector<Step> steps;
     for (const auto [start, end] : stretches) {
       // The node at the end of one stretch belongs to it, and not to the next.
@@ -113,6 +126,7 @@ class StepFinder {
   }
 
   const Observations& seen_;
+  std::vector<int64_t> call_starts_;
 };
 
 }  // namespace
