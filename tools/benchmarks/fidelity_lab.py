@@ -89,7 +89,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("-o", "--output", type=Path, required=True, help="for traces and results")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/commreplay")
     parser.add_argument("--speed", type=int, default=500, help="of the capture, in Mbit/s")
-    parser.add_argument("--rounds", type=int, default=8, help="each has a capture of each job")
+    parser.add_argument("--rounds", type=int, default=16, help="each has a capture of each job")
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument(
