@@ -49,6 +49,8 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options) {
     const std::vector<Step>& steps = trace.program->steps;
     if (steps.front().number) inspection.steps = std::max(inspection.steps, std::ssize(steps));
   }
+  if (shown.own_step.basis != Basis::kBounds)
+    inspection.own_step_us = ToMicros(shown.own_step.length);
   absl::Status problem = CheckHasCallsAndSizes(shown);
   problem.Update(AddTimes(shown, options, inspection));
   if (!problem.ok()) inspection.problem = Message(problem);

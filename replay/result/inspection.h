@@ -75,6 +75,8 @@ struct Inspection {
   // Why the job cannot be replayed as it is.
   std::optional<std::string> problem;
   Notes notes;
+  // As the capture measured it, or the user gave it.
+  std::optional<double> own_step_us;
 };
 
 inline void MapFields(Codec& json, RankInspection& rank) {
@@ -111,6 +113,7 @@ inline void MapFields(Codec& json, Inspection& inspection) {
   json("absent_ranks", inspection.absent_ranks);
   json("steps", inspection.steps);
   json("recorded", inspection.recorded);
+  json("own_step_us", inspection.own_step_us);
   json("recorded_on", inspection.recorded_on);
   json("groups", inspection.groups);
   json("ranks", inspection.ranks);

@@ -2,6 +2,7 @@
 #define COMMREPLAY_REPLAY_RESULT_JOB_STEP_H_
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,9 @@ inline void MapFields(Codec& json, Bounds& bounds) {
   json.Require(bounds.low.has_value() == bounds.high.has_value(), "high");
 }
 
+// How far the graph may be from the step that it is fitted to.
+inline constexpr double kMostShortfall = 0.03;
+
 // The job's own step: the graph's on the recorded transfer times, without what recording cost.
 struct JobStep {
   Basis basis = Basis::kBounds;
@@ -40,6 +44,11 @@ struct JobStep {
   std::optional<double> stated_us;
 
   bool is_known() const { return basis != Basis::kBounds; }
+  // False for a step that the graph could not be fitted to.
+  bool is_as_stated() const {
+    return stated_us && step_us.high &&
+           std::abs(*step_us.high - *stated_us) <= kMostShortfall * *stated_us;
+  }
 };
 
 inline JobStep JobStepOf(const OwnStep& own) {

@@ -12,9 +12,10 @@
 namespace commreplay {
 namespace {
 
-// How far the graph may be from its recording, and from the step that it is fitted to.
+// How far the graph may be from its recording.
 constexpr double kMostMisfit = 0.05;
-constexpr double kMostShortfall = 0.03;
+// How far a CPU job's own step may lie outside the bounds of its recording.
+constexpr double kMostUnexplained = 0.15;
 
 bool UsesGpus(const Workload& workload) {
   return std::ranges::any_of(workload.ranks, [&](const RankTrace& trace) {
@@ -65,7 +66,8 @@ JobBasis::JobBasis(const CheckedJob& job, const RecordedFigures& recorded)
   std::optional<double> uncut_us;
   if (costs_) uncut_us = StepUs(*costs_, 1, 0);
   if (uncut_us && !is_transformed) CheckRecordingComesBack(*uncut_us);
-  if (own_step_.basis != Basis::kBounds && !own_step_.fitted_cut) {
+  const bool is_fitted_here = own_step_.basis != Basis::kBounds && !own_step_.fitted_cut;
+  if (is_fitted_here) {
     if (misses_recording_) {
       Forget("the graph cannot be trusted with it");
     } else if (!uncut_us) {
@@ -78,7 +80,11 @@ JobBasis::JobBasis(const CheckedJob& job, const RecordedFigures& recorded)
   }
   high_cut_ = low_cut_ = own_step_.fitted_cut.value_or(0);
   if (is_recording && !own_step_.fitted_cut) low_cut_ = uses_gpus_ ? kWholeCut : kRecordingCostCut;
-  if (uncut_us && !misses_recording_) MeasureEnds(*uncut_us);
+  if (!uncut_us || misses_recording_) return;
+  MeasureEnds(*uncut_us);
+  if (own_step_.high || (is_transformed && !is_fitted_here)) return;
+  own_step_.low = Nanos(std::llround(*step_us_.low * 1e3));
+  own_step_.high = Nanos(std::llround(*step_us_.high * 1e3));
 }
 
 void JobBasis::Forget(std::string_view why) {
@@ -99,8 +105,7 @@ void JobBasis::MeasureEnds(double uncut_us) {
       low_us = least_us;
     }
   }
-  own_step_.low = Nanos(std::llround(std::min(low_us, high_us) * 1e3));
-  own_step_.high = Nanos(std::llround(high_us * 1e3));
+  step_us_ = {std::min(low_us, high_us), high_us};
 }
 
 double JobBasis::StepUs(CostModel& costs, double scale, double host_cut) const {
@@ -121,9 +126,10 @@ void JobBasis::CheckRecordingComesBack(double graph_us) {
   misses_recording_ = true;
   AddNote(
       notes_, NoteCode::kModelMissesRecording,
-      fmt::format("On the recorded transfer times, the graph's step is {:.0f}% {} than the "
-                  "recorded {}: the members of its calls end far apart, or it has a wait wrong. "
-                  "So no step that comes from it says anything about the job.",
+      fmt::format("On the recorded transfer times, the graph's step is {:.1f}% {} than the "
+                  "recorded {}, so no step that comes from it says anything about the job. The "
+                  "times of single calls still hold. The trace may hide a dependency, or a busy "
+                  "host may have delayed its events; record it again with commreplay_capture.",
                   100 * std::abs(*ratio - 1), *ratio < 1 ? "shorter" : "longer",
                   FormatMicros(*recorded_us)));
 }
@@ -140,20 +146,31 @@ void JobBasis::Fit(double uncut_us) {
   const double fitted_us = step_us(cut);
   const std::string target =
       fmt::format("step of {} {}", FormatMicros(target_us), SourceOf(own_step_.basis));
-  if (std::abs(fitted_us / target_us - 1) <= kMostShortfall) {
+  const std::string_view advice =
+      own_step_.basis == Basis::kGiven
+          ? "Check that it is of the same machines and network, and that a step of the trace is "
+            "not "
+            "a micro-batch where yours is an update."
+          : "The profiled steps were unlike the timed ones; record more of them, on quiet hosts.";
+  if (std::abs(fitted_us / target_us - 1) > kMostShortfall) {
+    AddNote(notes_, NoteCode::kOwnStepMissed,
+            fmt::format("The {} is {}, so the job is taken to have {}. {}", target,
+                        fitted_us > target_us ? "shorter than the recording allows with any host"
+                                              : "longer than the recorded one",
+                        FormatMicros(fitted_us), advice));
+  } else if (!uses_gpus_ && (target_us > (1 + kMostUnexplained) * uncut_us ||
+                             target_us < (1 - kMostUnexplained) * step_us(kRecordingCostCut))) {
+    AddNote(
+        notes_, NoteCode::kOwnStepUnexplained,
+        fmt::format("Recording cannot explain all the difference between the recorded {} and the "
+                    "{}. The rest is put down to the speed of compute, so communication's part "
+                    "of the step may be off. {}",
+                    FormatMicros(uncut_us), target, advice));
+  } else {
     AddNote(notes_, NoteCode::kHostGapsFitted,
             fmt::format("The recording takes {} a step. The host's gaps are fitted to the {}.",
                         FormatMicros(uncut_us), target));
-    return;
   }
-  AddNote(notes_, NoteCode::kOwnStepMissed,
-          fmt::format("The {} is {}, so the job is taken to have {}. Check that it is of the same "
-                      "steps, on the same machines and network.",
-                      target,
-                      fitted_us > target_us
-                          ? "shorter than the recorded GPU work and transfers allow"
-                          : "longer than the recorded one, although recorders only slow a job",
-                      FormatMicros(fitted_us)));
 }
 
 Note HostLimitsRecording(std::string_view what, const Bounds& step_us, std::string_view sequel) {

@@ -27,6 +27,8 @@ class JobBasis {
   double HostCutAt(End end) const { return end == End::kLow ? low_cut_ : high_cut_; }
   // With `low` and `high`, if there are recorded transfer times and the graph is sound.
   const OwnStep& own_step() const { return own_step_; }
+  // The same for the job as it is now, which a transform may have changed.
+  const Bounds& step_us() const { return step_us_; }
   bool misses_recording() const { return misses_recording_; }
   // On the check and the fit.
   const Notes& notes() const { return notes_; }
@@ -48,6 +50,7 @@ class JobBasis {
   // The recorded transfer times; null if there are none.
   std::unique_ptr<CostModel> costs_;
   OwnStep own_step_;
+  Bounds step_us_;
   double low_cut_ = 0;
   double high_cut_ = 0;
   bool misses_recording_ = false;

@@ -106,8 +106,9 @@ Calibration CalibrationOf(const SweepResult& sweep) {
 Notes WarningsOnCalls(Notes notes) {
   using enum NoteCode;
   constexpr NoteCode kOnOtherThings[] = {
-      kMockLibraries,        kPaceWithoutCompute, kRecordedUpperBound,  kHostLimitsRecording,
-      kModelMissesRecording, kOwnStepMissed,      kRecordingCostUnknown};
+      kMockLibraries,        kPaceWithoutCompute,   kRecordedUpperBound,
+      kHostLimitsRecording,  kModelMissesRecording, kOwnStepMissed,
+      kRecordingCostUnknown, kOwnStepUnexplained,   kPartialCycle};
   std::erase_if(notes, [&](const Note& note) {
     return note.severity() != Severity::kWarning ||
            std::ranges::count(kOnOtherThings, note.code) > 0;

@@ -64,17 +64,16 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
   }
 }
 
-// All but the predicted step at the high end, whose walk gives the details too.
-void AddOtherSteps(const Workload& workload, const JobBasis& basis, CostModel& costs,
-                   Prediction& prediction) {
+// All but the predicted step at the high end, whose walk gives the details too. Returns the step
+// that headroom is a part of, unless that is the predicted one.
+Bounds AddOtherSteps(const JobBasis& basis, CostModel& costs, Prediction& prediction) {
   const double scale = prediction.transfer_scale;
   prediction.free_communication_step_us = basis.StepsUs(costs, 0);
   if (basis.HostCutAt(End::kLow) != basis.HostCutAt(End::kHigh)) {
     prediction.predicted_step_us.low = basis.StepUs(costs, scale, basis.HostCutAt(End::kLow));
   }
-  if (workload.IsTimed() && !prediction.job.step_us.high && scale != 1) {
-    prediction.job.step_us = basis.StepsUs(costs, 1);
-  }
+  // A job without recorded times has no other network than the modelled one.
+  return basis.step_us().high || scale == 1 ? basis.step_us() : basis.StepsUs(costs, 1);
 }
 
 void AddHeadline(double step_us, Prediction& prediction) {
@@ -84,16 +83,17 @@ void AddHeadline(double step_us, Prediction& prediction) {
   prediction.free_step_us = *prediction.free_communication_step_us.high;
 }
 
-void AddHeadroom(Prediction& prediction) {
+void AddHeadroom(Bounds whole_us, Prediction& prediction) {
   const Bounds& free_us = prediction.free_communication_step_us;
   Bounds& job_us = prediction.job.step_us;
-  // A job without recorded times has no other network than the modelled one.
-  if (!job_us.high) job_us = prediction.predicted_step_us;
+  if (!whole_us.high) whole_us = prediction.predicted_step_us;
+  // A generated job has no other step of its own.
+  if (!job_us.high && !prediction.recorded.value_or(Totals()).step_us) job_us = whole_us;
   const auto saved = [](std::optional<double> left_us, std::optional<double> step_us) {
     return std::max(1 - Ratio(left_us, step_us).value_or(1), 0.0);
   };
   const auto [least, most] =
-      std::minmax({saved(free_us.low, job_us.low), saved(free_us.high, job_us.high)});
+      std::minmax({saved(free_us.low, whole_us.low), saved(free_us.high, whole_us.high)});
   prediction.job_headroom = {least, most};
 
   constexpr std::string_view kSequel = "A figure that stands alone is for the high end.";
@@ -154,12 +154,13 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   const JobBasis basis(job, recorded);
   prediction.job = JobStepOf(basis.own_step());
   // One walk at a time, since each is as large as the job.
-  if (!basis.misses_recording()) AddOtherSteps(workload, basis, costs, prediction);
+  const Bounds whole_us =
+      basis.misses_recording() ? Bounds() : AddOtherSteps(basis, costs, prediction);
   const Walk finished = Simulate(job, costs, transfer_scale, basis.HostCutAt(End::kHigh));
   const StepLengths steps = StepsOf(workload, finished);
   prediction.predicted_steps = steps.Means();
   if (!basis.misses_recording()) AddHeadline(*steps.Overall(recorded.step_average), prediction);
-  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(prediction);
+  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(whole_us, prediction);
   const std::vector<Exposure> exposures = MeasureExposure(workload, finished);
   for (int32_t index = 0; index < std::ssize(exposures); ++index) {
     prediction.groups.push_back(

@@ -399,6 +399,11 @@ def fails_while_accumulating():
 
 
 @scenario(1)
+def ends_inside_a_cycle():
+    observed(accumulating(8), count=16)
+
+
+@scenario(1)
 def never_updates():
     optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=0.1)
     observed(lambda: (optimizer, reduce_once()), count=9)

@@ -244,5 +244,10 @@ def test_a_job_that_fails_while_accumulating_leaves_the_earlier_recording(job, c
     assert counts(commreplay, traces) == {"all_reduce": 2}
 
 
+def test_a_profile_of_part_of_a_cycle_is_doubted(job, commreplay):
+    traces = job("ends_inside_a_cycle", "accumulates gradients over 8 steps")
+    assert "partial_cycle" in {note["code"] for note in commreplay.json("inspect", traces)["notes"]}
+
+
 def test_a_job_that_never_steps_its_optimizer_gets_its_files_in_time(job):
     assert [step["files"] for step in seen(job("never_updates"))[6:9]] == [0, 2, 2]

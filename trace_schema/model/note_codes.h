@@ -67,6 +67,8 @@
   X(kModelMissesRecording, "model_misses_recording", "timing", kWarning, kPublic) \
   X(kHostLimitsRecording, "host_limits_recording", "timing", kWarning, kPublic) \
   X(kRecordingCostUnknown, "recording_cost_unknown", "timing", kWarning, kPublic) \
+  X(kPartialCycle, "partial_cycle", "timing", kWarning, kPublic) \
+  X(kOwnStepUnexplained, "own_step_unexplained", "timing", kWarning, kPublic) \
   X(kOwnStepMissed, "own_step_missed", "timing", kWarning, kPublic) \
   X(kStreamWaitsUnknown, "stream_waits_unknown", "inferred", kWarning, kPublic) \
   X(kSomeRanksUntimed, "some_ranks_untimed", "timing", kWarning, kPublic) \

@@ -42,9 +42,9 @@ struct OwnStep {
   // is no longer the one that was timed.
   std::optional<double> fitted_cut;
 
-  // The rest is set when a command chooses what to run, and no workload file keeps it.
+  // Set when a command chooses what to run. No workload file keeps it.
   double cut_in_effect = 0;
-  // The graph's step on the recorded transfer times, at the two ends.
+  // The graph's step on the recorded transfer times, at the two ends, before any transform.
   std::optional<Nanos> low;
   std::optional<Nanos> high;
 

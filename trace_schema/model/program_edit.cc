@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <utility>
 
 namespace commreplay {
@@ -15,13 +16,52 @@ void AddAll(NodeList& list, const NodeList& more) {
 
 TimeSpan Shifted(TimeSpan span, Nanos by) { return {span.start + by, span.end + by}; }
 
+// Shortens the gap by up to `time`, and returns the rest of that.
+Nanos TakeFromGap(Nanos time, Node& gap) {
+  const Nanos taken = std::min(time, gap.duration);
+  if (taken == Nanos(0)) return time;
+  const double left = ToMicros(gap.duration - taken) / ToMicros(gap.duration);
+  gap.duration -= taken;
+  gap.recording_cost = std::min(gap.duration, std::chrono::floor<Nanos>(left * gap.recording_cost));
+  return time - taken;
+}
+
+// How much of the host's gaps from node `begin` on lies before `time`, which is `lead` after that
+// node's start. The graph does not say how long a wait held the host, but a call's issue bounds it.
+Nanos HostWorkBefore(const Program& program, int32_t begin, Nanos time, Nanos lead) {
+  Nanos gaps{0};
+  Nanos done{0};
+  bool has_waited = false;
+  for (const Node& node : std::span(program.nodes).subspan(begin)) {
+    if (node.lane == kProgramHostLane) {
+      has_waited |= !node.after.empty();
+      gaps += node.duration;
+      if (!has_waited) done = gaps;
+    } else if (node.is_call()) {
+      const Nanos since = program.calls[node.call].issued - time;
+      done = std::max(done, gaps - std::max(since, Nanos(0)));
+      if (since >= Nanos(0)) break;
+    }
+  }
+  return std::min(done, lead);
+}
+
 // Keeps the nodes from `begin` up to `end`, and the steps from `first_step` to `last_step`.
 RankTrace Slice(RankTrace trace, int32_t begin, int32_t end, int32_t first_step,
                 int32_t last_step) {
   const Program& old = *trace.program;
   Program program{.timed = old.timed, .lanes = old.lanes};
   const bool starts_later = begin > 0 && first_step <= last_step && old.steps[first_step].span;
-  const Nanos shift = starts_later ? old.steps[first_step].span->start : Nanos(0);
+  Nanos shift = starts_later ? old.steps[first_step].span->start : Nanos(0);
+  // The first step starts when the one before it ends. By then the host may be well into it.
+  Nanos host_lead{0};
+  for (int32_t index = 0; starts_later && index < first_step; ++index) {
+    const Nanos end =
+        std::min(old.steps[index].span.value_or(TimeSpan()).end, old.steps[first_step].span->end);
+    host_lead = std::max(host_lead, end - shift);
+  }
+  shift += host_lead;
+  Nanos done = HostWorkBefore(old, begin, shift, host_lead);
   const auto renumbered = [&](int32_t step) {
     return step >= first_step && step <= last_step ? step - first_step : kNoIndex;
   };
@@ -29,12 +69,7 @@ RankTrace Slice(RankTrace trace, int32_t begin, int32_t end, int32_t first_step,
     Step& step = program.steps.emplace_back(old.steps[index]);
     if (step.span) step.span = Shifted(*step.span, -shift);
   }
-  // The first step must not seem to hold the work that is left out before it.
-  for (int32_t index = 0; starts_later && index < first_step; ++index) {
-    TimeSpan& span = *program.steps.front().span;
-    span.start =
-        std::clamp(old.steps[index].span.value_or(TimeSpan()).end - shift, span.start, span.end);
-  }
+  if (starts_later) program.steps.front().span->start = Nanos(0);
   if (program.steps.empty()) program.steps.emplace_back();
   for (int32_t index = begin; index < end; ++index) {
     Node& node = program.nodes.emplace_back(old.nodes[index]);
@@ -43,11 +78,12 @@ RankTrace Slice(RankTrace trace, int32_t begin, int32_t end, int32_t first_step,
     for (const int32_t earlier : old.nodes[index].after) {
       if (earlier >= begin) node.after.push_back(earlier - begin);
     }
+    if (node.lane == kProgramHostLane) done = TakeFromGap(done, node);
     if (!node.is_call()) continue;
     Call& call = program.calls.emplace_back(old.calls[node.call]);
     node.call = static_cast<int32_t>(program.calls.size()) - 1;
     call.step = node.step;
-    call.issued -= shift;
+    call.issued = std::max(call.issued - shift, Nanos(0));
     if (call.work) call.work = Shifted(*call.work, -shift);
   }
   if (program.nodes.empty()) program.nodes.push_back({.step = 0});

@@ -126,9 +126,11 @@ absl::Status Validate(const Workload& workload) {
       "its ranks are missing, out of order or beyond the job"));
   const OwnStep& own = workload.own_step;
   const double cut = own.fitted_cut.value_or(0);
-  CR_RETURN_IF_ERROR(
-      Require(own.length >= Nanos(0) && IsTime(own.length) && cut >= kLeastCut && cut <= kWholeCut,
-              "the job's own step is impossible"));
+  CR_RETURN_IF_ERROR(Require(own.length >= Nanos(0) && IsTime(own.length) && own.low <= own.high &&
+                                 own.low.value_or(Nanos(0)) >= Nanos(0) &&
+                                 IsTime(own.high.value_or(Nanos(0))) && cut >= kLeastCut &&
+                                 cut <= kWholeCut,
+                             "the job's own step is impossible"));
   for (const Group& group : workload.groups) {
     const std::set<GlobalRank> distinct(group.members.begin(), group.members.end());
     CR_RETURN_IF_ERROR(Require(!distinct.empty() && distinct.size() == group.members.size() &&

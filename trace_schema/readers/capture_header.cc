@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -76,6 +77,13 @@ void CaptureHeader::ApplyTo(FileRecord& file) const {
   file.summary.world_size = summary.world_size;
   file.captured = steps;
   file.record.unrecorded_step = unrecorded_step;
+  if (cycle < 2 || steps.profile.count % cycle == 0) return;
+  AddNote(
+      file.record.notes, NoteCode::kPartialCycle,
+      fmt::format("The job accumulates gradients over {} steps, and the profile has {}, so their "
+                  "mean is not the job's step. The loop ended too early; let it run until "
+                  "recording.done is true.",
+                  cycle, steps.profile.count));
 }
 
 absl::StatusOr<CaptureHeader> ReadCaptureHeader(JsonView value) {
@@ -92,6 +100,7 @@ absl::StatusOr<CaptureHeader> ReadCaptureHeader(JsonView value) {
   CR_ASSIGN_OR_RETURN(header.steps.profile, ReadStepRange(value.Find("profile")));
   CR_ASSIGN_OR_RETURN(header.steps.execution_trace, ReadStepRange(value.Find("execution_trace")));
   header.steps.profile_was_traced = value.Find("profile").Find("traced").AsBool().value_or(false);
+  header.cycle = value.Find("profile").Find("cycle").AsInt().value_or(1);
   CR_ASSIGN_OR_RETURN(header.unrecorded_step, MeanTimedStep(value.Find("timed_steps")));
   return header;
 }

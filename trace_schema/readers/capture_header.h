@@ -20,6 +20,8 @@ struct CaptureHeader {
   CapturedSteps steps;
   // The mean of the steps that were timed with no recorder running, stray long ones left out.
   std::optional<Nanos> unrecorded_step;
+  // The steps in a cycle of gradient accumulation.
+  int64_t cycle = 1;
 
   void ApplyTo(FileRecord& file) const;
 };

@@ -114,10 +114,14 @@ class Decoder {
   void Add(const stored::Job& in) {
     workload_.world_size = in.world_size();
     has_recording_costs_ = in.has_recording_costs();
-    if (in.own_step() == 0) return;
-    workload_.own_step = {in.own_step_given() ? Basis::kGiven : Basis::kMeasured,
-                          TimeOf(in.own_step())};
-    if (in.has_host_cut()) workload_.own_step.fitted_cut = in.host_cut();
+    OwnStep& own = workload_.own_step;
+    if (in.own_step() != 0) {
+      own = {in.own_step_given() ? Basis::kGiven : Basis::kMeasured, TimeOf(in.own_step())};
+      if (in.has_host_cut()) own.fitted_cut = in.host_cut();
+    }
+    if (!in.has_low_end() || !in.has_high_end()) return;
+    own.low = TimeOf(in.low_end());
+    own.high = TimeOf(in.high_end());
   }
 
   void Add(const stored::Group& in) {

@@ -59,6 +59,8 @@ class Encoder {
     const OwnStep& own = workload.own_step;
     job.set_own_step(own.length.count());
     job.set_own_step_given(own.basis == Basis::kGiven);
+    if (own.low) job.set_low_end(own.low->count());
+    if (own.high) job.set_high_end(own.high->count());
     if (own.fitted_cut) job.set_host_cut(*own.fitted_cut);
     Flush();
     Notes notes;

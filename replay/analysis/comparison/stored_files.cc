@@ -46,7 +46,8 @@ absl::StatusOr<StoredLaunch> LaunchOf(const Result& result) {
     launch.workload["recorded steps"] = fmt::format("{:.1f} us", total_us);
   }
   if (result.pace == Pace::kRecorded && result.job.stated_us) {
-    launch.workload["the job's own step"] = fmt::format("{:.1f} us", *result.job.stated_us);
+    launch.workload["the job's own step, from the capture or --step-time"] =
+        fmt::format("{:.1f} us", *result.job.stated_us);
   }
   launch.steps = result.steps;
   launch.step_average = result.step_average;

@@ -42,7 +42,9 @@ Json BoundsView(const Bounds& time_us) {
 }
 
 Json JobView(const JobStep& job) {
-  return {{"basis", Name(job.basis)}, {"step_us", BoundsView(job.step_us)}};
+  return {{"basis", Name(job.basis)},
+          {"as_stated", job.is_as_stated()},
+          {"step_us", BoundsView(job.step_us)}};
 }
 
 // The worst of either run, in turn.

@@ -27,8 +27,13 @@ std::string FormatJob(const Inspection& inspection) {
   text += ".";
   if (const std::optional<Totals>& recorded = inspection.recorded) {
     if (recorded->step_us) {
-      text += fmt::format(" {} takes {}.", inspection.steps > 0 ? "A step" : "The recording",
-                          FormatTime(recorded->step_us));
+      text +=
+          fmt::format(" {} takes {}.", inspection.steps > 0 ? "A recorded step" : "The recording",
+                      FormatTime(recorded->step_us));
+    }
+    if (inspection.own_step_us) {
+      text +=
+          fmt::format(" Without recorders a step takes {}.", FormatTime(inspection.own_step_us));
     }
     if (recorded->transfer_us) {
       text += fmt::format(" All transfers together take {}.", FormatTime(recorded->transfer_us));

@@ -27,7 +27,8 @@ std::string FormatHeadroom(const Prediction& prediction) {
   std::string text =
       fmt::format("No tuning can win more than {:.1f}% of the job's step", most_percent);
   if (*most - *least > kNoticeableHeadroom) {
-    text += fmt::format("; free communication saves from {:.1f}% to that", 100 * *least);
+    text +=
+        fmt::format("; free communication saves {:.1f}% to {:.1f}%", 100 * *least, most_percent);
   }
   return Wrapped("  ", text + ".");
 }
@@ -76,11 +77,13 @@ std::string FormatCriticalPath(const Prediction& prediction, size_t most) {
     table.AddRow({std::string(Name(work)), FormatMicros(time_us),
                   fmt::format("{:.1f}%", 100 * time_us / length_us)});
   }
-  std::string text =
-      Section(fmt::format("Critical path{}, {} long",
-                          prediction.predicted_step_us.differ() ? " at the high end" : "",
-                          FormatMicros(length_us)),
-              table.Render());
+  std::string text = Section(fmt::format("Critical path{}, {} long",
+                                         prediction.predicted_step_us.differ() ||
+                                                 prediction.free_communication_step_us.differ()
+                                             ? " at the high end"
+                                             : "",
+                                         FormatMicros(length_us)),
+                             table.Render());
   const auto duration = [](const PathStretch* stretch) { return stretch->segment.span.duration(); };
   std::ranges::stable_sort(transfers, std::greater(), duration);
   for (const PathStretch* stretch : std::span(transfers).first(std::min(transfers.size(), most))) {

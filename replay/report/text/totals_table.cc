@@ -18,7 +18,7 @@ TotalsTable::TotalsTable(const std::string& run, const JobStep& job)
     : job_(job),
       table_({{"", Table::Align::kLeft},
               {"recorded"},
-              {job.is_known() ? fmt::format("job ({})", Name(job.basis)) : "job"},
+              {job.is_as_stated() ? fmt::format("job ({})", Name(job.basis)) : "job"},
               {run},
               {"ratio"}}) {}
 

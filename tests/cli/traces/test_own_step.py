@@ -119,6 +119,9 @@ def test_the_step_is_fitted_before_the_job_is_changed(commreplay, recording):
     assert changed["summary"]["predicted"]["step_us"] == pytest.approx(
         true_step(TRUE_HOST_US, 0), 0.01
     )
+    assert changed["summary"]["job"]["step_us"]["high"] == pytest.approx(
+        true_step(TRUE_HOST_US), 0.001
+    )
 
 
 @pytest.mark.parametrize("flags", [(), GIVEN, (*GIVEN, "--world-size", 1), ("--steps", "2-3")])
@@ -208,3 +211,18 @@ def test_real_gpu_jobs_lie_within_their_bounds(commreplay, corpus, job, low, hig
     """`low` is from the job's own logs, and `high` its recorded step."""
     step_us = commreplay.json("predict", corpus / "public" / job)["summary"]["job"]["step_us"]
     assert step_us == pytest.approx({"low": low, "high": high}, 0.02)
+
+
+@pytest.mark.parametrize("steps", ["11", "12", "13", "11-13"])
+def test_some_steps_of_a_host_that_runs_ahead_give_back_their_recording(commreplay, corpus, steps):
+    summary = commreplay.json("predict", corpus / "public/nanogpt-8", "--steps", steps)["summary"]
+    assert summary["predicted"]["step_us"] == pytest.approx(summary["recorded"]["step_us"], 0.02)
+
+
+def test_a_cpu_step_that_recording_cannot_explain_is_doubted(commreplay, root):
+    sample = root / "sample_traces/ddp-2"
+    assert warnings(commreplay.json("predict", sample, "--step-time", "112ms")) == set()
+    for time in ("70ms", "200ms"):
+        document = commreplay.json("predict", sample, "--step-time", time)
+        assert warnings(document) == {"own_step_unexplained"}
+    assert commreplay.json("inspect", sample, "--step-time", "112ms")["own_step_us"] == 112_000

@@ -103,8 +103,9 @@ class Folder:
         file.replace(self._stage / f"{kind}.kept")
         self._kept[kind] = {"first": steps.start, "count": len(steps), **facts}
 
-    def publish(self, timed_steps: dict[str, Any] | None, aside: bool) -> list[Path]:
+    def publish(self, timed_steps: dict[str, Any] | None, cycle: int, aside: bool) -> list[Path]:
         """Replaces the earlier recording with the kept files, or else puts them `aside`."""
+        self._kept[PROFILE]["cycle"] = cycle
         kinds = [kind for kind in (PROFILE, EXECUTION_TRACE) if kind in self._kept]
         for kind in kinds:
             header = self._header(timed_steps if kind == PROFILE else None)

@@ -137,7 +137,7 @@ class Recording:
             assert self._folder is not None
             # The job may never update its model, or may expect its files now.
             if not self._folder.has_earlier_recording:
-                self.files = self._folder.publish(None, aside=False)
+                self.files = self._folder.publish(None, cycle.length, aside=False)
             self._phase = self._await_cycle
             self._phase()
 
@@ -181,7 +181,7 @@ class Recording:
         timing = timing.without_warm_up(_WARM_UP_FACTOR * self._saved[-1].mean_step_us)
         self._timed_earlier = timing
         self.files = self._folder.publish(
-            dataclasses.asdict(timing) if timing.lengths else None, aside
+            dataclasses.asdict(timing) if timing.lengths else None, cycle, aside
         )
         self._folder.close()
         return can_time and len(steps) < _plan.timed_length(cycle)

@@ -43,6 +43,7 @@ absl::Status GiveOwnStep(std::optional<Nanos> step_time, Workload& workload) {
   // A workload file may hold what was said of another step.
   std::erase_if(workload.notes, [](const Note& note) {
     return note.code == NoteCode::kHostGapsFitted || note.code == NoteCode::kOwnStepMissed ||
+           note.code == NoteCode::kOwnStepUnexplained ||
            note.code == NoteCode::kRecordingCostUnknown;
   });
   return absl::OkStatus();
@@ -52,7 +53,7 @@ absl::Status GiveOwnStep(std::optional<Nanos> step_time, Workload& workload) {
 // step is that of the steps that are kept.
 void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
   OwnStep& own = workload.own_step;
-  if (!workload.IsTimed() || own.fitted_cut || HasNote(workload.notes, NoteCode::kGeneratedJob)) {
+  if (!workload.IsTimed() || own.high || HasNote(workload.notes, NoteCode::kGeneratedJob)) {
     return;
   }
   Transforms steps;
@@ -69,7 +70,7 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
   }
   const RecordedFigures recorded = MeasureRecording(job->workload, job->matching);
   const JobBasis basis(*job, recorded);
-  own = {basis.own_step().basis, basis.own_step().length, basis.own_step().fitted_cut};
+  own = basis.own_step();
   AddNotes(workload.notes, basis.notes());
 }
 

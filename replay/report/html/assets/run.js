@@ -39,7 +39,7 @@ function stepTile({recorded, steps, step_us: step}) {
 
 // None if the job's own step is just the recorded one.
 function jobTiles({job}) {
-  const detail = {measured: "measured without recorders", given: "given with --step-time",
+  const detail = job.basis !== "bounds" && !job.as_stated ? `the nearest to the ${job.basis} one` : {measured: "measured without recorders", given: "given with --step-time",
     bounds: "bounds; --step-time settles it"}[job.basis];
   return job.step_us.high == null || (job.basis === "bounds" && job.step_us.low == null) ? []
     : [{label: "The job's own step", value: formatEnds(job.step_us), detail}];
