@@ -1,4 +1,4 @@
-"""Writes small profiles of GPU jobs, with one host thread and one stream a rank. Times are in us."""
+"""Writes small profiles of GPU jobs, with one thread and one stream a rank. Times are in us."""
 
 import json
 
