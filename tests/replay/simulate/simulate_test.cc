@@ -223,7 +223,7 @@ TEST(Predict, WarnsIfTheModelMissesTheRecordedStep) {
   for (const double scale : {1.0, 2.0}) {
     const Notes notes = FromRecording(ranks, scale).notes;
     EXPECT_TRUE(HasNote(notes, NoteCode::kModelMissesRecording));
-    EXPECT_THAT(NotesText(notes), HasSubstr("80% shorter"));
+    EXPECT_THAT(NotesText(notes), HasSubstr("80.0% shorter"));
   }
 }
 
