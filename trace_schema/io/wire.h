@@ -65,6 +65,7 @@ void serialize(Archive& archive, StrongInt<Tag, Rep>& number) {
 CR_WIRE_FIELDS(TimeSpan, start, end)
 CR_WIRE_FIELDS(Note, kind, message, code, subject)
 CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)
+CR_WIRE_FIELDS(OmittedCalls, family, step_number, calls, time)
 CR_WIRE_FIELDS(Splits, input, output)
 CR_WIRE_FIELDS(Op, kind, type, reduce_op, reduce_op_assumed, in_place, input_misalignment,
                output_misalignment, size_unknown, root_or_peer, tag, input, output, splits)

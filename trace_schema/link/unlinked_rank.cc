@@ -44,7 +44,8 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
                   .origin = record.timeline ? ProgramWindow(record).start : Nanos(0),
                   .program = std::make_shared<const Program>(
                       record.timeline ? BuildTimedProgram(record, unnamed_waits)
-                                      : BuildUntimedProgram(record))};
+                                      : BuildUntimedProgram(record)),
+                  .omitted = std::move(record.omitted)};
   return UnlinkedRank{.trace = std::move(trace),
                       .groups = std::move(record.groups),
                       .world_size = record.world_size,

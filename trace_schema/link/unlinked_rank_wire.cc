@@ -4,13 +4,13 @@
 namespace commreplay {
 
 CR_WIRE_FIELDS(Call, ops, group_slot, step, sequence, batching, splits_unrecorded, unfinished,
-               issued, work)
+               issued, work, in_graph)
 CR_WIRE_FIELDS(Node, lane, call, step, duration, after, recording_cost)
 CR_WIRE_FIELDS(Step, number, span)
 CR_WIRE_FIELDS(Program, timed, lanes, calls, nodes, steps)
 CR_WIRE_FIELDS(Membership, group, own_rank)
 CR_WIRE_FIELDS(RankTrace, rank, source, host, device, library_version, inferred, origin, groups,
-               program)
+               program, omitted)
 CR_WIRE_FIELDS(UnnamedWaits, count, unconfirmed, calls_in_doubt, share_in_doubt)
 CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes, unrecorded_step, unnamed_waits)
 CR_WIRE_FIELDS(Group, name, description, members, fabric)

@@ -14,6 +14,7 @@
 #define CR_NOTE_CODES(X) \
   X(kUncoded, "uncoded", "", kInfo, kPrivate) \
   X(kPartialResult, "partial_result", "partial", kWarning, kPrivate) \
+  X(kJobHung, "job_hung", "partial", kWarning, kPublic) \
   X(kMockLibraries, "mock_libraries", "environment", kWarning, kPublic) \
   X(kGpuJobOnCpus, "gpu_job_on_cpus", "environment", kWarning, kPublic) \
   X(kSweepOnCpus, "sweep_on_cpus", "environment", kWarning, kPublic) \
@@ -38,6 +39,8 @@
   X(kStepsSelected, "steps_selected", "transformed", kWarning, kPublic) \
   X(kSizesScaled, "sizes_scaled", "transformed", kWarning, kPublic) \
   X(kSplitsEvened, "splits_evened", "transformed", kWarning, kPublic) \
+  X(kMuchNotReplayed, "much_not_replayed", "not_replayed", kWarning, kPublic) \
+  X(kLogLinesRemoved, "log_lines_removed", "not_replayed", kWarning, kPublic) \
   X(kCallsOnlyInProfile, "calls_only_in_profile", "not_replayed", kWarning, kPublic) \
   X(kChakraCallsMissing, "chakra_calls_missing", "not_replayed", kWarning, kPublic) \
   X(kUnknownRecords, "unknown_records", "not_replayed", kWarning, kPublic) \
@@ -55,6 +58,8 @@
   X(kSettingUnsafe, "setting_unsafe", "setting", kWarning, kPrivate) \
   X(kRanksInferred, "ranks_inferred", "inferred", kWarning, kPublic) \
   X(kGroupsAmbiguous, "groups_ambiguous", "assumed", kWarning, kPublic) \
+  X(kOperatorGroupDoubtful, "operator_group_doubtful", "assumed", kWarning, kPublic) \
+  X(kPeersAssumed, "peers_assumed", "assumed", kWarning, kPublic) \
   X(kMembersEvenlySpaced, "members_evenly_spaced", "assumed", kWarning, kPublic) \
   X(kMessageGroupsInDoubt, "message_groups_in_doubt", "assumed", kWarning, kPublic) \
   X(kSingleRankAssumed, "single_rank_assumed", "assumed", kWarning, kPublic) \
@@ -89,6 +94,7 @@
   X(kRoundsLost, "rounds_lost", "skipped", kWarning, kPrivate) \
   X(kSearchCutShort, "search_cut_short", "skipped", kWarning, kPublic) \
   X(kGeneratedJob, "generated_job", "generated", kInfo, kPublic) \
+  X(kLittleNotReplayed, "little_not_replayed", "not_replayed", kInfo, kPublic) \
   X(kChakraComputeIgnored, "chakra_compute_ignored", "not_replayed", kInfo, kPublic) \
   X(kSelfMessages, "self_messages", "not_replayed", kInfo, kPublic) \
   X(kParamComputeIgnored, "param_compute_ignored", "not_replayed", kInfo, kPublic) \
@@ -110,6 +116,7 @@
   X(kTimedByEvents, "timed_by_events", "timing", kInfo, kPrivate) \
   X(kGapsAsLoads, "gaps_as_loads", "timing", kInfo, kPublic) \
   X(kGapsInGraph, "gaps_in_graph", "timing", kInfo, kPublic) \
+  X(kReplayedAsGraph, "replayed_as_graph", "timing", kInfo, kPublic) \
   X(kVerdictFromEarlierRound, "verdict_from_earlier_round", "timing", kInfo, kPublic) \
   X(kCalibratedTransfers, "calibrated_transfers", "timing", kInfo, kPrivate) \
   X(kNotInterleaved, "not_interleaved", "timing", kInfo, kPublic) \
@@ -127,6 +134,11 @@
   X(kStreamWaitsInferred, "stream_waits_inferred", "inferred", kInfo, kPublic) \
   X(kStepsInferred, "steps_inferred", "timing", kInfo, kPublic) \
   X(kMembersContinued, "members_continued", "inferred", kInfo, kPublic) \
+  X(kGraphCallsPaired, "graph_calls_paired", "inferred", kInfo, kPublic) \
+  X(kCallsFromOperators, "calls_from_operators", "inferred", kInfo, kPublic) \
+  X(kPeersInferred, "peers_inferred", "inferred", kInfo, kPublic) \
+  X(kSizeFromRoot, "size_from_root", "inferred", kInfo, kPublic) \
+  X(kSharesFromMembers, "shares_from_members", "inferred", kInfo, kPublic) \
   X(kReduceOpAssumed, "reduce_op_assumed", "assumed", kInfo, kPublic) \
   X(kBatchOnOneSide, "batch_on_one_side", "assumed", kInfo, kPublic) \
   X(kBatchesUnrecorded, "batches_unrecorded", "assumed", kInfo, kPublic) \
@@ -152,6 +164,8 @@
   X(kTransfersEstimated, "transfers_estimated", "assumed", kInfo, kPublic) \
   X(kSettingNarrowed, "setting_narrowed", "setting", kInfo, kPrivate) \
   X(kProfileTrimmed, "profile_trimmed", "trimmed", kInfo, kPublic) \
+  X(kCycleChosen, "cycle_chosen", "trimmed", kInfo, kPublic) \
+  X(kLogExcerpt, "log_excerpt", "trimmed", kInfo, kPublic) \
   X(kExecutionTraceTrimmed, "execution_trace_trimmed", "trimmed", kInfo, kPublic) \
   X(kWaitsNotInProfile, "waits_not_in_profile", "trimmed", kInfo, kPublic) \
   X(kStepsTrimmed, "steps_trimmed", "trimmed", kInfo, kPublic) \
@@ -176,6 +190,7 @@
   X(kOtherFormatPreferred, "other_format_preferred", "skipped", kInfo, kPublic) \
   X(kInvalidEvents, "invalid_events", "skipped", kInfo, kPublic) \
   X(kFileSkipped, "file_skipped", "skipped", kInfo, kPrivate) \
+  X(kFormatNotRead, "format_not_read", "skipped", kInfo, kPrivate) \
   X(kMatricesLimited, "matrices_limited", "skipped", kInfo, kPublic) \
   X(kClassesLimited, "classes_limited", "skipped", kInfo, kPublic) \
   X(kLaunchRepeated, "launch_repeated", "skipped", kInfo, kPrivate) \

@@ -32,6 +32,8 @@ struct Call {
   Nanos issued{0};
   // When the communication ran, waiting for late peers included.
   std::optional<TimeSpan> work;
+  // A CUDA graph launched it.
+  bool in_graph = false;
 
   bool is_point_to_point() const { return IsPointToPoint(ops.front().kind); }
   friend bool operator==(const Call&, const Call&) = default;

@@ -8,6 +8,7 @@
 
 #include "trace_schema/model/fabric.h"
 #include "trace_schema/model/note.h"
+#include "trace_schema/model/omitted_calls.h"
 #include "trace_schema/model/op.h"
 #include "trace_schema/model/units.h"
 
@@ -81,6 +82,8 @@ struct RecordedCall {
   bool splits_unrecorded = false;
   // A flight recorder saw it still waiting when the dump was taken.
   bool unfinished = false;
+  // A CUDA graph launched it.
+  bool in_graph = false;
 };
 
 // A kernel, copy or memset, other than the communication kernel of a RecordedCall.
@@ -176,6 +179,7 @@ struct RankRecord {
   // The mean length of the steps that the capture timed with no recorder running.
   std::optional<Nanos> unrecorded_step;
   Notes notes;
+  std::vector<OmittedCalls> omitted;
 };
 
 }  // namespace commreplay

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "trace_schema/model/fabric.h"
 #include "trace_schema/model/note.h"
+#include "trace_schema/model/omitted_calls.h"
 #include "trace_schema/model/own_step.h"
 #include "trace_schema/model/program.h"
 #include "trace_schema/model/units.h"
@@ -51,6 +52,8 @@ struct RankTrace {
   std::vector<Membership> groups;
   // Shared by ranks that do the same in different groups.
   std::shared_ptr<const Program> program;
+  // Of the whole recording, which may have more steps than `program`.
+  std::vector<OmittedCalls> omitted;
 
   const std::vector<Call>& calls() const { return program->calls; }
   const Membership& MembershipOf(const Call& call) const { return groups[call.group_slot]; }

@@ -165,7 +165,8 @@ Call MakeCall(const RecordedCall& recorded, int32_t step) {
           .sequence = recorded.sequence,
           .batching = recorded.batching,
           .splits_unrecorded = recorded.splits_unrecorded,
-          .unfinished = recorded.unfinished};
+          .unfinished = recorded.unfinished,
+          .in_graph = recorded.in_graph};
 }
 
 }  // namespace commreplay
