@@ -98,6 +98,12 @@ def sample():
 
 
 @pytest.fixture
+def reported():
+    """Gives the path of a small trace with known answers, by its name."""
+    return lambda name: ROOT / "tests" / "fixtures" / "reported" / f"{name}.tar.zst"
+
+
+@pytest.fixture
 def corpus():
     folder = ROOT.parent / "shared" / "corpus"
     if not folder.is_dir():

@@ -11,6 +11,7 @@
 #include "replay/analysis/traffic.h"
 #include "replay/backends/registry/registry.h"
 #include "trace_schema/link/check/walk.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -19,8 +20,8 @@ namespace {
 template <typename Reduce>
 CallFigures Combine(const std::vector<CallFigures>& all, Reduce reduce) {
   CallFigures combined;
-  for (double CallFigures::* figure : {&CallFigures::transfer_us, &CallFigures::span_us,
-                                       &CallFigures::mean_wait_us, &CallFigures::max_wait_us}) {
+  for (double CallFigures::*figure : {&CallFigures::transfer_us, &CallFigures::span_us,
+                                      &CallFigures::mean_wait_us, &CallFigures::max_wait_us}) {
     std::vector<double> samples;
     for (const CallFigures& one : all) samples.push_back(one.*figure);
     combined.*figure = *reduce(samples);
@@ -136,7 +137,7 @@ void MeasureReplayedCall(const CheckedJob& job, const JobPlan& plan, const Match
 
 // Absent unless all the calls have `figures`.
 std::optional<CallFigures> MeanOf(const std::vector<const CallResult*>& calls,
-                                  std::optional<CallFigures> CallResult::* figures) {
+                                  std::optional<CallFigures> CallResult::*figures) {
   std::vector<CallFigures> all;
   for (const CallResult* call : calls) {
     if (!(call->*figures)) return std::nullopt;
@@ -233,7 +234,8 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
                 .recorded = recorded.totals,
                 .iterations = std::vector<Totals>(timings.front().iterations.size()),
                 .job = JobStepOf(workload.own_step),
-                .step_average = recorded.step_average};
+                .step_average = recorded.step_average,
+                .not_replayed = MostNotReplayed(workload)};
   const std::vector<Nanos> offsets = StartOffsets(workload);
   Notes run_notes;
   for (size_t rank = 0; rank < timings.size(); ++rank) {
@@ -256,6 +258,7 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
   AddNotes(result.notes, workload.notes);
   AddNotes(result.notes, recorded.notes);
   AddNotes(result.notes, run_notes);
+  result.options.gpu.cuda_graph |= HasNote(run_notes, NoteCode::kReplayedAsGraph);
   result.all_to_all = SumAllToAlls(workload, result.notes);
   return result;
 }

@@ -43,7 +43,8 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options) {
                         .sizes = FindSizeBands(shown),
                         .uneven_all_to_all = FindUnevenAllToAlls(shown),
                         .misaligned = FindMisalignedShares(shown),
-                        .notes = shown.notes};
+                        .notes = shown.notes,
+                        .not_replayed = MostNotReplayed(shown)};
   for (const RankTrace& trace : shown.ranks) {
     inspection.ranks.push_back(InspectRank(trace));
     const std::vector<Step>& steps = trace.program->steps;

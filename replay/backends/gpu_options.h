@@ -45,6 +45,8 @@ struct GpuOptions {
   CallTiming call_timing = CallTiming::kAuto;
   // Whether a rank is kept to the cores near its GPU.
   bool bind = true;
+  // Whether `cuda_graph` is implied by a job that launched its calls in graphs.
+  bool follow_graphs = true;
 };
 
 }  // namespace commreplay

@@ -146,13 +146,22 @@ class RankRun {
   RankBackends backends_;
 };
 
+// A graph cannot hold the calls of CPU groups, and CUPTI does not time those in it.
+RunOptions WithGraphsOfJob(RunOptions options, const RankPlan& plan) {
+  GpuOptions& gpu = options.gpu;
+  gpu.cuda_graph |= gpu.follow_graphs && plan.job_uses_graphs && !plan.job_uses_hosts &&
+                    gpu.call_timing != CallTiming::kCupti;
+  return options;
+}
+
 }  // namespace
 
 absl::Status RunRank(const RankPlan& plan, const RunOptions& options,
                      std::span<const std::string> requested_variables, ControlPlane& world,
                      Watchdog& watchdog, IterationReceiver receive) {
   CR_RETURN_IF_ERROR(CheckRunOptions(options));
-  RankRun run(plan, options, requested_variables, world, watchdog);
+  const RunOptions in_effect = WithGraphsOfJob(options, plan);
+  RankRun run(plan, in_effect, requested_variables, world, watchdog);
   absl::Status agreed;
   const absl::Status own = CatchingExceptions([&] {
     agreed = run.backends().Prepare();

@@ -34,11 +34,11 @@ CR_WIRE_FIELDS(PlannedOp, op, input_offset, output_offset)
 CR_WIRE_FIELDS(PlannedCall, ops, communicator, arena, blocking, checked, sequence)
 CR_WIRE_FIELDS(PlanNode, action, lane, call, step, duration, after)
 CR_WIRE_FIELDS(RankPlan, rank, world_size, job_uses_devices, start_offset, step_count, lanes,
-               communicators, arenas, calls, nodes)
+               communicators, arenas, calls, nodes, job_uses_hosts, job_uses_graphs)
 
 CR_WIRE_FIELDS(CommunicatorSetting, group, field, value)
 CR_WIRE_FIELDS(GpuOptions, vendor, library, registration, communicator_settings, learn_choices,
-               cuda_graph, priority, gap_work, call_timing, bind)
+               cuda_graph, priority, gap_work, call_timing, bind, follow_graphs)
 CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, show_progress)
 
 CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)

@@ -73,6 +73,13 @@ PlannedCall PlanCall(const CheckedJob& job, CallRef ref) {
   return planned;
 }
 
+bool UsesFabric(const CheckedJob& job, Fabric fabric) {
+  return std::ranges::any_of(job.matching.matches, [&](const Match& match) {
+    return job.workload.groups[job.matching.communicators[match.communicator].group].fabric ==
+           fabric;
+  });
+}
+
 class RankPlanner {
  public:
   RankPlanner(const CheckedJob& job, Pace pace)
@@ -80,9 +87,10 @@ class RankPlanner {
         pace_(pace),
         offsets_(StartOffsets(job.workload)),
         communicators_(CommunicatorsOfRanks(job)),
-        uses_devices_(std::ranges::any_of(job.matching.matches, [&](const Match& match) {
-          return job.workload.groups[job.matching.communicators[match.communicator].group].fabric ==
-                 Fabric::kDevice;
+        uses_devices_(UsesFabric(job, Fabric::kDevice)),
+        uses_hosts_(UsesFabric(job, Fabric::kHost)),
+        uses_graphs_(std::ranges::any_of(job.matching.participants, [&](CallRef call) {
+          return CallAt(job.workload, call).in_graph;
         })) {}
 
   // `blocking` says only whether the call is alone on this rank.
@@ -97,7 +105,9 @@ class RankPlanner {
                   .start_offset = keeps_times ? offsets_[rank] : Nanos(0),
                   .step_count = static_cast<int32_t>(trace.program->steps.size()),
                   .lanes = std::move(schedule.lanes),
-                  .nodes = std::move(schedule.nodes)};
+                  .nodes = std::move(schedule.nodes),
+                  .job_uses_hosts = uses_hosts_,
+                  .job_uses_graphs = uses_graphs_};
     for (const auto& [id, own_rank] : communicators_[rank]) {
       plan.communicators.push_back(PlanCommunicator(job_, id, own_rank));
     }
@@ -128,6 +138,8 @@ class RankPlanner {
   const std::vector<Nanos> offsets_;
   const std::vector<std::vector<std::pair<int32_t, GroupRank>>> communicators_;
   const bool uses_devices_;
+  const bool uses_hosts_;
+  const bool uses_graphs_;
 };
 
 // The ties of the rank's calls. `places` gives each match's place in CheckedJob::order.

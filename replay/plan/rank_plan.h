@@ -99,6 +99,10 @@ struct RankPlan {
   std::vector<Arena> arenas;
   std::vector<PlannedCall> calls;
   std::vector<PlanNode> nodes;
+  // Some rank of the job has a communicator on the host fabric, or a call that a CUDA graph
+  // launched.
+  bool job_uses_hosts = false;
+  bool job_uses_graphs = false;
 };
 
 // For messages: "call 3, all_reduce of 1024 float32 on group 0 (ranks 0-7), seq 150".

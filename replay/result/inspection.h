@@ -77,6 +77,7 @@ struct Inspection {
   Notes notes;
   // As the capture measured it, or the user gave it.
   std::optional<double> own_step_us;
+  std::optional<NotReplayed> not_replayed;
 };
 
 inline void MapFields(Codec& json, RankInspection& rank) {
@@ -114,6 +115,7 @@ inline void MapFields(Codec& json, Inspection& inspection) {
   json("steps", inspection.steps);
   json("recorded", inspection.recorded);
   json("own_step_us", inspection.own_step_us);
+  json("not_replayed", inspection.not_replayed);
   json("recorded_on", inspection.recorded_on);
   json("groups", inspection.groups);
   json("ranks", inspection.ranks);

@@ -105,6 +105,7 @@ struct Prediction {
   Bounds predicted_step_us;
   Bounds free_communication_step_us;
   StepAverage step_average;
+  std::optional<NotReplayed> not_replayed;
 
   // The fraction of the predicted step that free communication would save. Absent for no step.
   std::optional<double> Headroom() const;
@@ -133,6 +134,7 @@ inline void MapFields(Codec& json, Prediction& prediction) {
   json.Nested("settings",
               [&](Codec& settings) { settings("transfer_scale", prediction.transfer_scale); });
   json("world_size", prediction.world_size);
+  json.IfPresent("not_replayed", prediction.not_replayed);
   MapStepsOfPrediction(json, prediction);
   json("groups", prediction.groups);
   json("late_ranks", prediction.late_ranks);

@@ -10,6 +10,7 @@
 #include "replay/result/document.h"
 #include "replay/result/job_step.h"
 #include "replay/result/run_setup.h"
+#include "trace_schema/model/not_replayed.h"
 
 namespace commreplay {
 
@@ -27,6 +28,12 @@ struct Totals {
 inline void MapFields(Codec& json, Totals& totals) {
   MapTime(json, "transfer_us", totals.transfer_us);
   MapTime(json, "step_us", totals.step_us);
+}
+
+inline void MapFields(Codec& json, NotReplayed& omitted) {
+  json("calls", omitted.calls);
+  MapTime(json, "time_us", omitted.time_us);
+  json("rank", omitted.rank);
 }
 
 // What makes calls comparable with each other.
@@ -283,6 +290,7 @@ struct Result {
 
   JobStep job;
   StepAverage step_average;
+  std::optional<NotReplayed> not_replayed;
 };
 
 // False if the graph does not give back its recording, so that its step says nothing of the job.
@@ -311,6 +319,7 @@ inline void MapFields(Codec& json, Result& result) {
   size_t world_size = result.ranks.size();
   json("world_size", world_size);
   json("wrong_outputs", result.wrong_outputs);
+  json.IfPresent("not_replayed", result.not_replayed);
   json("recorded_on", result.recorded_on);
   json("groups", result.groups);
   json("iterations", result.iterations, [](Codec& entry, Totals& totals) {

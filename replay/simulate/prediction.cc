@@ -150,7 +150,8 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
                         .all_calls_recorded = std::ranges::all_of(
                             recorded.calls, &std::optional<CallFigures>::has_value),
                         .recorded_steps = recorded.steps,
-                        .step_average = recorded.step_average};
+                        .step_average = recorded.step_average,
+                        .not_replayed = MostNotReplayed(workload)};
   const JobBasis basis(job, recorded);
   prediction.job = JobStepOf(basis.own_step());
   // One walk at a time, since each is as large as the job.

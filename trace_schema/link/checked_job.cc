@@ -7,6 +7,7 @@
 #include "trace_schema/link/groups/groups.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/link/match/reconcile.h"
+#include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -50,6 +51,23 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
   }
 }
 
+absl::Status NothingToReplay(const Workload& workload) {
+  const std::string files = workload.ranks.empty()
+                                ? "the trace"
+                                : workload.ranks.front().source +
+                                      (workload.ranks.size() > 1 ? " and the other files" : "");
+  if (const std::optional<NotReplayed> omitted = MostNotReplayed(workload)) {
+    return InputError(
+        "{}: all of the recorded communication is of kinds that are not replayed: {}; "
+        "docs/formats.md says how to record the job so that it can be",
+        files, Describe(workload, *omitted));
+  }
+  return InputError(
+      "{}: no communication is recorded, so there is nothing to replay; record steps in which the "
+      "job calls torch.distributed",
+      files);
+}
+
 }  // namespace
 
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
@@ -61,20 +79,14 @@ absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options
   TrimOptions trim = options;
   trim.cut_short |= HasUnfinishedCalls(workload);
   CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), trim));
-  workload = EstimateUnrecordedSplits(std::move(workload));
+  workload = SettleBatchTypes(EstimateUnrecordedSplits(std::move(workload)));
   const absl::StatusOr<Matching> matching = MatchCalls(workload);
   CR_RETURN_IF_ERROR(BlameAssumedGroups(matching.status(), workload.notes));
   return NarrowMessageTimes(AlignClocks(std::move(workload), *matching), *matching);
 }
 
 absl::Status CheckHasCallsAndSizes(const Workload& workload) {
-  if (workload.CallCount() == 0) {
-    return InputError(
-        "{}{}: no communication is recorded, so there is nothing to replay; record steps in which "
-        "the job calls torch.distributed",
-        workload.ranks.empty() ? "the trace" : workload.ranks.front().source,
-        workload.ranks.size() > 1 ? " and the other files" : "");
-  }
+  if (workload.CallCount() == 0) return NothingToReplay(workload);
   CR_RETURN_IF_ERROR(CheckNotStalled(workload));
   for (const RankTrace& trace : workload.ranks) {
     const auto sizeless = std::ranges::find_if(trace.calls(), [](const Call& call) {
@@ -82,10 +94,12 @@ absl::Status CheckHasCallsAndSizes(const Workload& workload) {
     });
     if (sizeless == trace.calls().end()) continue;
     return InputError(
-        "{}: the trace has no size for {}; profile with record_shapes=True, or record an execution "
-        "trace",
-        Describe(trace),
-        DescribeCall(workload, trace, static_cast<int32_t>(sizeless - trace.calls().begin())));
+        "{}: the trace has no size for {}; {}", Describe(trace),
+        DescribeCall(workload, trace, static_cast<int32_t>(sizeless - trace.calls().begin())),
+        HasNote(workload.notes, NoteCode::kShapesIncomplete)
+            ? "it records shapes, but not that call's, or not in a layout or type that this "
+              "release knows. Try another of the recordings in docs/recording.md"
+            : "profile with record_shapes=True, or record an execution trace");
   }
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 
 #include "trace_schema/link/groups/groups.h"
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
@@ -118,6 +119,7 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
     workload.ranks.push_back(
         WithMemberships(std::move(ranks[index].trace), resolved.memberships[index]));
   }
+  NoteNotReplayed(workload);
   return workload;
 }
 

@@ -47,9 +47,7 @@
   X(kCoalescedMembersMissing, "coalesced_members_missing", "not_replayed", kWarning, kPublic) \
   X(kUnknownCalls, "unknown_calls", "not_replayed", kWarning, kPrivate) \
   X(kGlooDumpIncomplete, "gloo_dump_incomplete", "not_replayed", kWarning, kPublic) \
-  X(kStrayKernels, "stray_kernels", "not_replayed", kWarning, kPublic) \
   X(kStrayHostWork, "stray_host_work", "not_replayed", kWarning, kPublic) \
-  X(kNcclBypassed, "nccl_bypassed", "not_replayed", kWarning, kPublic) \
   X(kFileSalvaged, "file_salvaged", "repaired", kWarning, kPrivate) \
   X(kSettingIneffective, "setting_ineffective", "setting", kWarning, kPrivate) \
   X(kSettingMisread, "setting_misread", "setting", kWarning, kPrivate) \
@@ -59,7 +57,6 @@
   X(kRanksInferred, "ranks_inferred", "inferred", kWarning, kPublic) \
   X(kGroupsAmbiguous, "groups_ambiguous", "assumed", kWarning, kPublic) \
   X(kOperatorGroupDoubtful, "operator_group_doubtful", "assumed", kWarning, kPublic) \
-  X(kPeersAssumed, "peers_assumed", "assumed", kWarning, kPublic) \
   X(kMembersEvenlySpaced, "members_evenly_spaced", "assumed", kWarning, kPublic) \
   X(kMessageGroupsInDoubt, "message_groups_in_doubt", "assumed", kWarning, kPublic) \
   X(kSingleRankAssumed, "single_rank_assumed", "assumed", kWarning, kPublic) \
@@ -83,6 +80,7 @@
   X(kRecordedUpperBound, "recorded_upper_bound", "timing", kWarning, kPublic) \
   X(kTooFewRounds, "too_few_rounds", "timing", kWarning, kPublic) \
   X(kLoggingWhileTimed, "logging_while_timed", "timing", kWarning, kPublic) \
+  X(kGraphNotReplayed, "graph_not_replayed", "timing", kWarning, kPublic) \
   X(kSlowKernelLaunch, "slow_kernel_launch", "timing", kWarning, kPublic) \
   X(kComputeUntimed, "compute_untimed", "timing", kWarning, kPublic) \
   X(kPaceWithoutCompute, "pace_without_compute", "timing", kWarning, kPublic) \
@@ -136,7 +134,7 @@
   X(kMembersContinued, "members_continued", "inferred", kInfo, kPublic) \
   X(kGraphCallsPaired, "graph_calls_paired", "inferred", kInfo, kPublic) \
   X(kCallsFromOperators, "calls_from_operators", "inferred", kInfo, kPublic) \
-  X(kPeersInferred, "peers_inferred", "inferred", kInfo, kPublic) \
+  X(kBatchTypesAssumed, "batch_types_assumed", "assumed", kInfo, kPublic) \
   X(kSizeFromRoot, "size_from_root", "inferred", kInfo, kPublic) \
   X(kSharesFromMembers, "shares_from_members", "inferred", kInfo, kPublic) \
   X(kReduceOpAssumed, "reduce_op_assumed", "assumed", kInfo, kPublic) \
@@ -188,6 +186,9 @@
   X(kWorkloadFileSkipped, "workload_file_skipped", "skipped", kInfo, kPrivate) \
   X(kDumpNotLocated, "dump_not_located", "skipped", kInfo, kPublic) \
   X(kOtherFormatPreferred, "other_format_preferred", "skipped", kInfo, kPublic) \
+  X(kShapesIncomplete, "shapes_incomplete", "skipped", kInfo, kPublic) \
+  X(kBatchPeersMissing, "batch_peers_missing", "assumed", kInfo, kPublic) \
+  X(kBatchOperatorsMissing, "batch_operators_missing", "assumed", kInfo, kPublic) \
   X(kInvalidEvents, "invalid_events", "skipped", kInfo, kPublic) \
   X(kFileSkipped, "file_skipped", "skipped", kInfo, kPrivate) \
   X(kFormatNotRead, "format_not_read", "skipped", kInfo, kPrivate) \

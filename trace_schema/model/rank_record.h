@@ -42,7 +42,7 @@ struct Mark {
 
 enum class Batching : uint8_t {
   kAlone,       // A collective, or a send or receive known to be outside any batch.
-  kBatched,     // Sends and receives issued as one batch.
+  kBatched,     // Sends and receives issued as one batch, on the group's communicator.
   kUnrecorded,  // A send or receive in a format that does not show batches.
 };
 

@@ -69,7 +69,8 @@ absl::StatusOr<Call> CallOf(const stored::Call& in, int32_t step) {
             .batching = static_cast<Batching>(batching - kBatchingNames.begin()),
             .splits_unrecorded = in.splits_unrecorded(),
             .unfinished = in.unfinished(),
-            .issued = TimeOf(in.issued())};
+            .issued = TimeOf(in.issued()),
+            .in_graph = in.in_graph()};
   for (const stored::Op& op : in.ops()) {
     CR_ASSIGN_OR_RETURN(call.ops.emplace_back(), OpOf(op));
   }
@@ -176,6 +177,12 @@ class Decoder {
                     .program = programs_[in.program()]};
     for (int slot = 0; slot < in.groups_size(); ++slot) {
       trace.groups.push_back({in.groups(slot), GroupRank(in.own_ranks(slot))});
+    }
+    for (const stored::OmittedCalls& stored : in.omitted()) {
+      OmittedCalls& omitted = trace.omitted.emplace_back(OmittedCalls{stored.family()});
+      if (stored.has_step_number()) omitted.step_number = stored.step_number();
+      omitted.calls = stored.calls();
+      if (stored.has_time()) omitted.time = std::max(TimeOf(stored.time()), Nanos(0));
     }
     workload_.ranks.push_back(std::move(trace));
     return absl::OkStatus();

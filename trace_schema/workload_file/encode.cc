@@ -44,8 +44,16 @@ void Store(const Call& call, stored::Call& out) {
   out.set_batching(std::string(kBatchingNames[static_cast<int>(call.batching)]));
   out.set_splits_unrecorded(call.splits_unrecorded);
   out.set_unfinished(call.unfinished);
+  out.set_in_graph(call.in_graph);
   out.set_issued(call.issued.count());
   if (call.work) Store(*call.work, *out.mutable_work());
+}
+
+void Store(const OmittedCalls& omitted, stored::OmittedCalls& out) {
+  out.set_family(omitted.family);
+  if (omitted.step_number) out.set_step_number(*omitted.step_number);
+  out.set_calls(static_cast<uint32_t>(omitted.calls));
+  if (omitted.time) out.set_time(omitted.time->count());
 }
 
 class Encoder {
@@ -142,6 +150,7 @@ class Encoder {
       out.add_own_ranks(membership.own_rank.value());
     }
     out.set_program(programs_.at(trace.program.get()));
+    for (const OmittedCalls& omitted : trace.omitted) Store(omitted, *out.add_omitted());
     Flush();
   }
 

@@ -55,6 +55,7 @@ class NcclBackend final : public Backend {
     CR_RETURN_IF_ERROR(timer_->Start(calls_.Info()));
     CR_RETURN_IF_ERROR(
         PoolOutcomes(coordinator_, queue_->CalibrateDelays(*clock_, notes)).status());
+    if (plan.job_uses_graphs) NoteGraphsOfJob(notes);
     if (!options_.cuda_graph) return absl::OkStatus();
     NoteHostGaps(notes);
     return PoolOutcomes(coordinator_, Capture(graphs_, nullptr)).status();
@@ -135,6 +136,22 @@ class NcclBackend final : public Backend {
   }
 
  private:
+  void NoteGraphsOfJob(Notes& notes) const {
+    if (options_.cuda_graph) {
+      AddNote(notes, NoteCode::kReplayedAsGraph,
+              "The job launched calls in CUDA graphs, so an iteration is replayed as one; "
+              "--no-cuda-graph issues the calls one by one.");
+    } else if (options_.follow_graphs) {
+      AddNote(notes, NoteCode::kGraphNotReplayed,
+              fmt::format(
+                  "The job launched calls in CUDA graphs, but they are issued one by one, "
+                  "because {}.",
+                  plan_->job_uses_hosts
+                      ? "a graph cannot hold its CPU groups; choose its GPU groups with --groups"
+                      : "CUPTI cannot time the calls of a graph"));
+    }
+  }
+
   absl::Status CheckOptions() const {
     CR_RETURN_IF_ERROR(CallTimer::CheckOptions(options_));
     return options_.cuda_graph ? CheckCapturable(*plan_, fabrics_, release_) : absl::OkStatus();

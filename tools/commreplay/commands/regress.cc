@@ -183,6 +183,7 @@ class RegressCommand : public Command {
       words.insert(words.end(), {"--max-rounds", std::to_string(rule_.max_rounds)});
     words.insert(words.end(), run_words_.begin(), run_words_.end());
     if (experiment_.run_options().gpu.cuda_graph) words.emplace_back("--cuda-graph");
+    if (!experiment_.run_options().gpu.follow_graphs) words.emplace_back("--no-cuda-graph");
     return ShellWords(words);
   }
 

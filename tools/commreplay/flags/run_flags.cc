@@ -33,7 +33,8 @@ void DeclareGpuFlags(Flags& flags, GpuOptions& options) {
                                                 {"local", Registration::kLocal},
                                                 {"window", Registration::kWindow}}),
               "Register the buffers with NCCL: none (default), local or window");
-  flags.Switch("--cuda-graph", options.cuda_graph, "Capture an iteration, and launch that graph");
+  flags.Switch("--cuda-graph", options.cuda_graph,
+               "Launch an iteration as a graph (default if the job launched its calls so)");
   flags.Value("--stream-priority", "LEVEL",
               NamedValue(options.priority,
                          {{"normal", StreamPriority::kNormal}, {"high", StreamPriority::kHigh}}),
@@ -115,12 +116,18 @@ void RunFlags::Declare(Flags& flags) {
   flags.Value("--launcher", "CMD", TextValue(launch_.launcher),
               "Start the ranks with this, in place of mpirun on this host");
   DeclareGpuFlags(flags, run_.gpu);
+  flags.Switch("--no-cuda-graph", no_cuda_graph_,
+               "Issue the calls one by one, whatever the job did");
 }
 
 absl::StatusOr<RunOptions> RunFlags::run_options() const {
   RunOptions options = run_;
   options.show_progress = CurrentVerbosity() != Verbosity::kQuiet;
   options.iterations = iterations_.value_or(run_.iterations);
+  options.gpu.follow_graphs = !no_cuda_graph_;
+  if (no_cuda_graph_ && options.gpu.cuda_graph) {
+    return InputError("give --cuda-graph or --no-cuda-graph, not both");
+  }
 
   const std::optional<std::string> gpu_flag = FlagThatNeedsGpu(options.gpu);
   if (!gpu_flag) return options;

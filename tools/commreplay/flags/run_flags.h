@@ -30,6 +30,7 @@ class RunFlags {
 
  private:
   std::optional<int32_t> iterations_;
+  bool no_cuda_graph_ = false;
   RunOptions run_;
   LaunchOptions launch_;
 };

@@ -66,6 +66,8 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
     if (paired[i]) continue;
     AddNote(notes, NoteCode::kCallsOnlyInProfile,
             "Calls that only the profile shows are not replayed.");
+    profile.omitted.push_back({"calls that the execution trace lacks", call.step_number, 1});
+    if (call.work) profile.omitted.back().time = call.work->duration();
     if (call.work && call.stream && profile.groups[call.group].fabric == Fabric::kDevice) {
       timeline.device_ops.push_back({*call.work, *call.stream, call.issue.time, call.issue.thread});
     }
@@ -156,6 +158,8 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
   }
   record.timeline = CommonTimeline(profile.record, pairing, record.notes);
   record.unrecorded_step = profile.record.unrecorded_step;
+  record.omitted = std::move(profile.record.omitted);
+  const bool guessed_waits = HasNote(record.notes, NoteCode::kWaitAmbiguous);
   OperatorFinder finder(trace, profile, pairing.by_id);
   for (size_t i = 0; i < record.calls.size(); ++i) {
     if (pairing.partners[i] == kNoIndex) continue;
@@ -177,7 +181,9 @@ absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile) {
     }
     const bool waited = call.wait.has_value();
     TakeTimes(timed, trace.keys[i], finder, pairing, record.timeline->host_extent, call);
-    if (!call.wait && record.groups[call.group].fabric == Fabric::kHost) call.wait = timed.wait;
+    if (!call.wait && (guessed_waits || record.groups[call.group].fabric == Fabric::kHost)) {
+      call.wait = timed.wait;
+    }
     if (waited && !call.wait) {
       AddNote(record.notes, NoteCode::kWaitsNotInProfile,
               "Waits that the profile does not show are left out.");

@@ -23,10 +23,16 @@ std::map<Series, std::vector<int32_t>> CallsBySeries(const RankRecord& record) {
   std::map<Series, std::vector<int32_t>> series;
   for (int32_t i = 0; i < std::ssize(record.calls); ++i) {
     const RecordedCall& call = record.calls[i];
-    if (!call.step_number) continue;
+    if (!call.step_number || call.in_graph) continue;
     series[{*call.step_number, record.groups[call.group].name, call.ops.front().kind}].push_back(i);
   }
   return series;
+}
+
+StepRange StepsOf(const FileRecord& trace) {
+  if (trace.captured) return trace.captured->execution_trace;
+  const std::vector<int64_t>& numbers = trace.record.step_numbers;
+  return numbers.empty() ? StepRange() : StepRange{numbers.front(), std::ssize(numbers)};
 }
 
 // As far as the profile shows them.
@@ -49,7 +55,7 @@ class Lender {
   Lender(const FileRecord& trace, FileRecord& profile)
       : trace_(trace),
         profile_(profile.record),
-        steps_(trace.captured->execution_trace),
+        steps_(StepsOf(trace)),
         finder_(trace, profile, /*by_id=*/false),
         waits_were_inferred_(HasNote(profile_.notes, NoteCode::kWaitsInferred)) {}
 
@@ -57,7 +63,7 @@ class Lender {
     const auto traced = CallsBySeries(trace_.record);
     for (const auto& [series, timed] : CallsBySeries(profile_)) {
       const auto& [step, group, kind] = series;
-      if (step < 0) continue;
+      if (step < 0 || steps_.count <= 0) continue;
       const int64_t phase = ((step - steps_.first) % steps_.count + steps_.count) % steps_.count;
       const auto found = traced.find({steps_.first + phase, group, kind});
       if (found != traced.end()) Pair(step - phase, found->second, timed);

@@ -48,7 +48,12 @@ void ApplyCaptureHeader(FileRecord& file) {
 }
 
 absl::StatusOr<RankRecord> JoinRecorders(FileRecord trace, FileRecord profile, GlobalRank rank) {
-  if (!trace.captured || !trace.captured->are_apart() || !profile.record.timeline) {
+  // An execution trace shows no calls of a graph's launch, nor those of a server's own binding.
+  const bool profile_shows_more =
+      std::ranges::any_of(profile.record.calls, &RecordedCall::in_graph) ||
+      HasNote(profile.record.notes, NoteCode::kCallsFromOperators);
+  const bool are_apart = trace.captured && trace.captured->are_apart();
+  if ((!are_apart && !profile_shows_more) || !profile.record.timeline) {
     return AttachTimings(std::move(trace), std::move(profile));
   }
   MergeSurroundings(trace.record, rank, profile.record);
@@ -73,6 +78,7 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
     if (file.summary.format == flight_recorder::kFormatName) dump = &file;
     if (primary->record.calls.empty()) {
       AddNotes(primary->record.notes, file.record.notes);
+      if (file.record.timeline) primary->record.omitted = file.record.omitted;
     } else if (summary.role == Role::kOperators && file.summary.role == Role::kProfile) {
       profile = &file;
     } else if (!file.record.calls.empty()) {

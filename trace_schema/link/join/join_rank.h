@@ -36,7 +36,7 @@ CallPairing PairCalls(const FileRecord& trace, const FileRecord& profile);
 // unless they are of different processes too, which is an error.
 absl::StatusOr<RankRecord> AttachTimings(FileRecord trace, FileRecord profile);
 
-// The record of a captured profile, with what only the execution trace of other steps shows:
+// The record of a profile, with what only an execution trace of the same or other steps shows:
 // first uses, in-place forms, alignment. Calls, sizes and times stay the profile's.
 RankRecord CompleteProfile(const FileRecord& trace, FileRecord profile);
 

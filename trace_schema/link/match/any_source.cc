@@ -16,10 +16,17 @@ using AnySourceRoutes = std::map<Route, RouteOps>;
 
 absl::Status UnknownPeer(const Workload& workload, CallRef ref) {
   const RankTrace& trace = workload.ranks[ref.rank];
+  std::string_view remedy = "record execution traces of all ranks";
+  if (HasNote(workload.notes, NoteCode::kBatchPeersMissing)) {
+    remedy = "since PyTorch 2.15 a profile has the peers of a batch only with record_shapes=True";
+  } else if (HasNote(workload.notes, NoteCode::kBatchOperatorsMissing)) {
+    remedy = "torchcomms records the peers of a batch only when torch.distributed issues it";
+  } else if (workload.AbsentRanks().empty() && !trace.program->timed) {
+    remedy = "check that the files are whole and from one run";
+  }
   return InputError(
-      "{}: the trace does not give the peer of {}, and no other rank's trace shows "
-      "it; record execution traces of all ranks",
-      Describe(trace), DescribeCall(workload, trace, ref.call));
+      "{}: the trace does not give the peer of {}, and no other rank's trace shows it; {}",
+      Describe(trace), DescribeCall(workload, trace, ref.call), remedy);
 }
 
 // The sends that no receive names, and that a receive from any rank could take.

@@ -14,6 +14,9 @@ namespace commreplay {
 // has, or if a send lacks its peer.
 absl::StatusOr<Workload> SettleUnknownPeers(Workload workload);
 
+// Where a profile gives one type for a whole batch, a message takes that of its other end.
+Workload SettleBatchTypes(Workload workload);
+
 // Gives each all_to_all whose splits the trace lacks a matrix that keeps every member's input
 // total, and the output totals too where all are known. `workload` has been trimmed.
 Workload EstimateUnrecordedSplits(Workload workload);

@@ -140,10 +140,14 @@ absl::Status GroupTable::DeclareOne(JsonView entry) {
       .handle = hint.handle};
   CR_RETURN_IF_ERROR(Complete(hint, declared.group, listed_members_));
   if (whole_world && !world_size_) world_size_ = declared.group.size;
-  declared_by_name_[hint.name] = declared_.size();
-  if (hint.handle) declared_by_handle_[*hint.handle] = declared_.size();
-  declared_.push_back(std::move(declared));
+  Add(std::move(declared));
   return absl::OkStatus();
+}
+
+void GroupTable::Add(Declared declared) {
+  declared_by_name_[declared.group.name] = declared_.size();
+  if (declared.handle) declared_by_handle_[*declared.handle] = declared_.size();
+  declared_.push_back(std::move(declared));
 }
 
 GroupTable::Declared* GroupTable::FindDeclared(const GroupHint& hint) {
@@ -176,6 +180,25 @@ absl::StatusOr<int32_t> GroupTable::Use(const GroupHint& hint, Fabric fabric) {
 void GroupTable::SuggestOwnRank(int32_t group, int64_t rank) {
   if (!groups_[group].own_rank && IsRank(rank))
     groups_[group].own_rank = GroupRank(static_cast<int32_t>(rank));
+}
+
+void GroupTable::KeepGroupsOf(std::optional<GlobalRank> rank) {
+  std::optional<int32_t> largest;
+  for (const Declared& declared : declared_) largest = std::max(largest, declared.group.size);
+  declared_by_name_.clear();
+  declared_by_handle_.clear();
+  for (Declared& declared : std::exchange(declared_, {})) {
+    const RecordedGroup& group = declared.group;
+    if (rank ? std::ranges::count(group.members, *rank) > 0 : group.size == largest) {
+      Add(std::move(declared));
+    }
+  }
+}
+
+std::vector<RecordedGroup> GroupTable::DeclaredGroups() const {
+  std::vector<RecordedGroup> groups;
+  for (const Declared& declared : declared_) groups.push_back(declared.group);
+  return groups;
 }
 
 std::optional<Fabric> GroupTable::OnlyFabric() const {

@@ -29,6 +29,13 @@ class GroupTable {
   // Has no effect on a group that shows the process's rank already.
   void SuggestOwnRank(int32_t group, int64_t rank);
 
+  // For a table that another process of the job wrote: keeps the groups that `rank` is in, or the
+  // largest ones if it is not known.
+  void KeepGroupsOf(std::optional<GlobalRank> rank);
+
+  // In the order of their creation.
+  std::vector<RecordedGroup> DeclaredGroups() const;
+
   // Where the job ran, if all declared groups agree.
   std::optional<Fabric> OnlyFabric() const;
 
@@ -46,6 +53,7 @@ class GroupTable {
   using Key = std::tuple<std::string, std::optional<int64_t>, std::optional<int64_t>, Fabric>;
 
   absl::Status DeclareOne(JsonView entry);
+  void Add(Declared declared);
   Declared* FindDeclared(const GroupHint& hint);
   std::optional<GlobalRank> RankFromGroups() const;
 

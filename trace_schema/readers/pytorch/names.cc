@@ -55,25 +55,6 @@ std::unordered_map<uint32_t, Access> PassiveOperators() {
   return table;
 }
 
-std::optional<std::string_view> FindBypass(std::string_view name) {
-  static constexpr Entry<std::string_view> kFamilies[] = {
-      {"multimem", "symmetric memory (multimem)"},
-      {"_shot_all_reduce", "symmetric memory (one-shot and two-shot all-reduce)"},
-      {"symm_mem::", "symmetric memory"},
-      {"cross_device_reduce", "a custom all-reduce"},
-      {"_custom_ar::", "a custom all-reduce"},
-      {"allreduce_fusion", "a custom all-reduce"},
-      {"nvshmem", "NVSHMEM"},
-      {"deep_ep::", "DeepEP"},
-      {"mscclpp", "MSCCL++"},
-      {"userbuffers", "Transformer Engine's user buffers"},
-  };
-  for (const auto& [part, family] : kFamilies) {
-    if (name.find(part) != std::string_view::npos) return family;
-  }
-  return std::nullopt;
-}
-
 std::string_view Trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
@@ -96,7 +77,8 @@ OperatorName Describe(std::string_view name) {
           .access = AccessOf(name, hash),
           .step_number = StepNumberOf(name),
           .step_sign = StepSignOf(name),
-          .bypass = name.starts_with("aten::") ? std::nullopt : BypassOf(name)};
+          .bypass = name.starts_with("aten::") ? std::nullopt : BypassOf(name),
+          .is_fused_bypass = name.find("matmul") != std::string_view::npos};
 }
 
 }  // namespace
@@ -113,21 +95,27 @@ std::optional<Kind> KindOf(std::string_view name) {
       {"allgatherintotensorcoalesced", kAllGather},
       {"allgatherintotensorout", kAllGather},
       {"allgathersingle", kAllGather},
+      {"allgathersinglecoalesced", kAllGather},
+      {"allgatherv", kAllGather},
       {"reducescatter", kReduceScatter},
       {"reducescatterbase", kReduceScatter},
       {"reducescattersingle", kReduceScatter},
+      {"reducescattersinglecoalesced", kReduceScatter},
       {"reducescattertensor", kReduceScatter},
       {"reducescattertensorcoalesced", kReduceScatter},
       {"reducescattertensorout", kReduceScatter},
+      {"reducescatterv", kReduceScatter},
       {"alltoall", kAllToAll},
       {"alltoallbase", kAllToAll},
       {"alltoallsingle", kAllToAll},
       {"alltoallv", kAllToAll},
+      {"alltoallvsingle", kAllToAll},
       {"broadcast", kBroadcast},
       {"broadcastoop", kBroadcast},
       {"reduce", kReduce},
       {"reduceoop", kReduce},
       {"gather", kGather},
+      {"gatherintotensor", kGather},
       {"gathersingle", kGather},
       {"scatter", kScatter},
       {"send", kSend},
@@ -140,6 +128,7 @@ std::optional<Kind> KindOf(std::string_view name) {
       {"monitoredbarrier", kBarrier},
   };
   static_assert(HasEveryKind(kKinds), "give PyTorch's names for the new kind");
+  if (name.ends_with("Impl")) name.remove_suffix(4);
   return LookUp(kKinds, name);
 }
 
@@ -170,6 +159,9 @@ std::optional<DataType> DataTypeOf(std::string_view name) {
       {"float8e4m3fnuz", kFloat8E4M3},
       {"float8e5m2", kFloat8E5M2},
       {"float8e5m2fnuz", kFloat8E5M2},
+      // NCCL has no such types, so they are sent as bytes. An element of the first is two numbers.
+      {"float4e2m1fnx2", kUint8},
+      {"float8e8m0fnu", kUint8},
   };
   if (name.starts_with("c10::")) name.remove_prefix(5);
   return LookUp(kTypes, name);
@@ -209,16 +201,14 @@ Access AccessOf(std::string_view name, uint32_t name_hash) {
   return is_operator ? Access::kComputes : Access::kNone;
 }
 
-std::optional<std::string_view> BypassOf(std::string_view name) {
-  thread_local NameMemo<std::optional<std::string_view>> memo(FindBypass);
-  // What tells a kernel apart comes first; template arguments can run to kilobytes.
-  name = name.substr(0, 128);
-  return memo.Of(name.substr(0, name.find('<')));
-}
-
 bool IsNcclKernel(std::string_view name) {
   if (name.starts_with("void ")) name.remove_prefix(5);
   return name.starts_with("nccl") || name.starts_with("rccl") || name.starts_with("mscclKernel");
+}
+
+std::optional<Kind> KindInKernelName(std::string_view name) {
+  name.remove_prefix(name.find('_') + 1);
+  return KindOf(name.substr(0, name.find_first_of("_(<")));
 }
 
 std::optional<TextList> ParseTextList(std::string_view text) {

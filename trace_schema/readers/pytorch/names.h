@@ -7,6 +7,7 @@
 #include <vector>
 #include "trace_schema/model/data_type.h"
 #include "trace_schema/model/kind.h"
+#include "trace_schema/readers/pytorch/bypasses.h"
 
 // PyTorch's words for things, in all the spellings that its recorders use.
 
@@ -34,10 +35,10 @@ enum class Access : uint8_t {
 };
 Access AccessOf(std::string_view name, uint32_t name_hash);
 
-// For a kernel or operator that communicates without NCCL: its family, in words for a note.
-std::optional<std::string_view> BypassOf(std::string_view name);
-
 bool IsNcclKernel(std::string_view name);
+
+// The collective in the name of an NCCL kernel, which may well run another.
+std::optional<Kind> KindInKernelName(std::string_view name);
 
 // A list written as text: "[1, 2, 3]", or shortened to "[1, 2, ...]" or "[1, 2, ..., 9]".
 struct TextList {
@@ -65,8 +66,9 @@ struct OperatorName {
   Access access = Access::kNone;
   std::optional<int64_t> step_number;
   std::optional<StepSign> step_sign;
-  // As from BypassOf.
-  std::optional<std::string_view> bypass;
+  std::optional<Bypass> bypass;
+  // It computes as well.
+  bool is_fused_bypass = false;
 };
 
 // Lasts until this thread's next call.

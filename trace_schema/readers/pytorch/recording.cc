@@ -13,6 +13,7 @@
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
+#include "trace_schema/readers/pytorch/calls/server_operators.h"
 #include "trace_schema/readers/pytorch/kineto/kineto.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
@@ -21,19 +22,13 @@ namespace {
 
 template <typename T>
 void MoveToEnd(std::vector<T>& from, std::vector<T>& to) {
+  if (to.empty()) return to.swap(from);
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
 absl::Status TooManyCalls() {
   return InputError("it holds more than the limit of {} calls a rank; record fewer steps",
                     kMaxCallsPerRank);
-}
-
-void NoteBypasses(const Observations& seen, Notes& notes) {
-  for (const std::string_view family : seen.bypasses) {
-    AddNote(notes, NoteCode::kNcclBypassed,
-            fmt::format("Communication through {} bypasses NCCL, and is not replayed.", family));
-  }
 }
 
 // Times are of use only if every layer has one.
@@ -44,6 +39,7 @@ void SettleTimes(Observations& seen, Notes& notes) {
           "The trace has times for only some calls, so none is used.");
   seen.host_extent.reset();
   for (Step& step : seen.steps) step.place.time.reset();
+  for (OmittedOperator& op : seen.bypasses) op.place.time.reset();
   for (Layer& layer : seen.layers) {
     layer.place.time.reset();
     if (layer.first_use) layer.first_use->time.reset();
@@ -64,7 +60,8 @@ void AddHostEvents(Observations& seen, Timeline& timeline) {
   timeline.cost_per_event = std::ssize(events) > operators ? kGpuProfileCost : kProfileCost;
 }
 
-absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, Notes& notes) {
+absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace,
+                                       OmissionCounter& omissions, Notes& notes) {
   Timeline timeline{.host_extent = *seen.host_extent};
   if (timeline.host_extent.duration() > kMaxDuration) {
     return InputError(
@@ -75,7 +72,7 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace, N
   SortNearlySorted(seen.operators, [](const HostOperator& op) { return op.span.start; });
   AddHostEvents(seen, timeline);
   AttachHostSpans(trace, seen.operators, notes);
-  AttachDeviceActivity(std::move(seen.device), seen.operators, trace.calls, timeline, notes);
+  AttachDeviceActivity(std::move(seen.device), seen.operators, trace, timeline, omissions, notes);
   return timeline;
 }
 
@@ -84,9 +81,16 @@ absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
   GroupTable& groups = recording.groups;
   std::vector<RecordedCall>& calls = recording.file.record.calls;
   const Fabric usual = groups.OnlyFabric().value_or(recording.backend.value_or(Fabric::kDevice));
+  std::optional<BindingGroups> bindings;
   for (const FoldedCall& call : trace.calls) {
-    const Fabric fabric = call.nests.front().fabric().value_or(usual);
-    CR_ASSIGN_OR_RETURN(calls.emplace_back().group, groups.Use(HintOf(call), fabric));
+    Fabric fabric = call.nests.front().fabric().value_or(usual);
+    GroupHint hint = HintOf(call);
+    if (call.is_through_binding()) {
+      if (!bindings) bindings.emplace(groups.DeclaredGroups(), trace.calls);
+      hint = bindings->Complete(hint, recording.file.record.notes);
+      fabric = Fabric::kDevice;
+    }
+    CR_ASSIGN_OR_RETURN(calls.emplace_back().group, groups.Use(hint, fabric));
   }
   // Rooted calls, sends and receives do not show the process's own rank, but their waits do. One
   // that names no group may have been matched to another group's call.
@@ -112,6 +116,7 @@ class CallPlacer {
   CallPlacer(const Observations& seen, const FoldedTrace& trace, FileRecord& file)
       : seen_(seen), trace_(trace), file_(file), call_of_layer_(seen.layers.size(), kNoIndex) {
     for (size_t i = 0; i < trace.calls.size(); ++i) {
+      if (trace.calls[i].in_graph) continue;
       for (const Nest& nest : trace.calls[i].nests) {
         for (const Level level : {Level::kOperator, Level::kRecord}) {
           if (nest.at(level))
@@ -128,9 +133,9 @@ class CallPlacer {
     call.issue = MarkOf(folded.issue);
     call.step_number = StepAt(seen_.steps, folded.issue);
     if (folded.wait) call.wait = MarkOf(*folded.wait, folded.wait_layer == nullptr);
-    if (folded.wait_layer) keys.wait = KeyOf(*folded.wait);
+    if (folded.wait_layer && !folded.wait_is_guessed) keys.wait = KeyOf(*folded.wait);
 
-    const Layer* used = FirstUsed(folded);
+    const Layer* used = FirstUsed(index);
     if (used == nullptr) return;
     if (used->first_use_layer == kNoIndex) {
       if (call.issue.time && !used->first_use->time) return;
@@ -150,12 +155,14 @@ class CallPlacer {
   }
 
  private:
-  static const Layer* FirstUsed(const FoldedCall& call) {
+  const Layer* FirstUsed(size_t index) const {
     const Layer* first = nullptr;
-    for (const Nest& nest : call.nests) {
+    for (const Nest& nest : trace_.calls[index].nests) {
       const Layer* layer = nest.at(Level::kRecord);
       if (!layer || !layer->first_use || layer->is_leg) layer = nest.at(Level::kOperator);
       if (!layer || !layer->first_use) continue;
+      const int32_t user = layer->first_use_layer;
+      if (user != kNoIndex && call_of_layer_[user] == static_cast<int32_t>(index)) continue;
       if (!first || Precedes(*layer->first_use, *first->first_use)) first = layer;
     }
     return first;
@@ -185,7 +192,7 @@ void SetSequences(const FoldedTrace& trace, RankRecord& record) {
     if (layer == nullptr || IsPointToPoint(trace.calls[i].kind())) continue;
     const bool group_known = !record.groups[call.group].name.empty() || layer->group.handle;
     if (group_known && (layer->counts_point_to_point || !has_point_to_point[call.group])) {
-      call.sequence = layer->sequence;
+      call.sequence = trace.calls[i].sequence();
     }
   }
 }
@@ -211,8 +218,7 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     const RecordedGroup& group = record.groups[call.group];
     for (const Nest& nest : folded.nests) {
       if (const absl::Status status = builder.Append(nest, group, call); !status.ok()) {
-        return InputError("call {}: {}; the file is damaged, so record it again", i + 1,
-                          Message(status));
+        return InContext(status, fmt::format("call {}", i + 1));
       }
     }
     call.batching = folded.batching;
@@ -220,12 +226,17 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     call.work = folded.work;
     call.stream = folded.stream;
     call.launch = folded.launch;
-    call.on_callers_stream = folded.on_callers_stream;
+    call.on_callers_stream = folded.on_callers_stream || folded.is_through_binding();
+    call.in_graph = folded.in_graph;
     call.idle_since = folded.idle_since;
     if (record.timeline && !call.work && group.size != 1 && record.world_size != 1) {
-      AddNote(record.notes, NoteCode::kKernelsMissing,
-              "Some calls have no recorded time, because the profile lacks their kernels: GPU "
-              "activity was not recorded, or its buffer filled up.");
+      AddNote(
+          record.notes, NoteCode::kKernelsMissing,
+          folded.launch
+              ? "Some calls have no recorded time, because the profiler failed to time their "
+                "kernels."
+              : "Some calls have no recorded time, because the profile lacks their kernels: GPU "
+                "activity was not recorded, or its buffer filled up.");
     }
   }
   SetSequences(trace, record);
@@ -240,12 +251,18 @@ void Observations::CoverHostSpan(TimeSpan span) {
   host_extent = TimeSpan{std::min(so_far.start, span.start), std::max(so_far.end, span.end)};
 }
 
+void Observations::AddBypass(const OperatorName& name, const Place& place) {
+  using Sort = OmittedOperator::Sort;
+  bypasses.push_back({FamilyOf(*name.bypass), place, place.id,
+                      name.is_fused_bypass ? Sort::kFused : Sort::kPlain});
+}
+
 absl::Status Observations::Append(Observations&& later) {
   MoveToEnd(later.layers, layers);
   MoveToEnd(later.steps, steps);
   MoveToEnd(later.step_evidence, step_evidence);
   MoveToEnd(later.host_events, host_events);
-  bypasses.merge(later.bypasses);
+  MoveToEnd(later.bypasses, bypasses);
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
   device.Append(std::move(later.device));
@@ -257,6 +274,7 @@ void Observations::Shift(Nanos offset) {
   for (Layer& layer : layers) shift(*layer.place.time);
   for (Step& step : steps) shift(*step.place.time);
   for (StepEvidence& evidence : step_evidence) shift(*evidence.time);
+  for (OmittedOperator& op : bypasses) shift(*op.place.time);
   for (Nanos& start : host_events) start += offset;
   if (host_extent) shift(*host_extent);
   for (HostOperator& op : operators) shift(op.span);
@@ -272,11 +290,16 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   SettleSteps(seen, record.notes);
   for (const Step& step : seen.steps) record.step_numbers.push_back(step.number);
   FoldedTrace trace = FoldCalls(seen.layers, record.notes);
-  if (trace.calls.size() > kMaxCallsPerRank) return TooManyCalls();
-  NoteBypasses(seen, record.notes);
+  OmissionCounter omissions(std::move(seen.bypasses), trace);
   if (seen.host_extent) {
-    CR_ASSIGN_OR_RETURN(record.timeline, BuildTimeline(seen, trace, record.notes));
+    CR_ASSIGN_OR_RETURN(record.timeline, BuildTimeline(seen, trace, omissions, record.notes));
   }
+  // Only its kernel shows that a server's operator called NCCL.
+  std::erase_if(trace.calls, [](const FoldedCall& call) {
+    return call.is_through_binding() && !call.work && !call.launch;
+  });
+  if (trace.calls.size() > kMaxCallsPerRank) return TooManyCalls();
+  record.omitted = std::move(omissions).Finish(trace.calls, seen.steps);
   MatchWaits(trace,
              record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
              record.notes);

@@ -3,8 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <set>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,6 +10,8 @@
 #include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/group_table.h"
 #include "trace_schema/readers/pytorch/kineto/device_activity.h"
+#include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/readers/pytorch/omissions.h"
 #include "trace_schema/readers/pytorch/steps.h"
 
 namespace commreplay::pytorch {
@@ -21,8 +21,8 @@ struct Observations {
   std::vector<Layer> layers;
   std::vector<Step> steps;
   std::vector<StepEvidence> step_evidence;
-  // The families of BypassOf that were seen.
-  std::set<std::string_view> bypasses;
+  // The operators that communicate without NCCL.
+  std::vector<OmittedOperator> bypasses;
   // The rest is only in files with times.
   std::optional<TimeSpan> host_extent;
   std::vector<HostOperator> operators;
@@ -31,6 +31,7 @@ struct Observations {
   DeviceActivity device;
 
   void CoverHostSpan(TimeSpan span);
+  void AddBypass(const OperatorName& name, const Place& place);
   // Fails when there are more layers than a rank's calls may have.
   absl::Status Append(Observations&& later);
   void Shift(Nanos offset);

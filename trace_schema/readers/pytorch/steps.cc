@@ -24,6 +24,11 @@ class StepFinder {
       if (layer.level >= Level::kAnnotation) continue;
       call_starts_.push_back(StretchOf(layer.place.time, layer.place.id, layer.last_id).start);
     }
+    // A graph may hold calls.
+    for (const RuntimeCall& call : seen.device.runtime_calls) {
+      if (call.effect == RuntimeCall::Effect::kGraphLaunch)
+        call_starts_.push_back(call.span.start.count());
+    }
     std::ranges::sort(call_starts_);
   }
 

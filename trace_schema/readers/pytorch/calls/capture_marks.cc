@@ -50,6 +50,7 @@ void SetFact(std::string_view key, std::string_view value, Layer& mark) {
   if (key == "group") mark.group.name = PercentDecoded(value);
   if (key == "rank") mark.group.own_rank = ParseInteger(value);
   if (key == "size") mark.group.size = ParseInteger(value);
+  if (key == "async") mark.asynchronous = value != "0";
   if (key == "op") mark.reduce_op = ReduceOpOf(value);
   if (key == "type") mark.type = DataTypeNamed(value);
   if (key == "in") mark.input_splits = MarkedSplits(value);
@@ -126,16 +127,20 @@ std::optional<StreamMark> DecodeStreamMark(std::string_view name, TimeSpan span,
   return mark;
 }
 
-void AttachMarkedWaits(std::span<const Layer* const> waits, std::vector<FoldedCall>& calls) {
+void AttachMarkedWaits(std::span<const MarkedWait> waits, FoldedTrace& trace) {
   std::map<int64_t, FoldedCall*> by_id;
-  for (FoldedCall& call : calls) {
-    if (const Layer* mark = HostMark(call)) by_id[mark->marked_call] = &call;
+  for (FoldedCall& call : trace.calls) {
+    for (const Nest& nest : call.nests) {
+      if (nest.mark()) by_id[nest.mark()->marked_call] = &call;
+    }
   }
-  for (const Layer* wait : waits) {
-    const auto found = by_id.find(wait->marked_call);
+  for (const auto& [mark, record] : waits) {
+    const auto found = by_id.find(mark->marked_call);
     if (found == by_id.end()) continue;
     FoldedCall& call = *found->second;
-    if (!call.wait && Precedes(call.issue, wait->place)) call.wait = wait->place;
+    if (call.wait || !Precedes(call.issue, mark->place)) continue;
+    call.wait = (record ? record : mark)->place;
+    call.wait_layer = record;
   }
 }
 

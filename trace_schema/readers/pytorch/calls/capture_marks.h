@@ -13,6 +13,7 @@
 namespace commreplay::pytorch {
 
 struct FoldedCall;
+struct FoldedTrace;
 
 inline constexpr std::string_view kMarkPrefix = "## comm:";
 
@@ -40,9 +41,14 @@ struct StreamMark {
 // Gives nothing for any other name.
 std::optional<StreamMark> DecodeStreamMark(std::string_view name, TimeSpan span, int32_t thread);
 
-// Gives each call its first marked wait, unless its back end records waits itself. `waits` is in
-// order of entry.
-void AttachMarkedWaits(std::span<const Layer* const> waits, std::vector<FoldedCall>& calls);
+struct MarkedWait {
+  const Layer* mark = nullptr;
+  // The record inside it. Gloo writes none, nor does NCCL2 for work that it knows to be over.
+  const Layer* record = nullptr;
+};
+
+// Gives each call its first marked wait. `waits` is in order of entry.
+void AttachMarkedWaits(std::span<const MarkedWait> waits, FoldedTrace& trace);
 
 // Gloo runs the members of a batch independently, of each other and of other calls. Makes each
 // batch one call where that changes nothing: all of the group's sends and receives are in batches

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
+#include "trace_schema/readers/pytorch/calls/server_operators.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::pytorch {
@@ -17,13 +18,11 @@ constexpr std::string_view kOperatorPrefix = "c10d::";
 constexpr std::string_view kFunctionalPrefix = "_c10d_functional::";
 constexpr std::string_view kLegacyFunctionalPrefix = "c10d_functional::";
 
-const Argument& At(Arguments arguments, size_t index) {
-  static const Argument missing;
-  return index < arguments.size() ? arguments[index] : missing;
-}
-
 Layer NewLayer(Level level, std::string_view short_name, std::string_view full_name) {
-  Layer layer{.level = level, .kind = KindOf(short_name), .is_leg = short_name.ends_with("_oop")};
+  Layer layer{.level = level,
+              .kind = KindOf(short_name),
+              .is_leg = short_name.ends_with("_oop"),
+              .is_batch = short_name == "batch_op_issue"};
   if (!layer.kind) layer.unknown_name = full_name;
   return layer;
 }
@@ -51,20 +50,20 @@ std::optional<Layer> DecodeOperator(std::string_view name, Arguments inputs) {
       layer.fabric = Fabric::kHost;
     }
   } else if (info.direction == Direction::kWithPeer) {
-    (layer.kind == Kind::kSend ? layer.inputs : layer.outputs) = At(inputs, 0).tensors;
+    (layer.kind == Kind::kSend ? layer.inputs : layer.outputs) = ArgumentAt(inputs, 0).tensors;
     const bool any_source = short_name.starts_with("recv_any");
-    if (!any_source) layer.partner = At(inputs, 2).integer;
-    layer.tag = At(inputs, any_source ? 2 : 3).integer;
+    if (!any_source) layer.partner = ArgumentAt(inputs, 2).integer;
+    layer.tag = ArgumentAt(inputs, any_source ? 2 : 3).integer;
   } else if (info.input == Extent::kShare && info.output == Extent::kShare) {
-    layer.inputs = layer.outputs = At(inputs, 0).tensors;
-    if (info.rooted()) layer.partner = At(inputs, info.reduces ? 3 : 2).integer;
+    layer.inputs = layer.outputs = ArgumentAt(inputs, 0).tensors;
+    if (info.rooted()) layer.partner = ArgumentAt(inputs, info.reduces ? 3 : 2).integer;
   } else {
-    layer.outputs = At(inputs, 0).tensors;
-    layer.inputs = At(inputs, 1).tensors;
-    if (info.rooted()) layer.partner = At(inputs, 3).integer;
+    layer.outputs = ArgumentAt(inputs, 0).tensors;
+    layer.inputs = ArgumentAt(inputs, 1).tensors;
+    if (info.rooted()) layer.partner = ArgumentAt(inputs, 3).integer;
     if (short_name.starts_with("alltoall_base")) {
-      layer.output_splits = At(inputs, 3).integers;
-      layer.input_splits = At(inputs, 4).integers;
+      layer.output_splits = ArgumentAt(inputs, 3).integers;
+      layer.input_splits = ArgumentAt(inputs, 4).integers;
     }
   }
   return layer;
@@ -75,32 +74,32 @@ std::optional<Layer> DecodeFunctional(std::string_view name, Arguments inputs, A
   // The sends and receives of a batch are recorded again by the layers inside.
   if (short_name.starts_with("_") || short_name == "batch_p2p_ops") return std::nullopt;
   if (short_name.starts_with("wait_tensor")) {
-    return Layer{.level = Level::kTensorWait, .inputs = At(inputs, 0).tensors};
+    return Layer{.level = Level::kTensorWait, .inputs = ArgumentAt(inputs, 0).tensors};
   }
   Layer layer = NewLayer(Level::kFunctional, short_name, name);
   if (!layer.kind) return layer;
-  (layer.kind == Kind::kRecv ? layer.outputs : layer.inputs) = At(inputs, 0).tensors;
-  if (!layer.outputs && layer.kind != Kind::kSend) layer.outputs = At(outputs, 0).tensors;
+  (layer.kind == Kind::kRecv ? layer.outputs : layer.inputs) = ArgumentAt(inputs, 0).tensors;
+  if (!layer.outputs && layer.kind != Kind::kSend) layer.outputs = ArgumentAt(outputs, 0).tensors;
   const KindInfo& info = Info(*layer.kind);
   size_t next = 1;
+  if (info.has_partner()) layer.partner = ArgumentAt(inputs, next++).integer;
   if (info.reduces) {
-    const Argument& reduce_op = At(inputs, next++);
+    const Argument& reduce_op = ArgumentAt(inputs, next++);
     if (!reduce_op.texts.empty()) layer.reduce_op = ReduceOpOf(reduce_op.texts.front());
   }
-  if (info.has_partner()) layer.partner = At(inputs, next++).integer;
-  if (info.direction == Direction::kWithPeer) layer.tag = At(inputs, next++).integer;
+  if (info.direction == Direction::kWithPeer) layer.tag = ArgumentAt(inputs, next++).integer;
   if (layer.kind == Kind::kAllToAll) {
-    layer.output_splits = At(inputs, next++).integers;
-    layer.input_splits = At(inputs, next++).integers;
+    layer.output_splits = ArgumentAt(inputs, next++).integers;
+    layer.input_splits = ArgumentAt(inputs, next++).integers;
   }
   if (name.starts_with(kLegacyFunctionalPrefix)) {
-    layer.group.size = At(inputs, inputs.size() - 1).integer;
+    layer.group.size = ArgumentAt(inputs, inputs.size() - 1).integer;
     return layer;
   }
   if (layer.kind == Kind::kAllGather || layer.kind == Kind::kReduceScatter) {
-    layer.group.size = At(inputs, next++).integer;
+    layer.group.size = ArgumentAt(inputs, next++).integer;
   }
-  const Argument& group = At(inputs, next);
+  const Argument& group = ArgumentAt(inputs, next);
   if (!group.texts.empty() && group.texts.front() != "<Object>") layer.group.name = group.texts[0];
   return layer;
 }
@@ -158,11 +157,11 @@ void DecodeRecordInputs(Arguments inputs, size_t name_index, Layer& layer) {
 
   const Arguments tail = inputs.subspan(name_index + 3);
   const bool has_stride = tail.size() >= 3;
-  layer.group.size = At(tail, has_stride ? 2 : 0).integer;
+  layer.group.size = ArgumentAt(tail, has_stride ? 2 : 0).integer;
   if (has_stride) {
     layer.group.start = tail[0].integer;
     layer.group.stride = tail[1].integer;
-    layer.asynchronous = At(tail, 3).flag;
+    layer.asynchronous = ArgumentAt(tail, 3).flag;
   }
   // In the layouts without a stride, a rooted call may hold either its root or its own rank.
   const bool ambiguous = !has_stride && layer.kind && Info(*layer.kind).rooted();
@@ -179,56 +178,47 @@ std::optional<Layer> DecodeRecord(std::string_view name, Arguments inputs, Argum
   Layer layer =
       name == "wait" ? Layer{.level = Level::kWait} : NewLayer(Level::kRecord, name, name);
   layer.fabric = Fabric::kDevice;
-  layer.inputs = At(inputs, 0).tensors;
-  layer.outputs = At(outputs, 0).tensors;
+  layer.inputs = ArgumentAt(inputs, 0).tensors;
+  layer.outputs = ArgumentAt(outputs, 0).tensors;
   if (name_index) DecodeRecordInputs(inputs, *name_index, layer);
   return layer;
 }
 
-}  // namespace
-
-bool IsLayerName(std::string_view name) {
-  return name == kRecordName || name.starts_with(kOperatorPrefix) ||
-         name.starts_with(kFunctionalPrefix) || name.starts_with(kLegacyFunctionalPrefix) ||
-         name.starts_with(kMarkPrefix) || AnnotationFabric(name).has_value();
-}
-
-std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_name,
-                                 Arguments inputs, Arguments outputs) {
-  if (!IsLayerName(name)) return std::nullopt;
+std::optional<Layer> DecodeByName(std::string_view name, std::string_view record_name,
+                                  Arguments inputs, Arguments outputs) {
   if (name.starts_with(kMarkPrefix)) return DecodeMark(name);
   if (name == kRecordName) return DecodeRecord(record_name, inputs, outputs);
   if (name.starts_with(kOperatorPrefix)) return DecodeOperator(name, inputs);
   if (const std::optional<Fabric> fabric = AnnotationFabric(name)) {
     return DecodeAnnotation(name, *fabric, inputs);
   }
+  if (IsServerOperator(name)) return DecodeServerOperator(name, inputs);
   return DecodeFunctional(name, inputs, outputs);
 }
 
-void SetTotals(RecordTotals totals, Layer& record) {
-  record.type = DataTypeOf(totals.type_name);
-  // The list form of all_to_all has splits in elements, and long repeated its input as its output.
-  if (totals.record_name == "all_to_all" && record.output_splits &&
-      !record.output_splits->empty()) {
-    totals.output = 0;
-    for (const int64_t share : *record.output_splits)
-      totals.output = SaturatingSum(*totals.output, share);
-  }
-  if (record.kind == Kind::kGather || record.kind == Kind::kScatter) {
-    if (!totals.input || !totals.output) return;
-    // All members report the root's sizes, and old releases swap those of a scatter.
-    const auto [low, high] = std::minmax(*totals.input, *totals.output);
-    const int64_t share = low == 0 ? high : low;
-    totals.input.reset();
-    totals.output.reset();
-    (record.kind == Kind::kGather ? totals.input : totals.output) = share;
-  }
-  if (totals.input && !record.inputs) record.inputs = {Tensor{*totals.input, record.type}};
-  if (totals.output && !record.outputs) record.outputs = {Tensor{*totals.output, record.type}};
+}  // namespace
+
+const Argument& ArgumentAt(Arguments arguments, size_t index) {
+  static const Argument missing;
+  return index < arguments.size() ? arguments[index] : missing;
+}
+
+bool IsLayerName(std::string_view name) {
+  return name == kRecordName || name.starts_with(kOperatorPrefix) ||
+         name.starts_with(kFunctionalPrefix) || name.starts_with(kLegacyFunctionalPrefix) ||
+         name.starts_with(kMarkPrefix) || AnnotationFabric(name) || IsServerOperator(name);
+}
+
+std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_name,
+                                 Arguments inputs, Arguments outputs) {
+  if (!IsLayerName(name)) return std::nullopt;
+  std::optional<Layer> layer = DecodeByName(name, record_name, inputs, outputs);
+  if (layer) layer->has_arguments = !inputs.empty();
+  return layer;
 }
 
 void SetRankInput(int64_t rank, Layer& record) {
-  if (record.level == Level::kWait || record.is_leg) {
+  if (record.level == Level::kWait || record.is_leg || record.is_batch) {
     record.group.own_rank = rank;
   } else if (record.kind) {
     (!Info(*record.kind).has_partner() ? record.group.own_rank : record.partner) = rank;

@@ -26,6 +26,9 @@ struct Argument {
   std::vector<std::string> texts;
 };
 
+// An empty one for an index beyond the last.
+const Argument& ArgumentAt(std::span<const Argument> arguments, size_t index);
+
 // A count of elements. A number beyond int64 becomes the largest, so that it is refused later.
 [[gnu::always_inline]] inline std::optional<int64_t> AsCount(JsonView value) {
   if (const std::optional<int64_t> count = value.AsInt()) return *count;
@@ -41,17 +44,6 @@ bool IsLayerName(std::string_view name);
 std::optional<Layer> DecodeLayer(std::string_view name, std::string_view record_name,
                                  std::span<const Argument> inputs,
                                  std::span<const Argument> outputs);
-
-// What a record reports of its sizes apart from its tensors.
-struct RecordTotals {
-  std::string_view record_name;
-  std::string_view type_name;
-  std::optional<int64_t> input;
-  std::optional<int64_t> output;
-};
-
-// Fills the sides of `record` that have no tensors. Call it once the splits are known.
-void SetTotals(RecordTotals totals, Layer& record);
 
 // Files a record's rank input, which is a root, a peer or the process's own rank.
 void SetRankInput(int64_t rank, Layer& record);

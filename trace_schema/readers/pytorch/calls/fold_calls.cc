@@ -14,8 +14,6 @@
 namespace commreplay::pytorch {
 namespace {
 
-constexpr Level kByExactness[] = {Level::kOperator, Level::kRecord, Level::kAnnotation,
-                                  Level::kFunctional};
 // A damaged file could otherwise give a note for each of its nodes.
 constexpr size_t kMaxUnknownNames = 16;
 
@@ -71,6 +69,14 @@ bool Continues(const Nest& nest, const Layer& layer) {
   return layer.place.time ? ContinuesInTime(nest, layer) : ContinuesInOrder(nest, layer);
 }
 
+// Whether `layer` is the record of one more tensor of the coalesced call in `nest`.
+bool ContinuesCoalesced(const Nest& nest, const Layer& layer) {
+  const Layer* op = nest.at(Level::kOperator);
+  const Layer* record = nest.nccl2_record();
+  return op && record && layer.level == Level::kRecord && layer.kind == record->kind &&
+         Encloses(*op, layer);
+}
+
 // The batch that the capture saw an operation in, or 0. Those of gloo are left to MergeHostBatches.
 int64_t MarkedBatch(const Nest& nest) {
   return nest.mark() && nest.at(Level::kRecord) ? nest.mark()->marked_batch : 0;
@@ -81,7 +87,8 @@ int64_t MarkedBatch(const Nest& nest) {
 bool ShareBatch(const Nest& earlier, const Nest& later, bool at_batch_end) {
   const Layer* a = earlier.at(Level::kRecord);
   const Layer* b = later.at(Level::kRecord);
-  if (a && b && !SameGroup(*a, *b)) return false;
+  if (earlier.nccl2_record() || later.nccl2_record() || (a && b && !SameGroup(*a, *b)))
+    return false;
   if (MarkedBatch(earlier) != 0 || MarkedBatch(later) != 0) {
     return MarkedBatch(earlier) == MarkedBatch(later);
   }
@@ -92,23 +99,43 @@ bool ShareBatch(const Nest& earlier, const Nest& later, bool at_batch_end) {
   return at_batch_end && (!earlier.at(Level::kAnnotation) || later.at(Level::kAnnotation));
 }
 
+// For a send or receive that no other has joined in a batch.
+Batching BatchingOf(const Nest& nest, bool saw_batch_end) {
+  const Layer* record = nest.at(Level::kRecord);
+  // NCCL2 runs it on the group's communicator, just as a batch of one.
+  if (nest.nccl2_record()) return record->group.pair ? Batching::kAlone : Batching::kBatched;
+  if (MarkedBatch(nest) != 0) return Batching::kBatched;
+  // The classic back end annotates a send or receive only outside a batch.
+  const bool shown = record && (saw_batch_end || record->counts_point_to_point.has_value() ||
+                                nest.at(Level::kAnnotation));
+  return shown || nest.mark() ? Batching::kAlone : Batching::kUnrecorded;
+}
+
 class Folder {
  public:
   void Add(const Layer& layer) {
     Thread& thread = threads_[layer.place.thread];
+    std::vector<Nest>* latest = thread.latest ? &trace_.calls[*thread.latest].nests : nullptr;
     if (layer.level == Level::kWait || layer.level == Level::kTensorWait) {
-      CloseRun(thread, nullptr);
-      trace_.waits.push_back(&layer);
+      AddWait(thread, layer);
     } else if (layer.level == Level::kWaitMark) {
-      marked_waits_.push_back(&layer);
+      thread.marked_wait = marked_waits_.size();
+      marked_waits_.push_back({&layer});
     } else if (layer.level == Level::kIssueMark) {
-      if (thread.latest) trace_.calls[*thread.latest].nests.back().Add(layer);
+      if (latest) latest->back().Add(layer);
     } else if (layer.level == Level::kBatchEnd) {
       CloseRun(thread, &layer);
     } else if (IsHostAnnotation(layer) && layer.place.time) {
       trace_.host_spans.push_back(&layer);
-    } else if (thread.latest && Continues(trace_.calls[*thread.latest].nests.back(), layer)) {
-      trace_.calls[*thread.latest].nests.back().Add(layer);
+    } else if (layer.is_batch && layer.level == Level::kRecord) {
+      AddBatch(thread, layer);
+    } else if (layer.is_batch) {
+      if (!latest) return;
+      for (Nest& nest : *latest) nest.Add(layer);
+    } else if (latest && ContinuesCoalesced(latest->back(), layer)) {
+      latest->push_back(latest->back().WithRecord(layer));
+    } else if (latest && Continues(latest->back(), layer)) {
+      latest->back().Add(layer);
     } else {
       thread.latest = trace_.calls.size();
       thread.run.push_back(trace_.calls.size());
@@ -126,14 +153,9 @@ class Folder {
     });
     for (FoldedCall& call : trace_.calls) {
       if (!IsPointToPointCall(call) || call.batching == Batching::kBatched) continue;
-      const Layer* record = call.nests.front().at(Level::kRecord);
-      // NCCL's process group annotates a send or receive only outside a batch.
-      const bool shown = record && (saw_batch_end_ || record->counts_point_to_point.has_value() ||
-                                    call.nests.front().at(Level::kAnnotation));
-      call.batching = shown || call.nests.front().mark() ? Batching::kAlone : Batching::kUnrecorded;
-      if (MarkedBatch(call.nests.front()) != 0) call.batching = Batching::kBatched;
+      call.batching = BatchingOf(call.nests.front(), saw_batch_end_);
     }
-    AttachMarkedWaits(marked_waits_, trace_.calls);
+    AttachMarkedWaits(marked_waits_, trace_);
     std::ranges::stable_sort(trace_.waits, Precedes, &Layer::place);
     return std::move(trace_);
   }
@@ -143,7 +165,57 @@ class Folder {
     std::optional<size_t> latest;
     // The calls since the latest wait or end of a batch.
     std::vector<size_t> run;
+    // Into `marked_waits_`: the latest.
+    std::optional<size_t> marked_wait;
   };
+
+  void AddWait(Thread& thread, const Layer& wait) {
+    CloseRun(thread, nullptr);
+    MarkedWait* marked = thread.marked_wait ? &marked_waits_[*thread.marked_wait] : nullptr;
+    if (marked && !marked->record && wait.level == Level::kWait && Encloses(*marked->mark, wait)) {
+      marked->record = &wait;
+    } else {
+      trace_.waits.push_back(&wait);
+    }
+  }
+
+  // In NCCL2 the members of a batch leave only their operators, and one record follows them all.
+  // Through torchcomms' own interface they leave nothing.
+  void AddBatch(Thread& thread, const Layer& record) {
+    const auto length = [](const Tensors& side) {
+      return side ? std::optional(side->size()) : std::nullopt;
+    };
+    // Going backwards, the last slots that have been taken.
+    BatchSlot send{Kind::kSend, length(record.inputs)};
+    BatchSlot receive{Kind::kRecv, length(record.outputs)};
+    FoldedCall batch{.batching = Batching::kBatched, .issue = record.place};
+    const auto take = [&](Nest nest, BatchSlot& slot) {
+      if (slot.index) --*slot.index;
+      nest.JoinBatch(record, slot);
+      batch.nests.push_back(nest);
+    };
+    thread.latest = trace_.calls.size();
+    trace_.calls.emplace_back();
+    for (; !thread.run.empty(); thread.run.pop_back()) {
+      FoldedCall& member = trace_.calls[thread.run.back()];
+      if (!IsPointToPointCall(member) || member.nests.front().at(Level::kRecord)) break;
+      BatchSlot& slot = member.kind() == Kind::kSend ? send : receive;
+      if (slot.index == 0) break;
+      take(std::exchange(member.nests, {}).front(), slot);
+      batch.issue = member.issue;
+      thread.latest = thread.run.back();
+    }
+    for (BatchSlot* slot : {&receive, &send}) {
+      while (slot->index > 0) take(Nest(record), *slot);
+    }
+    if (batch.nests.empty()) batch.nests.emplace_back(record);
+    std::ranges::reverse(batch.nests);
+    if (record.place.time) batch.issue.time->end = record.place.time->end;
+    const size_t index = *thread.latest;
+    CloseRun(thread, nullptr);
+    trace_.calls[index] = std::move(batch);
+    thread.latest = index;
+  }
 
   // No marker shows where a batch starts, so batches are found backwards from the end of a run.
   void CloseRun(Thread& thread, const Layer* batch_end) {
@@ -180,6 +252,7 @@ class Folder {
   void SetAside(const Nest& nest, Notes& notes) {
     for (const Layer* layer : nest.Witnesses()) {
       if (layer->unknown_name.empty()) continue;
+      trace_.unknown_calls.push_back(&nest.outermost());
       if (unknown_names_.size() < kMaxUnknownNames) unknown_names_.insert(layer->unknown_name);
       if (unknown_names_.contains(layer->unknown_name)) {
         AddNote(notes, NoteCode::kUnknownCalls,
@@ -199,68 +272,21 @@ class Folder {
 
   FoldedTrace trace_;
   std::map<int32_t, Thread> threads_;
-  std::vector<const Layer*> marked_waits_;
+  std::vector<MarkedWait> marked_waits_;
   std::set<std::string_view> unknown_names_;
   bool saw_batch_end_ = false;
 };
 
 }  // namespace
 
-void Nest::Add(const Layer& layer) {
-  const Layer*& slot =
-      layer.level == Level::kIssueMark ? mark_ : layers_[static_cast<size_t>(layer.level)];
-  if (slot == nullptr) slot = &layer;
-}
-
-const Layer& Nest::outermost() const {
-  return **std::ranges::find_if(layers_, [](const Layer* layer) { return layer != nullptr; });
-}
-
-const Layer& Nest::innermost() const {
-  return **std::find_if(layers_.rbegin(), layers_.rend(),
-                        [](const Layer* layer) { return layer != nullptr; });
-}
-
-absl::InlinedVector<const Layer*, kCallLevelCount> Nest::Witnesses() const {
-  const std::optional<Kind> own_kind = kind();
-  absl::InlinedVector<const Layer*, kCallLevelCount> witnesses;
-  for (const Level level : kByExactness) {
-    const Layer* layer = at(level);
-    if (layer && (!layer->kind || layer->kind == own_kind)) witnesses.push_back(layer);
-  }
-  if (mark_ != nullptr) witnesses.push_back(mark_);
-  return witnesses;
-}
-
-std::optional<Kind> Nest::kind() const {
-  for (const Level level : kByExactness) {
-    if (at(level) && at(level)->kind) return at(level)->kind;
-  }
-  return std::nullopt;
-}
-
-std::optional<Fabric> Nest::fabric() const {
-  for (const Level level : {Level::kAnnotation, Level::kRecord, Level::kOperator}) {
-    if (at(level) && at(level)->fabric) return at(level)->fabric;
-  }
-  for (const auto side : {&Layer::inputs, &Layer::outputs}) {
-    const Tensors& tensors = First(side);
-    if (tensors && !tensors->empty() && tensors->front().on_host) return Fabric::kHost;
-  }
-  return std::nullopt;
-}
-
-void FoldedCall::AddWork(TimeSpan span, std::optional<int64_t> on_stream) {
-  if (work) {
-    work = TimeSpan{std::min(work->start, span.start), std::max(work->end, span.end)};
-  } else {
-    work = span;
-    stream = on_stream;
-  }
-}
-
 bool Precedes(const Place& a, const Place& b) {
   return a.time && b.time ? a.time->start < b.time->start : a.id < b.id;
+}
+
+bool Encloses(const Layer& outer, const Layer& inner) {
+  if (outer.place.thread != inner.place.thread) return false;
+  if (outer.place.time && inner.place.time) return inner.place.time->start < outer.place.time->end;
+  return inner.parent_id == outer.place.id;
 }
 
 FoldedTrace FoldCalls(std::span<const Layer> layers, Notes& notes) {
@@ -269,7 +295,9 @@ FoldedTrace FoldCalls(std::span<const Layer> layers, Notes& notes) {
   for (const Layer& layer : layers) ordered.push_back(&layer);
   std::ranges::stable_sort(ordered, {}, [](const Layer* layer) {
     const std::optional<TimeSpan>& time = layer->place.time;
-    return std::tuple(time ? time->start.count() : layer->place.id, layer->level,
+    // A wait's mark lies around its record.
+    const Level level = layer->level == Level::kWaitMark ? Level::kBatchEnd : layer->level;
+    return std::tuple(time ? time->start.count() : layer->place.id, level,
                       time ? -time->duration().count() : 0);
   });
   Folder folder;

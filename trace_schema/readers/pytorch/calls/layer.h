@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "trace_schema/model/data_type.h"
@@ -52,6 +53,9 @@ struct Place {
   int32_t ordinal = 0;
 };
 
+// Two ranks of a group, the lower first.
+using RankPair = std::pair<int64_t, int64_t>;
+
 // What one layer says about its process group.
 struct GroupHint {
   std::string name;
@@ -64,6 +68,14 @@ struct GroupHint {
   std::optional<int64_t> stride;
   std::vector<int64_t> members;
   std::optional<int64_t> own_rank;
+  // The call used a communicator that these two members have to themselves.
+  std::optional<RankPair> pair;
+};
+
+// Whose layout a record has.
+enum class Dialect : uint8_t {
+  kClassic,  // ProcessGroupNCCL, which "nccl" meant up to PyTorch 2.14.
+  kNccl2,    // The back end that replaced it, and torchcomms, from which that comes.
 };
 
 enum class Level : uint8_t {
@@ -89,6 +101,15 @@ struct Layer {
   std::string unknown_name;
   // One of the broadcasts or reduces that make up an uneven all_gather or reduce_scatter.
   bool is_leg = false;
+  // NCCL2's record or annotation of a whole batch. Its inputs are sent, and its outputs received.
+  bool is_batch = false;
+  // An inference server's operator around a collective.
+  bool is_server_operator = false;
+  // An all_to_all that was given splits, whether any layer shows them or not.
+  bool is_uneven = false;
+  // The recorder wrote its arguments.
+  bool has_arguments = false;
+  Dialect dialect = Dialect::kClassic;
 
   Place place;
   std::optional<int64_t> parent_id;

@@ -1,8 +1,11 @@
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "trace_schema/model/note_codes.h"
@@ -25,22 +28,53 @@ bool GroupsAgree(const Layer& wait, const FoldedCall& call) {
   return wait.group.handle.value_or(0) == 0 || wait.group.handle == record->group.handle;
 }
 
-// The thread, the time of the launch, and the start on the device.
-using Launch = std::tuple<int32_t, Nanos, Nanos>;
+// A stream goes on within this time of the end of what it waited for.
+constexpr Nanos kResumeLatency = std::chrono::microseconds(20);
 
-std::vector<Launch> SortedLaunches(const FoldedTrace& trace, std::span<const DeviceOp> device_ops) {
-  std::vector<Launch> launches;
-  launches.reserve(device_ops.size() + trace.calls.size());
-  for (const DeviceOp& op : device_ops) {
-    if (op.launch) launches.emplace_back(op.thread, op.launch->start, op.span.start);
-  }
-  for (const FoldedCall& call : trace.calls) {
-    if (call.work && call.issue.time) {
-      launches.emplace_back(call.issue.thread, call.issue.time->start, call.work->start);
+// When the device began what each thread launched.
+class Launches {
+ public:
+  Launches(std::span<const DeviceOp> device_ops, std::span<const FoldedCall> calls) {
+    launches_.reserve(device_ops.size() + calls.size());
+    for (const DeviceOp& op : device_ops) {
+      if (op.launch) launches_.emplace_back(op.thread, op.launch->start, op.span.start);
     }
+    for (const FoldedCall& call : calls) {
+      if (call.work && call.issue.time) {
+        launches_.emplace_back(call.issue.thread, call.issue.time->start, call.work->start);
+      }
+    }
+    std::ranges::sort(launches_);
   }
-  std::ranges::sort(launches);
-  return launches;
+
+  std::optional<Nanos> NextStartAfter(const Place& wait) const {
+    const auto next =
+        std::ranges::lower_bound(launches_, Launch(wait.thread, wait.time->start, Nanos::min()));
+    if (next == launches_.end() || std::get<0>(*next) != wait.thread) return std::nullopt;
+    return std::get<2>(*next);
+  }
+
+ private:
+  // The thread, the time of the launch, and the start on the device.
+  using Launch = std::tuple<int32_t, Nanos, Nanos>;
+
+  std::vector<Launch> launches_;
+};
+
+// Keeps those that pass, unless none does.
+template <typename Predicate>
+void Prefer(std::vector<FoldedCall*>& calls, Predicate passes) {
+  if (std::ranges::any_of(calls, passes)) std::erase_if(calls, std::not_fn(passes));
+}
+
+bool HoldsCallersStream(const FoldedCall& call) {
+  return call.on_callers_stream || call.nests.front().First(&Layer::asynchronous) == false;
+}
+
+bool OutputWasUsedBefore(const FoldedCall& call, const Layer& wait) {
+  const Layer* record = call.nests.front().at(Level::kRecord);
+  return record->first_use && record->first_use_layer == kNoIndex &&
+         Precedes(*record->first_use, wait.place);
 }
 
 class WaitMatcher {
@@ -49,7 +83,13 @@ class WaitMatcher {
       : trace_(trace), device_ops_(device_ops), notes_(notes) {}
 
   void AddCall(FoldedCall& call) {
+    if (call.in_graph) return;
     issued_.push_back(&call);
+    if (const Layer* record = call.nests.front().at(Level::kRecord)) {
+      Communicator& communicator = communicators_[{record->group.name, record->group.pair}];
+      communicator.calls.push_back(&call);
+      communicator.is_nccl2 |= record->dialect == Dialect::kNccl2;
+    }
     for (const Nest& nest : call.nests) {
       const Layer* record = nest.at(Level::kRecord);
       if (record && record->sequence) by_sequence_[*record->sequence].push_back(&call);
@@ -60,42 +100,93 @@ class WaitMatcher {
   }
 
   void AddWait(const Layer& wait) {
-    FoldedCall* call = nullptr;
-    if (wait.level == Level::kTensorWait) {
-      call = ByTensor(wait);
-      if (call) tensor_wait_ = wait.place;
+    if (wait.level == Level::kTensorWait) return AddTensorWait(wait);
+    const bool is_inner = tensor_wait_ != nullptr && Encloses(*tensor_wait_, wait);
+    const auto communicator = communicators_.find({wait.group.name, wait.group.pair});
+    if (communicator != communicators_.end() && communicator->second.is_nccl2) {
+      Give(wait, AmongOpenCalls(wait, communicator->second.calls, is_inner));
     } else if (wait.sequence) {
-      call = BySequence(wait);
-    } else if (wait.place.time && !InsideTensorWait(wait)) {
-      call = ByDeviceTimes(wait);
+      Give(wait, BySequence(wait));
+    } else if (wait.place.time && !is_inner) {
+      Give(wait, ByDeviceTimes(wait));
     }
+  }
+
+ private:
+  struct Communicator {
+    std::vector<FoldedCall*> calls;
+    bool is_nccl2 = false;
+  };
+
+  static void Give(const Layer& wait, FoldedCall* call) {
     if (call == nullptr || call->wait) return;
     call->wait = wait.place;
     call->wait_layer = &wait;
   }
 
- private:
-  bool InsideTensorWait(const Layer& wait) const {
-    return tensor_wait_.time && tensor_wait_.thread == wait.place.thread &&
-           wait.place.time->end <= tensor_wait_.time->end;
+  void AddTensorWait(const Layer& wait) {
+    const size_t count = wait.inputs ? wait.inputs->size() : 0;
+    for (size_t i = 0; i < std::max<size_t>(count, 1); ++i) {
+      FoldedCall* call = ByTensor(i < count ? &(*wait.inputs)[i] : nullptr);
+      if (call) tensor_wait_ = &wait;
+      Give(wait, call);
+    }
   }
 
-  FoldedCall* ByTensor(const Layer& wait) {
-    const bool has_tensor = wait.inputs && !wait.inputs->empty();
-    if (has_tensor && wait.inputs->front().storage != 0) {
-      const auto found = by_storage_.find(wait.inputs->front().storage);
+  FoldedCall* ByTensor(const Tensor* tensor) {
+    if (tensor && tensor->storage != 0) {
+      const auto found = by_storage_.find(tensor->storage);
       return found == by_storage_.end() ? nullptr : found->second;
     }
     // A profile shows no more than the tensor's size.
     for (FoldedCall* call : Latest(issued_)) {
-      if (call->wait || !call->nests.front().at(Level::kFunctional)) continue;
+      const Layer* functional = call->nests.front().at(Level::kFunctional);
+      if (call->wait || !functional || functional->is_server_operator) continue;
       const Tensors& outputs = call->nests.front().First(&Layer::outputs);
-      if (!has_tensor || !outputs ||
-          std::ranges::count(*outputs, wait.inputs->front().elements, &Tensor::elements) > 0) {
+      if (!tensor || !outputs ||
+          std::ranges::count(*outputs, tensor->elements, &Tensor::elements) > 0) {
         return call;
       }
     }
     return nullptr;
+  }
+
+  // In NCCL2 sends and receives repeat the number of the collective before them, and torchcomms'
+  // numbers say nothing. A wait inside one for a tensor is not worth a guess.
+  FoldedCall* AmongOpenCalls(const Layer& wait, const std::vector<FoldedCall*>& calls,
+                             bool is_inner) {
+    std::vector<FoldedCall*> open;
+    for (FoldedCall* call : Latest(calls)) {
+      const std::optional<int64_t> sequence = call->sequence();
+      if (call->wait || (sequence && wait.sequence && sequence != wait.sequence)) continue;
+      if (is_inner && (!sequence || IsPointToPoint(call->kind()))) continue;
+      // A synchronous call is waited for at once, or never.
+      if (HoldsCallersStream(*call) && call == calls.back()) return call;
+      if (!HoldsCallersStream(*call) && !OutputWasUsedBefore(*call, wait)) open.push_back(call);
+    }
+    if (open.size() <= 1) return open.empty() ? nullptr : open.front();
+    if (wait.place.time) NarrowByTimes(wait, *calls.back(), open);
+    AddNote(notes_, NoteCode::kWaitAmbiguous,
+            "The trace does not say which send or receive some waits are for. Each is given to the "
+            "oldest open call that the recorded times, if any, allow.");
+    open.front()->wait_is_guessed = true;
+    return open.front();
+  }
+
+  void NarrowByTimes(const Layer& wait, const FoldedCall& latest, std::vector<FoldedCall*>& open) {
+    // Each call finds which earlier ones are over, and a wait for those leaves no record.
+    Prefer(open, [&](const FoldedCall* call) {
+      return !call->work || call->work->end > latest.issue.time->start;
+    });
+    // A later call would follow them all on their stream anyway.
+    if (!kernels_) kernels_.emplace(device_ops_, std::span<const FoldedCall>());
+    const std::optional<Nanos> resumed = kernels_->NextStartAfter(wait.place);
+    if (!resumed) return;
+    Prefer(open,
+           [&](const FoldedCall* call) { return !call->work || call->work->end <= *resumed; });
+    Prefer(open, [&](const FoldedCall* call) {
+      return call->work && *resumed - call->work->end <= kResumeLatency;
+    });
   }
 
   FoldedCall* BySequence(const Layer& wait) {
@@ -116,19 +207,11 @@ class WaitMatcher {
     return latest;
   }
 
-  // When the device began the next thing that the waiting thread launched.
-  std::optional<Nanos> NextDeviceStart(const Place& wait) {
-    if (!launches_) launches_ = SortedLaunches(trace_, device_ops_);
-    const auto next =
-        std::ranges::lower_bound(*launches_, Launch(wait.thread, wait.time->start, Nanos::min()));
-    if (next == launches_->end() || std::get<0>(*next) != wait.thread) return std::nullopt;
-    return std::get<2>(*next);
-  }
-
   // The wait held back the thread's next device work, so its call had ended by then. Of the calls
   // that had, the last to end is the one that mattered.
   FoldedCall* ByDeviceTimes(const Layer& wait) {
-    const std::optional<Nanos> resumed = NextDeviceStart(wait.place);
+    if (!launches_) launches_.emplace(device_ops_, trace_.calls);
+    const std::optional<Nanos> resumed = launches_->NextStartAfter(wait.place);
     FoldedCall* best = nullptr;
     for (FoldedCall* call : Latest(issued_)) {
       if (call->wait || call->nests.front().fabric() == Fabric::kHost ||
@@ -152,12 +235,14 @@ class WaitMatcher {
   const FoldedTrace& trace_;
   std::span<const DeviceOp> device_ops_;
   Notes& notes_;
-  // Only old profiles need these, and they are many.
-  std::optional<std::vector<Launch>> launches_;
+  // With the calls and without. Few profiles need these, and they are many.
+  std::optional<Launches> launches_;
+  std::optional<Launches> kernels_;
+  std::map<std::pair<std::string_view, std::optional<RankPair>>, Communicator> communicators_;
   std::vector<FoldedCall*> issued_;
   std::map<int64_t, std::vector<FoldedCall*>> by_sequence_;
   std::map<int64_t, FoldedCall*> by_storage_;
-  Place tensor_wait_;
+  const Layer* tensor_wait_ = nullptr;
 };
 
 // An execution trace writes gloo's annotation of a send or receive when its wait returns.

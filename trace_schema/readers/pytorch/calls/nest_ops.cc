@@ -21,6 +21,14 @@ struct Draft {
   Splits splits;
 };
 
+// A record that makes no sense to us may make sense to the release that wrote it.
+absl::Status UnknownLayout(const std::string& finding) {
+  return InputError(
+      "{}. This release does not know such a layout of a record; report it with the release of "
+      "PyTorch, and meanwhile try another of the recordings in docs/recording.md",
+      finding);
+}
+
 uint8_t Misalignment(const Tensor& tensor) {
   // Allocators align storages, and unsigned wrapping keeps the low byte right.
   return static_cast<uint8_t>(static_cast<uint64_t>(tensor.offset) *
@@ -39,6 +47,7 @@ std::vector<Elements> SizesOf(const Side& tensors) {
 }
 
 std::optional<DataType> TypeOf(const Nest& nest) {
+  if (nest.nccl2_record() && nest.nccl2_record()->type) return nest.nccl2_record()->type;
   for (const Layer* layer : nest.Witnesses()) {
     for (const Tensors* side : {&layer->inputs, &layer->outputs}) {
       if (*side && !(*side)->empty() && (*side)->front().type) return (*side)->front().type;
@@ -69,6 +78,60 @@ Tensors Typed(Tensors side, std::optional<DataType> fallback, Notes& notes) {
     }
   }
   return side;
+}
+
+// A profile's record gives only the type of a batch's first tensor.
+Tensors BatchMemberOf(const Nest& nest, Notes& notes) {
+  const auto [kind, index] = *nest.batch_slot();
+  const auto side = kind == Kind::kSend ? &Layer::inputs : &Layer::outputs;
+  const Layer& record = *nest.at(Level::kRecord);
+  const Layer* op = nest.at(Level::kOperator);
+  Tensors member = index ? Side{(*(record.*side))[*index]} : op ? op->*side : std::nullopt;
+  if (!member || member->empty() || member->front().type || member->front().element_bytes > 0) {
+    return member;
+  }
+  std::optional<DataType>& type = member->front().type;
+  const Layer* annotation = nest.at(Level::kAnnotation);
+  if (nest.mark()) type = nest.mark()->type;
+  if (kind == Kind::kSend && annotation && annotation->inputs && index &&
+      *index < annotation->inputs->size()) {
+    type = (*annotation->inputs)[*index].type;
+  }
+  const bool is_first =
+      index == 0 && (kind == Kind::kSend || (record.inputs && record.inputs->empty()));
+  if (!type && !is_first) {
+    AddNote(
+        notes, NoteCode::kBatchTypesAssumed,
+        "The profile gives one type for a whole batch of sends and receives. A message has that "
+        "type, unless its other end shows another.");
+  }
+  if (!type) type = record.type;
+  return member;
+}
+
+// The inputs and the outputs. NCCL2's record has those of one operation, where an operator may have
+// those of several.
+std::pair<Tensors, Tensors> SidesOf(const Nest& nest, Notes& notes) {
+  if (nest.batch_slot()) return {BatchMemberOf(nest, notes), std::nullopt};
+  if (const Layer* record = nest.nccl2_record(); record && (record->inputs || record->outputs)) {
+    return {record->inputs, record->outputs};
+  }
+  return {nest.First(&Layer::inputs), nest.First(&Layer::outputs)};
+}
+
+// An all_to_all's splits: empty if they are even, and absent if no layer shows them. A profile
+// writes a list that is too long as an empty one.
+std::optional<std::vector<int64_t>> SplitsOf(const Nest& nest,
+                                             std::optional<std::vector<int64_t>> Layer::*side) {
+  const Layer* record = nest.nccl2_record();
+  if (!record || !record->is_uneven) return nest.First(side);
+  const auto has_entries = [](const auto& splits) { return splits && !splits->empty(); };
+  for (const Layer* layer : nest.Witnesses()) {
+    if (has_entries(layer->input_splits) || has_entries(layer->output_splits)) {
+      return (layer->*side).value_or(std::vector<int64_t>());
+    }
+  }
+  return std::nullopt;
 }
 
 GroupRank PartnerOf(const Nest& nest, const RecordedGroup& group) {
@@ -178,9 +241,9 @@ absl::StatusOr<std::vector<Elements>> SplitsInElements(
   for (const int64_t count : *rows) row_count = SaturatingSum(row_count, count);
   const int64_t total = side.front().elements;
   if (row_count < 0 || (row_count == 0 ? total != 0 : total % row_count != 0)) {
-    return InputError(
+    return UnknownLayout(fmt::format(
         "the splits of all_to_all add up to {} rows, which do not divide its {} elements",
-        row_count, total);
+        row_count, total));
   }
   for (const int64_t count : *rows) {
     splits.emplace_back(row_count == 0 ? 0 : count * (total / row_count));
@@ -198,15 +261,15 @@ absl::StatusOr<Draft> DraftAllToAll(const Op& bare, const Nest& nest, const Side
   if (inputs.size() == 1) op.input_misalignment = Misalignment(inputs.front());
   if (outputs.size() == 1) op.output_misalignment = Misalignment(outputs.front());
   CR_ASSIGN_OR_RETURN(draft.splits.input,
-                      SplitsInElements(inputs, nest.First(&Layer::input_splits)));
+                      SplitsInElements(inputs, SplitsOf(nest, &Layer::input_splits)));
   CR_ASSIGN_OR_RETURN(draft.splits.output,
-                      SplitsInElements(outputs, nest.First(&Layer::output_splits)));
+                      SplitsInElements(outputs, SplitsOf(nest, &Layer::output_splits)));
   return draft;
 }
 
 bool SplitsRecorded(const Nest& nest, const Side& inputs, const Side& outputs) {
-  return (inputs.size() > 1 || nest.First(&Layer::input_splits)) && !outputs.empty() &&
-         (outputs.size() > 1 || nest.First(&Layer::output_splits));
+  return (inputs.size() > 1 || SplitsOf(nest, &Layer::input_splits)) && !outputs.empty() &&
+         (outputs.size() > 1 || SplitsOf(nest, &Layer::output_splits));
 }
 
 // A profile does not show the shares of an uneven all_gather or reduce_scatter, but a mark does.
@@ -264,21 +327,34 @@ GroupHint HintOf(const FoldedCall& call) {
     if (!hint.own_rank) hint.own_rank = layer->group.own_rank;
   }
   if (!hint.size) hint.size = EvidentGroupSize(nest);
+  if (call.is_through_binding()) hint.description = nest.innermost().group.description;
   return hint;
 }
 
 absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, RecordedCall& call) {
   Op bare = BareOp(nest, group);
   if (bare.kind == Kind::kBarrier) return Finish(bare, {}, group, call);
+  if (nest.batch_slot() && bare.root_or_peer == kUnknownPartner) {
+    AddNote(
+        notes_,
+        nest.at(Level::kOperator) ? NoteCode::kBatchPeersMissing : NoteCode::kBatchOperatorsMissing,
+        "The trace lacks the peers of batches of sends and receives, so they are known only in "
+        "a group of two.");
+  }
   const std::optional<DataType> type = TypeOf(nest);
-  Side inputs = Typed(nest.First(&Layer::inputs), type, notes_).value_or(Side());
-  Side outputs = Typed(nest.First(&Layer::outputs), type, notes_).value_or(Side());
+  auto sides = SidesOf(nest, notes_);
+  Side inputs = Typed(std::move(sides.first), type, notes_).value_or(Side());
+  Side outputs = Typed(std::move(sides.second), type, notes_).value_or(Side());
   if (nest.mark() && type) TakeMarkedShares(*nest.mark(), bare.kind, *type, inputs, outputs);
 
   std::vector<Draft> drafts;
   if (inputs.empty() && outputs.empty()) {
     bare.size_unknown = true;
     drafts.push_back({bare});
+    if (std::ranges::any_of(nest.Witnesses(), &Layer::has_arguments)) {
+      AddNote(notes_, NoteCode::kShapesIncomplete,
+              "The trace records shapes, but lacks the size or the type of some calls.");
+    }
   } else if (bare.kind == Kind::kAllToAll) {
     CR_ASSIGN_OR_RETURN(drafts.emplace_back(), DraftAllToAll(bare, nest, inputs, outputs));
     call.splits_unrecorded = !SplitsRecorded(nest, inputs, outputs);
@@ -288,6 +364,8 @@ absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, Rec
     drafts = DraftShares(bare, outputs, inputs, group);
   } else {
     drafts = DraftPerTensor(bare, inputs.empty() ? outputs : inputs);
+    // A server's all-reduce returns a new tensor, unless it lists its input as its output.
+    if (nest.innermost().is_server_operator) drafts.front().op.in_place = !outputs.empty();
   }
   for (Draft& draft : drafts) {
     CR_RETURN_IF_ERROR(Finish(std::move(draft.op), std::move(draft.splits), group, call));
@@ -299,11 +377,13 @@ absl::Status OpBuilder::Finish(Op op, Splits splits, const RecordedGroup& group,
                                RecordedCall& call) {
   const int32_t size = group.size.value_or(kMaxRanks);
   if (op.root_or_peer.value() >= size) {
-    return InputError("{} names rank {} of a group of {}", Name(op.kind), op.root_or_peer, size);
+    return UnknownLayout(
+        fmt::format("{} names rank {} of a group of {}", Name(op.kind), op.root_or_peer, size));
   }
   for (std::vector<Elements>* side : {&splits.input, &splits.output}) {
     if (group.size && !side->empty() && side->size() != *group.size) {
-      return InputError("{} has {} splits for a group of {}", Name(op.kind), side->size(), size);
+      return UnknownLayout(
+          fmt::format("{} has {} splits for a group of {}", Name(op.kind), side->size(), size));
     }
     if (std::ranges::adjacent_find(*side, std::not_equal_to()) == side->end()) side->clear();
   }
@@ -312,7 +392,9 @@ absl::Status OpBuilder::Finish(Op op, Splits splits, const RecordedGroup& group,
     if (!known || *known != splits) known = std::make_shared<const Splits>(std::move(splits));
     op.splits = known;
   }
-  CR_RETURN_IF_ERROR(ValidateSizes(op));
+  if (const absl::Status status = ValidateSizes(op); !status.ok()) {
+    return InputError("{}; the file is damaged, so record it again", Message(status));
+  }
   call.ops.push_back(std::move(op));
   return absl::OkStatus();
 }

@@ -117,7 +117,7 @@ class NodeBatch : public JsonBatch {
 
   void AddOperator(const TraceNode& node, const OperatorName& name) {
     if (name.access == Access::kNone) return;
-    if (name.bypass) seen_.bypasses.insert(*name.bypass);
+    if (name.bypass) seen_.AddBypass(name, node.ToPlace(name.hash));
     const size_t first = regions_.size();
     if (name.access == Access::kComputes) AppendRegions(node.inputs, regions_);
     const size_t read = regions_.size() - first;
@@ -136,7 +136,6 @@ class NodeBatch : public JsonBatch {
   }
 
   void AddDeviceNode(const TraceNode& node) {
-    if (const auto family = BypassOf(node.name)) seen_.bypasses.insert(*family);
     if (!node.time) return;
     DeviceEvent& event = seen_.device.events.Add(NewDeviceEvent(node.name, *node.time));
     event.correlation = node.parent_id.value_or(-1);

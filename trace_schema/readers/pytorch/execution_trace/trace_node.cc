@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
+#include "trace_schema/readers/pytorch/dialect.h"
 #include "trace_schema/readers/pytorch/kineto/device_activity.h"
 #include "trace_schema/readers/pytorch/names.h"
 
@@ -110,10 +111,14 @@ void ReadRecordAttributes(const TraceNode& node, Layer& layer) {
   if (layer.group.name.empty())
     layer.group.name = node.Attribute("pg_name").AsString().value_or("");
   if (!layer.group.size) layer.group.size = node.Attribute("pg_size").AsInt();
-  SetTotals({node.Attribute("collective_name").AsString().value_or(""),
-             node.Attribute("dtype").AsString().value_or(""),
-             AsCount(node.Attribute("in_msg_nelems")), AsCount(node.Attribute("out_msg_nelems"))},
-            layer);
+  const auto has_entries = [](const auto& list) { return list && !list->empty(); };
+  SettleRecord({.name = node.Attribute("collective_name").AsString().value_or(""),
+                .type_name = node.Attribute("dtype").AsString().value_or(""),
+                .input = AsCount(node.Attribute("in_msg_nelems")),
+                .output = AsCount(node.Attribute("out_msg_nelems")),
+                .lists_sizes = has_entries(layer.input_splits) || has_entries(layer.output_splits),
+                .shows_description = true},
+               layer);
 }
 
 [[gnu::always_inline]] inline JsonView AttributeOf(const TraceNode& node, std::string_view key) {
@@ -181,6 +186,7 @@ std::optional<Layer> TraceNode::ToLayer() const {
   layer->place = ToPlace(NameHash(name));
   layer->parent_id = parent_id;
   if (layer->level == Level::kRecord) ReadRecordAttributes(*this, *layer);
+  if (layer->level == Level::kWait) SettleRecord({}, *layer);
   if (layer->level == Level::kOperator) {
     // Leaves a list that may have been cut to the record.
     for (auto* splits : {&layer->input_splits, &layer->output_splits}) {

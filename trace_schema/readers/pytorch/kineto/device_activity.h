@@ -2,6 +2,7 @@
 #define COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_KINETO_DEVICE_ACTIVITY_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/model/rank_record.h"
 #include "trace_schema/readers/file_record.h"
+#include "trace_schema/readers/pytorch/bypasses.h"
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
 #include "trace_schema/readers/pytorch/kineto/growing_array.h"
@@ -22,10 +24,26 @@ struct DeviceEvent {
   int64_t stream = 0;
   // Equal to that of the RuntimeCall that launched it.
   int64_t correlation = -1;
-  // That of the layer that launched it, or -1.
+  // Index into DeviceActivity::details, or kNoIndex. A profile has one for each NCCL kernel.
+  int32_t detail = kNoIndex;
+  std::optional<Bypass> bypass;
+  bool is_nccl : 1 = false;
+  // Within a GPU, or between two.
+  bool is_device_copy : 1 = false;
+  bool copies_to_pageable : 1 = false;
+  // CUPTI gives the time 0 to what it could not time.
+  bool is_timed : 1 = true;
+};
+
+// What only the few events that may belong to a call need. -1 stands for unknown.
+struct DeviceEventDetail {
+  // That of the layer that launched it.
   int64_t external_id = -1;
-  bool is_nccl = false;
-  bool copies_to_pageable = false;
+  int64_t graph = -1;
+  int64_t node = -1;
+  std::optional<Kind> named_kind;
+  // See KernelAnnotation. May be null.
+  std::shared_ptr<const Layer> annotation;
 };
 
 // A host thread's call to the GPU's runtime or driver.
@@ -33,6 +51,8 @@ struct RuntimeCall {
   enum class Effect : uint8_t {
     kOther,
     kGraphLaunch,
+    kBeginCapture,
+    kEndCapture,
     kBlockingCopy,
     kDeviceSync,
     kStreamSync,
@@ -61,6 +81,7 @@ struct SyncDetail {
 
 struct DeviceActivity {
   GrowingArray<DeviceEvent> events;
+  std::vector<DeviceEventDetail> details;
   GrowingArray<RuntimeCall> runtime_calls;
   std::vector<SyncDetail> sync_details;
   std::vector<StreamMark> stream_marks;
@@ -82,10 +103,13 @@ DeviceEvent NewDeviceEvent(std::string_view name, TimeSpan span);
 // For CUDA and HIP. Absent for a call that neither launches, records nor waits.
 std::optional<RuntimeCall::Effect> EffectOf(std::string_view name);
 
-// Gives each NCCL kernel to its call as `work`, and puts all else into `timeline`. `operators` is
-// sorted by start.
+class OmissionCounter;
+
+// Gives each call its kernels or copies as `work`, adds the calls of CUDA graphs, and puts all else
+// into `timeline`. `operators` is sorted by start.
 void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator> operators,
-                          std::vector<FoldedCall>& calls, Timeline& timeline, Notes& notes);
+                          FoldedTrace& trace, Timeline& timeline, OmissionCounter& omissions,
+                          Notes& notes);
 
 }  // namespace commreplay::pytorch
 

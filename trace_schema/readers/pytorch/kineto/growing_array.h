@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <memory>
 #include <new>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -36,7 +35,13 @@ class GrowingArray {
     return *std::construct_at(items_ + size_++, item);
   }
 
-  void Append(std::span<const T> more) {
+  void Append(GrowingArray&& more) {
+    if (size_ == 0) {
+      std::swap(items_, more.items_);
+      std::swap(size_, more.size_);
+      std::swap(capacity_, more.capacity_);
+      return;
+    }
     MakeRoom(more.size());
     std::uninitialized_copy(more.begin(), more.end(), end());
     size_ += more.size();

@@ -1,5 +1,6 @@
 #include "trace_schema/readers/pytorch/kineto/kineto.h"
 
+#include <array>
 #include <string>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
+#include "trace_schema/readers/pytorch/kineto/merged_profile.h"
 #include "trace_schema/readers/pytorch/kineto/name_memo.h"
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/recording.h"
@@ -72,32 +74,41 @@ Category CategoryOf(std::string_view name) {
   return Equals(name, "cuda_sync") ? Category::kSync : Category::kIgnored;
 }
 
+// What the batches of one file build up.
+struct ProfileState {
+  // Without observations.
+  Recording common;
+  ObservationsByPid seen;
+  bool has_host_events = false;
+};
+
 class EventBatch : public JsonBatch {
  public:
-  explicit EventBatch(Recording& recording) : recording_(recording) {}
+  explicit EventBatch(ProfileState& state) : state_(state) {}
 
   absl::Status Add(JsonView element) override {
     const Category category = CategoryOf(element.Find("cat").AsString().value_or(""));
     if (category == Category::kIgnored) return absl::OkStatus();
     const Event event(element);
+    Observations& seen = SeenBy(event.pid);
     const std::optional<TimeSpan> span = SpanOf(event.start, event.duration);
-    if (!span) {
+    if (category == Category::kDevice) {
+      AddDeviceEvent(event, span, seen.device);
+    } else if (!span) {
       lost_layer_ |= category == Category::kHost && IsLayerName(event.name);
     } else if (category == Category::kHost) {
-      AddHostEvent(event, *span);
+      AddHostEvent(event, *span, seen);
     } else if (category == Category::kPython) {
-      seen_.host_events.push_back(span->start);
+      seen.host_events.push_back(span->start);
     } else if (category == Category::kRuntime) {
       thread_local NameMemo<std::optional<RuntimeCall::Effect>> effects(EffectOf);
       if (const auto& effect = effects.Of(event.name)) {
-        seen_.device.runtime_calls.Add({*span, event.Arg("correlation"), event.Thread(), *effect});
+        seen.device.runtime_calls.Add({*span, event.Arg("correlation"), event.Thread(), *effect});
       }
-    } else if (category == Category::kDevice) {
-      AddDeviceEvent(event, *span);
     } else if (category == Category::kOverhead) {
-      if (event.name == "Command Buffer Full") seen_.device.full_queue.push_back(*span);
+      if (event.name == "Command Buffer Full") seen.device.full_queue.push_back(*span);
     } else {
-      seen_.device.sync_details.push_back(
+      seen.device.sync_details.push_back(
           {event.Arg("correlation"), event.name == "Stream Wait Event", event.Arg("stream"),
            event.Arg("wait_on_stream"), event.Arg("wait_on_cuda_event_record_corr_id"),
            event.Arg("wait_on_cuda_event_id")});
@@ -106,63 +117,89 @@ class EventBatch : public JsonBatch {
   }
 
   absl::Status Commit() override {
-    FileRecord& file = recording_.file;
-    if (!file.summary.pid) file.summary.pid = pid_;
     if (lost_layer_) {
-      AddNote(file.record.notes, NoteCode::kUnknownRecords,
+      AddNote(state_.common.file.record.notes, NoteCode::kUnknownRecords,
               "Communication events without a valid time are not replayed.");
     }
-    return recording_.seen.Append(std::move(seen_));
+    for (auto& [pid, seen] : seen_) {
+      state_.has_host_events |= seen.host_extent.has_value();
+      CR_RETURN_IF_ERROR(state_.seen[pid].Append(std::move(seen)));
+    }
+    return absl::OkStatus();
   }
 
  private:
-  void AddHostEvent(const Event& event, TimeSpan span) {
-    if (!pid_) pid_ = event.pid.AsInt();
-    seen_.CoverHostSpan(span);
+  // A process's events alternate with those of its GPU.
+  Observations& SeenBy(JsonView pid) {
+    const std::optional<int64_t> number = pid.AsInt();
+    if (!number) return seen_[PidOf(pid)];
+    if (recent_[0].second == nullptr || recent_[0].first != number)
+      std::swap(recent_[0], recent_[1]);
+    if (recent_[0].second == nullptr || recent_[0].first != number) {
+      recent_[0] = {*number, &seen_[PidOf(pid)]};
+    }
+    return *recent_[0].second;
+  }
+
+  static void AddHostEvent(const Event& event, TimeSpan span, Observations& seen) {
+    seen.CoverHostSpan(span);
     const OperatorName& name = DescribeOperator(event.name);
     if (name.step_number) {
-      seen_.steps.push_back({*name.step_number, Place{.time = span}});
+      seen.steps.push_back({*name.step_number, Place{.time = span}});
       return;
     }
-    seen_.host_events.push_back(span.start);
+    seen.host_events.push_back(span.start);
     if (name.step_sign)
-      seen_.step_evidence.push_back({.sign = *name.step_sign,
-                                     .time = span,
-                                     .name_hash = name.hash,
-                                     .thread = event.Thread()});
+      seen.step_evidence.push_back({.sign = *name.step_sign,
+                                    .time = span,
+                                    .name_hash = name.hash,
+                                    .thread = event.Thread()});
     if (!name.is_layer && name.access != Access::kComputes) return;
     const HostOperator op{span, event.args.Find("Record function id").AsInt().value_or(0),
                           name.hash, event.Thread()};
     if (!name.is_layer) {
-      seen_.operators.push_back(op);
-      if (name.bypass) seen_.bypasses.insert(*name.bypass);
+      seen.operators.push_back(op);
+      if (name.bypass) seen.AddBypass(name, {.thread = op.thread, .time = span});
     } else if (const auto mark = DecodeStreamMark(event.name, span, op.thread)) {
-      seen_.device.stream_marks.push_back(*mark);
+      seen.device.stream_marks.push_back(*mark);
     } else if (std::optional<Layer> layer = KinetoLayer(event.name, event.args)) {
       layer->place = {
           .thread = op.thread, .time = span, .record_function_id = op.record_function_id};
       const bool is_operator =
           layer->level != Level::kAnnotation && layer->level < Level::kIssueMark;
-      if (is_operator) seen_.operators.push_back(op);
-      seen_.layers.push_back(*std::move(layer));
+      if (is_operator) seen.operators.push_back(op);
+      seen.layers.push_back(*std::move(layer));
     }
   }
 
-  void AddDeviceEvent(const Event& event, TimeSpan span) {
-    DeviceEvent& device = seen_.device.events.Add(NewDeviceEvent(event.name, span));
-    const std::optional<int64_t> stream = event.args.Find("stream").AsInt();
-    device.stream = stream ? *stream : event.Thread();
-    device.correlation = event.Arg("correlation");
-    if (device.is_nccl) {
-      device.external_id = event.Arg("External id");
-    } else if (const auto family = BypassOf(event.name)) {
-      seen_.bypasses.insert(*family);
-    }
+  static void AddDeviceEvent(const Event& event, std::optional<TimeSpan> span,
+                             DeviceActivity& activity) {
+    const bool is_timed = span && span->start != Nanos(0);
+    DeviceEvent& device =
+        activity.events.Add(NewDeviceEvent(event.name, is_timed ? *span : TimeSpan()));
+    device.is_timed = is_timed;
+    std::optional<int64_t> stream;
+    // PyTorch can move a graph's kernels to other streams for display.
+    std::optional<int64_t> original_stream;
+    event.args.ForEachField([&](std::string_view key, JsonView value) {
+      if (Equals(key, "stream")) stream = value.AsInt();
+      if (Equals(key, "original_stream")) original_stream = value.AsInt();
+      if (Equals(key, "correlation")) device.correlation = value.AsInt().value_or(-1);
+    });
+    device.stream = original_stream ? *original_stream : stream ? *stream : event.Thread();
+    if (!device.is_nccl && !device.is_device_copy) return;
+    std::optional<Layer> annotation = KernelAnnotation(event.args);
+    if (!device.is_nccl && !annotation) return;
+    device.detail = static_cast<int32_t>(activity.details.size());
+    activity.details.push_back(
+        {event.Arg("External id"), event.Arg("graph id"), event.Arg("graph node id"),
+         KindInKernelName(event.name),
+         annotation ? std::make_shared<const Layer>(*std::move(annotation)) : nullptr});
   }
 
-  Recording& recording_;
-  Observations seen_;
-  std::optional<int64_t> pid_;
+  ProfileState& state_;
+  ObservationsByPid seen_;
+  std::array<std::pair<int64_t, Observations*>, 2> recent_ = {};
   bool lost_layer_ = false;
 };
 
@@ -181,7 +218,7 @@ class KinetoReader : public JsonReader {
   }
 
   absl::Status OnValue(std::string_view key, JsonView value) override {
-    RankRecord& record = recording_.file.record;
+    RankRecord& record = state_.common.file.record;
     if (key == "distributedInfo") return ReadDistributedInfo(value);
     if (key == "deviceProperties") record.device = value[0].Find("name").AsString().value_or("");
     if (key == "host_name") record.host = value.AsString().value_or("");
@@ -189,33 +226,37 @@ class KinetoReader : public JsonReader {
     return absl::OkStatus();
   }
 
-  std::unique_ptr<JsonBatch> NewBatch() override {
-    return std::make_unique<EventBatch>(recording_);
-  }
+  std::unique_ptr<JsonBatch> NewBatch() override { return std::make_unique<EventBatch>(state_); }
 
   // Other tools write "traceEvents" too.
   bool Recognised() const override {
-    return recording_.seen.host_extent || has_events_ + has_schema_version_ + describes_job_ >= 2;
+    return state_.has_host_events || has_events_ + has_schema_version_ + describes_job_ >= 2;
   }
 
   absl::StatusOr<std::vector<FileRecord>> Finish() override {
-    if (base_nanos_ > 0 && base_nanos_ < kMaxBaseNanos) recording_.seen.Shift(Nanos(base_nanos_));
-    recording_.file.summary.format = "profiler trace";
-    recording_.file.summary.role = Role::kProfile;
-    if (!recording_.seen.host_extent) {
+    FileRecord& file = state_.common.file;
+    file.summary.format = "profiler trace";
+    file.summary.role = Role::kProfile;
+    if (!state_.has_host_events) {
       AddNote(
-          recording_.file.record.notes, NoteCode::kProfileWithoutOperators,
+          file.record.notes, NoteCode::kProfileWithoutOperators,
           "A profile without CPU operators shows no calls; record ProfilerActivity.CPU as well.");
     }
-    std::vector<FileRecord> records(1);
-    CR_ASSIGN_OR_RETURN(records.front(), Assemble(std::move(recording_)));
+    CR_ASSIGN_OR_RETURN(std::vector<Recording> recordings,
+                        SplitByProcess(std::move(state_.seen), state_.common));
+    std::vector<FileRecord> records;
+    for (Recording& recording : recordings) {
+      if (base_nanos_ > 0 && base_nanos_ < kMaxBaseNanos) recording.seen.Shift(Nanos(base_nanos_));
+      CR_ASSIGN_OR_RETURN(records.emplace_back(), Assemble(std::move(recording)));
+    }
+    if (records.size() > 1) CR_RETURN_IF_ERROR(SettleMergedRanks(records));
     if (!records.front().summary.rank) records.front().summary.rank = doubtful_rank_;
     return records;
   }
 
  private:
   absl::Status ReadDistributedInfo(JsonView info) {
-    FileSummary& summary = recording_.file.summary;
+    FileSummary& summary = state_.common.file.summary;
     const std::optional<int64_t> rank = info.Find("rank").AsInt();
     const std::optional<int64_t> world_size = info.Find("world_size").AsInt();
     if (rank.value_or(0) >= kMaxRanks || world_size.value_or(0) > kMaxRanks) {
@@ -231,12 +272,12 @@ class KinetoReader : public JsonReader {
     if (rank >= 0)
       (on_demand ? doubtful_rank_ : summary.rank) = GlobalRank(static_cast<int32_t>(*rank));
     const std::string_view backend = info.Find("backend").AsString().value_or("");
-    if (backend == "gloo" || backend == "mpi") recording_.backend = Fabric::kHost;
-    recording_.file.record.library_version = info.Find("nccl_version").AsString().value_or("");
-    return recording_.groups.Declare(config);
+    if (backend == "gloo" || backend == "mpi") state_.common.backend = Fabric::kHost;
+    state_.common.file.record.library_version = info.Find("nccl_version").AsString().value_or("");
+    return state_.common.groups.Declare(config);
   }
 
-  Recording recording_;
+  ProfileState state_;
   int64_t base_nanos_ = 0;
   std::optional<GlobalRank> doubtful_rank_;
   bool has_events_ = false;

@@ -20,6 +20,9 @@ std::unique_ptr<JsonReader> NewKinetoReader();
 // optional: which are there depends on the release and on `record_shapes`.
 std::optional<Layer> KinetoLayer(std::string_view name, JsonView args);
 
+// The record that PyTorch's annotation of a kernel or copy in a CUDA graph stands for.
+std::optional<Layer> KernelAnnotation(JsonView args);
+
 // Gives each of gloo's timed annotations to its call as `work`. A send or receive also gets its
 // wait, because its annotation lasts until that returns. `operators` is sorted by start.
 void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators, Notes& notes);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
+#include "trace_schema/readers/pytorch/dialect.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::pytorch {
@@ -42,6 +43,8 @@ Argument ArgumentOf(std::string_view type, JsonView dimensions, std::string_view
   } else if (const std::optional<DataType> data_type = DataTypeOf(type);
              data_type && dimensions.is_array()) {
     argument.tensors = {TensorOf(dimensions, data_type)};
+  } else if (!text.empty()) {
+    argument.texts.emplace_back(text);
   }
   return argument;
 }
@@ -68,8 +71,13 @@ std::optional<TextList> ListOf(JsonView value) {
   return list;
 }
 
+// The annotations of a graph's kernels hold numbers as text.
+std::optional<int64_t> NumberOf(JsonView value) {
+  return value.AsString() ? ParseInteger(*value.AsString()) : AsCount(value);
+}
+
 void SetIfPresent(JsonView value, std::optional<int64_t>& field) {
-  if (value.AsInt()) field = value.AsInt();
+  if (const std::optional<int64_t> number = NumberOf(value)) field = number;
 }
 
 void ReadGroup(JsonView args, GroupHint& group) {
@@ -92,31 +100,30 @@ void ReadGroup(JsonView args, GroupHint& group) {
   }
 }
 
-void ReadSizes(JsonView args, std::string_view record_name, Layer& layer) {
-  for (auto [key, splits] : {std::pair("In split size", &layer.input_splits),
-                             std::pair("Out split size", &layer.output_splits)}) {
-    std::optional<TextList> list = ListOf(args.Find(key));
-    if (list && !list->shortened) *splits = std::move(list->values);
-  }
-  SetTotals({record_name, args.Find("dtype").AsString().value_or(""),
-             AsCount(args.Find("In msg nelems")), AsCount(args.Find("Out msg nelems"))},
-            layer);
-}
-
 void ReadRecordArgs(JsonView args, std::string_view record_name, Layer& layer) {
   ReadGroup(args, layer.group);
-  if (const std::optional<int64_t> rank = args.Find("Rank").AsInt()) SetRankInput(*rank, layer);
-  if (const std::optional<int64_t> sequence = args.Find("Seq").AsInt()) {
+  if (const std::optional<int64_t> rank = NumberOf(args.Find("Rank"))) SetRankInput(*rank, layer);
+  if (const std::optional<int64_t> sequence = NumberOf(args.Find("Seq"))) {
     layer.sequence = sequence;
     if (layer.kind) layer.counts_point_to_point = IsPointToPoint(*layer.kind);
   }
-  if (layer.level == Level::kWait) return;
-  ReadSizes(args, record_name, layer);
   if (layer.kind == Kind::kSend) SetIfPresent(args.Find("Dst Rank"), layer.global_partner);
   if (layer.kind == Kind::kRecv) SetIfPresent(args.Find("Src Rank"), layer.global_partner);
   const JsonView asynchronous = args.Find("Is asynchronized op");
   if (asynchronous.AsBool()) layer.asynchronous = asynchronous.AsBool();
   if (asynchronous.AsInt()) layer.asynchronous = asynchronous.AsInt() != 0;
+  RecordFacts facts{.name = record_name,
+                    .type_name = args.Find("dtype").AsString().value_or(""),
+                    .input = NumberOf(args.Find("In msg nelems")),
+                    .output = NumberOf(args.Find("Out msg nelems"))};
+  for (auto [key, splits] : {std::pair("In split size", &layer.input_splits),
+                             std::pair("Out split size", &layer.output_splits)}) {
+    std::optional<TextList> list = ListOf(args.Find(key));
+    if (!list) continue;
+    facts.lists_sizes |= !list->values.empty();
+    if (!list->shortened) *splits = std::move(list->values);
+  }
+  SettleRecord(facts, layer);
 }
 
 }  // namespace
@@ -129,6 +136,18 @@ std::optional<Layer> KinetoLayer(std::string_view name, JsonView args) {
   if (layer->level == Level::kRecord || layer->level == Level::kWait) {
     ReadRecordArgs(args, record_name, *layer);
   }
+  return layer;
+}
+
+std::optional<Layer> KernelAnnotation(JsonView args) {
+  // The profiler copies a record to its kernels too, but with numbers and the lists of splits.
+  const bool is_copy =
+      !args.Find("In msg nelems").AsString() && args.Find("In split size").exists();
+  if (is_copy || !args.Find("Collective name").exists()) return std::nullopt;
+  std::optional<Layer> layer = KinetoLayer("record_param_comms", args);
+  if (!layer || !layer->kind) return std::nullopt;
+  // Its "Rank" is never the root.
+  if (Info(*layer->kind).rooted()) layer->group.own_rank = std::exchange(layer->partner, {});
   return layer;
 }
 

@@ -62,7 +62,7 @@ class SyncReader {
   // PyTorch makes a call's own stream wait for the caller's before it opens the `nccl:` annotation.
   // The waits inside that are NCCL's.
   void FindCallersStream(FoldedCall& call) {
-    if (!call.launch) return;
+    if (!call.launch || call.on_callers_stream || call.is_through_binding()) return;
     const Nest& nest = call.nests.front();
     const Layer* annotation = nest.at(Level::kAnnotation);
     const Nanos opened = annotation ? annotation->place.time->start : call.launch->start;
@@ -72,7 +72,8 @@ class SyncReader {
            wait->thread != call.issue.thread)
       ++wait;
     if (wait == waits.end() || wait->at >= call.launch->start) {
-      call.on_callers_stream = nest.First(&Layer::asynchronous) == false;
+      // NCCL2's record does not say, but each of its asynchronous calls has such a wait.
+      call.on_callers_stream = !nest.First(&Layer::asynchronous).value_or(!nest.nccl2_record());
       return;
     }
     call.on_callers_stream = wait->at >= opened;
@@ -278,7 +279,10 @@ void AddSynchronisation(const DeviceActivity& activity, std::vector<FoldedCall>&
                         Timeline& timeline) {
   SyncReader reader(activity, timeline);
   reader.Read(calls);
-  if (timeline.stream_waits.empty()) return;
+  const auto is_stream_wait = [](const RuntimeCall& call) {
+    return call.effect == RuntimeCall::Effect::kStreamWait;
+  };
+  if (std::ranges::none_of(activity.runtime_calls, is_stream_wait)) return;
   for (FoldedCall& call : calls) reader.FindCallersStream(call);
 }
 
