@@ -4,6 +4,7 @@ Each scenario records into FOLDER/NAME/traces, logs into FOLDER/NAME/log, and le
 FOLDER/NAME/passed if its job ran to the end and its own assertions held.
 """
 
+import concurrent.futures
 import contextlib
 import functools
 import itertools
@@ -13,6 +14,7 @@ import resource
 import shutil
 import signal
 import sys
+import threading
 import time
 import traceback
 import warnings
@@ -151,14 +153,72 @@ def body_raises():
         raise AssertionError("the job's exception was swallowed")
 
 
+def hide_hooks():
+    """As in releases before 2.16."""
+    with contextlib.suppress(AttributeError):
+        del dist.ProcessGroup.register_pre_hook
+
+
+@scenario(3)
+def groups_and_batches_without_hooks():
+    hide_hooks()
+    groups_and_batches[1]()
+
+
+@scenario(2)
+def every_collective_without_hooks():
+    hide_hooks()
+    every_collective[1]()
+
+
+@scenario(3)
+def group_made_while_recording():
+    with record("traces", skip=0, steps=1):
+        pair = dist.new_group([1, 2])
+        if dist.get_rank() > 0:
+            dist.all_reduce(torch.ones(4), group=pair)
+            dist.monitored_barrier(pair)
+        reduce_once()
+
+
+@scenario(1)
+def another_thread_makes_calls():
+    """As an asynchronous checkpoint does, while recordings begin and end."""
+    group, stop = dist.new_group(), threading.Event()
+
+    def keep_calling():
+        while not stop.is_set():
+            dist.broadcast(torch.ones(4), 0, group=group)
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        calling = pool.submit(keep_calling)
+        try:
+            for _ in range(10):
+                assert train(execution_trace=False).files
+        finally:
+            stop.set()
+        calling.result()
+
+
+@scenario(2)
+def only_hooks_work():
+    if not hasattr(dist.ProcessGroup, "register_pre_hook"):
+        Path("no-hooks").touch()
+    del torch._C._dispatch_keyset_full_after
+    pair = dist.new_group()
+    train(lambda: (reduce_once(), dist.barrier(pair)))
+
+
 @scenario(2)
 def private_api_gone():
+    hide_hooks()
     del torch._C._dispatch_keyset_full_after
     train()
 
 
 @scenario(2)
 def private_api_changed():
+    hide_hooks()
     torch._ops.OpOverload.redispatch = lambda self: None
     train()
 

@@ -45,8 +45,9 @@ def counts(commreplay, traces, rank=0):
 
 
 @pytest.mark.parametrize("files", ["*", "*.profile.json", "*.execution-trace.json"])
-def test_subgroups_sends_and_batches(job, commreplay, files):
-    traces = sorted(job("groups_and_batches").glob(files))
+@pytest.mark.parametrize("name", ["groups_and_batches", "groups_and_batches_without_hooks"])
+def test_subgroups_sends_and_batches(job, commreplay, name, files):
+    traces = sorted(job(name).glob(files))
     groups = commreplay.json("inspect", *traces)["groups"]
     assert sorted(group["ranks"] for group in groups) == [[0, 1, 2], [1, 2]]
     replay = commreplay.replay(*traces)
@@ -56,8 +57,21 @@ def test_subgroups_sends_and_batches(job, commreplay, files):
     assert "assumed" not in [note["kind"] for note in replay["notes"]]
 
 
-def test_every_collective(job, commreplay):
-    traces = job("every_collective")
+def test_a_group_that_is_made_while_recording_is_known(job, commreplay):
+    groups = commreplay.json("inspect", job("group_made_while_recording"))["groups"]
+    assert sorted((group["ranks"], group["calls"]) for group in groups) == [
+        ([0, 1, 2], 1),
+        ([1, 2], 2),
+    ]
+
+
+def test_recordings_begin_and_end_while_another_thread_makes_calls(job, commreplay):
+    assert counts(commreplay, job("another_thread_makes_calls"))["all_reduce"] == 2
+
+
+@pytest.mark.parametrize("name", ["every_collective", "every_collective_without_hooks"])
+def test_every_collective(job, commreplay, name):
+    traces = job(name)
     once = ["broadcast", "reduce", "reduce_scatter", "gather", "scatter", "all_to_all"]
     assert counts(commreplay, traces) == {**dict.fromkeys(once, 2), "all_gather": 4, "barrier": 4}
     assert "profile_of_other_steps" not in [n["code"] for n in commreplay.replay(traces)["notes"]]
@@ -86,6 +100,13 @@ def test_a_call_in_flight_at_the_end_has_its_time(job, commreplay):
 def test_a_job_that_fails_keeps_its_exception_and_what_was_recorded(job, commreplay):
     traces = job("body_raises", "ends after 1 of 2 steps: the job failed")
     assert counts(commreplay, traces) == {"all_reduce": 1}
+
+
+def test_the_hooks_need_no_private_kernels(job, commreplay):
+    if job("only_hooks_work", "are not added").with_name("no-hooks").exists():
+        pytest.skip("this release has no hooks")
+    traces = job("only_hooks_work", "reduce ops and splits are not added")
+    assert [group["calls"] for group in commreplay.json("inspect", traces)["groups"]] == [2, 2]
 
 
 @pytest.mark.parametrize("name", ["private_api_gone", "private_api_changed"])

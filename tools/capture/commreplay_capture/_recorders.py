@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
 from ._folder import EXECUTION_TRACE, PROFILE, Folder
+from ._graphs import export_profile
+from ._hooks import groups_have_hooks, marking_in_hooks
 from ._log import or_warn, warn
-from ._marks import marking_calls
+from ._marks import Marker
+from ._operators import marking_in_operators
 from ._plan import Plan
 from ._stream_marks import marking_streams
 
@@ -27,6 +30,15 @@ def _new_profiler() -> Any:
                 enable_cuda_sync_events=True
             )
     return torch.profiler.profile(activities=activities, record_shapes=True, **options)
+
+
+@contextlib.contextmanager
+def _marking_calls() -> Iterator[Marker]:
+    """Marks every call and wait while it is entered. If entering fails, nothing is changed."""
+    marker = Marker()
+    marking_issues = marking_in_hooks if groups_have_hooks() else marking_in_operators
+    with marking_issues(marker), marker.marking_waits():
+        yield marker
 
 
 class Recorders:
@@ -48,7 +60,7 @@ class Recorders:
         self._drain: Callable[[], None] = lambda: None
         self._step = contextlib.ExitStack()
         with or_warn("groups, reduce ops, waits and batches are not added to the recording"):
-            self._drain = self._marks.enter_context(marking_calls())
+            self._drain = self._marks.enter_context(_marking_calls()).drain
 
     def owns(self, low_level_profiler: object) -> bool:
         return self._profiler is not None and self._profiler.profiler is low_level_profiler
@@ -86,7 +98,7 @@ class Recorders:
         with or_warn("calls in flight have no time"):
             self._drain()
         self._stop()
-        self._profiler.export_chrome_trace(str(self._folder.scratch(PROFILE)))
+        export_profile(self._profiler, str(self._folder.scratch(PROFILE)))
         # The profiler reports a failure to write only in its own log, so keeping checks the file.
         self._folder.keep(PROFILE, steps, traced=is_tracing or self.met_other_trace)
         if is_tracing:

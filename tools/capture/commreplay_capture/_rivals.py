@@ -11,7 +11,8 @@ import torch
 
 @contextlib.contextmanager
 def patched(owner: object, name: str, replacement: object) -> Iterator[None]:
-    original = getattr(owner, name)
+    # Through getattr, a method that is written in C++ may come back as a plain function.
+    original = vars(owner)[name]
     setattr(owner, name, replacement)
     try:
         yield
