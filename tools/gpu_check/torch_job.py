@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import os
+import pickle
 import sys
 from pathlib import Path
 
@@ -49,7 +50,16 @@ def record_with_pytorch_alone(step: Step, folder: Path, rank: int) -> None:
             step()
             profile.step()
     torch.cuda.synchronize()
-    (folder / f"dumps/rank-{rank}.dump").write_bytes(torch._C._distributed_c10d._dump_nccl_trace())
+    (folder / f"dumps/rank-{rank}.dump").write_bytes(flight_recorder_dump())
+
+
+def flight_recorder_dump() -> bytes:
+    c10d = torch._C._distributed_c10d
+    dump: bytes = c10d._dump_nccl_trace()
+    if not pickle.loads(dump).get("entries"):
+        # From PyTorch 2.15, "nccl" is a back end with a recorder of its own.
+        dump = c10d._dump_fr_trace(backend="nccl2")
+    return dump
 
 
 def keep_dumps_and_logs(folder: Path, rank: int) -> None:
