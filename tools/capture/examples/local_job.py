@@ -1,4 +1,4 @@
-"""Runs a function on several gloo ranks of this host."""
+"""Runs a function on several ranks of this host."""
 
 from __future__ import annotations
 
@@ -14,22 +14,22 @@ import torch._dynamo  # Any optimizer imports it, which takes seconds; here that
 import torch.distributed as dist
 
 
-def _run_rank(rank: int, size: int, store: str, body: Callable[[], None]) -> None:
+def _run_rank(rank: int, size: int, store: str, body: Callable[[], None], backend: str) -> None:
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
     torch.manual_seed(rank)
     timeout = datetime.timedelta(minutes=2)
-    dist.init_process_group("gloo", f"file://{store}", timeout, world_size=size, rank=rank)
+    dist.init_process_group(backend, f"file://{store}", timeout, world_size=size, rank=rank)
     body()
     dist.barrier()
 
 
-def run_job(size: int, body: Callable[[], None]) -> None:
+def run_job(size: int, body: Callable[[], None], backend: str = "gloo") -> None:
     """Forks the ranks, so that PyTorch is imported only once. Raises if any of them fails."""
     context = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as folder:
         ranks = [
-            context.Process(target=_run_rank, args=(rank, size, f"{folder}/store", body))
+            context.Process(target=_run_rank, args=(rank, size, f"{folder}/store", body, backend))
             for rank in range(size)
         ]
         try:
