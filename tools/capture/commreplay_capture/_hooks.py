@@ -66,7 +66,7 @@ class _GroupHooks:
 
     def remove_from(self, group: Any) -> None:
         self._marker = None
-        # PyTorch does not lock a group's hooks, and removing one that is running ends the process.
+        # PyTorch does not lock a group's hooks, so another thread may be about to run these.
         if self._threads.isdisjoint(_other_python_threads()):
             group.unregister_pre_hook(id(self))
             group.unregister_post_hook(id(self))
