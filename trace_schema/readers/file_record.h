@@ -19,6 +19,14 @@ enum class Role : uint8_t {
   kLog,         // Calls as a library logged them.
   kGroupTable,  // Only groups. It belongs to no rank, and serves all.
   kWorkload,    // A whole job, linked already.
+  kUnread,      // Nothing. The summary's `fault` says what the file is, and the way on.
+};
+
+struct StepRange {
+  int64_t first = 0;
+  int64_t count = 0;
+
+  int64_t end() const { return first + count; }
 };
 
 // All that is needed to tell whose file this is.
@@ -39,13 +47,17 @@ struct FileSummary {
   std::optional<int64_t> pid;
   // What the capture package wrote into all files of one recording, or empty.
   std::string recording;
-};
+  // Why the file cannot be used. That is an error only once the job turns out to need it.
+  std::string fault;
 
-struct StepRange {
-  int64_t first = 0;
-  int64_t count = 0;
-
-  int64_t end() const { return first + count; }
+  // ReadTraceFile takes the rest from the record. They tell the cycles of a profiler apart.
+  std::string host;
+  // From the first host operator to the last.
+  std::optional<TimeSpan> span;
+  // The steps that the profiler marked and the job ran.
+  StepRange steps;
+  bool has_calls = false;
+  bool cut_short = false;
 };
 
 // The whole steps that the capture package gave to each recorder.

@@ -16,9 +16,9 @@ CR_WIRE_FIELDS(Timeline, host_extent, steps, device_ops, host_syncs, stream_wait
                full_queue, host_events, cost_per_event)
 CR_WIRE_FIELDS(RankRecord, rank, world_size, source, host, device, library_version, groups, calls,
                step_numbers, timeline, unrecorded_step, notes, omitted)
-CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own_rank, world_size,
-               pid, recording)
 CR_WIRE_FIELDS(StepRange, first, count)
+CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own_rank, world_size,
+               pid, recording, fault, host, span, steps, has_calls, cut_short)
 CR_WIRE_FIELDS(CapturedSteps, profile, execution_trace, profile_was_traced)
 CR_WIRE_FIELDS(OperatorKey, record_function_id, name_hash, after_call, ordinal)
 CR_WIRE_FIELDS(CallKeys, record_function_id, wait, first_use)

@@ -2,14 +2,17 @@
 
 #include <isa-l/crc64.h>
 
+#include <algorithm>
+#include <iterator>
+#include <map>
 #include <utility>
 
-#include <map>
 #include "trace_schema/model/generated.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/readers/capture_header.h"
+#include "trace_schema/readers/unread_formats.h"
 
 namespace commreplay {
 namespace {
@@ -91,6 +94,8 @@ struct StreamContents {
   std::vector<FileRecord> records;
   // Why a stream without records might have been meant as a trace; empty if it plainly is not one.
   std::string defect;
+  // What is wrong with the JSON of a trace, which then gives no records.
+  absl::Status broken_json;
 };
 
 absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOptions& options) {
@@ -104,7 +109,7 @@ absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOpt
     return StreamContents{.defect = "is neither a trace nor sound JSON"};
   }
   CR_RETURN_IF_ERROR(dispatcher.EarlyError(reader));
-  CR_RETURN_IF_ERROR(status);
+  if (!status.ok()) return StreamContents{.broken_json = status};
   CR_ASSIGN_OR_RETURN(std::vector<FileRecord> records, reader->Finish());
   for (FileRecord& file : records) {
     if (const auto& header = dispatcher.capture_header()) {
@@ -119,7 +124,8 @@ absl::StatusOr<StreamContents> ReadJson(const InputStream& stream, const FileOpt
   return StreamContents{.records = std::move(records)};
 }
 
-absl::StatusOr<StreamContents> ReadStream(const InputStream& stream, const FileOptions& options) {
+absl::StatusOr<StreamContents> ReadKnownFormat(const InputStream& stream,
+                                               const FileOptions& options) {
   const size_t first = stream.head.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos && stream.head.size() < kHeadBytes) {
     return StreamContents{.defect = "is empty"};
@@ -136,45 +142,138 @@ absl::StatusOr<StreamContents> ReadStream(const InputStream& stream, const FileO
   return StreamContents{};
 }
 
+absl::StatusOr<StreamContents> ReadStream(const InputStream& stream, const FileOptions& options) {
+  std::optional<FileSummary> unread = UnreadFormatByContents(stream.head);
+  if (!unread) {
+    CR_ASSIGN_OR_RETURN(StreamContents contents, ReadKnownFormat(stream, options));
+    unread = UnreadFormatByName(stream.name);
+    if (!unread || !contents.records.empty() || !contents.broken_json.ok()) return contents;
+  }
+  return StreamContents{.records = {FileRecord{.summary = *std::move(unread)}}};
+}
+
+// A loop that ends while the profiler runs leaves a last marker around no step.
+bool EndsInEmptyStep(const RankRecord& record) {
+  constexpr int kTimesShorter = 10;
+  if (!record.timeline || record.timeline->steps.size() < 2) return false;
+  const StepMarker& last = record.timeline->steps.back();
+  return last.span.duration() < record.timeline->steps.front().span.duration() / kTimesShorter &&
+         (record.calls.empty() || record.calls.back().step_number != last.number);
+}
+
+void SummariseRecord(const RankRecord& record, FileSummary& summary) {
+  // Keeps the end of a range of steps inside 64 bits.
+  constexpr int64_t kLastLikelyStep = int64_t{1} << 48;
+  summary.host = record.host;
+  if (record.timeline) summary.span = record.timeline->host_extent;
+  const std::vector<int64_t>& steps = record.step_numbers;
+  if (!steps.empty() && steps.front() < kLastLikelyStep &&
+      !HasNote(record.notes, NoteCode::kStepsInferred)) {
+    summary.steps = {steps.front(), std::ssize(steps) - EndsInEmptyStep(record)};
+  }
+  summary.has_calls = !record.calls.empty();
+  summary.cut_short = HasNote(record.notes, NoteCode::kFileSalvaged);
+}
+
+// One pass over a file, and over the members of an archive.
+class FilePass {
+ public:
+  FilePass(const InputFile& file, const FileOptions& options, Notes& notes)
+      : file_(file), options_(options), notes_(notes) {}
+
+  absl::StatusOr<std::vector<FileRecord>> Read() {
+    const absl::Status status =
+        ForEachStream(file_, [this](const InputStream& stream) { return Visit(stream); });
+    if (IsContainerError(status) && !IsUnreadable(status)) {
+      // Damage may have cost ranks of a job, but is no concern in an unrelated file.
+      const bool unrelated = records_.empty() && !file_.named_by_user;
+      const bool salvaged = options_.salvage && IsCutShort(status) && !records_.empty();
+      if (!unrelated && !salvaged) return status;
+      AddNote(notes_, NoteCode::kDamagedPartSkipped, Message(status));
+    } else {
+      CR_RETURN_IF_ERROR(status);
+    }
+    if (records_.empty() && file_.named_by_user) return NoTrace();
+    std::ranges::move(unread_, std::back_inserter(records_));
+    return std::move(records_);
+  }
+
+  bool met_broken_json() const { return met_broken_json_; }
+
+ private:
+  absl::Status Visit(const InputStream& stream) {
+    FingerprintingSource bytes(stream.bytes);
+    absl::StatusOr<StreamContents> contents =
+        ReadStream({stream.name, stream.head, bytes}, options_);
+    met_broken_json_ = contents.ok() && !contents->broken_json.ok();
+    CR_RETURN_IF_ERROR(InContext(met_broken_json_ ? contents->broken_json : contents.status(),
+                                 Printable(stream.name)));
+    for (FileRecord& file : contents->records) {
+      FileSummary& summary = file.summary;
+      summary.source = stream.name;
+      summary.fingerprint = bytes.fingerprint();
+      SummariseRecord(file.record, summary);
+      (summary.role == Role::kUnread ? unread_ : records_).push_back(std::move(file));
+    }
+    if (contents->defect.empty()) return absl::OkStatus();
+    if (stream.name == file_.path) verdict_ = contents->defect;
+    // A rank that died may leave such a file, so it is not passed over in silence.
+    if (stream.name.find(".json") != std::string::npos) {
+      AddNote(notes_, NoteCode::kFileSkipped,
+              fmt::format("{} {}, and was skipped.", Printable(stream.name), contents->defect));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status NoTrace() const {
+    if (!unread_.empty()) {
+      const FileSummary& first = unread_.front().summary;
+      return InputError("{}: {}", Printable(first.source), first.fault);
+    }
+    return InputError("{}: the file {}. Give {}; docs/recording.md says how to record them",
+                      Printable(file_.path), verdict_, FormatNames());
+  }
+
+  const InputFile& file_;
+  const FileOptions options_;
+  Notes& notes_;
+  std::vector<FileRecord> records_;
+  std::vector<FileRecord> unread_;
+  std::string verdict_ = "is not a trace";
+  bool met_broken_json_ = false;
+};
+
+// A job that is killed leaves its last cycle cut short, and an earlier one may serve. What is whole
+// of the file shows which cycle it is of. Returns `error` if it cannot be of any.
+absl::StatusOr<std::vector<FileRecord>> PutOffError(const InputFile& file, int threads,
+                                                    const absl::Status& error, Notes& notes) {
+  Notes more;
+  auto records = FilePass(file, {.threads = threads, .salvage = true}, more).Read();
+  if (!records.ok()) return error;
+  bool is_put_off = false;
+  for (FileRecord& record : *records) {
+    if (!record.summary.cut_short) continue;
+    if (record.summary.role != Role::kProfile && record.summary.role != Role::kOperators) {
+      return error;
+    }
+    record = {.summary = std::move(record.summary)};
+    record.summary.fault = Message(error);
+    is_put_off = true;
+  }
+  if (!is_put_off) return error;
+  AddNotes(notes, more);
+  return records;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
                                                       const FileOptions& options, Notes& notes) {
-  std::vector<FileRecord> records;
-  std::string verdict = "is not a trace";
-  const absl::Status status = ForEachStream(file, [&](const InputStream& stream) -> absl::Status {
-    FingerprintingSource bytes(stream.bytes);
-    absl::StatusOr<StreamContents> contents =
-        ReadStream({stream.name, stream.head, bytes}, options);
-    if (!contents.ok()) return InContext(contents.status(), Printable(stream.name));
-    for (FileRecord& record : contents->records) {
-      record.summary.source = stream.name;
-      record.summary.fingerprint = bytes.fingerprint();
-      records.push_back(std::move(record));
-    }
-    if (contents->defect.empty()) return absl::OkStatus();
-    if (stream.name == file.path) verdict = contents->defect;
-    // A rank that died may leave such a file, so it is not passed over in silence.
-    if (stream.name.find(".json") != std::string::npos) {
-      AddNote(notes, NoteCode::kFileSkipped,
-              fmt::format("{} {}, and was skipped.", Printable(stream.name), contents->defect));
-    }
-    return absl::OkStatus();
-  });
-  if (IsContainerError(status) && !IsUnreadable(status)) {
-    // Damage may have cost ranks of a job, but is no concern in an unrelated file.
-    const bool unrelated = records.empty() && !file.named_by_user;
-    const bool salvaged = options.salvage && IsCutShort(status) && !records.empty();
-    if (!unrelated && !salvaged) return status;
-    AddNote(notes, NoteCode::kDamagedPartSkipped, Message(status));
-  } else {
-    CR_RETURN_IF_ERROR(status);
-  }
-  if (records.empty() && file.named_by_user) {
-    return InputError("{}: the file {}. Give {}; docs/recording.md says how to record them",
-                      Printable(file.path), verdict, FormatNames());
-  }
-  return records;
+  FilePass pass(file, options, notes);
+  absl::StatusOr<std::vector<FileRecord>> records = pass.Read();
+  // A pipe has no size, and can be read only once.
+  if (!pass.met_broken_json() || options.salvage || file.size == 0) return records;
+  return PutOffError(file, options.threads, records.status(), notes);
 }
 
 }  // namespace commreplay

@@ -12,6 +12,9 @@ namespace commreplay {
 // Reads a file, or each member of an archive, whatever its format. A file that holds no trace gives
 // no records, or an error if the user named it. One that IsUnreadable is always an error. What
 // concerns no record goes into `notes`.
+//
+// Some files give only a summary with a `fault`, since the other files decide whether that matters:
+// those of Role::kUnread, and PyTorch traces that --salvage would read.
 absl::StatusOr<std::vector<FileRecord>> ReadTraceFile(const InputFile& file,
                                                       const FileOptions& options, Notes& notes);
 

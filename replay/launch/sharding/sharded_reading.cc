@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -142,7 +143,7 @@ class ShardedReader {
       unreadable_ = std::move(read.unreadable);
       return absl::OkStatus();
     }));
-    CR_RETURN_IF_ERROR(process_.Agree(Assign()));
+    CR_RETURN_IF_ERROR(process_.Agree(Assign(options.cycle)));
     CR_RETURN_IF_ERROR(process_.Agree(SendRecordsToOwners()));
     CR_RETURN_IF_ERROR(process_.WorkAlone("building its graph", [&] { return BuildOwned(); }));
     CR_RETURN_IF_ERROR(process_.Agree(GatherGraphs()));
@@ -157,9 +158,14 @@ class ShardedReader {
     size_t index = 0;
   };
 
-  absl::Status Assign() {
+  absl::Status Assign(std::optional<int32_t> cycle) {
     std::vector<FileSummary> own;
-    for (const FileRecord& record : read_) own.push_back(record.summary);
+    for (const FileRecord& record : read_) {
+      FileSummary& summary = own.emplace_back(record.summary);
+      if (summary.role != Role::kUnread && !summary.fault.empty()) {
+        summary.fault = PlaceOf(process_) + ": " + summary.fault;
+      }
+    }
     CR_ASSIGN_OR_RETURN(const auto of_each, process_.world().AllGather(Encode(own)));
     // By name, so that nothing depends on how the files were sharded.
     std::multimap<std::string, std::pair<FileSummary, Origin>> by_name;
@@ -176,7 +182,7 @@ class ShardedReader {
     }
     // All ranks make the same notes here, and rank 0 needs them once.
     Notes repeated = notes_;
-    CR_ASSIGN_OR_RETURN(layout_, AssignRanks(all, paths_, own_ == 0 ? notes_ : repeated));
+    CR_ASSIGN_OR_RETURN(layout_, AssignRanks(all, paths_, own_ == 0 ? notes_ : repeated, cycle));
     return InContext(CheckNoTraceIsLost(layout_, unreadable_), PlaceOf(process_));
   }
 

@@ -18,10 +18,10 @@ std::string TraceOfRank(int rank, int pid = 100) {
 }
 
 // Such as "0:a,b 1:c", or the error.
-std::string Layout(std::vector<FileSummary> files) {
-  for (size_t i = 0; i < files.size(); ++i) files[i].fingerprint = i;
+std::string Layout(std::vector<FileSummary> files, std::optional<int32_t> cycle = {}) {
+  for (FileSummary& file : files) file.fingerprint = std::hash<std::string>()(file.source);
   Notes notes;
-  const absl::StatusOr<JobLayout> layout = AssignRanks(files, {}, notes);
+  const absl::StatusOr<JobLayout> layout = AssignRanks(files, {}, notes, cycle);
   if (!layout.ok()) return Message(layout.status());
   std::string text;
   for (const RankFiles& rank : layout->ranks) {
@@ -43,19 +43,27 @@ FileSummary Trace(std::string source, std::optional<int> own_rank = {}, int pid 
 }
 
 TEST(RankInName, FollowsTheUsualConventions) {
-  const std::pair<const char*, int> cases[] = {{"et_0.json", 0},
-                                               {"Rank1.JSON.gz", 1},
-                                               {"run 7/rank-100.json", 100},
-                                               {"eg.rank_3.pt.trace.json", 3},
-                                               {"worker5_step_12.1694128201549.pt.trace.json", 5},
-                                               {"rank2/trace.json", 2},
-                                               {"worker1/et-9.json", 9},
-                                               {"a.tar:chakra.4.et", 4},
-                                               {"_dump_10", 10},
-                                               {"1.0.2-chakra.0.0.4.json", -1},
-                                               {"resnet_1gpu.json", -1},
-                                               {"et_step_12.json", -1},
-                                               {"8/trace_2024.json", -1}};
+  const std::pair<const char*, int> cases[] = {
+      {"et_0.json", 0},
+      {"Rank1.JSON.gz", 1},
+      {"run 7/rank-100.json", 100},
+      {"eg.rank_3.pt.trace.json", 3},
+      {"worker5_step_12.1694128201549.pt.trace.json", 5},
+      {"rank2/trace.json", 2},
+      {"worker1/et-9.json", 9},
+      {"a.tar:chakra.4.et", 4},
+      {"_dump_10", 10},
+      {"1.0.2-chakra.0.0.4.json", -1},
+      {"resnet_1gpu.json", -1},
+      {"et_step_12.json", -1},
+      {"resnet18.json", -1},
+      {"llama3_et.json", -1},
+      {"resnet18_3.json", 3},
+      {"llama3-worker2.json", 2},
+      {"trace_iteration_10.json", -1},
+      {"17.5-TP-1-DP-0-PP-0-EP-0.trace.json.gz", 1},
+      {"dp0_pp0_tp1_dcp0_ep1_rank5.1770000001.pt.trace.json.gz", 5},
+      {"8/trace_2024.json", -1}};
   for (const auto& [name, rank] : cases) {
     EXPECT_EQ(RankInName(name, 64).value_or(GlobalRank(-1)), GlobalRank(rank)) << name;
   }
@@ -68,9 +76,10 @@ TEST(AssignRanks, PairsByPidBeforeName) {
 }
 
 TEST(AssignRanks, SetsAsideAClueThatGivesTwoFilesOneRank) {
-  EXPECT_EQ(Layout({Trace("t0", {}, 50), Trace("t8", {}, 50), Profile("p", 0, 50)}), "0:p:t0 8:t8");
+  EXPECT_EQ(Layout({Trace("t-0", {}, 50), Trace("t-8", {}, 50), Profile("p", 0, 50)}),
+            "0:p:t-0 8:t-8");
   EXPECT_EQ(Layout({Trace("rank0", 0), Trace("rank8", 0)}), "0:rank0 8:rank8");
-  EXPECT_THAT(Layout({Trace("run1", 0), Trace("run2", 0)}), HasSubstr("two jobs"));
+  EXPECT_THAT(Layout({Trace("run-1", 0), Trace("run-2", 0)}), HasSubstr("two jobs"));
 }
 
 TEST(AssignRanks, BelievesContentsBeforeNames) {
@@ -80,6 +89,99 @@ TEST(AssignRanks, BelievesContentsBeforeNames) {
 TEST(AssignRanks, GivesAFileWithoutCluesTheRankThatLacksOne) {
   EXPECT_EQ(Layout({Trace("t"), Profile("p", 3, 50)}), "3:p:t");
   EXPECT_EQ(Layout({Trace("a"), Trace("b")}), "0:a 1:b");
+  EXPECT_EQ(Layout({Trace("et10"), Trace("et9"), Trace("et011")}), "0:et9 1:et10 2:et011");
+}
+
+// A profile that lasts a second from `start`, with two steps from `first_step` if that is given.
+FileSummary Cycle(std::string source, int rank, int start, std::optional<int> first_step = {}) {
+  return {.source = std::move(source),
+          .format = "profile",
+          .role = Role::kProfile,
+          .rank = GlobalRank(rank),
+          .pid = 50 + rank,
+          .span = TimeSpan{start * 1s, (start + 1) * 1s},
+          .steps = first_step ? StepRange{*first_step, 2} : StepRange{},
+          .has_calls = true};
+}
+
+FileSummary Operators(std::string source, StepRange steps = {}) {
+  return {.source = std::move(source),
+          .format = "trace",
+          .role = Role::kOperators,
+          .pid = 50,
+          .steps = steps,
+          .has_calls = true};
+}
+
+TEST(ChooseCycle, TakesTheLastByTimeThatHasAllRanks) {
+  const std::vector files = {Cycle("z", 0, 10), Cycle("y", 1, 10), Cycle("b", 0, 20),
+                             Cycle("c", 1, 20), Cycle("a", 1, 30)};
+  EXPECT_EQ(Layout(files), "0:b 1:c");
+  EXPECT_EQ(Layout(files, 1), "0:z 1:y");
+  EXPECT_EQ(Layout(files, 3), "1:a");
+  EXPECT_THAT(Layout(files, 4), HasSubstr("3 profiler cycles"));
+  EXPECT_THAT(Layout({Cycle("a", 0, 10)}, 2), HasSubstr("1 profiler cycle"));
+}
+
+TEST(ChooseCycle, PairsNoFilesOfDifferentCycles) {
+  EXPECT_EQ(Layout({Cycle("a", 0, 10), Cycle("b", 0, 20), Cycle("c", 1, 20), Cycle("d", 1, 30)}),
+            "0:b 1:c");
+  // The second host's clock is ahead, by one cycle and then by a long way.
+  EXPECT_EQ(Layout({Cycle("a", 0, 10, 5), Cycle("b", 0, 20, 9), Cycle("c", 1, 20, 5)}), "0:a 1:c");
+  EXPECT_EQ(Layout({Cycle("a", 0, 10), Cycle("b", 0, 20), Cycle("c", 1, 110), Cycle("d", 1, 120)}),
+            "0:b 1:d");
+}
+
+TEST(ChooseCycle, PassesOverALastCycleThatIsNotWhole) {
+  const auto with_last = [](auto spoil) {
+    std::vector files = {Cycle("a", 0, 10, 5), Cycle("b", 0, 20, 9)};
+    spoil(files.back());
+    return Layout(files);
+  };
+  EXPECT_EQ(with_last([](FileSummary&) {}), "0:b");
+  EXPECT_EQ(with_last([](FileSummary& file) { file.cut_short = true; }), "0:a");
+  EXPECT_EQ(with_last([](FileSummary& file) { file.has_calls = false; }), "0:a");
+  EXPECT_EQ(with_last([](FileSummary& file) { file.steps.count = 1; }), "0:a");
+}
+
+TEST(ChooseCycle, RefusesTwoJobs) {
+  EXPECT_THAT(Layout({Cycle("a", 0, 10), Cycle("b", 0, 10)}), HasSubstr("two jobs"));
+  std::vector files = {Cycle("a", 0, 10), Cycle("b", 0, 20)};
+  files[1].pid = 70;
+  EXPECT_THAT(Layout(files), HasSubstr("two jobs"));
+  EXPECT_THAT(Layout(files, 1), HasSubstr("two jobs"));
+  files[1].pid = files[0].pid;
+  files[0].host = "one";
+  files[1].host = "another";
+  EXPECT_THAT(Layout(files), HasSubstr("two jobs"));
+}
+
+TEST(ChooseCycle, ExecutionTracesFollowByStepsOrFolderOrOrder) {
+  const std::vector by_steps = {Cycle("a", 0, 10, 5), Cycle("b", 0, 20, 9), Operators("y", {5, 1}),
+                                Operators("x", {9, 1})};
+  EXPECT_EQ(Layout(by_steps), "0:b:x");
+  EXPECT_EQ(Layout(by_steps, 1), "0:a:y");
+  const std::vector by_folder = {Cycle("d/1/p", 0, 10), Cycle("d/2/p", 0, 20), Operators("d/1/t")};
+  EXPECT_EQ(Layout(by_folder), "0:d/2/p");
+  EXPECT_EQ(Layout(by_folder, 1), "0:d/1/p:d/1/t");
+  EXPECT_EQ(Layout({Cycle("a", 0, 10), Cycle("b", 0, 20), Operators("t10"), Operators("t9")}),
+            "0:b:t10");
+  const std::vector of_all = {Cycle("a", 0, 10, 5), Cycle("b", 0, 20, 9), Operators("t", {5, 6})};
+  EXPECT_EQ(Layout(of_all), "0:b:t");
+  EXPECT_EQ(Layout(of_all, 1), "0:a:t");
+  EXPECT_EQ(Layout({Operators("x", {9, 1}), Operators("y", {5, 1})}), "0:x");
+}
+
+TEST(AssignRanks, SkipsAMergedProfileBesideItsSources) {
+  std::vector files = {Cycle("all", 0, 10), Cycle("all", 1, 10)};
+  EXPECT_EQ(Layout(files), "0:all 1:all");
+  files.push_back(Cycle("a", 0, 10));
+  EXPECT_EQ(Layout(files), "0:a 1:all");
+  files.push_back(Cycle("b", 1, 10));
+  EXPECT_EQ(Layout(files), "0:a 1:b");
+  // One of a later cycle, whose sources are gone.
+  files.insert(files.end(), {Cycle("later", 0, 20), Cycle("later", 1, 20)});
+  EXPECT_EQ(Layout(files), "0:later 1:later");
 }
 
 TEST(ReadJob, SkipsWhatIsNoTrace) {

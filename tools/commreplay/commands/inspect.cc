@@ -32,8 +32,7 @@ class InspectCommand : public Command {
   std::string NextCommand(const Inspection& inspection) const {
     if (inspection.problem || traces_.transforms.any()) return "";
     const std::string replay =
-        fmt::format("commreplay replay {}{} --verify", ShellWords(traces_.paths),
-                    traces_.salvage ? " --salvage" : "");
+        fmt::format("commreplay replay {} --verify", traces_.ReadingArguments());
     // One host seldom has more GPUs.
     constexpr int32_t kRanksOfOneHost = 8;
     if (inspection.world_size <= kRanksOfOneHost) return Section("Next", "  " + replay + "\n");

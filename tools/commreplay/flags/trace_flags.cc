@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "replay/os/logging.h"
@@ -79,6 +80,8 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
 void TraceFlags::Declare(Flags& flags) {
   flags.Operands("TRACE", paths, "Files, folders and archives of one job");
   flags.Switch("--salvage", salvage, "Use what is whole of files that are cut short");
+  flags.Value("--cycle", "N", CountValue(cycle, 1, std::numeric_limits<int32_t>::max()),
+              "Of several profiler cycles, use the Nth (default: the last whole one)");
   flags.Value("--step-time", "TIME", TimeValue(step_time),
               "The job's step without a profiler, from its logs, such as 33.4ms");
   flags.Value("--steps", "A[-B]", RangeValue(transforms.steps),
@@ -95,7 +98,17 @@ void TraceFlags::Declare(Flags& flags) {
 }
 
 ReadOptions TraceFlags::read_options() const {
-  return {.threads = ReadingThreads(), .salvage = salvage, .on_progress = ReadingProgress()};
+  return {.threads = ReadingThreads(),
+          .salvage = salvage,
+          .on_progress = ReadingProgress(),
+          .cycle = cycle};
+}
+
+std::string TraceFlags::ReadingArguments() const {
+  std::vector<std::string> words = paths;
+  if (salvage) words.emplace_back("--salvage");
+  if (cycle) words.insert(words.end(), {"--cycle", std::to_string(*cycle)});
+  return ShellWords(words);
 }
 
 absl::StatusOr<Workload> TraceFlags::LoadChanged() const {

@@ -17,6 +17,7 @@ namespace commreplay {
 struct TraceFlags {
   std::vector<std::string> paths;
   bool salvage = false;
+  std::optional<int32_t> cycle;
   std::optional<Nanos> step_time;
   Transforms transforms;
   // False for a command that gives no step of the job.
@@ -24,6 +25,8 @@ struct TraceFlags {
 
   void Declare(Flags& flags);
   ReadOptions read_options() const;
+  // The paths and flags with which another command reads the same job, for a shell.
+  std::string ReadingArguments() const;
   TrimOptions trim_options() const { return {.cut_short = salvage}; }
   // The workload as it was recorded, unless a transform is asked for.
   absl::StatusOr<Workload> LoadChanged() const;

@@ -6,6 +6,7 @@
 #include <utility>
 #include "fmt/format.h"
 #include "fmt/ranges.h"
+#include "trace_schema/link/join/select_files.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -20,32 +21,61 @@ constexpr int64_t kLikelyRankLimit = 64;
 // Ways to find the rank of a file that does not state it.
 enum class Clue : uint8_t { kPid, kOwnRank, kName };
 
-absl::StatusOr<std::optional<int32_t>> CommonWorldSize(std::span<const FileSummary> files) {
+absl::StatusOr<std::optional<int32_t>> CommonWorldSize(const Summaries& files) {
   const FileSummary* first = nullptr;
-  for (const FileSummary& file : files) {
-    if (!file.world_size) continue;
-    if (first == nullptr) first = &file;
-    if (file.world_size != first->world_size) {
+  for (const FileSummary* file : files) {
+    if (!file->world_size) continue;
+    if (first == nullptr) first = file;
+    if (file->world_size != first->world_size) {
       return TwoJobs(
-          *first, file,
-          fmt::format("have world sizes of {} and {}", *first->world_size, *file.world_size));
+          *first, *file,
+          fmt::format("have world sizes of {} and {}", *first->world_size, *file->world_size));
     }
   }
-  return first ? first->world_size : std::nullopt;
+  if (first == nullptr) return std::nullopt;
+  for (const FileSummary* file : files) {
+    if (!file->rank || file->rank->value() < *first->world_size) continue;
+    return InputError(
+        "{} is of rank {}, but the job has a world size of {}. Give the files of just one job",
+        Printable(file->source), *file->rank, *first->world_size);
+  }
+  return first->world_size;
+}
+
+bool IsOfARank(const FileSummary& file) {
+  return file.role != Role::kWorkload && file.role != Role::kGroupTable &&
+         file.role != Role::kUnread;
+}
+
+absl::Status NoTraceFound(std::span<const FileSummary> files, std::span<const std::string> paths,
+                          const Notes& notes) {
+  const std::string where = Printable(fmt::format("{}", fmt::join(paths, ", ")));
+  const std::vector<Summaries> unread = UnreadFilesByKind(files);
+  if (!unread.empty()) {
+    constexpr size_t kMostKinds = 3;
+    std::vector<std::string> faults;
+    for (const Summaries& kind : std::span(unread).first(std::min(unread.size(), kMostKinds))) {
+      faults.push_back(fmt::format("{}: {}", NameSome(kind), kind.front()->fault));
+    }
+    return InputError("{}: no trace found. {}", where, fmt::join(faults, ". "));
+  }
+  const std::string skipped = notes.empty() ? "" : fmt::format(" ({})", notes.front().message);
+  return InputError("{}: no trace found{}. Give {}; docs/recording.md says how to record them",
+                    where, skipped, FormatNames());
 }
 
 // A capture that is killed while it replaces an earlier recording leaves files of both.
-absl::Status CheckOneRecording(std::span<const FileSummary> files) {
+absl::Status CheckOneRecording(const Summaries& files) {
   const auto first =
-      std::ranges::find_if(files, [](const FileSummary& file) { return !file.recording.empty(); });
+      std::ranges::find_if(files, [](const FileSummary* file) { return !file->recording.empty(); });
   if (first == files.end()) return absl::OkStatus();
-  for (const FileSummary& file : files) {
+  for (const FileSummary* file : files) {
     // The first release of the package wrote no header. A job's own execution trace has none
     // either.
-    const bool can_be_captured = !file.recording.empty() || file.role == Role::kProfile ||
-                                 file.source.find(".execution-trace.json") != std::string::npos;
-    if (can_be_captured && file.recording != first->recording) {
-      return TwoJobs(*first, file, "were not written by the same capture");
+    const bool can_be_captured = !file->recording.empty() || file->role == Role::kProfile ||
+                                 file->source.find(".execution-trace.json") != std::string::npos;
+    if (can_be_captured && file->recording != (*first)->recording) {
+      return TwoJobs(**first, *file, "were not written by the same capture");
     }
   }
   return absl::OkStatus();
@@ -53,12 +83,13 @@ absl::Status CheckOneRecording(std::span<const FileSummary> files) {
 
 class RankAssigner {
  public:
-  RankAssigner(std::span<const FileSummary> files, std::optional<int32_t> world_size, Notes& notes)
+  RankAssigner(std::span<const FileSummary> files, const Summaries& chosen,
+               std::optional<int32_t> world_size, Notes& notes)
       : files_(files), world_size_(world_size), notes_(notes) {
-    for (const FileSummary& file : files) {
-      if (!file.rank) continue;
-      stated_ranks_.insert(*file.rank);
-      if (file.pid) ranks_by_pid_[*file.pid].insert(*file.rank);
+    for (const FileSummary* file : chosen) {
+      if (!file->rank) continue;
+      stated_ranks_.insert(*file->rank);
+      if (file->pid) ranks_by_pid_[*file->pid].insert(*file->rank);
     }
   }
 
@@ -137,6 +168,9 @@ class RankAssigner {
         return TwoJobs(holder, file, fmt::format("are both the {} of rank {}", file.format, *rank));
       }
     }
+    std::ranges::stable_sort(without_clue, NameComesBefore, [&](size_t index) -> std::string_view {
+      return files_[index].source;
+    });
     CR_RETURN_IF_ERROR(DealOut(without_clue, taken, notes));
     return taken;
   }
@@ -182,31 +216,32 @@ absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::stri
 }
 
 absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
-                                      std::span<const std::string> paths, Notes& notes) {
+                                      std::span<const std::string> paths, Notes& notes,
+                                      std::optional<int32_t> cycle) {
   JobLayout layout;
-  CR_ASSIGN_OR_RETURN(layout.world_size, CommonWorldSize(files));
-  std::map<std::string, std::vector<size_t>> by_format;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const FileSummary& file = files[i];
-    if (file.role == Role::kWorkload) continue;
-    (file.role == Role::kGroupTable ? layout.group_tables : by_format[file.format]).push_back(i);
-    if (file.rank && layout.world_size && file.rank->value() >= *layout.world_size) {
-      return InputError(
-          "{} is of rank {}, but the job has a world size of {}. Give the files of "
-          "just one job",
-          Printable(file.source), *file.rank, *layout.world_size);
-    }
-  }
   CR_ASSIGN_OR_RETURN(layout.workload, ChooseWorkloadFile(files, paths, notes));
-  if (layout.workload) return JobLayout{.workload = layout.workload};
-  if (by_format.empty()) {
-    std::string skipped;
-    if (!notes.empty()) skipped = fmt::format(" ({})", notes.front().message);
-    return InputError("{}: no trace found{}. Give {}; docs/recording.md says how to record them",
-                      Printable(fmt::format("{}", fmt::join(paths, ", "))), skipped, FormatNames());
+  if (layout.workload) {
+    if (!cycle) return layout;
+    return InputError("{} is a workload file, which has no profiler cycles; leave out --cycle",
+                      Printable(files[*layout.workload].source));
   }
-  CR_RETURN_IF_ERROR(CheckOneRecording(files));
-  RankAssigner assigner(files, layout.world_size, notes);
+  Summaries chosen;
+  for (size_t index = 0; index < files.size(); ++index) {
+    if (IsOfARank(files[index])) chosen.push_back(&files[index]);
+    if (files[index].role == Role::kGroupTable) layout.group_tables.push_back(index);
+  }
+  if (chosen.empty()) return NoTraceFound(files, paths, notes);
+  NoteUnreadFiles(files, notes);
+  chosen = WithoutServersOtherFiles(std::move(chosen), notes);
+  CR_ASSIGN_OR_RETURN(layout.world_size, CommonWorldSize(chosen));
+  CR_RETURN_IF_ERROR(CheckOneRecording(chosen));
+  CR_ASSIGN_OR_RETURN(chosen, ChooseCycle(chosen, cycle, notes));
+  std::map<std::string, std::vector<size_t>> by_format;
+  for (const FileSummary* file : chosen) {
+    if (!file->fault.empty()) return InputError("{}", file->fault);
+    by_format[file->format].push_back(file - files.data());
+  }
+  RankAssigner assigner(files, chosen, layout.world_size, notes);
   for (const auto& [format, indices] : by_format) CR_RETURN_IF_ERROR(assigner.Assign(indices));
   layout.ranks = assigner.Ranks();
   return layout;
@@ -228,9 +263,7 @@ absl::Status CheckNoTraceIsLost(const JobLayout& layout, const absl::Status& unr
 absl::StatusOr<std::optional<size_t>> ChooseWorkloadFile(std::span<const FileSummary> files,
                                                          std::span<const std::string> paths,
                                                          Notes& notes) {
-  const auto trace = std::ranges::find_if(files, [](const FileSummary& file) {
-    return file.role != Role::kWorkload && file.role != Role::kGroupTable;
-  });
+  const auto trace = std::ranges::find_if(files, IsOfARank);
   std::optional<size_t> chosen;
   for (size_t index = 0; index < files.size(); ++index) {
     const FileSummary& file = files[index];

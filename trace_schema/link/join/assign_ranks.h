@@ -21,7 +21,7 @@ struct RankFiles {
   std::vector<size_t> files;
 };
 
-// Whose each file is. A copy of another file appears nowhere.
+// Whose each file is. A copy of another file appears nowhere, nor does a file that is skipped.
 struct JobLayout {
   std::optional<int32_t> world_size;
   // By rising rank.
@@ -36,9 +36,11 @@ struct JobLayout {
 absl::Status TwoJobs(const FileSummary& a, const FileSummary& b, const std::string& cause);
 
 // Depends on nothing but its arguments. It is an error if the files are of more than one job, or
-// none belongs to a rank; `paths` is what the user gave, for that message.
+// none belongs to a rank; `paths` is what the user gave, for that message. `cycle` is as in
+// ReadOptions.
 absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
-                                      std::span<const std::string> paths, Notes& notes);
+                                      std::span<const std::string> paths, Notes& notes,
+                                      std::optional<int32_t> cycle = std::nullopt);
 
 // A file in a folder that cannot be read may be unrelated, or a trace whose rank would then be
 // inferred. So `unreadable` is an error unless the other files show the job to be whole.
@@ -51,8 +53,11 @@ absl::StatusOr<std::optional<size_t>> ChooseWorkloadFile(std::span<const FileSum
                                                          Notes& notes);
 
 // The rank that a path shows by convention: the number after the last "rank" or "worker" anywhere
-// in it, or else the last number below `limit` that ends a word of the file's name.
+// in it, or else the last number below `limit` that is a word of the file's name.
 std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit);
+
+// Orders names with their numbers by value, so that "et2" comes before "et10".
+bool NameComesBefore(std::string_view a, std::string_view b);
 
 }  // namespace commreplay
 

@@ -22,6 +22,24 @@ bool InVersion(std::string_view text, size_t start, size_t end) {
   return next_length == 1 || next_length == 2;
 }
 
+// Steps, and the places in a parallel layout that SGLang writes after the tensor-parallel rank.
+bool CountsSomethingElse(std::string_view word) {
+  for (const std::string_view ending :
+       {"step", "iter", "iteration", "cycle", "-dp", "-pp", "-ep"}) {
+    if (word.ends_with(ending)) return true;
+  }
+  return false;
+}
+
+// Removes a run of digits, without its leading zeros, or else one character.
+std::string_view TakeNamePart(std::string_view& name) {
+  while (name.size() > 1 && name[0] == '0' && absl::ascii_isdigit(name[1])) name.remove_prefix(1);
+  const std::string_view part =
+      name.substr(0, std::max<size_t>(name.find_first_not_of(kDigits), 1));
+  name.remove_prefix(part.size());
+  return part;
+}
+
 }  // namespace
 
 std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
@@ -39,18 +57,30 @@ std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
         std::from_chars(text.data() + start, text.data() + end, number).ec == std::errc();
     const std::string_view before = text.substr(0, start);
     const std::string_view word = before.substr(0, before.find_last_not_of("-_ .=") + 1);
-    const bool ends_word = end == text.size() || !absl::ascii_isalpha(text[end]);
+    const bool is_word = (start == 0 || !absl::ascii_isalpha(text[start - 1])) &&
+                         (end == text.size() || !absl::ascii_isalpha(text[end]));
     if (fits && number < kMaxRanks && (word.ends_with("rank") || word.ends_with("worker"))) {
       labelled = GlobalRank(number);
       labelled_in_name = start >= name_start;
-    } else if (fits && number < limit && start >= name_start && ends_word &&
-               !InVersion(text, start, end) && !word.ends_with("step") && !word.ends_with("iter")) {
+    } else if (fits && number < limit && start >= name_start && is_word &&
+               !InVersion(text, start, end) && !CountsSomethingElse(word)) {
       bare = GlobalRank(number);
     }
     start = text.find_first_of(kDigits, end);
   }
   // A folder may be named after the worker that holds several ranks.
   return labelled_in_name || !bare ? labelled : bare;
+}
+
+bool NameComesBefore(std::string_view a, std::string_view b) {
+  while (!a.empty() && !b.empty()) {
+    const std::string_view of_a = TakeNamePart(a);
+    const std::string_view of_b = TakeNamePart(b);
+    if (of_a == of_b) continue;
+    const bool are_numbers = absl::ascii_isdigit(of_a[0]) && absl::ascii_isdigit(of_b[0]);
+    return are_numbers && of_a.size() != of_b.size() ? of_a.size() < of_b.size() : of_a < of_b;
+  }
+  return !b.empty();
 }
 
 }  // namespace commreplay

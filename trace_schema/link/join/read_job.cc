@@ -91,7 +91,7 @@ absl::Status ReadJob(std::span<const std::string> paths, const ReadOptions& opti
   std::vector<FileRecord>& records = read.records;
   std::vector<FileSummary> summaries;
   for (const FileRecord& record : records) summaries.push_back(record.summary);
-  CR_ASSIGN_OR_RETURN(const JobLayout layout, AssignRanks(summaries, paths, notes));
+  CR_ASSIGN_OR_RETURN(const JobLayout layout, AssignRanks(summaries, paths, notes, options.cycle));
   CR_RETURN_IF_ERROR(CheckNoTraceIsLost(layout, read.unreadable));
   if (layout.workload) {
     const FileRecord& file = records[*layout.workload];

@@ -1,7 +1,9 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_READ_JOB_H_
 #define COMMREPLAY_TRACE_SCHEMA_LINK_JOIN_READ_JOB_H_
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +24,8 @@ struct ReadOptions {
   bool salvage = false;
   // Called after each file, one call at a time. May be empty.
   std::function<void(int done, int total)> on_progress;
+  // Which of several profiler cycles to use, from 1. By default it is the last whole one.
+  std::optional<int32_t> cycle;
 };
 
 // Reads the files of one job, and visits the record of each rank that has any, by rising rank.

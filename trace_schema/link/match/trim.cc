@@ -7,6 +7,7 @@
 
 #include <set>
 #include "trace_schema/link/match/call_lists.h"
+#include "trace_schema/link/match/excerpts.h"
 #include "trace_schema/link/match/reconcile.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
@@ -34,7 +35,9 @@ struct Overhang {
 class Trimmer {
  public:
   explicit Trimmer(const Workload& workload)
-      : workload_(workload), steps_agree_(StepNumbersAgree(workload)) {
+      : workload_(workload),
+        steps_agree_(StepNumbersAgree(workload)),
+        is_excerpt_(HasNote(workload.notes, NoteCode::kLogExcerpt)) {
     for (const RankTrace& trace : workload.ranks) dropped_.emplace_back(trace.calls().size());
   }
 
@@ -47,6 +50,8 @@ class Trimmer {
         for (const MemberCalls& member : members) {
           Drop(member, 0, member.calls.size(), idle->rank, Overhang::kEitherEnd);
         }
+      } else if (is_excerpt_) {
+        CR_RETURN_IF_ERROR(MarkExcerpts(members));
       } else if (HasSequences(workload_, members) && !AgreeButForSequences(members)) {
         CR_RETURN_IF_ERROR(MarkBySequence(members));
       } else if (CountsDiffer(members)) {
@@ -56,11 +61,17 @@ class Trimmer {
     return absl::OkStatus();
   }
 
-  void MarkUnpairedEnds() { MarkUnpairedMessages(RecordedRoutes(workload_), dropped_); }
+  absl::Status MarkMessages(bool cut_short) {
+    if (is_excerpt_) return MarkMessagesOutsideExcerpts(workload_, dropped_);
+    if (cut_short) MarkUnpairedMessages(RecordedRoutes(workload_), dropped_);
+    return absl::OkStatus();
+  }
 
   // A rank that lacks a call, yet has one that its peer issued further in, was recording then.
   absl::Status CheckOverhangs() const {
     for (const Overhang& overhang : overhangs_) {
+      // Excerpts of calls that repeat may have been aligned some repetitions apart.
+      if (is_excerpt_) break;
       const bool shares_earlier = SharesKeptCall(overhang, -1);
       const bool shares_later = SharesKeptCall(overhang, +1);
       if (overhang.where == Overhang::kBefore  ? shares_earlier
@@ -73,8 +84,10 @@ class Trimmer {
       return std::ranges::find(calls, false) != calls.end();
     });
     if (keeps_some || overhangs_.empty()) return absl::OkStatus();
-    return InputError("the ranks' recordings have no call in common: {}",
-                      Message(Hole(overhangs_.front().call, overhangs_.front().lacking_rank)));
+    return InputError(
+        "the ranks' recordings have no call in common: {}. Give recordings of the same part of one "
+        "run",
+        DescribeLack(overhangs_.front().call, overhangs_.front().lacking_rank));
   }
 
   // Recordings of one run differ by a few calls. More than that is a broken file, or another run.
@@ -113,6 +126,28 @@ class Trimmer {
       dropped_[member.rank][member.calls[index]] = true;
     const int32_t innermost = member.calls[where == Overhang::kBefore ? end - 1 : begin];
     overhangs_.push_back({{member.rank, innermost}, lacking_rank, where});
+  }
+
+  absl::Status MarkExcerpts(const Members& members) {
+    CR_ASSIGN_OR_RETURN(const std::vector<int64_t> starts, AlignExcerpts(workload_, members));
+    const auto end_of = [&](size_t index) {
+      return starts[index] + std::ssize(members[index].calls);
+    };
+    const size_t latest_start = std::ranges::max_element(starts) - starts.begin();
+    size_t earliest_end = 0;
+    for (size_t index = 0; index < members.size(); ++index) {
+      if (end_of(index) < end_of(earliest_end)) earliest_end = index;
+    }
+    for (size_t index = 0; index < members.size(); ++index) {
+      const MemberCalls& member = members[index];
+      const auto place = [&](int64_t position) {
+        return std::clamp<int64_t>(position - starts[index], 0, std::ssize(member.calls));
+      };
+      Drop(member, 0, place(starts[latest_start]), members[latest_start].rank, Overhang::kBefore);
+      Drop(member, place(end_of(earliest_end)), member.calls.size(), members[earliest_end].rank,
+           Overhang::kAfter);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status MarkBySequence(const Members& members) {
@@ -241,17 +276,20 @@ class Trimmer {
     return false;
   }
 
-  absl::Status Hole(CallRef present, int32_t lacking_rank) const {
+  std::string DescribeLack(CallRef present, int32_t lacking_rank) const {
     const RankTrace& trace = workload_.ranks[present.rank];
-    return InputError(
-        "{} lacks a call that {} makes: {}. The job would hang there; check that the "
-        "files are whole and from one run",
-        Describe(workload_.ranks[lacking_rank]), Describe(trace),
-        DescribeCall(workload_, trace, present.call));
+    return fmt::format("{} lacks a call that {} makes: {}", Describe(workload_.ranks[lacking_rank]),
+                       Describe(trace), DescribeCall(workload_, trace, present.call));
+  }
+
+  absl::Status Hole(CallRef present, int32_t lacking_rank) const {
+    return InputError("{}. Either the job hangs there, or the files are not whole and from one run",
+                      DescribeLack(present, lacking_rank));
   }
 
   const Workload& workload_;
   const bool steps_agree_;
+  const bool is_excerpt_;
   std::vector<std::vector<bool>> dropped_;
   std::vector<Overhang> overhangs_;
 };
@@ -262,7 +300,7 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
   workload = TrimToCommonSteps(std::move(workload));
   Trimmer trimmer(workload);
   CR_RETURN_IF_ERROR(trimmer.MarkCollectives());
-  if (options.cut_short) trimmer.MarkUnpairedEnds();
+  CR_RETURN_IF_ERROR(trimmer.MarkMessages(options.cut_short));
   CR_RETURN_IF_ERROR(trimmer.CheckOverhangs());
   if (!options.cut_short) CR_RETURN_IF_ERROR(trimmer.CheckFewAreDropped());
   const std::vector<GlobalRank> lacking = trimmer.LackingRanks();

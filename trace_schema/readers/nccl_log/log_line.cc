@@ -29,6 +29,14 @@ bool InHostName(char letter) {
   return absl::ascii_isalnum(letter) || letter == '-' || letter == '.' || letter == '_';
 }
 
+// "10:00:00", in whatever date and brackets.
+bool HoldsTimeOfDay(std::string_view text) {
+  for (size_t at = text.find(':', 1); at < text.size() - 1; at = text.find(':', at + 1)) {
+    if (absl::ascii_isdigit(text[at - 1]) && absl::ascii_isdigit(text[at + 1])) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<LogLine> ParseLogLine(std::string_view line) {
@@ -40,8 +48,32 @@ std::optional<LogLine> ParseLogLine(std::string_view line) {
   const std::optional<int64_t> pid = TakeLastNumber(prefix, ":");
   if (!device || !thread || !pid) return std::nullopt;
   const auto before_host = std::find_if_not(prefix.rbegin(), prefix.rend(), InHostName);
-  return LogLine{prefix.substr(prefix.rend() - before_host), *pid, *device,
-                 line.substr(marker + kInfoMarker.size())};
+  const size_t host_start = prefix.rend() - before_host;
+  return LogLine{prefix.substr(host_start), *pid, *device, line.substr(marker + kInfoMarker.size()),
+                 prefix.substr(0, host_start)};
+}
+
+bool IsRepeatedByRay(std::string_view line) {
+  const size_t start = line.find(" [repeated ");
+  return start != std::string_view::npos &&
+         line.find("x across cluster]", start) != std::string_view::npos;
+}
+
+std::string_view LogLine::LauncherTag() const {
+  constexpr size_t kLongestTag = 128;
+  for (std::string_view rest = prefix.substr(0, kLongestTag); !rest.empty();) {
+    const char last = rest[0] == '[' ? ']' : rest[0] == '(' ? ')' : ' ';
+    const std::string_view word = rest.substr(0, std::min(rest.find(last), rest.size() - 1) + 1);
+    rest.remove_prefix(word.size());
+    const bool is_time = HoldsTimeOfDay(word) ||
+                         (word[0] == '[' && word.find_first_not_of("[0123456789.] ") == word.npos &&
+                          word.find('.') != word.npos);
+    const size_t next = rest.find_first_not_of(' ');
+    const bool is_tag =
+        last != ' ' || word.ends_with(": ") || (next != rest.npos && rest[next] == '|');
+    if (is_tag && !is_time) return word;
+  }
+  return "";
 }
 
 std::optional<std::string_view> LogLine::Field(std::string_view keyword) const {

@@ -16,7 +16,12 @@ struct LogLine {
   int64_t pid = 0;
   int64_t device = 0;
   std::string_view message;
+  // All that stands before the host.
+  std::string_view prefix;
 
+  // What a launcher put first to tell its processes apart: "[1,0]", "3:", "(Worker pid=7)". May be
+  // empty.
+  std::string_view LauncherTag() const;
   // Releases add and reorder fields, so each is found by the word before it.
   std::optional<std::string_view> Field(std::string_view keyword) const;
   std::optional<int64_t> Number(std::string_view keyword) const;
@@ -25,6 +30,9 @@ struct LogLine {
 };
 
 std::optional<LogLine> ParseLogLine(std::string_view line);
+
+// Whether Ray printed this line in place of several that differ only in their numbers.
+bool IsRepeatedByRay(std::string_view line);
 
 }  // namespace commreplay::nccl_log
 

@@ -60,19 +60,34 @@ std::optional<Op> AllToAllAt(std::span<const RecordedCall> calls, int32_t group_
 
 std::optional<Kind> KindLoggedAs(std::string_view name) {
   using enum Kind;
-  static constexpr std::pair<std::string_view, Kind> kKinds[] = {{"AllReduce", kAllReduce},
-                                                                 {"AllGather", kAllGather},
-                                                                 {"ReduceScatter", kReduceScatter},
-                                                                 {"AlltoAll", kAllToAll},
-                                                                 {"AllToAll", kAllToAll},
-                                                                 {"Broadcast", kBroadcast},
-                                                                 {"Reduce", kReduce},
-                                                                 {"Gather", kGather},
-                                                                 {"Scatter", kScatter},
-                                                                 {"Send", kSend},
-                                                                 {"Recv", kRecv}};
+  static constexpr std::pair<std::string_view, Kind> kKinds[] = {
+      {"AllReduce", kAllReduce},
+      {"AllGather", kAllGather},
+      {"ReduceScatter", kReduceScatter},
+      {"AlltoAll", kAllToAll},
+      {"AllToAll", kAllToAll},
+      {"Broadcast", kBroadcast},
+      {"Reduce", kReduce},
+      {"Gather", kGather},
+      {"Scatter", kScatter},
+      {"Send", kSend},
+      {"Recv", kRecv},
+      // RCCL's other algorithms. The hierarchical ones run on communicators of their own.
+      {"AllToAllPivot", kAllToAll},
+      {"AlltoAllPivot", kAllToAll},
+      {"AllToAllGda", kAllToAll},
+      {"AlltoAllGda", kAllToAll},
+      {"HierarchicalAllGather-Inter", kAllGather},
+      {"HierarchicalAllGather-Intra", kAllGather}};
+  // RCCL names a call after MSCCL or MSCCL++ if they run it. Those lines show no peers.
+  bool by_msccl = false;
+  for (const std::string_view prefix : {"mscclFunc", "mscclpp_nccl"}) {
+    if (!name.starts_with(prefix)) continue;
+    name.remove_prefix(prefix.size());
+    by_msccl = true;
+  }
   for (const auto& [logged, kind] : kKinds) {
-    if (logged == name) return kind;
+    if (logged == name && !(by_msccl && IsPointToPoint(kind))) return kind;
   }
   return std::nullopt;
 }
@@ -85,8 +100,10 @@ absl::StatusOr<Op> DecodeOp(Kind kind, const LogLine& line, const RecordedGroup&
   const KindInfo& info = Info(kind);
   if (count < 0 || count > kMaxOpBytes.value())
     return InputError("its count is missing or too large");
-  if (type < 0 || type >= std::ssize(kTypes))
-    return InputError("its datatype is missing or unknown");
+  if (type < 0) return InputError("its datatype is missing");
+  if (type >= std::ssize(kTypes)) {
+    return InputError("its datatype {} is not one that this release knows", type);
+  }
   Op op{.kind = kind, .type = kTypes[type]};
   if (info.has_partner()) {
     if (partner < 0 || partner >= kMaxRanks) return InputError("its root is missing or no rank");
@@ -132,6 +149,23 @@ void FoldAllToAlls(RankRecord& record) {
     folded.push_back(std::move(call));
   }
   record.calls = std::move(folded);
+}
+
+void DropCutAllToAlls(RankRecord& record) {
+  std::vector<RecordedCall>& calls = record.calls;
+  const auto count_leftovers = [&](auto first, auto last) -> int64_t {
+    if (first == last) return 0;
+    const auto rest = std::find_if_not(first, last, [&](const RecordedCall& call) {
+      return call.group == first->group && IsPointToPoint(call.ops.front().kind);
+    });
+    const bool has_whole_ones = std::any_of(rest, last, [&](const RecordedCall& call) {
+      return call.group == first->group && call.ops.front().kind == Kind::kAllToAll;
+    });
+    const int64_t count = rest - first;
+    return has_whole_ones && count < 2 * record.groups[first->group].size.value_or(0) ? count : 0;
+  };
+  calls.erase(calls.end() - count_leftovers(calls.rbegin(), calls.rend()), calls.end());
+  calls.erase(calls.begin(), calls.begin() + count_leftovers(calls.begin(), calls.end()));
 }
 
 }  // namespace commreplay::nccl_log

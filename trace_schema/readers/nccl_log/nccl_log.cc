@@ -77,15 +77,61 @@ class LogReader {
     // A job that is killed stops in the middle of a line.
     if (!AddLine(text).ok())
       Note(NoteCode::kLogCutShort, "the last line is cut short, and is left out");
-    return std::move(job_).Finish(notes_);
+    return Finish();
   }
 
  private:
+  // Other files may make up for such a log, so this is no error yet.
+  static std::vector<FileRecord> Unusable(std::string fault) {
+    return {{.summary = {.role = Role::kUnread, .fault = std::move(fault)}}};
+  }
+
+  absl::StatusOr<std::vector<FileRecord>> Finish() {
+    if (ray_removed_ == kCallsOrRanks ||
+        (ray_removed_ != kNothing && job_.has_calls() && job_.LacksRanks())) {
+      return Unusable(
+          "Ray has removed repeated lines from this log, and NCCL's lines of different calls and "
+          "ranks are all alike to it. Run the job with RAY_DEDUP_LOGS=0, or give the workers' own "
+          "logs from the folder of Ray's session");
+    }
+    if (ray_removed_ == kOtherNcclLines) {
+      AddNote(notes_, NoteCode::kLogLinesRemoved,
+              "Ray has removed repeated lines of NCCL from the log. None that it marks is a call, "
+              "but calls may be missing too; RAY_DEDUP_LOGS=0 keeps every line.");
+    }
+    if (job_.has_calls()) return std::move(job_).Finish(notes_);
+    if (first_unread_call_ > 0) {
+      return Unusable(fmt::format(
+          "it logs NCCL calls, as in line {}, but none in a layout and with a name that this "
+          "release knows. docs/formats.md says which those are",
+          first_unread_call_));
+    }
+    if (!saw_nccl_) return std::vector<FileRecord>();
+    return Unusable(saw_coll_setting_
+                        ? "it is a log of NCCL with COLL among its subsystems, but shows no calls. "
+                          "Give the log of a run that went on to communicate"
+                        : "it is a log of NCCL that shows no calls. For those, run the job with "
+                          "NCCL_DEBUG_SUBSYS=INIT,COLL");
+  }
+
   absl::Status AddLine(std::string_view text) {
     ++line_number_;
     std::string plain;
     if (text.find(kColourStart) != std::string_view::npos) text = plain = WithoutColours(text);
     const std::optional<LogLine> line = ParseLogLine(text);
+    const auto has = [&](std::string_view words) { return text.find(words) != text.npos; };
+    if (!job_.has_calls()) {
+      saw_coll_setting_ |= has("NCCL_DEBUG_SUBSYS") && has("COLL");
+      if (first_unread_call_ == 0 && has(": opCount ") && has(" sendbuff ")) {
+        first_unread_call_ = line_number_;
+      }
+    }
+    if (IsRepeatedByRay(text)) {
+      const bool matters = has(": opCount ") || has("- Init COMPLETE");
+      ray_removed_ = std::max(ray_removed_, !line     ? kOtherLines
+                                            : matters ? kCallsOrRanks
+                                                      : kOtherNcclLines);
+    }
     if (!line) return absl::OkStatus();
     saw_nccl_ = true;
     return job_.Add(*line);
@@ -95,13 +141,15 @@ class LogReader {
     const absl::Status status = AddLine(text);
     if (status.ok()) return status;
     if (salvage_) {
-      Note(NoteCode::kDamagedPartSkipped, "damaged lines are left out");
+      Note(NoteCode::kDamagedPartSkipped, "lines of calls that cannot be read are left out");
       return absl::OkStatus();
     }
     return InputError(
-        "line {} is a call, but {}; give each process a log of its own with "
-        "NCCL_DEBUG_FILE=nccl.%h.%p.log, or leave such lines out with --salvage",
-        line_number_, Message(status));
+        "line {} is a call, but {}; {}leave such lines out with --salvage", line_number_,
+        Message(status),
+        job_.has_several_processes()
+            ? "give each process a log of its own with NCCL_DEBUG_FILE=nccl.%h.%p.log, or "
+            : "");
   }
 
   void Note(NoteCode code, std::string_view what) {
@@ -114,6 +162,10 @@ class LogReader {
   Notes notes_;
   int64_t line_number_ = 0;
   bool saw_nccl_ = false;
+  // These two explain a log that gives no calls.
+  bool saw_coll_setting_ = false;
+  int64_t first_unread_call_ = 0;
+  enum { kNothing, kOtherLines, kOtherNcclLines, kCallsOrRanks } ray_removed_ = kNothing;
 };
 
 absl::StatusOr<std::vector<FileRecord>> ReadLog(const InputStream& stream,

@@ -1,0 +1,205 @@
+"""NCCL logs as people have them: excerpts, containers, RCCL and Ray."""
+
+import pytest
+
+REPEATED = "\x1b[32m [repeated 11x across cluster]\x1b[0m"
+
+
+class Process:
+    """Makes the lines of one rank."""
+
+    def __init__(self, rank, size=2, prefix=None, heap=None):
+        self.rank, self.size = rank, size
+        self.prefix = prefix or f"n0:{100 + rank}:{100 + rank} [{rank}]"
+        self.heap = heap or 0x550000000000 + (rank << 32)
+
+    def line(self, message):
+        return f"{self.prefix} NCCL INFO {message}"
+
+    def init(self, comm=0, rank=None, size=None, identity="commId 0xfeed"):
+        rank = self.rank if rank is None else rank
+        return self.line(
+            f"ncclCommInitRankConfig comm {self.heap + comm:#x} rank {rank} nranks "
+            f"{size or self.size} busId 1000 {identity} - Init COMPLETE"
+        )
+
+    def call(self, count, op_count=0, name="AllReduce", root=0, comm=0, size=None, datatype=7):
+        return self.line(
+            f"{name}: opCount {op_count:x} sendbuff 0x7f0000 recvbuff 0x7f1000 count {count} "
+            f"datatype {datatype} op 0 root {root} comm {self.heap + comm:#x} "
+            f"[nranks={size or self.size}] stream 0xaa00"
+        )
+
+    def window(self, counts, op_counts):
+        return [self.call(*each) for each in zip(counts, op_counts, strict=True)]
+
+
+@pytest.fixture
+def log(tmp_path):
+    def write(lines, name="job.log"):
+        path = tmp_path / "logs" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("".join(line + "\n" for line in lines))
+        return path
+
+    return write
+
+
+def codes(document):
+    return {note["code"] for note in document["notes"]}
+
+
+def totals(commreplay, path, kind="all_reduce", key="in_elements"):
+    return [rank["ops"][kind][key] for rank in commreplay.json("inspect", path)["ranks"]]
+
+
+WINDOWS = {
+    "one count a call": ([1, 2, 4], [5021, 5022, 5023], [2, 4, 8], [5022, 5023, 5024], 2),
+    "equal calls": ([1] * 5, range(10, 15), [1] * 5, range(12, 17), 3),
+    "one count a group": ([1, 1, 1, 1, 1], [7, 7, 8, 8, 9], [1, 1, 1, 1], [7, 8, 8, 9], 4),
+    "counts stay 0": ([1, 2, 4, 8], [0] * 4, [2, 4, 8, 16], [0] * 4, 3),
+    "one rank counts": ([1, 2, 4], [5, 6, 7], [2, 4, 8], [0] * 3, 2),
+    "counts differ": ([1, 2, 4, 8], range(5, 9), [2, 4, 8, 16], range(4, 8), 3),
+}
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_excerpts_are_aligned(commreplay, log, name):
+    *lists, common = WINDOWS[name]
+    first, second = Process(0).window(*lists[:2]), Process(1).window(*lists[2:])
+    checked = commreplay.json("check", log(first + second))
+    assert checked["matched_ops"] == common
+    assert {"log_excerpt", "calls_trimmed"} <= codes(checked)
+    log([]).unlink()
+    log(first, "rank0.log")
+    assert commreplay.replay(log(second, "rank1.log").parent)["summary"]["matched_ops"] == common
+
+
+def test_an_excerpt_hides_no_disagreement(commreplay, log):
+    def refusal(*second):
+        first = Process(0).window([1, 2, 1, 2, 1, 2], second[1])
+        return commreplay.refusal("check", log(first + Process(1).window(*second)))
+
+    assert "disagree on the" in refusal([1, 2, 1, 2, 1, 3], range(10, 16))
+    unsure = refusal([1, 2, 1, 2, 1, 3], [0] * 6)
+    assert "3 float32" in unsure
+    assert "would hang" not in unsure
+    lost_line = Process(0).window([1, 2, 4, 8], range(5, 9)) + Process(1).window([1, 8], [5, 8])
+    assert "would hang" not in commreplay.refusal("check", log(lost_line))
+
+
+def test_a_whole_log_is_matched_by_order_whatever_its_counts(commreplay, log):
+    first, second = Process(0), Process(1)
+    lines = [first.init(), second.init(), *first.window([1, 2, 4], [0, 1, 2])]
+    checked = commreplay.json("check", log(lines + second.window([1, 2, 4], [0, 0, 1])))
+    assert checked["matched_ops"] == 3
+    assert "log_excerpt" not in codes(checked)
+
+
+def test_messages_at_the_ends_of_an_excerpt_are_left_out(commreplay, log):
+    sends = [Process(0).call(count, 9, "Send", root=1) for count in (1, 2, 4, 8)]
+    receives = [Process(1).call(count, 9, "Recv") for count in (2, 4, 8, 16)]
+    assert commreplay.replay(log(sends + receives))["summary"]["matched_ops"] == 3
+
+
+def test_an_excerpt_may_cut_an_all_to_all(commreplay, log):
+    def all_to_alls(rank):
+        return [
+            Process(rank).call(number, number, name, root=peer)
+            for number in range(1, 6)
+            for peer in (0, 1)
+            for name in ("Send", "Recv")
+        ]
+
+    path = log(all_to_alls(0)[4:-1] + all_to_alls(1)[1:-4])
+    assert commreplay.replay(path)["summary"]["matched_ops"] == 3
+
+
+CONTAINERS = {
+    "addresses": lambda rank: {"prefix": "worker:1:1 [0]"},
+    "mpirun": lambda rank: {"prefix": f"[1,{rank}]<stdout>:worker:1:1 [0]", "heap": 0x5500},
+    "srun": lambda rank: {"prefix": f"{rank}: [2026-01-05 10:00:00] worker:1:1 [0]", "heap": 0x55},
+    "compose": lambda rank: {"prefix": f"train-{rank}  | worker:1:1 [0]", "heap": 0x5500},
+    "devices": lambda rank: {"prefix": f"worker:1:1 [{rank}]", "heap": 0x5500},
+}
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_processes_with_one_host_and_pid_are_told_apart(commreplay, log, name):
+    ranks = [Process(rank, 4, **CONTAINERS[name](rank)) for rank in (2, 0, 3, 1)]
+    lines = [each.init() for each in ranks]
+    for each in ranks:
+        split = f"parent {each.heap:#x} splitCount 1 color {each.rank % 2} key 0"
+        lines.append(each.init(0x100, each.rank // 2, 2, split))
+        lines.append(each.init(0x200, each.rank % 2, 2, f"commId 0xc{each.rank // 2}"))
+    lines += [each.call(1) for each in ranks]
+    lines += [each.call(10 + 10 * (each.rank % 2), comm=0x100, size=2) for each in ranks]
+    lines += [each.call(100 + 100 * (each.rank // 2), comm=0x200, size=2) for each in ranks]
+    assert totals(commreplay, log(lines)) == [111, 121, 211, 221]
+    assert commreplay.replay(log(lines))["summary"]["matched_ops"] == 5
+
+
+def test_processes_that_log_all_alike_are_refused(commreplay, log):
+    ranks = [Process(rank, prefix="worker:1:1 [0]", heap=0x5500) for rank in (0, 1)]
+    path = log([each.init() for each in ranks] + [each.call(1) for each in ranks])
+    assert "--label" in commreplay.refusal("check", path)
+
+
+def test_rccls_other_names_are_read(commreplay, log):
+    names = ["mscclFuncAllReduce", "mscclpp_ncclAllReduce", "mscclpp_ncclAllGather"]
+    names += ["mscclFuncReduceScatter", "mscclFuncAllToAll", "AllToAllPivot", "AlltoAllGda"]
+    # These show no peer and no sizes.
+    unknown = ["mscclFuncSend", "mscclFuncAllToAllv"]
+    lines = [Process(rank).init() for rank in (0, 1)]
+    for name in names + unknown:
+        lines += [Process(r).call(64, name=name) + f" task 0 globalrank {r}" for r in (0, 1)]
+    assert totals(commreplay, log(lines), "all_to_all") == [3 * 2 * 64] * 2
+    result = commreplay.replay(log(lines))
+    assert result["summary"]["matched_ops"] == len(names)
+    assert "unknown_calls" in codes(result)
+
+
+def under_ray(rank):
+    return Process(rank, prefix=f"\x1b[36m(Worker pid={rank})\x1b[0m n0:{rank}:{rank} [{rank}]")
+
+
+def test_rays_removal_of_lines_is_named(commreplay, log):
+    first, second = under_ray(0), under_ray(1)
+    for lines in (
+        [first.init(), second.init(), first.call(1), second.call(4) + REPEATED],
+        [first.init(), second.init() + REPEATED],
+        [first.init(), first.call(1), "(Worker pid=1) loading" + REPEATED],
+    ):
+        message = commreplay.refusal("check", log(lines).parent)
+        assert "RAY_DEDUP_LOGS=0" in message
+        assert "hang" not in message.replace(str(commreplay.folder), "")
+    for rank in (0, 1):
+        folder = log([Process(rank).init(), Process(rank).call(1)], f"worker-{rank}.out").parent
+    assert commreplay.json("check", folder)["matched_ops"] == 1
+
+
+def test_a_log_from_which_ray_removed_other_lines_is_read(commreplay, log):
+    lines = [line for r in (0, 1) for line in (under_ray(r).init(), under_ray(r).call(1))]
+    checked = commreplay.json("check", log([*lines, "(Worker pid=1) loading" + REPEATED]))
+    assert "log_lines_removed" not in codes(checked)
+    checked = commreplay.json("check", log([*lines, under_ray(1).line("Using IB") + REPEATED]))
+    assert "log_lines_removed" in codes(checked)
+
+
+def test_no_message_advises_what_the_log_shows_was_done(commreplay, log):
+    one, other = Process(0, 4), Process(1, 4)
+
+    def refusal(*lines):
+        return commreplay.refusal("inspect", log(lines))
+
+    assert "NCCL_DEBUG=INFO" not in refusal(one.init())
+    assert "NCCL_DEBUG" not in refusal("+ export NCCL_DEBUG_SUBSYS=INIT,COLL", one.init())
+    assert "NCCL_DEBUG" not in refusal(one.init(), one.call(1), other.call(1))
+    for unknown in (
+        one.call(1, datatype=40),
+        one.call(1, name="PutSignal"),
+        one.call(1).replace(one.prefix, "<rank 0>"),
+    ):
+        message = refusal(one.init(), unknown)
+        assert "this release knows" in message
+        assert "NCCL_DEBUG" not in message
