@@ -57,7 +57,7 @@ absl::Status NoTraceFound(std::span<const FileSummary> files, std::span<const st
     for (const Summaries& kind : std::span(unread).first(std::min(unread.size(), kMostKinds))) {
       faults.push_back(fmt::format("{}: {}", NameSome(kind), kind.front()->fault));
     }
-    return InputError("{}: no trace found. {}", where, fmt::join(faults, ". "));
+    return InputError("{}: no usable trace found. {}", where, fmt::join(faults, ". "));
   }
   const std::string skipped = notes.empty() ? "" : fmt::format(" ({})", notes.front().message);
   return InputError("{}: no trace found{}. Give {}; docs/recording.md says how to record them",

@@ -68,10 +68,10 @@ class Trimmer {
   }
 
   // A rank that lacks a call, yet has one that its peer issued further in, was recording then.
-  absl::Status CheckOverhangs() const {
+  absl::Status CheckNoHoles() const {
+    // Excerpts of calls that repeat may have been aligned some repetitions apart.
+    if (is_excerpt_) return absl::OkStatus();
     for (const Overhang& overhang : overhangs_) {
-      // Excerpts of calls that repeat may have been aligned some repetitions apart.
-      if (is_excerpt_) break;
       const bool shares_earlier = SharesKeptCall(overhang, -1);
       const bool shares_later = SharesKeptCall(overhang, +1);
       if (overhang.where == Overhang::kBefore  ? shares_earlier
@@ -80,6 +80,10 @@ class Trimmer {
         return Hole(overhang.call, overhang.lacking_rank);
       }
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckSomeAreKept() const {
     const bool keeps_some = std::ranges::any_of(dropped_, [](const std::vector<bool>& calls) {
       return std::ranges::find(calls, false) != calls.end();
     });
@@ -301,7 +305,8 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
   Trimmer trimmer(workload);
   CR_RETURN_IF_ERROR(trimmer.MarkCollectives());
   CR_RETURN_IF_ERROR(trimmer.MarkMessages(options.cut_short));
-  CR_RETURN_IF_ERROR(trimmer.CheckOverhangs());
+  CR_RETURN_IF_ERROR(trimmer.CheckNoHoles());
+  CR_RETURN_IF_ERROR(trimmer.CheckSomeAreKept());
   if (!options.cut_short) CR_RETURN_IF_ERROR(trimmer.CheckFewAreDropped());
   const std::vector<GlobalRank> lacking = trimmer.LackingRanks();
   const std::vector<std::vector<bool>> dropped = std::move(trimmer).TakeDropped();

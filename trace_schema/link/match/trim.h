@@ -12,7 +12,7 @@ struct TrimOptions {
 };
 
 // Keeps the calls that lie in every member's recording, with a note. A call that a member lacks in
-// the middle of its recording is an error.
+// the middle of its recording is an error. Excerpts of NCCL logs are aligned first.
 absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions& options);
 
 }  // namespace commreplay
