@@ -112,6 +112,15 @@ struct FileRecord {
   std::string workload;
 };
 
+// As OmittedCalls::family.
+inline constexpr std::string_view kUnknownCollectives = "collectives that this release does not know";
+
+// For a format without steps, which leaves out nothing else.
+inline void CountUnknownCall(RankRecord& record) {
+  if (record.omitted.empty()) record.omitted.push_back({std::string(kUnknownCollectives)});
+  ++record.omitted.front().calls;
+}
+
 // Gives all marks of `calls`, which must have times, positions in the order of those times, and
 // sorts the calls by them. Calls that were in order of time stay where they are.
 void OrderMarksByTime(std::vector<RecordedCall>& calls);

@@ -47,6 +47,7 @@ ExperimentIdentity IdentityOf(const RunOptions& options) {
   ExperimentIdentity identity = {{"--backend", std::to_string(static_cast<int>(options.backend))},
                                  {"--verify", options.verify ? "on" : "off"},
                                  {"--choices", options.gpu.learn_choices ? "on" : "off"}};
+  if (!options.gpu.follow_graphs) identity["--no-cuda-graph"] = "on";
   const auto json = nlohmann::ordered_json::parse(EncodeValue(options));
   for (const auto& [key, value] : json.items()) {
     std::string flag = "--" + key;

@@ -98,6 +98,21 @@ def test_kernels_are_paired_with_the_capture_pass(commreplay, tmp_path, marked):
     assert commreplay.replay(folder)["summary"]["matched_ops"] == 7
 
 
+def test_the_step_that_captures_is_none_of_the_jobs(commreplay, tmp_path):
+    def job(profile):
+        with profile.inside("ProfilerStep#0", "user_annotation"):
+            profile.operator(50_000)
+            capture(profile, chain("all_reduce"))
+        for step in (1, 2):
+            with profile.inside(f"ProfilerStep#{step}", "user_annotation"):
+                launch_graph(profile, chain("all_reduce"))
+                profile.synchronise()
+
+    inspection = commreplay.json("inspect", write_job(tmp_path / "job", job))
+    assert inspection["steps"] == 2
+    assert inspection["recorded"]["step_us"] == pytest.approx(415, abs=5)
+
+
 def two_graphs(first, second, launched, numbered):
     def job(profile):
         capture(profile, first)

@@ -17,7 +17,7 @@ COMMUNICATING = {
     "void flashinfer::trtllm_mnnvl_allreduce::twoshotAllreduceKernel<4>(x)": "FlashInfer",
     "_ZN5aiter26cross_device_reduce_2stageIDF16bLi8EEEvPNS_8RankDataE": "AITER",
     "void quickreduce::allreduce_prototype_twoshot<x>(x)": "QuickReduce",
-    "ncclDevKernel_AllReduce_Sum_bf16_RING_LL(x)": "NCCL calls",
+    "ncclDevKernel_AllReduce_Sum_bf16_RING_LL(x)": "NCCL kernels",
 }
 COMPUTING = [
     "void vllm::rms_norm_kernel<c10::BFloat16>(x)",
@@ -34,8 +34,8 @@ def with_kernels(names, duration=300):
     def job(profile):
         profile.all_reduce(200)
         for name in names:
-            profile.launch(duration * (1 + profile.rank), name)
             profile.operator(10)
+            profile.launch(duration * (1 + profile.rank), name)
 
     return job
 
@@ -81,11 +81,8 @@ def test_every_command_gives_it_for_the_chosen_steps(commreplay, tmp_path):
 
 
 def test_a_trace_with_nothing_else_says_so(commreplay, tmp_path):
-    def job(profile):
-        profile.operator(5)
-        profile.launch(100, "deep_ep::intranode::dispatch")
-
-    message = commreplay.refusal("check", write_job(tmp_path / "job", job))
+    job = write_job(tmp_path / "job", lambda p: p.launch(100, "deep_ep::intranode::dispatch"))
+    message = commreplay.refusal("check", job)
     assert "DeepEP" in message
     assert "no communication" not in message
 

@@ -203,9 +203,9 @@ def listed(counts: Iterable[int]) -> str:
 
 def tensor_facts(operator: str, inputs: list[Any], outputs: list[Any]) -> Facts:
     """A profile leaves out long and nested lists, and the execution trace is of other steps."""
-    if operator == "scatter":
-        # In a profile of gloo, nothing else shows it off the root.
-        return {"type": str(outputs[0].dtype).removeprefix("torch.")}
+    if operator in ("scatter", "send", "recv") and (outputs or inputs):
+        # A profile has no type off the root of gloo's scatter, and one for a whole batch on NCCL.
+        return {"type": str((outputs or inputs)[0].dtype).removeprefix("torch.")}
     if operator == "alltoall":
         return {"in": listed(_sizes(inputs)), "out": listed(_sizes(outputs))}
     if operator in ("allgather", "reduce_scatter"):

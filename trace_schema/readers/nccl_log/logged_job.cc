@@ -192,12 +192,14 @@ void LoggedJob::AddCommunicator(const LogLine& line) {
 
 absl::Status LoggedJob::AddCall(std::string_view name, const LogLine& line) {
   const std::optional<Kind> kind = KindLoggedAs(name);
+  const std::optional<uint64_t> address = line.Address("comm");
   if (!kind) {
-    if (line.Field("sendbuff") && unknown_names_.size() < kMostUnknownNames)
-      unknown_names_.emplace(name);
+    if (!line.Field("sendbuff")) return absl::OkStatus();
+    if (unknown_names_.size() < kMostUnknownNames) unknown_names_.emplace(name);
+    const Communicator* known = address ? Find(line, *address) : nullptr;
+    if (known) CountUnknownCall(known->process->file.record);
     return absl::OkStatus();
   }
-  const std::optional<uint64_t> address = line.Address("comm");
   if (!address || !line.Field("stream") ||
       line.message.find(kInfoMarker) != std::string_view::npos) {
     return InputError(

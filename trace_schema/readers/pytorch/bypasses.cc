@@ -42,7 +42,7 @@ constexpr BypassRow kBypasses[] = {
     {"pplx", "Perplexity's all-to-all", true},
     {"mori::moe::ep", "MoRI's all-to-all"},
     {"userbuffers", "user buffers"},
-    {"multimem", "symmetric memory"},
+    {"multimem", "symmetric memory (multimem)"},
     {"_shot_all_reduce", "symmetric memory"},
     {"symm_mem::", "symmetric memory"},
     {"symmetric_memory::", "symmetric memory"},

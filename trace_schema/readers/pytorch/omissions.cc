@@ -8,12 +8,11 @@
 namespace commreplay::pytorch {
 namespace {
 
-constexpr std::string_view kUnknownCollectives = "collectives that this release does not know";
 constexpr std::string_view kOtherServerKernels = "an inference server's own operators";
 constexpr std::string_view kBindingWithoutSizes =
     "an inference server's NCCL binding whose sizes are not recorded";
 constexpr std::string_view kUnnamedGraphCalls = "CUDA graphs whose calls are not recorded";
-constexpr std::string_view kOutsidePyTorch = "NCCL calls that PyTorch did not make";
+constexpr std::string_view kStrayKernels = "NCCL kernels whose calls are not recorded";
 
 bool IsEarlierOnThread(const Place& a, const Place& b) {
   return a.thread != b.thread ? a.thread < b.thread : Precedes(a, b);
@@ -73,7 +72,7 @@ void OmissionCounter::Add(const DeviceEvent& event, const RuntimeCall* launch) {
     return;
   }
   if (op) op->is_covered = true;
-  std::string_view family = kOutsidePyTorch;
+  std::string_view family = kStrayKernels;
   if (event.bypass) {
     family = FamilyOf(*event.bypass);
   } else if (launch && launch->effect == RuntimeCall::Effect::kGraphLaunch) {

@@ -68,11 +68,12 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace,
         "its events are spread over more than 30 days; the file is damaged, so "
         "record it again");
   }
-  for (const Step& step : seen.steps) timeline.steps.push_back({step.number, *step.place.time});
   SortNearlySorted(seen.operators, [](const HostOperator& op) { return op.span.start; });
   AddHostEvents(seen, timeline);
   AttachHostSpans(trace, seen.operators, notes);
   AttachDeviceActivity(std::move(seen.device), seen.operators, trace, timeline, omissions, notes);
+  if (trace.captured_at) DropStepsBeforeGraphs(*trace.captured_at, seen.steps, notes);
+  for (const Step& step : seen.steps) timeline.steps.push_back({step.number, *step.place.time});
   return timeline;
 }
 
@@ -288,7 +289,6 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   SettleTimes(seen, record.notes);
   SortNearlySorted(seen.host_events, std::identity());
   SettleSteps(seen, record.notes);
-  for (const Step& step : seen.steps) record.step_numbers.push_back(step.number);
   FoldedTrace trace = FoldCalls(seen.layers, record.notes);
   OmissionCounter omissions(std::move(seen.bypasses), trace);
   if (seen.host_extent) {
@@ -299,6 +299,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
     return call.is_through_binding() && !call.work && !call.launch;
   });
   if (trace.calls.size() > kMaxCallsPerRank) return TooManyCalls();
+  for (const Step& step : seen.steps) record.step_numbers.push_back(step.number);
   record.omitted = std::move(omissions).Finish(trace.calls, seen.steps);
   MatchWaits(trace,
              record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),

@@ -152,6 +152,15 @@ void SettleSteps(Observations& seen, Notes& notes) {
                                 : "ends with each update by Optimizer.step"));
 }
 
+void DropStepsBeforeGraphs(Nanos captured_at, std::vector<Step>& steps, Notes& notes) {
+  const auto first = std::ranges::lower_bound(steps, captured_at, {},
+                                              [](const Step& step) { return step.place.time->start; });
+  if (first == steps.begin() || first == steps.end()) return;
+  steps.erase(steps.begin(), first);
+  AddNote(notes, NoteCode::kStepsTrimmed,
+          "The job's steps are counted from the first after it captured its CUDA graphs.");
+}
+
 std::optional<int64_t> StepAt(const std::vector<Step>& steps, const Place& place) {
   const auto next = std::ranges::upper_bound(steps, place, Precedes, &Step::place);
   if (next == steps.begin()) return std::nullopt;

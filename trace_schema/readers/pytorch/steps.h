@@ -37,6 +37,10 @@ struct Observations;
 // `seen.host_events` is sorted.
 void SettleSteps(Observations& seen, Notes& notes);
 
+// The steps up to the one in which a job captured its graphs are not those that it goes on with.
+// Leaves them out, unless they are all.
+void DropStepsBeforeGraphs(Nanos captured_at, std::vector<Step>& steps, Notes& notes);
+
 // The number of the step that holds `place`. `steps` is in order of entry.
 std::optional<int64_t> StepAt(const std::vector<Step>& steps, const Place& place);
 

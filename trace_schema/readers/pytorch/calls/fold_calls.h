@@ -104,6 +104,8 @@ struct FoldedTrace {
   std::vector<const Layer*> unknown_calls;
   // Those of kernels that stand for the records of calls.
   std::vector<std::shared_ptr<const Layer>> annotations;
+  // When the job had captured the graphs with calls that it made before it launched any.
+  std::optional<Nanos> captured_at;
 };
 
 // Whether `a` was entered before `b`: by time if both have one, and else by id.

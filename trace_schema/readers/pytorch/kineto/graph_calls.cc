@@ -120,10 +120,14 @@ class GraphCallFinder {
             "while it was captured.");
   }
 
-  void RemovePasses() && {
+  void RemovePasses(std::span<const GraphLaunch> launches) && {
     std::vector<TimeSpan> spans;
     for (const CapturePass& pass : passes_) {
-      if (pass.is_certain) spans.push_back(pass.span);
+      if (!pass.is_certain) continue;
+      spans.push_back(pass.span);
+      if (!launches.empty() && pass.span.end <= launches.front().launch.span.start) {
+        trace_.captured_at = pass.span.end;
+      }
     }
     std::erase_if(trace_.calls, [&](const FoldedCall& call) {
       return !call.work && !call.launch && call.nests.front().fabric() != Fabric::kHost &&
@@ -223,7 +227,7 @@ void FindGraphCalls(const DeviceActivity& activity, std::span<GraphLaunch> launc
                     FoldedTrace& trace, Notes& notes) {
   GraphCallFinder finder(activity, launches, trace);
   for (GraphLaunch& launch : launches) finder.Find(launch, notes);
-  std::move(finder).RemovePasses();
+  std::move(finder).RemovePasses(launches);
 }
 
 }  // namespace commreplay::pytorch

@@ -240,12 +240,17 @@ class KinetoReader : public JsonReader {
     if (!state_.has_host_events) {
       AddNote(
           file.record.notes, NoteCode::kProfileWithoutOperators,
-          "A profile without CPU operators shows no calls; record ProfilerActivity.CPU as well.");
+          "A profile without CPU operators lacks the records of calls; record ProfilerActivity.CPU as well.");
     }
     CR_ASSIGN_OR_RETURN(std::vector<Recording> recordings,
                         SplitByProcess(std::move(state_.seen), state_.common));
     std::vector<FileRecord> records;
     for (Recording& recording : recordings) {
+      if (!recording.seen.host_extent) {
+        // Its kernels can still be counted, and those of a graph may be annotated.
+        for (const RuntimeCall& call : recording.seen.device.runtime_calls)
+          recording.seen.CoverHostSpan(call.span);
+      }
       if (base_nanos_ > 0 && base_nanos_ < kMaxBaseNanos) recording.seen.Shift(Nanos(base_nanos_));
       CR_ASSIGN_OR_RETURN(records.emplace_back(), Assemble(std::move(recording)));
     }

@@ -69,8 +69,8 @@ absl::StatusOr<std::vector<Recording>> SplitByProcess(ObservationsByPid seen,
   std::vector<Pid> processes;
   std::vector<Pid> gpus;
   for (const auto& [pid, one] : seen) {
-    const bool is_rank = !one.layers.empty() || !one.steps.empty() ||
-                         (one.host_extent && one.device.runtime_calls.size() > 0);
+    const bool is_rank =
+        !one.layers.empty() || !one.steps.empty() || one.device.runtime_calls.size() > 0;
     if (is_rank) processes.push_back(pid);
     if (!is_rank && one.device.events.size() > 0) gpus.push_back(pid);
   }
