@@ -1,6 +1,7 @@
 #include "trace_schema/link/checked_job.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "trace_schema/link/check/checks.h"
@@ -50,17 +51,38 @@ void NoteAssumptions(const Matching& matching, Workload& workload) {
   }
 }
 
+// Sizes on other calls of the fabric show that the recorder was asked for them.
+std::string_view HowToGetSize(const Workload& workload, const RankTrace& trace, const Call& call) {
+  const Group& group = workload.GroupOf(trace, call);
+  const bool has_other_sizes = std::ranges::any_of(trace.calls(), [&](const Call& other) {
+    const Op& op = other.ops.front();
+    return !op.size_unknown && op.kind != Kind::kBarrier &&
+           workload.GroupOf(trace, other).fabric == group.fabric;
+  });
+  const bool lacks_members = std::ranges::any_of(
+      group.members, [&](GlobalRank member) { return workload.IndexOf(member) == kNoIndex; });
+  if (lacks_members && call.ops.front().kind == Kind::kScatter) {
+    return "only its root may have recorded that, so add the traces of the group's other members, "
+           "or leave such calls out with --kinds";
+  }
+  if (has_other_sizes || !trace.program->timed) return "leave such calls out with --kinds";
+  return "profile with record_shapes=True, or record an execution trace";
+}
+
 }  // namespace
 
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
   CR_RETURN_IF_ERROR(CheckGroupsAreKnown(workload));
+  CR_ASSIGN_OR_RETURN(workload, KeepFinishedCalls(std::move(workload), options.cut_short));
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
   workload = DropOverwrittenMessages(std::move(workload));
-  // The dumps of a running job stop in the middle of its traffic.
-  TrimOptions trim = options;
-  trim.cut_short |= HasUnfinishedCalls(workload);
-  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), trim));
+  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), options));
+  if (workload.CallCount() == 0 && HasNote(workload.notes, NoteCode::kJobHung)) {
+    return InputError(
+        "the job hung, or was still running, and its dumps list no call that all its members "
+        "finished, so there is nothing to replay");
+  }
   workload = EstimateUnrecordedSplits(std::move(workload));
   const absl::StatusOr<Matching> matching = MatchCalls(workload);
   CR_RETURN_IF_ERROR(BlameAssumedGroups(matching.status(), workload.notes));
@@ -75,17 +97,15 @@ absl::Status CheckHasCallsAndSizes(const Workload& workload) {
         workload.ranks.empty() ? "the trace" : workload.ranks.front().source,
         workload.ranks.size() > 1 ? " and the other files" : "");
   }
-  CR_RETURN_IF_ERROR(CheckNotStalled(workload));
   for (const RankTrace& trace : workload.ranks) {
     const auto sizeless = std::ranges::find_if(trace.calls(), [](const Call& call) {
       return std::ranges::any_of(call.ops, &Op::size_unknown);
     });
     if (sizeless == trace.calls().end()) continue;
     return InputError(
-        "{}: the trace has no size for {}; profile with record_shapes=True, or record an execution "
-        "trace",
-        Describe(trace),
-        DescribeCall(workload, trace, static_cast<int32_t>(sizeless - trace.calls().begin())));
+        "{}: the trace has no size for {}; {}", Describe(trace),
+        DescribeCall(workload, trace, static_cast<int32_t>(sizeless - trace.calls().begin())),
+        HowToGetSize(workload, trace, *sizeless));
   }
   return absl::OkStatus();
 }

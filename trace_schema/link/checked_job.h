@@ -12,7 +12,8 @@
 namespace commreplay {
 
 // Makes the ranks that have a trace fit together: completes their calls, trims them to their common
-// range, compares them and aligns their clocks. MatchCalls accepts the result.
+// range, compares them and aligns their clocks. MatchCalls accepts the result. Unfinished calls are
+// an error unless the files are taken to be cut short.
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options);
 
 // A workload that can be replayed: it has every rank and every size, and cannot hang.
@@ -26,8 +27,7 @@ struct CheckedJob {
 // `workload` has been reconciled.
 absl::StatusOr<CheckedJob> CheckJob(Workload workload);
 
-// The first thing to ask of a workload that is to run: that it has calls and all their sizes,
-// and is not of a stalled job.
+// The first thing to ask of a workload that is to run: that it has calls and all their sizes.
 absl::Status CheckHasCallsAndSizes(const Workload& workload);
 
 }  // namespace commreplay

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trace_schema/link/groups/groups.h"
+#include "trace_schema/link/match/from_members.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
@@ -118,7 +119,7 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
     workload.ranks.push_back(
         WithMemberships(std::move(ranks[index].trace), resolved.memberships[index]));
   }
-  return workload;
+  return CompleteFromMembers(std::move(workload));
 }
 
 absl::StatusOr<Workload> CompleteCalls(Workload workload) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"
@@ -48,6 +49,8 @@ absl::StatusOr<Workload> Filter(Workload workload, const Transforms& transforms)
 absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transforms,
                                    const TrimOptions& trim) {
   CR_ASSIGN_OR_RETURN(const std::vector<GlobalRank> ranks, ChosenRanks(workload, transforms.ranks));
+  // No filter may hide that the job hung.
+  CR_ASSIGN_OR_RETURN(workload, KeepFinishedCalls(std::move(workload), trim.cut_short));
   // The filters come first, so that they can leave out calls that would be refused. But only sends
   // and receives show which stage of a pipeline an absent rank is in.
   const bool filters = !transforms.kinds.empty() || !transforms.groups.empty();

@@ -5,6 +5,7 @@
 
 #include "fmt/ranges.h"
 #include "replay/report/text/table.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -132,12 +133,15 @@ std::string FormatInspection(const Inspection& inspection, Detail detail) {
 }
 
 std::string FormatCheck(const CheckResult& check) {
+  const std::string calls = fmt::format("{} of {}", Counted(check.matched_calls, "call"),
+                                        Counted(check.world_size, "rank"));
+  const std::string verdict =
+      HasNote(check.notes, NoteCode::kJobHung)
+          ? fmt::format("The job did not finish. What it did finish can be replayed: {}.", calls)
+          : fmt::format("OK: {} matched, with no deadlock.", calls);
   return WithNotes(
-      Wrapped("",
-              fmt::format("OK: {} of {} matched, with no deadlock. Rank {} needs the most "
-                          "memory for buffers: {}.",
-                          Counted(check.matched_calls, "call"), Counted(check.world_size, "rank"),
-                          check.neediest_rank, FormatBytes(check.memory))),
+      Wrapped("", fmt::format("{} Rank {} needs the most memory for buffers: {}.", verdict,
+                              check.neediest_rank, FormatBytes(check.memory))),
       check.notes, Detail::kAll);
 }
 

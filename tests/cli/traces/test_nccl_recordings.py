@@ -48,7 +48,7 @@ def test_either_trace_gives_every_call(commreplay, recordings, files):
 @pytest.mark.parametrize(
     ("part", "shown_otherwise"),
     [
-        ("dumps", {"barrier", "scatter"}),
+        ("dumps", {"barrier"}),
         # NCCL sees PyTorch's gather and scatter as messages, and its barrier as an all-reduce.
         ("logs", {"barrier", "scatter", "gather", "send", "recv", "all_reduce"}),
     ],

@@ -81,6 +81,53 @@ TEST(Agreement, UnrecordedSplitsKeepEachRanksTotals) {
   }
 }
 
+Op Sizeless(Kind kind, int32_t root) {
+  return {.kind = kind, .size_unknown = true, .root_or_peer = GroupRank(root)};
+}
+
+TEST(FromMembers, TheRootsSizeServesAllInEachStepThatTheyShare) {
+  std::vector<RankWriter> ranks = Writers(2, Fabric::kHost);
+  for (const int64_t step : {1, 2, 3}) {
+    ranks[1].Sync({Collective(Kind::kScatter, 10 * step, 1)}).step_number = step;
+    if (step > 1) ranks[0].Sync({Sizeless(Kind::kScatter, 1)}).step_number = step;
+  }
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+  EXPECT_EQ(OpAt(job.workload, {{0, 0}}).output, Elements(20));
+  EXPECT_EQ(OpAt(job.workload, {{0, 1}}).output, Elements(30));
+  EXPECT_EQ(OpAt(job.workload, {{0, 1}}).input, Elements(0));
+  EXPECT_EQ(OpAt(job.workload, {{1, 1}}).input, Elements(60));
+  EXPECT_TRUE(HasNote(job.workload.notes, NoteCode::kSizeFromRoot));
+}
+
+TEST(FromMembers, AMissingSizeAsksForShapesOnlyIfNoCallHasThem) {
+  std::vector<RankWriter> ranks = Writers(2);
+  for (RankWriter& rank : ranks) rank.Timed({Sizeless(Kind::kScatter, 0)}, 10, Us(10, 20));
+  EXPECT_THAT(Refusal(ranks), HasSubstr("record_shapes"));
+  for (RankWriter& rank : ranks) rank.Timed({AllReduce(8)}, 30, Us(30, 40));
+  EXPECT_THAT(Refusal(ranks),
+              AllOf(HasSubstr("no size"), testing::Not(HasSubstr("record_shapes"))));
+}
+
+TEST(FromMembers, UnevenSharesAreTheMembersOwnSizes) {
+  for (const Kind kind : {Kind::kAllGather, Kind::kReduceScatter}) {
+    std::vector<RankWriter> ranks = Writers(3);
+    const int64_t shares[] = {5, 0, 7};
+    for (int rank = 0; rank < 3; ++rank) {
+      ranks[rank].Sync({Collective(kind, shares[rank])}).splits_unrecorded = true;
+    }
+    CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Checked(ranks));
+    for (int rank = 0; rank < 3; ++rank) {
+      const Op& op = OpAt(job.workload, {{rank, 0}});
+      EXPECT_THAT(Info(kind).gathers() ? op.splits->output : op.splits->input,
+                  ElementsAre(Elements(5), Elements(0), Elements(7)));
+      EXPECT_EQ(op.input + op.output, Elements(12 + shares[rank]));
+    }
+    // A member that took the call to be even did not agree with the others.
+    ranks[2].record.calls[0].splits_unrecorded = false;
+    EXPECT_THAT(Refusal(ranks), HasSubstr("on the size"));
+  }
+}
+
 std::vector<RankWriter> WithSequences(const std::vector<std::vector<int64_t>>& of_rank) {
   std::vector<RankWriter> ranks = Writers(static_cast<int32_t>(of_rank.size()));
   for (size_t rank = 0; rank < ranks.size(); ++rank) {

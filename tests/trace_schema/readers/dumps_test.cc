@@ -5,6 +5,7 @@
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "trace_schema/link/load.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/readers/flight_recorder/pickle.h"
 
 namespace commreplay {
@@ -17,10 +18,11 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using namespace std::string_literals;
 
-absl::StatusOr<CheckedJob> Check(const std::vector<std::string>& paths) {
+absl::StatusOr<CheckedJob> Check(const std::vector<std::string>& paths,
+                                 const TrimOptions& options = {}) {
   CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(paths, {}));
   CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
-  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), {}));
+  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), options));
   return CheckJob(std::move(workload));
 }
 
@@ -78,7 +80,7 @@ class DumpTest : public ::testing::Test {
         fields, name, sequence, state, first_record_ + entries_[rank].size()));
   }
 
-  absl::StatusOr<CheckedJob> Job() {
+  absl::StatusOr<CheckedJob> Job(const TrimOptions& options = {}) {
     for (const int rank : {0, 1}) {
       folder_.Write(fmt::format("dump_{}", rank),
                     fmt::format(R"({{"entries": [{}], "version": "2.10", "pg_config": {{
@@ -86,7 +88,7 @@ class DumpTest : public ::testing::Test {
                         "1": {{"ranks": "[0, 1]"}}}}}})",
                                 absl::StrJoin(entries_[rank], ",")));
     }
-    return Check({folder_.path()});
+    return Check({folder_.path()}, options);
   }
 
   ScratchDirectory folder_;
@@ -141,26 +143,34 @@ TEST_F(DumpTest, NamesTheRankThatNeverArrived) {
   for (const int rank : {0, 1}) Add(rank, "all_reduce", 1);
   Add(0, "all_reduce", 2, "started");
   EXPECT_THAT(Message(Job().status()),
-              AllOf(HasSubstr("rank 1 never arrived"), HasSubstr("dump_1"), HasSubstr("seq 2")));
+              AllOf(HasSubstr("Rank 1 never arrived"), HasSubstr("dump_1"), HasSubstr("seq 2")));
 }
 
 TEST_F(DumpTest, NamesRanksThatWaitForEachOther) {
   Add(0, "all_reduce", 1, "started");
   Add(1, "all_reduce", 1, "started", R"("process_group": ["1", ""],)");
-  EXPECT_THAT(Message(Job().status()), HasSubstr("ranks 0-1 wait for each other"));
+  EXPECT_THAT(Message(Job().status()), HasSubstr("Ranks 0-1 wait for each other"));
 }
 
-TEST_F(DumpTest, CallsInFlightAreNoStall) {
-  for (const int rank : {0, 1}) Add(rank, "all_reduce", 1, "started");
-  Add(0, "all_reduce", 2, "scheduled");
-  CR_ASSERT_OK(Job().status());
+TEST_F(DumpTest, BlamesNoRankForCallsInFlight) {
+  for (const int rank : {0, 1}) Add(rank, "all_reduce", 1);
+  for (const int rank : {0, 1}) Add(rank, "all_reduce", 2, "started");
+  Add(0, "all_reduce", 3, "scheduled");
+  EXPECT_THAT(
+      Message(Job().status()),
+      AllOf(HasSubstr("seq 2, for which no rank is seen to be late"), Not(HasSubstr("rank 1"))));
+  CR_ASSERT_OK_AND_ASSIGN(const CheckedJob job, Job({.cut_short = true}));
+  EXPECT_EQ(job.matching.matches.size(), 1);
+  EXPECT_TRUE(HasNote(job.workload.notes, NoteCode::kJobHung));
 }
 
-TEST_F(DumpTest, AnEarlierDumpIsNoStall) {
+TEST_F(DumpTest, DoesNotBlameAnEarlierDump) {
   for (const int rank : {0, 1}) Add(rank, "all_reduce", 1);
   Add(0, "all_reduce", 2);
   Add(0, "all_reduce", 3, "started");
-  CR_ASSERT_OK(Job().status());
+  EXPECT_THAT(Message(Job().status()), AllOf(HasSubstr("Rank 1 went on after being dumped"),
+                                             Not(HasSubstr("never arrived"))));
+  CR_ASSERT_OK(Job({.cut_short = true}).status());
 }
 
 TEST_F(DumpTest, RefusesDamagedSizes) {
@@ -172,7 +182,7 @@ TEST(RealDumpTest, FindsTheRootCauseOfAStall) {
   CR_SKIP_WITHOUT_CORPUS();
   EXPECT_THAT(
       Message(Check({CorpusPath("public/flight-recorder-16")}).status()),
-      AllOf(HasSubstr("ranks 9, 14 never arrived"), HasSubstr("_dump_14"), HasSubstr("seq 45265")));
+      AllOf(HasSubstr("Ranks 9, 14 never arrived"), HasSubstr("_dump_14"), HasSubstr("seq 45265")));
 }
 
 TEST(RealDumpTest, NamesGroupsByTimeOrByOrder) {

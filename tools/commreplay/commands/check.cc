@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <utility>
 
 #include "replay/report/text/inspection_text.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -24,11 +26,17 @@ class CheckCommand : public Command {
     CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
     CR_ASSIGN_OR_RETURN(const PreparedJob prepared,
                         job_.Prepare(std::move(workload), traces_, std::nullopt));
+    // A call that is not replayed, or that a workload file left out, shows only in this note.
+    const Notes& notes = prepared.job.workload.notes;
+    const auto hung = std::ranges::find(notes, NoteCode::kJobHung, &Note::code);
+    if (hung != notes.end() && !traces_.salvage) {
+      return InputError("{} To check the rest, add --salvage", hung->message);
+    }
     const CheckResult check = {.world_size = prepared.job.workload.world_size,
                                .matched_calls = std::ssize(prepared.job.matching.matches),
                                .memory = prepared.memory.size,
                                .neediest_rank = prepared.memory.rank,
-                               .notes = prepared.job.workload.notes};
+                               .notes = notes};
     CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(check) : FormatCheck(check)));
     return ExitStatus::kDone;
   }

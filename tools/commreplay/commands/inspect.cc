@@ -2,6 +2,7 @@
 #include "replay/report/text/inspection_text.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -30,7 +31,10 @@ class InspectCommand : public Command {
 
  private:
   std::string NextCommand(const Inspection& inspection) const {
-    if (inspection.problem || traces_.transforms.any()) return "";
+    if (inspection.problem || traces_.transforms.any() ||
+        HasNote(inspection.notes, NoteCode::kJobHung)) {
+      return "";
+    }
     const std::string replay =
         fmt::format("commreplay replay {}{} --verify", ShellWords(traces_.paths),
                     traces_.salvage ? " --salvage" : "");

@@ -78,7 +78,8 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
 
 void TraceFlags::Declare(Flags& flags) {
   flags.Operands("TRACE", paths, "Files, folders and archives of one job");
-  flags.Switch("--salvage", salvage, "Use what is whole of files that are cut short");
+  flags.Switch("--salvage", salvage,
+               "Use what is whole of files that are cut short, or of a hung job");
   flags.Value("--step-time", "TIME", TimeValue(step_time),
               "The job's step without a profiler, from its logs, such as 33.4ms");
   flags.Value("--steps", "A[-B]", RangeValue(transforms.steps),

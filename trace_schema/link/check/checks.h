@@ -20,12 +20,10 @@ absl::Status CheckCollective(const Workload& workload, std::span<const CallRef> 
 // Compares the dtype and size of a send and its receive.
 absl::Status CheckMessage(const Workload& workload, OpRef send, OpRef receive);
 
-// Whether a flight recorder saw any call still waiting.
-bool HasUnfinishedCalls(const Workload& workload);
-
-// An error if unfinished calls wait for ranks that never arrived. It names those that wait for
-// nobody themselves. Calls that were merely in flight when the dumps were taken are no stall.
-absl::Status CheckNotStalled(const Workload& workload);
+// A job with unfinished calls hung, or was still running when it was dumped. That is an error,
+// which follows the waits to the ranks that cause them. With `salvage` those calls are left out
+// instead, with a warning, if any others remain.
+absl::StatusOr<Workload> KeepFinishedCalls(Workload workload, bool salvage);
 
 // The matches in an order in which they can start, and near to the recorded one. Where there is
 // none, the error names the ranks and calls that wait for each other.

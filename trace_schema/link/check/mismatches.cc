@@ -13,8 +13,8 @@ absl::Status Disagreement(const Workload& workload, std::string_view subject, Ca
                           const std::string& a_does, CallRef b, const std::string& b_does) {
   const RankTrace& trace = workload.ranks[a.rank];
   return InputError(
-      "the ranks disagree on the {} of a call on {}, {}: {} {}, but {} {}. The job would hang or "
-      "corrupt data there; check that the files are from one run",
+      "the ranks disagree on the {} of a call on {}, {}: {} {}, but {} {}. If the files are from "
+      "one run, that is a bug in the job, which can hang it or corrupt its data",
       subject, Describe(workload.GroupOf(trace, CallAt(workload, a))), DescribePlace(trace, a.call),
       Describe(trace), a_does, Describe(workload.ranks[b.rank]), b_does);
 }

@@ -1,183 +1,248 @@
 #include "trace_schema/link/check/checks.h"
 
 #include <algorithm>
-#include <optional>
+#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "trace_schema/link/match/call_lists.h"
+#include "absl/strings/ascii.h"
+#include "trace_schema/link/check/wait_graph.h"
+#include "trace_schema/link/link.h"
+#include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
 
-struct RankState {
-  // Another rank's unfinished call, which this rank has not issued.
-  std::optional<CallRef> awaited_at;
-  // It has issued a call that another rank has not.
-  bool blocked = false;
-  // Others finished a call that needs this rank, and which its dump shows as unfinished or not at
-  // all. So it went on after its dump.
-  bool dumped_early = false;
-};
-
-bool HasUnfinishedCalls(const RankTrace& trace) {
-  return std::ranges::any_of(trace.calls(), &Call::unfinished);
-}
-
-class StallFinder {
+// Puts a Stall into sentences, the surest cause first.
+class StallReport {
  public:
-  explicit StallFinder(const Workload& workload)
-      : workload_(workload), states_(workload.ranks.size()) {
-    for (const std::vector<MemberCalls>& members : ListCollectives(workload)) AddGroup(members);
-    for (const auto& [route, ops] : ListRoutes(workload)) {
-      AddMessages(workload.groups[route.group], route.to, ops.sends, ops.receives);
-      AddMessages(workload.groups[route.group], route.from, ops.receives, ops.sends);
-    }
-  }
+  // Waits can be followed even if CompleteCalls refused the workload.
+  StallReport(const Workload& workload, bool calls_completed)
+      : workload_(workload), calls_completed_(calls_completed), stall_(FollowWaits(workload)) {}
 
-  absl::Status Verdict() const {
-    std::vector<int32_t> awaited;
-    std::vector<int32_t> idle;
-    for (int32_t rank = 0; rank < std::ssize(states_); ++rank) {
-      if (!states_[rank].awaited_at) continue;
-      awaited.push_back(rank);
-      if (!states_[rank].dumped_early && !HasUnfinishedCalls(workload_.ranks[rank])) {
-        idle.push_back(rank);
-      }
-    }
-    if (!idle.empty()) {
-      return InputError(
-          "the job had stalled: {} never arrived, with no call of {} own outstanding. {}{}Look at "
-          "what those ranks were doing. To replay, take the dumps of a healthy run, after a "
-          "barrier",
-          Named(idle), idle.size() == 1 ? "its" : "their", Details(idle), Downstream());
-    }
-    const bool is_cycle = !awaited.empty() && std::ranges::all_of(awaited, [&](int32_t rank) {
-      return states_[rank].blocked && !states_[rank].dumped_early;
-    });
-    if (!is_cycle) return absl::OkStatus();
-    return InputError(
-        "the job had stalled: {} wait for each other in different calls. {}Make them issue their "
-        "calls in one order",
-        Named(awaited), Details(awaited));
+  std::string Text() && {
+    SayNeverArrived();
+    SayStragglers();
+    SayCycle();
+    SayWithoutDump();
+    SayNeverEnded();
+    SayDumpedEarly();
+    SayChain();
+    return std::move(text_);
   }
 
  private:
-  const Call& At(const MemberCalls& member, int32_t call) const {
-    return CallAt(workload_, {member.rank, call});
+  template <typename... Args>
+  void Say(fmt::format_string<Args...> format, Args&&... args) {
+    std::string sentence = fmt::format(format, std::forward<Args>(args)...);
+    sentence.front() = absl::ascii_toupper(sentence.front());
+    text_ += sentence + ". ";
   }
 
-  // -1 for a member without calls.
-  int64_t LastSequence(const MemberCalls& member) const {
-    return member.calls.empty() ? -1 : *At(member, member.calls.back()).sequence;
+  template <typename T>
+  static std::span<const T> Examples(const std::vector<T>& all, size_t most = 2) {
+    return std::span(all).first(std::min(all.size(), most));
   }
 
-  void AddGroup(const std::vector<MemberCalls>& members) {
-    // The latest call that all members must have issued, since one has finished it.
-    int64_t reached_by_all = -1;
-    const MemberCalls* furthest = nullptr;
-    for (const MemberCalls& member : members) {
-      for (const int32_t index : member.calls) {
-        const Call& call = At(member, index);
-        if (!call.sequence) return;
-        if (!call.unfinished && Info(call.ops.front().kind).synchronises()) {
-          reached_by_all = std::max(reached_by_all, *call.sequence);
-        }
-      }
-      if (EndsUnfinished(member) && (!furthest || LastSequence(member) > LastSequence(*furthest))) {
-        furthest = &member;
-      }
+  GlobalRank Number(int32_t rank) const { return workload_.ranks[rank].rank; }
+
+  std::string Named(std::span<const RankWait> waits) const {
+    std::set<GlobalRank> ranks;
+    for (const RankWait& wait : waits) ranks.insert(Number(wait.rank));
+    return FormatRanks(std::vector(ranks.begin(), ranks.end()));
+  }
+
+  std::string What(CallRef call) const {
+    return DescribeCall(workload_, workload_.ranks[call.rank], call.call);
+  }
+
+  void SayWait(const RankWait& wait) {
+    Say("rank {} waits for {} in {}", Number(wait.call.rank), Describe(workload_.ranks[wait.rank]),
+        What(wait.call));
+  }
+
+  void SayNeverArrived() {
+    const std::vector<RankWait>& waits = stall_.never_arrived;
+    if (waits.empty()) return;
+    Say("{} never arrived, with no call of {} own outstanding, so look at what {} doing",
+        Named(waits), waits.size() == 1 ? "its" : "their",
+        waits.size() == 1 ? "it was" : "they were");
+    for (const RankWait& wait : Examples(waits)) SayWait(wait);
+  }
+
+  void SayStragglers() {
+    if (stall_.stragglers.empty()) return;
+    std::vector<GlobalRank> ranks;
+    for (const Straggler& each : stall_.stragglers) ranks.push_back(Number(each.call.rank));
+    Say("{} {} behind the others, as after a fault of the GPU or in a dump that was taken earlier",
+        FormatRanks(ranks), ranks.size() == 1 ? "is" : "are");
+    for (const Straggler& each : Examples(stall_.stragglers)) {
+      Say("{} is still in {}, which rank {} has finished",
+          Describe(workload_.ranks[each.call.rank]), What(each.call), Number(each.finished_by));
+      if (!each.awaited_in) continue;
+      Say("rank {} waits for it in {}", Number(each.awaited_in->rank), What(*each.awaited_in));
     }
-    std::optional<int64_t> least;
-    for (const MemberCalls& member : members) {
-      const int64_t last = LastSequence(member);
-      if (last >= 0 && last < reached_by_all + (EndsUnfinished(member) ? 1 : 0)) {
-        states_[member.rank].dumped_early = true;
-      }
-      if (furthest == nullptr || last >= LastSequence(*furthest)) continue;
-      least = std::min(least.value_or(last), last);
-      Await(member.rank, {furthest->rank, *std::ranges::find_if(furthest->calls, [&](int32_t call) {
-                            return At(*furthest, call).unfinished &&
-                                   At(*furthest, call).sequence > last;
-                          })});
-    }
-    for (const MemberCalls& member : members) {
-      states_[member.rank].blocked |=
-          least && EndsUnfinished(member) && LastSequence(member) > least;
-    }
   }
 
-  bool EndsUnfinished(const MemberCalls& member) const {
-    return !member.calls.empty() && At(member, member.calls.back()).unfinished;
+  // A dump of the unfinished calls alone does not show how far its rank is in the other groups.
+  bool MayHaveFinished(const RankWait& wait) const {
+    const RankTrace& awaited = workload_.ranks[wait.rank];
+    const int32_t group =
+        workload_.ranks[wait.call.rank].MembershipOf(CallAt(workload_, wait.call)).group;
+    return std::ranges::all_of(awaited.calls(), [&](const Call& call) {
+      return call.unfinished && awaited.MembershipOf(call).group != group;
+    });
   }
 
-  void AddMessages(const Group& group, GroupRank peer, const std::vector<OpRef>& own,
-                   const std::vector<OpRef>& of_peer) {
-    if (peer < GroupRank(0) || peer.value() >= group.size()) return;
-    const int32_t peer_rank = workload_.IndexOf(group.members[peer.value()]);
-    const auto unfinished = [&](OpRef ref) { return CallAt(workload_, ref.call).unfinished; };
-    const auto waiting = std::ranges::find_if(own, unfinished);
-    if (peer_rank == kNoIndex || waiting == own.end() || own.size() <= of_peer.size() ||
-        std::ranges::any_of(of_peer, unfinished)) {
+  void SayCycle() {
+    constexpr size_t kMostWaits = 4;
+    if (stall_.cycle.empty()) return;
+    Say("{} wait for each other in different calls, which they must issue in one order",
+        Named(stall_.cycle));
+    for (const RankWait& wait : Examples(stall_.cycle, kMostWaits)) SayWait(wait);
+    if (DumpsAreWhole(workload_) || std::ranges::none_of(stall_.cycle, [&](const RankWait& wait) {
+          return MayHaveFinished(wait);
+        })) {
       return;
     }
-    states_[waiting->call.rank].blocked = true;
-    Await(peer_rank, waiting->call);
+    Say("the dumps list only unfinished calls, so one of these ranks may instead be stuck in a "
+        "call "
+        "that the others have finished");
   }
 
-  // Keeps the call that comes first on its rank, since later ones only queue behind it, and prefers
-  // a collective, whose sequence number says more.
-  void Await(int32_t rank, CallRef call) {
-    std::optional<CallRef>& kept = states_[rank].awaited_at;
-    const auto order = [&](CallRef ref) {
-      const std::vector<Call>& calls = workload_.ranks[ref.rank].calls();
-      const auto first = std::ranges::find_if(calls, &Call::unfinished) - calls.begin();
-      return std::pair(calls[ref.call].is_point_to_point(), ref.call - first);
-    };
-    if (!kept || order(call) < order(*kept)) kept = call;
+  void SayWithoutDump() {
+    if (!stall_.lacks_dump) return;
+    const bool is_one = stall_.without_dump.size() == 1;
+    Say("there is no dump of {}, which may have died or stopped, so look at {} or add {}",
+        FormatRanks(stall_.without_dump), is_one ? "its log" : "their logs",
+        is_one ? "its dump" : "their dumps");
+    Say("rank {} needs {} in {}", Number(stall_.lacks_dump->rank), is_one ? "it" : "such a rank",
+        What(*stall_.lacks_dump));
   }
 
-  std::string Named(std::span<const int32_t> indices) const {
-    std::vector<GlobalRank> ranks;
-    for (const int32_t index : indices) ranks.push_back(workload_.ranks[index].rank);
-    return FormatRanks(ranks);
-  }
-
-  std::string Details(std::span<const int32_t> ranks) const {
-    constexpr size_t kMostDetails = 4;
-    std::string text;
-    for (const int32_t rank : ranks.first(std::min(ranks.size(), kMostDetails))) {
-      const CallRef call = *states_[rank].awaited_at;
-      const RankTrace& waiter = workload_.ranks[call.rank];
-      text +=
-          fmt::format("Rank {} waits for {} in {}. ", waiter.rank, Describe(workload_.ranks[rank]),
-                      DescribeCall(workload_, waiter, call.call));
+  // An all_to_all without its splits can be compared only by its kind.
+  absl::Status Compare(std::span<const CallRef> members) const {
+    const auto call = [&](CallRef ref) -> const Call& { return CallAt(workload_, ref); };
+    const auto is_all_to_all = [](const Call& each) { return each.ops[0].kind == Kind::kAllToAll; };
+    if (!calls_completed_ || call(members.front()).is_point_to_point() ||
+        (std::ranges::all_of(members, is_all_to_all, call) &&
+         std::ranges::any_of(members, &Call::splits_unrecorded, call))) {
+      return absl::OkStatus();
     }
-    return text;
+    return CheckCollective(workload_, members);
   }
 
-  std::string Downstream() const {
-    const int64_t count = std::ranges::count_if(
-        workload_.ranks, [](const RankTrace& trace) { return HasUnfinishedCalls(trace); });
-    return fmt::format("That holds up {}. ", Counted(count, "other rank"));
+  void SayNeverEnded() {
+    std::vector<CallRef> calls;
+    for (const std::vector<CallRef>& members : stall_.never_ended) {
+      if (const absl::Status mismatch = Compare(members); !mismatch.ok()) {
+        return Say("{}", Message(mismatch));
+      }
+      calls.push_back(members.front());
+    }
+    for (const CallRef call : Examples(calls)) {
+      Say("rank {} is in {}, for which no rank is seen to be late", Number(call.rank), What(call));
+    }
+    if (!calls.empty()) Say("such a call was either in flight, or stuck in the network or library");
+  }
+
+  void SayDumpedEarly() {
+    const std::vector<RankWait>& waits = stall_.dumped_early;
+    if (waits.empty()) return;
+    Say("{} went on after being dumped, so the dumps do not show where {} stopped, if at all",
+        Named(waits), waits.size() == 1 ? "it" : "they");
+    SayWait(waits.front());
+  }
+
+  // A chain of one wait says nothing new.
+  void SayChain() {
+    constexpr size_t kMostWaits = 3;
+    const std::vector<RankWait>& chain = stall_.chain;
+    if (chain.size() < 2) return;
+    std::string waits = fmt::format("rank {}", Number(chain.front().call.rank));
+    for (const RankWait& wait : Examples(chain, kMostWaits)) {
+      waits += fmt::format("{} waits in {}, for rank {}", &wait == &chain.front() ? "" : ", which",
+                           What(wait.call), Number(wait.rank));
+    }
+    if (chain.size() > kMostWaits) {
+      waits += fmt::format(", and so on to rank {}", Number(chain.back().rank));
+    }
+    Say("others are held up in turn: {}", waits);
   }
 
   const Workload& workload_;
-  std::vector<RankState> states_;
+  const bool calls_completed_;
+  const Stall stall_;
+  std::string text_;
 };
+
+// By rank and call. A collective that is unfinished on one member counts as unfinished on all, so
+// that leaving it out makes no hole.
+std::vector<std::vector<bool>> MarkUnfinished(const Workload& workload) {
+  std::set<std::pair<int32_t, int64_t>> collectives;
+  for (const RankTrace& trace : workload.ranks) {
+    for (const Call& call : trace.calls()) {
+      if (!call.unfinished || !call.sequence) continue;
+      collectives.emplace(trace.MembershipOf(call).group, *call.sequence);
+    }
+  }
+  std::vector<std::vector<bool>> marks;
+  for (const RankTrace& trace : workload.ranks) {
+    std::vector<bool>& of_rank = marks.emplace_back();
+    for (const Call& call : trace.calls()) {
+      of_rank.push_back(call.unfinished ||
+                        (call.sequence &&
+                         collectives.contains({trace.MembershipOf(call).group, *call.sequence})));
+    }
+  }
+  return marks;
+}
+
+// "ranks 0-2 had 3 calls unfinished"; empty if there is none.
+std::string CountUnfinished(const Workload& workload) {
+  int64_t total = 0;
+  std::vector<GlobalRank> ranks;
+  for (const RankTrace& trace : workload.ranks) {
+    const int64_t count = std::ranges::count_if(trace.calls(), &Call::unfinished);
+    total += count;
+    if (count > 0) ranks.push_back(trace.rank);
+  }
+  return total == 0
+             ? ""
+             : fmt::format("{} had {} unfinished", FormatRanks(ranks), Counted(total, "call"));
+}
 
 }  // namespace
 
-bool HasUnfinishedCalls(const Workload& workload) {
-  return std::ranges::any_of(workload.ranks,
-                             [](const RankTrace& trace) { return HasUnfinishedCalls(trace); });
-}
-
-absl::Status CheckNotStalled(const Workload& workload) {
-  return HasUnfinishedCalls(workload) ? StallFinder(workload).Verdict() : absl::OkStatus();
+absl::StatusOr<Workload> KeepFinishedCalls(Workload workload, bool salvage) {
+  const std::string unfinished = CountUnfinished(workload);
+  if (unfinished.empty()) return workload;
+  const std::vector<std::vector<bool>> marks = MarkUnfinished(workload);
+  const bool some_finished = std::ranges::any_of(marks, [](const std::vector<bool>& calls) {
+    return std::ranges::find(calls, false) != calls.end();
+  });
+  if (!salvage || !some_finished) {
+    const absl::StatusOr<Workload> completed = CompleteCalls(workload);
+    return InputError("the job hung, or was still running: {}. {}{}", unfinished,
+                      StallReport(completed.ok() ? *completed : workload, completed.ok()).Text(),
+                      some_finished
+                          ? "To replay only the calls that finished, add --salvage"
+                          : "The dumps list no call that finished, so there is nothing to replay");
+  }
+  for (size_t rank = 0; rank < marks.size(); ++rank) {
+    RankTrace& trace = workload.ranks[rank];
+    trace = WithoutCalls(std::move(trace), marks[rank], DroppedTime::kRemoved);
+  }
+  AddNote(workload.notes, NoteCode::kJobHung,
+          fmt::format("The job hung, or was still running: {}. Only the calls that "
+                      "finished are kept.",
+                      unfinished));
+  return workload;
 }
 
 }  // namespace commreplay

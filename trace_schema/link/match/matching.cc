@@ -28,8 +28,8 @@ void AddMatch(Matching& matching, int32_t communicator, std::span<const CallRef>
 absl::Status NoPartner(const Workload& workload, CallRef ref, int32_t lacking_rank) {
   const RankTrace& trace = workload.ranks[ref.rank];
   return InputError(
-      "{} has no partner for a call that {} makes: {}. The job would hang there; "
-      "check that the files are whole and from one run",
+      "{} has no partner for a call that {} makes: {}. If the files are whole and from one "
+      "run, the job hangs there",
       Describe(workload.ranks[lacking_rank]), Describe(trace),
       DescribeCall(workload, trace, ref.call));
 }

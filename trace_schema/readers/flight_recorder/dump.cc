@@ -16,8 +16,6 @@
 namespace commreplay::flight_recorder {
 namespace {
 
-constexpr std::string_view kWorldDescription = "default_pg";
-
 bool IsMessage(const RecordedCall& call) { return IsPointToPoint(call.ops.front().kind); }
 
 bool IsOlderThan(std::string_view version, int64_t major, int64_t minor) {
@@ -42,42 +40,68 @@ const DumpedGroup* GlooWorld(const Dump& dump) {
   return is_world ? &blank->second : nullptr;
 }
 
-// Gloo's entries stay "scheduled", and are retired when they end. NCCL retires those that time out.
-bool IsUnfinished(const Entry& entry, Fabric fabric) {
-  return !entry.completed && (fabric == Fabric::kDevice || !entry.retired);
+// How much of the process's history a dump holds.
+enum class Coverage : uint8_t { kAll, kLatest, kScattered };
+
+Coverage CoverageOf(const std::vector<Entry>& entries) {
+  if (entries.empty()) return Coverage::kAll;
+  const int64_t first = entries.front().record_id.value_or(0);
+  const int64_t last = entries.back().record_id.value_or(0);
+  if (last - first >= std::ssize(entries)) return Coverage::kScattered;
+  return first == 0 ? Coverage::kAll : Coverage::kLatest;
 }
 
-void TakeOutcome(const Entry& entry, Fabric fabric, RecordedCall& call) {
-  call.unfinished = IsUnfinished(entry, fabric);
-  if (entry.duration) call.work = TimeSpan{.end = *entry.duration};
+// Whether the entry is of a back end that runs batches, and lists their members.
+bool ShowsBatches(const EntryName& name) {
+  return name.recorder == Recorder::kBackEnd && name.fabric == Fabric::kDevice;
+}
+
+// The older NCCL back end also retires the entries that time out. The other recorders leave some
+// that have ended "scheduled", and only retire them.
+bool IsUnfinished(const Entry& entry, const EntryName& name) {
+  return !entry.completed && (ShowsBatches(name) || !entry.retired);
+}
+
+void TakeOutcome(const Entry& entry, const EntryName& name, RecordedCall& call) {
+  call.unfinished = IsUnfinished(entry, name);
+  // Torchcomms mostly gives the time that it took to issue the call.
+  if (entry.duration && name.recorder != Recorder::kTorchcomms) {
+    call.work = TimeSpan{.end = *entry.duration};
+  }
 }
 
 // Turns entries into calls, joining the members of each batch.
 class CallCollector {
  public:
   CallCollector(const Dump& dump, FileRecord& file)
-      : dump_(dump), gloo_world_(GlooWorld(dump)), file_(file), calls_(file.record.calls) {}
+      : dump_(dump),
+        gloo_world_(GlooWorld(dump)),
+        from_torchcomms_(IsFromTorchcomms(dump)),
+        coverage_(CoverageOf(dump.entries)),
+        file_(file),
+        calls_(file.record.calls) {
+    for (const Entry& entry : dump.entries) {
+      if (!entry.group_id || !ParseEntryName(entry.name, from_torchcomms_).peer) continue;
+      Messages& messages = messages_[*entry.group_id];
+      messages.has_batches |= messages.latest == entry.message_sequence;
+      messages.latest = entry.message_sequence;
+    }
+  }
 
+  // `entry` is an element of the dump's.
   absl::Status Add(const Entry& entry) {
-    if (entry.name.empty()) return InputError("it has no profiling_name");
-    const EntryName name = ParseEntryName(entry.name);
+    if (entry.name.empty()) return UnknownLayout("it has no profiling_name");
+    EntryName name = ParseEntryName(entry.name, from_torchcomms_);
+    if (name.manages_group) return absl::OkStatus();
     CR_ASSIGN_OR_RETURN(const int32_t group, GroupOf(entry, name));
+    if (!IsUnfinished(entry, name)) stuck_in_unlisted_.erase(group);
     if (name.ends_batch) {
-      EndBatch(entry, group);
-      return absl::OkStatus();
-    }
-    if (!name.kind) {
+      EndBatch(entry, name, group);
+    } else if (!name.kind) {
       NoteUnknown(entry);
-      return absl::OkStatus();
-    }
-    CR_ASSIGN_OR_RETURN(Ops ops, OpsOf(entry, name, file_.record.notes));
-    RecordedCall* call = BatchOf(entry, name, group);
-    if (call == nullptr) call = &StartCall(entry, name, group);
-    for (Op& op : ops) {
-      // Each member in turn is the root of a leg.
-      if (name.is_leg) op.root_or_peer = GroupRank(static_cast<int32_t>(call->ops.size()));
-      call->splits_unrecorded |= op.kind == Kind::kAllToAll && !op.splits;
-      call->ops.push_back(std::move(op));
+      if (IsUnfinished(entry, name)) stuck_in_unlisted_.insert(group);
+    } else {
+      return AddOps(entry, name, group);
     }
     return absl::OkStatus();
   }
@@ -94,6 +118,10 @@ class CallCollector {
     file_.record.groups = std::move(groups_).Finish(file_.summary, file_.record.notes);
     // The ring buffer may have overwritten the first members of its oldest batch.
     if (first_call_is_batch_ && dump_.entries.front().record_id > 0) calls_.erase(calls_.begin());
+    if (!stuck_in_unlisted_.empty()) {
+      AddNote(file_.record.notes, NoteCode::kJobHung,
+              "The job hung, or was still running, in a call that cannot be replayed.");
+    }
     return absl::OkStatus();
   }
 
@@ -104,8 +132,40 @@ class CallCollector {
     const Entry* first = nullptr;
   };
 
-  absl::StatusOr<int32_t> GroupOf(const Entry& entry, const EntryName& name) {
-    pytorch::GroupHint hint{.name = entry.group_name,
+  // What the dump lists of a group's sends and receives.
+  struct Messages {
+    std::optional<int64_t> latest;
+    bool has_batches = false;
+  };
+
+  absl::Status UnknownLayout(std::string_view cause) const {
+    return InputError(
+        "{}, which is a layout that this release does not know (the dump's version is {}); give "
+        "the job's other traces without the dumps, or record it with the capture package",
+        cause, dump_.version.empty() ? "not given" : Printable(dump_.version));
+  }
+
+  absl::Status AddOps(const Entry& entry, const EntryName& name, int32_t group) {
+    absl::StatusOr<Ops> ops = OpsOf(entry, name, file_.record.notes);
+    if (!ops.ok()) {
+      return InputError("{}; the dump is damaged, so take it again", Message(ops.status()));
+    }
+    if (ops->empty()) return UnknownLayout(fmt::format("{} has no sizes", Printable(entry.name)));
+    RecordedCall* call = BatchOf(entry, name, group);
+    if (call == nullptr) call = &StartCall(entry, name, group);
+    for (Op& op : *ops) {
+      // Each member in turn is the root of a leg.
+      if (name.is_leg) op.root_or_peer = GroupRank(static_cast<int32_t>(call->ops.size()));
+      call->splits_unrecorded |= op.kind == Kind::kAllToAll && !op.splits;
+      call->ops.push_back(std::move(op));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<int32_t> GroupOf(const Entry& entry, EntryName& name) {
+    const std::string_view group_name = MoveToParentGroup(entry.group_name, name);
+    if (group_name != entry.group_name) used_names_.insert(entry.group_name);
+    pytorch::GroupHint hint{.name = std::string(group_name),
                             .description = entry.group_description,
                             .handle = entry.group_id,
                             .own_rank = name.own_rank};
@@ -130,15 +190,37 @@ class CallCollector {
     call.group = group;
     call.issue.position = std::ssize(calls_);
     if (entry.created) call.issue.time = TimeSpan{*entry.created, *entry.created};
-    if (!IsPointToPoint(*name.kind)) call.sequence = entry.collective_sequence;
-    TakeOutcome(entry, name.fabric, call);
+    TakeOutcome(entry, name, call);
+    if (!IsPointToPoint(*name.kind)) {
+      call.sequence = entry.collective_sequence;
+    } else if (!ShowsBatches(name)) {
+      call.batching = Batching::kUnrecorded;
+    } else if (IsOfFinishedBatch(entry)) {
+      call.batching = Batching::kBatched;
+      call.unfinished = false;
+    }
     return call;
+  }
+
+  // A dump of the unfinished calls lists the members of all batches, but not the entries that end
+  // the finished ones, so a batch of one looks like a single message that is stuck. The group's
+  // status tells them apart if its latest call was a batch. Single messages end in any order.
+  bool IsOfFinishedBatch(const Entry& entry) const {
+    if (coverage_ != Coverage::kScattered || !entry.record_id || !entry.group_id) return false;
+    if (&entry != &dump_.entries.back() && (&entry + 1)->record_id == *entry.record_id + 1) {
+      return false;
+    }
+    const auto status = dump_.statuses.find(*entry.group_id);
+    const auto messages = messages_.find(*entry.group_id);
+    return !entry.completed && status != dump_.statuses.end() && messages != messages_.end() &&
+           messages->second.has_batches && status->second.issued == messages->second.latest &&
+           entry.message_sequence && status->second.finished >= entry.message_sequence;
   }
 
   // The members of a batch share a sequence number.
   RecordedCall* BatchOf(const Entry& entry, const EntryName& name, int32_t group) {
     const auto open = open_.find(group);
-    if (open == open_.end() || name.fabric != Fabric::kDevice) return nullptr;
+    if (open == open_.end() || !ShowsBatches(name)) return nullptr;
     const RecordedCall& call = calls_[open->second.index];
     const bool is_message = IsPointToPoint(*name.kind);
     const auto counter = is_message ? &Entry::message_sequence : &Entry::collective_sequence;
@@ -147,7 +229,12 @@ class CallCollector {
         entry.*counter != open->second.first->*counter) {
       return nullptr;
     }
-    return &MarkAsBatch(open->second.index);
+    RecordedCall& batch = MarkAsBatch(open->second.index);
+    // The host can block in the library before it writes the entry that ends the batch.
+    if (&entry == &dump_.entries.back() && coverage_ != Coverage::kScattered) {
+      batch.unfinished = IsUnfinished(entry, name);
+    }
+    return &batch;
   }
 
   // Members stay "scheduled" for ever: only the entry that ends the batch has its outcome.
@@ -159,19 +246,20 @@ class CallCollector {
     return call;
   }
 
-  void EndBatch(const Entry& entry, int32_t group) {
+  void EndBatch(const Entry& entry, const EntryName& name, int32_t group) {
     const auto open = open_.find(group);
-    if (open != open_.end()) {
+    if (open != open_.end() && ShowsBatches(name)) {
       const auto [index, first] = open->second;
       open_.erase(open);
       const bool same_number = IsMessage(calls_[index])
                                    ? first->message_sequence == entry.message_sequence
                                    : first->collective_sequence == entry.collective_sequence;
       if (!first->completed || same_number) {
-        return TakeOutcome(entry, Fabric::kDevice, MarkAsBatch(index));
+        return TakeOutcome(entry, name, MarkAsBatch(index));
       }
     }
-    if (calls_.empty()) return;
+    if (IsUnfinished(entry, name)) stuck_in_unlisted_.insert(group);
+    if (calls_.empty() && ShowsBatches(name)) return;
     AddNote(file_.record.notes, NoteCode::kCoalescedMembersMissing,
             "Coalesced calls whose members the dump does not list are not replayed.");
   }
@@ -186,6 +274,8 @@ class CallCollector {
 
   const Dump& dump_;
   const DumpedGroup* const gloo_world_;
+  const bool from_torchcomms_;
+  const Coverage coverage_;
   FileRecord& file_;
   std::vector<RecordedCall>& calls_;
   pytorch::GroupTable groups_;
@@ -193,18 +283,20 @@ class CallCollector {
   std::set<std::string> used_names_;
   std::set<std::string> unknown_names_;
   std::map<int32_t, OpenCall> open_;
+  // By Entry::group_id.
+  std::map<int64_t, Messages> messages_;
+  // The groups whose latest entries are unfinished, and stand for no call.
+  std::set<int32_t> stuck_in_unlisted_;
   bool first_call_is_batch_ = false;
 };
 
-// How much of the process's history a dump holds.
-enum class Coverage : uint8_t { kAll, kLatest, kScattered };
-
-Coverage CoverageOf(const std::vector<Entry>& entries) {
-  if (entries.empty()) return Coverage::kAll;
-  const int64_t first = entries.front().record_id.value_or(0);
-  const int64_t last = entries.back().record_id.value_or(0);
-  if (last - first >= std::ssize(entries)) return Coverage::kScattered;
-  return first == 0 ? Coverage::kAll : Coverage::kLatest;
+// Torchcomms has one counter for all the groups of a process.
+void CountByGroup(Coverage coverage, RankRecord& record) {
+  std::vector<int64_t> counts(record.groups.size());
+  for (RecordedCall& call : record.calls) {
+    if (!call.sequence) continue;
+    call.sequence = coverage == Coverage::kAll ? std::optional(++counts[call.group]) : std::nullopt;
+  }
 }
 
 // On gloo and in old releases, sends and receives advance the counter of collectives, and so
@@ -220,8 +312,8 @@ void SettleSequences(Coverage coverage, RankRecord& record) {
   std::vector<Counter> counters(record.groups.size());
   for (const RecordedCall& call : record.calls) {
     Counter& counter = counters[call.group];
-    counter.may_count_messages |=
-        IsMessage(call) || record.groups[call.group].fabric == Fabric::kHost;
+    counter.may_count_messages |= (IsMessage(call) && call.batching != Batching::kUnrecorded) ||
+                                  record.groups[call.group].fabric == Fabric::kHost;
     if (!call.sequence) continue;
     if (!counter.last && coverage == Coverage::kAll) counter.last = 0;
     counter.has_gaps |= counter.last && *call.sequence > *counter.last + 1;
@@ -234,14 +326,17 @@ void SettleSequences(Coverage coverage, RankRecord& record) {
   }
 }
 
-// An NCCL communicator ends its collectives in order. One that seems overtaken was captured in a
-// graph, or its outcome was never looked at.
+// An NCCL communicator ends its collectives in order, and gloo's barrier ends after those before
+// it. One that seems overtaken was captured in a graph, raised an error, or was never looked at.
 void ClearOvertaken(RankRecord& record) {
   std::vector<bool> later_finished(record.groups.size());
   for (auto call = record.calls.rbegin(); call != record.calls.rend(); ++call) {
-    if (IsMessage(*call) || record.groups[call->group].fabric != Fabric::kDevice) continue;
+    if (IsMessage(*call)) continue;
     if (later_finished[call->group]) call->unfinished = false;
-    if (!call->unfinished && call->ops.size() == 1) later_finished[call->group] = true;
+    const bool keeps_order = record.groups[call->group].fabric == Fabric::kDevice ||
+                             call->ops.front().kind == Kind::kBarrier;
+    if (keeps_order && !call->unfinished && call->ops.size() == 1)
+      later_finished[call->group] = true;
   }
 }
 
@@ -256,6 +351,10 @@ void NoteLimits(const Dump& dump, Coverage coverage, RankRecord& record) {
   AddNote(notes, NoteCode::kWaitsUnrecorded,
           "A flight recorder dump shows no waits or steps, so its calls are one step in which "
           "each group goes at its own speed.");
+  if (IsFromTorchcomms(dump)) {
+    AddNote(notes, NoteCode::kWaitsUnrecorded,
+            "A dump of torchcomms shows that calls were issued, but not whether they finished.");
+  }
   if (coverage == Coverage::kLatest) {
     AddNote(notes, NoteCode::kDumpBufferFull,
             "The dumps hold only the latest calls. A larger TORCH_FR_BUFFER_SIZE keeps more.");
@@ -279,13 +378,16 @@ absl::StatusOr<FileRecord> ToFileRecord(const Dump& dump) {
   CallCollector collector(dump, file);
   for (size_t index = 0; index < dump.entries.size(); ++index) {
     if (const absl::Status status = collector.Add(dump.entries[index]); !status.ok()) {
-      return InputError("entry {}: {}; the dump is damaged, so take it again", index + 1,
-                        Message(status));
+      return InContext(status, fmt::format("entry {}", index + 1));
     }
   }
   CR_RETURN_IF_ERROR(std::move(collector).Finish());
   const Coverage coverage = CoverageOf(dump.entries);
-  SettleSequences(coverage, file.record);
+  if (IsFromTorchcomms(dump)) {
+    CountByGroup(coverage, file.record);
+  } else {
+    SettleSequences(coverage, file.record);
+  }
   ClearOvertaken(file.record);
   NoteLimits(dump, coverage, file.record);
   return file;

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,6 +14,8 @@
 // A flight recorder dump, whether it came as JSON or as a pickle.
 
 namespace commreplay::flight_recorder {
+
+inline constexpr std::string_view kWorldDescription = "default_pg";
 
 struct DumpedTensor {
   // Negative if the shape is damaged.
@@ -43,11 +46,19 @@ struct DumpedGroup {
   std::vector<int64_t> members;
 };
 
+// The numbers of the latest calls that a group has issued and finished.
+struct GroupStatus {
+  std::optional<int64_t> issued;
+  std::optional<int64_t> finished;
+};
+
 struct Dump {
   std::string version;
   std::string library_version;
   // By name.
   std::map<std::string, DumpedGroup> groups;
+  // By Entry::group_id.
+  std::map<int64_t, GroupStatus> statuses;
   // Oldest first.
   std::vector<Entry> entries;
 };

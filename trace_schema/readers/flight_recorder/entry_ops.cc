@@ -1,14 +1,18 @@
 #include "trace_schema/readers/flight_recorder/entry_ops.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
-#include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/names.h"
 
@@ -46,35 +50,61 @@ Buffer BufferOf(const DumpedTensor& tensor, Notes& notes) {
           Elements(pytorch::SaturatingProduct(tensor.elements, ForeignElementBytes(tensor.type)))};
 }
 
-// The list form has one tensor for each member, and so shows its splits.
+// A list has one tensor for each member.
+struct Side {
+  DataType type = DataType::kUint8;
+  Shares shares;
+  Elements total;
+};
+
+Side SideOf(const Tensors& tensors, Notes& notes) {
+  Side side;
+  for (const DumpedTensor& tensor : tensors) {
+    const Buffer buffer = BufferOf(tensor, notes);
+    side.type = buffer.type;
+    side.shares.push_back(buffer.elements);
+    side.total = Elements(pytorch::SaturatingSum(side.total.value(), buffer.elements.value()));
+  }
+  return side;
+}
+
 Op AllToAllOf(const Entry& entry, Notes& notes) {
-  Op op{.kind = Kind::kAllToAll};
-  Splits splits;
-  const auto add_up = [&](const Tensors& tensors, std::vector<Elements>& shares) {
-    int64_t total = 0;
-    for (const DumpedTensor& tensor : tensors) {
-      const Buffer buffer = BufferOf(tensor, notes);
-      op.type = buffer.type;
-      shares.push_back(buffer.elements);
-      total = pytorch::SaturatingSum(total, buffer.elements.value());
-    }
-    return Elements(total);
-  };
-  op.output = add_up(entry.outputs, splits.output);
-  op.input = add_up(entry.inputs, splits.input);
-  if (entry.inputs.size() > 1) op.splits = std::make_shared<const Splits>(std::move(splits));
+  Side input = SideOf(entry.inputs, notes);
+  Side output = SideOf(entry.outputs, notes);
+  Op op{.kind = Kind::kAllToAll, .type = input.type, .input = input.total, .output = output.total};
+  if (entry.inputs.size() > 1) {
+    op.splits =
+        std::make_shared<const Splits>(Splits{std::move(input.shares), std::move(output.shares)});
+  }
   return op;
 }
 
-// The tensors that hold one member's share. The other side may be a temporary, or only on the
-// root; linking works it out from the size of the group.
-const Tensors& SharesOf(const Entry& entry, const EntryName& name) {
-  // NCCL's scatter is recorded with its sides swapped.
-  const bool in_outputs = name.kind == Kind::kScatter
-                              ? name.fabric == Fabric::kHost
-                              : name.kind == Kind::kReduceScatter ||
-                                    (name.kind == Kind::kRecv && !entry.outputs.empty());
-  return in_outputs ? entry.outputs : entry.inputs;
+// Whether it is the outputs that hold one member's share.
+bool HasShareInOutputs(const Entry& entry, const EntryName& name) {
+  if (name.kind == Kind::kRecv) return !entry.outputs.empty();
+  if (name.kind != Kind::kScatter) return name.kind == Kind::kReduceScatter;
+  if (entry.inputs.size() != 1) return true;
+  // The older NCCL back end records a scatter with its sides swapped.
+  return entry.outputs.size() == 1 &&
+         (name.recorder != Recorder::kBackEnd || name.fabric == Fabric::kHost);
+}
+
+// Linking works the side with all shares out from the size of the group, since the entry may show a
+// temporary. It needs that side only for uneven shares, and to tell which member is the root.
+void AddAllShares(const Tensors& tensors, Op& op, Notes& notes) {
+  const KindInfo& info = Info(op.kind);
+  const auto has_elements = [](const DumpedTensor& tensor) { return tensor.elements > 0; };
+  if ((!info.gathers() && !info.scatters()) || std::ranges::none_of(tensors, has_elements)) return;
+  Side side = SideOf(tensors, notes);
+  Elements& all = info.gathers() ? op.output : op.input;
+  if (info.rooted()) {
+    if (side.total > std::max(op.input, op.output)) all = side.total;
+  } else if (std::ranges::adjacent_find(side.shares, std::not_equal_to()) != side.shares.end()) {
+    all = side.total;
+    op.splits =
+        std::make_shared<const Splits>(info.gathers() ? Splits{.output = std::move(side.shares)}
+                                                      : Splits{.input = std::move(side.shares)});
+  }
 }
 
 Op OpOf(const EntryName& name, Buffer share) {
@@ -91,17 +121,39 @@ Op OpOf(const EntryName& name, Buffer share) {
   return op;
 }
 
+std::string_view BackEndOf(std::string_view name) { return name.substr(0, name.rfind(':')); }
+
+// These back ends have no recorder of their own. Gloo's entries are read alike from either.
+bool IsRecordedByHook(std::string_view back_end) {
+  return back_end == "nccl2" || back_end == "nccl-lazy" || back_end == "ucc" || back_end == "c10d";
+}
+
 }  // namespace
 
-EntryName ParseEntryName(std::string_view name) {
+// It describes each group by the name of its back end, and has no default group.
+bool IsFromTorchcomms(const Dump& dump) {
+  return !dump.entries.empty() && std::ranges::all_of(dump.entries, [](const Entry& entry) {
+    return entry.group_description == BackEndOf(entry.name);
+  }) && std::ranges::none_of(dump.groups, [](const auto& group) {
+    return group.second.description == kWorldDescription;
+  });
+}
+
+EntryName ParseEntryName(std::string_view name, bool from_torchcomms) {
   EntryName parsed;
-  if (name.starts_with("gloo:") || name.starts_with("mpi:")) parsed.fabric = Fabric::kHost;
-  name.remove_prefix(name.find(':') + 1);
+  const std::string_view back_end = BackEndOf(name);
+  if (IsRecordedByHook(back_end)) parsed.recorder = Recorder::kOperatorHook;
+  if (from_torchcomms) parsed.recorder = Recorder::kTorchcomms;
+  if (back_end == "gloo" || back_end == "mpi") parsed.fabric = Fabric::kHost;
+  name.remove_prefix(name.rfind(':') + 1);
   const std::string_view word = name.substr(0, name.find(' '));
-  parsed.ends_batch =
-      word == "coalesced" || (word.ends_with("_coalesced") && absl::ascii_isupper(word.front()));
+  parsed.manages_group =
+      word == "split" || word == "new_window" || word == "reconfigure" || word == "finalize";
+  parsed.ends_batch = word == "coalesced" || word == "batch_op_issue" ||
+                      (word.ends_with("_coalesced") && absl::ascii_isupper(word.front()));
   if (parsed.ends_batch) return parsed;
-  parsed.kind = pytorch::KindOf(word);
+  // Torchcomms marks its uneven forms with a v.
+  parsed.kind = pytorch::KindOf(absl::StrReplaceAll(std::string(word), {{"_v", ""}}));
   parsed.is_leg = word.ends_with("_oop");
   const std::string_view ranks = name.substr(std::min(word.size() + 1, name.size()));
   const size_t arrow = std::min(ranks.find("->"), ranks.find("<-"));
@@ -112,15 +164,34 @@ EntryName ParseEntryName(std::string_view name) {
   return parsed;
 }
 
+std::string_view MoveToParentGroup(std::string_view group, EntryName& name) {
+  constexpr std::string_view kInfix = "/p2p-";
+  const size_t infix = group.rfind(kInfix);
+  if (infix == std::string_view::npos || !name.own_rank || !name.peer) return group;
+  const std::vector<std::string> numbers =
+      absl::StrSplit(std::string(group.substr(infix + kInfix.size())), '-');
+  if (numbers.size() != 3) return group;
+  const std::optional<int64_t> low = pytorch::ParseInteger(numbers[0]);
+  const std::optional<int64_t> high = pytorch::ParseInteger(numbers[1]);
+  if (!low || !high) return group;
+  // The order is the same among the pair's ranks and the parent's.
+  const bool is_low = name.own_rank < name.peer;
+  name.own_rank = is_low ? low : high;
+  name.peer = is_low ? high : low;
+  return group.substr(0, infix);
+}
+
 absl::StatusOr<Ops> OpsOf(const Entry& entry, const EntryName& name, Notes& notes) {
   if (name.kind == Kind::kBarrier) return Ops{Op{.kind = Kind::kBarrier}};
-  const Tensors& shares = SharesOf(entry, name);
-  if (shares.empty()) return InputError("{} has no sizes", Printable(entry.name));
+  const bool in_outputs = HasShareInOutputs(entry, name);
+  const Tensors& shares = in_outputs ? entry.outputs : entry.inputs;
   Ops ops;
+  if (shares.empty()) return ops;
   if (name.kind == Kind::kAllToAll) {
     ops.push_back(AllToAllOf(entry, notes));
   } else {
     for (const DumpedTensor& share : shares) ops.push_back(OpOf(name, BufferOf(share, notes)));
+    if (ops.size() == 1) AddAllShares(in_outputs ? entry.inputs : entry.outputs, ops[0], notes);
   }
   for (const Op& op : ops) CR_RETURN_IF_ERROR(ValidateSizes(op));
   return ops;

@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_READERS_FLIGHT_RECORDER_ENTRY_OPS_H_
 #define COMMREPLAY_TRACE_SCHEMA_READERS_FLIGHT_RECORDER_ENTRY_OPS_H_
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -12,12 +13,26 @@
 
 namespace commreplay::flight_recorder {
 
+// What wrote an entry. The version of a dump does not tell.
+enum class Recorder : uint8_t {
+  // The back end itself, which shows how it carries a call out: in batches, legs and temporaries.
+  kBackEnd,
+  // PyTorch's hook on the `c10d::` operators, which shows their arguments, and no batches.
+  kOperatorHook,
+  // The hook of torchcomms. It also lacks peers, numbers the calls of all groups together, and
+  // retires an entry as soon as its call is issued.
+  kTorchcomms,
+};
+
 // What an entry's name says.
 struct EntryName {
+  Recorder recorder = Recorder::kBackEnd;
   Fabric fabric = Fabric::kDevice;
   // Absent if unknown, and for the end of a batch.
   std::optional<Kind> kind;
   bool ends_batch = false;
+  // It makes or ends a group or a window, and moves none of the job's data.
+  bool manages_group = false;
   // One of the broadcasts or reduces that make up an uneven all_gather or reduce_scatter.
   bool is_leg = false;
   // For a send or receive, as ranks in the group.
@@ -25,9 +40,16 @@ struct EntryName {
   std::optional<int64_t> peer;
 };
 
-EntryName ParseEntryName(std::string_view name);
+bool IsFromTorchcomms(const Dump& dump);
 
-// At least one operation. `name` has a kind.
+EntryName ParseEntryName(std::string_view name, bool from_torchcomms);
+
+// `nccl-lazy` names the group of a pair `<parent>/p2p-<lo>-<hi>-<attempt>`. This gives the name of
+// the parent, and turns the ranks in `name` into the parent's. Other groups stay as they are.
+std::string_view MoveToParentGroup(std::string_view group, EntryName& name);
+
+// At least one operation, or none if the entry has its sizes in a layout that is not known. `name`
+// has a kind.
 absl::StatusOr<Ops> OpsOf(const Entry& entry, const EntryName& name, Notes& notes);
 
 }  // namespace commreplay::flight_recorder

@@ -84,8 +84,15 @@ DumpedGroup DecodeGroup(View config) {
   return group;
 }
 
+// JSON has these numbers as text.
+template <typename View>
+GroupStatus DecodeStatus(View status) {
+  return {.issued = pytorch::ParseInteger(TextOf(status.Find("last_enqueued_collective"))),
+          .finished = pytorch::ParseInteger(TextOf(status.Find("last_completed_collective")))};
+}
+
 bool IsHeaderKey(std::string_view key) {
-  return key == "version" || key == "pg_config" || key == "nccl_version" ||
+  return key == "version" || key == "pg_config" || key == "pg_status" || key == "nccl_version" ||
          key == "comm_lib_version";
 }
 
@@ -96,6 +103,11 @@ void DecodeHeader(std::string_view key, View value, Dump& dump) {
   } else if (key == "pg_config") {
     value.ForEachField([&](std::string_view name, View config) {
       dump.groups[std::string(name)] = DecodeGroup(config);
+    });
+  } else if (key == "pg_status") {
+    value.ForEachField([&](std::string_view id, View status) {
+      if (const auto number = pytorch::ParseInteger(id))
+        dump.statuses[*number] = DecodeStatus(status);
     });
   } else {
     dump.library_version = TextOf(value);

@@ -292,6 +292,10 @@ absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, Rec
   for (Draft& draft : drafts) {
     CR_RETURN_IF_ERROR(Finish(std::move(draft.op), std::move(draft.splits), group, call));
   }
+  // Only an uneven all_gather or reduce_scatter has legs. Linking finds its shares.
+  const Layer* annotation = nest.at(Level::kAnnotation);
+  call.splits_unrecorded |= annotation && annotation->is_leg && annotation->kind != bare.kind &&
+                            call.ops.size() == 1 && !call.ops.front().splits;
   return absl::OkStatus();
 }
 
