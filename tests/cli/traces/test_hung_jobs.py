@@ -212,3 +212,16 @@ def test_a_real_hang_on_pytorch_2_16(commreplay, root):
     message = commreplay.refusal("check", root / "tests/fixtures/dumps-of-pytorch-2.16/hung")
     assert "Rank 2 never arrived" in message
     assert "rank 0 waits in recv of 3 float32 from rank 1" in message
+
+
+def test_a_message_that_may_share_a_stuck_batch_is_no_second_cause(hung):
+    def program(dump):
+        if dump.rank == 0:
+            dump.recv(2, done=False)
+            dump.send(1, done=False)
+        elif dump.rank == 1:
+            dump.recv(0, done=False)
+
+    message = hung(program, 3, back_end="nccl2")
+    assert "Rank 2 never arrived" in message
+    assert "no rank is seen to be late" not in message

@@ -143,6 +143,8 @@ class StallReport {
       if (const absl::Status mismatch = Compare(members); !mismatch.ok()) {
         return Say("{}", Message(mismatch));
       }
+      // A message may be in one batch with another, whose cause has been given.
+      if (!text_.empty() && CallAt(workload_, members.front()).is_point_to_point()) continue;
       calls.push_back(members.front());
     }
     for (const CallRef call : Examples(calls)) {
