@@ -1,6 +1,7 @@
 #include "trace_schema/link/checked_job.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "trace_schema/link/check/checks.h"
@@ -68,17 +69,36 @@ absl::Status NothingToReplay(const Workload& workload) {
       files);
 }
 
+std::string_view HowToGetSize(const Workload& workload, const RankTrace& trace, const Call& call) {
+  const Group& group = workload.GroupOf(trace, call);
+  const bool lacks_members = std::ranges::any_of(
+      group.members, [&](GlobalRank member) { return workload.IndexOf(member) == kNoIndex; });
+  if (lacks_members && call.ops.front().kind == Kind::kScatter) {
+    return "only its root may have recorded that, so add the traces of the group's other members, "
+           "or leave such calls out with --kinds";
+  }
+  if (HasNote(workload.notes, NoteCode::kShapesIncomplete) || !trace.program->timed) {
+    return "it may be in a layout or of a type that this release does not know, so leave such "
+           "calls "
+           "out with --kinds";
+  }
+  return "profile with record_shapes=True, or record an execution trace";
+}
+
 }  // namespace
 
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
   CR_RETURN_IF_ERROR(CheckGroupsAreKnown(workload));
+  CR_ASSIGN_OR_RETURN(workload, KeepFinishedCalls(std::move(workload), options.cut_short));
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
   CR_ASSIGN_OR_RETURN(workload, SettleUnknownPeers(std::move(workload)));
   workload = DropOverwrittenMessages(std::move(workload));
-  // The dumps of a running job stop in the middle of its traffic.
-  TrimOptions trim = options;
-  trim.cut_short |= HasUnfinishedCalls(workload);
-  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), trim));
+  CR_ASSIGN_OR_RETURN(workload, TrimToCommonRange(std::move(workload), options));
+  if (workload.CallCount() == 0 && HasNote(workload.notes, NoteCode::kJobHung)) {
+    return InputError(
+        "the job hung, or was still running, and its dumps list no call that all its members "
+        "finished, so there is nothing to replay");
+  }
   workload = SettleBatchTypes(EstimateUnrecordedSplits(std::move(workload)));
   const absl::StatusOr<Matching> matching = MatchCalls(workload);
   CR_RETURN_IF_ERROR(BlameAssumedGroups(matching.status(), workload.notes));
@@ -87,7 +107,6 @@ absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options
 
 absl::Status CheckHasCallsAndSizes(const Workload& workload) {
   if (workload.CallCount() == 0) return NothingToReplay(workload);
-  CR_RETURN_IF_ERROR(CheckNotStalled(workload));
   for (const RankTrace& trace : workload.ranks) {
     const auto sizeless = std::ranges::find_if(trace.calls(), [](const Call& call) {
       return std::ranges::any_of(call.ops, &Op::size_unknown);
@@ -96,10 +115,7 @@ absl::Status CheckHasCallsAndSizes(const Workload& workload) {
     return InputError(
         "{}: the trace has no size for {}; {}", Describe(trace),
         DescribeCall(workload, trace, static_cast<int32_t>(sizeless - trace.calls().begin())),
-        HasNote(workload.notes, NoteCode::kShapesIncomplete)
-            ? "it records shapes, but not that call's, or not in a layout or type that this "
-              "release knows. Try another of the recordings in docs/recording.md"
-            : "profile with record_shapes=True, or record an execution trace");
+        HowToGetSize(workload, trace, *sizeless));
   }
   return absl::OkStatus();
 }

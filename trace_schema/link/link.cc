@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trace_schema/link/groups/groups.h"
+#include "trace_schema/link/match/from_members.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/note_codes.h"
@@ -120,7 +121,7 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
         WithMemberships(std::move(ranks[index].trace), resolved.memberships[index]));
   }
   NoteNotReplayed(workload);
-  return workload;
+  return CompleteFromMembers(std::move(workload));
 }
 
 absl::StatusOr<Workload> CompleteCalls(Workload workload) {

@@ -78,7 +78,8 @@ struct RecordedCall {
   // that is before `work` ended, no thread that issues calls ran an operator in between.
   std::optional<Nanos> idle_since;
   // An all_to_all whose splits the trace lacks, so that its shares need not have been even. Its
-  // output is 0 if that is unknown too.
+  // output is 0 if that is unknown too. Until linking, also an uneven all_gather or reduce_scatter
+  // that shows only its own share.
   bool splits_unrecorded = false;
   // A flight recorder saw it still waiting when the dump was taken.
   bool unfinished = false;

@@ -113,7 +113,8 @@ struct FileRecord {
 };
 
 // As OmittedCalls::family.
-inline constexpr std::string_view kUnknownCollectives = "collectives that this release does not know";
+inline constexpr std::string_view kUnknownCollectives =
+    "collectives that this release does not know";
 
 // For a format without steps, which leaves out nothing else.
 inline void CountUnknownCall(RankRecord& record) {

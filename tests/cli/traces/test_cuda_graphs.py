@@ -143,6 +143,23 @@ def test_of_several_passes_only_a_sure_one_is_used(commreplay, tmp_path, job, to
     assert (inspection["not_replayed"] is None) == bool(totals)
 
 
+def test_annotations_show_uneven_shares_and_the_root_of_a_gather(commreplay, tmp_path):
+    def job(profile):
+        ids = profile.runtime("cudaGraphLaunch") | {"stream": STREAM}
+        calls = [
+            ("all_gather", 10 * (profile.rank + 1), 60),
+            ("gather", 5, 15 * (profile.rank == 2)),
+        ]
+        for number, call in enumerate(calls):
+            facts = record_args(*call, size=3) | {"Seq": number, "Rank": profile.rank}
+            args = {key: str(value) for key, value in facts.items()}
+            profile.event("kernel", "ncclDevKernel_Generic", 10 + 100 * number, 90, **ids, **args)
+
+    result = commreplay.replay(write_job(tmp_path / "job", job, range(3), 3))
+    assert result["summary"]["matched_ops"] == 2
+    assert "root_assumed" not in note_codes(result)
+
+
 def test_kernels_without_either_are_counted(commreplay, tmp_path):
     folder = write_job(tmp_path / "job", lambda p: launch_graph(p, chain(*["all_reduce"] * 3)))
     assert commreplay.json("inspect", folder)["not_replayed"]["calls"] == 3

@@ -79,7 +79,8 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
 
 void TraceFlags::Declare(Flags& flags) {
   flags.Operands("TRACE", paths, "Files, folders and archives of one job");
-  flags.Switch("--salvage", salvage, "Use what is whole of files that are cut short");
+  flags.Switch("--salvage", salvage,
+               "Use what is whole of files that are cut short, or of a hung job");
   flags.Value("--cycle", "N", CountValue(cycle, 1, std::numeric_limits<int32_t>::max()),
               "Of several profiler cycles, use the Nth (default: the last whole one)");
   flags.Value("--step-time", "TIME", TimeValue(step_time),

@@ -97,6 +97,20 @@ void SettleRecord(RecordFacts facts, Layer& record) {
   SetNccl2Sides(facts, record);
 }
 
+std::string_view BackEndOf(std::string_view entry) { return entry.substr(0, entry.rfind(':')); }
+
+Recorder RecorderOf(std::string_view entry) {
+  // These have no recorder of their own. Gloo's entries are read alike from either.
+  constexpr std::string_view kHooked[] = {"nccl2", "nccl-lazy", "ucc", "c10d"};
+  return std::ranges::count(kHooked, BackEndOf(entry)) > 0 ? Recorder::kOperatorHook
+                                                           : Recorder::kBackEnd;
+}
+
+// It describes each group by the name of its back end.
+bool MayBeTorchcommsEntry(std::string_view entry, std::string_view group_description) {
+  return group_description == BackEndOf(entry);
+}
+
 std::optional<PairName> ParsePairName(std::string_view name) {
   constexpr std::string_view kInfix = "/p2p-";
   const size_t infix = name.rfind(kInfix);

@@ -27,6 +27,23 @@ struct RecordFacts {
 // the group, the rank and the splits are known.
 void SettleRecord(RecordFacts facts, Layer& record);
 
+// What wrote an entry of a flight recorder dump. Its version does not tell.
+enum class Recorder : uint8_t {
+  // The back end itself, which shows how it carries a call out: in batches, legs and temporaries.
+  kBackEnd,
+  // PyTorch's hook on the `c10d::` operators, which shows their arguments, and no batches.
+  kOperatorHook,
+  // The hook of torchcomms. It also lacks peers, numbers the calls of all groups together, and
+  // retires an entry as soon as its call is issued.
+  kTorchcomms,
+};
+
+// These take an entry's name, such as "nccl2:all_reduce".
+std::string_view BackEndOf(std::string_view entry);
+// For a dump that is not of torchcomms.
+Recorder RecorderOf(std::string_view entry);
+bool MayBeTorchcommsEntry(std::string_view entry, std::string_view group_description);
+
 // `nccl-lazy` gives a pair of ranks a communicator for their single sends and receives.
 struct PairName {
   std::string_view parent;

@@ -217,6 +217,7 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     const FoldedCall& folded = trace.calls[i];
     RecordedCall& call = record.calls[i];
     const RecordedGroup& group = record.groups[call.group];
+    call.in_graph = folded.in_graph;
     for (const Nest& nest : folded.nests) {
       if (const absl::Status status = builder.Append(nest, group, call); !status.ok()) {
         return InContext(status, fmt::format("call {}", i + 1));
@@ -228,7 +229,6 @@ absl::Status DescribeCalls(const FoldedTrace& trace, RankRecord& record) {
     call.stream = folded.stream;
     call.launch = folded.launch;
     call.on_callers_stream = folded.on_callers_stream || folded.is_through_binding();
-    call.in_graph = folded.in_graph;
     call.idle_since = folded.idle_since;
     if (record.timeline && !call.work && group.size != 1 && record.world_size != 1) {
       AddNote(

@@ -153,8 +153,8 @@ void SettleSteps(Observations& seen, Notes& notes) {
 }
 
 void DropStepsBeforeGraphs(Nanos captured_at, std::vector<Step>& steps, Notes& notes) {
-  const auto first = std::ranges::lower_bound(steps, captured_at, {},
-                                              [](const Step& step) { return step.place.time->start; });
+  const auto first = std::ranges::lower_bound(
+      steps, captured_at, {}, [](const Step& step) { return step.place.time->start; });
   if (first == steps.begin() || first == steps.end()) return;
   steps.erase(steps.begin(), first);
   AddNote(notes, NoteCode::kStepsTrimmed,

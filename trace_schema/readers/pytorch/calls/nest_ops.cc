@@ -286,6 +286,17 @@ void TakeMarkedShares(const Layer& mark, Kind kind, DataType type, Side& inputs,
   (gathers ? inputs : outputs) = {whole[own]};
 }
 
+// For a call of one operation. The classic back end gives an uneven all_gather or reduce_scatter
+// legs. NCCL2 and a graph's annotations give its true total.
+bool HidesUnevenShares(const Nest& nest, const RecordedCall& call, const RecordedGroup& group) {
+  const Op& op = call.ops.front();
+  if (op.splits || (op.kind != Kind::kAllGather && op.kind != Kind::kReduceScatter)) return false;
+  const Layer* annotation = nest.at(Level::kAnnotation);
+  if (annotation && annotation->is_leg) return true;
+  const auto [share, all] = std::minmax(op.input, op.output);
+  return (nest.nccl2_record() || call.in_graph) && group.size && share * *group.size != all;
+}
+
 size_t HashOf(const Splits& splits) {
   size_t hash = splits.input.size();
   for (const auto* side : {&splits.input, &splits.output}) {
@@ -370,6 +381,8 @@ absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, Rec
   for (Draft& draft : drafts) {
     CR_RETURN_IF_ERROR(Finish(std::move(draft.op), std::move(draft.splits), group, call));
   }
+  // Linking finds the shares.
+  call.splits_unrecorded |= call.ops.size() == 1 && HidesUnevenShares(nest, call, group);
   return absl::OkStatus();
 }
 

@@ -238,9 +238,9 @@ class KinetoReader : public JsonReader {
     file.summary.format = "profiler trace";
     file.summary.role = Role::kProfile;
     if (!state_.has_host_events) {
-      AddNote(
-          file.record.notes, NoteCode::kProfileWithoutOperators,
-          "A profile without CPU operators lacks the records of calls; record ProfilerActivity.CPU as well.");
+      AddNote(file.record.notes, NoteCode::kProfileWithoutOperators,
+              "A profile without CPU operators lacks the records of calls; record "
+              "ProfilerActivity.CPU as well.");
     }
     CR_ASSIGN_OR_RETURN(std::vector<Recording> recordings,
                         SplitByProcess(std::move(state_.seen), state_.common));

@@ -146,8 +146,15 @@ std::optional<Layer> KernelAnnotation(JsonView args) {
   if (is_copy || !args.Find("Collective name").exists()) return std::nullopt;
   std::optional<Layer> layer = KinetoLayer("record_param_comms", args);
   if (!layer || !layer->kind) return std::nullopt;
-  // Its "Rank" is never the root.
-  if (Info(*layer->kind).rooted()) layer->group.own_rank = std::exchange(layer->partner, {});
+  if (!Info(*layer->kind).rooted()) return layer;
+  // Its "Rank" is never the root, but only the root has all the shares.
+  layer->group.own_rank = std::exchange(layer->partner, {});
+  for (auto [key, side] :
+       {std::pair("In msg nelems", &layer->inputs), std::pair("Out msg nelems", &layer->outputs)}) {
+    if (const std::optional<int64_t> total = NumberOf(args.Find(key)); total > 0) {
+      *side = {Tensor{*total, layer->type}};
+    }
+  }
   return layer;
 }
 
