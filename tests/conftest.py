@@ -100,7 +100,7 @@ def sample():
 @pytest.fixture
 def reported():
     """Gives the path of a small trace with known answers, by its name."""
-    return lambda name: ROOT / "tests" / "fixtures" / "reported" / f"{name}.tar.zst"
+    return lambda name: ROOT / "tests" / "fixtures" / "reported" / f"{name}.tar.gz"
 
 
 @pytest.fixture

@@ -176,3 +176,10 @@ def test_real_dumps_of_pytorch_2_16(commreplay, root):
         assert found["scatter"] == (1, 4 * 9 * RANKS if rank == 2 else 0)
         assert found["send"] == (1, 40)
     commreplay.replay(job)
+
+
+def test_a_dump_of_the_unused_recorder_says_what_it_is(commreplay, tmp_path):
+    empty = '{"nccl_comm_state":{},"pg_config":{},"pg_status":{},"version":"2.10"}'
+    (tmp_path / "dumps").mkdir()
+    (tmp_path / "dumps" / "rank-0.json").write_text(empty)
+    assert "_dump_nccl_trace()" in commreplay.refusal("check", "dumps")

@@ -1,5 +1,7 @@
 """The records of PyTorch's second NCCL back end, and of torchcomms."""
 
+import tarfile
+
 import pytest
 from profiles import note_codes, record_args, totals_of, write_job
 
@@ -51,6 +53,17 @@ def test_sizes(commreplay, reported, name, rank, totals):
 def test_each_wait_holds_back_what_it_did(commreplay, reported, name, step_us):
     summary = commreplay.json("predict", reported(name), "--transfer-scale", 4)["summary"]
     assert summary["predicted"]["step_us"] == pytest.approx(step_us, rel=0.005)
+
+
+def test_without_its_mark_a_finished_wait_is_in_doubt(commreplay, reported, tmp_path):
+    with tarfile.open(reported("nccl2-finished-wait")) as archive:
+        for member in archive:
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    profiles = list(tmp_path.glob("*.json"))
+    assert "stream_waits_unknown" not in note_codes(commreplay.json("check", *profiles))
+    for profile in profiles:
+        profile.write_text(profile.read_text().replace("## comm:", "other"))
+    assert "stream_waits_unknown" in note_codes(commreplay.json("check", *profiles))
 
 
 def test_a_lazy_pair_belongs_to_its_parent(commreplay, reported):

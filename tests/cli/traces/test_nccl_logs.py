@@ -157,6 +157,7 @@ def test_rccls_other_names_are_read(commreplay, log):
     result = commreplay.replay(log(lines))
     assert result["summary"]["matched_ops"] == len(names)
     assert "unknown_calls" in codes(result)
+    assert result["not_replayed"]["calls"] == len(unknown)
 
 
 def under_ray(rank):

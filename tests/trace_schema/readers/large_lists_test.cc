@@ -18,7 +18,9 @@ TEST(GrowingArrayTest, DrainsInOrderWhileItShrinks) {
   std::iota(numbers.begin(), numbers.end(), 0);
   GrowingArray<int> array;
   array.Add(-1);
-  array.Append(numbers);
+  GrowingArray<int> more;
+  for (const int number : numbers) more.Add(number);
+  array.Append(std::move(more));
   array.EraseIf([](int number) { return number < 0; });
   GrowingArray<int> moved(std::move(array));
   std::vector<int> drained;

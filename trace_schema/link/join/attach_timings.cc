@@ -110,7 +110,8 @@ void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFi
 // What the profile had to guess about its calls, the execution trace knows.
 bool IsSettledByTrace(const Note& note) {
   return note.code == NoteCode::kWaitsInferred || note.code == NoteCode::kGlooWaitsInferred ||
-         note.code == NoteCode::kMembersContinued || note.kind == "assumed";
+         note.code == NoteCode::kStreamWaitsUnknown || note.code == NoteCode::kMembersContinued ||
+         note.kind == "assumed";
 }
 
 }  // namespace

@@ -55,6 +55,7 @@ struct GroupStatus {
 struct Dump {
   std::string version;
   std::string library_version;
+  bool has_group_table = false;
   // By name.
   std::map<std::string, DumpedGroup> groups;
   // By Entry::group_id.

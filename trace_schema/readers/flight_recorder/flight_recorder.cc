@@ -101,6 +101,7 @@ void DecodeHeader(std::string_view key, View value, Dump& dump) {
   if (key == "version") {
     dump.version = TextOf(value);
   } else if (key == "pg_config") {
+    dump.has_group_table = true;
     value.ForEachField([&](std::string_view name, View config) {
       dump.groups[std::string(name)] = DecodeGroup(config);
     });
@@ -122,13 +123,21 @@ void AddEntry(Entry entry, std::vector<Entry>& entries) {
 }
 
 bool IsDump(const Dump& dump) {
-  return (!dump.version.empty() && !dump.groups.empty()) ||
+  return (!dump.version.empty() && dump.has_group_table) ||
          std::ranges::any_of(dump.entries, [](const Entry& entry) { return !entry.name.empty(); });
 }
 
 absl::StatusOr<std::vector<FileRecord>> RecordsOf(const Dump& dump) {
-  std::vector<FileRecord> records;
-  CR_ASSIGN_OR_RETURN(records.emplace_back(), ToFileRecord(dump));
+  std::vector<FileRecord> records(1);
+  if (dump.groups.empty() && dump.entries.empty()) {
+    records.front().summary = {.role = Role::kUnread};
+    records.front().summary.fault =
+        "it is a dump of a flight recorder that recorded nothing. From PyTorch 2.15, "
+        "_dump_nccl_trace() reads a recorder that NCCL no longer uses; docs/recording.md has a "
+        "recipe for every release";
+    return records;
+  }
+  CR_ASSIGN_OR_RETURN(records.front(), ToFileRecord(dump));
   return records;
 }
 

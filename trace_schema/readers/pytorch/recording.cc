@@ -77,6 +77,29 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace,
   return timeline;
 }
 
+// NCCL2 records no wait for a call that a later one has found to be over. DDP, which has no waits
+// to record, reduces in the backward pass.
+void NoteWaitsWithoutRecords(const FoldedTrace& trace, const Observations& seen, Notes& notes) {
+  const bool has_backward =
+      std::ranges::count(seen.step_evidence, StepSign::kBackward, &StepEvidence::sign) > 0;
+  Nanos in_doubt{0};
+  for (const FoldedCall& call : trace.calls) {
+    const Nest& nest = call.nests.front();
+    if (!nest.nccl2_record() || nest.mark() || call.wait || !call.work || call.on_callers_stream ||
+        nest.First(&Layer::asynchronous) == false || call.kind() == Kind::kSend ||
+        (has_backward && call.kind() == Kind::kAllReduce) || !call.sequence()) {
+      continue;
+    }
+    in_doubt += call.work->duration();
+  }
+  if (100 * ToMicros(in_doubt) < ToMicros(seen.host_extent->duration())) return;
+  AddNote(
+      notes, NoteCode::kStreamWaitsUnknown,
+      "The profile shows no wait for some asynchronous calls. From PyTorch 2.15 a wait for a call "
+      "that is over leaves no record, so a step on a slower network may be longer than it seems. "
+      "commreplay_capture records such waits.");
+}
+
 // Makes the calls, each with no more than its group.
 absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
   GroupTable& groups = recording.groups;
@@ -304,7 +327,10 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   MatchWaits(trace,
              record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
              record.notes);
-  if (record.timeline) InferHostWaits(trace.calls, seen, record.notes);
+  if (record.timeline) {
+    InferHostWaits(trace.calls, seen, record.notes);
+    NoteWaitsWithoutRecords(trace, seen, record.notes);
+  }
   MergeHostBatches(trace.calls);
 
   CR_RETURN_IF_ERROR(AddCalls(trace, recording));
