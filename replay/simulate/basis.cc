@@ -129,9 +129,10 @@ void JobBasis::CheckRecordingComesBack(double graph_us) {
       fmt::format("On the recorded transfer times, the graph's step is {:.1f}% {} than the "
                   "recorded {}, so no step that comes from it says anything about the job. The "
                   "times of single calls still hold. The trace may hide a dependency, or a busy "
-                  "host may have delayed its events; record it again with commreplay_capture.",
+                  "host may have delayed its events; record it again{}.",
                   100 * std::abs(*ratio - 1), *ratio < 1 ? "shorter" : "longer",
-                  FormatMicros(*recorded_us)));
+                  FormatMicros(*recorded_us),
+                  job_.workload.captured ? "" : " with commreplay_capture"));
 }
 
 void JobBasis::Fit(double uncut_us) {
@@ -173,13 +174,17 @@ void JobBasis::Fit(double uncut_us) {
   }
 }
 
-Note HostLimitsRecording(std::string_view what, const Bounds& step_us, std::string_view sequel) {
+Note HostLimitsRecording(const Workload& workload, std::string_view what, const Bounds& step_us,
+                         std::string_view sequel) {
   return MakeNote(
       NoteCode::kHostLimitsRecording,
       fmt::format("The host limits {}, and the profiler may be the cause: the step is between {} "
                   "and {}. To settle it, give the job's step without a profiler, from its logs, "
-                  "with --step-time; or record with commreplay_capture, which measures it. {}",
-                  what, FormatMicros(*step_us.low), FormatMicros(*step_us.high), sequel));
+                  "with --step-time; or {}, which measures it. {}",
+                  what, FormatMicros(*step_us.low), FormatMicros(*step_us.high),
+                  workload.captured ? "let the job run until the recording is done"
+                                    : "record with commreplay_capture",
+                  sequel));
 }
 
 CheckedJob AtOwnStep(CheckedJob job, End end) {
@@ -191,7 +196,7 @@ CheckedJob AtOwnStep(CheckedJob job, End end) {
   AddNotes(workload.notes, basis.notes());
   if (const Bounds step_us = JobStepOf(workload.own_step).step_us; step_us.differ()) {
     AddNote(workload.notes,
-            HostLimitsRecording("this recording", step_us,
+            HostLimitsRecording(workload, "this recording", step_us,
                                 end == End::kLow
                                     ? "The low end is run here, where communication shows most."
                                     : "The gaps here are the recorded ones, so the high end."));

@@ -58,7 +58,8 @@ class JobBasis {
 };
 
 // Says that the two ends of `what` differ, why, and how to settle it. `sequel` follows.
-Note HostLimitsRecording(std::string_view what, const Bounds& step_us, std::string_view sequel);
+Note HostLimitsRecording(const Workload& workload, std::string_view what, const Bounds& step_us,
+                         std::string_view sequel);
 
 // Makes `job` run as its own step has it, or else at `end`.
 CheckedJob AtOwnStep(CheckedJob job, End end);

@@ -83,7 +83,7 @@ void AddHeadline(double step_us, Prediction& prediction) {
   prediction.free_step_us = *prediction.free_communication_step_us.high;
 }
 
-void AddHeadroom(Bounds whole_us, Prediction& prediction) {
+void AddHeadroom(const Workload& workload, Bounds whole_us, Prediction& prediction) {
   const Bounds& free_us = prediction.free_communication_step_us;
   Bounds& job_us = prediction.job.step_us;
   if (!whole_us.high) whole_us = prediction.predicted_step_us;
@@ -98,9 +98,9 @@ void AddHeadroom(Bounds whole_us, Prediction& prediction) {
 
   constexpr std::string_view kSequel = "A figure that stands alone is for the high end.";
   if (job_us.differ()) {
-    AddNote(prediction.notes, HostLimitsRecording("this recording", job_us, kSequel));
+    AddNote(prediction.notes, HostLimitsRecording(workload, "this recording", job_us, kSequel));
   } else if (prediction.predicted_step_us.differ() && !prediction.job.is_known()) {
-    AddNote(prediction.notes, HostLimitsRecording("the job on the predicted network",
+    AddNote(prediction.notes, HostLimitsRecording(workload, "the job on the predicted network",
                                                   prediction.predicted_step_us, kSequel));
   }
 }
@@ -161,7 +161,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   const StepLengths steps = StepsOf(workload, finished);
   prediction.predicted_steps = steps.Means();
   if (!basis.misses_recording()) AddHeadline(*steps.Overall(recorded.step_average), prediction);
-  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(whole_us, prediction);
+  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(workload, whole_us, prediction);
   const std::vector<Exposure> exposures = MeasureExposure(workload, finished);
   for (int32_t index = 0; index < std::ssize(exposures); ++index) {
     prediction.groups.push_back(

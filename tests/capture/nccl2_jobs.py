@@ -89,9 +89,9 @@ def gpu_check_recipes():
     torch_job.record_with_pytorch_alone(torch_job.every_call("cuda"), Path.cwd(), rank)
 
 
-def capture_graph(**options):
+def capture_graph(size=1000, **options):
     """Returns a step that replays two calls, and makes a third itself."""
-    data, gathered = empty(1000), empty(2 * 1000)
+    data, gathered = empty(size), empty(2 * size)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, **options):
         data.add_(1)
@@ -115,12 +115,13 @@ def graphs():
     record_with_capture(capture_graph(), "turned-off")
     record_with_capture(capture_graph(enable_annotations=True), "asked-by-the-job")
     # Without annotations, the calls are known only from the pass that captures the graph.
-    with commreplay_capture.record("capture-pass", skip=0, steps=1 + STEPS) as recording:
-        step = capture_graph()
-        recording.step()
-        for _ in range(STEPS):
-            step()
+    for folder, sizes in (("capture-pass", [1000]), ("two-passes", [4000, 1000])):
+        with commreplay_capture.record(folder, skip=0, steps=1 + STEPS) as recording:
+            steps = [capture_graph(size) for size in sizes]
             recording.step()
+            for _ in range(STEPS):
+                steps[-1]()
+                recording.step()
 
 
 def graphs_that_cannot_be_annotated(obstacle):

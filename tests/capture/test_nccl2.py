@@ -144,7 +144,7 @@ def facts_of(call, rank, first_id):
     for side in ("in", "out"):
         if op["kind"] == "all_to_all" or f"{side}_splits" in op:
             facts[side] = ",".join(map(str, op.get(f"{side}_splits", [])))
-    if op["kind"] == "scatter":
+    if op["kind"] in ("scatter", *MESSAGES):
         facts["type"] = op["dtype"]
     if op["kind"] in MESSAGES:
         facts["batch"] = first_id if call["batch"] else 0
@@ -220,3 +220,12 @@ def test_the_calls_of_a_graph_replay(job, commreplay, traces):
     for rank in commreplay.json("inspect", job("graphs") / traces)["ranks"]:
         assert rank["ops"] == dict.fromkeys(["all_reduce", "all_gather", "broadcast"], each)
     assert commreplay.replay(job("graphs") / traces)["summary"]["matched_ops"] == 3 * STEPS
+
+
+def test_calls_that_were_only_captured_are_not_replayed(job, commreplay):
+    """Nothing shows which of the two graphs was launched, and the execution trace has both."""
+    inspection = commreplay.json("inspect", job("graphs") / "two-passes")
+    assert list(inspection["ranks"][0]["ops"]) == ["broadcast"]
+    assert inspection["not_replayed"]["calls"] == 2 * STEPS
+    prediction = commreplay.json("predict", job("graphs") / "two-passes")
+    assert not any("commreplay_capture" in note["message"] for note in prediction["notes"])

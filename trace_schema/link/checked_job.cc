@@ -71,13 +71,20 @@ absl::Status NothingToReplay(const Workload& workload) {
 
 std::string_view HowToGetSize(const Workload& workload, const RankTrace& trace, const Call& call) {
   const Group& group = workload.GroupOf(trace, call);
+  // Sizes on other calls of the fabric show that the recorder was asked for them.
+  const bool has_shapes = HasNote(workload.notes, NoteCode::kShapesIncomplete) ||
+                          std::ranges::any_of(trace.calls(), [&](const Call& other) {
+                            const Op& op = other.ops.front();
+                            return !op.size_unknown && op.kind != Kind::kBarrier &&
+                                   workload.GroupOf(trace, other).fabric == group.fabric;
+                          });
   const bool lacks_members = std::ranges::any_of(
       group.members, [&](GlobalRank member) { return workload.IndexOf(member) == kNoIndex; });
   if (lacks_members && call.ops.front().kind == Kind::kScatter) {
     return "only its root may have recorded that, so add the traces of the group's other members, "
            "or leave such calls out with --kinds";
   }
-  if (HasNote(workload.notes, NoteCode::kShapesIncomplete) || !trace.program->timed) {
+  if (has_shapes || !trace.program->timed) {
     return "it may be in a layout or of a type that this release does not know, so leave such "
            "calls "
            "out with --kinds";

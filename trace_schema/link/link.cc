@@ -108,9 +108,10 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
   UnnamedWaits unnamed_waits;
   for (const UnlinkedRank& rank : ranks) {
     AddNotes(workload.notes, rank.notes);
+    workload.captured |= rank.captured;
     unnamed_waits = MoreOpen(unnamed_waits, rank.unnamed_waits);
   }
-  NoteUnnamedWaits(unnamed_waits, workload.notes);
+  NoteUnnamedWaits(unnamed_waits, workload.captured, workload.notes);
   CR_ASSIGN_OR_RETURN(workload.world_size, FindWorldSize(ranks, workload.notes));
   InferMessageGroups(ranks, workload.notes);
   CR_ASSIGN_OR_RETURN(ResolvedGroups resolved,

@@ -36,22 +36,23 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
   }
   if (record.timeline) CR_RETURN_IF_ERROR(CheckTimes(record));
   UnnamedWaits unnamed_waits;
-  RankTrace trace{.rank = record.rank,
-                  .source = std::move(record.source),
-                  .host = std::move(record.host),
-                  .device = std::move(record.device),
-                  .library_version = std::move(record.library_version),
-                  .origin = record.timeline ? ProgramWindow(record).start : Nanos(0),
-                  .program = std::make_shared<const Program>(
-                      record.timeline ? BuildTimedProgram(record, unnamed_waits)
-                                      : BuildUntimedProgram(record)),
-                  .omitted = std::move(record.omitted)};
+  RankTrace trace{
+      .rank = record.rank,
+      .source = std::move(record.source),
+      .host = std::move(record.host),
+      .device = std::move(record.device),
+      .library_version = std::move(record.library_version),
+      .origin = record.timeline ? ProgramWindow(record).start : Nanos(0),
+      .program = std::make_shared<const Program>(
+          record.timeline ? BuildTimedProgram(record, unnamed_waits) : BuildUntimedProgram(record)),
+      .omitted = std::move(record.omitted)};
   return UnlinkedRank{.trace = std::move(trace),
                       .groups = std::move(record.groups),
                       .world_size = record.world_size,
                       .notes = std::move(record.notes),
                       .unrecorded_step = record.unrecorded_step,
-                      .unnamed_waits = unnamed_waits};
+                      .unnamed_waits = unnamed_waits,
+                      .captured = record.captured};
 }
 
 }  // namespace commreplay

@@ -24,6 +24,7 @@ struct UnlinkedRank {
   Notes notes;
   std::optional<Nanos> unrecorded_step;
   UnnamedWaits unnamed_waits;
+  bool captured = false;
 };
 
 absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record);

@@ -12,10 +12,11 @@ CR_WIRE_FIELDS(Membership, group, own_rank)
 CR_WIRE_FIELDS(RankTrace, rank, source, host, device, library_version, inferred, origin, groups,
                program, omitted)
 CR_WIRE_FIELDS(UnnamedWaits, count, unconfirmed, calls_in_doubt, share_in_doubt)
-CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes, unrecorded_step, unnamed_waits)
+CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes, unrecorded_step, unnamed_waits,
+               captured)
 CR_WIRE_FIELDS(Group, name, description, members, fabric)
 CR_WIRE_FIELDS(OwnStep, basis, length, fitted_cut, cut_in_effect, low, high)
-CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes, own_step)
+CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes, own_step, captured)
 
 CR_WIRE_MESSAGE(std::vector<UnlinkedRank>)
 CR_WIRE_MESSAGE(Workload)

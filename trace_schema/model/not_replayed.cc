@@ -66,6 +66,9 @@ std::string Describe(const Workload& workload, const NotReplayed& most) {
 }
 
 void NoteNotReplayed(Workload& workload) {
+  std::erase_if(workload.notes, [](const Note& note) {
+    return note.code == NoteCode::kMuchNotReplayed || note.code == NoteCode::kLittleNotReplayed;
+  });
   const std::optional<NotReplayed> most = MostNotReplayed(workload);
   if (!most) return;
   const double share = ShareOf(*most, workload.ranks[workload.IndexOf(most->rank)]);

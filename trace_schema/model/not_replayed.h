@@ -23,7 +23,8 @@ std::optional<NotReplayed> MostNotReplayed(const Workload& workload);
 // For messages: "73 calls of rank 0 (2.12 ms) through DeepEP".
 std::string Describe(const Workload& workload, const NotReplayed& most);
 
-// Says what share of its rank's communication that is, as a warning if the share matters.
+// Says what share of its rank's communication that is, as a warning if the share matters. It
+// replaces an earlier such note.
 void NoteNotReplayed(Workload& workload);
 
 }  // namespace commreplay

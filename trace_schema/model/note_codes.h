@@ -57,6 +57,7 @@
   X(kRanksInferred, "ranks_inferred", "inferred", kWarning, kPublic) \
   X(kGroupsAmbiguous, "groups_ambiguous", "assumed", kWarning, kPublic) \
   X(kOperatorGroupDoubtful, "operator_group_doubtful", "assumed", kWarning, kPublic) \
+  X(kCapturePassAssumed, "capture_pass_assumed", "assumed", kWarning, kPublic) \
   X(kMembersEvenlySpaced, "members_evenly_spaced", "assumed", kWarning, kPublic) \
   X(kMessageGroupsInDoubt, "message_groups_in_doubt", "assumed", kWarning, kPublic) \
   X(kSingleRankAssumed, "single_rank_assumed", "assumed", kWarning, kPublic) \
@@ -163,6 +164,7 @@
   X(kSettingNarrowed, "setting_narrowed", "setting", kInfo, kPrivate) \
   X(kProfileTrimmed, "profile_trimmed", "trimmed", kInfo, kPublic) \
   X(kCycleChosen, "cycle_chosen", "trimmed", kInfo, kPublic) \
+  X(kCapturePassSkipped, "capture_pass_skipped", "trimmed", kInfo, kPublic) \
   X(kLogExcerpt, "log_excerpt", "trimmed", kInfo, kPublic) \
   X(kExecutionTraceTrimmed, "execution_trace_trimmed", "trimmed", kInfo, kPublic) \
   X(kWaitsNotInProfile, "waits_not_in_profile", "trimmed", kInfo, kPublic) \

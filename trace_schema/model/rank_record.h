@@ -181,6 +181,8 @@ struct RankRecord {
   std::optional<Nanos> unrecorded_step;
   Notes notes;
   std::vector<OmittedCalls> omitted;
+  // The capture package recorded it.
+  bool captured = false;
 };
 
 }  // namespace commreplay

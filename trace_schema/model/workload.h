@@ -66,6 +66,8 @@ struct Workload {
   std::vector<RankTrace> ranks;
   Notes notes;
   OwnStep own_step;
+  // The capture package recorded it, so no message should advise that.
+  bool captured = false;
 
   const Group& GroupOf(const RankTrace& trace, const Call& call) const {
     return groups[trace.MembershipOf(call).group];

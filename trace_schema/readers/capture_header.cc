@@ -76,6 +76,7 @@ void CaptureHeader::ApplyTo(FileRecord& file) const {
   file.summary.rank = summary.rank;
   file.summary.world_size = summary.world_size;
   file.captured = steps;
+  file.record.captured = true;
   file.record.unrecorded_step = unrecorded_step;
   if (cycle < 2 || steps.profile.count % cycle == 0) return;
   AddNote(

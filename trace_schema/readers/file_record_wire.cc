@@ -15,7 +15,7 @@ CR_WIRE_FIELDS(StepMarker, number, span)
 CR_WIRE_FIELDS(Timeline, host_extent, steps, device_ops, host_syncs, stream_waits, event_records,
                full_queue, host_events, cost_per_event)
 CR_WIRE_FIELDS(RankRecord, rank, world_size, source, host, device, library_version, groups, calls,
-               step_numbers, timeline, unrecorded_step, notes, omitted)
+               step_numbers, timeline, unrecorded_step, notes, omitted, captured)
 CR_WIRE_FIELDS(StepRange, first, count)
 CR_WIRE_FIELDS(FileSummary, source, format, role, fingerprint, rank, largest_own_rank, world_size,
                pid, recording, fault, host, span, steps, has_calls, cut_short)

@@ -5,6 +5,7 @@
 
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
+#include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"
 #include "trace_schema/transform/resize.h"
@@ -75,6 +76,7 @@ absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transfor
     CR_ASSIGN_OR_RETURN(workload, WithRanks(std::move(workload), ranks));
     CR_ASSIGN_OR_RETURN(workload, SelectRanks(workload, ranks));
   }
+  if (transforms.steps || !transforms.ranks.empty()) NoteNotReplayed(workload);
   if (transforms.world_size) {
     CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
     CR_ASSIGN_OR_RETURN(workload, ResizeWorld(std::move(workload), *transforms.world_size));

@@ -115,6 +115,7 @@ class Decoder {
   void Add(const stored::Job& in) {
     workload_.world_size = in.world_size();
     has_recording_costs_ = in.has_recording_costs();
+    workload_.captured = in.captured();
     OwnStep& own = workload_.own_step;
     if (in.own_step() != 0) {
       own = {in.own_step_given() ? Basis::kGiven : Basis::kMeasured, TimeOf(in.own_step())};

@@ -64,6 +64,7 @@ class Encoder {
     stored::Job& job = *record_.mutable_job();
     job.set_world_size(workload.world_size);
     job.set_has_recording_costs(true);
+    job.set_captured(workload.captured);
     const OwnStep& own = workload.own_step;
     job.set_own_step(own.length.count());
     job.set_own_step_given(own.basis == Basis::kGiven);

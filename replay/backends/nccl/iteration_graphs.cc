@@ -15,8 +15,9 @@ constexpr NcclRelease kFirstGraphs{2, 9, 6};
 absl::Status CheckCapturable(const RankPlan& plan, std::span<const Fabric> fabrics,
                              const NcclRelease& release) {
   if (release < kFirstGraphs) {
-    return InputError("--cuda-graph needs NCCL {} or later, but {} is loaded", kFirstGraphs.Text(),
-                      release.Text());
+    return InputError("--cuda-graph needs NCCL {} or later, but {} is loaded{}",
+                      kFirstGraphs.Text(), release.Text(),
+                      plan.job_uses_graphs ? "; give --no-cuda-graph" : "");
   }
   const bool uses_others = std::ranges::any_of(plan.nodes, [&](const PlanNode& node) {
     return node.lane != kHostLane && !IsAmong(plan.lanes[node.lane], fabrics);

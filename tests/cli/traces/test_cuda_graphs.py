@@ -143,6 +143,72 @@ def test_of_several_passes_only_a_sure_one_is_used(commreplay, tmp_path, job, to
     assert (inspection["not_replayed"] is None) == bool(totals)
 
 
+def test_a_receive_has_its_size_in_its_output(commreplay, tmp_path):
+    def job(profile):
+        facts = record_args(*(("send", 9, 0), ("recv", 0, 9))[profile.rank])
+        args = {key: str(value) for key, value in (facts | {"Rank": 1 - profile.rank}).items()}
+        ids = profile.runtime("cudaGraphLaunch")
+        profile.event("kernel", "ncclDevKernel_SendRecv", 10, 90, stream=STREAM, **ids, **args)
+
+    assert commreplay.replay(write_job(tmp_path / "job", job))["summary"]["matched_ops"] == 1
+
+
+def server_all_reduce(profile, kernel=None, shapes=True):
+    args = {"Input type": ["float", ""], "Input Dims": [[64], []]} if shapes else {}
+    with profile.inside("vllm::all_reduce", **args):
+        if kernel:
+            profile.launch(50, kernel)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "shapes"), [("ncclDevKernel_AllReduce", False), ("vllm::cross_device_reduce", True)]
+)
+def test_calls_that_ran_are_no_capture_pass(commreplay, tmp_path, kernel, shapes):
+    def job(profile):
+        server_all_reduce(profile, kernel, shapes)
+        launch_graph(profile, chain("all_reduce"))
+
+    inspection = commreplay.json("inspect", write_job(tmp_path / "job", job))
+    assert totals_of(inspection) == {}
+    assert inspection["not_replayed"]["calls"] == 2
+
+
+@pytest.mark.parametrize(("kind", "is_paired"), [("all_reduce", True), ("all_gather", False)])
+def test_a_pass_that_is_not_marked_needs_the_kernels_names(commreplay, tmp_path, kind, is_paired):
+    def job(profile):
+        capture(profile, chain("all_reduce"), marked=False)
+        launch_graph(profile, chain(kind))
+
+    inspection = commreplay.json("inspect", write_job(tmp_path / "job", job))
+    assert ("capture_pass_assumed" in note_codes(inspection)) is is_paired
+    assert (inspection["not_replayed"] is None) is is_paired
+
+
+def test_a_servers_pass_may_have_custom_all_reduces(commreplay, tmp_path):
+    def job(profile):
+        profile.runtime("cudaStreamBeginCapture")
+        server_all_reduce(profile)
+        with profile.inside("record_param_comms", **record_args("all_gather", 1000, 2000)):
+            pass
+        profile.runtime("cudaStreamEndCapture")
+        profile.host += 2
+        launch_graph(profile, chain("all_gather"))
+        profile.events[-2]["name"] = "vllm::cross_device_reduce_1stage"
+
+    inspection = commreplay.json("inspect", write_job(tmp_path / "job", job))
+    assert totals_of(inspection) == {"all_gather": (1, 4000)}
+    assert inspection["not_replayed"]["calls"] == 1
+
+
+def test_a_graph_that_ran_before_the_pass_is_another(commreplay, tmp_path):
+    def job(profile):
+        launch_graph(profile, SMALL, graph=2)
+        capture(profile, LARGE)
+        launch_graph(profile, SMALL, graph=2)
+
+    assert totals_of(commreplay.json("inspect", write_job(tmp_path / "job", job))) == {}
+
+
 def test_annotations_show_uneven_shares_and_the_root_of_a_gather(commreplay, tmp_path):
     def job(profile):
         ids = profile.runtime("cudaGraphLaunch") | {"stream": STREAM}

@@ -8,6 +8,7 @@ COMMUNICATING = {
     "void dpsk::ep::internode::cached_notify<false>(int)": "DeepEP",
     "void hybrid_ep::dispatch_kernel<unsigned short>(x)": "HybridEP",
     "nvshmemi_signal_wait_until_on_stream_kernel(unsigned long*)": "NVSHMEM",
+    "void barrier_on_stream_kernel_threadgroup<1>(int)": "NVSHMEM",
     "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(x)": "symmetric",
     "void (anonymous namespace)::two_shot_all_reduce_kernel_inplace<float>(x)": "symmetric",
     "void vllm::cross_device_reduce_1stage<__nv_bfloat16, 8>(vllm::RankData*)": "vLLM",
@@ -78,6 +79,7 @@ def test_every_command_gives_it_for_the_chosen_steps(commreplay, tmp_path):
     assert commreplay.replay("job.workload", "-o", "out")["not_replayed"]["calls"] == 3
     prediction = commreplay.json("predict", "job.workload", "--steps", 2)
     assert prediction["not_replayed"] == {"calls": 2, "time_us": 1200, "rank": 1}
+    assert "2 calls" in note_on_it(prediction)["message"]
 
 
 def test_a_trace_with_nothing_else_says_so(commreplay, tmp_path):

@@ -122,6 +122,19 @@ def test_each_process_gets_its_rank_and_its_gpu(commreplay, tmp_path, pid_of):
     assert inspection["recorded"]["transfer_us"] == 100
 
 
+def test_later_stages_of_a_merged_profile_have_groups_like_the_first(commreplay, tmp_path):
+    profiles = [Profile(rank, 4) for rank in range(4)]
+    profiles[0].groups |= {"1": [0, 1, 2, 3], "3": [0, 1], "7": [0, 2]}
+    for profile in profiles:
+        through_binding(profile, "sglang::inplace_all_reduce", [64])
+        for event in profile.events:
+            event["pid"] = f"[TP0{profile.rank % 2}-PP0{profile.rank // 2}] 1"
+    events = [event for profile in profiles for event in profile.events]
+    (tmp_path / "all.json").write_text(json.dumps(profiles[0].document() | {"traceEvents": events}))
+    groups = commreplay.json("inspect", "all.json")["groups"]
+    assert [group["ranks"] for group in groups if group["calls"]] == [[0, 1], [2, 3]]
+
+
 def test_merged_replicas_are_refused(commreplay, tmp_path):
     merged = merge(tmp_path / "merged.json", lambda r, pid: f"[TP0{r % 2}-DP0{r // 2}] {pid}")
     assert "two processes of rank" in commreplay.refusal("inspect", merged)

@@ -49,8 +49,10 @@ TEST_P(KnownAnswers, AgreeOnRanksCallsAndElements) {
       EXPECT_EQ(record.world_size, world_size);
     }
   }
+  std::string said = job.notes;
+  for (const OmittedCalls& omitted : job.ranks.front().omitted) said += omitted.family;
   known.Find("says").ForEachElement([&](JsonView word) {
-    EXPECT_THAT(job.notes, ::testing::HasSubstr(std::string(*word.AsString())));
+    EXPECT_THAT(said, ::testing::HasSubstr(std::string(*word.AsString())));
   });
 }
 

@@ -309,8 +309,9 @@ TEST(ExecutionTrace, SaysWhatItDoesNotReplay) {
   const RankRecord record = ReadOne(trace.Json());
   EXPECT_EQ(Sketch(record), "");
   EXPECT_THAT(Lines(record.notes), HasSubstr("not_replayed: Calls of \"all_shuffle\""));
-  EXPECT_THAT(Lines(record.notes),
-              HasSubstr("not_replayed: Communication through symmetric memory"));
+  EXPECT_THAT(record.omitted,
+              ElementsAre(OmittedCalls{std::string(kUnknownCollectives), std::nullopt, 1},
+                          OmittedCalls{"symmetric memory", std::nullopt, 1}));
 }
 
 TEST(ExecutionTrace, RefusesImpossibleCalls) {

@@ -115,9 +115,9 @@ TEST(Kineto, KeepsKernelsWithoutACallAsOtherWork) {
   const RankRecord record = ReadOne(profile.Json());
   EXPECT_EQ(record.calls.at(0).work, (TimeSpan{30us, 35us}));
   EXPECT_EQ(record.timeline->device_ops.size(), 3);
-  for (const char* cause : {"no PyTorch call launched", "CUDA graph", "multimem"}) {
-    EXPECT_THAT(Lines(record.notes), HasSubstr(cause));
-  }
+  std::vector<std::optional<Nanos>> times;
+  for (const OmittedCalls& family : record.omitted) times.push_back(family.time);
+  EXPECT_THAT(times, ::testing::UnorderedElementsAre(5us, 2us, 5us));
 }
 
 TEST(Kineto, InfersWhichCallANamelessWaitIsFor) {

@@ -203,7 +203,7 @@ def listed(counts: Iterable[int]) -> str:
 
 def tensor_facts(operator: str, inputs: list[Any], outputs: list[Any]) -> Facts:
     """A profile leaves out long and nested lists, and the execution trace is of other steps."""
-    if operator in ("scatter", "send", "recv") and (outputs or inputs):
+    if operator in ("scatter", "send", "recv"):
         # A profile has no type off the root of gloo's scatter, and one for a whole batch on NCCL.
         return {"type": str((outputs or inputs)[0].dtype).removeprefix("torch.")}
     if operator == "alltoall":

@@ -103,6 +103,8 @@ def _facts(name: str, arguments: dict[str, Any]) -> Facts:
     is_async = name in _MESSAGES or arguments.get("async_op")
     facts: Facts = {} if is_async is None else {"async": int(is_async)}
     inputs, outputs = (_flat(arguments.get(f"{side}put_tensors", [])) for side in ("in", "out"))
+    if name in _MESSAGES:
+        inputs = _flat(arguments["tensors"])
     return {**facts, **_settings(arguments), **tensor_facts(name, inputs, outputs)}
 
 

@@ -14,16 +14,17 @@ UnnamedWaits MoreOpen(const UnnamedWaits& a, const UnnamedWaits& b) {
   return openness(a) < openness(b) ? b : a;
 }
 
-void NoteUnnamedWaits(const UnnamedWaits& waits, Notes& notes) {
+void NoteUnnamedWaits(const UnnamedWaits& waits, bool captured, Notes& notes) {
   constexpr double kShareThatMatters = 0.01;
   if (waits.share_in_doubt >= kShareThatMatters) {
-    AddNote(
-        notes, NoteCode::kStreamWaitsUnknown,
-        fmt::format("The profile does not show where the GPU waits for {}, which run for "
-                    "{:.0f}% of a rank's recording. That is inferred from the order of launches, "
-                    "so a step on a slower network may be off. For waits between streams in "
-                    "Python, commreplay_capture records it.",
-                    Counted(waits.calls_in_doubt, "call"), 100 * waits.share_in_doubt));
+    AddNote(notes, NoteCode::kStreamWaitsUnknown,
+            fmt::format(
+                "The profile does not show where the GPU waits for {}, which run for "
+                "{:.0f}% of a rank's recording. That is inferred from the order of launches, "
+                "so a step on a slower network may be off.{}",
+                Counted(waits.calls_in_doubt, "call"), 100 * waits.share_in_doubt,
+                captured ? ""
+                         : " For waits between streams in Python, commreplay_capture records it."));
   } else if (waits.count > 0) {
     AddNote(notes, NoteCode::kStreamWaitsInferred,
             fmt::format("The profile does not name the event of {} on one rank. A stall shows it "

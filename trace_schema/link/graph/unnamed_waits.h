@@ -21,7 +21,7 @@ struct UnnamedWaits {
 UnnamedWaits MoreOpen(const UnnamedWaits& a, const UnnamedWaits& b);
 
 // A warning if the guesses decide where calls are exposed that are long enough to matter.
-void NoteUnnamedWaits(const UnnamedWaits& waits, Notes& notes);
+void NoteUnnamedWaits(const UnnamedWaits& waits, bool captured, Notes& notes);
 
 }  // namespace commreplay
 

@@ -48,10 +48,14 @@ void ApplyCaptureHeader(FileRecord& file) {
 }
 
 absl::StatusOr<RankRecord> JoinRecorders(FileRecord trace, FileRecord profile, GlobalRank rank) {
-  // An execution trace shows no calls of a graph's launch, nor those of a server's own binding.
+  // An execution trace has the calls of a graph's capture in place of those of its launches, and
+  // none through a server's own binding.
+  const Notes& notes = profile.record.notes;
   const bool profile_shows_more =
       std::ranges::any_of(profile.record.calls, &RecordedCall::in_graph) ||
-      HasNote(profile.record.notes, NoteCode::kCallsFromOperators);
+      HasNote(notes, NoteCode::kCapturePassSkipped) ||
+      HasNote(notes, NoteCode::kCallsFromOperators);
+  if (profile_shows_more) profile.record.source = profile.summary.source;
   const bool are_apart = trace.captured && trace.captured->are_apart();
   if ((!are_apart && !profile_shows_more) || !profile.record.timeline) {
     return AttachTimings(std::move(trace), std::move(profile));
@@ -102,7 +106,7 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
   if (dump) TakeGroupsFromDump(dump->record, record);
   record.rank = rank;
   record.world_size = world_size;
-  record.source = summary.source;
+  if (record.source.empty()) record.source = summary.source;
   for (RecordedGroup& group : record.groups) {
     const auto self = std::ranges::find(group.members, rank);
     if (!group.own_rank && self != group.members.end()) {

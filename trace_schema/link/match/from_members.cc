@@ -161,15 +161,18 @@ class MemberCompleter {
   }
 
   void CollectShares(const Parts& parts) {
-    // A member whose share is the mean does not show that they are uneven.
-    if (std::ranges::none_of(parts, [&](CallRef ref) { return LacksShares(At(ref)); }) ||
-        std::ranges::any_of(parts, [&](CallRef ref) { return OpOf(ref).size_unknown; })) {
-      return;
-    }
     const bool gathers = Info(OpOf(parts.front()).kind).gathers();
     Shares recorded;
     for (const CallRef ref : parts)
       recorded.push_back(gathers ? OpOf(ref).input : OpOf(ref).output);
+    // A member whose share is the mean does not show that they are uneven, but has their total.
+    const auto agrees = [&](CallRef ref) {
+      const Op& op = OpOf(ref);
+      return !op.size_unknown &&
+             (LacksShares(At(ref)) || (gathers ? op.output : op.input) == Sum(recorded));
+    };
+    const auto lacks_shares = [&](CallRef ref) { return LacksShares(At(ref)); };
+    if (std::ranges::none_of(parts, lacks_shares) || !std::ranges::all_of(parts, agrees)) return;
     const int size = editor_.original().groups[MembershipOf(parts.front()).group].size();
     if (std::ssize(parts) < size) {
       AddNote(notes_, NoteCode::kSplitsEstimated,

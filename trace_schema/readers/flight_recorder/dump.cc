@@ -341,6 +341,16 @@ void ClearOvertaken(RankRecord& record) {
   }
 }
 
+// NCCL2 takes up to some seconds to notice that a group's last calls are over. A job whose last
+// call is a finished barrier of all ranks has not hung.
+bool EndsInBarrier(const Dump& dump) {
+  if (dump.entries.empty()) return false;
+  const Entry& last = dump.entries.back();
+  const EntryName name = ParseEntryName(last.name, /*from_torchcomms=*/false);
+  return name.recorder == Recorder::kOperatorHook && name.kind == Kind::kBarrier &&
+         last.completed && last.group_description == kWorldDescription;
+}
+
 void NoteLimits(const Dump& dump, Coverage coverage, RankRecord& record) {
   Notes& notes = record.notes;
   if (dump.groups.contains("")) {
@@ -390,6 +400,9 @@ absl::StatusOr<FileRecord> ToFileRecord(const Dump& dump) {
     SettleSequences(coverage, file.record);
   }
   ClearOvertaken(file.record);
+  if (EndsInBarrier(dump)) {
+    for (RecordedCall& call : file.record.calls) call.unfinished = false;
+  }
   NoteLimits(dump, coverage, file.record);
   return file;
 }

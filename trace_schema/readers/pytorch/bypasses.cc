@@ -28,6 +28,7 @@ constexpr BypassRow kBypasses[] = {
     {"dpsk::ep::", "DeepEP"},
     {"4dpsk2ep", "DeepEP"},
     {"nvshmem", "NVSHMEM"},
+    {"_on_stream_kernel", "NVSHMEM"},
     {"mscclpp", "MSCCL++"},
     {"quickreduce", "QuickReduce"},
     {"custom_ar::qr_all_reduce", "QuickReduce"},

@@ -182,13 +182,19 @@ void GroupTable::SuggestOwnRank(int32_t group, int64_t rank) {
     groups_[group].own_rank = GroupRank(static_cast<int32_t>(rank));
 }
 
-void GroupTable::KeepGroupsOf(std::optional<GlobalRank> rank) {
+void GroupTable::KeepGroupsOf(std::optional<GlobalRank> rank, int32_t stage_size) {
   std::optional<int32_t> largest;
   for (const Declared& declared : declared_) largest = std::max(largest, declared.group.size);
   declared_by_name_.clear();
   declared_by_handle_.clear();
   for (Declared& declared : std::exchange(declared_, {})) {
-    const RecordedGroup& group = declared.group;
+    RecordedGroup& group = declared.group;
+    const int32_t stage = rank && stage_size > 0 ? rank->value() / stage_size : 0;
+    if (stage > 0 && !group.members.empty() &&
+        std::ranges::max(group.members).value() < stage_size) {
+      for (GlobalRank& member : group.members) member += GlobalRank(stage * stage_size);
+      group.name = fmt::format("stage-{}/{}", stage, group.name);
+    }
     if (rank ? std::ranges::count(group.members, *rank) > 0 : group.size == largest) {
       Add(std::move(declared));
     }

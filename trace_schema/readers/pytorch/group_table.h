@@ -29,9 +29,10 @@ class GroupTable {
   // Has no effect on a group that shows the process's rank already.
   void SuggestOwnRank(int32_t group, int64_t rank);
 
-  // For a table that another process of the job wrote: keeps the groups that `rank` is in, or the
-  // largest ones if it is not known.
-  void KeepGroupsOf(std::optional<GlobalRank> rank);
+  // For a table that rank 0 wrote: keeps the groups that `rank` is in, or the largest ones if it is
+  // not known. Each pipeline stage of `stage_size` ranks, unless that is 0, has groups like the
+  // first.
+  void KeepGroupsOf(std::optional<GlobalRank> rank, int32_t stage_size);
 
   // In the order of their creation.
   std::vector<RecordedGroup> DeclaredGroups() const;

@@ -82,10 +82,16 @@ struct FoldedCall {
   bool on_callers_stream = false;
   std::optional<Nanos> idle_since;
   bool in_graph = false;
+  // The device ran something that was launched inside it, though maybe not its `work`.
+  bool ran = false;
 
   Kind kind() const { return *nests.front().kind(); }
   // Only an inference server's operator shows it.
   bool is_through_binding() const { return nests.front().innermost().is_server_operator; }
+  // Such a call cannot be replayed, and is only counted.
+  bool is_binding_without_size() const {
+    return is_through_binding() && !nests.front().First(&Layer::inputs);
+  }
   // Whether NCCL has anything to do for it.
   bool launches_kernel() const;
   // The number that its wait repeats, and that is equal on all members of a collective.

@@ -374,7 +374,8 @@ absl::Status OpBuilder::Append(const Nest& nest, const RecordedGroup& group, Rec
   } else if (Info(bare.kind).scatters()) {
     drafts = DraftShares(bare, outputs, inputs, group);
   } else {
-    drafts = DraftPerTensor(bare, inputs.empty() ? outputs : inputs);
+    const bool in_outputs = inputs.empty() || (bare.kind == Kind::kRecv && !outputs.empty());
+    drafts = DraftPerTensor(bare, in_outputs ? outputs : inputs);
     // A server's all-reduce returns a new tensor, unless it lists its input as its output.
     if (nest.innermost().is_server_operator) drafts.front().op.in_place = !outputs.empty();
   }

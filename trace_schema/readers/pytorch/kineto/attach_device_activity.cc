@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <span>
 #include <utility>
@@ -46,14 +47,13 @@ class KernelOwners {
  public:
   explicit KernelOwners(std::vector<FoldedCall>& calls) {
     for (FoldedCall& call : calls) {
-      const bool lacks_size =
-          call.is_through_binding() && !call.nests.front().First(&Layer::inputs);
-      if (!call.launches_kernel() || lacks_size) continue;
+      if (!call.launches_kernel()) continue;
       by_thread_[call.issue.thread].push_back(&call);
       all_.push_back(&call);
       for (const Nest& nest : call.nests) {
         for (const Layer* layer : nest.Witnesses()) {
-          if (layer->external_id) by_external_id_[*layer->external_id] = &call;
+          if (layer->external_id && !call.is_binding_without_size())
+            by_external_id_[*layer->external_id] = &call;
         }
       }
     }
@@ -71,7 +71,8 @@ class KernelOwners {
 
   FoldedCall* OfKernel(const RuntimeCall& launch) const {
     FoldedCall* call = LatestBefore(launch);
-    if (call == nullptr || launch.span.start <= call->issue.time->end) return call;
+    if (call == nullptr || call->is_binding_without_size()) return nullptr;
+    if (launch.span.start <= call->issue.time->end) return call;
     // A batch launches when it closes, after its last operator.
     const bool launches_later =
         call->issue.thread == launch.thread && !call->launch && !call->is_through_binding();
@@ -106,7 +107,9 @@ class DeviceEventSorter {
         omissions_(omissions),
         notes_(notes),
         owners_(calls),
-        launches_(activity.runtime_calls) {}
+        launches_(activity.runtime_calls),
+        has_graphs_(std::ranges::count(activity.runtime_calls, RuntimeCall::Effect::kGraphLaunch,
+                                       &RuntimeCall::effect) > 0) {}
 
   void Add(const DeviceEvent& event) {
     const TimeSpan host = timeline_.host_extent;
@@ -157,6 +160,7 @@ class DeviceEventSorter {
   };
 
   static void Give(const DeviceEvent& event, const RuntimeCall* launch, FoldedCall& call) {
+    call.ran = true;
     if (event.is_timed) call.AddWork(event.span, event.stream);
     if (launch && !call.launch) call.launch = launch->span;
   }
@@ -177,7 +181,7 @@ class DeviceEventSorter {
     static const uint32_t pytorch_copy = NameHash("aten::copy_");
     FoldedCall* call = event.is_device_copy ? owners_.Around(launch) : nullptr;
     if (call == nullptr || Info(call->kind()).reduces || IsPointToPoint(call->kind()) ||
-        call->issue.thread != launch.thread) {
+        call->is_through_binding() || call->issue.thread != launch.thread) {
       return nullptr;
     }
     auto op = std::ranges::lower_bound(operators_, call->issue.time->start, {},
@@ -204,6 +208,7 @@ class DeviceEventSorter {
     if (launch == nullptr) return;
     op.launch = launch->span;
     op.thread = launch->thread;
+    if (FoldedCall* call = has_graphs_ ? owners_.Around(*launch) : nullptr) call->ran = true;
     if (launch->effect == RuntimeCall::Effect::kBlockingCopy || event.copies_to_pageable) {
       timeline_.host_syncs.push_back(
           {launch->span, launch->thread, HostSync::Scope::kStream, event.stream});
@@ -214,14 +219,15 @@ class DeviceEventSorter {
   // order.
   void PlaceUntimedEvents(GraphLaunch& graph) const {
     if (graph.events.front().is_timed) return;
+    std::map<int64_t, Nanos> end_of_node;
+    for (const DeviceEvent& event : graph.events) {
+      if (event.is_timed && event.is_nccl) end_of_node[DetailOf(event).node] = event.span.end;
+    }
     for (DeviceEvent& event : graph.events) {
       if (event.is_timed) continue;
-      Nanos time = graph.launch.span.start;
-      for (const DeviceEvent& other : graph.events) {
-        if (other.is_timed && other.is_nccl && DetailOf(other).node < DetailOf(event).node) {
-          time = std::max(time, other.span.end);
-        }
-      }
+      const auto next = end_of_node.lower_bound(DetailOf(event).node);
+      const Nanos time =
+          next == end_of_node.begin() ? graph.launch.span.start : std::prev(next)->second;
       event.span = {time, time};
     }
     std::ranges::stable_sort(graph.events, {}, [](const DeviceEvent& e) { return e.span.start; });
@@ -234,6 +240,7 @@ class DeviceEventSorter {
   Notes& notes_;
   const KernelOwners owners_;
   RuntimeCallFinder launches_;
+  const bool has_graphs_;
   std::vector<Copy> copies_;
   // By correlation.
   std::map<int64_t, GraphLaunch> graphs_;

@@ -2,7 +2,6 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -18,8 +17,11 @@ namespace {
 struct CapturePass {
   std::vector<const FoldedCall*> calls;
   TimeSpan span;
-  // The runtime's calls show the capture, or a launch has been paired with it.
-  bool is_certain = false;
+  // The runtime's calls show the capture.
+  bool is_marked = false;
+  bool is_paired = false;
+  // It lacks the server's all-reduces, for a graph in which those are custom kernels.
+  bool needs_bypass = false;
 };
 
 // From cudaStreamBeginCapture to cudaStreamEndCapture, in order. Those that overlap are one.
@@ -49,8 +51,8 @@ std::vector<CapturePass> FindPasses(const DeviceActivity& activity,
   std::vector<CapturePass> passes;
   std::optional<std::pair<const TimeSpan*, ptrdiff_t>> open;
   for (const FoldedCall& call : calls) {
-    if (call.work || call.launch) open.reset();
-    if (call.work || call.launch || !call.launches_kernel()) continue;
+    if (call.ran) open.reset();
+    if (call.ran || !call.launches_kernel()) continue;
     const TimeSpan issue = *call.issue.time;
     const TimeSpan* capture = SpanAround(captures, issue.start);
     if (capture == nullptr && !captures.empty()) continue;
@@ -58,12 +60,20 @@ std::vector<CapturePass> FindPasses(const DeviceActivity& activity,
         launches, issue.start, {}, [](const GraphLaunch& one) { return one.launch.span.start; });
     const std::pair place(capture, later - launches.begin());
     if (std::exchange(open, place) != place) {
-      passes.push_back({.span = capture ? *capture : issue, .is_certain = capture != nullptr});
+      passes.push_back({.span = capture ? *capture : issue, .is_marked = capture != nullptr});
     }
     passes.back().calls.push_back(&call);
     passes.back().span.end = std::max(passes.back().span.end, issue.end);
   }
-  return passes;
+  std::vector<CapturePass> readings;
+  for (CapturePass& pass : passes) {
+    readings.push_back(pass);
+    pass.needs_bypass = std::erase_if(pass.calls, [](const FoldedCall* call) {
+                          return call->is_through_binding() && call->kind() == Kind::kAllReduce;
+                        }) > 0;
+    if (pass.needs_bypass) readings.push_back(std::move(pass));
+  }
+  return readings;
 }
 
 bool HaveSameCalls(const CapturePass& a, const CapturePass& b) {
@@ -98,7 +108,8 @@ class GraphCallFinder {
     for (const GraphLaunch& launch : launches) {
       const std::vector<size_t> kernels = NcclKernelsOf(launch);
       if (kernels.empty()) continue;
-      graphs_by_kernels_[kernels.size()].insert(DetailOf(launch, kernels.front()).graph);
+      graphs_by_kernels_[kernels.size()].try_emplace(DetailOf(launch, kernels.front()).graph,
+                                                     launch.launch.span.start);
     }
   }
 
@@ -107,30 +118,42 @@ class GraphCallFinder {
     const std::vector<size_t> kernels = NcclKernelsOf(launch);
     CapturePass* pass = PassOf(launch, kernels);
     if (pass == nullptr) return TakeAnnotations(launch);
-    pass->is_certain = true;
+    pass->is_paired = true;
     auto kernel = kernels.begin();
     for (const FoldedCall* call : pass->calls) {
-      for (size_t left = KernelsOf(*call); left > 0; --left) {
-        launch.call_of_event[*kernel++] = static_cast<int32_t>(launch.calls.size());
+      const bool is_kept = !call->is_binding_without_size();
+      for (size_t left = KernelsOf(*call); left > 0; --left, ++kernel) {
+        if (is_kept) launch.call_of_event[*kernel] = static_cast<int32_t>(launch.calls.size());
       }
-      launch.calls.push_back({.nests = call->nests, .batching = call->batching});
+      if (is_kept) launch.calls.push_back({.nests = call->nests, .batching = call->batching});
     }
-    AddNote(notes, NoteCode::kGraphCallsPaired,
-            "The NCCL kernels of a CUDA graph are paired, in order, with the calls that were made "
-            "while it was captured.");
+    if (pass->is_marked) {
+      AddNote(
+          notes, NoteCode::kGraphCallsPaired,
+          "A CUDA graph is taken to be the one that the profile shows being captured with as many "
+          "calls, and its NCCL kernels are paired with those in order.");
+    } else {
+      AddNote(notes, NoteCode::kCapturePassAssumed,
+              "The profile does not show a CUDA graph being captured, but as many calls without a "
+              "kernel come before it as it has NCCL kernels. They are taken to be its calls.");
+    }
   }
 
-  void RemovePasses(std::span<const GraphLaunch> launches) && {
+  void RemovePasses(std::span<const GraphLaunch> launches, Notes& notes) && {
     std::vector<TimeSpan> spans;
     for (const CapturePass& pass : passes_) {
-      if (!pass.is_certain) continue;
+      if (!pass.is_marked && !pass.is_paired) continue;
       spans.push_back(pass.span);
       if (!launches.empty() && pass.span.end <= launches.front().launch.span.start) {
         trace_.captured_at = pass.span.end;
       }
     }
+    if (spans.empty()) return;
+    AddNote(
+        notes, NoteCode::kCapturePassSkipped,
+        "The calls that were made while a CUDA graph was captured did not run, and are left out.");
     std::erase_if(trace_.calls, [&](const FoldedCall& call) {
-      return !call.work && !call.launch && call.nests.front().fabric() != Fabric::kHost &&
+      return !call.ran && call.nests.front().fabric() != Fabric::kHost &&
              SpanAround(spans, call.issue.time->start);
     });
     std::erase_if(trace_.waits,
@@ -152,7 +175,7 @@ class GraphCallFinder {
     return kernels;
   }
 
-  // An annotation must agree with its call. A kernel's name only decides between passes.
+  // An annotation must agree with its call. A kernel's name is weaker evidence.
   bool Fits(const CapturePass& pass, const GraphLaunch& launch, std::span<const size_t> kernels,
             bool by_name) const {
     for (const FoldedCall* call : pass.calls) {
@@ -160,8 +183,10 @@ class GraphCallFinder {
       kernels = kernels.subspan(KernelsOf(*call));
       const Layer* tag = detail.annotation.get();
       if (tag && (tag->kind != call->kind() || tag->group.name != HintOf(*call).name)) return false;
-      const bool has_own_kernel = Info(call->kind()).reduces || call->kind() == Kind::kAllGather;
-      if (by_name && has_own_kernel && detail.named_kind != call->kind()) return false;
+      // Uneven calls run as broadcasts or reduces, and a barrier as an all-reduce.
+      const std::optional<Kind> named = detail.named_kind;
+      const bool tells = named && !Info(*named).rooted() && call->kind() != Kind::kBarrier;
+      if (by_name && tells && named != call->kind()) return false;
     }
     return true;
   }
@@ -170,15 +195,18 @@ class GraphCallFinder {
   CapturePass* PassOf(const GraphLaunch& launch, std::span<const size_t> kernels) {
     if (kernels.empty()) return nullptr;
     std::vector<CapturePass*> passes = passes_by_kernels_[kernels.size()];
+    const bool has_bypass = std::ranges::any_of(
+        launch.events, [](const DeviceEvent& event) { return event.bypass.has_value(); });
+    std::erase_if(passes,
+                  [&](const CapturePass* pass) { return pass->needs_bypass && !has_bypass; });
     // Graphs are numbered as they are made.
-    const std::set<int64_t>& graphs = graphs_by_kernels_[kernels.size()];
+    const std::map<int64_t, Nanos>& graphs = graphs_by_kernels_[kernels.size()];
+    const auto graph = graphs.find(DetailOf(launch, kernels.front()).graph);
     if (graphs.size() > passes.size()) return nullptr;
-    if (graphs.size() == passes.size()) {
-      const int64_t graph = DetailOf(launch, kernels.front()).graph;
-      passes = {passes[std::distance(graphs.begin(), graphs.find(graph))]};
-    }
+    if (graphs.size() == passes.size()) passes = {passes[std::distance(graphs.begin(), graph)]};
+    const Nanos first_launch = graph->first >= 0 ? graph->second : launch.launch.span.start;
     std::erase_if(passes, [&](const CapturePass* pass) {
-      return pass->span.end > launch.launch.span.start || !Fits(*pass, launch, kernels, false);
+      return pass->span.end > first_launch || !Fits(*pass, launch, kernels, !pass->is_marked);
     });
     if (passes.size() > 1) {
       const auto named = [&](const CapturePass* pass) {
@@ -216,9 +244,10 @@ class GraphCallFinder {
   const std::vector<DeviceEventDetail>& details_;
   FoldedTrace& trace_;
   std::vector<CapturePass> passes_;
-  // Both by the number of NCCL kernels.
+  // These two are by the number of NCCL kernels.
   std::map<size_t, std::vector<CapturePass*>> passes_by_kernels_;
-  std::map<size_t, std::set<int64_t>> graphs_by_kernels_;
+  // With the first launch of each, by its id.
+  std::map<size_t, std::map<int64_t, Nanos>> graphs_by_kernels_;
 };
 
 }  // namespace
@@ -227,7 +256,7 @@ void FindGraphCalls(const DeviceActivity& activity, std::span<GraphLaunch> launc
                     FoldedTrace& trace, Notes& notes) {
   GraphCallFinder finder(activity, launches, trace);
   for (GraphLaunch& launch : launches) finder.Find(launch, notes);
-  std::move(finder).RemovePasses(launches);
+  std::move(finder).RemovePasses(launches, notes);
 }
 
 }  // namespace commreplay::pytorch

@@ -15,6 +15,8 @@
 namespace commreplay::pytorch {
 namespace {
 
+// Each gets a copy of the table of groups.
+constexpr size_t kMaxMergedProcesses = 4096;
 constexpr std::string_view kGiveSources = "give the profiles that it was merged from";
 
 // The number after `word`, as in "[TP01-PP02]" or "rank 3".
@@ -31,15 +33,19 @@ std::optional<int32_t> NumberInLabel(const std::string& label, std::string_view 
 }
 
 // SGLang numbers its ranks by pipeline stage, and within one by their tensor-parallel rank.
-std::optional<GlobalRank> RankInLabel(const std::string& label, std::span<const Pid> processes) {
+int32_t StageSizeOf(std::span<const Pid> processes) {
+  int32_t size = 0;
+  for (const Pid& process : processes) {
+    size = std::max(size, NumberInLabel(process.label, "tp").value_or(-1) + 1);
+  }
+  return size;
+}
+
+std::optional<GlobalRank> RankInLabel(const std::string& label, int32_t stage_size) {
   if (const std::optional<int32_t> rank = NumberInLabel(label, "rank")) return GlobalRank(*rank);
   const std::optional<int32_t> in_stage = NumberInLabel(label, "tp");
   if (!in_stage) return std::nullopt;
-  int64_t stage_size = 0;
-  for (const Pid& process : processes) {
-    stage_size = std::max<int64_t>(stage_size, NumberInLabel(process.label, "tp").value_or(0) + 1);
-  }
-  const int64_t rank = NumberInLabel(label, "pp").value_or(0) * stage_size + *in_stage;
+  const int64_t rank = int64_t{NumberInLabel(label, "pp").value_or(0)} * stage_size + *in_stage;
   return rank < kMaxRanks ? std::optional(GlobalRank(static_cast<int32_t>(rank))) : std::nullopt;
 }
 
@@ -74,14 +80,19 @@ absl::StatusOr<std::vector<Recording>> SplitByProcess(ObservationsByPid seen,
     if (is_rank) processes.push_back(pid);
     if (!is_rank && one.device.events.size() > 0) gpus.push_back(pid);
   }
+  if (processes.size() > kMaxMergedProcesses) {
+    return InputError("it holds more than the limit of {} processes; {}", kMaxMergedProcesses,
+                      kGiveSources);
+  }
   const bool is_merged = processes.size() > 1;
+  const int32_t stage_size = StageSizeOf(processes);
   std::vector<Recording> recordings;
   for (size_t i = 0; i < std::max<size_t>(processes.size(), 1); ++i) {
     recordings.push_back({.groups = common.groups, .backend = common.backend, .file = common.file});
     if (!is_merged) break;
     std::optional<GlobalRank>& rank = recordings.back().file.summary.rank;
-    rank = RankInLabel(processes[i].label, processes);
-    recordings.back().groups.KeepGroupsOf(rank);
+    rank = RankInLabel(processes[i].label, stage_size);
+    recordings.back().groups.KeepGroupsOf(rank, stage_size);
   }
   for (auto& [pid, one] : seen) {
     size_t owner = std::ranges::lower_bound(processes, pid) - processes.begin();
