@@ -39,6 +39,17 @@ bool IsNsightExport(std::string_view head) {
                              "META_DATA_EXPORT"});
 }
 
+// Each line is an event, with the number of its type and then its contents.
+bool IsNsightJson(std::string_view head) {
+  return head.starts_with("{\"Type\":") && MentionsAny(OpeningLine(head), {"Event\":{"});
+}
+
+// What `nsys stats` writes as CSV: the GPU's trace, or a summary.
+bool IsNsightTable(std::string_view head) {
+  return head.starts_with("Start (ns),Duration (ns),CorrId,") ||
+         head.starts_with("Time (%),Total Time (ns),");
+}
+
 bool IsInspectorOutput(std::string_view head) {
   return OpensWith(head, '{') &&
          MentionsAny(OpeningLine(head), {"\"inspector_output_format_version\"",
@@ -95,6 +106,8 @@ constexpr UnreadFormat kUnreadFormats[] = {
      {".nsys-rep", ".qdrep", ".qdstrm"},
      kRecordOrLog},
     {"an SQLite export of Nsight Systems", IsNsightExport, {}, kRecordOrLog},
+    {"a JSON export of Nsight Systems", IsNsightJson, {}, kRecordOrLog},
+    {"a CSV report of Nsight Systems", IsNsightTable, {}, kRecordOrLog},
     {"a database, such as Nsight Systems exports", nullptr, {".sqlite"}, kRecordOrLog},
     {"output of NCCL Inspector", IsInspectorOutput, {}, kRecordOrLog},
     {"output of rocprof", IsRocprofOutput, {".rpd"}, kRecordOrLog},

@@ -107,6 +107,46 @@ def test_a_cycle_in_which_the_loop_ended_is_passed_over(commreplay, tmp_path):
     assert calls_of(commreplay.json("inspect", "traces")) == [3, 3]
 
 
+def write_restarts(folder, seconds_by_rank, hosts):
+    """Each profile starts at step 0, and the k-th of a rank has k calls."""
+    for rank, seconds in enumerate(seconds_by_rank):
+        for index, second in enumerate(seconds):
+            document = json.loads(profile(rank, index + 1, second * 10**6, first_step=0))
+            write(
+                folder / f"{index}_rank{rank}.json",
+                json.dumps(document | {"host_name": hosts[rank]}),
+            )
+
+
+@pytest.mark.parametrize(
+    ("seconds", "hosts", "cycles", "calls"),
+    [
+        ([(0, 10), (0, 1000)], "aa", 3, 1),
+        ([(0, 10), (0, 10)], "aa", 2, 2),
+        ([(0, 10), (500, 510)], "ab", 2, 2),
+        ([(0, 10), (2, 1002)], "ab", 3, 1),
+        ([(0, 10, 30), (500, 510)], "ab", 3, 2),
+    ],
+)
+def test_cycles_whose_steps_restart_go_by_time(commreplay, tmp_path, seconds, hosts, cycles, calls):
+    write_restarts(tmp_path / "traces", seconds, hosts)
+    inspection = commreplay.json("inspect", "traces")
+    assert f"{cycles} profiler cycles" in noted(inspection, "cycle_chosen")
+    assert calls_of(inspection) == [calls, calls]
+
+
+def test_files_of_different_steps_are_no_bug_in_the_job(commreplay, tmp_path):
+    def refusal(first_step):
+        write(tmp_path / "traces/a.json", profile(0, 2, first_step=2))
+        other = profile(1, 2, first_step=first_step).replace('nelems": 1024', 'nelems": 64')
+        write(tmp_path / "traces/b.json", other)
+        return commreplay.refusal("check", "traces")
+
+    assert "different steps: rank 0 has steps 2 to 3, and rank 1 has steps 6 to 7" in refusal(6)
+    assert "bug in the job" not in refusal(6)
+    assert "bug in the job" in refusal(2)
+
+
 def test_two_jobs_are_not_taken_for_cycles(commreplay, tmp_path):
     write_cycles(tmp_path / "traces", NAMES["torchtitan"])
     for rank in (0, 1):
@@ -163,6 +203,9 @@ UNREAD = [
     ("Nsight Systems", "report", b"NVIDIA Tegra Profiler Report 2026@4@1v0.\n\x0b"),
     ("Nsight Systems", "report.qdrep", b"\0\1\2"),
     ("Nsight Systems", "export", database("StringIds")),
+    ("Nsight Systems", "events.json", '{"Type":79,"CudaEvent":{"startNs":"1"}}\n' * 2),
+    ("Nsight Systems", "trace.csv", "Start (ns),Duration (ns),CorrId,GrdX,Name\n1,2,3,1,gemm\n"),
+    ("Nsight Systems", "sums.csv", "Time (%),Total Time (ns),Instances,Name\n100,2,1,gemm\n"),
     ("NCCL Inspector", "n0-pid100.log", (json.dumps(INSPECTOR) + "\n") * 3),
     ("rocprof", "results.json", '{"rocprofiler-sdk-tool": [{"metadata": {}}]}'),
     ("rocprof", "results.db", database("rocpd_string")),

@@ -225,3 +225,27 @@ def test_a_message_that_may_share_a_stuck_batch_is_no_second_cause(hung):
     message = hung(program, 3, back_end="nccl2")
     assert "Rank 2 never arrived" in message
     assert "no rank is seen to be late" not in message
+
+
+def refusal_of_renamed_dumps(commreplay, folder, names):
+    """Rank 1 of 4 wrote no dump, and the others wait for it."""
+
+    def program(dump):
+        dump.call()
+        dump.call(done=False)
+
+    write_dumps(folder, program, 4, without=[1])
+    for rank, name in zip((0, 2, 3), names, strict=True):
+        (folder / f"trace_rank_{rank}").rename(folder / name)
+    return commreplay.refusal("check", folder)
+
+
+@pytest.mark.parametrize("name", ["nccl_dump{}", "nccl_dump{}.json", "resnet18-1-dump{}"])
+def test_a_rank_may_be_glued_to_the_prefix_of_a_dump(commreplay, tmp_path, name):
+    message = refusal_of_renamed_dumps(commreplay, tmp_path / "job", map(name.format, (0, 2, 3)))
+    assert "no dump of rank 1" in message
+    assert "numbered in order" not in message
+
+
+def test_ranks_that_were_dealt_out_are_blamed_with_a_caveat(commreplay, tmp_path):
+    assert "numbered in order" in refusal_of_renamed_dumps(commreplay, tmp_path / "job", "abc")

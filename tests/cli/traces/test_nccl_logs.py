@@ -1,6 +1,7 @@
 """NCCL logs as people have them: excerpts, containers, RCCL and Ray."""
 
 import pytest
+from running_jobs import MPIRUN
 
 REPEATED = "\x1b[32m [repeated 11x across cluster]\x1b[0m"
 
@@ -88,6 +89,46 @@ def test_an_excerpt_hides_no_disagreement(commreplay, log):
     assert "would hang" not in commreplay.refusal("check", log(lost_line))
 
 
+CYCLE = [1, 2, 4]
+FAULTS = {
+    "last call": ([8] * 10 + [64], [8] * 11),
+    "first call": ([64] + [8] * 10, [8] * 11),
+    "early call": ([8, 8, 64] + [8] * 10, [8] * 13),
+    "two calls": ([8] * 10 + [64, 8, 64, 64], [8] * 14),
+    "last call of the shorter": ([8] * 10 + [64], [8] * 13),
+    "extra call": ([8] * 10 + [64] + [8] * 3, [8] * 13),
+    "early extra call": ([1, 64, 2, 4] + CYCLE * 4, CYCLE * 5),
+    "order": ([8] * 5 + [64] + [8] * 5, [8] * 6 + [64] + [8] * 4),
+    "last call after a true shift": (CYCLE * 4 + [1, 2, 64], [2, 4] + CYCLE * 4),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("order", [1, -1])
+def test_no_shift_cuts_off_a_fault(commreplay, log, name, order):
+    lists = FAULTS[name][::order]
+    path = log([Process(rank).call(count) for rank in (0, 1) for count in lists[rank]])
+    assert "cannot be aligned" in commreplay.refusal("check", path)
+
+
+@pytest.mark.parametrize("shift", [1, 7])
+def test_a_rare_call_among_equal_ones_bears_out_a_shift(commreplay, log, shift):
+    job = ([8] * 19 + [64]) * 4
+    lists = job[:60], job[shift : 60 + shift]
+    path = log([Process(rank).call(count) for rank in (0, 1) for count in lists[rank]])
+    assert commreplay.json("check", path)["matched_ops"] == 60 - shift
+
+
+def test_excerpts_that_do_not_overlap_are_named(commreplay, log):
+    def excerpts(counts, start):
+        first = Process(0).window([8] * 10, range(100, 110))
+        return log(first + Process(1).window(counts, range(start, start + 10)))
+
+    assert "no_common_step" in codes(commreplay.json("check", excerpts([8] * 10, 150)))
+    assert "no_common_step" not in codes(commreplay.json("check", excerpts([8] * 10, 102)))
+    assert "do not overlap" in commreplay.refusal("check", excerpts([16] * 10, 150))
+
+
 def test_a_whole_log_is_matched_by_order_whatever_its_counts(commreplay, log):
     first, second = Process(0), Process(1)
     lines = [first.init(), second.init(), *first.window([1, 2, 4], [0, 1, 2])]
@@ -143,6 +184,67 @@ def test_processes_that_log_all_alike_are_refused(commreplay, log):
     ranks = [Process(rank, prefix="worker:1:1 [0]", heap=0x5500) for rank in (0, 1)]
     path = log([each.init() for each in ranks] + [each.call(1) for each in ranks])
     assert "--label" in commreplay.refusal("check", path)
+
+
+@pytest.mark.parametrize("text", ["Epoch {}:  10% ", "[Epoch {}] ", "[{}/9] ", "({} left) "])
+@pytest.mark.parametrize("calls", [1, 2])
+def test_a_progress_bar_is_no_label(commreplay, log, text, calls):
+    for rank in (0, 1):
+        lines = []
+        for comm in (0, 1):
+            own = [Process(rank).call(8 << comm, count, comm=comm) for count in range(calls)]
+            lines += [text.format(comm) + own[0], *own[1:]]
+        folder = log(lines, f"rank{rank}.log").parent
+    assert commreplay.json("check", folder)["matched_ops"] == 2 * calls
+
+
+def test_a_label_must_be_on_every_line(commreplay, log):
+    for rank in (0, 1):
+        lines = [
+            (f"{comm}: " if count == 0 else "") + Process(rank).call(8 << comm, count, comm=comm)
+            for comm in (0, 1)
+            for count in (0, 1)
+        ]
+        folder = log(lines, f"rank{rank}.log").parent
+    assert commreplay.json("check", folder)["matched_ops"] == 4
+
+
+def test_containers_without_init_lines_are_told_apart_with_a_warning(commreplay, log):
+    pods = [Process(rank, 4, prefix="w:1:1 [0]") for rank in range(4)]
+    lines = [pod.call(count + 1, count) for count in range(6) for pod in pods]
+    assert totals(commreplay, log(lines), key="count") == [6] * 4
+    result = commreplay.replay(log(lines))
+    assert result["summary"]["matched_ops"] == 6
+    assert "world_group_doubtful" in codes(result)
+    lines += [pod.call(100, comm=0x100) for pod in pods]
+    assert totals(commreplay, log(lines), key="count") == [7] * 4
+    three = log([pod.call(count + 1, count) for count in range(6) for pod in pods[:3]])
+    assert "is ambiguous" in commreplay.run("inspect", three).stdout
+
+
+def test_a_file_for_each_rank_may_have_communicators_that_look_alike(commreplay, log):
+    for rank in (0, 1):
+        lines = [Process(rank).call(8, count, comm=comm) for count in range(3) for comm in (0, 1)]
+        folder = log(lines, f"rank{rank}.log").parent
+    checked = commreplay.json("check", folder)
+    assert checked["matched_ops"] == 6
+    assert "world_group_doubtful" not in codes(checked)
+    assert commreplay.replay(folder, before=MPIRUN)["summary"]["matched_ops"] == 6
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\t", " \u00a0"])
+def test_other_spaces_read_as_plain_ones(commreplay, log, space):
+    lines = [Process(rank).call(count, count) for count in (1, 2, 4) for rank in (0, 1)]
+    assert totals(commreplay, log([line.replace(" ", space) for line in lines])) == [7, 7]
+    lines[2] = lines[2].replace(" opCount", space + "opCount")
+    lines[5] = lines[5].replace("NCCL ", "NCCL" + space)
+    assert totals(commreplay, log(lines)) == [7, 7]
+
+
+def test_a_call_with_a_broken_start_is_not_lost_in_silence(commreplay, log):
+    lines = [Process(rank).call(8, count) for count in range(3) for rank in (0, 1)]
+    lines[-1] = lines[-1].replace("NCCL INFO", "NCCL?INFO")
+    assert "damaged_part_skipped" in codes(commreplay.json("check", log(lines)))
 
 
 def test_rccls_other_names_are_read(commreplay, log):

@@ -69,6 +69,17 @@ TEST(RankInName, FollowsTheUsualConventions) {
   }
 }
 
+TEST(AssignRanks, TakesAGluedNumberInWhichAloneNamesDiffer) {
+  EXPECT_EQ(Layout({Trace("dump2"), Trace("dump5")}), "2:dump2 5:dump5");
+  EXPECT_EQ(Layout({Trace("et0.json"), Trace("et2.json")}), "0:et0.json 2:et2.json");
+  EXPECT_EQ(Layout({Trace("resnet18")}), "0:resnet18");
+  EXPECT_EQ(Layout({Trace("resnet18.json"), Trace("resnet50.json")}),
+            "0:resnet18.json 1:resnet50.json");
+  EXPECT_EQ(Layout({Trace("step2"), Trace("step5")}), "0:step2 1:step5");
+  EXPECT_EQ(Layout({Trace("pid7"), Trace("pid4242")}), "0:pid7 1:pid4242");
+  EXPECT_EQ(Layout({Trace("rank0/try2"), Trace("rank1/try1")}), "0:rank0/try2 1:rank1/try1");
+}
+
 TEST(AssignRanks, PairsByPidBeforeName) {
   EXPECT_EQ(
       Layout({Trace("t0", {}, 51), Trace("t1", {}, 50), Profile("p", 0, 50), Profile("q", 1, 51)}),

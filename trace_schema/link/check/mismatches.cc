@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "trace_schema/link/match/trim.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -13,10 +14,12 @@ absl::Status Disagreement(const Workload& workload, std::string_view subject, Ca
                           const std::string& a_does, CallRef b, const std::string& b_does) {
   const RankTrace& trace = workload.ranks[a.rank];
   return InputError(
-      "the ranks disagree on the {} of a call on {}, {}: {} {}, but {} {}. If the files are from "
-      "one run, that is a bug in the job, which can hang it or corrupt its data",
-      subject, Describe(workload.GroupOf(trace, CallAt(workload, a))), DescribePlace(trace, a.call),
-      Describe(trace), a_does, Describe(workload.ranks[b.rank]), b_does);
+      "the ranks disagree on the {} of a call on {}, {}: {} {}, but {} {}. {}", subject,
+      Describe(workload.GroupOf(trace, CallAt(workload, a))), DescribePlace(trace, a.call),
+      Describe(trace), a_does, Describe(workload.ranks[b.rank]), b_does,
+      BlameDifferentSteps(workload, a.rank, b.rank)
+          .value_or("If the files are from one run, that is a bug in the job, which can hang it or "
+                    "corrupt its data"));
 }
 
 bool SharesAgree(const Op& a, const Op& b) {

@@ -33,6 +33,7 @@ class StallReport {
     SayNeverEnded();
     SayDumpedEarly();
     SayChain();
+    SayRanksAssumed();
     return std::move(text_);
   }
 
@@ -175,6 +176,12 @@ class StallReport {
       waits += fmt::format(", and so on to rank {}", Number(chain.back().rank));
     }
     Say("others are held up in turn: {}", waits);
+  }
+
+  void SayRanksAssumed() {
+    if (!HasNote(workload_.notes, NoteCode::kRankAssumed)) return;
+    Say("some files do not show their ranks and were merely numbered in order, so the ranks named "
+        "here may be the wrong ones; put \"rank-N\" in each file's name");
   }
 
   const Workload& workload_;

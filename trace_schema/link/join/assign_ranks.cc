@@ -100,6 +100,7 @@ class RankAssigner {
     using enum Clue;
     static const std::vector<Clue> attempts[] = {
         {kPid, kOwnRank, kName}, {kOwnRank, kName}, {kPid, kName}, {kName}};
+    FindGluedRanks(indices);
     absl::Status first_failure;
     for (const std::vector<Clue>& clues : attempts) {
       Notes notes;
@@ -123,6 +124,26 @@ class RankAssigner {
  private:
   using FileByRank = std::map<GlobalRank, size_t>;
 
+  // Against a rank that a file shows, bare numbers count only if they number all the files.
+  int64_t LimitOfBareNumbers(bool shows_a_rank, size_t file_count) const {
+    const auto count = static_cast<int64_t>(file_count);
+    return shows_a_rank ? count : world_size_.value_or(std::max(count, kLikelyRankLimit));
+  }
+
+  void FindGluedRanks(const std::vector<size_t>& indices) {
+    std::vector<std::string_view> paths;
+    bool shows_a_rank = false;
+    for (const size_t index : indices) {
+      paths.push_back(files_[index].source);
+      shows_a_rank |= !files_[index].rank && files_[index].largest_own_rank;
+    }
+    const std::vector<std::optional<GlobalRank>> ranks = RanksGluedToNames(
+        paths, LimitOfBareNumbers(shows_a_rank, paths.size()), world_size_.has_value());
+    for (size_t place = 0; place < ranks.size(); ++place) {
+      if (ranks[place]) glued_ranks_[&files_[indices[place]]] = *ranks[place];
+    }
+  }
+
   std::optional<GlobalRank> Follow(Clue clue, const FileSummary& file, size_t file_count) const {
     std::optional<GlobalRank> rank;
     if (clue == Clue::kPid && file.pid) {
@@ -131,10 +152,9 @@ class RankAssigner {
     } else if (clue == Clue::kOwnRank && file.largest_own_rank) {
       rank = GlobalRank(file.largest_own_rank->value());
     } else if (clue == Clue::kName) {
-      // Against a rank that the file shows, bare numbers count only if they number all the files.
-      const auto count = static_cast<int64_t>(file_count);
-      const int64_t limit = world_size_.value_or(std::max(count, kLikelyRankLimit));
-      rank = RankInName(file.source, file.largest_own_rank ? count : limit);
+      const auto glued = glued_ranks_.find(&file);
+      const int64_t limit = LimitOfBareNumbers(file.largest_own_rank.has_value(), file_count);
+      rank = glued != glued_ranks_.end() ? glued->second : RankInName(file.source, limit);
     }
     const bool possible = rank &&
                           rank->value() >= file.largest_own_rank.value_or(GroupRank(0)).value() &&
@@ -204,6 +224,7 @@ class RankAssigner {
   std::optional<int32_t> world_size_;
   Notes& notes_;
   std::set<GlobalRank> stated_ranks_;
+  std::map<const FileSummary*, GlobalRank> glued_ranks_;
   std::map<int64_t, std::set<GlobalRank>> ranks_by_pid_;
   std::map<GlobalRank, std::vector<size_t>> files_by_rank_;
 };
@@ -232,7 +253,7 @@ absl::StatusOr<JobLayout> AssignRanks(std::span<const FileSummary> files,
   }
   if (chosen.empty()) return NoTraceFound(files, paths, notes);
   NoteUnreadFiles(files, notes);
-  chosen = WithoutServersOtherFiles(std::move(chosen), notes);
+  chosen = WithoutServersOtherFiles(WithOneReadingOfEachLog(std::move(chosen)), notes);
   CR_ASSIGN_OR_RETURN(layout.world_size, CommonWorldSize(chosen));
   CR_RETURN_IF_ERROR(CheckOneRecording(chosen));
   CR_ASSIGN_OR_RETURN(chosen, ChooseCycle(chosen, cycle, notes));

@@ -56,6 +56,13 @@ absl::StatusOr<std::optional<size_t>> ChooseWorkloadFile(std::span<const FileSum
 // in it, or else the last number below `limit` that is a word of the file's name.
 std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit);
 
+// For each of the paths of one format, the number that is glued to a word of its name, as in
+// "nccl_dump2", if that is a rank. It is one only where names differ in nothing else, and all those
+// numbers are below `limit`. Unless `limit` is the job's size, a number before an extension must
+// also count from 0 with few gaps, which those of "resnet18.json" and "resnet50.json" do not.
+std::vector<std::optional<GlobalRank>> RanksGluedToNames(std::span<const std::string_view> paths,
+                                                         int64_t limit, bool limit_is_world_size);
+
 // Orders names with their numbers by value, so that "et2" comes before "et10".
 bool NameComesBefore(std::string_view a, std::string_view b);
 

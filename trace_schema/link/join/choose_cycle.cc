@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <numeric>
 #include <set>
@@ -31,10 +32,19 @@ Nanos StartOfPeriod(const FileSummary* file) {
   return PeriodOf(*file).value_or(TimeSpan{Nanos::max(), Nanos::max()}).start;
 }
 
-bool PeriodsOverlap(const FileSummary& a, const FileSummary& b) {
+// `ahead` is how far the clock of `a` is ahead of that of `b`.
+bool PeriodsOverlap(const FileSummary& a, const FileSummary& b, Nanos ahead = Nanos(0)) {
   const std::optional<TimeSpan> of_a = PeriodOf(a);
   const std::optional<TimeSpan> of_b = PeriodOf(b);
-  return of_a && of_b && of_a->start < of_b->end && of_b->start < of_a->end;
+  return of_a && of_b && of_a->start - ahead < of_b->end && of_b->start < of_a->end - ahead;
+}
+
+// A profiler that is made anew for each cycle numbers its steps from 0 again.
+bool RepeatsStepNumbers(const Summaries& series) {
+  std::set<int64_t> firsts;
+  return std::ranges::any_of(series, [&](const FileSummary* file) {
+    return file->steps.count > 0 && !firsts.insert(file->steps.first).second;
+  });
 }
 
 bool OfDifferentProcesses(const FileSummary& a, const FileSummary& b) {
@@ -114,6 +124,7 @@ class CycleFinder {
       return std::ranges::count_if(series,
                                    [](const FileSummary* file) { return !!PeriodOf(*file); });
     });
+    steps_repeat_ = std::ranges::any_of(all, RepeatsStepNumbers);
     for (const Summaries& series : all) AddSeries(series);
     AddCompanions();
     return std::move(cycles_);
@@ -151,17 +162,17 @@ class CycleFinder {
     return all;
   }
 
-  // Step numbers count for more than times, because the clocks of hosts differ.
-  std::optional<size_t> MatchingCycle(const FileSummary& file, size_t from) const {
+  // Step numbers count for more than times, because the clocks of hosts differ, unless they repeat.
+  std::optional<size_t> MatchingCycle(const FileSummary& file, size_t from, Nanos ahead) const {
     std::optional<size_t> best;
     std::pair<bool, Nanos> best_fit;
     for (size_t index = from; PeriodOf(file) && index < cycles_.size(); ++index) {
       const FileSummary& other = cycles_[index].first();
-      const bool same_steps =
-          file.steps.count > 0 && other.steps.count > 0 && file.steps.first == other.steps.first;
-      if (!PeriodOf(other) || (!same_steps && !PeriodsOverlap(file, other))) continue;
-      const Nanos overlap = std::min(PeriodOf(file)->end, PeriodOf(other)->end) -
-                            std::max(PeriodOf(file)->start, PeriodOf(other)->start);
+      const bool same_steps = !steps_repeat_ && file.steps.count > 0 && other.steps.count > 0 &&
+                              file.steps.first == other.steps.first;
+      if (!PeriodOf(other) || (!same_steps && !PeriodsOverlap(file, other, ahead))) continue;
+      const Nanos overlap = std::min(PeriodOf(file)->end - ahead, PeriodOf(other)->end) -
+                            std::max(PeriodOf(file)->start - ahead, PeriodOf(other)->start);
       if (best && std::pair(same_steps, overlap) <= best_fit) continue;
       best = index;
       best_fit = {same_steps, overlap};
@@ -169,17 +180,46 @@ class CycleFinder {
     return best;
   }
 
+  int64_t CountMatches(const Summaries& series, Nanos ahead) const {
+    return std::ranges::count_if(series, [&](const FileSummary* file) {
+      return MatchingCycle(*file, 0, ahead).has_value();
+    });
+  }
+
+  // How far the clock of `series` is ahead of the cycles', if that can be told.
+  std::optional<Nanos> ClockLead(const Summaries& series) const {
+    if (CountMatches(series, Nanos(0)) > 0) return Nanos(0);
+    if (!steps_repeat_ || cycles_.empty()) return std::nullopt;
+    const FileSummary& own_first = *series.front();
+    const FileSummary& first = cycles_.front().first();
+    if (!own_first.host.empty() && own_first.host == first.host) return Nanos(0);
+    // The first file of one side has a partner. Collectives make the ranks end a cycle together.
+    std::optional<Nanos> best;
+    std::pair<int64_t, Nanos> best_fit;
+    const auto try_as_partners = [&](const FileSummary& own, const FileSummary& other) {
+      if (!PeriodOf(own) || !PeriodOf(other)) return;
+      const Nanos ahead = PeriodOf(own)->end - PeriodOf(other)->end;
+      const std::pair<int64_t, Nanos> fit(CountMatches(series, ahead), -std::chrono::abs(ahead));
+      if (best && fit <= best_fit) return;
+      best = ahead;
+      best_fit = fit;
+    };
+    for (const ProfilerCycle& cycle : cycles_) try_as_partners(own_first, cycle.first());
+    for (const FileSummary* file : series) try_as_partners(*file, first);
+    return best;
+  }
+
   // A file that matches no cycle goes by its place in the series, unless its time says more.
   void AddSeries(const Summaries& series) {
-    const bool clocks_agree = std::ranges::any_of(
-        series, [&](const FileSummary* file) { return MatchingCycle(*file, 0).has_value(); });
+    const std::optional<Nanos> ahead = ClockLead(series);
     size_t next = 0;
     for (const FileSummary* file : series) {
-      if (const std::optional<size_t> match = MatchingCycle(*file, next)) {
+      if (const std::optional<size_t> match =
+              MatchingCycle(*file, next, ahead.value_or(Nanos(0)))) {
         next = *match;
-      } else if (clocks_agree && PeriodOf(*file)) {
+      } else if (ahead && PeriodOf(*file)) {
         while (next < cycles_.size() &&
-               StartOfPeriod(&cycles_[next].first()) < StartOfPeriod(file)) {
+               StartOfPeriod(&cycles_[next].first()) < StartOfPeriod(file) - *ahead) {
           ++next;
         }
         cycles_.emplace(cycles_.begin() + static_cast<ptrdiff_t>(next));
@@ -238,6 +278,7 @@ class CycleFinder {
 
   const Summaries& files_;
   Role lead_role_ = Role::kOperators;
+  bool steps_repeat_ = false;
   std::map<int64_t, std::set<GlobalRank>> ranks_of_pid_;
   std::vector<ProfilerCycle> cycles_;
 };

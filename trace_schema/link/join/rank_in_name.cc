@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "trace_schema/model/limits.h"
@@ -40,6 +43,40 @@ std::string_view TakeNamePart(std::string_view& name) {
   return part;
 }
 
+// As with a folder for each rank.
+bool AreLabelledApart(std::span<const std::string_view> paths) {
+  std::set<GlobalRank> ranks;
+  return std::ranges::all_of(paths, [&](std::string_view path) {
+    const std::optional<GlobalRank> rank = RankInName(path, 0);
+    return rank && ranks.insert(*rank).second;
+  });
+}
+
+// For the text before and after a glued number, the paths that have it, with their numbers.
+using GluedNumbers = std::map<std::pair<std::string, std::string>, std::map<size_t, int32_t>>;
+
+GluedNumbers FindGluedNumbers(std::span<const std::string_view> paths) {
+  GluedNumbers found;
+  for (size_t index = 0; index < paths.size(); ++index) {
+    std::string name(paths[index].substr(paths[index].find_last_of("/:") + 1));
+    absl::AsciiStrToLower(&name);
+    if (RankInName(name, 0)) continue;
+    for (size_t start = name.find_first_of(kDigits); start != std::string::npos;) {
+      const size_t end = std::min(name.find_first_not_of(kDigits, start), name.size());
+      // One that is too large for its type leaves this as it is.
+      int32_t number = kMaxRanks;
+      std::from_chars(name.data() + start, name.data() + end, number);
+      const std::string before = name.substr(0, start);
+      if (start > 0 && absl::ascii_isalpha(before.back()) && !InVersion(name, start, end) &&
+          !CountsSomethingElse(before)) {
+        found[{before, name.substr(end)}][index] = number;
+      }
+      start = name.find_first_of(kDigits, end);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
@@ -70,6 +107,24 @@ std::optional<GlobalRank> RankInName(std::string_view path, int64_t limit) {
   }
   // A folder may be named after the worker that holds several ranks.
   return labelled_in_name || !bare ? labelled : bare;
+}
+
+std::vector<std::optional<GlobalRank>> RanksGluedToNames(std::span<const std::string_view> paths,
+                                                         int64_t limit, bool limit_is_world_size) {
+  std::vector<std::optional<GlobalRank>> ranks(paths.size());
+  if (AreLabelledApart(paths)) return ranks;
+  for (const auto& [around, numbers] : FindGluedNumbers(paths)) {
+    std::set<int32_t> distinct;
+    for (const auto& [index, number] : numbers) distinct.insert(number);
+    const int32_t highest = *distinct.rbegin();
+    if (distinct.size() < 2 || highest >= std::min<int64_t>(limit, kMaxRanks)) continue;
+    // PyTorch ends a dump's name with the rank.
+    const bool ends_name = around.second.empty();
+    const bool counts_files = distinct.contains(0) && highest < 2 * std::ssize(distinct);
+    if (!limit_is_world_size && !ends_name && !counts_files) continue;
+    for (const auto& [index, number] : numbers) ranks[index] = GlobalRank(number);
+  }
+  return ranks;
 }
 
 bool NameComesBefore(std::string_view a, std::string_view b) {

@@ -11,6 +11,7 @@
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/readers/nccl_log/nccl_log.h"
 
 namespace commreplay {
 namespace {
@@ -140,6 +141,22 @@ void NoteUnreadFiles(std::span<const FileSummary> files, Notes& notes) {
                           NameSome(kind), first.format));
     }
   }
+}
+
+Summaries WithOneReadingOfEachLog(Summaries files) {
+  const auto is_for_lone_log = [](const FileSummary* file) {
+    return file->format == nccl_log::kLoneLogFormat;
+  };
+  const auto lone = std::ranges::find_if(files, is_for_lone_log);
+  if (lone == files.end()) return files;
+  const uint64_t fingerprint = (*lone)->fingerprint;
+  const bool is_alone = std::ranges::none_of(files, [&](const FileSummary* file) {
+    return file->format == nccl_log::kLogFormat && file->fingerprint != fingerprint;
+  });
+  std::erase_if(files, [&](const FileSummary* file) {
+    return is_alone ? file->format == nccl_log::kLogFormat : is_for_lone_log(file);
+  });
+  return files;
 }
 
 Summaries WithoutServersOtherFiles(Summaries files, Notes& notes) {

@@ -28,6 +28,9 @@ void NoteUnreadFiles(std::span<const FileSummary> files, Notes& notes);
 // one, and those of further replicas.
 Summaries WithoutServersOtherFiles(Summaries files, Notes& notes);
 
+// Of a log that has two readings, keeps the one that fits: see nccl_log::kLoneLogFormat.
+Summaries WithOneReadingOfEachLog(Summaries files);
+
 // Where processes were profiled several times, keeps the files of the cycle numbered `wanted` from
 // 1, or else of the last whole one. It is an error if a rank's profiles are of several processes.
 absl::StatusOr<Summaries> ChooseCycle(const Summaries& files, std::optional<int32_t> wanted,

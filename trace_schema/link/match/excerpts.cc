@@ -1,6 +1,8 @@
 #include "trace_schema/link/match/excerpts.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 #include <optional>
 #include <span>
 
@@ -28,11 +30,9 @@ class ExcerptPair {
         return *shift;
       }
     }
-    // Calls that repeat fit at many shifts. None may serve to cut off a call on which ranks
-    // disagree.
     const auto alike = [&](OpRef a, OpRef b) { return AreAlike(a, b); };
     const int64_t half = std::min(std::ssize(a_), std::ssize(b_)) / 2;
-    if (const auto shift = LeastShift(alike, std::max(half + 1, CountFitting(alike, 0)))) {
+    if (const auto shift = LeastShift(alike, half + 1); shift && !MayHideFault(*shift)) {
       return *shift;
     }
     return CannotAlign();
@@ -43,6 +43,7 @@ class ExcerptPair {
   int64_t End(int64_t shift) const { return std::min(std::ssize(a_), shift + std::ssize(b_)); }
 
  private:
+  int64_t Pairs(int64_t shift) const { return End(shift) - Begin(shift); }
   std::optional<int64_t> OpCountOf(OpRef ref) const { return CallAt(workload_, ref.call).sequence; }
 
   bool AreAlike(OpRef a, OpRef b) const {
@@ -73,7 +74,7 @@ class ExcerptPair {
     const int64_t furthest = std::max(std::ssize(a_), std::ssize(b_));
     for (int64_t distance = 0; distance < furthest && comparisons < kMostComparisons; ++distance) {
       for (const int64_t shift : {distance, -distance}) {
-        const int64_t pairs = End(shift) - Begin(shift);
+        const int64_t pairs = Pairs(shift);
         if (pairs < fewest) continue;
         const int64_t fitting = CountFitting(fits, shift);
         if (fitting == pairs) return shift;
@@ -83,12 +84,58 @@ class ExcerptPair {
     return std::nullopt;
   }
 
-  bool AreMostlyAlike(int64_t shift) const {
+  int64_t CountAlike(int64_t shift) const {
     int64_t alike = 0;
     for (int64_t place = Begin(shift); place < End(shift); ++place) {
       alike += AreAlike(a_[place], b_[place - shift]);
     }
-    return 2 * alike >= End(shift) - Begin(shift);
+    return alike;
+  }
+
+  bool AreMostlyAlike(int64_t shift) const { return 2 * CountAlike(shift) >= Pairs(shift); }
+
+  // Calls that repeat fit at many shifts, and one of those may do no more than cut off a call on
+  // which the ranks disagree. So a shift must explain the lists better than each lesser one.
+  bool MayHideFault(int64_t shift) const {
+    if (shift == 0) return false;
+    // One call that is out of order spoils two pairs, and among equal calls looks like a shift.
+    if (a_.size() == b_.size()) {
+      const int64_t unlike = Pairs(0) - CountAlike(0);
+      if (unlike <= 2 && 2 * unlike < Pairs(0)) return true;
+    }
+    for (int64_t rival = 1 - std::abs(shift); rival < std::abs(shift); ++rival) {
+      if (Pairs(rival) < Pairs(shift)) continue;
+      if (CutsOffEachDisagreement(shift, rival) || FitsBetterWithExtraCall(shift, rival)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Whether `rival` pairs as many calls, and `shift` loses a call of each pair that differs there.
+  bool CutsOffEachDisagreement(int64_t shift, int64_t rival) const {
+    const auto is_kept = [&](int64_t place) { return place >= Begin(shift) && place < End(shift); };
+    int64_t to_spare = Pairs(rival) - Pairs(shift);
+    for (int64_t place = Begin(rival); place < End(rival); ++place) {
+      if (AreAlike(a_[place], b_[place - rival])) continue;
+      if (--to_spare < 0 || (is_kept(place) && is_kept(place - rival + shift))) return false;
+    }
+    return true;
+  }
+
+  // Whether `rival` pairs more calls than `shift` once a call inside one list is passed over.
+  bool FitsBetterWithExtraCall(int64_t shift, int64_t rival) const {
+    const auto alike = [&](OpRef a, OpRef b) { return AreAlike(a, b); };
+    const int64_t before = CountFitting(alike, rival);
+    if (before == 0 || before == Pairs(rival)) return false;
+    const auto rest_fits = [&](std::span<const OpRef> a, std::span<const OpRef> b) {
+      const int64_t after = std::min(std::ssize(a), std::ssize(b));
+      return before + after > Pairs(shift) &&
+             std::ranges::equal(a.first(after), b.first(after), alike);
+    };
+    const std::span<const OpRef> a = a_.subspan(Begin(rival) + before);
+    const std::span<const OpRef> b = b_.subspan(Begin(rival) + before - rival);
+    return rest_fits(a.subspan(1), b) || rest_fits(a, b.subspan(1));
   }
 
   // Names the first calls that differ, counting from the first opCount that both have.
@@ -107,11 +154,16 @@ class ExcerptPair {
       return fmt::format("{} has {}", Describe(trace),
                          DescribeCall(workload_, trace, ref.call.call));
     };
+    const auto ends_before = [&](std::span<const OpRef> one, std::span<const OpRef> other) {
+      return OpCountOf(one.back()) && OpCountOf(one.back()) < OpCountOf(other.front());
+    };
     return InputError(
-        "the excerpts of the ranks' logs cannot be aligned: {}, where {}. Lines are missing, or "
-        "the "
-        "ranks disagree on a call; give the whole log, from the start of the job",
-        describe(a_[place]), describe(b_[place - shift]));
+        "the excerpts of the ranks' logs cannot be aligned: {}, where {}. {}; give the whole log, "
+        "from the start of the job and with NCCL's INIT lines",
+        describe(a_[place]), describe(b_[place - shift]),
+        ends_before(a_, b_) || ends_before(b_, a_)
+            ? "Their opCounts do not overlap"
+            : "Lines are missing, or the ranks disagree on a call");
   }
 
   const Workload& workload_;
@@ -137,6 +189,21 @@ absl::StatusOr<std::vector<int64_t>> AlignExcerpts(const Workload& workload,
     CR_ASSIGN_OR_RETURN(starts.emplace_back(), ExcerptPair(workload, longest, own).FindShift());
   }
   return starts;
+}
+
+bool OpCountsOverlap(const Workload& workload, const std::vector<MemberCalls>& members) {
+  int64_t latest_start = 0;
+  int64_t earliest_end = std::numeric_limits<int64_t>::max();
+  for (const MemberCalls& member : members) {
+    const std::optional<int64_t> first =
+        CallAt(workload, {member.rank, member.calls.front()}).sequence;
+    const std::optional<int64_t> last =
+        CallAt(workload, {member.rank, member.calls.back()}).sequence;
+    if (!first || !last || *last < *first) continue;
+    latest_start = std::max(latest_start, *first);
+    earliest_end = std::min(earliest_end, *last);
+  }
+  return latest_start <= earliest_end;
 }
 
 absl::Status MarkMessagesOutsideExcerpts(const Workload& workload,

@@ -18,6 +18,9 @@ namespace commreplay {
 absl::StatusOr<std::vector<int64_t>> AlignExcerpts(const Workload& workload,
                                                    const std::vector<MemberCalls>& members);
 
+// False if one member's opCounts end before another's begin. Each member has calls.
+bool OpCountsOverlap(const Workload& workload, const std::vector<MemberCalls>& members);
+
 // Marks the sends and receives whose partners lie outside the excerpts, by rank and call.
 absl::Status MarkMessagesOutsideExcerpts(const Workload& workload,
                                          std::vector<std::vector<bool>>& dropped);

@@ -88,10 +88,11 @@ class Trimmer {
       return std::ranges::find(calls, false) != calls.end();
     });
     if (keeps_some || overhangs_.empty()) return absl::OkStatus();
-    return InputError(
-        "the ranks' recordings have no call in common: {}. Give recordings of the same part of one "
-        "run",
-        DescribeLack(overhangs_.front().call, overhangs_.front().lacking_rank));
+    const Overhang& first = overhangs_.front();
+    return InputError("the ranks' recordings have no call in common: {}. {}",
+                      DescribeLack(first.call, first.lacking_rank),
+                      BlameDifferentSteps(workload_, first.call.rank, first.lacking_rank)
+                          .value_or("Give recordings of the same part of one run"));
   }
 
   // Recordings of one run differ by a few calls. More than that is a broken file, or another run.
@@ -118,6 +119,8 @@ class Trimmer {
     return {ranks.begin(), ranks.end()};
   }
 
+  bool excerpts_lie_apart() const { return excerpts_lie_apart_; }
+
   std::vector<std::vector<bool>> TakeDropped() && { return std::move(dropped_); }
 
  private:
@@ -134,6 +137,7 @@ class Trimmer {
 
   absl::Status MarkExcerpts(const Members& members) {
     CR_ASSIGN_OR_RETURN(const std::vector<int64_t> starts, AlignExcerpts(workload_, members));
+    excerpts_lie_apart_ |= !OpCountsOverlap(workload_, members);
     const auto end_of = [&](size_t index) {
       return starts[index] + std::ssize(members[index].calls);
     };
@@ -287,18 +291,43 @@ class Trimmer {
   }
 
   absl::Status Hole(CallRef present, int32_t lacking_rank) const {
-    return InputError("{}. Either the job hangs there, or the files are not whole and from one run",
-                      DescribeLack(present, lacking_rank));
+    return InputError(
+        "{}. {}", DescribeLack(present, lacking_rank),
+        BlameDifferentSteps(workload_, present.rank, lacking_rank)
+            .value_or("Either the job hangs there, or the files are not whole and from one run"));
   }
 
   const Workload& workload_;
   const bool steps_agree_;
   const bool is_excerpt_;
+  bool excerpts_lie_apart_ = false;
   std::vector<std::vector<bool>> dropped_;
   std::vector<Overhang> overhangs_;
 };
 
 }  // namespace
+
+std::optional<std::string> BlameDifferentSteps(const Workload& workload, int32_t a, int32_t b) {
+  const std::vector<Step>& of_a = workload.ranks[a].program->steps;
+  const std::vector<Step>& of_b = workload.ranks[b].program->steps;
+  const auto is_numbered = [](const std::vector<Step>& steps) {
+    return !steps.empty() && steps.front().number && steps.back().number;
+  };
+  if (!is_numbered(of_a) || !is_numbered(of_b) ||
+      (of_a.front().number <= of_b.back().number && of_b.front().number <= of_a.back().number) ||
+      !StepNumbersAgree(workload)) {
+    return std::nullopt;
+  }
+  const auto describe = [](const std::vector<Step>& steps) {
+    return steps.size() == 1
+               ? fmt::format("step {}", *steps.front().number)
+               : fmt::format("steps {} to {}", *steps.front().number, *steps.back().number);
+  };
+  return fmt::format(
+      "The files cover different steps: rank {} has {}, and rank {} has {}. Give files of the same "
+      "steps",
+      workload.ranks[a].rank, describe(of_a), workload.ranks[b].rank, describe(of_b));
+}
 
 absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions& options) {
   workload = TrimToCommonSteps(std::move(workload));
@@ -308,6 +337,12 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
   CR_RETURN_IF_ERROR(trimmer.CheckNoHoles());
   CR_RETURN_IF_ERROR(trimmer.CheckSomeAreKept());
   if (!options.cut_short) CR_RETURN_IF_ERROR(trimmer.CheckFewAreDropped());
+  if (trimmer.excerpts_lie_apart()) {
+    AddNote(
+        workload.notes, NoteCode::kNoCommonStep,
+        "The opCounts of the ranks' excerpts do not overlap, so the excerpts may be of different "
+        "parts of the job. Their calls are paired by kind and size alone.");
+  }
   const std::vector<GlobalRank> lacking = trimmer.LackingRanks();
   const std::vector<std::vector<bool>> dropped = std::move(trimmer).TakeDropped();
 

@@ -37,6 +37,29 @@ bool HoldsTimeOfDay(std::string_view text) {
   return false;
 }
 
+// A date, a time of day, or seconds as in "[ 12.345]".
+bool IsTimestamp(std::string_view word) {
+  const bool is_numeric = word.find_first_not_of("[0123456789.-/] ") == word.npos;
+  return HoldsTimeOfDay(word) ||
+         (is_numeric && (word.find('.') != word.npos || std::ranges::count(word, '-') == 2 ||
+                         std::ranges::count(word, '/') == 2));
+}
+
+// `word` includes its closing bracket or the space after it, and `rest` follows it.
+bool LooksLikeLabel(std::string_view word, std::string_view rest) {
+  if (word.starts_with('(')) return word.find("pid=") != word.npos;
+  // Not "[Epoch 3]" or "[3/100]".
+  if (word.starts_with('[')) {
+    const bool is_fraction =
+        word.find('/') != word.npos && word.find_first_not_of("[0123456789/]") == word.npos;
+    return word.find(' ') == word.npos && !is_fraction;
+  }
+  // "3: " of srun or "node-3: " of pdsh, but not "Training: ".
+  if (word.ends_with(": ")) return word.find_first_of("0123456789") != word.npos;
+  const size_t next = rest.find_first_not_of(' ');
+  return next != rest.npos && rest[next] == '|' && word.find('%') == word.npos;
+}
+
 }  // namespace
 
 std::optional<LogLine> ParseLogLine(std::string_view line) {
@@ -65,13 +88,7 @@ std::string_view LogLine::LauncherTag() const {
     const char last = rest[0] == '[' ? ']' : rest[0] == '(' ? ')' : ' ';
     const std::string_view word = rest.substr(0, std::min(rest.find(last), rest.size() - 1) + 1);
     rest.remove_prefix(word.size());
-    const bool is_time = HoldsTimeOfDay(word) ||
-                         (word[0] == '[' && word.find_first_not_of("[0123456789.] ") == word.npos &&
-                          word.find('.') != word.npos);
-    const size_t next = rest.find_first_not_of(' ');
-    const bool is_tag =
-        last != ' ' || word.ends_with(": ") || (next != rest.npos && rest[next] == '|');
-    if (is_tag && !is_time) return word;
+    if (word != " " && !IsTimestamp(word)) return LooksLikeLabel(word, rest) ? word : "";
   }
   return "";
 }

@@ -1,12 +1,14 @@
 #include "trace_schema/readers/nccl_log/logged_job.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/readers/nccl_log/nccl_log.h"
 
 namespace commreplay::nccl_log {
 namespace {
@@ -124,7 +126,7 @@ absl::Status LoggedJob::Add(const LogLine& line) {
 LoggedJob::Communicator LoggedJob::NewCommunicator(const LogLine& line, uint64_t address,
                                                    int64_t device) {
   LoggedProcess& process = processes_[{std::string(line.host), device, line.pid}];
-  process.file.summary = {.format = "NCCL log", .role = Role::kLog, .pid = line.pid};
+  process.file.summary = {.format = std::string(kLogFormat), .role = Role::kLog, .pid = line.pid};
   process.file.record.host = line.host;
   const Communicator made{&process, static_cast<int32_t>(process.communicators.size())};
   process.file.record.groups.push_back({.size = SizeIn(line)});
@@ -214,6 +216,8 @@ absl::Status LoggedJob::AddCall(std::string_view name, const LogLine& line) {
     return InputError("it is past the limit of {} calls a rank", kMaxCallsPerRank);
   }
   CommunicatorFacts& facts = communicator.facts();
+  // A launcher labels every line. Other output stands before some only.
+  if (!facts.tag.empty() && facts.tag != line.LauncherTag()) facts.tag.clear();
   facts.last_op_count =
       static_cast<int64_t>(std::min(line.Address("opCount").value_or(0), kLargestOpCount));
   if (facts.call_count++ == 0) facts.first_op_count = facts.last_op_count;
@@ -263,10 +267,44 @@ absl::StatusOr<std::vector<FileRecord>> LoggedJob::Finish(const Notes& notes) &&
   const bool is_excerpt = MayBeExcerpt();
   const bool lacks_processes = std::ssize(processes_) < LargestSize();
   std::vector<FileRecord> files;
+  std::vector<FileRecord> if_alone;
   for (auto& [key, process] : processes_) {
     KeepUsefulOpCounts(process, is_excerpt);
+    if (processes_.size() == 1) {
+      CR_ASSIGN_OR_RETURN(if_alone, ReadAsLoneLog(process, is_excerpt, notes));
+    }
     CR_RETURN_IF_ERROR(AppendRanksOf(std::move(process), lacks_processes, files));
   }
+  CR_RETURN_IF_ERROR(Complete(files, is_excerpt, notes));
+  // Labels may have told the processes apart.
+  if (files.size() == 1) std::ranges::move(if_alone, std::back_inserter(files));
+  return files;
+}
+
+absl::StatusOr<std::vector<FileRecord>> LoggedJob::ReadAsLoneLog(const LoggedProcess& process,
+                                                                 bool is_excerpt,
+                                                                 Notes notes) const {
+  std::vector<FileRecord> files;
+  const std::vector<size_t> lookalikes = FindLookalikes(process);
+  if (lookalikes.size() < 2) return files;
+  const bool are_all_members = std::ssize(lookalikes) == LargestSize();
+  AddNote(
+      notes, NoteCode::kWorldGroupDoubtful,
+      fmt::format("The log is ambiguous: {} communicators of {} ranks make the same calls under "
+                  "one host, pid and GPU. They are taken to be {}, but may be {}. NCCL's INIT "
+                  "lines, or a file for each process, would settle it.",
+                  lookalikes.size(), LargestSize(),
+                  are_all_members ? "the members of one, in as many containers" : "of one process",
+                  are_all_members ? "of one process" : "of several containers"));
+  AppendRanksOfMembers(process, are_all_members ? lookalikes : std::vector{lookalikes.front()},
+                       files);
+  for (FileRecord& file : files) file.summary.format = kLoneLogFormat;
+  CR_RETURN_IF_ERROR(Complete(files, is_excerpt, notes));
+  return files;
+}
+
+absl::Status LoggedJob::Complete(std::vector<FileRecord>& files, bool is_excerpt,
+                                 const Notes& notes) const {
   for (FileRecord& file : files) {
     RankRecord& record = file.record;
     record.library_version = library_version_;
@@ -290,11 +328,11 @@ absl::StatusOr<std::vector<FileRecord>> LoggedJob::Finish(const Notes& notes) &&
   }
   if (files.size() == 1) {
     files.front().summary.largest_own_rank = WorldOf(files.front()).own_rank;
-    return files;
+    return absl::OkStatus();
   }
   CR_RETURN_IF_ERROR(NumberRanks(files, is_excerpt));
   ListMembers(files);
-  return files;
+  return absl::OkStatus();
 }
 
 }  // namespace commreplay::nccl_log

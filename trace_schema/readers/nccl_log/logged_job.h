@@ -63,6 +63,10 @@ class LoggedJob {
   absl::Status AddCall(std::string_view name, const LogLine& line);
   int32_t LargestSize() const;
   bool MayBeExcerpt() const;
+  absl::Status Complete(std::vector<FileRecord>& files, bool is_excerpt, const Notes& notes) const;
+  // The records of kLoneLogFormat, if the log of `process` alone has a second reading.
+  absl::StatusOr<std::vector<FileRecord>> ReadAsLoneLog(const LoggedProcess& process,
+                                                        bool is_excerpt, Notes notes) const;
 
   // By host, device and pid.
   std::map<std::tuple<std::string, int64_t, int64_t>, LoggedProcess> processes_;

@@ -25,7 +25,6 @@ class Namesakes {
   // For each communicator, the number of its process.
   absl::StatusOr<std::vector<int32_t>> Owners() && {
     const std::optional<int32_t> largest = std::ranges::max(groups_, {}, &RecordedGroup::size).size;
-    std::vector<int32_t> owners(groups_.size(), kNoIndex);
     for (size_t slot = 0; slot < groups_.size(); ++slot) {
       const auto is_apart = [&](size_t founder) { return AreOfTwoProcesses(slot, founder); };
       if (groups_[slot].size != largest || facts_[slot].parent != kNoIndex ||
@@ -38,10 +37,22 @@ class Namesakes {
             "output in a file of its own",
             kMostNamesakes);
       }
-      owners[slot] = static_cast<int32_t>(founders_.size());
       founders_.push_back(slot);
     }
     if (founders_.size() < 2) return std::vector<int32_t>(groups_.size(), 0);
+    return OwnersOfAll();
+  }
+
+  std::vector<int32_t> OwnersGiven(std::vector<size_t> founders) && {
+    founders_ = std::move(founders);
+    return OwnersOfAll();
+  }
+
+ private:
+  std::vector<int32_t> OwnersOfAll() {
+    std::vector<int32_t> owners(groups_.size(), kNoIndex);
+    for (int32_t owner = 0; owner < std::ssize(founders_); ++owner)
+      owners[founders_[owner]] = owner;
     for (size_t slot = 0; slot < groups_.size(); ++slot) {
       const CommunicatorFacts& facts = facts_[slot];
       if (owners[slot] == kNoIndex) {
@@ -52,7 +63,6 @@ class Namesakes {
     return owners;
   }
 
- private:
   bool AreOfTwoProcesses(size_t a, size_t b) const {
     const CommunicatorFacts& of_a = facts_[a];
     const CommunicatorFacts& of_b = facts_[b];
@@ -111,19 +121,13 @@ void NameGroups(const std::vector<int32_t>& owners, LoggedProcess& process) {
   }
 }
 
-}  // namespace
-
-absl::Status AppendRanksOf(LoggedProcess process, bool lacks_processes,
-                           std::vector<FileRecord>& ranks) {
-  std::vector<int32_t> owners(process.communicators.size(), 0);
-  if (lacks_processes) {
-    CR_ASSIGN_OR_RETURN(owners, Namesakes(process).Owners());
-  }
+void AppendOwners(LoggedProcess process, const std::vector<int32_t>& owners,
+                  std::vector<FileRecord>& ranks) {
   NameGroups(owners, process);
   const int32_t count = std::ranges::max(owners) + 1;
   if (count == 1) {
     ranks.push_back(std::move(process.file));
-    return absl::OkStatus();
+    return;
   }
   RankRecord& shared = process.file.record;
   FileRecord empty{.summary = process.file.summary, .record = {.host = shared.host}};
@@ -143,7 +147,60 @@ absl::Status AppendRanksOf(LoggedProcess process, bool lacks_processes,
     call.group = new_slots[call.group];
     record.calls.push_back(std::move(call));
   }
+}
+
+// How often a communicator makes each call. A send counts as the receive that it meets.
+using CallCounts = std::map<std::tuple<Kind, DataType, Elements>, int64_t>;
+
+int64_t CountCommon(const CallCounts& a, const CallCounts& b) {
+  int64_t common = 0;
+  for (const auto& [call, count] : b) {
+    if (const auto found = a.find(call); found != a.end()) common += std::min(count, found->second);
+  }
+  return common;
+}
+
+}  // namespace
+
+absl::Status AppendRanksOf(LoggedProcess process, bool lacks_processes,
+                           std::vector<FileRecord>& ranks) {
+  std::vector<int32_t> owners(process.communicators.size(), 0);
+  if (lacks_processes) {
+    CR_ASSIGN_OR_RETURN(owners, Namesakes(process).Owners());
+  }
+  AppendOwners(std::move(process), owners, ranks);
   return absl::OkStatus();
+}
+
+std::vector<size_t> FindLookalikes(const LoggedProcess& process) {
+  const std::vector<RecordedGroup>& groups = process.file.record.groups;
+  const auto first = std::ranges::max_element(groups, {}, &RecordedGroup::size);
+  const auto shows_rank = [](const RecordedGroup& group) { return group.own_rank.has_value(); };
+  if (first->size.value_or(0) < 2 || groups.size() < 2 || std::ranges::any_of(groups, shows_rank)) {
+    return {};
+  }
+  std::vector<CallCounts> counts(groups.size());
+  for (const RecordedCall& call : process.file.record.calls) {
+    const Op& op = call.ops.front();
+    const Kind kind = IsPointToPoint(op.kind) ? Kind::kRecv : op.kind;
+    ++counts[call.group][{kind, op.type, std::max(op.input, op.output)}];
+  }
+  const size_t model = first - groups.begin();
+  std::vector<size_t> slots;
+  for (size_t slot = model; slot < groups.size() && slots.size() < kMostNamesakes; ++slot) {
+    const int64_t fewer =
+        std::min(process.communicators[model].call_count, process.communicators[slot].call_count);
+    if (groups[slot].size == first->size && 2 * CountCommon(counts[model], counts[slot]) > fewer) {
+      slots.push_back(slot);
+    }
+  }
+  return slots;
+}
+
+void AppendRanksOfMembers(LoggedProcess process, std::vector<size_t> members,
+                          std::vector<FileRecord>& ranks) {
+  const std::vector<int32_t> owners = Namesakes(process).OwnersGiven(std::move(members));
+  AppendOwners(std::move(process), owners, ranks);
 }
 
 }  // namespace commreplay::nccl_log

@@ -14,7 +14,7 @@ namespace commreplay::nccl_log {
 // What a log shows of a communicator, besides its RecordedGroup.
 struct CommunicatorFacts {
   uint64_t address = 0;
-  // See LogLine::LauncherTag.
+  // See LogLine::LauncherTag. Empty unless all of its lines have the same.
   std::string tag;
   std::optional<uint64_t> bus_id;
   // It has a commId, or was split from the communicator in the earlier slot `parent`, or neither.
@@ -41,6 +41,14 @@ struct LoggedProcess {
 // that a communicator has more members than the log has processes.
 absl::Status AppendRanksOf(LoggedProcess process, bool lacks_processes,
                            std::vector<FileRecord>& ranks);
+
+// Without INIT lines, the members of a communicator that log under one name look like several
+// communicators of one process. These are the slots of the largest that make much the same calls.
+std::vector<size_t> FindLookalikes(const LoggedProcess& process);
+
+// As AppendRanksOf, where each of the slots `members` is of another process.
+void AppendRanksOfMembers(LoggedProcess process, std::vector<size_t> members,
+                          std::vector<FileRecord>& ranks);
 
 }  // namespace commreplay::nccl_log
 

@@ -41,10 +41,35 @@ std::string WithoutColours(std::string_view text) {
   return plain += text;
 }
 
+// Web pages, chats and editors put these in place of a space: a tab, and the no-break, figure, thin
+// and narrow spaces.
+constexpr std::string_view kOddSpaces[] = {"\t", "\xc2\xa0", "\xe2\x80\x87", "\xe2\x80\x89",
+                                           "\xe2\x80\xaf"};
+
+bool HasOddSpaces(std::string_view text) {
+  return std::ranges::any_of(kOddSpaces,
+                             [&](std::string_view space) { return text.find(space) != text.npos; });
+}
+
+// Each run of spaces of any kind becomes one plain space.
+std::string WithPlainSpaces(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const auto* odd = std::ranges::find_if(
+        kOddSpaces, [&](std::string_view space) { return text.starts_with(space); });
+    const bool is_odd = odd != std::end(kOddSpaces);
+    const char letter = is_odd ? ' ' : text.front();
+    if (letter != ' ' || !plain.ends_with(' ')) plain += letter;
+    text.remove_prefix(is_odd ? odd->size() : 1);
+  }
+  return plain;
+}
+
 bool MayBeLog(std::string_view head) {
   if (ParseLogLine(head)) return true;
   const bool is_text = head.find('\0') == std::string_view::npos && !StartsLikeJson(head);
-  return is_text && (head.size() >= kHeadBytes || head.find("NCCL ") != std::string_view::npos);
+  return is_text &&
+         (head.size() >= kHeadBytes || WithPlainSpaces(head).find("NCCL ") != std::string::npos);
 }
 
 class LogReader {
@@ -99,6 +124,12 @@ class LogReader {
               "Ray has removed repeated lines of NCCL from the log. None that it marks is a call, "
               "but calls may be missing too; RAY_DEDUP_LOGS=0 keeps every line.");
     }
+    if (first_lost_call_ > 0) {
+      Note(NoteCode::kDamagedPartSkipped,
+           fmt::format("calls that do not start with NCCL's host, pid and GPU, as in line {}, are "
+                       "left out",
+                       first_lost_call_));
+    }
     if (job_.has_calls()) return std::move(job_).Finish(notes_);
     if (first_unread_call_ > 0) {
       return Unusable(fmt::format(
@@ -118,6 +149,7 @@ class LogReader {
     ++line_number_;
     std::string plain;
     if (text.find(kColourStart) != std::string_view::npos) text = plain = WithoutColours(text);
+    if (HasOddSpaces(text)) text = plain = WithPlainSpaces(text);
     const std::optional<LogLine> line = ParseLogLine(text);
     const auto has = [&](std::string_view words) { return text.find(words) != text.npos; };
     if (!job_.has_calls()) {
@@ -132,7 +164,13 @@ class LogReader {
                                             : matters ? kCallsOrRanks
                                                       : kOtherNcclLines);
     }
-    if (!line) return absl::OkStatus();
+    if (!line) {
+      // An excerpt may start in the middle of a line.
+      if (first_lost_call_ == 0 && line_number_ > 1 && has("opCount") && has("sendbuff")) {
+        first_lost_call_ = line_number_;
+      }
+      return absl::OkStatus();
+    }
     saw_nccl_ = true;
     return job_.Add(*line);
   }
@@ -161,6 +199,7 @@ class LogReader {
   LoggedJob job_;
   Notes notes_;
   int64_t line_number_ = 0;
+  int64_t first_lost_call_ = 0;
   bool saw_nccl_ = false;
   // These two explain a log that gives no calls.
   bool saw_coll_setting_ = false;
