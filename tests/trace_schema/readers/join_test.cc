@@ -100,7 +100,8 @@ TEST(AssignRanks, BelievesContentsBeforeNames) {
 TEST(AssignRanks, GivesAFileWithoutCluesTheRankThatLacksOne) {
   EXPECT_EQ(Layout({Trace("t"), Profile("p", 3, 50)}), "3:p:t");
   EXPECT_EQ(Layout({Trace("a"), Trace("b")}), "0:a 1:b");
-  EXPECT_EQ(Layout({Trace("et10"), Trace("et9"), Trace("et011")}), "0:et9 1:et10 2:et011");
+  EXPECT_EQ(Layout({Trace("et10.json"), Trace("et9.json"), Trace("et011.json")}),
+            "0:et9.json 1:et10.json 2:et011.json");
 }
 
 // A profile that lasts a second from `start`, with two steps from `first_step` if that is given.
