@@ -58,6 +58,7 @@
   X(kGroupsAmbiguous, "groups_ambiguous", "assumed", kWarning, kPublic) \
   X(kOperatorGroupDoubtful, "operator_group_doubtful", "assumed", kWarning, kPublic) \
   X(kCapturePassAssumed, "capture_pass_assumed", "assumed", kWarning, kPublic) \
+  X(kLogProcessesDoubtful, "log_processes_doubtful", "assumed", kWarning, kPublic) \
   X(kMembersEvenlySpaced, "members_evenly_spaced", "assumed", kWarning, kPublic) \
   X(kMessageGroupsInDoubt, "message_groups_in_doubt", "assumed", kWarning, kPublic) \
   X(kSingleRankAssumed, "single_rank_assumed", "assumed", kWarning, kPublic) \

@@ -215,7 +215,7 @@ def test_containers_without_init_lines_are_told_apart_with_a_warning(commreplay,
     assert totals(commreplay, log(lines), key="count") == [6] * 4
     result = commreplay.replay(log(lines))
     assert result["summary"]["matched_ops"] == 6
-    assert "world_group_doubtful" in codes(result)
+    assert "log_processes_doubtful" in codes(result)
     lines += [pod.call(100, comm=0x100) for pod in pods]
     assert totals(commreplay, log(lines), key="count") == [7] * 4
     three = log([pod.call(count + 1, count) for count in range(6) for pod in pods[:3]])
@@ -228,7 +228,7 @@ def test_a_file_for_each_rank_may_have_communicators_that_look_alike(commreplay,
         folder = log(lines, f"rank{rank}.log").parent
     checked = commreplay.json("check", folder)
     assert checked["matched_ops"] == 6
-    assert "world_group_doubtful" not in codes(checked)
+    assert "log_processes_doubtful" not in codes(checked)
     assert commreplay.replay(folder, before=MPIRUN)["summary"]["matched_ops"] == 6
 
 

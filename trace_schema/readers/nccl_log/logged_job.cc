@@ -289,7 +289,7 @@ absl::StatusOr<std::vector<FileRecord>> LoggedJob::ReadAsLoneLog(const LoggedPro
   if (lookalikes.size() < 2) return files;
   const bool are_all_members = std::ssize(lookalikes) == LargestSize();
   AddNote(
-      notes, NoteCode::kWorldGroupDoubtful,
+      notes, NoteCode::kLogProcessesDoubtful,
       fmt::format("The log is ambiguous: {} communicators of {} ranks make the same calls under "
                   "one host, pid and GPU. They are taken to be {}, but may be {}. NCCL's INIT "
                   "lines, or a file for each process, would settle it.",
