@@ -20,8 +20,8 @@ namespace {
 template <typename Reduce>
 CallFigures Combine(const std::vector<CallFigures>& all, Reduce reduce) {
   CallFigures combined;
-  for (double CallFigures::*figure : {&CallFigures::transfer_us, &CallFigures::span_us,
-                                      &CallFigures::mean_wait_us, &CallFigures::max_wait_us}) {
+  for (double CallFigures::* figure : {&CallFigures::transfer_us, &CallFigures::span_us,
+                                       &CallFigures::mean_wait_us, &CallFigures::max_wait_us}) {
     std::vector<double> samples;
     for (const CallFigures& one : all) samples.push_back(one.*figure);
     combined.*figure = *reduce(samples);
@@ -137,7 +137,7 @@ void MeasureReplayedCall(const CheckedJob& job, const JobPlan& plan, const Match
 
 // Absent unless all the calls have `figures`.
 std::optional<CallFigures> MeanOf(const std::vector<const CallResult*>& calls,
-                                  std::optional<CallFigures> CallResult::*figures) {
+                                  std::optional<CallFigures> CallResult::* figures) {
   std::vector<CallFigures> all;
   for (const CallResult* call : calls) {
     if (!(call->*figures)) return std::nullopt;

@@ -48,7 +48,7 @@ class Nest {
 
   // The value of `field` in the first witness that has one.
   template <typename T>
-  const std::optional<T>& First(std::optional<T> Layer::*field) const {
+  const std::optional<T>& First(std::optional<T> Layer::* field) const {
     static const std::optional<T> nothing;
     for (const Layer* layer : Witnesses()) {
       if (layer->*field) return layer->*field;

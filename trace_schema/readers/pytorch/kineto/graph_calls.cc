@@ -79,7 +79,7 @@ std::vector<CapturePass> FindPasses(const DeviceActivity& activity,
 bool HaveSameCalls(const CapturePass& a, const CapturePass& b) {
   const auto describe = [](const FoldedCall* call) {
     const Nest& nest = call->nests.front();
-    const auto total = [&](Tensors Layer::*side) {
+    const auto total = [&](Tensors Layer::* side) {
       return nest.First(side) ? TotalElements(*nest.First(side)) : 0;
     };
     return std::tuple(call->kind(), call->nests.size(), HintOf(*call).name, total(&Layer::inputs),
