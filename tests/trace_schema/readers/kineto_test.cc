@@ -6,7 +6,6 @@ namespace commreplay {
 namespace {
 
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
-using ::testing::HasSubstr;
 
 constexpr std::string_view kEightFloats = R"("Input Dims": [[2, 4]], "Input type": ["float"])";
 
