@@ -241,6 +241,12 @@ def test_other_spaces_read_as_plain_ones(commreplay, log, space):
     assert totals(commreplay, log(lines)) == [7, 7]
 
 
+def test_an_init_line_may_have_the_dash_of_a_word_processor(commreplay, log):
+    lines = [Process(0).init().replace(" - ", " \u2013 "), Process(1).init()]
+    lines += [Process(rank).call(8, count) for count in range(3) for rank in (0, 1)]
+    assert commreplay.json("check", log(lines))["matched_ops"] == 3
+
+
 def test_a_call_with_a_broken_start_is_not_lost_in_silence(commreplay, log):
     lines = [Process(rank).call(8, count) for count in range(3) for rank in (0, 1)]
     lines[-1] = lines[-1].replace("NCCL INFO", "NCCL?INFO")

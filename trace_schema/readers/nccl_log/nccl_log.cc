@@ -159,7 +159,7 @@ class LogReader {
       }
     }
     if (IsRepeatedByRay(text)) {
-      const bool matters = has(": opCount ") || has("- Init COMPLETE");
+      const bool matters = has(": opCount ") || has(" Init COMPLETE");
       ray_removed_ = std::max(ray_removed_, !line     ? kOtherLines
                                             : matters ? kCallsOrRanks
                                                       : kOtherNcclLines);
