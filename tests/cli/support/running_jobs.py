@@ -41,10 +41,14 @@ def count_times(log):
     """The records of one rank's times that the log holds whole, up to 16."""
     count = 0
     with suppress(FileNotFoundError), log.open("rb") as file:
-        file.readline()
+        if not file.readline().endswith(b"\n"):
+            return 0
         while count < 16 and len(head := file.read(RECORD_HEAD.size)) == RECORD_HEAD.size:
             kind, size, _, _ = RECORD_HEAD.unpack(head)
-            count += len(file.read(size)) == size and kind == ord("T")
+            # The log is still growing, so a further read would start inside this record.
+            if len(file.read(size)) < size:
+                break
+            count += kind == ord("T")
     return count
 
 
