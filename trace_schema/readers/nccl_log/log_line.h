@@ -8,6 +8,10 @@
 namespace commreplay::nccl_log {
 
 inline constexpr std::string_view kInfoMarker = "] NCCL INFO ";
+// Follows the name of a call.
+inline constexpr std::string_view kCallMarker = ": opCount ";
+// Ends the creation of a communicator. It omits the dash before it, which editors replace.
+inline constexpr std::string_view kInitMarker = " Init COMPLETE";
 
 // "host:pid:tid [device] NCCL INFO message", after anything that a launcher put before it.
 struct LogLine {

@@ -110,10 +110,10 @@ void KeepUsefulOpCounts(LoggedProcess& process, bool is_excerpt) {
 
 absl::Status LoggedJob::Add(const LogLine& line) {
   const std::string_view message = line.message;
-  if (const size_t end = message.find(": opCount "); end != std::string_view::npos) {
+  if (const size_t end = message.find(kCallMarker); end != std::string_view::npos) {
     // Other subsystems print an opCount after longer texts.
     if (message.find(' ') > end) return AddCall(message.substr(0, end), line);
-  } else if (message.find(" Init COMPLETE") != std::string_view::npos) {
+  } else if (message.find(kInitMarker) != std::string_view::npos) {
     AddCommunicator(line);
   } else if (message.starts_with("NCCL version ")) {
     const std::string_view version = *line.Field("version");

@@ -154,12 +154,12 @@ class LogReader {
     const auto has = [&](std::string_view words) { return text.find(words) != text.npos; };
     if (!job_.has_calls()) {
       saw_coll_setting_ |= has("NCCL_DEBUG_SUBSYS") && has("COLL");
-      if (first_unread_call_ == 0 && has(": opCount ") && has(" sendbuff ")) {
+      if (first_unread_call_ == 0 && has(kCallMarker) && has(" sendbuff ")) {
         first_unread_call_ = line_number_;
       }
     }
     if (IsRepeatedByRay(text)) {
-      const bool matters = has(": opCount ") || has(" Init COMPLETE");
+      const bool matters = has(kCallMarker) || has(kInitMarker);
       ray_removed_ = std::max(ray_removed_, !line     ? kOtherLines
                                             : matters ? kCallsOrRanks
                                                       : kOtherNcclLines);
