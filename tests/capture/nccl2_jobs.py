@@ -16,9 +16,9 @@ import stand_in_bindings
 import torch
 import torch.distributed as dist
 from gpu_check import torch_job
+from job_log import logged
 from local_job import run_job
 from logged_calls import SIZE, LoggedCalls, empty
-from scenarios import logged
 from torch import profiler
 from torch.cuda import _graph_annotations
 from torch.profiler import _chrome_trace_export

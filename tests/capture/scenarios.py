@@ -25,6 +25,7 @@ import stand_in_cuda
 import torch
 import torch.distributed as dist
 from commreplay_capture import record
+from job_log import logged
 from local_job import run_job
 from torch.distributed import P2POp, batch_isend_irecv, irecv, isend
 from workloads import ddp, experts
@@ -477,12 +478,6 @@ def failed_attempts():
     with contextlib.suppress(StopIteration):
         train(lambda: next(calls)())
     disk_full[1]()
-
-
-def logged(body):
-    log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    os.dup2(log, sys.stderr.fileno())
-    body()
 
 
 def main():
