@@ -17,7 +17,9 @@ def torch_python(request):
     if "/" in request.param:
         return request.param
     install = [PACKAGE / "install-torch", request.param]
-    return subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    done = subprocess.run(install, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
 
 
 @pytest.fixture(scope="module")

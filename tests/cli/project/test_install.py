@@ -1,5 +1,6 @@
-"""The installed tree, and how tools/setup chooses where packages come from."""
+"""The installed tree, and how the project's scripts install what it needs."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -143,3 +144,38 @@ def test_a_build_folder_follows_a_change_of_toolchain(host):
     assert cache.exists()
     assert ".cache/conda/bin/c++" in host.run(prepare, CXX="own")
     assert not cache.exists()
+
+
+@pytest.fixture
+def install_torch(tmp_path):
+    """Starts a copy of install-torch. Its uv is a slow stand-in that notes each call."""
+    scripts = {
+        "tools/capture/install-torch": (ROOT / "tools/capture/install-torch").read_text(),
+        "bin/python3": 'for v; do :; done; mkdir -p "$v/bin"; ln -sf /bin/true "$v/bin/python"',
+        ".venv/bin/uv": "echo uv >> calls; sleep 0.5; [ ! -e offline ]",
+    }
+    for name, text in scripts.items():
+        path = tmp_path / name
+        path.parent.mkdir(parents=True)
+        path.write_text(text if text.startswith("#!") else f"#!/bin/sh\n{text}\n")
+        path.chmod(0o755)
+    command = [tmp_path / "tools/capture/install-torch", "1.2.3"]
+    env = {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+    return lambda: subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
+
+
+def test_callers_at_the_same_time_share_one_installation_of_pytorch(install_torch, tmp_path):
+    for caller in [install_torch() for _ in range(3)]:
+        assert caller.communicate()[0] == f"{tmp_path}/.cache/torch-1.2.3/bin/python\n"
+        assert caller.returncode == 0
+    assert (tmp_path / "calls").read_text() == "uv\n"
+
+
+def test_a_failed_installation_of_pytorch_is_tried_again(install_torch, tmp_path):
+    (tmp_path / "offline").touch()
+    with install_torch() as caller:
+        assert caller.wait() == 1
+    (tmp_path / "offline").unlink()
+    with install_torch() as caller:
+        assert caller.wait() == 0
+    assert (tmp_path / "calls").read_text() == "uv\nuv\n"
