@@ -1,9 +1,9 @@
 """The installed tree, and how the project's scripts install what it needs."""
 
-import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import BUILD, ROOT
@@ -40,16 +40,22 @@ class Host:
 
     def __init__(self, folder):
         self.folder = folder
-        for name in ("tools/setup", "tools/toolchain.sh", "environment.yml"):
-            (folder / name).parent.mkdir(exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
+        self.copy("tools/setup", "tools/toolchain.sh", "environment.yml")
         (folder / "bin").mkdir()
-        for name in ("bash", "env", "dirname", "nproc", "cmp", "cp", "rm", "mkdir", "tail", "grep"):
-            (folder / "bin" / name).symlink_to(shutil.which(name))
+        self.link("bash", "env", "dirname", "nproc", "cmp", "cp", "rm", "mkdir", "tail", "grep")
         (folder / "calls").touch()
         self.script("cmake", "")
         self.script("id", "echo 1000")
         self.script("dpkg-query", "")
+
+    def copy(self, *names):
+        for name in names:
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy(ROOT / name, self.folder / name)
+
+    def link(self, *programs):
+        for name in programs:
+            (self.folder / "bin" / name).symlink_to(shutil.which(name))
 
     def script(self, name, body):
         path = self.folder / "bin" / name
@@ -147,35 +153,26 @@ def test_a_build_folder_follows_a_change_of_toolchain(host):
 
 
 @pytest.fixture
-def install_torch(tmp_path):
-    """Starts a copy of install-torch. Its uv is a slow stand-in that notes each call."""
-    scripts = {
-        "tools/capture/install-torch": (ROOT / "tools/capture/install-torch").read_text(),
-        "bin/python3": 'for v; do :; done; mkdir -p "$v/bin"; ln -sf /bin/true "$v/bin/python"',
-        ".venv/bin/uv": "echo uv >> calls; sleep 0.5; [ ! -e offline ]",
-    }
-    for name, text in scripts.items():
-        path = tmp_path / name
-        path.parent.mkdir(parents=True)
-        path.write_text(text if text.startswith("#!") else f"#!/bin/sh\n{text}\n")
-        path.chmod(0o755)
-    command = [tmp_path / "tools/capture/install-torch", "1.2.3"]
-    env = {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
-    return lambda: subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
+def install_torch(host):
+    """The command that runs install-torch on the host, whose uv is a slow stand-in."""
+    host.copy("tools/capture/install-torch")
+    host.link("flock", "ln", "sleep", "touch")
+    host.script("python3", 'mkdir -p "$5/bin"; ln -sf /bin/true "$5/bin/python"')
+    host.script("uv", "echo uv >> calls; sleep 0.5; [ ! -e offline ]")
+    (host.folder / ".venv").symlink_to(".")
+    return "tools/capture/install-torch 1.2.3"
 
 
-def test_callers_at_the_same_time_share_one_installation_of_pytorch(install_torch, tmp_path):
-    for caller in [install_torch() for _ in range(3)]:
-        assert caller.communicate()[0] == f"{tmp_path}/.cache/torch-1.2.3/bin/python\n"
-        assert caller.returncode == 0
-    assert (tmp_path / "calls").read_text() == "uv\n"
+def test_callers_at_the_same_time_share_one_installation_of_pytorch(host, install_torch):
+    with ThreadPoolExecutor(3) as callers:
+        outputs = list(callers.map(host.run, [f"{install_torch} 2>/dev/null"] * 3))
+    assert outputs == [f"{host.folder}/.cache/torch-1.2.3/bin/python\n"] * 3
+    assert host.calls() == ["uv"]
 
 
-def test_a_failed_installation_of_pytorch_is_tried_again(install_torch, tmp_path):
-    (tmp_path / "offline").touch()
-    with install_torch() as caller:
-        assert caller.wait() == 1
-    (tmp_path / "offline").unlink()
-    with install_torch() as caller:
-        assert caller.wait() == 0
-    assert (tmp_path / "calls").read_text() == "uv\nuv\n"
+def test_a_failed_installation_of_pytorch_is_tried_again(host, install_torch):
+    (host.folder / "offline").touch()
+    host.run(install_torch, exit=1)
+    (host.folder / "offline").unlink()
+    host.run(install_torch)
+    assert host.calls() == ["uv", "uv"]
