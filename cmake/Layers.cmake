@@ -18,8 +18,7 @@ set(model_headers
   <absl/functional/function_ref.h> <absl/strings/match.h> <absl/strings/str_split.h>
   <trace_schema/model/rank_record.h> <trace_schema/model/status.h> <trace_schema/model/workload.h>)
 set(result_headers ${model_headers} <trace_schema/link/checked_job.h> <replay/plan/planner.h>
-  <replay/result/run_result.h> <replay/result/experiment/regression.h>
-  <replay/result/experiment/tuning.h>)
+  <replay/result/run_result.h>)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cc" CONTENT "")
 foreach(headers model_headers result_headers)
   add_library(${headers} OBJECT "${PROJECT_BINARY_DIR}/empty.cc")

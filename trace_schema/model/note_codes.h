@@ -94,6 +94,7 @@
   X(kPaceWithoutCompute, "pace_without_compute", "timing", kWarning, kPublic) \
   X(kComparedWithItself, "compared_with_itself", "timing", kWarning, kPublic) \
   X(kLaunchNoiseAssumed, "launch_noise_assumed", "timing", kWarning, kPublic) \
+  X(kSlowLaunches, "slow_launches", "timing", kWarning, kPublic) \
   X(kDamagedPartSkipped, "damaged_part_skipped", "skipped", kWarning, kPrivate) \
   X(kProfileWithoutOperators, "profile_without_operators", "skipped", kWarning, kPublic) \
   X(kChakraRanksMissing, "chakra_ranks_missing", "skipped", kWarning, kPublic) \
@@ -172,6 +173,7 @@
   X(kExtrapolation, "extrapolation", "assumed", kInfo, kPublic) \
   X(kTransfersEstimated, "transfers_estimated", "assumed", kInfo, kPublic) \
   X(kSettingNarrowed, "setting_narrowed", "setting", kInfo, kPrivate) \
+  X(kSetByPlugin, "set_by_plugin", "setting", kInfo, kPrivate) \
   X(kProfileTrimmed, "profile_trimmed", "trimmed", kInfo, kPublic) \
   X(kCycleChosen, "cycle_chosen", "trimmed", kInfo, kPublic) \
   X(kCapturePassSkipped, "capture_pass_skipped", "trimmed", kInfo, kPublic) \
@@ -211,6 +213,9 @@
   X(kChoicesUnknown, "choices_unknown", "skipped", kInfo, kPublic) \
   X(kTunerRulesUntried, "tuner_rules_untried", "skipped", kInfo, kPublic) \
   X(kValuesUntried, "values_untried", "skipped", kInfo, kPublic) \
+  X(kChoicesUntried, "choices_untried", "skipped", kInfo, kPublic) \
+  X(kCallsNotCompared, "calls_not_compared", "skipped", kInfo, kPublic) \
+  X(kBugReportIncomplete, "bug_report_incomplete", "skipped", kInfo, kPrivate) \
   X(kNoTimeline, "no_timeline", "skipped", kInfo, kPublic) \
   X(kPredictionWithoutCalls, "prediction_without_calls", "skipped", kInfo, kPublic) \
   X(kSizesLeftOut, "sizes_left_out", "skipped", kInfo, kPublic) \

@@ -115,7 +115,10 @@ struct CompareResult : Comparison {
   Provenance provenance;
 };
 
+void MapFields(Codec& json, RatioEstimate& estimate);
 void MapFields(Codec& json, Comparison& comparison);
+// All but its names, its answer and its error.
+void MapFigures(Codec& json, Comparison& comparison);
 
 }  // namespace commreplay
 

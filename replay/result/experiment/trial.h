@@ -110,6 +110,8 @@ struct Trial {
   double wall_s = 0;
 };
 
+void MapFields(Codec& json, Variant& variant);
+void MapFields(Codec& json, ClassId& id);
 void MapFields(Codec& json, Trial& trial);
 
 }  // namespace commreplay
