@@ -51,7 +51,8 @@ class Program:
             text=True,
             timeout=120,
         )
-        assert done.returncode == exit, done.stdout + done.stderr
+        statuses = exit if isinstance(exit, tuple) else (exit,)
+        assert done.returncode in statuses, done.stdout + done.stderr
         return done
 
     def json(self, *args, **options):

@@ -58,6 +58,9 @@ class Backend {
   // work of starting a call does not lengthen the gap before it.
   virtual Nanos LeadTime() const { return Nanos(0); }
 
+  // Of GpuOptions::rule_sets, for the iterations that follow. All ranks call it together.
+  virtual absl::Status UseRuleSet(int32_t /*set*/) { return absl::OkStatus(); }
+
   // Zeroes the buffers, so that no iteration reduces infinities or denormals. May take long.
   virtual absl::Status ResetBuffers() = 0;
 

@@ -81,6 +81,8 @@ struct BackendInfo {
   std::vector<TransportFault> transport_faults;
   // All that the library and its plugins gave as they started.
   std::vector<std::string> warnings;
+  // As `choices`, under each of GpuOptions::rule_sets. Results do not store it.
+  std::vector<std::map<int32_t, std::vector<AlgorithmChoice>>> choices_by_rule_set;
 };
 
 }  // namespace commreplay

@@ -47,6 +47,10 @@ struct GpuOptions {
   bool bind = true;
   // Whether `cuda_graph` is implied by a job that launched its calls in graphs.
   bool follow_graphs = true;
+  // Texts of rules for our tuner plugin, between which a run switches, and which of them each timed
+  // iteration has. The other iterations have the first.
+  std::vector<std::string> rule_sets;
+  std::vector<int32_t> rule_set_of_iteration;
 };
 
 }  // namespace commreplay

@@ -76,6 +76,11 @@ class RankRun {
     for (int32_t iteration = 0; iteration < options_.iterations; ++iteration) {
       const std::string name =
           fmt::format("timed iteration {} of {}", iteration + 1, options_.iterations);
+      if (const std::vector<int32_t>& sets = options_.gpu.rule_set_of_iteration; !sets.empty()) {
+        watchdog_.Enter("switching the tuner's rules for " + name);
+        for (Backend* backend : executor.backends())
+          CR_RETURN_IF_ERROR(backend->UseRuleSet(sets.at(iteration)));
+      }
       RankTimings timings{.rank = plan_.rank};
       CR_ASSIGN_OR_RETURN(timings.iterations.emplace_back(),
                           RunIteration(executor, name, IterationUse::kTimed));

@@ -38,7 +38,8 @@ CR_WIRE_FIELDS(RankPlan, rank, world_size, job_uses_devices, start_offset, step_
 
 CR_WIRE_FIELDS(CommunicatorSetting, group, field, value)
 CR_WIRE_FIELDS(GpuOptions, vendor, library, registration, communicator_settings, learn_choices,
-               cuda_graph, priority, gap_work, call_timing, bind, follow_graphs)
+               cuda_graph, priority, gap_work, call_timing, bind, follow_graphs, rule_sets,
+               rule_set_of_iteration)
 CR_WIRE_FIELDS(RunOptions, backend, gpu, warmup, iterations, verify, timeout, show_progress)
 
 CR_WIRE_FIELDS(AlgorithmChoice, algorithm, protocol, channels)
@@ -47,7 +48,7 @@ CR_WIRE_FIELDS(CommunicatorTransports, id, group, ranks, hosts, nodes, nvlink_cl
 CR_WIRE_FIELDS(TransportFault, code, peer, transport)
 CR_WIRE_FIELDS(BackendInfo, name, library_path, library_version, device, driver_version, is_double,
                timing_floor, call_timer, bus_id, bound_cores, network, settings_read, choices,
-               communicators, transport_faults, warnings)
+               communicators, transport_faults, warnings, choices_by_rule_set)
 CR_WIRE_FIELDS(PassTimings, calls, steps)
 CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, host_backend,
                variables, settings)

@@ -1,14 +1,17 @@
 // An NCCL tuner that follows the rules in NCCL_TUNER_CONFIG_FILE; see docs/tune.md.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "replay/backends/nccl/tuner_rules/set_rules.h"
 #include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "tools/tuner_plugin/nccl_abi.h"
 #include "tools/tuner_plugin/rule_file.h"
@@ -18,8 +21,18 @@ namespace {
 
 constexpr const char* kName = "commreplay";
 
-// A communicator's context: the rules for its size. It never changes, so threads need no lock.
 using Rules = std::vector<TunerRule>;
+
+// It never changes, so threads need no lock.
+struct Communicator {
+  size_t ranks = 0;
+  size_t nodes = 0;
+  // Those of the file that are for its size.
+  Rules rules;
+};
+
+// What a replay has put in the place of the file. Null in any other program.
+std::atomic<const Rules*> rules_of_replay = nullptr;
 
 void Log(nccl_abi::Logger logger, int level, const char* text) {
   if (logger == nullptr) return;
@@ -53,19 +66,27 @@ bool Admits(std::optional<int> wanted, size_t count) {
   return !wanted || std::cmp_equal(*wanted, count);
 }
 
+bool IsFor(const TunerRule& rule, const Communicator& communicator) {
+  return Admits(rule.nodes, communicator.nodes) && Admits(rule.ranks, communicator.ranks);
+}
+
+void TakeRules(const RuleFile& file, nccl_abi::Logger logger, Communicator& communicator) {
+  for (const TunerRule& rule : file.rules) {
+    if (IsFor(rule, communicator)) communicator.rules.push_back(rule);
+  }
+  const std::string line = file.summary + "; " + std::to_string(communicator.rules.size()) +
+                           " for this communicator (nNodes " + std::to_string(communicator.nodes) +
+                           ", nRanks " + std::to_string(communicator.ranks) + ")";
+  Log(logger, nccl_abi::kInfoLevel, line.c_str());
+}
+
 template <bool kTellsRegistration>
 int Init(size_t ranks, size_t nodes, nccl_abi::Logger logger, void** context) noexcept {
   try {
-    const RuleFile& file = TheRuleFile(logger, kTellsRegistration);
-    auto rules = std::make_unique<Rules>();
-    for (const TunerRule& rule : file.rules) {
-      if (Admits(rule.nodes, nodes) && Admits(rule.ranks, ranks)) rules->push_back(rule);
-    }
-    const std::string line = file.summary + "; " + std::to_string(rules->size()) +
-                             " for this communicator (nNodes " + std::to_string(nodes) +
-                             ", nRanks " + std::to_string(ranks) + ")";
-    Log(logger, nccl_abi::kInfoLevel, line.c_str());
-    *context = rules.release();
+    auto communicator = std::make_unique<Communicator>(Communicator{ranks, nodes});
+    if (rules_of_replay == nullptr)
+      TakeRules(TheRuleFile(logger, kTellsRegistration), logger, *communicator);
+    *context = communicator.release();
     return nccl_abi::kSuccess;
   } catch (const std::exception& error) {
     // To go on without rules would set this rank against the others.
@@ -94,10 +115,13 @@ bool Matches(const TunerRule& rule, const Call& call) {
 int Decide(const void* context, const Call& call, float* costs, int algorithms, int protocols,
            int* channels) noexcept {
   if (context == nullptr) return nccl_abi::kSuccess;
-  for (const TunerRule& rule : *static_cast<const Rules*>(context)) {
+  const auto& communicator = *static_cast<const Communicator*>(context);
+  const Rules* const of_replay = rules_of_replay;
+  for (const TunerRule& rule : of_replay != nullptr ? *of_replay : communicator.rules) {
     const int algorithm = static_cast<int>(rule.algorithm);
     const int protocol = static_cast<int>(rule.protocol);
-    if (!Matches(rule, call) || algorithm >= algorithms || protocol >= protocols) continue;
+    if (!Matches(rule, call) || !IsFor(rule, communicator)) continue;
+    if (algorithm >= algorithms || protocol >= protocols) continue;
     float& cost = costs[(algorithm * protocols) + protocol];
     if (cost < 0) continue;
     cost = 0;
@@ -121,7 +145,7 @@ int GetCollInfoV4(void* context, int collective, size_t bytes, int pipelined_ope
 }
 
 int Destroy(void* context) noexcept {
-  delete static_cast<Rules*>(context);
+  delete static_cast<Communicator*>(context);
   return nccl_abi::kSuccess;
 }
 
@@ -129,10 +153,18 @@ int Destroy(void* context) noexcept {
 
 // Releases that know v5 and v6 take v4 too, and rules need nothing that those add. v2 hides which
 // algorithms and protocols are unusable.
-// NOLINTBEGIN(readability-identifier-naming): NCCL looks for these names.
+// NOLINTBEGIN(readability-identifier-naming): they are looked up by these names.
 extern "C" const nccl_abi::TunerV3 ncclTunerPlugin_v3 = {kName, Init<false>, GetCollInfoV3,
                                                          Destroy};
 extern "C" const nccl_abi::TunerV4 ncclTunerPlugin_v4 = {kName, Init<true>, GetCollInfoV4, Destroy};
+
+extern "C" bool commreplayTunerSetRules(const char* text) {
+  TunerFile parsed = ParseTunerRules(text);
+  if (!parsed.faults.empty()) return false;
+  delete rules_of_replay.exchange(new Rules(std::move(parsed.rules)));
+  return true;
+}
+static_assert(std::is_same_v<decltype(&commreplayTunerSetRules), SetTunerRules>);
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace commreplay

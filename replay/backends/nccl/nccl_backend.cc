@@ -66,6 +66,12 @@ class NcclBackend final : public Backend {
 
   bool PlaysHostLane() const override { return options_.cuda_graph; }
 
+  absl::Status UseRuleSet(int32_t set) override {
+    CR_RETURN_IF_ERROR(calls_.rule_sets().Use(set));
+    // A graph keeps the choices that were made as it was captured.
+    return options_.cuda_graph ? Capture(graphs_, nullptr) : absl::OkStatus();
+  }
+
   absl::Status ResetBuffers() override {
     CR_RETURN_IF_ERROR(calls_.ZeroBuffers(reset_stream_));
     CR_RETURN_IF_ERROR(timer_->Prime(*gpu_, reset_stream_));

@@ -16,6 +16,7 @@
 #include "replay/experiment/trials/digest.h"
 #include "replay/experiment/trials/progress.h"
 #include "replay/experiment/trials/resume.h"
+#include "replay/experiment/trials/rule_rounds.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/experiment/trials/variant_resolver.h"
 #include "replay/os/signals.h"
@@ -98,7 +99,10 @@ class Runner final : public Trials {
   absl::StatusOr<StoredTrial> Describe(const Round& round, const Variant& variant) {
     CR_ASSIGN_OR_RETURN(const ResolvedVariant* resolved, resolver_.Resolve(variant));
     std::string& job = job_digests_[round.stage];
-    if (job.empty()) job = DigestOf(*round.plan);
+    if (job.empty()) {
+      job = DigestOf(*round.plan);
+      if (round.gap_work) job += Name(*round.gap_work);
+    }
     StoredTrial stored{
         .trial = {.stage = round.stage, .round = round.number, .variant = variant.name},
         .definition = DigestOf(fmt::format("{} {} {}", job, round.verify, DefinitionOf(variant)))};
@@ -176,6 +180,13 @@ class Runner final : public Trials {
     resolved.launch.scratch_directory = journal_->folder();
     resolved.setup.log = LogPath();
     resolved.setup.time_limit = options_.trial_limit;
+    resolved.run.gpu.gap_work = round.gap_work.value_or(resolved.run.gpu.gap_work);
+    if (!round.rule_sets.empty()) {
+      ScheduleRuleSets(round, journal_->heading()->seed, resolved.run);
+      // It does the work of that many launches.
+      if (resolved.setup.time_limit)
+        *resolved.setup.time_limit *= resolved.run.iterations / known->run.iterations;
+    }
     CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith(resolved.setup, round.plan->ranks, resolved.run,
                                                   resolved.launch));
     const absl::StatusOr<Notes> read_back =
@@ -184,9 +195,14 @@ class Runner final : public Trials {
       trial.error = Message(read_back.status());
       return absl::OkStatus();
     }
+    if (!round.rule_sets.empty()) {
+      trial.rule_sets = TimesOfRuleSets(round, resolved.run, *end.timings);
+      end.timings = TimingsUnder(0, resolved.run, *end.timings);
+    }
     const Result result = Analyse(*round.job, *round.plan, resolved.run, *std::move(end.timings));
     trial.wrong_data = !result.verified.value_or(true);
     if (trial.wrong_data) {
+      trial.rule_sets.clear();
       trial.error = fmt::format("wrong data: {}", fmt::join(result.wrong_outputs, "\n  "));
       return absl::OkStatus();
     }

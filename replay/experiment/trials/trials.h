@@ -24,6 +24,10 @@ struct Round {
   // Another job than the experiment's own, if set. All rounds of a stage have the same one.
   const CheckedJob* job = nullptr;
   const JobPlan* plan = nullptr;
+  // In place of the command line's.
+  std::optional<GapWork> gap_work;
+  // Texts of rules for the tuner plugin, which the variants load. Each launch tries them all.
+  std::span<const std::string> rule_sets;
 };
 
 // Runs the trials of an experiment, and stores each as it ends. A trial that is already stored is

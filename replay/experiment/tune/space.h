@@ -46,6 +46,9 @@ class Space {
   // `base` has the variables that are in effect by default.
   Space(SpaceDesign design, VariableMap base, Screen screen);
 
+  // Another space on the same default.
+  Space With(SpaceDesign design) const { return {std::move(design), base_, screen_}; }
+
   const SpaceDesign& design() const { return design_; }
   Point origin() const { return Point(design_.factors.size(), 0); }
   Variant VariantOf(const Point& point) const;

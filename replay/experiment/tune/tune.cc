@@ -1,11 +1,13 @@
 #include "replay/experiment/tune/tune.h"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
-#include "replay/analysis/comparison/comparison.h"
-#include "replay/analysis/transports.h"
-#include "trace_schema/model/note_codes.h"
+#include "replay/experiment/trials/altered_trials.h"
+#include "replay/experiment/trials/digest.h"
+#include "replay/experiment/tune/answer.h"
+#include "replay/experiment/tune/average.h"
+#include "replay/experiment/tune/joint_round.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -14,120 +16,168 @@ namespace {
 
 constexpr size_t kMostCandidates = 3;
 
-absl::Status ConfirmBest(const ConfirmOptions& options, Trials& trials, Tuning& tuning) {
-  for (const RankedPoint& ranked_point : tuning.search.ranking) {
-    if (ranked_point.fault || ranked_point.variant.name == kDefaultVariant) break;
-    if (tuning.confirmations.size() == kMostCandidates) break;
-    CR_ASSIGN_OR_RETURN(Confirmation confirmation,
-                        Confirm(ranked_point.variant, "", options, trials));
-    if (!tuning.confirmations.emplace_back(std::move(confirmation)).fault) break;
-  }
-  // What was found later counts against the search's ranking too.
-  for (const Confirmation& confirmation : tuning.confirmations) {
-    for (RankedPoint& ranked_point : tuning.search.ranking) {
-      if (ranked_point.variant.name == confirmation.variant.name)
-        ranked_point.fault = confirmation.fault;
+// Enough to try each value alone, some together, and the leaders again.
+int32_t TrialsAfterJointRound(Space& space) {
+  constexpr int32_t kFewest = 8;
+  const auto values = static_cast<int32_t>(space.Neighbours(space.origin()).size());
+  return values == 0 ? 0 : std::max(kFewest, 5 * values / 2);
+}
+
+struct Candidate {
+  // Without the plugin's variables.
+  Variant variant;
+  std::vector<TunerRule> rules;
+  // Its step over the default's, by the search.
+  double ratio = 1;
+};
+
+class Tuner {
+ public:
+  Tuner(Space space, const TuningTarget& target, const TuneOptions& options, Trials& trials)
+      : searched_(std::move(space)),
+        target_(target),
+        options_(options),
+        trials_(trials,
+                [&](Round& round) {
+                  if (options.loads_gaps) round.gap_work = GapWork::kLoad;
+                }),
+        tuning_{PlanTuning(searched_, target, options)} {}
+
+  absl::StatusOr<Tuning> Run() && {
+    // It comes first, since it has the most to give for its launches.
+    CR_ASSIGN_OR_RETURN(rules_alone_, ExploreUnder({.variant = {.name = kDefaultVariant}}));
+    CR_RETURN_IF_ERROR(SearchVariables());
+    CR_ASSIGN_OR_RETURN(const std::vector<Candidate> candidates, Candidates());
+    CR_RETURN_IF_ERROR(ConfirmBest(candidates));
+    tuning_.trials = trials_.history();
+    for (const Trial& trial : tuning_.trials) {
+      if (trial.wrong_data && std::ranges::count(tuning_.wrong_data, trial.variant) == 0)
+        tuning_.wrong_data.push_back(trial.variant);
     }
+    AddAnswer(searched_, tuning_);
+    return std::move(tuning_);
   }
-  std::ranges::stable_partition(
-      tuning.search.ranking, [](const RankedPoint& ranked_point) { return !ranked_point.fault; });
-  return absl::OkStatus();
-}
 
-void NoteLimitsOfSearch(Space& space, Tuning& tuning) {
-  if (tuning.search.out_of_time) {
-    AddNote(tuning.notes, NoteCode::kSearchCutShort,
-            fmt::format("The time budget ended the search after {} of {}.", tuning.search.trials,
-                        Counted(tuning.planned_trials, "trial")));
-  }
-  const int64_t untried =
-      std::ranges::count_if(space.Neighbours(space.origin()), [&](const Point& point) {
-        const std::string name = space.VariantOf(point).name;
-        return std::ranges::count(tuning.trials, name, &Trial::variant) == 0;
-      });
-  if (untried > 0) {
-    AddNote(tuning.notes, NoteCode::kValuesUntried,
-            fmt::format("The budget left no trial for {} on their own; allow more trials or time.",
-                        Counted(untried, "value")));
-  }
-  const int64_t failures = std::ranges::count_if(tuning.trials, [](const Trial& trial) {
-    return trial.variant == kDefaultVariant && !trial.measurement;
-  });
-  if (failures > 0) {
-    AddNote(tuning.notes, NoteCode::kDefaultFailed,
-            fmt::format("The default itself failed in {}, so a setting may not be to blame for "
-                        "its failure.",
-                        Counted(failures, "trial")));
-  }
-}
+ private:
+  double threshold() const { return options_.confirm.rule.threshold; }
 
-// Those that the default has too are said of the whole search.
-void NoteTransportsOfVariants(Tuning& tuning) {
-  std::map<std::string, Notes> by_variant;
-  for (const Trial& trial : tuning.trials) {
-    if (!trial.measurement) continue;
-    Notes& notes = by_variant[trial.variant];
-    for (const Note& note : trial.measurement->notes) {
-      if (IsOnTransports(note)) AddNote(notes, note);
+  // `base` with rules, if there are any whose gain has a chance to be confirmed.
+  absl::StatusOr<std::optional<Candidate>> ExploreUnder(Candidate base) {
+    if (!options_.explore) return std::nullopt;
+    trials_.Expect(kLaunchesToExplore + TrialsToConfirm(options_.confirm) +
+                   (tuning_.explorations.empty() ? tuning_.planned_trials : 0));
+    CR_ASSIGN_OR_RETURN(Explored explored,
+                        Explore(base.variant, target_.library, *options_.explore, trials_));
+    // Rules whose step there was no time to see are left to the confirmation.
+    const std::optional<double> ratio = explored.exploration.ratio;
+    tuning_.explorations.push_back(std::move(explored.exploration));
+    if (explored.rules.empty() || ratio > 1 - threshold() / 2) return std::nullopt;
+    return Candidate{base.variant, std::move(explored.rules), base.ratio * ratio.value_or(1)};
+  }
+
+  absl::Status SearchVariables() {
+    SearchOptions search = options_.search;
+    int32_t joint_trials = 0;
+    if (options_.tries_jointly && tuning_.points != 1 && trials_.TimeSpent() < 1) {
+      trials_.Expect(tuning_.planned_trials + TrialsToConfirm(options_.confirm));
+      CR_ASSIGN_OR_RETURN(JointOutcome joint, TryJointly(searched_, trials_));
+      joint_trials = joint.trials;
+      searched_ = searched_.With(std::move(joint.remaining));
+      search.max_trials = TrialsAfterJointRound(searched_);
     }
+    if (searched_.listed().size() != 1) {
+      CR_ASSIGN_OR_RETURN(tuning_.search,
+                          Search(searched_, search, TrialsToConfirm(options_.confirm), trials_));
+    }
+    tuning_.search.trials += joint_trials;
+    // In a large space, the search comes upon more to leave out.
+    tuning_.left_out = searched_.design().left_out;
+    return absl::OkStatus();
   }
-  const Notes of_default = by_variant[std::string(kDefaultVariant)];
-  std::vector<NotesOfVariant> variants;
-  for (auto& [name, notes] : by_variant) {
-    std::erase_if(notes,
-                  [&](const Note& note) { return std::ranges::count(of_default, note) > 0; });
-    variants.push_back({name, std::move(notes)});
-  }
-  AddNotes(tuning.notes, of_default);
-  AddNotes(tuning.notes, MergeNotes(variants));
-}
 
-std::string WhyNoAnswer(const Tuning& tuning) {
-  const std::vector<Confirmation>& confirmations = tuning.confirmations;
-  if (!confirmations.empty() && !confirmations.back().fault) {
-    return confirmations.back().comparison ? "" : "the default failed throughout the confirmation";
+  // The most promising first.
+  absl::StatusOr<std::vector<Candidate>> Candidates() {
+    std::vector<Candidate> candidates;
+    for (const RankedPoint& point : tuning_.search.ranking) {
+      if (point.fault || point.variant.name == kDefaultVariant) break;
+      candidates.push_back({.variant = point.variant, .ratio = point.ratio.value_or(1)});
+    }
+    // Variables change what each choice costs, so the leader needs rules of its own.
+    if (!candidates.empty() && candidates.front().ratio < 1 - threshold() &&
+        GoesWithTuner(candidates.front().variant) && trials_.TimeSpent() < 1) {
+      CR_ASSIGN_OR_RETURN(std::optional<Candidate> both, ExploreUnder(candidates.front()));
+      if (both) candidates.insert(candidates.begin(), *std::move(both));
+    }
+    if (!rules_alone_) return candidates;
+    const auto no_better = std::ranges::find_if(candidates, [&](const Candidate& each) {
+      return each.ratio > rules_alone_->ratio - threshold();
+    });
+    candidates.insert(no_better, *rules_alone_);
+    return candidates;
   }
-  bool any_failed = false;
-  for (const RankedPoint& ranked_point : tuning.search.ranking) {
-    if (ranked_point.variant.name == kDefaultVariant) continue;
-    if (!ranked_point.fault) return "";
-    any_failed |= ranked_point.fault->cause == Fault::Cause::kFailed;
-  }
-  return any_failed ? "every other setting tried failed or had no effect" : "";
-}
 
-void AddAnswerWithoutGain(const Confirmation& best, Tuning& tuning) {
-  const double threshold = best.comparison->rule.threshold;
-  const RatioEstimate step = best.comparison->step.value_or(RatioEstimate());
-  tuning.answer =
-      step.low.value_or(0) < 1 - threshold
-          ? "Nothing beats the default, as far as these trials can tell."
-          : fmt::format("Nothing beats the default by more than {:g}%.", 100 * threshold);
-  tuning.advice = fmt::format(
-      "With the search's best, {}, {}.{}", best.variant.name, best.answer,
-      step.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain." : "");
-}
-
-void AddAnswer(Tuning& tuning) {
-  tuning.no_answer = WhyNoAnswer(tuning);
-  if (tuning.settings) {
-    tuning.answer = fmt::format("These settings beat the default: {}. Data verified.",
-                                tuning.confirmations.back().answer);
-  } else if (tuning.size_rules && tuning.size_rules->status == SizeRules::Status::kConfirmed) {
-    tuning.answer = "No setting was shown to beat the default, but rules by size do.";
-  } else if (!tuning.no_answer.empty()) {
-    tuning.answer = fmt::format("There is no answer: {}.", tuning.no_answer);
-  } else if (tuning.points == 1) {
-    tuning.answer = "Nothing beats the default: no known setting steers this job's calls.";
-    tuning.advice = "Name others with --vary.";
-  } else if (tuning.confirmations.empty()) {
-    tuning.answer = "Nothing beats the default: it led the search.";
-  } else if (!tuning.confirmations.back().comparison) {
-    tuning.answer = "Nothing beats the default: what led the search did not hold up.";
-  } else {
-    AddAnswerWithoutGain(tuning.confirmations.back(), tuning);
+  absl::StatusOr<Confirmation> ConfirmOne(const Candidate& candidate) {
+    Variant variant = candidate.variant;
+    if (!candidate.rules.empty()) {
+      const std::string text = FormatTunerRules(candidate.rules);
+      const std::string digest = fmt::format("{:.8}", DigestOf(text));
+      CR_ASSIGN_OR_RETURN(const std::filesystem::path file, options_.store_rules(digest, text));
+      variant = WithTuner(variant, options_.explore->plugin, file);
+      // Stored trials of other rules must not pass for these.
+      const bool alone = candidate.variant.name == kDefaultVariant;
+      variant.name = (alone ? "" : candidate.variant.name + " and ") + "tuner rules " + digest;
+    }
+    CR_ASSIGN_OR_RETURN(Confirmation confirmation, Confirm(variant, "", options_.confirm, trials_));
+    if (confirmation.beats_default() && options_.job_with_assumed_sums != nullptr) {
+      CR_RETURN_IF_ERROR(TryWithAverage(*options_.job_with_assumed_sums, options_.pace,
+                                        options_.confirm, trials_, confirmation));
+    }
+    return confirmation;
   }
-}
+
+  // After a candidate with a fault comes the next. After one that merely does not gain, only the
+  // rules alone have evidence of their own that they would.
+  absl::Status ConfirmBest(std::span<const Candidate> candidates) {
+    bool only_rules_alone = false;
+    for (const Candidate& candidate : candidates) {
+      if (tuning_.confirmations.size() == kMostCandidates) break;
+      if (only_rules_alone && candidate.variant.name != kDefaultVariant) continue;
+      CR_ASSIGN_OR_RETURN(tuning_.confirmations.emplace_back(), ConfirmOne(candidate));
+      const Confirmation& confirmation = tuning_.confirmations.back();
+      Record(candidate, confirmation);
+      if (confirmation.beats_default()) break;
+      only_rules_alone |= !confirmation.fault;
+    }
+    std::ranges::stable_partition(tuning_.search.ranking,
+                                  [](const RankedPoint& point) { return !point.fault; });
+    return absl::OkStatus();
+  }
+
+  void Record(const Candidate& candidate, const Confirmation& confirmation) {
+    // What was found later counts against the search's ranking too.
+    for (RankedPoint& point : tuning_.search.ranking) {
+      if (point.variant.name == confirmation.variant.name) point.fault = confirmation.fault;
+    }
+    if (!candidate.rules.empty()) {
+      using enum SizeRules::Status;
+      tuning_.size_rules = {.status = confirmation.beats_default() ? kConfirmed : kRejected};
+      for (const TunerRule& rule : candidate.rules)
+        tuning_.size_rules->rules.push_back(FormatTunerRule(rule));
+    }
+    if (!confirmation.beats_default()) return;
+    Confirmation winner = confirmation;
+    if (!candidate.rules.empty())
+      winner.variant = WithTuner(winner.variant, options_.explore->plugin, options_.rules_file);
+    AddRecommendation(target_, winner, candidate.rules, tuning_);
+  }
+
+  Space searched_;
+  const TuningTarget& target_;
+  const TuneOptions& options_;
+  AlteredTrials trials_;
+  Tuning tuning_;
+  std::optional<Candidate> rules_alone_;
+};
 
 }  // namespace
 
@@ -152,40 +202,25 @@ std::string DefinitionOf(const std::vector<Factor>& given, const SearchOptions& 
   return text;
 }
 
-TuningPlan PlanTuning(Space& space, const TuningTarget& target, const SearchOptions& options) {
+TuningPlan PlanTuning(Space& space, const TuningTarget& target, const TuneOptions& options) {
   TuningPlan plan = {.factors = space.design().factors,
                      .combinations = CountCombinations(space.design().factors),
                      .left_out = space.design().left_out,
-                     .method = options.method,
-                     .planned_trials = PlannedTrials(space, options)};
+                     .method = options.search.method,
+                     .planned_trials = PlannedTrials(space, options.search),
+                     .exploring_launches = options.explore ? kLaunchesToExplore : 0};
+  if (options.tries_jointly) {
+    plan.planned_trials =
+        static_cast<int32_t>(JointPoints(space).size()) + 1 + TrialsAfterJointRound(space);
+  }
   if (!target.library.backend.empty()) plan.library = target.library;
   if (!space.listed().empty()) plan.points = std::ssize(space.listed());
   return plan;
 }
 
-absl::StatusOr<Tuning> Tune(Space& space, const TuningTarget& target, const TuneOptions& options,
-                            Trials& trials) {
-  Tuning tuning = {PlanTuning(space, target, options.search)};
-  if (tuning.points != 1) {
-    CR_ASSIGN_OR_RETURN(tuning.search,
-                        Search(space, options.search, TrialsToConfirm(options.confirm), trials));
-  }
-  // In a large space, the search comes upon more to leave out.
-  tuning.left_out = space.design().left_out;
-  CR_RETURN_IF_ERROR(ConfirmBest(options.confirm, trials, tuning));
-  if (!tuning.confirmations.empty() && tuning.confirmations.back().beats_default()) {
-    AddRecommendation(target, tuning.confirmations.back(), tuning);
-  }
-  CR_RETURN_IF_ERROR(AddSizeRules(target.library, options.plugin, options.confirm, trials, tuning));
-  tuning.trials = trials.history();
-  for (const Trial& trial : tuning.trials) {
-    if (trial.wrong_data && std::ranges::count(tuning.wrong_data, trial.variant) == 0)
-      tuning.wrong_data.push_back(trial.variant);
-  }
-  NoteLimitsOfSearch(space, tuning);
-  NoteTransportsOfVariants(tuning);
-  AddAnswer(tuning);
-  return tuning;
+absl::StatusOr<Tuning> Tune(const Space& space, const TuningTarget& target,
+                            const TuneOptions& options, Trials& trials) {
+  return Tuner(space, target, options, trials).Run();
 }
 
 }  // namespace commreplay

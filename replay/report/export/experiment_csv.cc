@@ -64,6 +64,22 @@ class ComparisonTables {
       "tested,changed,share,baseline_choices,candidate_choices"};
 };
 
+ExportedFile CsvTableOf(const std::vector<Exploration>& explorations) {
+  CsvTable table("choices.csv",
+                 "variant,kind,ranks,nodes,bytes,count,own,own_us,asked,logged,ratio,chosen");
+  for (const Exploration& exploration : explorations) {
+    for (const ExploredCalls& calls : exploration.calls) {
+      const auto& [kind, ranks, nodes, size] = calls.shape;
+      for (const TriedChoice& each : calls.tried) {
+        table.Add(exploration.variant, kind, ranks, nodes, size, calls.count, calls.own,
+                  calls.own_us, std::vector{each.asked}, each.logged, each.ratio,
+                  calls.chosen && calls.chosen->asked == each.asked);
+      }
+    }
+  }
+  return table.Finish();
+}
+
 }  // namespace
 
 ExportedFile CsvTableOf(const std::vector<Trial>& trials) {
@@ -106,6 +122,7 @@ std::vector<ExportedFile> CsvTablesOf(const Tuning& tuning) {
                 CellOf(point.fault, &Fault::message));
   }
   files.push_back(ranking.Finish());
+  if (!tuning.explorations.empty()) files.push_back(CsvTableOf(tuning.explorations));
   files.push_back(CsvTableOf(tuning.trials));
   return files;
 }

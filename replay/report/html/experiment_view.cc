@@ -207,6 +207,13 @@ std::string PageOf(const Tuning& tuning) {
   for (Json& each : view.at("confirmations")) {
     ReduceComparison(each.at("comparison"), kMostConfirmations);
   }
+  if (const Exploration* const shown = ShownExploration(tuning)) {
+    Json exploration = std::move(view.at("explorations").at(shown - tuning.explorations.data()));
+    exploration["description"] = DescribeExploration(tuning);
+    CutList(exploration, "calls", kMostListed);
+    view["exploration"] = std::move(exploration);
+  }
+  view.erase("explorations");
   if (tuning.size_rules) {
     Json& rules = view.at("tuner_rules");
     rules["description"] = DescribeSizeRules(tuning);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/result/experiment/exploration.h"
 #include "replay/result/run_setup.h"
 #include "trace_schema/model/note.h"
 
@@ -108,6 +109,8 @@ struct Trial {
   std::string error;
   bool wrong_data = false;
   double wall_s = 0;
+  // Of a launch that switched between sets of rules. Its measurement is then that of the first.
+  std::vector<RuleSetTimes> rule_sets;
 };
 
 void MapFields(Codec& json, Variant& variant);

@@ -83,6 +83,7 @@ void MapFields(Codec& json, Trial& trial) {
   json.NullIfEmpty("error", trial.error);
   json("wrong_data", trial.wrong_data);
   json("measurement", trial.measurement);
+  if (json.reading() || !trial.rule_sets.empty()) json.IfPresent("rule_sets", trial.rule_sets);
 }
 
 }  // namespace commreplay

@@ -68,12 +68,14 @@ struct TuningPlan {
   std::vector<LeftOut> left_out;
   SearchMethod method = SearchMethod::kBudgeted;
   int32_t planned_trials = 0;
+  // Those that try algorithms, protocols and channels through the tuner plugin.
+  int32_t exploring_launches = 0;
   Notes notes;
 };
 
 // Why a point can never win.
 struct Fault {
-  enum class Cause : uint8_t { kFailed, kNoEffect, kWrongData };
+  enum class Cause : uint8_t { kFailed, kNoEffect, kWrongData, kLosesWithAverage };
   Cause cause = Cause::kFailed;
   std::string message;
 
@@ -81,7 +83,9 @@ struct Fault {
   std::string first_line() const { return message.substr(0, message.find('\n')); }
 };
 std::string_view Name(Fault::Cause cause);
-constexpr int ValueCount(Fault::Cause) { return static_cast<int>(Fault::Cause::kWrongData) + 1; }
+constexpr int ValueCount(Fault::Cause) {
+  return static_cast<int>(Fault::Cause::kLosesWithAverage) + 1;
+}
 
 // How one point did in the search.
 struct RankedPoint {
@@ -109,6 +113,8 @@ struct Confirmation {
   std::optional<Fault> fault;
   // Absent if there is a fault, or if the default never ran.
   std::optional<Comparison> comparison;
+  // A sentence on how a winner did with average in place of assumed sums. Empty if it has none.
+  std::string with_average;
 
   bool beats_default() const { return comparison && comparison->verdict == Verdict::kFaster; }
 };
@@ -119,13 +125,13 @@ struct Recommendation {
   std::vector<std::string> conditions;
 };
 
-// For the tuner plugin, on top of the default settings.
+// Those of the last candidate that had rules for the tuner plugin.
 struct SizeRules {
   enum class Status : uint8_t { kUnconfirmed, kConfirmed, kRejected };
   Status status = Status::kUnconfirmed;
   // Lines of the plugin's file.
   std::vector<std::string> rules;
-  // Absent if they were not tried.
+  // Only the first release confirmed them apart from the settings, or left them unconfirmed.
   std::optional<Confirmation> confirmation;
 };
 std::string_view Name(SizeRules::Status status);
@@ -148,7 +154,7 @@ struct Tuning : TuningPlan {
   std::string answer;
   // Where nothing won: what came nearest, or what to try.
   std::string advice;
-  // Empty unless failures left nothing to compare, which is not to say that the default is best.
+  // Why nothing won although the default may not be best: failures, or a budget that ran out.
   std::string no_answer;
   // Both are present if the last confirmation beat the default.
   std::optional<Recommendation> settings;
@@ -157,7 +163,9 @@ struct Tuning : TuningPlan {
   std::vector<TunedFile> files;
   // The variants that gave wrong data in any trial.
   std::vector<std::string> wrong_data;
-  // Of the search's best; and, for as long as one turned out to have a fault, of the next.
+  // Under the default, and then perhaps under the variables that led the search.
+  std::vector<Exploration> explorations;
+  // In the order tried. Only the last can have won.
   std::vector<Confirmation> confirmations;
   SearchOutcome search;
   std::vector<Trial> trials;

@@ -6,7 +6,7 @@ namespace commreplay {
 
 std::string_view Name(SearchMethod method) { return WordFor(method, {"budgeted", "grid"}); }
 std::string_view Name(Fault::Cause cause) {
-  return WordFor(cause, {"failed", "no_effect", "wrong_data"});
+  return WordFor(cause, {"failed", "no_effect", "wrong_data", "loses_with_average"});
 }
 std::string_view Name(SizeRules::Status status) {
   return WordFor(status, {"unconfirmed", "confirmed", "rejected"});
@@ -51,6 +51,8 @@ static void MapFields(Codec& json, Confirmation& confirmation) {
   json("answer", confirmation.answer);
   json("verified", confirmation.verified);
   json("fault", confirmation.fault);
+  if (!json.reading() || json.Has("with_average"))
+    json.NullIfEmpty("with_average", confirmation.with_average);
   json("comparison", confirmation.comparison, [](Codec& inner, Comparison& comparison) {
     MapFigures(inner, comparison);
     inner("notes", comparison.notes);
@@ -80,6 +82,7 @@ static void MapPlan(Codec& json, TuningPlan& plan, SearchOutcome* outcome) {
   json.Nested("search", [&](Codec& search) {
     search("method", plan.method);
     search("planned_trials", plan.planned_trials);
+    search.IfPresent("exploring_launches", plan.exploring_launches);
     if (outcome == nullptr) return;
     search("trials", outcome->trials);
     search("out_of_time", outcome->out_of_time);
@@ -104,6 +107,7 @@ void MapAllButTrials(Codec& json, Tuning& tuning) {
     for (const std::string& name : names) tuning.files.push_back({.name = name});
   }
   json("wrong_data", tuning.wrong_data);
+  json.IfPresent("explorations", tuning.explorations);
   json("confirmations", tuning.confirmations);
   json("ranking", tuning.search.ranking);
 }

@@ -94,27 +94,3 @@ def test_failed_settings_do_not_show_that_the_default_is_best(commreplay, root):
 def test_a_users_own_file_is_not_overwritten(commreplay, sample, tmp_path):
     (tmp_path / "nccl.conf").write_text("NCCL_DEBUG=WARN\n")
     assert "nccl.conf is not from tune" in commreplay.refusal("tune", sample, "-o", ".")
-
-
-def test_rules_by_size_are_tried_with_the_plugin(commreplay, sample, on_mocks, tmp_path):
-    args = ("tune", sample, *QUICK, *NO_WINNER, "-o", "out", "--max-trials", 2)
-    args += ("--vary", "NCCL_ALGO=allreduce:Tree")
-    commreplay.run(*args, env=on_mocks)
-    # The mocks have no speed of their own, so the stored search is made to favour Tree's calls.
-    journal = tmp_path / "out/trials.jsonl"
-    records = [json.loads(line) for line in journal.read_text().splitlines()]
-    for record in records:
-        if record.get("stage") == "search" and record["variant"] != "default":
-            record["measurement"]["step_us"] = 1e12
-            for each in record["measurement"]["classes"]:
-                each["transfer_us"] = 1e-3
-    kept = [record for record in records if not record.get("stage", "").endswith("rules")]
-    journal.write_text("".join(json.dumps(record) + "\n" for record in kept))
-
-    rules = commreplay.json(*args, env=on_mocks)["tuner_rules"]
-    assert all(rule.startswith("allreduce,") and ",tree," in rule for rule in rules["rules"])
-    assert rules["confirmation"]["verified"] is True
-    classes = rules["confirmation"]["comparison"]["classes"]
-    assert any("Tree" in json.dumps(each["candidate_choices"]) for each in classes)
-    assert rules["status"] == "rejected"
-    assert not (tmp_path / "out/tuner-rules.csv").exists()

@@ -88,28 +88,6 @@ def test_hosts_that_nvlink_joins_are_one_node_to_a_tuner(commreplay, sample, moc
     assert choices(joined) == {("Tree", "LL", 3)}
 
 
-@pytest.mark.parametrize(("clique", "nodes"), [({}, 2), ({"MOCK_NCCL_CLIQUE": "rack"}, 1)])
-def test_tune_writes_rules_that_match_nccls_nodes(commreplay, sample, mocks, clique, nodes):
-    args = ("tune", sample, *SMALL, *TWO_HOSTS, "--threshold", 99, "-o", "out", "--max-trials", 2)
-    args += ("--vary", "NCCL_ALGO=allreduce:Tree")
-    commreplay.run(*args, env=mocks | clique)
-    # The stored search is made to favour Tree's calls, on hosts that differ in name too.
-    journal = commreplay.folder / "out" / "trials.jsonl"
-    head, *trials = (json.loads(line) for line in journal.read_text().splitlines())
-    trials = [trial for trial in trials if trial["stage"] in ("survey", "search")]
-    for trial in trials:
-        is_tree = trial["variant"] != "default"
-        trial["measurement"]["step_us"] = 1e12 if is_tree else 1
-        for each in trial["measurement"]["classes"]:
-            each.update(group_hosts=2, transfer_us=1e-3 if is_tree else 1)
-    journal.write_text("".join(json.dumps(record) + "\n" for record in (head, *trials)))
-
-    found = commreplay.json(*args, env=mocks | clique)["tuner_rules"]
-    assert {tuple(rule.split(",")[6:8]) for rule in found["rules"]} == {(str(nodes), "2")}
-    classes = found["confirmation"]["comparison"]["classes"]
-    assert any("Tree" in json.dumps(each["candidate_choices"]) for each in classes)
-
-
 FAULTS = {
     "nvlink_unused": (("--env", "NCCL_P2P_DISABLE=1"), "run without NCCL_P2P_DISABLE=1"),
     "rdma_unused": (TWO_HOSTS, "libibverbs"),

@@ -66,7 +66,11 @@ def test_it_exports_only_the_tuners_and_brings_its_own_runtime():
         return subprocess.run([*command, PLUGIN], capture_output=True, text=True, check=True).stdout
 
     symbols = listing("nm", "--dynamic", "--defined-only").splitlines()
-    assert [line.split()[-1] for line in symbols] == ["ncclTunerPlugin_v3", "ncclTunerPlugin_v4"]
+    assert [line.split()[-1] for line in symbols] == [
+        "commreplayTunerSetRules",
+        "ncclTunerPlugin_v3",
+        "ncclTunerPlugin_v4",
+    ]
     if "COMMREPLAY_HAS_STATIC_LIBSTDCXX:INTERNAL=1" not in (BUILD / "CMakeCache.txt").read_text():
         pytest.skip("the compiler has no static libstdc++")
     needed = listing("readelf", "--dynamic")

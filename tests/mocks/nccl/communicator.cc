@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <sstream>
+#include <thread>
 #include <utility>
 
 #include "tests/mocks/nccl/registration.h"
@@ -59,6 +60,7 @@ bool Communicator::Meet(int gpu, const CommunicatorSettings& settings) {
   topology_.LogShape();
   if (Release() < kFirstLazyCollectives) LogRing();
   tuning_ = settings.tuning;
+  tuning_.nodes = topology_.nodes();
   tuning_.tuner = Tuner::Load(size_, topology_.nodes());
   return true;
 }
@@ -70,7 +72,7 @@ void Communicator::LogRing() const {
 }
 
 std::string Communicator::Label(const Operation& operation) const {
-  return operation.Describe() + PlaceInWindow(name_, operation);
+  return operation.Describe() + PlaceInWindow(name_, operation) + operation.choice;
 }
 
 void Communicator::OpenLink(int peer, Signal own, Signal partners, const Operation& operation) {
@@ -155,9 +157,12 @@ bool Communicator::Complete(const std::vector<Task>& tasks) {
   for (int peer = 0; peer < size_; ++peer) {
     if (!Collect(peer, needs[peer], what)) return false;
   }
+  auto end = std::chrono::steady_clock::now();
   for (const Task& task : tasks) {
     task.operation.IsTransfer() ? FinishTransfer(task) : FinishCollective(task);
+    end += task.operation.cost;
   }
+  std::this_thread::sleep_until(end);
   return true;
 }
 

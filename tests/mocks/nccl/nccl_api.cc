@@ -80,16 +80,16 @@ ncclResult_t Issue(Function function, const void* send_buffer, void* recv_buffer
   Device::Get().CheckCaller("NCCL");
   Handle& handle = LookUp(comm);
   const Communicator& communicator = *handle.communicator;
-  const Operation operation{function,
-                            send_buffer,
-                            recv_buffer,
-                            count,
-                            static_cast<Type>(type),
-                            static_cast<Reduction>(reduction),
-                            root_or_peer,
-                            stream,
-                            communicator.rank(),
-                            communicator.size()};
+  Operation operation{function,
+                      send_buffer,
+                      recv_buffer,
+                      count,
+                      static_cast<Type>(type),
+                      static_cast<Reduction>(reduction),
+                      root_or_peer,
+                      stream,
+                      communicator.rank(),
+                      communicator.size()};
   CheckRegistered(communicator.name(), operation);
   const Placement placement = {.registered = IsRegistered(communicator.name(), operation),
                                .in_window = !PlaceInWindow(communicator.name(), operation).empty()};

@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_TESTS_MOCKS_NCCL_OPERATION_H_
 #define COMMREPLAY_TESTS_MOCKS_NCCL_OPERATION_H_
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -59,6 +60,9 @@ struct Operation {
   int size = 0;
   // Part of its description, so members must agree on it.
   bool captured = false;
+  // Its algorithm, protocol and channels, on which they must agree too. And what that costs.
+  std::string choice;
+  std::chrono::microseconds cost{0};
 
   bool Reduces() const { return function <= Function::kReduce; }
   bool IsTransfer() const { return function >= Function::kSend; }

@@ -20,6 +20,8 @@ inline constexpr const char* kLogPeriodVariable = "MOCK_NCCL_LOG_EVERY_MS";
 inline constexpr const char* kSlowEndVariable = "MOCK_NCCL_SLOW_END_MS";
 // NVLink joins the hosts of the ranks that have the same name here.
 inline constexpr const char* kCliqueVariable = "MOCK_NCCL_CLIQUE";
+// 1 lets a tuner choose NVLS for a sum within one node.
+inline constexpr const char* kNvlsVariable = "MOCK_NCCL_NVLS";
 // A process that logs more choices than this breaks a rule.
 inline constexpr const char* kMostChoicesVariable = "MOCK_NCCL_MOST_CHOICES";
 // A folder with a short path for the members' sockets, which lets them meet across network

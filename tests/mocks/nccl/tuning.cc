@@ -10,6 +10,7 @@
 #include <optional>
 #include <sstream>
 
+#include "tests/mocks/nccl/costs.h"
 #include "tests/mocks/nccl/log.h"
 #include "tests/mocks/nccl/settings.h"
 #include "tests/mocks/rules.h"
@@ -22,9 +23,9 @@ constexpr int kFirstCostModel = 23102;
 constexpr size_t kBytesForAChannel = 16 << 10;
 
 // By NCCL's numbers, and in the order of Function.
-enum Algorithm : uint8_t { kTree, kRing };
+enum Algorithm : uint8_t { kTree, kRing, kNvls = 4 };
 enum Protocol : uint8_t { kLl, kLl128, kSimple };
-constexpr std::array<const char*, 2> kAlgorithms = {"TREE", "RING"};
+constexpr std::array<const char*, 5> kAlgorithms = {"TREE", "RING", "", "", "NVLS"};
 constexpr std::array<const char*, 3> kProtocols = {"LL", "LL128", "SIMPLE"};
 constexpr std::array<const char*, 5> kCollectives = {"AllReduce", "ReduceScatter", "Reduce",
                                                      "AllGather", "Broadcast"};
@@ -133,12 +134,17 @@ Choice ConsultTuner(const Operation& operation, size_t bytes, bool registered, c
       }
     }
   }
+  if (Setting(kNvlsVariable, 0) != 0 && tuning.nodes == 1 && !operation.IsRooted() &&
+      operation.reduction == Reduction::kSum &&
+      AllowsAlgorithm(tuning, kCollectives.at(function), kNvls)) {
+    cost(kNvls, kSimple) = 2;
+  }
   const bool captured = Device::Get().CaptureOf(operation.stream) != 0;
   const int channels =
       tuning.tuner->Consult(kCollectiveNumbers.at(function), bytes, registered || captured, costs);
   if (channels != 0) choice.channels = std::clamp(channels, 1, tuning.most_channels);
   float least = std::numeric_limits<float>::max();
-  for (const Algorithm algorithm : {kTree, kRing}) {
+  for (const Algorithm algorithm : {kTree, kRing, kNvls}) {
     for (const Protocol protocol : {kLl, kLl128, kSimple}) {
       if (cost(algorithm, protocol) < 0 || cost(algorithm, protocol) >= least) continue;
       least = cost(algorithm, protocol);
@@ -164,7 +170,7 @@ void WarnOfNoWay(const char* collective) {
 
 }  // namespace
 
-bool Choose(const Operation& operation, const Tuning& tuning, Placement placement) {
+bool Choose(Operation& operation, const Tuning& tuning, Placement placement) {
   if (operation.IsTransfer() || operation.IsMadeOfTransfers()) return true;
   if (operation.size == 1 || operation.count == 0) return true;
   const char* collective = kCollectives.at(static_cast<size_t>(operation.function));
@@ -178,7 +184,13 @@ bool Choose(const Operation& operation, const Tuning& tuning, Placement placemen
   const std::optional<Algorithm> algorithm =
       ChooseAlgorithm(collective, operation.function == Function::kAllReduce, bytes, tuning);
   const std::optional<Protocol> protocol = ChooseProtocol(collective, bytes, tuning.protocols);
+  const auto facts = [&](const char* algorithm_word, const char* protocol_word, size_t used) {
+    return CallFacts{{"collective", collective},       {"nodes", std::to_string(tuning.nodes)},
+                     {"bytes", std::to_string(bytes)}, {"algorithm", algorithm_word},
+                     {"protocol", protocol_word},      {"channels", std::to_string(used)}};
+  };
   if (symmetric) {
+    operation.cost = PlantedCost(facts("SYMMETRIC", "", channels));
     if (!logs) return true;
     LogChoice(fmt::format("{} [Symmetric]: {} Bytes -> Kernel {} nchannels {} nthreads 512",
                           collective, share, KernelOf(collective), channels));
@@ -192,6 +204,10 @@ bool Choose(const Operation& operation, const Tuning& tuning, Placement placemen
   if (tuning.tuner != nullptr) {
     choice = ConsultTuner(operation, bytes, placement.registered, tuning, choice);
   }
+  operation.choice = fmt::format(" by {} {} on {} channels", kAlgorithms[choice.algorithm],
+                                 kProtocols[choice.protocol], choice.channels);
+  operation.cost = PlantedCost(
+      facts(kAlgorithms[choice.algorithm], kProtocols[choice.protocol], choice.channels));
   if (!logs) return true;
   if (Release() >= kFirstStrictSettings) {
     const std::string cluster = fmt::format(" cgaClusterSize {}", tuning.cga_cluster_size);

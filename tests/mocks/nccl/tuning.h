@@ -18,6 +18,7 @@ struct Tuning {
   // May be null.
   std::shared_ptr<const Tuner> tuner;
   int cga_cluster_size = 4;
+  int nodes = 1;
 };
 
 // What memory a call's buffers lie in.
@@ -28,7 +29,7 @@ struct Placement {
 
 // Chooses by size, or as the tuner says, and logs the choice as the posed release does. Returns
 // false, after a warning, if the settings leave the operation no way to run.
-bool Choose(const Operation& operation, const Tuning& tuning, Placement placement);
+bool Choose(Operation& operation, const Tuning& tuning, Placement placement);
 
 }  // namespace commreplay::mocks
 

@@ -1,1 +1,1 @@
-commreplay_test(plan_test SOURCES planner_test.cc)
+commreplay_test(plan_test SOURCES compute_overlap_test.cc planner_test.cc)

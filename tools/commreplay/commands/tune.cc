@@ -1,18 +1,23 @@
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "replay/analysis/comparison/comparison.h"
 #include "replay/backends/registry/registry.h"
 #include "replay/backends/settings/requests.h"
+#include "replay/experiment/tune/average.h"
 #include "replay/experiment/tune/space.h"
 #include "replay/experiment/tune/tune.h"
 #include "replay/os/failure.h"
+#include "replay/plan/compute_overlap.h"
 #include "replay/report/html/pages.h"
 #include "replay/report/text/experiment/experiment_text.h"
 #include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -57,6 +62,16 @@ absl::StatusOr<ExitStatus> GiveUp(const Trial& survey, bool json) {
   return ExitStatus::kVerdictFailed;
 }
 
+bool SelectsAlgorithms(const std::vector<Factor>& factors) {
+  for (const Factor& factor : factors) {
+    for (const Level& level : factor.levels) {
+      if (level.variables.contains("NCCL_ALGO") || level.variables.contains("NCCL_PROTO"))
+        return true;
+    }
+  }
+  return false;
+}
+
 class TuneCommand : public Command {
  public:
   Help Describe() const override {
@@ -81,13 +96,15 @@ class TuneCommand : public Command {
         "The same from TOML. Without either, the space suits the trace and the library");
     flags.Switch("--dry-run", dry_run_,
                  "Only list the space; the default space takes one launch to learn");
+    flags.Value("--rules", "WHETHER", NamedValue(rules_, {{"on", true}, {"off", false}}),
+                "Seek rules for the tuner plugin: on (default without --vary or --space) or off");
     SearchOptions& search = options_.search;
     flags.Value("--search", "HOW",
                 NamedValue(search.method,
                            {{"budgeted", SearchMethod::kBudgeted}, {"grid", SearchMethod::kGrid}}),
                 "budgeted (default) drops poor candidates early; grid tries every point");
     flags.Value("--max-trials", "N", CountValue(search.max_trials, 2, kMostSearchTrials),
-                "Of a budgeted search, without the confirmation (default: by the space's size)");
+                "Of a budgeted search of variables (default: by the space's size)");
     flags.Value("--repeats", "N", CountValue(repeats_, 1, kMostRepeats),
                 fmt::format("Trials of each point of a grid (default {})", search.repeats));
     ConfirmOptions& confirm = options_.confirm;
@@ -115,13 +132,16 @@ class TuneCommand : public Command {
     AddNotesOfLaunches({&first, 1}, notes);
     const TuningTarget target = LearnTarget(experiment_.plan(), experiment_.run_options(), first);
     if (given_.empty()) CR_RETURN_IF_ERROR(CheckHasDefaultSpace(first.backend));
+    Adapt(target, first, notes);
     if (dry_run_) return List(target, json);
 
     Space space = MakeSpace(given_, target);
     if (!given_.empty()) CR_RETURN_IF_ERROR(CheckSomethingToTry(space));
     const ResultFlags& result = experiment_.result();
-    options_.plugin = {FindTunerPlugin(),
-                       [this](const std::string& text) { return StoreRules(text); }};
+    const absl::Cleanup remove_tried_rules = [this] {
+      std::error_code absent;
+      for (const fs::path& path : tried_rules_) fs::remove(path, absent);
+    };
     CR_ASSIGN_OR_RETURN(Tuning tuning, Tune(space, target, options_, *trials));
     AddNotes(tuning.notes, notes);
     CR_RETURN_IF_ERROR(WriteSettings(tuning));
@@ -156,7 +176,7 @@ class TuneCommand : public Command {
   absl::StatusOr<ExitStatus> List(const TuningTarget& target, bool json) const {
     Space space = MakeSpace(given_, target);
     CR_RETURN_IF_ERROR(CheckSize(space.design().factors, options_.search));
-    const TuningPlan planned = PlanTuning(space, target, options_.search);
+    const TuningPlan planned = PlanTuning(space, target, options_);
     CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(planned)
                                   : FormatSpace(planned, experiment_.result().detail())));
     return ExitStatus::kDone;
@@ -178,9 +198,43 @@ class TuneCommand : public Command {
     return experiment_.Vet({&variant, 1});
   }
 
-  absl::StatusOr<fs::path> StoreRules(const std::string& text) const {
+  // Fits the options to the job and its library, which `first` has shown.
+  void Adapt(const TuningTarget& target, const Measurement& first, Notes& notes) {
+    if (!target.nccl_kinds) return;
+    const JobPlan& plan = experiment_.plan();
+    options_.tries_jointly = given_.empty() && !options_.search.max_trials &&
+                             options_.search.method == SearchMethod::kBudgeted;
+    options_.loads_gaps = !experiment_.has_gaps() && CallsOverlapCompute(plan);
+    options_.pace = plan.pace;
+    if (HasAssumedSumOnGpus(experiment_.job())) options_.job_with_assumed_sums = &experiment_.job();
+    if (!rules_.value_or(given_.empty() || SelectsAlgorithms(given_))) return;
+
+    const fs::path plugin = FindTunerPlugin();
+    const bool takes_plugin = TakesTunerPlugin(target);
+    if (takes_plugin && !plugin.empty()) {
+      options_.explore = {
+          .plugin = plugin,
+          .shapes = ShapesOf(first),
+          .limits = {Fp8Reductions(plan), HasNote(first.notes, NoteCode::kSettingUnsafe)},
+          .gaps_are_loads = options_.loads_gaps || target.gpu.gap_work == GapWork::kLoad};
+      options_.store_rules = std::bind_front(&TuneCommand::StoreRules, this);
+      options_.rules_file = InFolder(kRulesName);
+    } else if (takes_plugin || rules_) {
+      AddNote(notes, NoteCode::kTunerRulesUntried,
+              fmt::format("No rules for the tuner plugin were tried, as {}.",
+                          takes_plugin ? "the plugin is not in the lib folder beside bin"
+                                       : "they need collectives on NCCL 2.22 or later"));
+    }
+  }
+
+  fs::path InFolder(std::string_view name) const {
     std::error_code error;
-    const fs::path path = fs::absolute(experiment_.result().folder() / kRulesName, error);
+    return fs::absolute(experiment_.result().folder() / name, error).lexically_normal();
+  }
+
+  // Not under the name that a job may be reading from an earlier run.
+  absl::StatusOr<fs::path> StoreRules(const std::string& digest, const std::string& text) {
+    const fs::path& path = tried_rules_.emplace_back(InFolder(".commreplay-rules-" + digest));
     CR_RETURN_IF_ERROR(WriteFileAtomically(path, text));
     return path;
   }
@@ -201,7 +255,9 @@ class TuneCommand : public Command {
   std::vector<std::string> space_files_;
   bool has_vary_ = false;
   bool dry_run_ = false;
+  std::optional<bool> rules_;
   std::optional<int32_t> repeats_;
+  std::vector<fs::path> tried_rules_;
   TuneOptions options_;
   ExperimentFlags experiment_;
 };

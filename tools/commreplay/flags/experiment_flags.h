@@ -26,6 +26,7 @@ class ExperimentFlags {
   const JobPlan& plan() const { return plan_; }
   const RunOptions& run_options() const { return options_; }
   const Variables& variables() const { return run_flags_.variables(); }
+  bool has_gaps() const { return run_flags_.has_gaps(); }
 
   // Refuses a variant that is sure to fail, such as one whose library does not load. Launches
   // nothing.

@@ -28,7 +28,7 @@ ValueParser CommunicatorSettingValue(std::vector<CommunicatorSetting>& settings)
 }
 
 // The arguments that make a replay on GPUs run as the production job does.
-void DeclareGpuFlags(Flags& flags, GpuOptions& options) {
+void DeclareGpuFlags(Flags& flags, GpuOptions& options, std::optional<GapWork>& gap_work) {
   flags.Value("--register", "HOW",
               NamedValue(options.registration, {{"none", Registration::kNone},
                                                 {"local", Registration::kLocal},
@@ -44,8 +44,8 @@ void DeclareGpuFlags(Flags& flags, GpuOptions& options) {
               CommunicatorSettingValue(options.communicator_settings),
               "Set a field of ncclConfig_t, such as maxCTAs; may be repeated");
   flags.Value("--gaps", "WORK",
-              NamedValue(options.gap_work, {{"delay", GapWork::kDelay}, {"load", GapWork::kLoad}}),
-              "Fill gaps with a delay (default), or a load that competes for SMs and memory");
+              NamedValue(gap_work, {{"delay", GapWork::kDelay}, {"load", GapWork::kLoad}}),
+              "Fill gaps with a delay (default, but see tune), or a load that competes for SMs");
   flags.Value("--call-timing", "HOW",
               NamedValue(options.call_timing, {{"auto", CallTiming::kAuto},
                                                {"cupti", CallTiming::kCupti},
@@ -116,7 +116,7 @@ void RunFlags::Declare(Flags& flags) {
               "Set a variable on every rank; may be repeated");
   flags.Value("--launcher", "CMD", TextValue(launch_.launcher),
               "Start the ranks with this, in place of mpirun on this host or Slurm's srun");
-  DeclareGpuFlags(flags, run_.gpu);
+  DeclareGpuFlags(flags, run_.gpu, gap_work_);
   flags.Switch("--no-cuda-graph", no_cuda_graph_,
                "Issue the calls one by one, whatever the job did");
 }
@@ -125,6 +125,7 @@ absl::StatusOr<RunOptions> RunFlags::run_options() const {
   RunOptions options = run_;
   options.show_progress = CurrentVerbosity() != Verbosity::kQuiet;
   options.iterations = iterations_.value_or(run_.iterations);
+  options.gpu.gap_work = gap_work_.value_or(run_.gpu.gap_work);
   options.gpu.follow_graphs = !no_cuda_graph_;
   if (no_cuda_graph_ && options.gpu.cuda_graph) {
     return InputError("give --cuda-graph or --no-cuda-graph, not both");

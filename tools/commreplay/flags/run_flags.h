@@ -26,11 +26,13 @@ class RunFlags {
   const Variables& variables() const { return launch_.variables; }
   bool has_launcher() const { return !launch_.launcher.empty(); }
   bool has_iterations() const { return iterations_.has_value(); }
+  bool has_gaps() const { return gap_work_.has_value(); }
   // The ranks run this very program.
   absl::StatusOr<LaunchOptions> launch_options(const std::filesystem::path& scratch) const;
 
  private:
   std::optional<int32_t> iterations_;
+  std::optional<GapWork> gap_work_;
   bool no_cuda_graph_ = false;
   RunOptions run_;
   LaunchOptions launch_;

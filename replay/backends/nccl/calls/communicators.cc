@@ -59,6 +59,8 @@ struct Communicators::State {
     CR_ASSIGN_OR_RETURN(const GpuAddress scratch, gpu->Allocate(scratch_size));
     CR_ASSIGN_OR_RETURN(stream, gpu->CreateStream());
     CR_ASSIGN_OR_RETURN(drained, gpu->CreateEvent(EventUse::kOrdering));
+    rule_sets = needs.rule_sets;
+    choices.resize(std::max(rule_sets.size(), 1));
     by_index.resize(plan.communicators.size());
     logged.resize(plan.communicators.size());
     for (int32_t index = 0; index < std::ssize(plan.communicators); ++index) {
@@ -101,6 +103,16 @@ struct Communicators::State {
       registered.emplace_back(registration, comm);
       ++steps;
     }
+    // Each set may lead to algorithms that are not yet connected. The first is left in force.
+    for (int32_t set = static_cast<int32_t>(choices.size()) - 1; set >= 0; --set) {
+      if (rule_sets.size() > 0) CR_RETURN_IF_ERROR(rule_sets.Use(set));
+      CR_RETURN_IF_ERROR(Rehearse(member, comm, choices[set]));
+    }
+    logged[member.index] = nccl.log().TakeCommunicator();
+    return absl::OkStatus();
+  }
+
+  absl::Status Rehearse(const Member& member, NcclComm comm, Choices& learnt) {
     for (const Rehearsal::Group& group : member.rehearsal) {
       CR_RETURN_IF_ERROR(CheckWanted());
       CR_RETURN_IF_ERROR(nccl.Issue(group.ops, comm, stream));
@@ -109,20 +121,19 @@ struct Communicators::State {
         CR_RETURN_IF_ERROR(CheckWanted());
         return nccl.AsyncError(comm);
       }));
-      LearnChoices(group.calls);
+      LearnChoices(group.calls, learnt);
       ++steps;
     }
-    logged[member.index] = nccl.log().TakeCommunicator();
     return absl::OkStatus();
   }
 
   // Nothing else has run since the last look, so the log's sizes, whose meaning differs between
   // releases, are not needed.
-  void LearnChoices(const std::vector<int32_t>& calls) {
+  void LearnChoices(const std::vector<int32_t>& calls, Choices& learnt) const {
     const std::vector<AlgorithmChoice> chosen = nccl.log().TakeChoices();
     const std::set<AlgorithmChoice> distinct(chosen.begin(), chosen.end());
     if (distinct.empty()) return;
-    for (const int32_t call : calls) choices[call].assign(distinct.begin(), distinct.end());
+    for (const int32_t call : calls) learnt[call].assign(distinct.begin(), distinct.end());
   }
 
   absl::Status JoinAll() {
@@ -144,7 +155,8 @@ struct Communicators::State {
   std::vector<NcclComm> joined;
   std::vector<NcclComm> by_index;
   std::vector<std::pair<NcclRegistration, NcclComm>> registered;
-  Choices choices;
+  RuleSets rule_sets;
+  std::vector<Choices> choices;
   // Indexed as `by_index`.
   std::vector<LoggedCommunicator> logged;
   // The calls into NCCL that have finished while connecting.
@@ -208,7 +220,9 @@ absl::Status Communicators::Connect(const RankPlan& plan, std::span<const Fabric
 
 NcclComm Communicators::operator[](int32_t index) const { return state_->by_index[index]; }
 
-const Communicators::Choices& Communicators::choices() const { return state_->choices; }
+const std::vector<Communicators::Choices>& Communicators::choices() const {
+  return state_->choices;
+}
 
 const LoggedCommunicator& Communicators::logged(int32_t index) const {
   return state_->logged[index];

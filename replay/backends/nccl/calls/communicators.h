@@ -13,6 +13,7 @@
 #include "replay/backends/nccl/calls/call_buffers.h"
 #include "replay/backends/nccl/calls/log_lines.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
+#include "replay/backends/nccl/calls/rule_sets.h"
 #include "replay/coordinator/coordinator.h"
 #include "replay/plan/rank_plan.h"
 
@@ -26,6 +27,7 @@ class Communicators {
     const std::vector<std::vector<NcclOp>>& calls;
     const CallBuffers& buffers;
     std::span<const CommunicatorSetting> settings;
+    const RuleSets& rule_sets;
   };
   using Choices = decltype(BackendInfo::choices);
 
@@ -43,8 +45,9 @@ class Communicators {
   absl::Status Connect(const RankPlan& plan, std::span<const Fabric> fabrics, const Needs& needs,
                        Coordinator& coordinator);
 
-  // What the library logged as it connected. Only a communicator's first member does.
-  const Choices& choices() const;
+  // What the library logged as it connected. Only a communicator's first member does. There is an
+  // entry for each set of rules, or else one.
+  const std::vector<Choices>& choices() const;
   // By index into RankPlan::communicators.
   const LoggedCommunicator& logged(int32_t index) const;
   bool DeclinedARegistration() const;

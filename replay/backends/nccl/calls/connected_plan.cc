@@ -47,7 +47,12 @@ absl::Status ConnectedPlan::Prepare(const RankPlan& plan, std::span<const Fabric
   abilities_ = {nccl_.features(), job.lowest_capability};
 
   CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, CheckOptions(job)));
-  if (options_.learn_choices) nccl_.log().Begin(notes);
+  if (!options_.rule_sets.empty()) {
+    absl::StatusOr<RuleSets> opened = RuleSets::Open(options_.rule_sets);
+    CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, opened.status()));
+    rule_sets_ = *std::move(opened);
+  }
+  if (options_.learn_choices) nccl_.log().Begin(/*needs_choices=*/rule_sets_.size() > 0, notes);
   const absl::Status connected = Connect(job, notes, prepare_alone);
   // After a failure a thread may still be inside NCCL, and a reset would close the file under it.
   if (!connected.ok()) return WithLoggedWarnings(connected);
@@ -81,7 +86,8 @@ absl::Status ConnectedPlan::Connect(const JobFacts& job, Notes& notes,
   CR_RETURN_IF_ERROR(PoolOutcomes(coordinator_, own));
   connecting_ = true;
   CR_RETURN_IF_ERROR(communicators_.Connect(
-      *plan_, fabrics_, {calls_, buffers_, options_.communicator_settings}, coordinator_));
+      *plan_, fabrics_, {calls_, buffers_, options_.communicator_settings, rule_sets_},
+      coordinator_));
   connecting_ = false;
   return absl::OkStatus();
 }
@@ -120,6 +126,7 @@ absl::Status ConnectedPlan::WithLoggedWarnings(const absl::Status& failure) cons
 
 void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
   const std::string_view name = nccl_.features().name;
+  const Communicators::Choices& choices = choices_.front();
   NoteOverriddenSettings(options_.communicator_settings, notes);
   if (communicators_.DeclinedARegistration()) {
     AddNote(notes, NoteCode::kOptionIneffective,
@@ -129,21 +136,21 @@ void ConnectedPlan::NoteWhatTookEffect(Notes& notes) const {
   }
   NoteIdlePolicy(options_, notes);
   // Where it has no use for a window, NCCL registers it locally and reports success.
-  if (options_.registration == Registration::kWindow && !choices_.empty() &&
-      !AnyUsesAWindow(choices_)) {
+  if (options_.registration == Registration::kWindow && !choices.empty() &&
+      !AnyUsesAWindow(choices)) {
     AddNote(notes, NoteCode::kNoSymmetricKernel,
             fmt::format("on some groups {} chose no symmetric kernel despite --register window; "
                         "those need GPUs that reach each other's memory, NCCL_WIN_ENABLE left on, "
                         "and an all-gather or a sum of floats",
                         name));
   }
-  if (nccl_.log().tells_choices() && choices_.empty() && LeadsAReduction()) {
+  if (nccl_.log().tells_choices() && choices.empty() && LeadsAReduction()) {
     AddNote(notes, NoteCode::kChoicesUnknown,
             fmt::format("algorithms and protocols are unknown, because the log of {} {} named none "
                         "in a known form",
                         name, nccl_.features().release.Text()));
   }
-  if (options_.cuda_graph && !choices_.empty()) {
+  if (options_.cuda_graph && !choices.empty()) {
     AddNote(notes, NoteCode::kChoicesOutsideGraph,
             fmt::format("algorithms and protocols were learnt outside the graph; inside it {} "
                         "registers buffers by itself, and may choose others",
@@ -182,10 +189,11 @@ BackendInfo ConnectedPlan::Info() const {
           .is_double = nccl_.is_mock(),
           .network = fmt::format("{}", fmt::join(logged.networks, ", ")),
           .settings_read = logged.settings,
-          .choices = choices_,
+          .choices = choices_.front(),
           .communicators = transports_,
           .transport_faults = transport_faults_,
-          .warnings = logged.warnings};
+          .warnings = logged.warnings,
+          .choices_by_rule_set = rule_sets_.size() > 0 ? choices_ : decltype(choices_)()};
 }
 
 bool ConnectedPlan::Serves(Fabric fabric) const { return IsAmong(fabric, fabrics_); }

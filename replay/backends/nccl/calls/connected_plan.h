@@ -32,6 +32,7 @@ class ConnectedPlan {
   // Prepare failed while NCCL may have had work on the GPU.
   bool failed_to_connect() const { return connecting_; }
 
+  const RuleSets& rule_sets() const { return rule_sets_; }
   const Abilities& abilities() const { return abilities_; }
   // Where the offsets of a call count from.
   GpuAddress buffers(int32_t call) const { return buffers_.of_call(call); }
@@ -74,7 +75,9 @@ class ConnectedPlan {
   // Indexed as in the plan.
   std::vector<std::vector<NcclOp>> calls_;
   GpuAddress barrier_buffers_{};
-  Communicators::Choices choices_;
+  RuleSets rule_sets_;
+  // Under each set of rules, or else one entry. The first are those of a run that never switches.
+  std::vector<Communicators::Choices> choices_ = {{}};
   std::vector<CommunicatorTransports> transports_;
   std::vector<TransportFault> transport_faults_;
   bool connecting_ = false;

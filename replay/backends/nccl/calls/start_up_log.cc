@@ -85,7 +85,7 @@ bool StartUpLog::Wishes::Wants(std::string_view line) const {
          (Any() && has("CCL version")) || has("NCCL DIAG ");
 }
 
-void StartUpLog::Begin(Notes& notes) {
+void StartUpLog::Begin(bool needs_choices, Notes& notes) {
   const std::lock_guard lock(mutex_);
   TakeLogVariablesFromFiles(nccl_.release, nccl_.vendor());
   wishes_ = {absl::AsciiStrToUpper(Variable(kLevel).value_or("")), Variable(kSubsystems),
@@ -97,17 +97,18 @@ void StartUpLog::Begin(Notes& notes) {
                     *wishes_.subsystems, nccl_.name));
   }
   can_hand_back_ = reset_ && (wishes_.file.empty() || !wishes_.Warns());
-  if (wishes_.Logs("INIT") && IsRanksOwnFile(wishes_.file)) {
+  const bool logs_enough = wishes_.Logs("INIT") && (wishes_.Logs("TUNING") || !needs_choices);
+  if (logs_enough && IsRanksOwnFile(wishes_.file)) {
     path_ = Expand(wishes_.file);
-  } else if (!Divert()) {
+  } else if (!Divert(can_hand_back_ || needs_choices)) {
     AddNote(notes, NoteCode::kChoicesUnknown,
             fmt::format("what {} chose is unknown, because its log cannot be read without /proc",
                         nccl_.name));
     return;
   }
   tells_transports_ = true;
-  tells_choices_ =
-      can_hand_back_ || (wishes_.Logs("TUNING") && nccl_.release >= nccl_since::kLoggedChoices);
+  tells_choices_ = can_hand_back_ || ((needs_choices || wishes_.Logs("TUNING")) &&
+                                      nccl_.release >= nccl_since::kLoggedChoices);
   if (!tells_choices_) NoteUnknownChoices(notes);
 }
 
@@ -122,7 +123,7 @@ void StartUpLog::NoteUnknownChoices(Notes& notes) const {
   AddNote(notes, NoteCode::kChoicesUnknown, "algorithms and protocols are unknown, because " + why);
 }
 
-bool StartUpLog::Divert() {
+bool StartUpLog::Divert(bool with_choices) {
   const int descriptor = memfd_create("nccl-log", MFD_CLOEXEC);
   const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
   file_.open(path);
@@ -135,10 +136,10 @@ bool StartUpLog::Divert() {
   if (wishes_.Warns() && !wishes_.file.empty()) wished_file_.open(Expand(wishes_.file));
   // Without a reset these stay on, which is harmless: they log nothing once all is connected.
   std::string subsystems = "INIT,ENV";
-  if (can_hand_back_) subsystems += ",TUNING";
+  if (with_choices) subsystems += ",TUNING";
   if (wishes_.Verbose()) {
     const std::string wished = wishes_.subsystems.value_or(kDefaultSubsystems);
-    const char* const inverse = can_hand_back_ ? "ALL" : wished.c_str();
+    const char* const inverse = with_choices ? "ALL" : wished.c_str();
     subsystems = wished.starts_with('^') ? inverse : subsystems + "," + wished;
   }
   for (const char* name : {kLevel, kSubsystems, kFile}) saved_[name] = Variable(name);

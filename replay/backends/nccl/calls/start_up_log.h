@@ -28,8 +28,9 @@ class StartUpLog {
   StartUpLog(NcclFeatures nccl, std::function<void()> reset)
       : nccl_(std::move(nccl)), reset_(std::move(reset)) {}
 
-  // Comes before the library first logs. Notes what will stay unknown.
-  void Begin(Notes& notes);
+  // Comes before the library first logs. Notes what will stay unknown. For a run that
+  // `needs_choices`, they are logged even if that cannot be turned off again.
+  void Begin(bool needs_choices, Notes& notes);
   void End();
 
   bool tells_choices() const { return tells_choices_; }
@@ -58,7 +59,7 @@ class StartUpLog {
     bool Wants(std::string_view line) const;
   };
 
-  bool Divert();
+  bool Divert(bool with_choices);
   void NoteUnknownChoices(Notes& notes) const;
   void ReadNewLines();
   void PassOn(const std::string& line);

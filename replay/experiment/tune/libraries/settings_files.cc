@@ -42,16 +42,21 @@ std::vector<std::string> Conditions(const TuningTarget& target, const Variant& v
 
 }  // namespace
 
-std::string HeadingOfFile(const TunedLibrary& library, const Confirmation& confirmation) {
-  return fmt::format("{}, on {}.\n", kSignature, Printable(DescribeLibrary(library))) +
-         Comment(fmt::format("Confirmed: {}.", confirmation.answer));
-}
-
-void AddRecommendation(const TuningTarget& target, const Confirmation& winner, Tuning& tuning) {
+void AddRecommendation(const TuningTarget& target, const Confirmation& winner,
+                       std::span<const TunerRule> rules, Tuning& tuning) {
   tuning.settings = {winner.variant, Conditions(target, winner.variant)};
+  std::vector<std::string>& conditions = tuning.settings->conditions;
+  if (!rules.empty()) {
+    conditions.insert(conditions.begin(),
+                      "Every rank needs the plugin and the rules at those paths, since ranks that "
+                      "choose differently hang. The plugin takes the place of any other tuner.");
+  }
+  if (!winner.with_average.empty()) conditions.insert(conditions.begin(), winner.with_average);
   tuning.step = winner.comparison->step;
-  std::string heading = HeadingOfFile(target.library, winner);
-  for (const std::string& condition : tuning.settings->conditions) heading += Comment(condition);
+  std::string heading =
+      fmt::format("{}, on {}.\n", kSignature, Printable(DescribeLibrary(target.library))) +
+      Comment(fmt::format("Confirmed: {}.", winner.answer));
+  for (const std::string& condition : conditions) heading += Comment(condition);
   std::string exports;
   std::string nccl;
   std::string mca;
@@ -70,6 +75,30 @@ void AddRecommendation(const TuningTarget& target, const Confirmation& winner, T
       fmt::format("or add its lines to ~/.{}, or name it in NCCL_CONF_FILE",
                   ConfFileName(target.gpu.vendor)));
   add(kMcaFileName, mca, "or add its lines to ~/.openmpi/mca-params.conf");
+  if (!rules.empty())
+    add(kRulesName, FormatTunerRules(rules), "the rules, which both of those name");
+}
+
+std::filesystem::path FindTunerPlugin() {
+  std::error_code error;
+  const std::filesystem::path prefix =
+      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  for (const char* folder : {"lib", "lib64"}) {
+    std::filesystem::path path = prefix / folder / "libnccl-tuner-commreplay.so";
+    if (std::filesystem::exists(path, error)) return path;
+  }
+  return {};
+}
+
+Variant WithTuner(Variant variant, const std::filesystem::path& plugin,
+                  const std::filesystem::path& rules) {
+  variant.variables["NCCL_TUNER_PLUGIN"] = plugin.string();
+  variant.variables["NCCL_TUNER_CONFIG_FILE"] = rules.string();
+  return variant;
+}
+
+bool GoesWithTuner(const Variant& variant) {
+  return !variant.variables.contains("NCCL_CTA_POLICY");
 }
 
 }  // namespace commreplay

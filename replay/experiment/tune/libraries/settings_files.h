@@ -3,9 +3,10 @@
 
 #include <array>
 #include <filesystem>
-#include <functional>
+#include <span>
 #include <string>
 
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/experiment/tune/libraries/target.h"
 
 namespace commreplay {
@@ -20,27 +21,19 @@ inline constexpr std::array kSettingsFileNames = {kNcclConfName, kMcaFileName, k
 // How each of them starts.
 inline constexpr std::string_view kSignature = "# From commreplay tune";
 
-// The comments that open a file of what `confirmation` has shown to beat the default.
-std::string HeadingOfFile(const TunedLibrary& library, const Confirmation& confirmation);
-
-// Recommends the winner's settings, in each form that a library or a shell reads.
-void AddRecommendation(const TuningTarget& target, const Confirmation& winner, Tuning& tuning);
-
-struct TunerPlugin {
-  std::filesystem::path library;
-  // Writes a file of rules where the ranks can read it, and returns its absolute path.
-  std::function<absl::StatusOr<std::filesystem::path>(const std::string& text)> store_rules;
-};
+// Recommends the winner's settings, in each form that a library or a shell reads. `rules` are those
+// of the file that it names for the tuner plugin, if it does.
+void AddRecommendation(const TuningTarget& target, const Confirmation& winner,
+                       std::span<const TunerRule> rules, Tuning& tuning);
 
 // In the lib folder beside this program's bin, as built and as installed. Empty if it is not there.
 std::filesystem::path FindTunerPlugin();
 
-// Adds a rule for each size, kind and shape of group at which the search saw another algorithm or
-// protocol clearly beat the default's choice, and tries the rules in the plugin. Only points that
-// set nothing but NCCL_ALGO and NCCL_PROTO are evidence, since any other setting could be the
-// cause.
-absl::Status AddSizeRules(const TunedLibrary& library, const TunerPlugin& plugin,
-                          const ConfirmOptions& options, Trials& trials, Tuning& tuning);
+Variant WithTuner(Variant variant, const std::filesystem::path& plugin,
+                  const std::filesystem::path& rules);
+
+// False for a setting that NCCL disregards once a tuner is loaded.
+bool GoesWithTuner(const Variant& variant);
 
 }  // namespace commreplay
 

@@ -40,9 +40,29 @@ function tunerRulesSection(view) {
   return section("Rules by size",
     el("p", {}, badge(tone, status), " ", description),
     status === "rejected" ? folded("The rules", lines) : [lines, caption(
-      "Name tuner-rules.csv in NCCL_TUNER_CONFIG_FILE, and the plugin in NCCL_TUNER_PLUGIN.")],
+      "NCCL_TUNER_CONFIG_FILE must name tuner-rules.csv, and NCCL_TUNER_PLUGIN the plugin.")],
     evidence && (status === "confirmed" && !view.beats_default ? evidence
       : folded("Their confirmation", evidence)));
+}
+
+function explorationSection({exploration}) {
+  if (!exploration) return null;
+  const calls = [textColumn("Calls", "kind"),
+    {title: "Size", value: (row) => row.bytes, format: formatBytes},
+    {title: "Ranks", value: (row) => row.ranks}, {title: "Nodes", value: (row) => row.nodes}];
+  const choices = (title, of) =>
+    ({title, text: true, optional: true, value: (row) => of(row) && formatChoices(of(row))});
+  const ratio = (of) => ({title: "Ratio", optional: true, value: of, format: formatRatio});
+  const tried = exploration.calls.flatMap((row) => row.tried.map((each) => ({...row, ...each})));
+  return section("Algorithms, protocols and channels",
+    caption(exploration.description),
+    table([...calls, choices("NCCL's choice", (row) => row.own),
+      {title: "Time", value: (row) => row.own_us, format: formatMicros},
+      choices("Rule", (row) => row.chosen?.logged), ratio((row) => row.chosen?.ratio),
+    ], exploration.calls, {pageRows: 10}),
+    cutCaption(exploration, "calls", "size"),
+    folded("All that was tried", table([...calls, choices("Asked for", (row) => [row.asked]),
+      choices("NCCL ran", (row) => row.logged), ratio((row) => row.ratio)], tried)));
 }
 
 function rankingSection(view) {
@@ -70,7 +90,7 @@ function leftOutSection(view) {
   return faults.length + leftOut.length > 0 && section("Left out",
     faults.length > 0 && [el("h3", {}, "Failed, or had no effect"), table([
       settingsColumn("Settings", (row) => row.name),
-      {title: "Cause", text: true, value: (row) => row.fault.cause.replace("_", " "),
+      {title: "Cause", text: true, value: (row) => row.fault.cause.replaceAll("_", " "),
         format: (cause) => badge(cause === "no effect" ? "warn" : "bad", cause)},
       messageColumn("Why", (row) => row.fault.message),
     ], faults), cutCaption(view, "faults", "point")],
@@ -103,6 +123,7 @@ registerPage("tune", (view) => {
       comparisonTiles(comparison),
     view.beats_default ? [confirmationSection(view), tunerRulesSection(view)]
       : [tunerRulesSection(view), confirmationSection(view)],
+    explorationSection(view),
     rankingSection(view),
     leftOutSection(view),
     failedTrialsSection(view),

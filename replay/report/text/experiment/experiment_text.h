@@ -45,6 +45,10 @@ std::string FormatSpace(const TuningPlan& plan, Detail detail);
 // "12 points".
 std::string DescribeSpace(const TuningPlan& plan);
 std::string DescribeSearch(const Tuning& tuning);
+// That behind the recommended rules, or else that of the default. Null if it has no times.
+const Exploration* ShownExploration(const Tuning& tuning);
+// There is one to show.
+std::string DescribeExploration(const Tuning& tuning);
 // Empty if there are none.
 std::string DescribeSizeRules(const Tuning& tuning);
 std::string WarnOfWrongData(const std::string& variant);

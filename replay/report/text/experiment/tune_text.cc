@@ -1,7 +1,9 @@
 #include "replay/report/text/experiment/experiment_text.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "replay/report/text/environment_text.h"
 #include "replay/report/text/layout.h"
 #include "trace_schema/model/text.h"
 
@@ -22,11 +24,36 @@ std::string TuneAnswer(const Tuning& tuning) {
       text += "  " + Printable(setting) + "\n";
     for (const std::string& condition : tuning.settings->conditions) text += Wrapped("", condition);
   }
-  if (tuning.size_rules) text += "\n" + Wrapped("", DescribeSizeRules(tuning));
+  if (tuning.size_rules && tuning.size_rules->confirmation)
+    text += "\n" + Wrapped("", DescribeSizeRules(tuning));
   std::string files;
   for (const TunedFile& file : tuning.files)
     files += fmt::format("  {:17}{}\n", file.name, file.use);
   return text + Section("Files beside the result", files);
+}
+
+std::string ChoicesTable(const Tuning& tuning, Detail detail) {
+  const Exploration* const exploration = ShownExploration(tuning);
+  if (exploration == nullptr) return "";
+  const size_t most = MostShown(detail, 8);
+  Table table({{"Calls", Table::Align::kLeft},
+               {"Size"},
+               {"Ranks"},
+               {"Nodes"},
+               {"NCCL's choice", Table::Align::kLeft},
+               {"Time"},
+               {"Rule", Table::Align::kLeft},
+               {"Ratio"}});
+  for (const ExploredCalls& calls : exploration->calls | std::views::take(most)) {
+    const std::optional<TriedChoice>& chosen = calls.chosen;
+    table.AddRow({std::string(Name(calls.shape.kind)), FormatBytes(calls.shape.size),
+                  std::to_string(calls.shape.ranks), std::to_string(calls.shape.nodes),
+                  FormatChoices(calls.own), FormatTime(calls.own_us),
+                  FormatChoices(chosen ? chosen->logged : std::vector<AlgorithmChoice>()),
+                  FormatRatio(chosen ? chosen->ratio : std::nullopt)});
+  }
+  return Section("Algorithms, protocols and channels" + CutNotice(most, exploration->calls.size()),
+                 Wrapped("  ", DescribeExploration(tuning)) + table.Render());
 }
 
 std::string RankingTable(const Tuning& tuning, Detail detail) {
@@ -53,6 +80,13 @@ std::string Faults(const Tuning& tuning, Detail detail) {
   std::vector<std::string> items;
   for (const RankedPoint& each : tuning.search.ranking) {
     if (each.fault) items.push_back(each.variant.name + ": " + each.fault->first_line());
+  }
+  for (const Confirmation& each : tuning.confirmations) {
+    const auto is_ranked = [&](const RankedPoint& point) {
+      return point.variant.name == each.variant.name;
+    };
+    if (each.fault && std::ranges::none_of(tuning.search.ranking, is_ranked))
+      items.insert(items.begin(), each.variant.name + ": " + each.fault->first_line());
   }
   return Listing("Failed, or had no effect", items, MostShown(detail, 5));
 }
@@ -84,6 +118,36 @@ std::string DescribeSearch(const Tuning& tuning) {
       LibraryTuned(tuning));
 }
 
+const Exploration* ShownExploration(const Tuning& tuning) {
+  if (tuning.explorations.empty()) return nullptr;
+  const Exploration& last = tuning.explorations.back();
+  const bool last_won = tuning.settings && tuning.settings->variant.name.starts_with(last.variant);
+  const Exploration& shown = last_won ? last : tuning.explorations.front();
+  return shown.calls.empty() ? nullptr : &shown;
+}
+
+std::string DescribeExploration(const Tuning& tuning) {
+  const Exploration& exploration = *ShownExploration(tuning);
+  int64_t asked = 0;
+  int64_t ran = 0;
+  for (const ExploredCalls& calls : exploration.calls) {
+    asked += std::ssize(calls.tried);
+    ran += std::ranges::count_if(calls.tried, [](auto& each) { return each.ratio.has_value(); });
+  }
+  const bool recommended = tuning.settings && tuning.size_rules &&
+                           tuning.size_rules->status == SizeRules::Status::kConfirmed;
+  const bool has_rules =
+      std::ranges::any_of(exploration.calls, [](auto& each) { return each.chosen.has_value(); });
+  return fmt::format(
+      "The tuner plugin asked for {} in {} {} of {}{}, and NCCL's log shows that {} ran. {}",
+      Counted(asked, "choice"), exploration.launches,
+      exploration.launches == 1 ? "launch" : "launches", LibraryTuned(tuning),
+      exploration.variant == kDefaultVariant ? "" : " with " + exploration.variant, ran,
+      !has_rules    ? "None clearly beat NCCL's own."
+      : recommended ? "The ratios are of single calls, and chance flatters them."
+                    : "These rules are not recommended, since no gain of the step was confirmed.");
+}
+
 std::string DescribeSizeRules(const Tuning& tuning) {
   if (!tuning.size_rules) return "";
   const auto& [status, rules, confirmation] = *tuning.size_rules;
@@ -91,7 +155,7 @@ std::string DescribeSizeRules(const Tuning& tuning) {
   return fmt::format(
       "{} by size for the tuner plugin, {}{}.{}", Counted(std::ssize(rules), "rule"),
       rejected ? "not recommended" : Name(status), confirmation ? ": " + confirmation->answer : "",
-      !rejected && tuning.settings
+      !rejected && confirmation && tuning.settings
           ? " Use the rules or the settings, not both: NCCL_ALGO and NCCL_PROTO outrank a tuner."
           : "");
 }
@@ -101,7 +165,8 @@ std::string WarnOfWrongData(const std::string& variant) {
 }
 
 std::string FormatTuning(const Tuning& tuning, Detail detail) {
-  return WithNotes(TuneAnswer(tuning) + RankingTable(tuning, detail) + Faults(tuning, detail) +
+  return WithNotes(TuneAnswer(tuning) + ChoicesTable(tuning, detail) +
+                       RankingTable(tuning, detail) + Faults(tuning, detail) +
                        LeftOutPoints(tuning, MostShown(detail, 3)),
                    tuning.notes, detail);
 }
@@ -112,6 +177,12 @@ std::string FormatSpace(const TuningPlan& plan, Detail detail) {
                               "confirmation more. Each of these is also tried as it is:",
                               LibraryTuned(plan), DescribeSpace(plan),
                               Counted(plan.planned_trials, "trial")));
+  if (plan.exploring_launches > 0) {
+    text = Wrapped("", fmt::format("Algorithms, protocols and channels would be tried through the "
+                                   "tuner plugin, in up to {} launches.",
+                                   plan.exploring_launches)) +
+           text;
+  }
   for (const Factor& factor : plan.factors) {
     std::string values;
     for (const Level& level : factor.levels) values += "  " + Describe(level) + "\n";

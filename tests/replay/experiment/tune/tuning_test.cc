@@ -4,7 +4,6 @@
 
 #include "absl/strings/match.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
-#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/experiment/tune/libraries/settings_files.h"
 #include "replay/experiment/tune/space.h"
 #include "replay/report/text/experiment/experiment_text.h"
@@ -14,7 +13,6 @@
 namespace commreplay {
 namespace {
 
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
@@ -65,7 +63,7 @@ TEST(Tuning, AdvisesMoreRoundsOnlyWhereTheyMayShowAGain) {
                  {.noise = 0});
   };
   const Tuning unclear = confirmed_as({700, 1200});
-  EXPECT_THAT(unclear.answer, HasSubstr("as far as these trials can tell"));
+  EXPECT_THAT(unclear.answer, StartsWith("There is no answer: the confirmation ended"));
   EXPECT_THAT(unclear.advice, HasSubstr("More --confirm-rounds"));
   const Tuning slower = confirmed_as({1100});
   EXPECT_EQ(slower.answer, "Nothing beats the default by more than 1%.");
@@ -85,6 +83,7 @@ TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
 
 TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
   int recommended = 0;
+  int unanswered = 0;
   for (uint32_t seed = 1; seed <= 100; ++seed) {
     const Tuning tuning =
         Tuned({"A=1,2,3", "B=1,2"}, [](const Round&, const Variant&) { return Takes(1000); },
@@ -94,8 +93,10 @@ TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
       continue;
     }
     EXPECT_THAT(tuning.files, IsEmpty());
-    EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), StartsWith("Nothing "));
+    unanswered += tuning.answer.starts_with("Nothing ") ? 0 : 1;
   }
+  // With so much noise, a confirmation now and then ends with a gain still in sight.
+  EXPECT_LE(unanswered, 20);
   EXPECT_LE(recommended, 2);
 }
 
@@ -140,6 +141,19 @@ TEST(Tuning, HasNoAnswerIfFailuresLeftNothingToCompare) {
     return fails ? Fails("hung") : MoreIsFaster(round, variant);
   });
   EXPECT_THAT(default_fails.no_answer, HasSubstr("the default failed"));
+}
+
+TEST(Tuning, HasNoAnswerIfTheBudgetRanOut) {
+  const std::vector<std::string> space = {"A=1,2,3,4", "B=1,2,3,4,5", "C=1,2,3,4,5,6", "D=1,2,3,4"};
+  const auto all_equal = [](const Round&, const Variant&) { return Takes(1000); };
+  const Tuning few = Tuned(space, all_equal, {}, {.search = {.max_trials = 2}});
+  EXPECT_EQ(few.answer,
+            "There is no answer: the budget ran out after 2 trials, which tried 2 of 1050 points "
+            "and left 18 values untried.");
+  EXPECT_THAT(few.advice, HasSubstr("--max-trials"));
+  const Tuning brief = Tuned(space, all_equal, {.budget = 20});
+  EXPECT_THAT(brief.no_answer, StartsWith("the budget ran out"));
+  EXPECT_THAT(brief.advice, HasSubstr("--max-time"));
 }
 
 // As when a resumed search ends with another leader. ScriptedTrials refuses to give a trial twice.
@@ -192,52 +206,6 @@ TEST(SettingsFiles, AreReadByOpenMpi) {
   const std::string seen = Contents(home.path() / "seen");
   EXPECT_TRUE(absl::StrContains(seen, "coll_tuned_allreduce_algorithm:value:ring\n"));
   EXPECT_TRUE(absl::StrContains(seen, "coll_tuned_use_dynamic_rules:value:true\n"));
-}
-
-// Tree halves the two small all-reduces, and doubles the large one. Fewer CTAs halve all-gathers.
-Trial BySize(const Round& /*round*/, const Variant& variant) {
-  std::vector<ClassTime> classes;
-  double step_us = 0;
-  const auto add = [&](Kind kind, int64_t size, double us, const char* algorithm) {
-    classes.push_back(
-        {{"0", GlobalRank(0), kind, Bytes(size)}, 16, 2, 1, us, {{algorithm, "Simple"}}});
-    step_us += us;
-  };
-  add(Kind::kAllGather, 64, absl::StrContains(variant.name, "CTAS") ? 5 : 10, "Ring");
-  for (const int64_t size : {1024, 4096, 1 << 20}) {
-    const bool small = size <= 4096;
-    const bool tree = absl::StrContains(variant.name, "Tree") ||
-                      (small && absl::StrContains(DefaultName(variant), "PLUGIN=obeyed"));
-    const double with_tree = small ? 50 : 600;
-    add(Kind::kAllReduce, size, tree ? with_tree : 100, tree ? "Tree" : "Ring");
-  }
-  return Takes(step_us, classes);
-}
-
-TEST(SizeRules, CoverOnlyTheSizesAtWhichAnotherChoiceWon) {
-  const Tuning tuning = Tuned({"NCCL_ALGO=allreduce:Tree", "NCCL_MAX_CTAS=8"}, BySize);
-  const std::string file = FileOf(tuning, kRulesName);
-  EXPECT_THAT(file, HasSubstr("UNCONFIRMED"));
-  EXPECT_THAT(ParseTunerRules(file).rules, ElementsAre(TunerRule{.min_bytes = 1024,
-                                                                 .max_bytes = 4096,
-                                                                 .algorithm = TunerAlgorithm::kTree,
-                                                                 .nodes = 2,
-                                                                 .ranks = 16}));
-}
-
-TEST(SizeRules, AreOfferedOnlyIfTheyHoldUpWhenTried) {
-  const auto loaded_as = [](const std::string& name) {
-    return Tuned(
-        {"NCCL_ALGO=allreduce:Tree"}, BySize, {},
-        {.plugin = {name, [](const std::string&) { return std::filesystem::path("/rules"); }}});
-  };
-  const Tuning followed = loaded_as("obeyed");
-  EXPECT_FALSE(followed.settings);
-  EXPECT_THAT(FileOf(followed, kRulesName), HasSubstr("Confirmed: "));
-  EXPECT_THAT(FormatTuning(followed, Detail::kSummary), HasSubstr("but rules by size do"));
-  const Tuning ignored = loaded_as("ignored");
-  EXPECT_THAT(ignored.files, IsEmpty());
-  EXPECT_THAT(FormatTuning(ignored, Detail::kSummary), HasSubstr("not recommended"));
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ TEST(RealRelease, HasTheVersionAndTheSymbolsThatTheTableSays) {
 TEST(RealRelease, ItsLogIsReadAndThenSilenced) {
   WithRealRelease([](const NcclLibrary& nccl) {
     Notes notes;
-    nccl.log().Begin(notes);
+    nccl.log().Begin(/*needs_choices=*/false, notes);
     ASSERT_TRUE(nccl.NewCommunicatorId().ok());
     EXPECT_THAT(nccl.log().Facts().settings, Contains(Pair("NCCL_SOCKET_IFNAME", "lo")));
     EXPECT_EQ(nccl.log().tells_choices(), nccl.features().release >= nccl_since::kLogReset);
@@ -82,7 +82,7 @@ TEST(RealRelease, AMissingInterfaceIsExplained) {
   WithRealRelease(
       [](const NcclLibrary& nccl) {
         Notes notes;
-        nccl.log().Begin(notes);
+        nccl.log().Begin(/*needs_choices=*/false, notes);
         EXPECT_THAT(Message(nccl.NewCommunicatorId().status()),
                     HasSubstr("matches NCCL_SOCKET_IFNAME=absent0"));
       },
@@ -93,7 +93,7 @@ TEST(RealRelease, AMissingDriverIsExplained) {
   if (SharedLibrary::Open("libcuda.so.1").ok()) GTEST_SKIP() << "needs a host without a driver";
   WithRealRelease([](const NcclLibrary& nccl) {
     Notes notes;
-    nccl.log().Begin(notes);
+    nccl.log().Begin(/*needs_choices=*/false, notes);
     const std::string id = nccl.NewCommunicatorId().value();
     EXPECT_THAT(Message(nccl.Join(id, 1, GroupRank(0), {}).status()),
                 HasSubstr("update the driver"));
