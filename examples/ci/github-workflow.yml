@@ -25,7 +25,8 @@ jobs:
           python3 -m venv nccl-current && nccl-current/bin/pip install -r current-requirements.txt
           python3 -m venv nccl-new && nccl-new/bin/pip install -r nccl-requirements.txt
       - name: Compare them
-        run: ci/gate-nccl-upgrade ci/job.workload nccl-current nccl-new --max-time 2400
+        # 36 rounds rule out that one launch in ten is slow.
+        run: ci/gate-nccl-upgrade ci/job.workload nccl-current nccl-new --min-rounds 36 --max-time 3000
       - name: Show the summary
         if: always() && hashFiles('nccl-gate/summary.md') != ''
         run: cat nccl-gate/summary.md >> "$GITHUB_STEP_SUMMARY"

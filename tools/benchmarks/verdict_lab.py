@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -20,8 +21,7 @@ from typing import Any
 from shaped_link import MPI_OVER_TCP, ShapedLink
 
 ROOT = Path(__file__).resolve().parents[2]
-# One step without its gaps, so that no steady compute hides the noise.
-JOB = (ROOT / "sample_traces/ddp-2", "--steps", 5, "--pace", "asap", "--iterations", 3)
+JOB = (ROOT / "sample_traces/ddp-2", "--steps", 5)
 SPACE = (
     *("--vary", "OMPI_MCA_coll_libnbc_iallreduce_algorithm=1,2,3,4"),
     *("--vary", "OMPI_MCA_btl_tcp_eager_limit=4096,1048576"),
@@ -37,6 +37,8 @@ class Lab:
     def commreplay(self, command: str, *args: object) -> Any:
         with tempfile.TemporaryDirectory() as folder:
             words = (self.options.program, command, *args, "--backend", "mpi", "--json")
+            # By default without the step's gaps, so that no steady compute hides the noise.
+            words += ("--pace", self.options.pace, "--iterations", self.options.iterations)
             done = subprocess.run(
                 list(map(str, words)),
                 env=self.variables,
@@ -49,7 +51,7 @@ class Lab:
         return json.loads(done.stdout)
 
     def regress(self, *args: object) -> Any:
-        rounds = ("--max-rounds", self.options.max_rounds)
+        rounds = ("--max-rounds", self.options.max_rounds) if self.options.max_rounds else ()
         return self.commreplay("regress", *args, *rounds, "--no-reproducer")["comparisons"][0]
 
     def repeat(self, count: int, true_ratio: float, *args: object) -> None:
@@ -57,14 +59,24 @@ class Lab:
             outcomes = list(pool.map(lambda _: self.regress(*args), range(count)))
         steps = [outcome["step"] for outcome in outcomes]
         verdicts = Counter(outcome["verdict"] for outcome in outcomes)
-        missed = sum(not step["low"] <= true_ratio <= step["high"] for step in steps)
+        missed = sum(
+            not (step["low"] or 0) <= true_ratio <= (step["high"] or math.inf) for step in steps
+        )
+        rounds = sorted(outcome["rounds"] for outcome in outcomes)
+        sides = [each["launches"][side] for each in outcomes for side in ("baseline", "candidate")]
         ratios = sorted(step["ratio"] for step in steps)
         noise = statistics.median(
             statistics.stdev(step["baseline_samples_us"]) / step["baseline_us"] for step in steps
         )
         print(f"{count} experiments: {dict(verdicts)}; {missed} intervals missed {true_ratio}")
         print(f"ratios {ratios[0]:.3f} to {ratios[-1]:.3f}, median {statistics.median(ratios):.3f}")
-        print(f"median rounds {statistics.median(outcome['rounds'] for outcome in outcomes)}")
+        if true_ratio == 1:
+            alarms = verdicts["slower"] + verdicts["faster"]
+            print(f"{alarms} false alarms; {verdicts['same'] / count:.0%} reached same")
+        print(f"median rounds {statistics.median(rounds)}, most {rounds[-1]}; ", end="")
+        print(f"endings {dict(Counter(outcome['ending'] for outcome in outcomes))}")
+        slow, compared = (sum(side[key] for side in sides) for key in ("slow", "compared"))
+        print(f"{slow} of {compared} launches were slow")
         print(f"median spread of the baseline's launches {noise:.1%}")
 
     def false_alarms(self) -> None:
@@ -101,7 +113,9 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/commreplay")
     parser.add_argument("--count", type=int, help="of experiments")
     parser.add_argument("--jobs", type=int, default=1, help="experiments at a time")
-    parser.add_argument("--max-rounds", type=int, default=30)
+    parser.add_argument("--max-rounds", type=int, help="(default: as for regress)")
+    parser.add_argument("--pace", default="asap", help="recorded has the job's computation too")
+    parser.add_argument("--iterations", type=int, default=3, help="in a launch")
     parser.add_argument("--speed", type=int, default=400, help="of the link, in Mbit/s")
     options = parser.parse_args()
     options.program = options.program.resolve()

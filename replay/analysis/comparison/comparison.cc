@@ -1,9 +1,11 @@
 #include "replay/analysis/comparison/comparison.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fmt/format.h"
 #include "replay/analysis/comparison/class_changes.h"
+#include "replay/analysis/comparison/slow_launches.h"
 #include "replay/analysis/statistics.h"
 #include "replay/os/failure.h"
 #include "trace_schema/model/note_codes.h"
@@ -27,7 +29,8 @@ void NoteTooFewRounds(const Measurement& launch, Comparison& comparison) {
 // "the step changes by +12.0% (95% interval +9.1% to +15.0%)".
 std::string Evidence(const Comparison& comparison, const RatioEstimate& step) {
   const std::string change =
-      fmt::format("the {} changes by {}", comparison.quantity, FormatChange(step.ratio));
+      fmt::format("the {} changes by {}{}", comparison.quantity, FormatChange(step.ratio),
+                  comparison.by_mean ? " in the mean" : "");
   if (!step.low || !step.high) return change + ", from too few launches for an interval";
   if (comparison.method == Method::kAllowance) {
     return fmt::format("{} ({}, allowing {} for noise between launches)", change,
@@ -35,6 +38,32 @@ std::string Evidence(const Comparison& comparison, const RatioEstimate& step) {
   }
   return fmt::format("{} ({} interval {})", change, FormatFraction(1 - comparison.rule.error_rate),
                      FormatInterval(step));
+}
+
+// What the interval alone does not tell, as sentences that each start with a space.
+std::string Caveats(const Comparison& comparison) {
+  if (!comparison.launches) return "";
+  const LaunchModes& modes = *comparison.launches;
+  const SideLaunches& candidate = modes.candidate;
+  std::string text;
+  if (comparison.by_mean) {
+    text += fmt::format(" The usual launch changes by {}", FormatChange(modes.usual.ratio));
+    text += modes.baseline.slow + candidate.slow == 0
+                ? "."
+                : fmt::format(
+                      ", and {} of the candidate's launches and {} of the baseline's were slow.",
+                      FormatRate(candidate.slow, candidate.compared),
+                      FormatRate(modes.baseline.slow, modes.baseline.compared));
+  }
+  if (candidate.hung > 0) {
+    text +=
+        fmt::format(" The candidate hung in {} of {} launches.", candidate.hung, candidate.tried);
+  }
+  if (comparison.verdict == Verdict::kSame) {
+    text += fmt::format(" Its {} launches cannot rule out that up to {:.0f}% of launches are slow.",
+                        candidate.compared, std::ceil(100 * modes.highest_slow_rate));
+  }
+  return text;
 }
 
 std::string AnswerOf(const Comparison& comparison) {
@@ -50,16 +79,16 @@ std::string AnswerOf(const Comparison& comparison) {
     return fmt::format("{} is the same as {}: they hold the same launches.", candidate, baseline);
   }
   const std::string threshold = FormatFraction(comparison.rule.threshold);
-  const std::string evidence = Evidence(comparison, *comparison.step);
+  const std::string evidence = Evidence(comparison, *comparison.step) + "." + Caveats(comparison);
   if (comparison.verdict == Verdict::kInconclusive) {
-    return fmt::format("Whether {} differs from {} by more than {} is inconclusive: {}.", candidate,
+    return fmt::format("Whether {} differs from {} by more than {} is inconclusive: {}", candidate,
                        baseline, threshold, evidence);
   }
   if (comparison.verdict == Verdict::kSame) {
-    return fmt::format("{} is the same as {}, within {}: {}.", candidate, baseline, threshold,
+    return fmt::format("{} is the same as {}, within {}: {}", candidate, baseline, threshold,
                        evidence);
   }
-  return fmt::format("{} is {} than {} by more than {}: {}.", candidate, Name(comparison.verdict),
+  return fmt::format("{} is {} than {} by more than {}: {}", candidate, Name(comparison.verdict),
                      baseline, threshold, evidence);
 }
 
@@ -77,7 +106,7 @@ Comparison CompareRounds(std::span<const Measurement> baseline,
       std::ranges::min(comparison.candidate_us) > 0) {
     comparison.step =
         EstimatePairedRatio(comparison.baseline_us, comparison.candidate_us, rule.error_rate);
-    comparison.verdict = VerdictOn(*comparison.step, rule.threshold);
+    JudgeStep(comparison);
   } else {
     AddNote(comparison.notes, NoteCode::kEmptyStep, "A step took no time, so steps have no ratio.");
   }

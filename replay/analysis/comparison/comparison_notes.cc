@@ -61,7 +61,7 @@ void NoteHiddenTransfers(const Measurement& launch, Comparison& comparison) {
   const bool has_compute =
       pace != launch.environment.end() &&
       (pace->second == Name(Pace::kRecorded) || pace->second == Name(Pace::kTimestamps));
-  if (!has_compute || !comparison.step || !comparison.transfer) return;
+  if (!has_compute || !comparison.step || !comparison.transfer || comparison.by_mean) return;
   const RatioEstimate& step = *comparison.step;
   const RatioEstimate& transfer = *comparison.transfer;
   const Verdict on_transfer = VerdictOn(transfer, comparison.rule.threshold);
@@ -80,7 +80,7 @@ void NoteHiddenTransfers(const Measurement& launch, Comparison& comparison) {
 
 void NoteDisagreeingMedians(Comparison& comparison) {
   constexpr double kNoticeable = 1.05;
-  if (!comparison.step) return;
+  if (!comparison.step || comparison.by_mean) return;
   const double of_medians =
       comparison.candidate_median_us.value() / comparison.baseline_median_us.value();
   const double gap = of_medians / comparison.step->ratio;

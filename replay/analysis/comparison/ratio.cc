@@ -1,8 +1,8 @@
-// The paired interval is a confidence sequence by betting. If the true log ratio is c, the random
-// order within a round makes each round's log ratio x as likely to lie a given distance above c as
-// below it, whatever the noise's shape or drift. So multiplying one's wealth by 1 + stake * tanh((x
-// - c) / scale) is a fair bet, and by Ville's inequality wealth ever grows n-fold with chance 1/n
-// at most. Each c at which it has is ruled out.
+// The paired interval is a confidence sequence by betting. If the true ratio is c, the random order
+// within a round makes the candidate's time over c as likely to be the longer of the two as the
+// baseline's, by any given amount and whatever the noise's shape or drift. So a bet whose payoff
+// changes sign when the two are swapped is fair, and by Ville's inequality wealth ever grows n-fold
+// with chance 1/n at most. Each c at which it has is ruled out.
 
 #include "replay/analysis/comparison/ratio.h"
 
@@ -23,46 +23,129 @@ struct Stake {
   double share_of_wealth;
 };
 
-// Wealth is spread over all these ways to bet. Staking everything wins soonest on a quiet machine;
-// the lower stakes survive outliers. The scales cover noise from a tenth of a percent upwards.
-constexpr std::array<Stake, 3> kStakes = {{{1, 0.35}, {0.8, 0.35}, {0.5, 0.3}}};
-constexpr std::array<double, 5> kScales = {0.001, 0.005, 0.02, 0.06, 0.2};
+// Bets on the usual launch pay tanh(log ratio / scale), so that an outlier counts as one round.
+// Staking everything wins soonest on a quiet machine; the lower stakes survive outliers.
+constexpr std::array<Stake, 3> kStakes = {{{1, 0.35}, {0.8, 0.4}, {0.5, 0.25}}};
+constexpr std::array<double, 4> kScales = {0.001, 0.006, 0.02, 0.07};
+// Bets on the mean pay the difference of the times over the scale, in usual launches. A gain counts
+// up to the scale, but a greater loss takes all, so no slow launch is made light of.
+constexpr std::array<double, 5> kMeanScales = {0.25, 0.5, 1, 2, 4};
+// Their median is the usual launch of a round, and follows a drift.
+constexpr size_t kRecentLaunches = 5;
 
 // Beyond the samples by this much, every bet is won in full.
 constexpr double kReach = 4;
 constexpr double kPrecision = 1e-6;
-// Short of overflow.
-constexpr double kMostWealth = 1e300;
 
-// After betting in each round that its log ratio lies above `centre`.
-double Wealth(const std::vector<double>& log_ratios, double centre) {
-  double total = 0;
-  for (const double scale : kScales) {
-    std::array<double, kStakes.size()> wealth;
-    std::ranges::transform(kStakes, wealth.begin(), &Stake::share_of_wealth);
-    for (const double log_ratio : log_ratios) {
-      const double payoff = std::tanh((log_ratio - centre) / scale);
-      for (size_t way = 0; way < wealth.size(); ++way)
-        wealth[way] = std::min(wealth[way] * (1 + kStakes[way].fraction * payoff), kMostWealth);
+struct PairedRound {
+  double log_ratio = 0;
+  // Over the usual launch of the earlier rounds, since a stake is fixed before its round. In the
+  // first round both are 0, which is no bet.
+  double before = 0;
+  double after = 0;
+};
+
+std::vector<PairedRound> PairedRounds(std::span<const double> before,
+                                      std::span<const double> after) {
+  std::vector<PairedRound> rounds;
+  for (size_t index = 0; index < std::min(before.size(), after.size()); ++index) {
+    PairedRound& round = rounds.emplace_back();
+    round.log_ratio = std::log(after[index] / before[index]);
+    const auto recent = before.first(index).last(std::min(index, kRecentLaunches));
+    if (const std::optional<double> usual = Median({recent.begin(), recent.end()})) {
+      round.before = before[index] / *usual;
+      round.after = after[index] / *usual;
     }
-    total += std::accumulate(wealth.begin(), wealth.end(), 0.0);
   }
-  return total / kScales.size();
+  return rounds;
 }
 
 // Each side has half of the error rate.
 double WealthThatRulesOut(double error_rate) { return 2 / error_rate; }
 
-std::optional<double> LowerBound(const std::vector<double>& log_ratios, double error_rate) {
+// Each of these bets in every round that the log ratio lies above `centre`, and says whether that
+// has won `enough`.
+using Betting = bool (*)(std::span<const PairedRound> rounds, double centre, double enough);
+
+class MeanBets {
+ public:
+  explicit MeanBets(double centre) : factor_(std::exp(-centre)) {
+    wealth_.fill(kShareOfMeanBets / kMeanScales.size());
+  }
+
+  // Returns the wealth.
+  double Play(const PairedRound& round) {
+    // Short of overflow.
+    constexpr double kMostWealth = 1e300;
+    const double difference = round.after * factor_ - round.before;
+    for (size_t way = 0; way < wealth_.size(); ++way) {
+      const double payoff = std::clamp(difference / kMeanScales[way], -1.0, 1.0);
+      wealth_[way] = std::min(wealth_[way] * (1 + payoff), kMostWealth);
+    }
+    return std::accumulate(wealth_.begin(), wealth_.end(), 0.0);
+  }
+
+ private:
+  double factor_;
+  std::array<double, kMeanScales.size()> wealth_;
+};
+
+// What was once ruled out stays so, which narrows the interval at no cost in error.
+bool AllBetsEverWin(std::span<const PairedRound> rounds, double centre, double enough) {
+  MeanBets on_mean(centre);
+  std::array<std::array<double, kStakes.size()>, kScales.size()> wealth;
+  for (auto& of_scale : wealth) {
+    for (size_t way = 0; way < kStakes.size(); ++way)
+      of_scale[way] = (1 - kShareOfMeanBets) * kStakes[way].share_of_wealth / kScales.size();
+  }
+  for (const PairedRound& round : rounds) {
+    double total = on_mean.Play(round);
+    for (size_t scale = 0; scale < kScales.size(); ++scale) {
+      const double payoff = std::tanh((round.log_ratio - centre) / kScales[scale]);
+      for (size_t way = 0; way < kStakes.size(); ++way) {
+        wealth[scale][way] *= 1 + kStakes[way].fraction * payoff;
+        total += wealth[scale][way];
+      }
+    }
+    if (total >= enough) return true;
+  }
+  return false;
+}
+
+// Only the latest wealth counts, so that a slow launch reopens the interval. It is a part of the
+// wealth above, so the two intervals share one error rate.
+bool MeanBetsNowWin(std::span<const PairedRound> rounds, double centre, double enough) {
+  MeanBets on_mean(centre);
+  double wealth = 0;
+  for (const PairedRound& round : rounds) wealth = on_mean.Play(round);
+  return wealth >= enough;
+}
+
+// Of the ratio of `after` to `before`.
+std::optional<double> LowerBound(Betting wins, std::span<const double> before,
+                                 std::span<const double> after, double error_rate) {
+  const std::vector<PairedRound> rounds = PairedRounds(before, after);
   const double enough = WealthThatRulesOut(error_rate);
-  double ruled_out = std::ranges::min(log_ratios) - kReach;
-  if (Wealth(log_ratios, ruled_out) < enough) return std::nullopt;
-  double possible = std::ranges::max(log_ratios);
+  const auto [least, most] = std::ranges::minmax(rounds, {}, &PairedRound::log_ratio);
+  double ruled_out = least.log_ratio - kReach;
+  if (!wins(rounds, ruled_out, enough)) return std::nullopt;
+  double possible = most.log_ratio;
   while (possible - ruled_out > kPrecision) {
     const double middle = (possible + ruled_out) / 2;
-    (Wealth(log_ratios, middle) >= enough ? ruled_out : possible) = middle;
+    (wins(rounds, middle, enough) ? ruled_out : possible) = middle;
   }
-  return ruled_out;
+  return std::exp(ruled_out);
+}
+
+// Widening an interval to hold the estimate only makes it safer.
+RatioEstimate WithInterval(double ratio, Betting wins, std::span<const double> first,
+                           std::span<const double> second, double error_rate) {
+  RatioEstimate estimate{.ratio = ratio};
+  if (const auto bound = LowerBound(wins, first, second, error_rate))
+    estimate.low = std::min(*bound, ratio);
+  if (const auto bound = LowerBound(wins, second, first, error_rate))
+    estimate.high = std::max(1 / *bound, ratio);
+  return estimate;
 }
 
 // Hodges and Lehmann's: nearly as sharp as the mean, and unmoved by a few outliers.
@@ -141,24 +224,26 @@ QuartilesOfSide SummariseSide(std::span<const std::vector<double>> launches) {
 RatioEstimate EstimatePairedRatio(std::span<const double> baseline,
                                   std::span<const double> candidate, double error_rate) {
   std::vector<double> log_ratios;
-  std::vector<double> negated;
-  for (size_t round = 0; round < baseline.size(); ++round) {
+  for (size_t round = 0; round < baseline.size(); ++round)
     log_ratios.push_back(std::log(candidate[round] / baseline[round]));
-    negated.push_back(-log_ratios.back());
-  }
-  RatioEstimate estimate{.ratio = std::exp(Centre(log_ratios))};
-  // Widening an interval to hold the estimate only makes it safer.
-  if (const auto bound = LowerBound(log_ratios, error_rate))
-    estimate.low = std::min(std::exp(*bound), estimate.ratio);
-  if (const auto bound = LowerBound(negated, error_rate))
-    estimate.high = std::max(std::exp(-*bound), estimate.ratio);
-  return estimate;
+  return WithInterval(std::exp(Centre(log_ratios)), AllBetsEverWin, baseline, candidate,
+                      error_rate);
+}
+
+RatioEstimate EstimateMeanRatio(std::span<const double> baseline, std::span<const double> candidate,
+                                double error_rate) {
+  const auto mean = [](std::span<const double> times) {
+    return Mean({times.begin(), times.end()}).value();
+  };
+  return WithInterval(mean(candidate) / mean(baseline), MeanBetsNowWin, baseline, candidate,
+                      error_rate);
 }
 
 int32_t FewestRoundsFor(double error_rate) {
-  std::vector<double> all_won;
-  while (Wealth(all_won, -kReach) < WealthThatRulesOut(error_rate)) all_won.push_back(0);
-  return static_cast<int32_t>(all_won.size());
+  std::vector<PairedRound> level(1);
+  while (!AllBetsEverWin(level, -kReach, WealthThatRulesOut(error_rate)))
+    level.push_back({.before = 1, .after = 1});
+  return static_cast<int32_t>(level.size());
 }
 
 std::optional<RatioEstimate> EstimateRankSumRatio(std::span<const double> baseline,

@@ -19,6 +19,18 @@ namespace commreplay {
 RatioEstimate EstimatePairedRatio(std::span<const double> baseline,
                                   std::span<const double> candidate, double error_rate);
 
+// The ratio of the means, in which a slow launch counts in full. Its interval is wider than that of
+// the usual launch above. It takes kShareOfMeanBets of the error rate, which that one has already
+// counted. Launches that are independent may be paired in any order, and a side may have more.
+RatioEstimate EstimateMeanRatio(std::span<const double> baseline, std::span<const double> candidate,
+                                double error_rate);
+inline constexpr double kShareOfMeanBets = 0.2;
+
+// Where the noise dwarfs the threshold, that no longer keeps false alarms well below the error
+// rate. So a paired change must also be this many times the longer half of its interval, in
+// logarithms.
+inline constexpr double kLeastChangeOverNoise = 4.0 / 3;
+
 // With fewer rounds there is no interval at that error rate, however clear the difference.
 int32_t FewestRoundsFor(double error_rate);
 
@@ -40,6 +52,10 @@ RatioEstimate EstimateRatioWithAllowance(std::span<const std::vector<double>> ba
 // Slower or faster if all of the interval is beyond 1 + `threshold` or 1 - `threshold`; same if all
 // of it is between them.
 Verdict VerdictOn(const RatioEstimate& estimate, double threshold);
+
+inline bool IsChange(Verdict verdict) {
+  return verdict == Verdict::kSlower || verdict == Verdict::kFaster;
+}
 
 }  // namespace commreplay
 

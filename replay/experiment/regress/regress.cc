@@ -20,6 +20,10 @@ int32_t StepsFor(int32_t releases) {
   return 1 + static_cast<int32_t>(std::bit_width(static_cast<uint32_t>(releases - 1)));
 }
 
+int32_t MostStepsFor(int32_t releases) {
+  return std::min(releases, StepsFor(releases) + kSpareSteps);
+}
+
 // Of the releases between `good` and `slow` that are not in `tried`, the one nearest the middle.
 std::optional<int32_t> Middle(int32_t good, int32_t slow,
                               const std::map<int32_t, InterleavedRounds>& tried) {
@@ -68,7 +72,7 @@ std::string BisectionAnswer(std::span<const std::string> suspects,
 absl::Status Bisect(Trials& trials, const RegressDesign& design, Regression& regression) {
   const std::span<const Variant> releases = design.candidates;
   const auto count = static_cast<int32_t>(releases.size());
-  const int32_t most_steps = std::min(count, StepsFor(count) + kSpareSteps);
+  const int32_t most_steps = MostStepsFor(count);
   const StoppingRule step_rule = SharedAmong(design.rule, most_steps);
   const int64_t trials_in_a_step = int64_t{2} * FewestRoundsFor(step_rule.comparison.error_rate);
 
@@ -83,6 +87,8 @@ absl::Status Bisect(Trials& trials, const RegressDesign& design, Regression& reg
                                     .try_emplace(*next, trials, round, design.baseline,
                                                  releases.subspan(*next, 1), step_rule)
                                     .first->second;
+    // Later steps only narrow the answer that the first gives.
+    if (design.refuses_futile && tried.size() == 1) rounds.RefuseFutileRounds();
     rounds.set_trials_after(trials_in_a_step *
                             std::max<int64_t>(StepsFor(count) - std::ssize(tried), 0));
     CR_RETURN_IF_ERROR(rounds.RunToVerdicts());
@@ -127,6 +133,12 @@ const Comparison* ToReproduce(const Regression& regression) {
   return chosen;
 }
 
+// At the candidate's rate, this many rounds have one 19 times out of 20.
+int32_t RoundsToSeeSlowLaunch(const LaunchModes& modes) {
+  const SideLaunches& side = modes.candidate;
+  return side.slow == 0 ? 0 : static_cast<int32_t>(3 * side.compared / side.slow);
+}
+
 Notes NotesOfCandidates(std::span<const Outcome> outcomes) {
   std::vector<NotesOfVariant> measured;
   for (const Outcome& each : outcomes) {
@@ -138,14 +150,26 @@ Notes NotesOfCandidates(std::span<const Outcome> outcomes) {
 }  // namespace
 
 // The budget is no part of it: an interval holds however long an experiment is carried on. The
-// threshold is, or a candidate that it had stopped would be paired with old baseline launches.
+// threshold is, or a candidate that it had stopped would be paired with old baseline launches. So
+// is the least number of rounds, where candidates share those launches.
 std::string DefinitionOf(const RegressDesign& design) {
   std::string text = fmt::format("regress {} {} {}\n{}: {}", design.bisect, design.verify,
                                  design.rule.comparison.threshold, design.baseline.name,
                                  DefaultName(design.baseline));
   for (const Variant& variant : design.candidates)
     text += fmt::format("\n{}: {}", variant.name, DefaultName(variant));
+  const StoppingRule& rule = design.rule;
+  if (rule.min_rounds > 0 && design.candidates.size() > 1 && !design.bisect) {
+    text += rule.min_rounds == rule.max_rounds ? "\nall rounds"
+                                               : fmt::format("\n{} rounds", rule.min_rounds);
+  }
   return text;
+}
+
+int32_t FewestRoundsFor(const RegressDesign& design) {
+  const auto count = static_cast<int32_t>(design.candidates.size());
+  const StoppingRule shared = SharedAmong(design.rule, design.bisect ? MostStepsFor(count) : count);
+  return FewestRoundsFor(shared.comparison.error_rate);
 }
 
 Verdict OverallVerdict(std::span<const Outcome> outcomes) {
@@ -169,6 +193,7 @@ absl::StatusOr<Regression> Regress(Trials& trials, const RegressDesign& design,
   } else {
     InterleavedRounds rounds(trials, {.stage = "compare", .verify = design.verify}, design.baseline,
                              design.candidates, design.rule);
+    if (design.refuses_futile) rounds.RefuseFutileRounds();
     CR_RETURN_IF_ERROR(rounds.RunToClasses());
     regression.outcomes = rounds.Outcomes();
   }
@@ -186,9 +211,12 @@ absl::StatusOr<Regression> Regress(Trials& trials, const RegressDesign& design,
   if (const Comparison* slower = ToReproduce(regression); slower && design.wants_reproducer) {
     const Variant& candidate =
         *std::ranges::find(design.candidates, slower->candidate, &Variant::name);
+    StoppingRule rule = design.rule;
+    // A try that ended at `same` before its first slow launch would miss what it is to show.
+    rule.min_rounds = slower->by_mean ? RoundsToSeeSlowLaunch(*slower->launches) : 0;
     CR_ASSIGN_OR_RETURN(regression.reproducer,
                         FindReproducer(trials, design.baseline, candidate,
-                                       ExcerptsOf(job, pace, slower->classes), design.rule));
+                                       ExcerptsOf(job, pace, slower->classes), rule));
   }
   regression.trials = trials.history();
   return regression;

@@ -17,7 +17,12 @@ struct RegressDesign {
   bool bisect = false;
   bool verify = false;
   bool wants_reproducer = true;
+  // Whether a budget that cannot give a verdict, or a candidate without effect, is an input error.
+  bool refuses_futile = true;
 };
+
+// With a lower `max_rounds`, the design can give no verdict.
+int32_t FewestRoundsFor(const RegressDesign& design);
 
 // All that must stay the same for an experiment to resume.
 std::string DefinitionOf(const RegressDesign& design);

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "replay/experiment/regress/no_effect.h"
+#include "replay/experiment/regress/reach.h"
 #include "replay/os/environment.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -19,12 +21,8 @@ constexpr int32_t kMostFailuresInARow = 3;
 // candidate that fails this much more than the baseline: a number, and a share of its rounds.
 constexpr int32_t kManyExcessFailures = 3;
 constexpr double kLargeShareOfRounds = 0.1;
-// A guess, for the display of the time left.
-constexpr int32_t kRoundsExpectedOfUnclear = 3;
-
-bool IsChange(Verdict verdict) {
-  return verdict == Verdict::kSlower || verdict == Verdict::kFaster;
-}
+// Fewer rounds say too little of the noise to give up on a verdict.
+constexpr int32_t kRoundsBeforeGivingUp = 30;
 
 // Two variants that name one library and differ in their settings are meant to share it.
 bool AreMeantToDifferInLibrary(const Variant& baseline, const Variant& candidate) {
@@ -36,36 +34,15 @@ bool AreMeantToDifferInLibrary(const Variant& baseline, const Variant& candidate
          baseline.registration == candidate.registration;
 }
 
-// An interval would have to be narrower than this share of the threshold to leave its edge out.
-bool IsNearThreshold(const Comparison& comparison) {
-  constexpr double kNear = 0.25;
-  const double threshold = comparison.rule.threshold;
-  return std::abs(std::abs(comparison.step->ratio - 1) - threshold) < kNear * threshold;
+void CountLaunch(const Trial& trial, SideLaunches& counts) {
+  ++counts.tried;
+  if (!trial.measurement) ++counts.failed;
 }
 
-std::string AdviceOn(const Outcome& outcome) {
-  if (outcome.ending != Ending::kMaxRounds && outcome.ending != Ending::kTimeBudget) return "";
-  const Comparison& comparison = outcome.comparison;
-  const std::string_view flag =
-      outcome.ending == Ending::kMaxRounds ? "--max-rounds" : "--max-time";
-  const std::string stop = fmt::format("For {}, {} was reached after {}", comparison.candidate,
-                                       flag, Counted(outcome.rounds, "round"));
-  if (!comparison.step || !comparison.step->low || !comparison.step->high) {
-    return fmt::format(
-        "{}, and a verdict takes at least {}. Raise {} and run it again in the same folder, which "
-        "keeps the trials.",
-        stop, FewestRoundsFor(comparison.rule.error_rate), flag);
-  }
-  if (IsNearThreshold(comparison)) {
-    return fmt::format(
-        "{}. Its change is close to the threshold, so a verdict may take very many. Judge by the "
-        "interval, or raise {}.",
-        stop, flag);
-  }
-  return fmt::format(
-      "{}. To narrow the interval, raise {} and run it again in the same folder, which keeps the "
-      "trials. More --iterations, or hosts that nothing else uses, make launches steadier.",
-      stop, flag);
+void CopyCounts(const SideLaunches& counts, SideLaunches& side) {
+  side.tried = counts.tried;
+  side.hung = counts.hung;
+  side.failed = counts.failed;
 }
 
 }  // namespace
@@ -86,8 +63,10 @@ bool InterleavedRounds::Side::is_given_up() const {
 }
 
 bool InterleavedRounds::Candidate::fails_often() const {
-  const auto rounds = static_cast<double>(std::ssize(launches) + rounds_lost);
-  return excess_failures >= kManyExcessFailures && excess_failures >= kLargeShareOfRounds * rounds;
+  const int64_t excess =
+      counts.hung + counts.failed - baseline_counts.hung - baseline_counts.failed;
+  return excess >= kManyExcessFailures &&
+         static_cast<double>(excess) >= kLargeShareOfRounds * static_cast<double>(counts.tried);
 }
 
 InterleavedRounds::InterleavedRounds(Trials& trials, Round round, Variant baseline,
@@ -116,12 +95,54 @@ absl::Status InterleavedRounds::Run(bool name_classes) {
       candidate_trials += rounds;
       baseline_trials = std::max(baseline_trials, rounds);
     }
+    if (running.empty()) return absl::OkStatus();
+    // All stop together. One that stopped alone and went on in a later run would be paired with the
+    // baseline's launches of an earlier day.
+    gave_up_ = std::ranges::none_of(running, [&](auto* each) { return IsWorthGoingOn(*each); });
+    if (gave_up_) return absl::OkStatus();
     const double round_cost = trial_cost_ * static_cast<double>(running.size() + 1);
     const double spent = trials_.TimeSpent();
-    if (running.empty() || spent >= 1 || spent + round_cost > 1) return absl::OkStatus();
+    const bool has_time = spent < 1 && spent + round_cost <= 1;
+    if (refuses_futile_) CR_RETURN_IF_ERROR(CheckTimeSuffices(has_time));
+    if (!has_time) return absl::OkStatus();
     trials_.Expect(candidate_trials + baseline_trials + trials_after_);
     CR_RETURN_IF_ERROR(RunRound(running));
   }
+}
+
+bool InterleavedRounds::IsWorthGoingOn(const Candidate& candidate) const {
+  if (!rule_.gives_up || round_.number < std::max(kRoundsBeforeGivingUp, rule_.min_rounds) ||
+      candidate.comparison.verdict != Verdict::kInconclusive) {
+    return true;
+  }
+  return !candidate.fails_often() &&
+         IsWithinReach(candidate.comparison, rule_.max_rounds - candidate.rounds_lost);
+}
+
+// It judges by the quickest trial, since the first ones fill caches and may verify.
+absl::Status InterleavedRounds::CheckTimeSuffices(bool can_go_on) const {
+  const int32_t needed = std::max(FewestRoundsFor(rule_.comparison.error_rate), rule_.min_rounds);
+  const std::vector<Trial>& trials = trials_.history();
+  // Where launches fail, the failures are the news.
+  const auto is_measured = [](const Trial& trial) { return trial.measurement.has_value(); };
+  if (round_.number == 0 || round_.number >= needed || trials_.TimeSpent() == 0 ||
+      !std::ranges::all_of(trials, is_measured)) {
+    return absl::OkStatus();
+  }
+  double spent_s = 0;
+  for (const Trial& trial : trials) spent_s += trial.wall_s;
+  const double budget_s = spent_s / trials_.TimeSpent();
+  const double quickest_s = std::ranges::min_element(trials, {}, &Trial::wall_s)->wall_s;
+  const int64_t to_come = (needed - round_.number) * (std::ssize(candidates_) + 1);
+  const bool all_verified = round_.verify && round_.number == 1;
+  if (can_go_on &&
+      (all_verified || spent_s + quickest_s * static_cast<double>(to_come) <= budget_s))
+    return absl::OkStatus();
+  return InputError(
+      "--max-time {:g} cannot give a verdict, which takes at least {} rounds, or about {:.0f} s at "
+      "the pace so far; raise it and run the command again with the same -o, which keeps the {}",
+      budget_s, needed, std::ceil(spent_s * needed / round_.number),
+      Counted(std::ssize(trials), "stored trial"));
 }
 
 absl::Status InterleavedRounds::RunRound(const std::vector<Candidate*>& running) {
@@ -145,13 +166,18 @@ absl::Status InterleavedRounds::RunRound(const std::vector<Candidate*>& running)
     Candidate& candidate = *running[index];
     const Trial& trial = trials[index + 1];
     candidate.side.Record(trial);
-    if (!baseline.measurement || !trial.measurement) {
+    CountLaunch(baseline, candidate.baseline_counts);
+    CountLaunch(trial, candidate.counts);
+    if (baseline.measurement && trial.measurement) {
+      if (refuses_futile_ && candidate.launches.empty()) {
+        CR_RETURN_IF_ERROR(CheckHadEffect(baseline_.variant, *baseline.measurement,
+                                          candidate.side.variant, *trial.measurement));
+      }
+      candidate.baseline_launches.push_back(*baseline.measurement);
+      candidate.launches.push_back(*trial.measurement);
+    } else {
       ++candidate.rounds_lost;
-      candidate.excess_failures += (trial.measurement ? 0 : 1) - (baseline.measurement ? 0 : 1);
-      continue;
     }
-    candidate.baseline_launches.push_back(*baseline.measurement);
-    candidate.launches.push_back(*trial.measurement);
     Compare(candidate);
   }
   return absl::OkStatus();
@@ -161,27 +187,25 @@ int32_t InterleavedRounds::RoundsWanted(const Candidate& candidate, bool name_cl
   if (baseline_.is_given_up() || candidate.side.is_given_up()) return 0;
   const Comparison& comparison = candidate.comparison;
   const auto rounds = static_cast<int32_t>(candidate.launches.size());
+  int32_t wanted = 0;
   if (comparison.verdict == Verdict::kInconclusive) {
-    return std::max(FewestRoundsFor(rule_.comparison.error_rate) - rounds,
-                    kRoundsExpectedOfUnclear);
+    wanted = static_cast<int32_t>(MoreRoundsNeeded(comparison).value_or(kMostRounds));
+  } else if (name_classes && IsChange(comparison.verdict) && !comparison.classes.empty()) {
+    wanted = RoundsToNameClasses(candidate.launches.front(), comparison.rule) - rounds;
   }
-  if (!name_classes || !IsChange(comparison.verdict) || comparison.classes.empty()) return 0;
-  return RoundsToNameClasses(candidate.launches.front(), comparison.rule) - rounds;
+  return std::max(wanted, rule_.min_rounds - rounds);
 }
 
-// An interval holds whenever it is looked at. So a verdict stands, with the interval that gave it,
-// if the rounds that only serve to name classes blur it.
 void InterleavedRounds::Compare(Candidate& candidate) {
-  const Comparison& earlier = candidate.comparison;
-  Comparison latest = CompareRounds(candidate.baseline_launches, candidate.launches, earlier.rule);
-  if (IsChange(earlier.verdict) && latest.verdict == Verdict::kInconclusive) {
-    latest.verdict = earlier.verdict;
-    latest.step = earlier.step;
-    AddNote(latest.notes, NoteCode::kVerdictFromEarlierRound,
-            "The step's change and interval are from the last round at which the verdict was "
-            "clear. Later rounds, run to name the classes, were noisier.");
-  }
-  candidate.comparison = std::move(latest);
+  Comparison& comparison = candidate.comparison;
+  comparison = CompareRounds(candidate.baseline_launches, candidate.launches, comparison.rule);
+  LaunchModes& modes = comparison.launches ? *comparison.launches : comparison.launches.emplace();
+  CopyCounts(candidate.baseline_counts, modes.baseline);
+  CopyCounts(candidate.counts, modes.candidate);
+  // A hang is the slowest launch of all.
+  if (modes.candidate.hung > 0 && modes.baseline.hung == 0 &&
+      comparison.verdict != Verdict::kSlower)
+    comparison.verdict = Verdict::kInconclusive;
 }
 
 Outcome InterleavedRounds::OutcomeOf(const Candidate& candidate) const {
@@ -204,7 +228,10 @@ Outcome InterleavedRounds::OutcomeOf(const Candidate& candidate) const {
   } else if (is_at_fault(baseline_) || is_at_fault(candidate.side)) {
     end_by(Ending::kNotMeasured, is_at_fault(candidate.side) ? candidate.side : baseline_);
   } else {
-    outcome.ending = round_.number >= rule_.max_rounds ? Ending::kMaxRounds : Ending::kTimeBudget;
+    outcome.ending = round_.number >= rule_.max_rounds ? Ending::kMaxRounds
+                     : gave_up_                        ? Ending::kOutOfReach
+                                                       : Ending::kTimeBudget;
+    outcome.more_rounds = MoreRoundsNeeded(candidate.comparison);
   }
   if (candidate.rounds_lost > 0 && !candidate.launches.empty()) {
     const Side& failed = candidate.side.last_failure ? candidate.side : baseline_;

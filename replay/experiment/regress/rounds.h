@@ -32,6 +32,10 @@ class InterleavedRounds {
   std::vector<Outcome> Outcomes() const;
   bool has_lost_baseline() const { return baseline_.is_given_up(); }
 
+  // Makes it an input error if the first rounds show that a candidate has no effect, or that the
+  // time budget is too short for a verdict.
+  void RefuseFutileRounds() { refuses_futile_ = true; }
+
   // For the display of the time left: about how many trials follow these rounds.
   void set_trials_after(int64_t trials) { trials_after_ = trials; }
 
@@ -53,8 +57,9 @@ class InterleavedRounds {
     std::vector<Measurement> launches;
     Comparison comparison;
     int32_t rounds_lost = 0;
-    // Its failures, less the baseline's in the same rounds.
-    int32_t excess_failures = 0;
+    // Of the rounds in which it ran. They count only the launches tried and those that failed.
+    SideLaunches baseline_counts;
+    SideLaunches counts;
 
     bool fails_often() const;
   };
@@ -62,6 +67,8 @@ class InterleavedRounds {
   absl::Status Run(bool name_classes);
   absl::Status RunRound(const std::vector<Candidate*>& running);
   int32_t RoundsWanted(const Candidate& candidate, bool name_classes) const;
+  bool IsWorthGoingOn(const Candidate& candidate) const;
+  absl::Status CheckTimeSuffices(bool can_go_on) const;
   static void Compare(Candidate& candidate);
   Outcome OutcomeOf(const Candidate& candidate) const;
 
@@ -75,6 +82,8 @@ class InterleavedRounds {
   // The share of the time budget that a trial took in the latest round.
   double trial_cost_ = 0;
   int64_t trials_after_ = 0;
+  bool refuses_futile_ = false;
+  bool gave_up_ = false;
 };
 
 }  // namespace commreplay

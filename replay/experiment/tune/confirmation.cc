@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fmt/format.h"
+#include "replay/analysis/comparison/slow_launches.h"
 #include "replay/experiment/trials/digest.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -12,22 +13,44 @@
 namespace commreplay {
 namespace {
 
-// Giving up early can only lose a gain, never claim a false one.
+bool OnlyCandidateIsSlow(const Comparison& comparison) {
+  const std::optional<LaunchModes>& modes = comparison.launches;
+  return modes && modes->slow_on_one_side() && modes->candidate.slow > 0;
+}
+
+// So few rounds cannot tell how often slow launches come, or how slow they get, so no gain makes up
+// for them.
+Comparison CompareForAdvice(std::span<const Measurement> of_default,
+                            std::span<const Measurement> of_candidate, const ComparisonRule& rule) {
+  Comparison comparison = CompareRounds(of_default, of_candidate, rule);
+  if (comparison.verdict == Verdict::kFaster && OnlyCandidateIsSlow(comparison))
+    comparison.verdict = Verdict::kInconclusive;
+  return comparison;
+}
+
+// Giving up early can only lose a gain, never claim a false one. It goes by the usual launch, since
+// a slow one may yet turn out to be the machine's doing.
 bool IsSettled(const Comparison& comparison) {
   if (comparison.verdict != Verdict::kInconclusive) return true;
-  const std::optional<RatioEstimate>& step = comparison.step;
-  return step && step->low && step->ratio > 1 - comparison.rule.threshold;
+  const std::optional<LaunchModes>& modes = comparison.launches;
+  return modes && modes->usual.low && modes->usual.ratio > 1 - comparison.rule.threshold;
 }
 
 std::string DescribeGain(const Confirmation& confirmation) {
   if (confirmation.fault) return confirmation.fault->first_line();
   const std::optional<Comparison>& comparison = confirmation.comparison;
   if (!comparison || !comparison->step) return "the default failed in every round";
-  return fmt::format("the step of {} changes by {} ({} at {:g}% confidence, {})",
+  const std::string slow =
+      OnlyCandidateIsSlow(*comparison)
+          ? fmt::format(", but {}, and none of the default's",
+                        DescribeSlowLaunches("candidate", comparison->launches->candidate))
+          : "";
+  return fmt::format("the step of {} changes by {}{} ({} at {:g}% confidence, {}){}",
                      FormatMicros(comparison->baseline_median_us.value_or(0)),
-                     FormatChange(comparison->step->ratio), FormatInterval(*comparison->step),
+                     FormatChange(comparison->step->ratio),
+                     comparison->by_mean ? " in the mean" : "", FormatInterval(*comparison->step),
                      100 * (1 - comparison->rule.error_rate),
-                     Counted(std::ssize(comparison->baseline_us), "fresh round"));
+                     Counted(std::ssize(comparison->baseline_us), "fresh round"), slow);
 }
 
 Confirmation Answered(Confirmation confirmation) {
@@ -73,7 +96,7 @@ absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string
     if (!standard || !own) continue;
     of_default.push_back(*standard);
     of_candidate.push_back(*own);
-    confirmation.comparison = CompareRounds(of_default, of_candidate, options.rule);
+    confirmation.comparison = CompareForAdvice(of_default, of_candidate, options.rule);
     if (IsSettled(*confirmation.comparison)) break;
   }
   return Answered(std::move(confirmation));

@@ -23,6 +23,8 @@ std::string FormatChange(double ratio);
 std::string FormatInterval(const RatioEstimate& estimate);
 // 0.03 is "3%".
 std::string FormatFraction(double fraction);
+// 1 of 7 is "14%", and 1 of 200 is "0.5%".
+std::string FormatRate(int64_t count, int64_t total);
 
 enum class Verdict : uint8_t { kFaster, kSlower, kSame, kInconclusive };
 std::string_view Name(Verdict verdict);
@@ -37,6 +39,8 @@ struct ComparisonRule {
   bool expects_other_library = false;
   // For Method::kAllowance: the fraction by which launches of one setup are taken to differ.
   double launch_noise = 0.25;
+  // An inconclusive verdict fails the command and its test case, as a slower one always does.
+  bool fails_inconclusive = false;
 };
 
 // Where an interval comes from.
@@ -77,6 +81,34 @@ struct EnvironmentChange {
   std::optional<std::string> candidate;
 };
 
+// How the launches of one side went.
+struct SideLaunches {
+  // All of them; those that ran into a timeout; and those that failed in another way.
+  int64_t tried = 0;
+  int64_t hung = 0;
+  int64_t failed = 0;
+  // Those whose times count, and the slow ones among them.
+  int64_t compared = 0;
+  int64_t slow = 0;
+  // The median of those that were not slow, the mean of those that were, and the mean of both.
+  std::optional<double> usual_us;
+  std::optional<double> slow_us;
+  std::optional<double> mean_us;
+};
+
+struct LaunchModes {
+  SideLaunches baseline;
+  SideLaunches candidate;
+  // The change of the usual launch, which slow ones hardly move, and that of the mean. Like the
+  // rate below, they mean nothing unless the comparison has a step.
+  RatioEstimate usual;
+  RatioEstimate mean;
+  // The highest share of slow launches on the candidate's side that is not ruled out.
+  double highest_slow_rate = 1;
+
+  bool slow_on_one_side() const { return (baseline.slow > 0) != (candidate.slow > 0); }
+};
+
 // A candidate against its baseline.
 struct Comparison {
   std::string baseline;
@@ -98,6 +130,10 @@ struct Comparison {
   std::optional<double> candidate_median_us;
   // Absent without launches on both sides.
   std::optional<RatioEstimate> step;
+  // Whether that is the change of the mean, and not of the usual launch.
+  bool by_mean = false;
+  // Absent if nothing was launched or compared, and in results of the first release.
+  std::optional<LaunchModes> launches;
   // All the calls of an iteration together. Absent if calls were not timed.
   std::optional<RatioEstimate> transfer;
   // Those that changed come first, the most time first.
@@ -107,6 +143,10 @@ struct Comparison {
 
   // The verdict's name, or "failed".
   std::string_view outcome() const { return error.empty() ? Name(verdict) : "failed"; }
+  bool fails() const {
+    return verdict == Verdict::kSlower ||
+           (verdict == Verdict::kInconclusive && rule.fails_inconclusive);
+  }
 };
 
 // The document of `compare`.

@@ -15,7 +15,11 @@ inline constexpr std::string_view kReproducerName = "reproducer.workload";
 struct StoppingRule {
   // Its error rate is for all the candidates together.
   ComparisonRule comparison;
-  int32_t max_rounds = 30;
+  int32_t max_rounds = 200;
+  // They are run even if the verdict is clear sooner.
+  int32_t min_rounds = 0;
+  // Whether the rounds end early once no verdict is within reach of `max_rounds`.
+  bool gives_up = true;
 };
 
 // Why a candidate ran no more.
@@ -27,10 +31,12 @@ enum class Ending : uint8_t {
   kNotMeasured,
   // It or the baseline gave wrong data.
   kWrongData,
+  // A verdict would have taken far more rounds than were allowed.
+  kOutOfReach,
 };
 
 std::string_view Name(Ending ending);
-constexpr int ValueCount(Ending) { return static_cast<int>(Ending::kWrongData) + 1; }
+constexpr int ValueCount(Ending) { return static_cast<int>(Ending::kOutOfReach) + 1; }
 
 // What became of one candidate.
 struct Outcome {
@@ -40,6 +46,8 @@ struct Outcome {
   Ending ending = Ending::kClear;
   // What to do about a candidate that ran and stayed inconclusive.
   std::string advice;
+  // About how many more rounds its verdict would take, if that can be told.
+  std::optional<int64_t> more_rounds;
 };
 
 struct Bisection {

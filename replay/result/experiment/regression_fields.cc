@@ -5,7 +5,8 @@
 namespace commreplay {
 
 std::string_view Name(Ending ending) {
-  return WordFor(ending, {"clear", "max_rounds", "time_budget", "not_measured", "wrong_data"});
+  return WordFor(
+      ending, {"clear", "max_rounds", "time_budget", "not_measured", "wrong_data", "out_of_reach"});
 }
 
 static void MapFields(Codec& json, Outcome& outcome) {
@@ -13,6 +14,7 @@ static void MapFields(Codec& json, Outcome& outcome) {
   json("rounds", outcome.rounds);
   json("ending", outcome.ending);
   json.NullIfEmpty("advice", outcome.advice);
+  json.IfPresent("more_rounds", outcome.more_rounds);
 }
 
 static void MapFields(Codec& json, Bisection& bisection) {
@@ -39,6 +41,7 @@ void MapAllButTrials(Codec& json, Regression& regression) {
     settings("threshold", regression.rule.comparison.threshold);
     settings("error_rate", regression.rule.comparison.error_rate);
     settings("max_rounds", regression.rule.max_rounds);
+    settings.IfPresent("min_rounds", regression.rule.min_rounds);
     settings("verify", regression.verify);
   });
   json("baseline", regression.baseline);

@@ -169,7 +169,7 @@ def test_the_best_way_that_the_hardware_has_is_no_fault(commreplay, sample, mock
 
 
 def test_regress_says_which_side_took_the_slow_way(commreplay, sample, mocks):
-    args = ("regress", sample, *SMALL, "--max-rounds", 1, "--candidate", "NCCL_P2P_DISABLE=1")
+    args = ("regress", sample, *SMALL, "--rounds", 1, "--candidate", "NCCL_P2P_DISABLE=1")
     document = commreplay.json(*args, env=mocks)
     assert message(document, "nvlink_unused").startswith("Only the candidate: ")
     assert "P2P/CUMEM for the baseline, and SHM for the candidate" in notes(document)

@@ -79,7 +79,7 @@ def test_colour_only_on_a_terminal(commreplay, sample, tmp_path):
 
 def test_quiet_and_verbose(commreplay, sample):
     quick = ("--backend", "mpi", "--pace", "asap", "--scale-bytes", 0.001, "--iterations", 1)
-    regress = ("regress", sample, *quick, "--candidate", "NCCL_ALGO=Ring", "--max-rounds", 1)
+    regress = ("regress", sample, *quick, "--candidate", "NCCL_ALGO=Ring", "--rounds", 1)
     assert "note:" in commreplay.run(*regress).stderr
     quiet = commreplay.run(*regress, "--quiet")
     assert quiet.stderr == ""

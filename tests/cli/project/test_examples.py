@@ -43,21 +43,18 @@ def test_the_workflow_compares_two_releases_and_an_open_verdict_fails_it(
     workflow = (EXAMPLES / "ci/github-workflow.yml").read_text()
     (command,) = re.findall(r"run: (ci/gate-nccl-upgrade .*)", workflow)
 
-    done = run(tmp_path, *command.split(), *QUICK, "--max-rounds", "1", **on_mocks)
+    command = re.sub(r"--min-rounds \d+", "--rounds 1", command)
+    done = run(tmp_path, *command.split(), *QUICK, **on_mocks)
     assert done.returncode == 1, done.stderr
-    assert "gate-nccl-upgrade: inconclusive" in done.stderr
+    assert "is inconclusive" in " ".join(done.stdout.split())
     trials = json.loads((tmp_path / "nccl-gate/result.json").read_text())["trials"]
     loaded = {trial["measurement"]["library_path"].split("/lib/")[0] for trial in trials}
     assert loaded == {str(tmp_path / "nccl-current"), str(tmp_path / "nccl-new")}
     assert (tmp_path / "nccl-gate/summary.md").exists()
 
 
-@pytest.mark.parametrize(
-    ("verdict", "status"), [("same", 0), ("faster", 0), ("slower", 1), ("same", 1), ("same", 3)]
-)
-def test_the_gate_keeps_the_status_of_a_clear_verdict(tmp_path, verdict, status):
-    (tmp_path / "nccl-gate").mkdir()
-    (tmp_path / "nccl-gate/result.json").write_text(json.dumps({"verdict": verdict}))
+@pytest.mark.parametrize("status", [0, 1, 3])
+def test_the_gate_keeps_the_status_of_regress(tmp_path, status):
     write_script(tmp_path / "commreplay", f"exit {status}")
     done = run(tmp_path, EXAMPLES / "ci/gate-nccl-upgrade", "traces", "old", "new")
     assert done.returncode == status, done.stderr

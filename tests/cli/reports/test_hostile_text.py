@@ -81,7 +81,7 @@ def check_markup(folder):
 
 def test_in_an_experiment(commreplay, traces):
     (commreplay.folder / "variants.toml").write_text(f'[{json.dumps(SHOWN)}]\nSOME = "1"\n')
-    args = ("--variants", "variants.toml", "--max-rounds", 1, "--pace", "asap", "--all")
+    args = ("--variants", "variants.toml", "--rounds", 1, "--pace", "asap", "--all")
     harmless(commreplay.run("regress", traces, *QUICK, *args, "-o", f"{traces} out"))
     out = commreplay.folder / f"{traces} out"
     check_markup(out)

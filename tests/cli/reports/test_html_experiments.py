@@ -109,6 +109,23 @@ def test_one_round_has_advice_and_no_interval(show):
     assert set(column(page, "calls", "Finding")) == {"too few launches"}
 
 
+def test_both_modes_and_the_hangs_have_their_rates(show):
+    document = released("regress")
+    (only,) = document["comparisons"]
+    steady = {"tried": 20, "hung": 0, "failed": 0, "compared": 19, "slow": 0}
+    steady |= {"usual_us": 100, "slow_us": None, "mean_us": 100}
+    only["launches"] = {
+        "baseline": steady,
+        "candidate": steady | {"hung": 1, "slow": 2, "slow_us": 300, "mean_us": 121},
+        "usual": only["step"],
+        "mean": only["step"],
+        "highest_slow_rate": 0.4,
+    }
+    page = show(document)
+    assert column(page, "launches", "Slow") == ["0 of 19 (0.0%)", "2 of 19 (10.5%)"]
+    assert column(page, "launches", "Hung") == ["0 of 20 (0.0%)", "1 of 20 (5.0%)"]
+
+
 def test_a_bisection_shows_its_releases_failures_and_reproducer(show):
     document = bisection()
     page = show(document)

@@ -248,11 +248,11 @@ def test_a_page_that_cannot_be_written_does_not_lose_the_result(commreplay, samp
 def test_a_resumed_experiment_keeps_its_earlier_result_and_page(commreplay, sample):
     args = ("regress", sample, "--candidate", "default", "--backend", "mpi", "--pace", "asap")
     args += ("--warmup", 0, "--iterations", 1, "--scale-bytes", 0.01, "-o", "out")
-    commreplay.run(*args, "--max-rounds", 1)
+    commreplay.run(*args, "--rounds", 1)
     first = contents(commreplay.folder / "out")
-    commreplay.run(*args, "--max-rounds", 1, "--all")
+    commreplay.run(*args, "--rounds", 1, "--all")
     assert contents(commreplay.folder / "out").keys() == first.keys()
-    commreplay.run(*args, "--max-rounds", 2)
+    commreplay.run(*args, "--rounds", 2)
     second = contents(commreplay.folder / "out")
     assert second["result.1.json"] == first["result.json"]
     assert second["report.1.html"] == first["report.html"] != second["report.html"]

@@ -48,7 +48,7 @@ def test_each_line_of_a_released_journal_is_valid(name):
 
 
 def test_what_an_experiment_stores_is_described(commreplay, sample):
-    quick = ("--backend", "mpi", "--warmup", 0, "--iterations", 1, "--max-rounds", 1)
+    quick = ("--backend", "mpi", "--warmup", 0, "--iterations", 1, "--rounds", 1)
     commreplay.json("regress", sample, *quick, "--candidate", "A=1", "-o", "out")
     check_document(json.loads((commreplay.folder / "out/result.json").read_text()))
     lines = (commreplay.folder / "out/trials.jsonl").read_text().splitlines()

@@ -87,7 +87,7 @@ def test_other_hosts_load_the_users_nccl(commreplay, hosts, on_mocks):
 
 
 def test_a_variant_overrides_them_and_the_baseline_has_them(commreplay, hosts, sample):
-    words = ("regress", sample, *QUICK, "--candidate", "FI_A=variant", "--max-rounds", 1)
+    words = ("regress", sample, *QUICK, "--candidate", "FI_A=variant", "--rounds", 1)
     document = commreplay.json(*words, *through(hosts), env={**TCP, "FI_A": "shell"})
     values = {t["variant"]: t["measurement"]["environment"]["FI_A"] for t in document["trials"]}
     assert values == {"default": "shell", "FI_A=variant": "variant"}
@@ -142,7 +142,7 @@ def test_an_allocation_without_srun_is_noted(commreplay, sample, tmp_path):
         ("replay", sample, *QUICK),
         ("bench", "-b", 8, "-e", 8, "--backend", "mpi"),
         ("doctor", "--backend", "mpi"),
-        ("regress", sample, *QUICK, "--candidate", "A=1", "--max-rounds", 1),
+        ("regress", sample, *QUICK, "--candidate", "A=1", "--rounds", 1),
     ):
         notes = commreplay.json(*words, env=job)["notes"]
         assert "allocation_unused" in [note["code"] for note in notes]

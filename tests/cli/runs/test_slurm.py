@@ -254,7 +254,7 @@ def test_an_srun_that_waits_for_its_step_is_no_stall(commreplay, jobs, sample):
 
 def test_regress_and_tune_make_a_step_of_each_trial(commreplay, jobs, sample, tmp_path):
     inside = jobs.inside("-N2")
-    for command, *flags in (("regress", *REGRESS, "--max-rounds", 1), ("tune", *TUNE)):
+    for command, *flags in (("regress", *REGRESS, "--rounds", 1), ("tune", *TUNE)):
         commreplay.json(command, sample, *flags, "--overwrite", before=inside)
         spans = [trial["measurement"]["classes"][0]["group_hosts"] for trial in trials_in(tmp_path)]
         assert len(spans) >= 2 and set(spans) == {2}
@@ -295,7 +295,7 @@ def test_scancel_leaves_a_partial_result_of_the_example(jobs, gpus, tmp_path):
 
 
 def test_a_requeued_experiment_resumes(jobs, sample, tmp_path):
-    long_trials = ("--pace", "recorded", "--iterations", 50, "--max-rounds", 3)
+    long_trials = ("--pace", "recorded", "--iterations", 50, "--rounds", 3)
     job = jobs.submit_command("-N2 --requeue", "regress", sample, *REGRESS, *long_trials)
     jobs.wait(job, lambda: trials_in(tmp_path), "a trial")
     # Slurm takes half a minute to end a step that is still in MPI_Init.

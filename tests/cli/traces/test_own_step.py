@@ -160,7 +160,7 @@ def test_a_replay_runs_the_job_if_its_step_is_known_and_else_the_recording(commr
         < as_recorded["summary"]["replayed"]["step_us"]
     )
 
-    quick = ("--backend", "mpi", "--iterations", 1, "--warmup", 0, "--max-rounds", 1)
+    quick = ("--backend", "mpi", "--iterations", 1, "--warmup", 0, "--rounds", 1)
     regress = commreplay.json("regress", recording, "--candidate", "A=1", *quick)
     assert all(trial["measurement"]["step_us"] < 300_000 for trial in regress["trials"])
 

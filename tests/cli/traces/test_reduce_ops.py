@@ -109,7 +109,7 @@ def test_a_bad_value_is_refused(commreplay, job, value, cause):
 @pytest.mark.parametrize(
     "command",
     [
-        ("regress", "--candidate", "A=1", "--max-rounds", 1, "--no-reproducer"),
+        ("regress", "--candidate", "A=1", "--rounds", 1, "--no-reproducer"),
         ("tune", "--vary", "A=1,2", "--max-time", 1),
     ],
 )

@@ -40,7 +40,7 @@ COMMANDS = {
     "report": "result --overwrite",
     "compare": "result result",
     "bench": f"{{bench}} {ON_MPI} -o bench",
-    "regress": f"job {ON_MPI} -o regress --baseline default --candidate UNUSED=1 --max-rounds 1",
+    "regress": f"job {ON_MPI} -o regress --baseline default --candidate UNUSED=1 --rounds 1",
     "tune": f"job {ON_MPI} -o tune --vary UNUSED=1 --search grid --repeats 1 --confirm-rounds 7",
 }
 READING = ("inspect", "check", "convert")

@@ -3,6 +3,7 @@
 #include "replay/analysis/comparison/stored_comparison.h"
 #include "replay/report/html/pages.h"
 #include "replay/report/text/experiment/experiment_text.h"
+#include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
@@ -26,6 +27,7 @@ class CompareCommand : public Command {
                 "A change within this counts as none (default 3)");
     flags.Value("--launch-noise", "PERCENT", PercentValue(rule_.launch_noise),
                 "With few launches, how far two of one setup are taken to differ (default 25)");
+    DeclareFailOn(flags, rule_.fails_inconclusive);
     flags.Value("-o,--output", "DIR", TextValue(folder_),
                 "Write result.json, report.html, summary.md and junit.xml into this folder");
     flags.Switch("--overwrite", overwrite_, "Replace an earlier comparison in that folder");
@@ -59,7 +61,7 @@ class CompareCommand : public Command {
                           Printable(folder_));
     }
     CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(result) : text));
-    return result.verdict == Verdict::kSlower ? ExitStatus::kVerdictFailed : ExitStatus::kDone;
+    return result.fails() ? ExitStatus::kVerdictFailed : ExitStatus::kDone;
   }
 
  private:

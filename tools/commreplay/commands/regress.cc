@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "replay/experiment/regress/reach.h"
 #include "replay/experiment/regress/regress.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/report/html/pages.h"
@@ -11,6 +12,7 @@
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
@@ -78,7 +80,10 @@ ExitStatus ExitStatusOf(const Regression& regression) {
   };
   if (regression.verdict == Verdict::kSlower || has(Ending::kWrongData))
     return ExitStatus::kVerdictFailed;
-  return has(Ending::kNotMeasured) ? ExitStatus::kRunFailed : ExitStatus::kDone;
+  if (has(Ending::kNotMeasured)) return ExitStatus::kRunFailed;
+  const auto fails = [](const Outcome& each) { return each.comparison.fails(); };
+  return std::ranges::any_of(regression.outcomes, fails) ? ExitStatus::kVerdictFailed
+                                                         : ExitStatus::kDone;
 }
 
 class RegressCommand : public Command {
@@ -89,7 +94,6 @@ class RegressCommand : public Command {
   }
 
   void Declare(Flags& flags) override {
-    constexpr int32_t kMostRounds = 1000;
     flags.Value("--baseline", "X", VariantValue(baseline_),
                 "default, library=PATH, register=HOW or NAME=VALUE; repeats add to it");
     flags.Value("--candidate", "X", VariantValue(candidate_), "What to compare with it, likewise");
@@ -98,9 +102,14 @@ class RegressCommand : public Command {
     flags.Value("--threshold", "PERCENT", PercentValue(rule_.comparison.threshold),
                 fmt::format("A smaller change of the step counts as none (default {:g})",
                             100 * rule_.comparison.threshold));
-    flags.Value("--max-rounds", "N", CountValue(rule_.max_rounds, 1, kMostRounds),
-                fmt::format("Launch a variant at most this often for one verdict (default {})",
+    flags.Value("--max-rounds", "N", CountValue(max_rounds_, 1, kMostRounds),
+                fmt::format("The most rounds for one verdict (default: {}, while one is in reach)",
                             rule_.max_rounds));
+    flags.Value("--min-rounds", "N", CountValue(min_rounds_, 1, kMostRounds),
+                "Run at least this many, to see rare slow launches");
+    flags.Value("--rounds", "N", CountValue(rounds_, 1, kMostRounds),
+                "Run just this many, even if they can give no verdict");
+    DeclareFailOn(flags, rule_.comparison.fails_inconclusive);
     flags.Switch("--no-reproducer", no_reproducer_,
                  "Do not look for a small workload that shows a slowdown");
     RunFlagRecorder recorder(flags, run_words_, verify_);
@@ -109,15 +118,19 @@ class RegressCommand : public Command {
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
     CR_ASSIGN_OR_RETURN(const std::vector<Variant> variants, Variants());
-    CR_RETURN_IF_ERROR(experiment_.Prepare());
-    CR_ASSIGN_OR_RETURN(Notes notes, experiment_.Vet(variants));
-    AddNotes(notes, experiment_.job().workload.notes);
+    CR_RETURN_IF_ERROR(SetRounds());
     const RegressDesign design{.baseline = variants.front(),
                                .candidates = {variants.begin() + 1, variants.end()},
                                .rule = rule_,
                                .bisect = bisect_,
                                .verify = verify_,
-                               .wants_reproducer = !no_reproducer_};
+                               .wants_reproducer = !no_reproducer_,
+                               .refuses_futile = !rounds_};
+    CR_RETURN_IF_ERROR(CheckEnoughRounds(design));
+    CR_RETURN_IF_ERROR(experiment_.Prepare());
+    CR_ASSIGN_OR_RETURN(Notes notes, experiment_.Vet(variants));
+    CR_RETURN_IF_ERROR(CheckCandidatesHaveEffect(design));
+    AddNotes(notes, experiment_.job().workload.notes);
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
                         experiment_.Start(DefinitionOf(design), kProducts));
     CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
@@ -130,6 +143,36 @@ class RegressCommand : public Command {
   }
 
  private:
+  absl::Status SetRounds() {
+    if (rounds_ && (min_rounds_ || max_rounds_))
+      return InputError("--rounds fixes their number; drop it, or --min-rounds and --max-rounds");
+    if (rounds_) min_rounds_ = max_rounds_ = rounds_;
+    rule_.min_rounds = min_rounds_.value_or(0);
+    rule_.max_rounds = max_rounds_.value_or(std::max(rule_.max_rounds, rule_.min_rounds));
+    rule_.gives_up = !max_rounds_;
+    if (rule_.min_rounds <= rule_.max_rounds) return absl::OkStatus();
+    return InputError("--min-rounds {} is above --max-rounds {}", rule_.min_rounds,
+                      rule_.max_rounds);
+  }
+
+  static absl::Status CheckEnoughRounds(const RegressDesign& design) {
+    const int32_t fewest = FewestRoundsFor(design);
+    if (!design.refuses_futile || design.rule.max_rounds >= fewest) return absl::OkStatus();
+    return InputError(
+        "--max-rounds {0} cannot give a verdict, which takes at least {1} rounds with {2}; raise "
+        "it, or give --rounds {0} to try the command out",
+        design.rule.max_rounds, fewest, Counted(std::ssize(design.candidates), "candidate"));
+  }
+
+  absl::Status CheckCandidatesHaveEffect(const RegressDesign& design) const {
+    if (!design.refuses_futile) return absl::OkStatus();
+    const std::span<const Variant> all = design.candidates;
+    // The baseline may well be among the older releases of a bisection.
+    for (const Variant& candidate : design.bisect ? all.last(1) : all)
+      CR_RETURN_IF_ERROR(experiment_.VetEffect(design.baseline, candidate));
+    return absl::OkStatus();
+  }
+
   // The baseline comes first.
   absl::StatusOr<std::vector<Variant>> Variants() const {
     std::vector<Variant> variants;
@@ -181,6 +224,9 @@ class RegressCommand : public Command {
                   fmt::format("{:g}", 100 * rule_.comparison.threshold), "--no-reproducer"});
     if (rule_.max_rounds > StoppingRule().max_rounds)
       words.insert(words.end(), {"--max-rounds", std::to_string(rule_.max_rounds)});
+    // Rare slow launches can be missed in the few rounds that give `same`.
+    if (confirmed.outcome.comparison.by_mean)
+      words.insert(words.end(), {"--min-rounds", std::to_string(confirmed.outcome.rounds)});
     words.insert(words.end(), run_words_.begin(), run_words_.end());
     if (experiment_.run_options().gpu.cuda_graph) words.emplace_back("--cuda-graph");
     if (!experiment_.run_options().gpu.follow_graphs) words.emplace_back("--no-cuda-graph");
@@ -209,6 +255,9 @@ class RegressCommand : public Command {
   std::optional<Variant> candidate_;
   std::string variants_file_;
   StoppingRule rule_;
+  std::optional<int32_t> min_rounds_;
+  std::optional<int32_t> max_rounds_;
+  std::optional<int32_t> rounds_;
   bool bisect_ = false;
   bool verify_ = false;
   bool no_reproducer_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "replay/experiment/regress/no_effect.h"
 #include "replay/experiment/trials/resume.h"
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/variant_resolver.h"
@@ -24,6 +25,12 @@ ValueParser LimitValue(std::optional<Nanos>& limit) {
 }
 
 }  // namespace
+
+void DeclareFailOn(Flags& flags, bool& fails_inconclusive) {
+  flags.Value("--fail-on", "VERDICT",
+              NamedValue(fails_inconclusive, {{"slower", false}, {"inconclusive", true}}),
+              "Exit with 1 on slower (the default), or on inconclusive too");
+}
 
 void ExperimentFlags::Declare(Flags& flags) {
   traces_.Declare(flags);
@@ -66,6 +73,12 @@ absl::Status ExperimentFlags::Prepare() {
 
 absl::StatusOr<Notes> ExperimentFlags::Vet(std::span<const Variant> variants) const {
   return resolver_->Vet(variants);
+}
+
+absl::Status ExperimentFlags::VetEffect(const Variant& baseline, const Variant& candidate) const {
+  CR_ASSIGN_OR_RETURN(const ResolvedVariant* of_baseline, resolver_->Resolve(baseline));
+  CR_ASSIGN_OR_RETURN(const ResolvedVariant* of_candidate, resolver_->Resolve(candidate));
+  return CheckCanHaveEffect(baseline, *of_baseline, candidate, *of_candidate);
 }
 
 absl::Status ExperimentFlags::CheckNothingIsLost(std::span<const std::string_view> products) const {

@@ -15,6 +15,9 @@ namespace commreplay {
 
 class VariantResolver;
 
+// --fail-on, of `regress` and `compare`.
+void DeclareFailOn(Flags& flags, bool& fails_inconclusive);
+
 // What `regress` and `tune` share: the job, how it is launched, the folder and the time budget.
 class ExperimentFlags {
  public:
@@ -30,6 +33,9 @@ class ExperimentFlags {
   // Refuses a variant that is sure to fail, such as one whose library does not load. Launches
   // nothing.
   absl::StatusOr<Notes> Vet(std::span<const Variant> variants) const;
+
+  // Refuses a candidate that is sure to run just as the baseline does. Launches nothing.
+  absl::Status VetEffect(const Variant& baseline, const Variant& candidate) const;
 
   // Makes the folder, or takes up the unfinished experiment in it. `design` is text that tells this
   // experiment from another on the same job: the command, and its variants or space. The result

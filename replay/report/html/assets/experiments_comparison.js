@@ -50,7 +50,8 @@ function comparisonTiles(comparison) {
     {label: "Verdict", detail: `threshold ±${formatFraction(threshold)}`,
       value: el("span", {class: `verdict ${verdictTone(comparison.verdict)}`},
         comparison.verdict)},
-    {label: `Change of the ${quantity}`, value: formatChange(step.ratio),
+    {label: `Change of the ${comparison.by_mean ? "mean " : ""}${quantity}`,
+      value: formatChange(step.ratio),
       detail: describeInterval(comparison)},
     median("baseline"), median("candidate"),
     transfer && {label: "Change of all transfers", value: formatChange(transfer.ratio),
@@ -77,7 +78,29 @@ function intervalFigure(comparisons, label) {
     `The shaded band is the threshold, ±${formatFraction(measured[0].threshold)}. `,
     "A verdict needs the whole interval to its left (faster), to its right (slower) or inside it ",
     "(same). ",
-    INTERVAL_METHODS[measured[0].method])];
+    INTERVAL_METHODS[measured[0].method],
+    measured.some((each) => each.by_mean) &&
+      " Where the usual launch would mislead, the change is that of the mean.")];
+}
+
+// Null unless some launch was slow, hung or failed.
+function launchModesTable({launches}) {
+  const rows = launches ? ["baseline", "candidate"].map((side) => ({side, ...launches[side]})) : [];
+  if (!rows.some((row) => row.slow + row.hung + row.failed > 0)) return null;
+  const rate = (title, count, total) => ({title,
+    value: (row) => row[total] > 0 ? count(row) / row[total] : null,
+    format: (share, row) => `${count(row)} of ${row[total]} (${formatPercent(share)})`});
+  const time = (title, key) => ({title, value: (row) => row[key], format: formatMicros});
+  return [
+    table([
+      textColumn("Side", "side"),
+      rate("Usual", (row) => row.compared - row.slow, "compared"), time("Usual step", "usual_us"),
+      rate("Slow", (row) => row.slow, "compared"), time("Slow step", "slow_us"),
+      time("Mean step", "mean_us"),
+      rate("Hung", (row) => row.hung, "tried"), rate("Failed", (row) => row.failed, "tried"),
+    ], rows),
+    caption("A slow launch takes at least half as long again as is usual on its side."),
+  ];
 }
 
 // `launches` are those for launchOrderChart, if their order is known.
@@ -95,6 +118,7 @@ function launchFigures(comparison, [baseline, candidate], launches = []) {
       launches.length > 0 && figure("In the order run", launchOrderChart(launches),
         launches.some((launch) => launch.time == null) &&
           caption("A cross at the top is a launch that failed."))),
+    launchModesTable(comparison),
   ];
 }
 

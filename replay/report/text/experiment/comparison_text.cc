@@ -108,7 +108,31 @@ TitledTable VerdictTable(const Comparisons& comparisons) {
   return table;
 }
 
-// The classes and the environment. Tables without rows are left out.
+// It has rows only if some launch was slow, hung or failed.
+TitledTable LaunchTable(const Comparison& comparison) {
+  TitledTable table{
+      "Launches",
+      {{"side", "usual", "usual step", "slow", "slow step", "mean step", "hung", "failed"}},
+      {kLeft, kRight, kRight, kRight, kRight, kRight, kRight, kRight}};
+  const LaunchModes modes = comparison.launches.value_or(LaunchModes());
+  const auto unusual = [](const SideLaunches& side) { return side.slow + side.hung + side.failed; };
+  if (unusual(modes.baseline) + unusual(modes.candidate) == 0) return table;
+  const auto rate = [](int64_t count, int64_t total) {
+    return total == 0 ? std::string(kMissing)
+                      : fmt::format("{}/{} ({})", count, total, FormatRate(count, total));
+  };
+  const auto add = [&](const std::string& name, const SideLaunches& side) {
+    table.rows.push_back({name, rate(side.compared - side.slow, side.compared),
+                          FormatTime(side.usual_us), rate(side.slow, side.compared),
+                          FormatTime(side.slow_us), FormatTime(side.mean_us),
+                          rate(side.hung, side.tried), rate(side.failed, side.tried)});
+  };
+  add("baseline", modes.baseline);
+  add("candidate", modes.candidate);
+  return table;
+}
+
+// The launches, the classes and the environment. Tables without rows are left out.
 std::vector<TitledTable> DetailTables(const Comparison& comparison, Detail detail) {
   const bool shows_others =
       detail == Detail::kAll || (comparison.verdict != Verdict::kSame &&
@@ -117,6 +141,7 @@ std::vector<TitledTable> DetailTables(const Comparison& comparison, Detail detai
     return change.estimate.low.has_value();
   });
   std::vector<TitledTable> tables = {
+      LaunchTable(comparison),
       ClassTable("Calls that changed", comparison, detail,
                  [](const ClassChange& change) { return change.changed; }),
       ClassTable(has_intervals ? "Calls with no clear change in time"
@@ -230,7 +255,7 @@ std::string MarkdownReport(const Comparisons& comparisons, std::span<const Concl
 // The element that marks the test case; empty if it passed.
 std::string_view JunitElement(const Comparison* comparison) {
   if (!comparison->error.empty()) return "error";
-  if (comparison->verdict == Verdict::kSlower) return "failure";
+  if (comparison->fails()) return "failure";
   return comparison->verdict == Verdict::kInconclusive ? "skipped" : "";
 }
 

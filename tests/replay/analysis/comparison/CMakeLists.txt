@@ -1,2 +1,3 @@
 commreplay_test(comparison_test
-  SOURCES comparison_report_test.cc comparison_test.cc paired_ratio_test.cc unpaired_ratio_test.cc)
+  SOURCES comparison_report_test.cc comparison_test.cc paired_ratio_test.cc slow_launches_test.cc
+          unpaired_ratio_test.cc)

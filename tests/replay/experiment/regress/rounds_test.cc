@@ -27,7 +27,8 @@ std::vector<Outcome> Against100(Trials& trials, const std::vector<Variant>& cand
 
 TEST(InterleavedRounds, StopsEachCandidateAtItsVerdictAndSharesTheErrorRate) {
   ScriptedTrials trials(AsNamed);
-  const std::vector<Outcome> outcomes = Against100(trials, {{"120"}, {"80"}, {"100.1"}, {"103"}});
+  const std::vector<Outcome> outcomes =
+      Against100(trials, {{"120"}, {"80"}, {"100.1"}, {"103"}}, {.max_rounds = 30});
   EXPECT_EQ(outcomes[0].comparison.verdict, Verdict::kSlower);
   EXPECT_EQ(outcomes[1].comparison.verdict, Verdict::kFaster);
   EXPECT_EQ(outcomes[2].comparison.verdict, Verdict::kSame);
@@ -88,7 +89,6 @@ TEST(InterleavedRounds, AVerdictStandsIfTheRoundsForClassesBlurIt) {
   const Comparison comparison = Against100(trials, {{"fickle"}}).front().comparison;
   EXPECT_EQ(comparison.verdict, Verdict::kSlower);
   EXPECT_GT(comparison.step->low, 1.03);
-  EXPECT_TRUE(HasNote(comparison.notes, NoteCode::kVerdictFromEarlierRound));
 }
 
 TEST(InterleavedRounds, PairsOnlyRoundsInWhichBothSidesWereMeasured) {

@@ -1,1 +1,1 @@
-commreplay_test(tune_test SOURCES search_test.cc space_test.cc tuning_test.cc)
+commreplay_test(tune_test SOURCES confirmation_test.cc search_test.cc space_test.cc tuning_test.cc)
