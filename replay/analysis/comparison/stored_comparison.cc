@@ -8,6 +8,7 @@
 #include "replay/analysis/comparison/class_changes.h"
 #include "replay/analysis/comparison/comparison.h"
 #include "replay/analysis/comparison/measurement.h"
+#include "replay/analysis/comparison/slow_launches.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -191,7 +192,7 @@ void EstimateStep(const Launches& baseline, const Launches& candidate, Compariso
     comparison.step = EstimateRatioWithAllowance(StepIterations(baseline),
                                                  StepIterations(candidate), rule.launch_noise);
   }
-  comparison.verdict = VerdictOn(*comparison.step, rule.threshold);
+  JudgeStep(comparison);
 }
 
 void EstimateClasses(const Launches& baseline, std::span<const Measurement> before,

@@ -193,6 +193,7 @@ class Runner final : public Trials {
         end.timings.ok() ? ReadBackVariant(variant, resolved, *end.timings) : end.timings.status();
     if (!read_back.ok()) {
       trial.error = Message(read_back.status());
+      trial.hung = CodeOf(read_back.status()) == ErrorCode::kTimeout;
       return absl::OkStatus();
     }
     if (!round.rule_sets.empty()) {

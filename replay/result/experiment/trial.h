@@ -111,6 +111,8 @@ struct Trial {
   double wall_s = 0;
   // Of a launch that switched between sets of rules. Its measurement is then that of the first.
   std::vector<RuleSetTimes> rule_sets;
+  // It failed by running into --timeout or --trial-timeout.
+  bool hung = false;
 };
 
 void MapFields(Codec& json, Variant& variant);

@@ -82,6 +82,7 @@ void MapFields(Codec& json, Trial& trial) {
   json("wall_s", trial.wall_s);
   json.NullIfEmpty("error", trial.error);
   json("wrong_data", trial.wrong_data);
+  json.IfPresent("hung", trial.hung);
   json("measurement", trial.measurement);
   if (json.reading() || !trial.rule_sets.empty()) json.IfPresent("rule_sets", trial.rule_sets);
 }

@@ -62,6 +62,16 @@ def test_a_partial_launch_counts_only_where_no_whole_one_is(commreplay, store):
     assert "b/cut/result.json" in notes(document)["file_skipped"]
 
 
+def test_a_slow_launch_on_one_side_is_not_the_same(commreplay, store):
+    for launch in range(12):
+        store(f"a/{launch}", 1 + launch / 1000)
+        store(f"b/{launch}", 3 if launch == 5 else 1.0005 + launch / 1000)
+    document = commreplay.json("compare", "a", "b")
+    assert (document["verdict"], document["launches"]["candidate"]["slow"]) == ("inconclusive", 1)
+    assert "slow_launches" in notes(document)
+    commreplay.run("compare", "a", "b", "--fail-on", "inconclusive", exit=1)
+
+
 def test_several_launches_give_an_interval_and_name_the_class(commreplay, store):
     noise = random.Random(1)
     for launch in range(6):

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -24,7 +25,7 @@ def regress(sample):
     """A command that is too short for a verdict, and so always ends with status 0."""
 
     def words(*more, rounds=1, backend="mpi"):
-        fixed = ("--backend", backend, "--max-rounds", str(rounds), "-o", "out")
+        fixed = ("--backend", backend, "--rounds", str(rounds), "-o", "out")
         fixed += ("--env", f"{YIELD}=1")
         return ("regress", str(sample), *QUICK, *fixed, *more)
 
@@ -98,7 +99,7 @@ def test_released_trials_of_one_step_give_the_released_figures(commreplay, journ
     command, *flags = words.split()
     job = (RELEASED / "job.workload", "--steps", 5, "--pace", "asap", "--backend", "mpi")
     # Its digests of the job and the variants must hold anywhere. That of Open MPI is its host's.
-    commreplay.run("regress", *job, "--candidate", "default", "--max-time", 0.001, "-o", "here")
+    commreplay.run("regress", *job, "--candidate", "default", "--rounds", 1, "-o", "here")
     libraries = trials(commreplay.folder / "here/trials.jsonl")[0]["libraries"]
     heading, *lines = map(
         json.loads, (RELEASED / command / "trials.jsonl").read_text().splitlines()
@@ -115,9 +116,16 @@ def test_released_trials_of_one_step_give_the_released_figures(commreplay, journ
     said = [note["message"] for note in document["notes"]]
     assert len(said) == len(set(said))
     if command == "regress":
-        assert document["comparisons"] == then["comparisons"]
+        (now,), (before,) = document["comparisons"], then["comparisons"]
+        assert (now["verdict"], now["environment"]) == (before["verdict"], before["environment"])
+        # The intervals are made in another way now.
+        for key in before["step"].keys() - {"low", "high"}:
+            assert now["step"][key] == before["step"][key]
+        assert now["step"]["low"] < before["step"]["ratio"] < now["step"]["high"]
     else:
-        assert (document["answer"], document["advice"]) == (then["answer"], then["advice"])
+        assert document["answer"] == then["answer"]
+        interval = re.compile(r"\S+% to \S+%")
+        assert interval.sub("", document["advice"]) == interval.sub("", then["advice"])
         assert document["library"] == then["library"]
         for now, before in zip(document["ranking"], then["ranking"], strict=True):
             assert before.items() <= now.items()
