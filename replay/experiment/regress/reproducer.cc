@@ -106,19 +106,6 @@ absl::StatusOr<Workload> OnlyCallsOf(Workload workload, const std::set<ClassId>&
   return workload;
 }
 
-// The job that whoever is sent `file` will run.
-absl::StatusOr<CheckedJob> ReadBack(const absl::StatusOr<std::string>& file, double host_cut) {
-  CR_RETURN_IF_ERROR(file.status());
-  MemorySource compressed(*file);
-  std::string contents;
-  CR_RETURN_IF_ERROR(ReadUpTo(*DecodeZstd(compressed), SIZE_MAX, contents));
-  CR_ASSIGN_OR_RETURN(Workload workload,
-                      DecodeWorkloadFile(contents, std::string(kReproducerName)));
-  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), {}));
-  workload.own_step.cut_in_effect = host_cut;
-  return CheckJob(std::move(workload));
-}
-
 // Stored trials are known by their stage. Those of another file must not pass for this one's, nor
 // the baseline's beside another candidate be paired with launches of a later day.
 std::string StageOf(const std::string& file, Pace pace, const Variant& candidate) {
@@ -144,8 +131,7 @@ std::string ReproducerAnswer(const Reproducer& reproducer) {
   const ReproducerTry& last = reproducer.tries.back();
   const Comparison& comparison = last.outcome.comparison;
   return fmt::format(
-      "{} ({}, {}) holds {}. With {} it is slower too: {} ({}) in {}. Attach it to a bug report, "
-      "with the command that shows it:",
+      "{} ({}, {}) holds {}. With {} it is slower too: {} ({}) in {}. This command shows it:",
       kReproducerName, FormatBytes(Bytes(std::ssize(reproducer.workload))),
       Counted(last.calls, "call"), last.contents, comparison.candidate,
       FormatChange(comparison.step->ratio), FormatInterval(*comparison.step),
@@ -153,6 +139,28 @@ std::string ReproducerAnswer(const Reproducer& reproducer) {
 }
 
 }  // namespace
+
+const Outcome* OutcomeToReport(const Regression& regression) {
+  const Outcome* chosen = nullptr;
+  for (const Outcome& outcome : regression.outcomes) {
+    const Comparison& each = outcome.comparison;
+    if (each.verdict != Verdict::kSlower) continue;
+    if (regression.bisection) return &outcome;
+    if (chosen == nullptr || each.step->ratio > chosen->comparison.step->ratio) chosen = &outcome;
+  }
+  return chosen;
+}
+
+absl::StatusOr<CheckedJob> ReadReproducer(const std::string& file, double host_cut) {
+  MemorySource compressed(file);
+  std::string contents;
+  CR_RETURN_IF_ERROR(ReadUpTo(*DecodeZstd(compressed), SIZE_MAX, contents));
+  CR_ASSIGN_OR_RETURN(Workload workload,
+                      DecodeWorkloadFile(contents, std::string(kReproducerName)));
+  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), {}));
+  workload.own_step.cut_in_effect = host_cut;
+  return CheckJob(std::move(workload));
+}
 
 std::vector<Excerpt> ExcerptsOf(const CheckedJob& job, Pace pace,
                                 std::span<const ClassChange> classes) {
@@ -183,7 +191,8 @@ absl::StatusOr<Reproducer> FindReproducer(Trials& trials, const Variant& baselin
     ReproducerTry& attempt = reproducer.tries.emplace_back(
         ReproducerTry{.contents = excerpt.contents, .pace = excerpt.pace});
     absl::StatusOr<std::string> file = EncodeWorkloadFile(excerpt.workload);
-    const absl::StatusOr<CheckedJob> job = ReadBack(file, excerpt.workload.own_step.cut_in_effect);
+    const absl::StatusOr<CheckedJob> job =
+        file.ok() ? ReadReproducer(*file, excerpt.workload.own_step.cut_in_effect) : file.status();
     if (!job.ok()) {
       attempt.outcome = {.comparison = {.error = Message(job.status())},
                          .ending = Ending::kNotMeasured};

@@ -10,6 +10,10 @@
 
 namespace commreplay {
 
+// The slowest candidate's, or that of the first release that is known to be slower. Null if none
+// is.
+const Outcome* OutcomeToReport(const Regression& regression);
+
 // A part of a job that may show a slowdown as the whole does.
 struct Excerpt {
   // For people: "step 3 of the job".
@@ -22,6 +26,9 @@ struct Excerpt {
 // without gaps; that step whole; the job. Those that the job does not offer are left out.
 std::vector<Excerpt> ExcerptsOf(const CheckedJob& job, Pace pace,
                                 std::span<const ClassChange> classes);
+
+// The job that whoever is sent the bytes of `file` will run.
+absl::StatusOr<CheckedJob> ReadReproducer(const std::string& file, double host_cut);
 
 // Tries the excerpts in turn, each as it reads back from its file, until one is slower. The error
 // rate is for all of them together.

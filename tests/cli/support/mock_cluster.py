@@ -16,7 +16,7 @@ from pathlib import Path
 
 import nccl_probe
 import pytest
-from conftest import BUILD, ROOT, Program
+from conftest import BUILD, LENIENT_MPIRUN, ROOT, Program
 from document_schemas import check_document
 from hosts import IP, write_script
 
@@ -152,11 +152,22 @@ class Cluster:
         words = [*self._box, self._folder / "door", *asking]
         return subprocess.run(words, env=variables, capture_output=True, text=True, timeout=60)
 
-    def run(self, command, *args, env=None, **options):
-        """As Program.run, for a command that starts ranks."""
+    def _launcher(self):
         mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
         mpirun += ["--mca", "mpi_yield_when_idle", "1", "-n", str(self.ranks)]
-        launcher = shlex.join([*mpirun, str(self._folder / "door")])
+        return [*mpirun, str(self._folder / "door")]
+
+    def launch(self, program):
+        """Runs another program than commreplay as the ranks, and returns what it prints."""
+        words = [*self._box, *self._launcher(), program]
+        variables = {**os.environ, **LENIENT_MPIRUN, **self._variables}
+        done = subprocess.run(words, env=variables, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def run(self, command, *args, env=None, **options):
+        """As Program.run, for a command that starts ranks."""
+        launcher = shlex.join(self._launcher())
         flags = ["--backend", "nccl", "--library", self.library, "--launcher", launcher]
         if command == "bench" and "--world-size" not in args:
             flags += ["--world-size", self.ranks]

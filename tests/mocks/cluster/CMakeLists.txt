@@ -10,7 +10,7 @@ endif()
 set(mocks_directory "${CMAKE_CURRENT_BINARY_DIR}/lib")
 
 # One library is both driver and runtime, because they share their state.
-commreplay_mock(cluster_cuda_mock cuda 1 ../cuda/driver_core.cc
+commreplay_mock(cluster_cuda_mock cuda 1 ../cuda/driver_core.cc ../cuda/driver_exports.cc
   address_space.cc devices.cc driver_functions.cc runtime_functions.cc streams.cc virtual_memory.cc)
 target_link_options(cluster_cuda_mock PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime_versions.map")

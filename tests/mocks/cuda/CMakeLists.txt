@@ -1,5 +1,6 @@
 commreplay_mock(cuda_mock cuda 1
-  capture.cc device.cc driver_api.cc driver_core.cc graph_api.cc kernels.cc memory.cc)
+  capture.cc device.cc driver_api.cc driver_core.cc driver_exports.cc graph_api.cc
+  kernels.cc memory.cc)
 
 # It lies apart, as a Toolkit that CUDA_HOME can name, so that a test has it only if it asks.
 list(TRANSFORM gpu_header_folders APPEND "/../extras/CUPTI/include" OUTPUT_VARIABLE extras)

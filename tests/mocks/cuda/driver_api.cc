@@ -11,6 +11,7 @@
 #include "tests/mocks/cuda/graph_api.h"
 #include "tests/mocks/cuda/inventory.h"
 #include "tests/mocks/cuda/kernels.h"
+#include "tests/mocks/journal.h"
 #include "tests/mocks/rules.h"
 
 namespace commreplay::mocks {
@@ -74,6 +75,7 @@ CUresult MemAlloc(CUdeviceptr* address, size_t size) {
   size_t total = 0;
   MemGetInfo(&free, &total);
   *address = size > free ? 0 : Device::For("cuMemAlloc").Allocate(size, Space::kDevice);
+  AddToJournal("allocate {} {}", *address, size);
   return *address == 0 ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
@@ -135,6 +137,7 @@ CUresult StreamCreateWithPriority(CUstream* stream, unsigned flags, int priority
     Violation("a stream without CU_STREAM_NON_BLOCKING synchronises with the default stream");
   }
   *stream = Device::For("cuStreamCreate").CreateStream(/*high_priority=*/priority < 0);
+  AddToJournal("stream {} {}", fmt::ptr(*stream), priority);
   return CUDA_SUCCESS;
 }
 
@@ -149,6 +152,7 @@ CUresult StreamDestroy(CUstream stream) {
 
 CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   Device::For("cuStreamWaitEvent").Follow(stream, Recorded(event, "cuStreamWaitEvent").latest);
+  AddToJournal("wait {} {}", fmt::ptr(stream), fmt::ptr(event));
   return CUDA_SUCCESS;
 }
 
@@ -166,6 +170,7 @@ CUresult EventDestroy(CUevent event) {
 
 CUresult EventRecord(CUevent event, CUstream stream) {
   reinterpret_cast<Event*>(event)->latest = Device::For("cuEventRecord").Mark(stream);
+  AddToJournal("record {} {}", fmt::ptr(stream), fmt::ptr(event));
   return CUDA_SUCCESS;
 }
 

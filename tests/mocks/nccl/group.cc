@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "tests/mocks/journal.h"
 #include "tests/mocks/nccl/log.h"
 #include "tests/mocks/rules.h"
 
@@ -111,7 +112,10 @@ Work WorkOf(const Group& group) {
     }
   }
   const bool fails = ++ThisProcess().groups_launched == Setting(kFailingGroupVariable, 0);
-  work.run = [parts = group.parts, fails] { Run(parts, fails); };
+  work.run = [parts = group.parts, fails] {
+    AddToJournal("run");
+    Run(parts, fails);
+  };
   if (first.captured) work.launched = std::bind_front(NoteLaunch, group.parts);
   return work;
 }
@@ -200,6 +204,7 @@ Outcome EndGroup() {
   if (open_group.depth == 0) Violation("ncclGroupEnd without ncclGroupStart on this thread");
   if (--open_group.depth > 0) return Outcome::kDone;
   const Group group = std::exchange(open_group, {});
+  AddToJournal("end");
   for (Handle* handle : group.aborted) {
     if (handle->latest != nullptr) Device::Get().Await(*handle->latest);
     Destroy(*handle);
@@ -217,6 +222,8 @@ void AddToGroup(Handle& handle, const Operation& operation) {
     Violation("a non-blocking communicator is used while it is still in progress");
   }
   LogInfo("COLL", operation.LogLine());
+  AddToJournal("call {} {} {} {}", handle.communicator->name(), fmt::ptr(operation.stream),
+               Device::Get().CaptureOf(operation.stream) != 0, operation.LogLine());
   if (operation.count == 0 && !operation.IsTransfer()) return;
   const Group* issuer = ThisProcess().issuer.exchange(&open_group);
   if (issuer != nullptr && issuer != &open_group) Violation("two threads issue on one GPU at once");

@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "tests/mocks/journal.h"
 #include "tests/mocks/nccl/group.h"
 #include "tests/mocks/nccl/log.h"
 #include "tests/mocks/nccl/registration.h"
@@ -48,6 +49,8 @@ ncclResult_t Init(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank,
   }
   CommunicatorSettings settings;
   if (const ncclResult_t result = StartUp(config, settings); result != ncclSuccess) return result;
+  AddToJournal("init {} {} {} {} {}", name, size, rank, settings.tuning.most_channels,
+               settings.network);
   const bool blocking = settings.blocking;
   auto communicator = std::make_unique<Communicator>(name, size, rank);
   if (!communicator->Meet(gpu, settings)) return PeerGone();
@@ -59,6 +62,8 @@ ncclResult_t RegisterBuffer(ncclComm_t comm, void* buffer, size_t size, bool is_
                             void** handle) {
   Device::Get().CheckCaller("registering a buffer");
   Communicator& communicator = *LookUp(comm).communicator;
+  AddToJournal("register {} {} {} {}", communicator.name(), reinterpret_cast<uintptr_t>(buffer),
+               size, is_window);
   *handle = nullptr;
   if (DeclinesToRegister(is_window)) return ncclSuccess;
   *handle = Register(communicator.name(), reinterpret_cast<uintptr_t>(buffer), size, is_window);
@@ -185,6 +190,7 @@ ncclResult_t ncclMemAlloc(void** address, size_t size) {
   mocks::RequireRelease(21901, "ncclMemAlloc");
   mocks::Device::Get().CheckCaller("ncclMemAlloc");
   *address = reinterpret_cast<void*>(mocks::AllocateRegistrable(size));
+  mocks::AddToJournal("allocate {} {}", reinterpret_cast<uintptr_t>(*address), size);
   return *address != nullptr ? ncclSuccess : ncclUnhandledCudaError;
 }
 

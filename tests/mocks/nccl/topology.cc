@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <set>
 #include <sstream>
 
+#include "tests/mocks/cuda/inventory.h"
 #include "tests/mocks/nccl/log.h"
 #include "tests/mocks/nccl/operation.h"
 #include "tests/mocks/nccl/settings.h"
@@ -63,7 +65,25 @@ std::optional<Topology> Topology::Discover(Mesh& mesh, int size, int rank, int g
   topology.joins_hosts_ = std::ranges::count(members, members[0].host, &Member::host) < size &&
                           std::ranges::count(members, "", &Member::clique) == 0 &&
                           Setting("NCCL_MNNVL_ENABLE", 1) != 0 && MayUseP2p();
+  if (const char* path = std::getenv("NCCL_TOPO_DUMP_FILE"); path != nullptr && rank == 0)
+    topology.Dump(path);
   return topology;
+}
+
+// The GPUs of the own host, and one NIC.
+void Topology::Dump(const char* path) const {
+  const std::string& host = members_[rank_].host;
+  const size_t hash = std::hash<std::string>()(host);
+  std::ofstream file(path);
+  file << fmt::format("<system version=\"1\">\n  <cpu host_hash=\"{:#x}\" numaid=\"0\">\n", hash);
+  for (size_t rank = 0; rank < members_.size(); ++rank) {
+    if (members_[rank].host != host) continue;
+    file << fmt::format(
+        "    <pci busid=\"{}\">\n      <gpu dev=\"{}\" sm=\"{}\" rank=\"{}\"/>\n    </pci>\n",
+        BusId(std::stoi(members_[rank].gpu)), members_[rank].gpu, Capability(), rank);
+  }
+  file << fmt::format("    <nic>\n      <net name=\"eth0\" guid=\"{:#x}\"/>\n    </nic>\n", ~hash)
+       << "  </cpu>\n</system>\n";
 }
 
 std::string Topology::NodeOf(const Member& member) const {

@@ -33,6 +33,7 @@ class Topology {
     std::string gpu;
   };
 
+  void Dump(const char* path) const;
   std::string NodeOf(const Member& member) const;
   // Empty for the network.
   std::string LocalTransport(int peer) const;
