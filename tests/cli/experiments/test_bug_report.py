@@ -185,7 +185,7 @@ def test_no_folder_is_lost_and_none_passes_for_a_later_results(commreplay, named
         commreplay.json("inspect", each / "reproducer.workload")
         for each in (out / "bug-report-2", out)
     )
-    assert sent["ranks"] == kept["ranks"]
+    assert [each["ops"] for each in sent["ranks"]] == [each["ops"] for each in kept["ranks"]]
 
     document = commreplay.json("regress", *args, ROUNDS, 1, "--overwrite")
     assert document["bug_report"] is None

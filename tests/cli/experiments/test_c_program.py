@@ -97,7 +97,8 @@ def test_each_side_has_the_calls_of_its_own_release(commreplay, on_mocks):
     assert functions_in(new) - functions_in(old) == {"AlltoAll"}
 
 
-@pytest.mark.parametrize("seed", range(6))
+# Between them they have every function, folded row and registration, and several graphs.
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 15])
 def test_a_random_job_issues_what_its_replay_does(commreplay, on_mocks, seed):
     features = write_jobs(seed, commreplay.folder).features
     release, options = [("2.28.9", ["window"]), ("2.9.9", []), ("2.24.3", ["local"])][seed % 3]
