@@ -140,13 +140,13 @@ std::string ReproducerAnswer(const Reproducer& reproducer) {
 
 }  // namespace
 
-const Outcome* OutcomeToReport(const Regression& regression) {
-  const Outcome* chosen = nullptr;
+const Comparison* ToReproduce(const Regression& regression) {
+  const Comparison* chosen = nullptr;
   for (const Outcome& outcome : regression.outcomes) {
     const Comparison& each = outcome.comparison;
     if (each.verdict != Verdict::kSlower) continue;
-    if (regression.bisection) return &outcome;
-    if (chosen == nullptr || each.step->ratio > chosen->comparison.step->ratio) chosen = &outcome;
+    if (regression.bisection) return &each;
+    if (chosen == nullptr || each.step->ratio > chosen->step->ratio) chosen = &each;
   }
   return chosen;
 }

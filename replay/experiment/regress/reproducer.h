@@ -12,7 +12,7 @@ namespace commreplay {
 
 // The slowest candidate's, or that of the first release that is known to be slower. Null if none
 // is.
-const Outcome* OutcomeToReport(const Regression& regression);
+const Comparison* ToReproduce(const Regression& regression);
 
 // A part of a job that may show a slowdown as the whole does.
 struct Excerpt {

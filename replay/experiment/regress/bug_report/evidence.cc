@@ -54,9 +54,9 @@ ReportedTimes ReportedTimesOf(const Comparison& comparison, Pace pace, int64_t c
       pace, calls, launch.steps, comparison.step, comparison.baseline_us, comparison.candidate_us};
 }
 
-void AddReleases(const Regression& regression, const Outcome& slower, Slowdown& slowdown) {
-  const auto place = [&](const Outcome& outcome) {
-    return std::ranges::find(regression.candidates, outcome.comparison.candidate, &Variant::name) -
+void AddReleases(const Regression& regression, const Comparison& slower, Slowdown& slowdown) {
+  const auto place = [&](const Comparison& each) {
+    return std::ranges::find(regression.candidates, each.candidate, &Variant::name) -
            regression.candidates.begin();
   };
   if (regression.bisection) {
@@ -69,7 +69,8 @@ void AddReleases(const Regression& regression, const Outcome& slower, Slowdown& 
     const Trial* trial = FirstMeasured(regression, outcome.comparison.candidate);
     if (trial == nullptr) continue;
     const std::string version = PublicVersionOf(*trial->measurement);
-    if (regression.bisection && place(outcome) == place(slower) - slowdown.releases_between - 1)
+    if (regression.bisection &&
+        place(outcome.comparison) == place(slower) - slowdown.releases_between - 1)
       slowdown.last_good = version;
     if (regression.bisection || trial->measurement->library_version != baseline)
       slowdown.releases.push_back({version, outcome.comparison.verdict, outcome.comparison.step});
@@ -93,7 +94,7 @@ absl::StatusOr<std::string> WithNumberedGroups(Workload workload) {
 
 class EvidenceGatherer {
  public:
-  EvidenceGatherer(const FinishedExperiment& experiment, const Outcome& slower,
+  EvidenceGatherer(const FinishedExperiment& experiment, const Comparison& slower,
                    MeasuredSide baseline, MeasuredSide candidate, Notes& notes)
       : experiment_(experiment),
         regression_(experiment.regression),
@@ -104,7 +105,6 @@ class EvidenceGatherer {
         notes_(notes) {}
 
   Slowdown Gather() {
-    const Comparison& comparison = slower_.comparison;
     slowdown_ = {
         .backend = std::string(traits_.name),
         .library = candidate_.launch.library_version.starts_with(kOpenMpi)
@@ -117,8 +117,8 @@ class EvidenceGatherer {
         .libraries_differ = baseline_.launch.library_path != candidate_.launch.library_path,
         .unnamed_differences = CountUnnamedDifferences(baseline_.variant, candidate_.variant),
         .ranks = experiment_.job.workload.world_size,
-        .threshold = comparison.rule.threshold,
-        .job = ReportedTimesOf(comparison, experiment_.plan.pace,
+        .threshold = slower_.rule.threshold,
+        .job = ReportedTimesOf(slower_, experiment_.plan.pace,
                                std::ssize(experiment_.job.matching.matches), candidate_.launch)};
     AddClasses();
     if (traits_.on_gpus()) {
@@ -154,7 +154,7 @@ class EvidenceGatherer {
 
   void AddClasses() {
     const std::vector<ClassTime>& known = candidate_.launch.classes;
-    for (const ClassChange& change : slower_.comparison.classes) {
+    for (const ClassChange& change : slower_.classes) {
       const auto found = std::ranges::find(known, change.id, &ClassTime::id);
       if (found != known.end())
         slowdown_.classes.push_back({change, found->group_size, found->group_hosts});
@@ -246,7 +246,7 @@ class EvidenceGatherer {
 
   const FinishedExperiment& experiment_;
   const Regression& regression_;
-  const Outcome& slower_;
+  const Comparison& slower_;
   const MeasuredSide baseline_;
   const MeasuredSide candidate_;
   const BackendTraits& traits_;
@@ -259,13 +259,12 @@ class EvidenceGatherer {
 
 absl::StatusOr<std::optional<Slowdown>> GatherEvidence(const FinishedExperiment& experiment,
                                                        Notes& notes) {
-  const Outcome* slower = OutcomeToReport(experiment.regression);
+  const Comparison* slower = ToReproduce(experiment.regression);
   if (slower == nullptr) return std::nullopt;
   std::vector<MeasuredSide> sides;
   for (const Variant* variant :
        {&experiment.design.baseline,
-        &*std::ranges::find(experiment.design.candidates, slower->comparison.candidate,
-                            &Variant::name)}) {
+        &*std::ranges::find(experiment.design.candidates, slower->candidate, &Variant::name)}) {
     CR_ASSIGN_OR_RETURN(const ResolvedVariant* resolved, experiment.resolver.Resolve(*variant));
     // A verdict takes measured launches of both.
     sides.push_back({sides.empty() ? "baseline" : "candidate", *variant,
