@@ -122,17 +122,6 @@ absl::Status Bisect(Trials& trials, const RegressDesign& design, Regression& reg
   return absl::OkStatus();
 }
 
-const Comparison* ToReproduce(const Regression& regression) {
-  const Comparison* chosen = nullptr;
-  for (const Outcome& outcome : regression.outcomes) {
-    const Comparison& each = outcome.comparison;
-    if (each.verdict != Verdict::kSlower) continue;
-    if (regression.bisection) return &each;
-    if (chosen == nullptr || each.step->ratio > chosen->step->ratio) chosen = &each;
-  }
-  return chosen;
-}
-
 // At the candidate's rate, this many rounds have one 19 times out of 20.
 int32_t RoundsToSeeSlowLaunch(const LaunchModes& modes) {
   const SideLaunches& side = modes.candidate;

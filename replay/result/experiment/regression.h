@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/plan/pace.h"
+#include "replay/result/experiment/bug_report.h"
 #include "replay/result/experiment/comparison.h"
 
 namespace commreplay {
@@ -97,6 +98,8 @@ struct Regression {
   // Present if one was wanted and a candidate is slower. It is for the slowest candidate, or for
   // the first release that is known to be slower.
   std::optional<Reproducer> reproducer;
+  // Present if a candidate is slower, and for the same one.
+  std::optional<BugReport> bug_report;
   std::vector<Trial> trials;
   Notes notes;
   Provenance provenance;

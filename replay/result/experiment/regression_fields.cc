@@ -49,6 +49,7 @@ void MapAllButTrials(Codec& json, Regression& regression) {
   json("comparisons", regression.outcomes);
   json("bisection", regression.bisection);
   json("reproducer", regression.reproducer);
+  json.IfPresent("bug_report", regression.bug_report);
 }
 
 void MapFields(Codec& json, Regression& regression) {

@@ -8,6 +8,7 @@
 #include "replay/experiment/trials/variant.h"
 #include "replay/report/html/pages.h"
 #include "replay/report/text/experiment/experiment_text.h"
+#include "tools/commreplay/bug_report_folder.h"
 #include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
@@ -133,10 +134,12 @@ class RegressCommand : public Command {
     AddNotes(notes, experiment_.job().workload.notes);
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<Trials> trials,
                         experiment_.Start(DefinitionOf(design), kProducts));
+    CR_RETURN_IF_ERROR(SetAsideBugReports(experiment_.result().folder()));
     CR_ASSIGN_OR_RETURN(Regression regression, Regress(*trials, design, experiment_.job(),
                                                        experiment_.plan().pace, std::move(notes)));
     if (regression.reproducer && !regression.reproducer->file.empty())
       regression.reproducer->command = ReproduceCommand(regression);
+    CR_RETURN_IF_ERROR(WriteBugReport(experiment_, design, regression));
     const ExitStatus status = ExitStatusOf(regression);
     CR_RETURN_IF_ERROR(Deliver(std::move(regression), json));
     return status;

@@ -28,6 +28,7 @@ class ExperimentFlags {
   const CheckedJob& job() const { return prepared_.job; }
   const JobPlan& plan() const { return plan_; }
   const RunOptions& run_options() const { return options_; }
+  VariantResolver& resolver() const { return *resolver_; }
   const Variables& variables() const { return run_flags_.variables(); }
   bool has_gaps() const { return run_flags_.has_gaps(); }
 

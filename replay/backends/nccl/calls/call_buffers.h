@@ -7,6 +7,7 @@
 #include <vector>
 #include "absl/status/statusor.h"
 #include "replay/backends/gpu/gpu.h"
+#include "replay/backends/nccl/calls/buffer_places.h"
 #include "replay/backends/nccl/calls/nccl_library.h"
 #include "replay/coordinator/coordinator.h"
 #include "replay/plan/rank_plan.h"
@@ -43,9 +44,11 @@ class CallBuffers {
 
   // Where the offsets of a call count from.
   GpuAddress of_call(int32_t call) const {
-    return blocks_[places_[call].block].address + places_[call].offset;
+    return places_.blocks[places_.of_calls[call].block].address + places_.of_calls[call].offset;
   }
-  bool InWindow(int32_t call) const { return blocks_[places_[call].block].is_window; }
+  bool InWindow(int32_t call) const {
+    return places_.blocks[places_.of_calls[call].block].is_window;
+  }
   // What to register with a communicator.
   std::vector<NcclBuffer> ToRegister(int32_t communicator) const;
 
@@ -54,23 +57,13 @@ class CallBuffers {
   void Abandon() { from_library_.clear(); }
 
  private:
-  struct Place {
-    size_t block = 0;
-    Bytes offset{0};
-  };
-
   absl::Status AllocateBlocks();
 
   const std::shared_ptr<Gpu> gpu_;
   const NcclLibrary nccl_;
   const Registration registration_;
 
-  // The plan's arenas, then a window for each communicator. One that no call uses has no size.
-  std::vector<NcclBuffer> blocks_;
-  // By call.
-  std::vector<Place> places_;
-  // By communicator: the blocks that its calls use.
-  std::vector<std::vector<size_t>> blocks_used_;
+  BufferPlaces places_;
   std::vector<GpuAddress> from_library_;
 };
 

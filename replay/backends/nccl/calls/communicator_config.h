@@ -27,6 +27,8 @@ class CommunicatorConfig {
                                                 const NcclFeatures& nccl);
 
   bool empty() const { return values_.empty(); }
+  // By field.
+  const auto& values() const { return values_; }
 
   // An ncclConfig_t as `release` defines it, whatever the build's header. It points into this.
   std::vector<std::byte> Layout(NcclRelease release) const;

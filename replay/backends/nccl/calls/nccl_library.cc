@@ -15,6 +15,7 @@
 #include "replay/backends/nccl/calls/log_lines.h"
 #include "replay/backends/nccl/calls/start_up_log.h"
 #include "replay/backends/nccl/settings/library_path.h"
+#include "replay/backends/nccl/settings/release_features.h"
 #include "replay/backends/settings/elf_file.h"
 
 namespace commreplay {
@@ -161,25 +162,13 @@ struct NcclLibrary::Functions {
   }
 
   NcclFeatures Survey(NcclRelease release, GpuVendor vendor, const std::string& path) const {
-    const bool is_rccl = vendor == GpuVendor::kAmd;
-    const bool registration = release >= nccl_since::kRegistration && mem_alloc && mem_free &&
-                              comm_register && comm_deregister;
-    return {.name = LibraryName(vendor),
-            .release = release,
-            .path = path,
-            .most_channels = MostChannels(release, vendor),
-            .send_recv = release >= nccl_since::kSendRecv && send && recv,
-            .repeated_peer = release >= nccl_since::kRepeatedPeer,
-            .bfloat16 = release >= nccl_since::kBfloat16,
-            .average = release >= nccl_since::kAverage,
-            // On MI300, RCCL takes them for the FNUZ encodings.
-            .float8 = release >= nccl_since::kFloat8 && !is_rccl,
-            // RCCL had these three long before NCCL.
-            .all_to_all = release >= (is_rccl ? nccl_since::kSendRecv : nccl_since::kAllToAll) &&
-                          all_to_all && gather && scatter,
-            .registration = registration,
-            .windows = registration && release >= nccl_since::kWindows && window_register &&
-                       window_deregister};
+    NcclFeatures found = FeaturesOfRelease(release, vendor);
+    found.path = path;
+    found.send_recv &= send && recv;
+    found.all_to_all &= all_to_all && gather && scatter;
+    found.registration &= mem_alloc && mem_free && comm_register && comm_deregister;
+    found.windows &= found.registration && window_register && window_deregister;
+    return found;
   }
 
   absl::Status Check(ncclResult_t result, std::string_view action) const {

@@ -79,8 +79,11 @@ function candidateSections(view) {
   ];
 }
 
-function reproducerSection({reproducer}) {
-  return reproducer && section("For a bug report",
+function reproducerSection({reproducer, bug_report: report}) {
+  const folder = report && el("p", {}, report.answer);
+  if (!reproducer) return folder && section("For a bug report", folder);
+  return section("For a bug report",
+    folder,
     el("p", {}, reproducer.answer),
     reproducer.command && copyable(reproducer.command),
     table([

@@ -171,6 +171,7 @@ std::vector<Conclusion> ConclusionsOf(const Regression& regression) {
   if (regression.bisection) all.push_back({"Bisection", regression.bisection->answer});
   if (const auto& reproducer = regression.reproducer)
     all.push_back({"Reproducer", reproducer->answer, reproducer->command});
+  if (regression.bug_report) all.push_back({"Bug report", regression.bug_report->answer});
   return all;
 }
 
