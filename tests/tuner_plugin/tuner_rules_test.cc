@@ -46,6 +46,42 @@ TEST(TunerRules, ReadTheSameHoweverTheyWereSaved) {
   }
 }
 
+std::string AsUtf16(const std::string& ascii, bool big_endian) {
+  std::string bytes = big_endian ? "\xFE\xFF" : "\xFF\xFE";
+  for (const char c : ascii) bytes += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return bytes;
+}
+
+TEST(TunerRules, ReadTheSameFromASpreadsheet) {
+  const std::vector<TunerRule> clean = ParseTunerRules("reduce,0,1048576,ring,ll,-1,2,16").rules;
+  ASSERT_EQ(clean.size(), 1);
+  const std::string tabs = "reduce\t0,0\t1048576,0\tring\tll\t-1,0\t2,0\t16,0\t\t\r\n";
+  for (const std::string& text : std::vector<std::string>{
+           "reduce,0.0,1048576.0,ring,ll,-1.0,2.00,16.0,,,,,",
+           "reduce,0.00E+00,1.048576E+06,ring,ll,-1.00E+00,2e0,1.6e1",
+           "sep=;\r\nreduce;0,00;1,048576E+06;ring;ll;-1,00;2,00;16,00;;",
+           "\"sep=,\",,,\nreduce,0,\"1,048,576\",ring,ll,-1,2,16,,,\"# fast, so far\"",
+           "sep=:\nreduce:0:1.048.576,00:ring:ll:-1.000:+2:16",
+           "reduce;0;1\u00A0048\u00A0576;ring;ll;\u22121;2;16",
+           tabs,
+           AsUtf16("# rules\r\n" + tabs, /*big_endian=*/false),
+           AsUtf16(tabs, /*big_endian=*/true),
+       }) {
+    EXPECT_EQ(ParseTunerRules(text).rules, clean) << text;
+  }
+}
+
+TEST(TunerRules, ANumberThatIsInDoubtIsRefused) {
+  for (const std::string number :
+       {"1.05E+06", "1E+06", "1.84467E+19", "1048576.5", "1048576,01", "1.0485765E+06", "1,000",
+        "65.536", "1.048.57", "1,048,576,0", "10E-1", "1e99999999999999999999", ".0", "1.0E",
+        "-2.0", "-1.5", "18446744073709600000", "0x10"}) {
+    const TunerFile file = ParseTunerRules("reduce;0;" + number + ";ring;ll;-1;-1;-1");
+    ASSERT_EQ(file.faults.size(), 1) << number;
+    EXPECT_THAT(file.faults[0].message, HasSubstr("max_bytes is '" + number + "'"));
+  }
+}
+
 TEST(TunerRules, OneDamagedLineIsNamedAndVoidsAll) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"alltoall,0,9,ring,ll,-1,-1,-1", "collective_type is 'alltoall'; write one of broadcast,"},
@@ -61,6 +97,8 @@ TEST(TunerRules, OneDamagedLineIsNamedAndVoidsAll) {
       {"allreduce,0,9,ring,ll,-1,0,-1", "nNodes is '0'"},
       {"allreduce,0,9,ring,ll,-1,-1,\"1,024\"", "nRanks is '1,024'"},
       {"allreduce,0,9,ring,ll,-1,-1,-1,-1,2", "regBuff is '2'"},
+      {"allreduce,0,9,ring,ll,-1,-1,-1,#REF!,1", "numPipeOps is '#REF!'"},
+      {"#N/A,0,9,ring,ll,-1,-1,-1", "collective_type is '#N/A'"},
       {"allreduce,0,9,ring,ll,-1,-1", "this line has 7"},
       {"allreduce,0,9,ring,ll,-1,-1,-1,1,1,1", "this line has 11"},
       {"allreduce,0,9,\x1b[2J,ll,-1,-1,-1", "algorithm is '?[2J'"},
@@ -79,8 +117,7 @@ TEST(TunerRules, AnotherKindOfFileGetsFewFaults) {
   std::string prose;
   for (int i = 0; i < 100; ++i) prose += "NCCL_ALGO=Ring\n";
   EXPECT_EQ(ParseTunerRules(prose).faults.size(), 5);
-  EXPECT_THAT(ParseTunerRules(std::string("\xFF\xFE#\0", 4)).faults.at(0).message,
-              HasSubstr("UTF-16"));
+  EXPECT_THAT(ParseTunerRules(std::string("#\0\n\0", 4)).faults.at(0).message, HasSubstr("UTF-16"));
 }
 
 }  // namespace

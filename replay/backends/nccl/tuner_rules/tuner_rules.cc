@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstddef>
-#include <system_error>
 #include <utility>
+
+#include "replay/backends/nccl/tuner_rules/spreadsheet.h"
 
 namespace commreplay {
 namespace {
@@ -77,58 +77,6 @@ std::string Quoted(std::string_view field) {
   return text + (field.size() > kLongest ? "...'" : "'");
 }
 
-std::string_view Trimmed(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") - first + 1);
-}
-
-std::string_view Unquoted(std::string_view field) {
-  field = Trimmed(field);
-  const bool quoted = field.size() >= 2 && field.front() == '"' && field.back() == '"';
-  return quoted ? Trimmed(field.substr(1, field.size() - 2)) : field;
-}
-
-// Spreadsheets quote comments, pad rows with empty cells, and may separate by semicolon or tab.
-Fields SplitFields(std::string_view line) {
-  if (Trimmed(line).starts_with("\"#")) return {};
-  line = line.substr(0, line.find('#'));
-  char separator = '\t';
-  if (line.find(',') != std::string_view::npos) separator = ',';
-  if (line.find(';') != std::string_view::npos) separator = ';';
-  Fields fields;
-  size_t start = 0;
-  bool in_quotes = false;
-  for (size_t i = 0; i <= line.size(); ++i) {
-    if (i == line.size() || (line[i] == separator && !in_quotes)) {
-      fields.push_back(Unquoted(line.substr(start, i - start)));
-      start = i + 1;
-    } else if (line[i] == '"') {
-      in_quotes = !in_quotes;
-    }
-  }
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-  return fields;
-}
-
-std::string_view TakeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
-  // On any line, since files get joined.
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  return line.starts_with(kByteOrderMark) ? line.substr(kByteOrderMark.size()) : line;
-}
-
-template <typename Number>
-std::optional<Number> WholeNumber(std::string_view field) {
-  Number number = 0;
-  const char* const end = field.data() + field.size();
-  const auto [stop, error] = std::from_chars(field.data(), end, number);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return number;
-}
-
 // Reads the fields of a line from left to right, and remembers the first that is wrong.
 class FieldReader {
  public:
@@ -142,30 +90,32 @@ class FieldReader {
   }
 
   uint64_t MinBytes() {
-    const std::optional<uint64_t> bytes = WholeNumber<uint64_t>(Next());
-    if (!bytes) Refuse("a number of bytes in plain digits");
+    const std::optional<uint64_t> bytes = CellAsWholeNumber(Next());
+    if (!bytes) Refuse("a whole number of bytes with all its digits");
     return bytes.value_or(0);
   }
 
   uint64_t MaxBytes(uint64_t min_bytes) {
     const std::string_view field = Next();
-    if (field == kWildcard) return kNoByteLimit;
-    const std::optional<uint64_t> bytes = WholeNumber<uint64_t>(field);
+    if (CellIsMinusOne(field)) return kNoByteLimit;
+    const std::optional<uint64_t> bytes = CellAsWholeNumber(field);
     if (!bytes || *bytes < min_bytes) {
-      Refuse("a number of bytes in plain digits, no less than min_bytes, or -1 for no limit");
+      Refuse(
+          "a whole number of bytes with all its digits, no less than min_bytes, or -1 for no "
+          "limit");
     }
     return bytes.value_or(0);
   }
 
   std::optional<int> CountOrAny(int least, int most) {
     const std::string_view field = Next();
-    if (field == kWildcard || (field.empty() && taken_ > kRequiredColumns)) return std::nullopt;
-    const std::optional<int> count = WholeNumber<int>(field);
-    if (!count || *count < least || *count > most) {
+    if (CellIsMinusOne(field) || (field.empty() && taken_ > kRequiredColumns)) return std::nullopt;
+    const std::optional<uint64_t> count = CellAsWholeNumber(field);
+    if (!count || std::cmp_less(*count, least) || std::cmp_greater(*count, most)) {
       Refuse("-1 or a whole number from " + std::to_string(least) +
              (most == kAnyCount ? " up" : " to " + std::to_string(most)));
     }
-    return count;
+    return static_cast<int>(count.value_or(0));
   }
 
   const std::string& fault() const { return fault_; }
@@ -181,6 +131,7 @@ class FieldReader {
     if (!fault_.empty()) return;
     fault_ =
         std::string(kColumns[taken_ - 1].front()) + " is " + Quoted(field_) + "; write " + expected;
+    if (field_.find_first_of(".,") != std::string_view::npos) fault_ += ", with no point or comma";
   }
 
   Fields fields_;
@@ -216,9 +167,8 @@ std::string HeaderFault(const Fields& fields) {
   return "";
 }
 
-// Returns what is wrong with the line, if anything.
-std::string ReadLine(std::string_view line, std::vector<TunerRule>& rules) {
-  Fields fields = SplitFields(line);
+// Returns what is wrong with the row, if anything.
+std::string ReadRow(Fields fields, std::vector<TunerRule>& rules) {
   if (fields.empty()) return "";
   if (fields.size() < kRequiredColumns || fields.size() > kColumns.size()) {
     return "a rule has 8 to 10 fields, and this line has " + std::to_string(fields.size()) +
@@ -250,12 +200,15 @@ std::optional<TunerProtocol> ParseTunerProtocol(std::string_view word) {
 }
 
 TunerFile ParseTunerRules(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) {
-    return {.faults = {{1, "the file is UTF-16 or not text; save it as CSV in UTF-8"}}};
+  SpreadsheetRows rows(text);
+  if (!rows.is_text()) {
+    return {.faults = {{1,
+                        "the file is not text, or is UTF-16 without a byte order mark; save it as "
+                        "CSV in UTF-8"}}};
   }
   TunerFile file;
-  for (int line = 1; !text.empty() && file.faults.size() < kMostFaults; ++line) {
-    std::string fault = ReadLine(TakeLine(text), file.rules);
+  for (int line = 1; !rows.done() && file.faults.size() < kMostFaults; ++line) {
+    std::string fault = ReadRow(rows.Next(), file.rules);
     if (!fault.empty()) file.faults.push_back({line, std::move(fault)});
   }
   if (!file.faults.empty()) file.rules.clear();
