@@ -51,7 +51,8 @@ class Program:
             text=True,
             timeout=120,
         )
-        assert done.returncode == exit, done.stdout + done.stderr
+        # None is for a command whose status follows from real times.
+        assert exit in (None, done.returncode), done.stdout + done.stderr
         return done
 
     def json(self, *args, **options):

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "replay/analysis/call_arguments.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/statistics.h"
 #include "replay/analysis/traffic.h"
@@ -167,6 +168,7 @@ std::vector<ClassResult> ResultsOfClasses(const std::vector<CallResult>& calls) 
 void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& result,
               absl::FunctionRef<void(const Match&, CallResult&)> measure) {
   result.calls.reserve(job.order.size());
+  CallArguments arguments;
   for (const int32_t index : job.order) {
     const Match& match = job.matching.matches[index];
     for (const CallRef ref : job.matching.ParticipantsOf(match)) {
@@ -177,6 +179,7 @@ void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& re
                             .type = OpAt(job.workload, {first}).type,
                             .sequence = CallAt(job.workload, first).sequence,
                             .step = StepNumberOf(job.workload, first)});
+    arguments.Fill(job.workload, job.matching.ParticipantsOf(match), result.calls.back());
     measure(match, result.calls.back());
     if (!recorded.calls.empty()) result.calls.back().recorded = recorded.calls[index];
   }

@@ -10,6 +10,7 @@
 #include "fmt/ranges.h"
 #include "replay/backends/registry/registry.h"
 #include "replay/backends/settings/requests.h"
+#include "replay/backends/settings/secrets.h"
 #include "trace_schema/io/wire.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -146,13 +147,23 @@ absl::StatusOr<std::vector<SettingFinding>> CompareRankSettings(std::span<const 
 Variables SelectRecordedVariables(const Variables& environment,
                                   std::span<const std::string> requested) {
   Variables recorded;
-  for (const auto& variable : environment) {
-    const std::string& name = variable.first;
-    if ((IsRecorded(name) || std::ranges::count(requested, name) > 0) && !SuggestsSecret(name)) {
-      recorded.insert(variable);
+  for (const auto& [name, value] : environment) {
+    if (IsRecorded(name) || std::ranges::count(requested, name) > 0) {
+      recorded.emplace(name, ShownValue(name, value));
     }
   }
   return recorded;
+}
+
+void RedactWarnings(const RequestedVariables& variables, std::vector<std::string>& warnings) {
+  Redactor redactor;
+  for (const auto& [name, value] : variables.values) {
+    if (SuggestsSecret(name) || IsReadByLibraries(name) ||
+        std::ranges::count(variables.from_flag, name) > 0) {
+      redactor.AddVariable(name, value);
+    }
+  }
+  for (std::string& warning : warnings) warning = redactor.Redacted(warning);
 }
 
 }  // namespace commreplay

@@ -14,10 +14,13 @@
 
 namespace commreplay {
 
-// Those of `environment` that steer the libraries, and those named in `requested`, but none whose
-// name suggests a secret.
+// Those of `environment` that steer the libraries, and those named in `requested`, each with its
+// ShownValue.
 Variables SelectRecordedVariables(const Variables& environment,
                                   std::span<const std::string> requested);
+
+// A library's warning may quote a variable, and results store those warnings.
+void RedactWarnings(const RequestedVariables& variables, std::vector<std::string>& warnings);
 
 // What is compared of one rank.
 struct SharedSettings {

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "fmt/ranges.h"
+#include "replay/backends/settings/launcher_arguments.h"
 #include "replay/engine/run_options.h"
 #include "replay/launch/iteration_log.h"
 #include "replay/launch/launcher.h"
@@ -93,7 +93,7 @@ absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector
     CR_RETURN_IF_ERROR(
         IterationLog().Create(log, {.options = run, .world_size = task.world_size}, ""));
   }
-  TellDetail(fmt::format("launching {}", fmt::join(command.words, " ")));
+  TellDetail("launching " + ReadLauncherArguments(command.words).shown);
   const absl::StatusOr<WorkersEnd> end =
       supervisor.Run(std::move(command), run.timeout + kLauncherMargin, setup.time_limit);
   if (!end.ok()) return Followed(end.status(), "; install Open MPI, or correct --launcher");

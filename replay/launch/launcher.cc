@@ -13,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "replay/backends/settings/secrets.h"
 #include "replay/coordinator/mpi_library.h"
 #include "replay/launch/slurm.h"
 #include "replay/os/child_process.h"
@@ -116,34 +117,6 @@ std::string MatchingMpirun() {
   return MpirunInstalledWith(MpiLibraryPath()).value_or("mpirun").string();
 }
 
-absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (quote == 0 && absl::ascii_isspace(letter)) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    const bool escapes =
-        letter == '\\' && i + 1 < text.size() &&
-        (quote == 0 || (quote == '"' && (text[i + 1] == '"' || text[i + 1] == '\\')));
-    if (escapes) {
-      words.back() += text[++i];
-    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
-      quote = letter;
-    } else if (letter == quote) {
-      quote = 0;
-    } else {
-      words.back() += letter;
-    }
-  }
-  if (quote != 0) return InputError("--launcher has an unclosed quote: {}", Printable(text));
-  return words;
-}
-
 absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
                                                Variables environment, std::string mpirun) {
   // Containers run as root, and the ranks do no more than this process could.
@@ -151,7 +124,10 @@ absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::o
   environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
   // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
   environment.emplace("OMPI_MCA_orte_allowed_exit_without_sync", "1");
-  CR_ASSIGN_OR_RETURN(std::vector<std::string> words, SplitWords(launcher));
+  absl::StatusOr<std::vector<std::string>> split = SplitWords(launcher);
+  CR_RETURN_IF_ERROR(
+      InContext(split.ok() ? CheckNothingIsHidden(launcher) : split.status(), "--launcher"));
+  std::vector<std::string> words = *std::move(split);
   if (mpirun.empty()) mpirun = MatchingMpirun();
   for (std::string& word : words) absl::StrReplaceAll({{"{mpirun}", mpirun}}, &word);
   if (words.empty()) return LocalMpirun(mpirun, ranks.value_or(1), std::move(environment));

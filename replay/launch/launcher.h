@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "replay/os/child_process.h"
+#include "replay/os/shell_words.h"
 
 namespace commreplay {
 
@@ -22,9 +23,6 @@ bool NamesOneMpirun(std::string_view launcher);
 
 // The mpirun that was installed with the loaded MPI library, or else plain "mpirun".
 std::string MatchingMpirun();
-
-// Splits at white space. Quotes and backslashes work as in a shell, and nothing is expanded.
-absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view text);
 
 // The command that starts `ranks` copies of the program that is appended to it. `launcher` is
 // LaunchOptions::launcher, and `environment` the one to inherit. Without `ranks`, the launcher

@@ -4,7 +4,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
 
+#include "replay/backends/settings/launcher_arguments.h"
+#include "replay/backends/settings/requests.h"
 #include "replay/launch/rank_environment.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
@@ -33,8 +36,8 @@ constexpr int kPatienceWithSrun = 10;
 class LifeSigns {
  public:
   // The presence of srun counts only for `srun_limit`.
-  LifeSigns(const LaunchFolder& folder, Nanos srun_limit)
-      : folder_(folder), srun_limit_(srun_limit) {}
+  LifeSigns(const LaunchFolder& folder, Nanos srun_limit, const Redactor& redactor)
+      : folder_(folder), srun_limit_(srun_limit), redactor_(redactor) {}
 
   Nanos TimeSinceLast(const RunningChild& launcher) {
     const Clock::time_point now = Clock::now();
@@ -47,7 +50,7 @@ class LifeSigns {
     if (changed || late || queued) last_sign_ = now;
     awaits_srun_ = arrival.empty() && (awaits_srun_ || queued);
     if (queued && now - start_ > kQuietWait && !std::exchange(has_told_, true)) {
-      const std::string said = state.substr(0, state.find('\n'));
+      const std::string said = redactor_.Redacted(state.substr(0, state.find('\n')));
       Tell("waiting for srun to start the ranks" + (said.empty() ? "" : " (" + said + ")"));
     }
     return now - last_sign_;
@@ -62,6 +65,7 @@ class LifeSigns {
  private:
   const LaunchFolder& folder_;
   const Nanos srun_limit_;
+  const Redactor& redactor_;
   const Clock::time_point start_ = Clock::now();
   Clock::time_point last_look_ = start_;
   Clock::time_point last_sign_ = start_;
@@ -69,6 +73,34 @@ class LifeSigns {
   bool awaits_srun_ = false;
   bool has_told_ = false;
 };
+
+// A launcher may echo its arguments, and a library logs its variables.
+Redactor RedactorFor(const LaunchOptions& launch, const Variables& inherited) {
+  Redactor redactor;
+  for (const auto& [name, value] : launch.variables) redactor.AddVariable(name, value);
+  ReadLauncherArguments(launch.launcher).AddTo(redactor);
+  for (const auto& [name, value] : inherited) {
+    if (SuggestsSecret(name) || IsReadByLibraries(name)) redactor.AddVariable(name, value);
+  }
+  return redactor;
+}
+
+// The launch has written its standard output into the log itself, from `start` on.
+void FinishLog(const std::filesystem::path& log, uintmax_t start, const Redactor& redactor,
+               const std::string& errors) {
+  std::ifstream file(log, std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(start));
+  std::ostringstream output;
+  output << file.rdbuf();
+  std::string added = redactor.Redacted(output.view());
+  if (added == output.view()) {
+    added.clear();
+  } else {
+    std::error_code ignored;
+    std::filesystem::resize_file(log, start, ignored);
+  }
+  std::ofstream(log, std::ios::app) << added << errors;
+}
 
 }  // namespace
 
@@ -117,7 +149,8 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
   CR_RETURN_IF_ERROR(AddWorkerCommand(launcher));
   WorkersEnd end;
   const bool in_allocation = launcher.environment.contains("SLURM_JOB_ID");
-  LifeSigns signs(folder_, in_allocation ? kPatienceWithSrun * patience : Nanos::max());
+  const Redactor redactor = RedactorFor(launch_, launcher.environment);
+  LifeSigns signs(folder_, in_allocation ? kPatienceWithSrun * patience : Nanos::max(), redactor);
   const Clock::time_point start = Clock::now();
   std::optional<Clock::time_point> trouble_since;
   const auto keep_waiting = [&](const RunningChild& child) {
@@ -136,7 +169,10 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
     if (!trouble_since && (failing || signal != 0)) trouble_since = now;
     return !trouble_since || now - *trouble_since < (failing ? kTimeToWindUp : kTimeToReportSignal);
   };
+  std::error_code no_log;
+  const uintmax_t logged = std::filesystem::file_size(launcher.output_log, no_log);
   CR_ASSIGN_OR_RETURN(end.launcher, RunChild(launcher, interruptions_, keep_waiting));
+  end.launcher.errors = redactor.Redacted(end.launcher.errors);
 
   if (const int signal = interruptions_.signals().caught()) end.cut_short = Interrupted(signal);
   end.launcher.description = fmt::format(
@@ -144,8 +180,13 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
       end.hung ? fmt::format("was ended after {} (--timeout)", signs.Silence(patience))
                : end.launcher.description);
   if (!launcher.output_log.empty())
-    std::ofstream(launcher.output_log, std::ios::app) << end.launcher.errors;
+    FinishLog(launcher.output_log, no_log ? 0 : logged, redactor, end.launcher.errors);
   end.reports = folder_.ReadReports();
+  for (auto& [rank, report] : end.reports) {
+    std::optional<absl::Status>& outcome = report.outcome;
+    if (outcome && !outcome->ok())
+      outcome = Reworded(*outcome, redactor.Redacted(Message(*outcome)));
+  }
   return end;
 }
 

@@ -1,14 +1,26 @@
 #ifndef COMMREPLAY_REPLAY_RESULT_COMMAND_LINE_H_
 #define COMMREPLAY_REPLAY_RESULT_COMMAND_LINE_H_
 
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "replay/backends/settings/secrets.h"
 
 namespace commreplay {
 
-// `word`, up to the value of the first NAME=VALUE or "--name value" in it whose name suggests a
-// secret. Where that value ends cannot be told, so all the rest is hidden.
-std::string WithoutSecrets(std::string word);
+// What may be stored or printed of a NAME=VALUE, or of a launcher's command.
+std::string WithoutSecrets(const std::string& word);
+
+// The same for the value of any of our flags.
+std::string WithoutSecrets(std::string_view flag, const std::string& value);
+
+// And for a whole command line of ours.
+std::vector<std::string> WithoutSecrets(std::span<const std::string> words);
+
+// For messages that may quote such a command line, even one that is mistyped.
+void AddSecretsOfCommand(std::span<const std::string> words, Redactor& redactor);
 
 // The words that this process was started with, without secrets. Empty if they cannot be read.
 std::vector<std::string> OwnCommandLine();

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "replay/result/stored_secrets.h"
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/io/whole_file.h"
@@ -12,6 +13,7 @@ namespace commreplay {
 namespace {
 
 constexpr int64_t kMostDocumentBytes = int64_t{1} << 30;
+constexpr std::string_view kSecretsKey = "secrets_hidden";
 
 // Sorted keys can put anything first, so only a trace, or no object at all, is told by its head.
 bool IsPlainlyForeign(std::string_view head) {
@@ -36,6 +38,10 @@ absl::StatusOr<JsonDocument> ParseWhole(const InputStream& stream, int64_t file_
   if (const std::optional<int64_t> format = parsed->root().Find("format_version").AsInt();
       format > kDocumentFormatVersion) {
     return InputError("it has format {}, of a later commreplay; upgrade this one", *format);
+  }
+  if (parsed->root().Find("format_version").exists() &&
+      !parsed->root().Find(kSecretsKey).exists()) {
+    return JsonDocument::Parse(WithoutStoredSecrets(text));
   }
   return parsed;
 }
@@ -65,6 +71,7 @@ void MapOpening(Codec& json, Provenance* provenance, Notes& notes) {
   } else {
     json("commreplay_version", provenance->version);
     json("command", provenance->command);
+    json.Derived(kSecretsKey, true);
   }
   json("notes", notes);
 }

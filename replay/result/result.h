@@ -132,6 +132,8 @@ void MapBothSides(Codec& json, Row& row) {
   json.NullIfEmpty("choices", row.choices);
 }
 
+inline constexpr char kEvenSplits[] = "even";
+
 // One call, for all its members.
 struct CallResult {
   CallClass call_class;
@@ -146,11 +148,17 @@ struct CallResult {
   bool near_timing_floor = false;
   // Empty where the library did not say.
   std::vector<AlgorithmChoice> choices;
+  // Of a call that reduces. The first release stored neither this nor the next.
+  std::optional<ReduceOp> reduce_op;
+  // kEvenSplits, or a digest of all the members' shares.
+  std::optional<std::string> splits;
 };
 
 inline void MapFields(Codec& json, CallResult& call) {
   MapBothSides(json, call);
   json("dtype", call.type);
+  json.IfPresent("reduce_op", call.reduce_op);
+  json.IfPresent("splits", call.splits);
   json("seq", call.sequence);
   json("step", call.step);
   json("near_timing_floor", call.near_timing_floor);

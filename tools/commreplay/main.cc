@@ -59,7 +59,8 @@ class ParserFlags : public Flags {
       for (const std::string& text : texts) {
         const absl::Status status = parse(text);
         if (status.ok()) continue;
-        throw CLI::ValidationError(SpellingUsed(name, arguments) + " " + text, Message(status));
+        const std::string flag = SpellingUsed(name, arguments);
+        throw CLI::ValidationError(flag + " " + WithoutSecrets(flag, text), Message(status));
       }
       return true;
     };
@@ -130,11 +131,14 @@ absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, CommonFlags& commo
 ExitStatus Main(int argc, char** argv) {
   CommonFlags common;
   ExitStatus done = ExitStatus::kDone;
-  const absl::Status status = CatchingExceptions([&] {
+  absl::Status status = CatchingExceptions([&] {
     CR_ASSIGN_OR_RETURN(done, ParseAndRun(argc, argv, common));
     return absl::OkStatus();
   });
   if (status.ok()) return done;
+  Redactor redactor;
+  AddSecretsOfCommand(std::vector<std::string>(argv, argv + argc), redactor);
+  status = Reworded(status, redactor.Redacted(Message(status)));
   WriteAll(
       STDERR_FILENO,
       ErrorLines(status, WantsColour(STDERR_FILENO) ? Painted(Style::kBad, "error:") : "error:"));

@@ -8,6 +8,7 @@
 #include "replay/analysis/comparison/class_changes.h"
 #include "replay/analysis/comparison/comparison.h"
 #include "replay/analysis/comparison/measurement.h"
+#include "replay/analysis/comparison/same_calls.h"
 #include "replay/analysis/statistics.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -238,6 +239,7 @@ absl::StatusOr<Comparison> CompareStored(Launches baseline, Launches candidate,
     }
   }
   Comparison comparison{.rule = rule};
+  CR_RETURN_IF_ERROR(CheckSameCallArguments(baseline, candidate, comparison.notes));
   comparison.quantity = baseline.front().quantity;
   AverageStepsAlike(baseline, candidate, comparison.notes);
   const bool identical = SeparateSides(baseline, candidate, comparison.notes);

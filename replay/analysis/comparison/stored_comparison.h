@@ -28,6 +28,9 @@ struct StoredLaunch {
   StepAverage step_average;
   // In their number of calls.
   bool steps_differ = false;
+  // The reduce ops and splits of its calls, and whether it has calls whose own it does not give.
+  NamedValues arguments;
+  bool lacks_arguments = false;
 };
 
 // The launches in a result's file, or in depth in a folder; at least one. Other documents of ours

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "fmt/ranges.h"
 #include "replay/analysis/comparison/measurement.h"
+#include "replay/analysis/comparison/same_calls.h"
 #include "replay/analysis/comparison/stored_comparison.h"
 #include "replay/analysis/statistics.h"
 #include "replay/result/run_result.h"
@@ -63,6 +64,7 @@ absl::StatusOr<StoredLaunch> LaunchOf(const Result& result) {
                          of.size.value(), Name(call.type), result.groups[of.group].name)];
   }
   for (const auto& [calls, count] : counts) launch.workload[calls] = std::to_string(count);
+  AddCallArguments(result, launch);
   return launch;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "replay/backends/settings/secrets.h"
 #include "trace_schema/io/whole_file.h"
 
 namespace commreplay {
@@ -42,7 +43,8 @@ bool SuggestsSecret(std::string_view name) {
   // Underscores at both ends let "_KEY" match API_KEY and not InfiniBand's PKEY.
   const std::string words = "_" + absl::AsciiStrToUpper(std::string(name)) + "_";
   constexpr auto kSigns = std::to_array<std::string_view>(
-      {"_KEY", "APIKEY", "TOKEN", "SECRET", "PASSW", "_PASS_", "CREDENTIAL", "AUTH", "COOKIE"});
+      {"_KEY", "APIKEY", "TOKEN", "SECRET", "PASSW", "_PASS_", "CREDENTIAL", "AUTH", "COOKIE",
+       "JWT", "BEARER", "PASSPHRASE", "_PWD_"});
   return std::ranges::any_of(
       kSigns, [&](std::string_view sign) { return words.find(sign) != std::string::npos; });
 }
@@ -54,7 +56,7 @@ std::vector<Setting> SettingsAmong(const RequestedVariables& variables,
     if (!wanted(name) || SuggestsSecret(name)) continue;
     const bool flagged = std::ranges::count(variables.from_flag, name) > 0;
     settings.push_back({.name = name,
-                        .requested = value,
+                        .requested = ShownValue(name, value),
                         .source = std::string(flagged ? kFromFlag : kFromEnvironment)});
   }
   return settings;

@@ -38,7 +38,7 @@ enum class Sharing : uint8_t {
   kPerRank,  // It names something of the rank's or its host's own.
 };
 
-// Whether a variable's value must never be recorded or shown.
+// Whether a variable's value is hidden even if a library reads it.
 bool SuggestsSecret(std::string_view name);
 
 // The variables that `wanted` accepts, by name and without secrets, none yet effective.

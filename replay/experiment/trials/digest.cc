@@ -65,11 +65,15 @@ std::string DigestOf(const JobPlan& plan) {
   return DigestOf(digests);
 }
 
-std::string FileDigests::Of(const std::string& path) {
+std::string StampOfFile(const std::string& path) {
   struct stat facts = {};
   stat(path.c_str(), &facts);
-  const std::string stamp = fmt::format("{} {} {} {}", facts.st_ino, facts.st_size,
-                                        facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec);
+  return fmt::format("{} {} {} {}", facts.st_ino, facts.st_size, facts.st_ctim.tv_sec,
+                     facts.st_ctim.tv_nsec);
+}
+
+std::string FileDigests::Of(const std::string& path) {
+  const std::string stamp = StampOfFile(path);
   Known& known = known_[path];
   if (known.stamp != stamp) known = {stamp, DigestOfFile(path)};
   return known.digest;

@@ -13,6 +13,9 @@ struct JobPlan;
 std::string DigestOf(std::string_view bytes);
 std::string DigestOf(const JobPlan& plan);
 
+// It changes whenever the file is written or replaced.
+std::string StampOfFile(const std::string& path);
+
 // Reads a file again only if it has been written or replaced since.
 class FileDigests {
  public:

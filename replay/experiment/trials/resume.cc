@@ -57,7 +57,9 @@ ExperimentIdentity IdentityOf(const JobPlan& plan, const RunOptions& run,
   identity["the job or its pace"] = DigestOf(plan);
   identity["the command, its variants, its space or --threshold"] = DigestOf(design);
   identity[kStepDefinition] = "mean";
-  identity["--launcher"] = Printable(WithoutSecrets(launch.launcher));
+  const std::string launcher = WithoutSecrets("--launcher", launch.launcher);
+  identity["--launcher"] =
+      Printable(launcher == launch.launcher ? launcher : Fingerprint(launch.launcher));
   Variables steering = SelectRecordedVariables(ReadEnvironment(), {});
   // Each allocation has its own.
   steering.erase("CUDA_VISIBLE_DEVICES");

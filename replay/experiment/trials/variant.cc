@@ -47,6 +47,7 @@ absl::Status SetVariable(const std::string& name, const std::string& value, Vari
     return InputError("cannot set the variable \"{}\"; a name has letters, digits and underscores",
                       Printable(name));
   }
+  CR_RETURN_IF_ERROR(CheckNothingIsHidden(value));
   // As a variable, a slip such as "libary" would change nothing, and the variant pass for the same.
   if (name == absl::AsciiStrToLower(name) || absl::AsciiStrToLower(name) == "library") {
     return InputError(
@@ -105,7 +106,7 @@ class VariantsReader {
   }
 
   absl::Status Add(const std::string& name, const toml::table& table) {
-    Variant variant{.name = Printable(name)};
+    Variant variant{.name = Printable(WithoutUrlCredentials(name))};
     CR_RETURN_IF_ERROR(Fill(table, variant));
     if (variant.name.empty()) variant.name = DefaultName(variant);
     if (!names_.insert(variant.name).second) {
@@ -133,7 +134,7 @@ class VariantsReader {
       } else if (!text) {
         return ErrorAt(*node, key + " takes one text or number; give each value its own variant");
       } else if (key == "name") {
-        variant.name = Printable(*text);
+        variant.name = Printable(WithoutUrlCredentials(*text));
       } else if (const absl::Status added = AddToVariant(key + "=" + *text, variant); !added.ok()) {
         return ErrorAt(*node, Message(added));
       }
@@ -168,7 +169,8 @@ absl::StatusOr<std::vector<Variant>> ReadVariantsFile(const fs::path& path) {
 
 std::string DefinitionOf(const Variant& variant) {
   std::string text = variant.library + '\0';
-  for (const auto& [name, value] : variant.variables) text += name + '=' + value + '\0';
+  for (const auto& [name, value] : variant.variables)
+    text += name + '=' + ShownValue(name, value) + '\0';
   if (variant.registration) text += std::to_string(static_cast<int>(*variant.registration));
   return text;
 }

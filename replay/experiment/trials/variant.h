@@ -18,7 +18,8 @@ absl::Status AddToVariant(const std::string& text, Variant& variant);
 // The named variants of a TOML file, in its order.
 absl::StatusOr<std::vector<Variant>> ReadVariantsFile(const std::filesystem::path& path);
 
-// All that a variant sets, without its name. It may hold secrets.
+// All that a variant sets, without its name. It has no secrets, since a digest would give away a
+// short one.
 std::string DefinitionOf(const Variant& variant);
 
 }  // namespace commreplay

@@ -14,10 +14,10 @@
 namespace commreplay {
 namespace {
 
+// `value` is as it is shown, which is all that ranks report.
 absl::Status CheckVariable(const std::string& name, const std::string& value,
                            const RankEnvironment& rank) {
-  // Secrets are not reported.
-  if (SuggestsSecret(name) || IsChangedByBackend(name)) return absl::OkStatus();
+  if (IsChangedByBackend(name)) return absl::OkStatus();
   const auto found = rank.variables.find(name);
   if (found == rank.variables.end()) return RunError("did not get {}", name);
   if (found->second != value)
@@ -32,7 +32,8 @@ absl::Status CheckRank(const Variant& variant, const ResolvedVariant& resolved,
                        const RankEnvironment& rank) {
   // Not the variant's own values, since its library may add to the loader's variables.
   for (const auto& [name, value] : resolved.launch.variables) {
-    if (variant.variables.contains(name)) CR_RETURN_IF_ERROR(CheckVariable(name, value, rank));
+    if (!variant.variables.contains(name)) continue;
+    CR_RETURN_IF_ERROR(CheckVariable(name, ShownValue(name, value), rank));
   }
   const auto& [backend, path, version] = resolved.named;
   if (backend == nullptr) return absl::OkStatus();
@@ -55,6 +56,12 @@ VariantResolver::VariantResolver(const JobPlan& plan, RunOptions run, LaunchOpti
 
 absl::StatusOr<const ResolvedVariant*> VariantResolver::Resolve(const Variant& variant) {
   const std::string definition = DefinitionOf(variant);
+  if (values_.emplace(definition, variant.variables).first->second != variant.variables) {
+    return InputError(
+        "two different values have the same fingerprint in {}, so no result could tell them "
+        "apart; spell one in another way",
+        DefaultName(variant));
+  }
   if (const auto known = resolved_.find(definition); known != resolved_.end()) {
     return &known->second;
   }

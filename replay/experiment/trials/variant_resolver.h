@@ -57,7 +57,9 @@ class VariantResolver {
   const RunOptions run_;
   const LaunchOptions launch_;
   std::map<std::string, ProbedLibraries> probed_;
+  // These two are by a variant's definition, which has only fingerprints of some values.
   std::map<std::string, ResolvedVariant> resolved_;
+  std::map<std::string, Variables> values_;
 };
 
 // Null if the rank did not use that back end.

@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_join.h"
 #include "replay/backends/registry/registry.h"
-#include "replay/backends/settings/requests.h"
 #include "replay/result/experiment/tuning.h"
 #include "trace_schema/model/text.h"
 
@@ -10,7 +9,8 @@ namespace commreplay {
 
 std::vector<std::string> ShownSettings(const Variant& variant) {
   std::vector<std::string> parts;
-  if (!variant.library.empty()) parts.push_back("library=" + variant.library);
+  if (!variant.library.empty())
+    parts.push_back("library=" + WithoutUrlCredentials(variant.library));
   for (const auto& [name, value] : variant.variables) {
     parts.push_back(name + "=" + ShownValue(name, value));
   }
@@ -22,10 +22,6 @@ std::vector<std::string> ShownSettings(const Variant& variant) {
 
 std::string DefaultName(const Variant& variant) {
   return Printable(absl::StrJoin(ShownSettings(variant), " "));
-}
-
-std::string ShownValue(const std::string& name, const std::string& value) {
-  return SuggestsSecret(name) ? "(hidden)" : value;
 }
 
 Variant WithoutSecrets(Variant variant) {

@@ -9,6 +9,7 @@
 
 #include "nlohmann/json.hpp"
 #include "replay/os/failure.h"
+#include "replay/result/stored_secrets.h"
 #include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -41,6 +42,7 @@ static void MapFields(Codec& json, StoredTrial& stored) {
   MapFields(json, stored.trial);
   json("definition", stored.definition);
   json("libraries", stored.libraries);
+  json.IfPresent("files", stored.files);
 }
 
 ExperimentIdentity IdentityOf(const RunOptions& options) {
@@ -108,11 +110,14 @@ absl::Status Journal::ReadLine(std::string_view line) {
   int version = kJournalVersion;
   JournalHeading heading;
   StoredTrial stored;
-  const absl::Status read = Codec::Read(line, [&](Codec& root) {
+  const auto fields = [&](Codec& root) {
     root.Object([&](Codec& json) {
       heading_ ? MapFields(json, stored) : MapHeading(json, version, heading);
     });
-  });
+  };
+  absl::Status read = Codec::Read(line, fields);
+  const bool is_of_first_release = read.ok() && heading_ && !stored.files;
+  if (is_of_first_release) read = Codec::Read(WithoutStoredSecrets(line), fields);
   if (!read.ok()) return InContext(read, "this line is damaged");
   if (version != kJournalVersion)
     return InputError("another release of commreplay wrote it, in format {}", version);

@@ -35,6 +35,8 @@ struct StoredTrial {
   std::string definition;
   // The digest of each library's file, by its path.
   std::map<std::string, std::string> libraries;
+  // The same for settings files, and for those that variables name. The first release lacks them.
+  std::optional<std::map<std::string, std::string>> files;
 };
 
 // The file of an experiment's trials: a line of JSON for the heading, and one for each trial. One

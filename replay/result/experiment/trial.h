@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/backends/settings/secrets.h"
 #include "replay/result/run_setup.h"
 #include "trace_schema/model/note.h"
 
@@ -29,9 +30,7 @@ std::vector<std::string> ShownSettings(const Variant& variant);
 // The same, with spaces between.
 std::string DefaultName(const Variant& variant);
 
-// `value`, unless the variable's name suggests a secret.
-std::string ShownValue(const std::string& name, const std::string& value);
-
+// With the ShownValue of each variable.
 Variant WithoutSecrets(Variant variant);
 
 // A (group, kind, size) class, in terms that hold from one run to the next.
@@ -109,6 +108,9 @@ struct Trial {
   bool wrong_data = false;
   double wall_s = 0;
 };
+
+// As "variables", each with its ShownValue.
+void MapVariables(Codec& json, std::map<std::string, std::string>& variables);
 
 void MapFields(Codec& json, Variant& variant);
 void MapFields(Codec& json, ClassId& id);

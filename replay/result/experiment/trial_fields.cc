@@ -28,11 +28,16 @@ std::string_view Name(SettingOutcome outcome) {
   return WordFor(outcome, {"effective", "ignored", "ranks_differ"});
 }
 
+void MapVariables(Codec& json, std::map<std::string, std::string>& variables) {
+  if (json.reading()) return json("variables", variables);
+  json.Derived("variables", WithoutSecrets(Variant{.variables = variables}).variables);
+}
+
 void MapFields(Codec& json, Variant& variant) {
   json("name", variant.name);
   // Those of tune have none.
   if (!json.reading() || json.Has("library")) json.NullIfEmpty("library", variant.library);
-  json("variables", variant.variables);
+  MapVariables(json, variant.variables);
   json("register", variant.registration);
 }
 

@@ -239,3 +239,61 @@ def test_a_released_result_compares_with_a_new_one_by_the_mean(commreplay, store
 
     document = commreplay.json("compare", store("a"), store("b", 1.01, edit=as_mean))
     assert document["step"]["ratio"] == pytest.approx(1)
+
+
+def test_refuses_replays_whose_reduce_ops_differ(commreplay, sample):
+    for folder, flags in {
+        "a": [],
+        "b": ["--reduce-op", "sum"],
+        "c": ["--reduce-op", "max"],
+    }.items():
+        commreplay.replay(sample, "--pace", "asap", "--scale-bytes", 0.001, *flags, "-o", folder)
+    same = commreplay.json("compare", "a", "b", exit=None)
+    assert "calls_not_compared" not in notes(same)
+    said = commreplay.refusal("compare", "a", "c")
+    assert "reduce op of all_reduce" in said and "sum against max" in said
+
+
+def test_refuses_replays_whose_splits_differ(commreplay, tmp_path):
+    def replay(folder, *splits):
+        """Each of two ranks sends those shares in two all-to-alls, which sum to the same."""
+        (tmp_path / f"{folder}.trace").mkdir()
+        for rank in range(2):
+            calls = [
+                {"comms": "all_to_allv", "dtype": "float32", "world_size": 2, "pg_id": 0}
+                | {"in_msg_size": 64, "out_msg_size": 64}
+                | dict.fromkeys(("in_split", "out_split"), shares[:: 1 - 2 * rank])
+                for shares in splits
+            ]
+            group = {"comms": "init", "pg_id": 0, "global_ranks": [0, 1], "world_size": 2}
+            (tmp_path / f"{folder}.trace/rank{rank}.json").write_text(json.dumps([group, *calls]))
+        commreplay.replay(f"{folder}.trace", "-o", folder)
+        return folder
+
+    uneven = replay("uneven", [16, 48], [48, 16])
+    assert "even against uneven" in commreplay.refusal(
+        "compare", replay("even", *[[32, 32]] * 2), uneven
+    )
+    assert "splits of all_to_all" in commreplay.refusal(
+        "compare", replay("other", [8, 56], [56, 8]), uneven
+    )
+    again = commreplay.json("compare", replay("again", [16, 48], [48, 16]), uneven, exit=None)
+    assert again["document"] == "compare"
+
+
+def test_released_results_compare_on_what_they_hold(commreplay, store):
+    def with_ops(op):
+        return lambda document: [
+            call.update(reduce_op=op, splits="even") for call in document["calls"]
+        ]
+
+    def with_sums(*row):
+        matrix = {"group": 0, "calls": 1, "block": 1, "bytes": [row, row]}
+        return lambda document: document.update(all_to_all=[matrix])
+
+    document = commreplay.json("compare", store("old"), store("new/1", 1.01, with_ops("sum")))
+    assert "old/result.json" in notes(document)["calls_not_compared"]
+    store("new/2", 1.02, with_ops("max"))
+    assert "sum against max" in commreplay.refusal("compare", "old", "new")
+    sides = store("even", edit=with_sums(8, 8)), store("uneven", edit=with_sums(4, 12))
+    assert "splits of the all-to-alls" in commreplay.refusal("compare", *sides)

@@ -61,7 +61,7 @@ TEST(CoreWaitsTest, NotesWaitsOnlyWhereTheyMoveTheMedian) {
   EXPECT_THAT(notes[0].message, testing::HasSubstr("Other work used the cores"));
 }
 
-TEST(RecordedVariablesTest, KeepsSettingsAndDropsSecretsAndTheLaunchersOwn) {
+TEST(RecordedVariablesTest, KeepsSettingsHidesSecretsAndDropsTheLaunchersOwn) {
   std::map<std::string, std::string> environment;
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "HOME", "MY_PLUGIN_MODE", "MY_TOKEN",
                            "NCCL_API_KEY", "NCCL_COMM_ID", "NCCL_IB_PKEY", "OMPI_MCA_btl",
@@ -69,8 +69,12 @@ TEST(RecordedVariablesTest, KeepsSettingsAndDropsSecretsAndTheLaunchersOwn) {
     environment[name] = "1";
   }
   const std::vector<std::string> requested = {"MY_PLUGIN_MODE", "MY_TOKEN"};
+  const auto hidden = [](const char* name) {
+    return testing::Pair(name, testing::StartsWith("(hidden:"));
+  };
   EXPECT_THAT(SelectRecordedVariables(environment, requested),
-              ElementsAre(Key("CUDA_VISIBLE_DEVICES"), Key("MY_PLUGIN_MODE"), Key("NCCL_IB_PKEY"),
+              ElementsAre(Key("CUDA_VISIBLE_DEVICES"), Key("MY_PLUGIN_MODE"), hidden("MY_TOKEN"),
+                          hidden("NCCL_API_KEY"), testing::Pair("NCCL_IB_PKEY", "1"),
                           Key("OMPI_MCA_btl"), Key("UCX_TLS")));
 }
 

@@ -1,1 +1,1 @@
-commreplay_test(codec_test SOURCES codec_test.cc)
+commreplay_test(codec_test SOURCES codec_test.cc secrets_test.cc)

@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "fmt/ranges.h"
+#include "replay/backends/settings/secrets.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 
@@ -193,7 +194,7 @@ ValueParser VariableValue(Variables& variables) {
       return InputError("expected NAME=VALUE");
     }
     variables[name] = text.substr(equals + 1);
-    return absl::OkStatus();
+    return CheckNothingIsHidden(text);
   };
 }
 

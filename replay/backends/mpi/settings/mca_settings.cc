@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "fmt/ranges.h"
 #include "replay/backends/mpi/settings/mca_names.h"
+#include "replay/backends/settings/secrets.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
@@ -83,10 +84,10 @@ std::vector<Setting> ParseFile(const SettingsFile& file) {
         SuggestsSecret(name)) {
       continue;
     }
-    settings.push_back(
-        {.name = name,
-         .requested = std::string(absl::StripAsciiWhitespace(line.substr(equals + 1))),
-         .source = file.path});
+    settings.push_back({.name = name,
+                        .requested = ShownValue(
+                            name, std::string(absl::StripAsciiWhitespace(line.substr(equals + 1)))),
+                        .source = file.path});
   }
   std::ranges::reverse(settings);
   return settings;
@@ -166,12 +167,12 @@ void ReadBack(Setting& setting, const McaParameters& parameters, Findings& findi
     return;
   }
   const McaParameter& parameter = found->second;
-  setting.effective = parameter.value;
+  setting.effective = ShownValue(setting.name, parameter.value);
   setting.confirmed = true;
   if (const auto remedy = RemedyForValue(setting.requested, parameter)) {
     findings.push_back(FindingAbout(
         setting, NoteCode::kSettingIneffective,
-        fmt::format("is not a valid value, and Open MPI uses {}", parameter.value), *remedy));
+        fmt::format("is not a valid value, and Open MPI uses {}", *setting.effective), *remedy));
   }
 }
 
@@ -250,8 +251,9 @@ VettedSettings VetMcaSettings(const RequestedVariables& variables,
     const std::string name = std::string(kMcaPrefix) + word;
     if (!parameter.file.empty() && SteersRanks(name) && !SuggestsSecret(name) &&
         std::ranges::count(files, parameter.file, &SettingsFile::path) == 0) {
-      settings.insert(settings.begin(),
-                      {.name = name, .requested = parameter.value, .source = parameter.file});
+      settings.insert(
+          settings.begin(),
+          {.name = name, .requested = ShownValue(name, parameter.value), .source = parameter.file});
     }
   }
   std::ranges::stable_sort(settings, {}, &Setting::name);

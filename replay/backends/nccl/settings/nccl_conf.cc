@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
+#include "replay/backends/settings/secrets.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
 
@@ -75,9 +76,10 @@ NcclConf ParseNcclConf(const SettingsFile& file, NcclRelease release) {
           "write NAME=VALUE"));
       continue;
     }
-    Setting setting = {.name = intended.name,
-                       .requested = std::string(line.substr(equals + 1, kLongestText)),
-                       .source = file.path};
+    Setting setting = {
+        .name = intended.name,
+        .requested = ShownValue(intended.name, std::string(line.substr(equals + 1, kLongestText))),
+        .source = file.path};
     if (intended.clutter) {
       findings.push_back(
           FindingAbout(setting, NoteCode::kSettingIneffective,

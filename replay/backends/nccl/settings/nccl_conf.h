@@ -10,7 +10,8 @@
 namespace commreplay {
 
 struct NcclConf {
-  // What `release` takes from the file, in its order, with values exactly as it takes them.
+  // What `release` takes from the file, in its order, with values as it takes them but for
+  // credentials.
   std::vector<Setting> settings;
   // Lines that were meant as settings, but that it passes over; and why.
   VettedSettings lost;

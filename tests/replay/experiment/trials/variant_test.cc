@@ -14,7 +14,8 @@ TEST(Variant, RepeatsAddToIt) {
   for (const char* text : {"NCCL_ALGO=a=b", "register=window", "library=/x", "MY_TOKEN=t"}) {
     CR_ASSERT_OK(AddToVariant(text, variant));
   }
-  EXPECT_EQ(DefaultName(variant), "library=/x MY_TOKEN=(hidden) NCCL_ALGO=a=b register=window");
+  EXPECT_EQ(DefaultName(variant),
+            "library=/x MY_TOKEN=" + Fingerprint("t") + " NCCL_ALGO=a=b register=window");
   for (const char* text : {"", "/path", "=1", "library=", "library=/y", "libary=/x", "A B=1",
                            "register=all", "NCCL_ALGO=Tree"}) {
     EXPECT_TRUE(IsInputError(AddToVariant(text, variant))) << text;

@@ -1,0 +1,241 @@
+#include "replay/backends/settings/launcher_arguments.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "fmt/ranges.h"
+#include "replay/backends/settings/requests.h"
+#include "replay/os/child_process.h"
+#include "replay/os/shell_words.h"
+
+namespace commreplay {
+namespace {
+
+// The flags of mpirun, srun and numactl whose values say where and how ranks run, without dashes.
+constexpr auto kPlacingFlags = std::to_array<std::string_view>({"n",
+                                                                "np",
+                                                                "N",
+                                                                "H",
+                                                                "host",
+                                                                "hostfile",
+                                                                "machinefile",
+                                                                "rankfile",
+                                                                "npernode",
+                                                                "map-by",
+                                                                "rank-by",
+                                                                "bind-to",
+                                                                "cpu-set",
+                                                                "prefix",
+                                                                "wdir",
+                                                                "tune",
+                                                                "timeout",
+                                                                "mpi",
+                                                                "w",
+                                                                "nodelist",
+                                                                "exclude",
+                                                                "nodes",
+                                                                "ntasks",
+                                                                "ntasks-per-node",
+                                                                "cpus-per-task",
+                                                                "cpu-bind",
+                                                                "mem",
+                                                                "mem-bind",
+                                                                "gpus",
+                                                                "gpus-per-node",
+                                                                "gpus-per-task",
+                                                                "gpu-bind",
+                                                                "gres",
+                                                                "gres-flags",
+                                                                "distribution",
+                                                                "partition",
+                                                                "constraint",
+                                                                "time",
+                                                                "jobid",
+                                                                "network",
+                                                                "container-image",
+                                                                "container-mounts",
+                                                                "container-name",
+                                                                "container-workdir",
+                                                                "cpunodebind",
+                                                                "membind",
+                                                                "physcpubind",
+                                                                "interleave"});
+// Those that take a list of variables, or of their names.
+constexpr auto kExportingFlags = std::to_array<std::string_view>({"x", "export", "container-env"});
+
+bool IsAmong(std::span<const std::string_view> words, std::string_view word) {
+  return std::ranges::count(words, word) > 0;
+}
+
+// Of the variable that "--mca name value" sets. Empty for any other flag.
+std::string PrefixOfParameter(std::string_view flag) {
+  if (flag == "mca" || flag == "gmca") return "OMPI_MCA_";
+  if (flag == "prtemca") return "PRTE_MCA_";
+  return flag == "pmixmca" ? "PMIX_MCA_" : "";
+}
+
+// mpirun takes these after a single dash too.
+bool IsLongFlag(const std::string& name) {
+  const auto is_of_words = [](char letter) { return absl::ascii_islower(letter) || letter == '-'; };
+  return IsAmong(kPlacingFlags, name) || !PrefixOfParameter(name).empty() ||
+         name == "oversubscribe" ||
+         (name.find('-') != std::string::npos && std::ranges::all_of(name, is_of_words));
+}
+
+// A rank count, a placeholder, or a program or file of this host.
+bool IsHarmless(const std::string& word) {
+  constexpr size_t kLongestNumber = 3;
+  if (word.size() <= kLongestNumber && std::ranges::all_of(word, absl::ascii_isdigit)) return true;
+  if (word == "{n}" || word == "{mpirun}" || word == ":") return true;
+  if (word == "mpirun" || word == "mpiexec" || word == "srun") return true;
+  if (word.find('/') != std::string::npos) return access(word.c_str(), F_OK) == 0;
+  return FindProgram(ReadEnvironment(), word.c_str()).has_value();
+}
+
+// As opposed to a password with an equals sign in it, or a token in Base64.
+bool LooksLikeAssignment(const std::string& word) {
+  const std::string name = AssignedName(word);
+  const bool has_one_case =
+      name == absl::AsciiStrToUpper(name) || name == absl::AsciiStrToLower(name);
+  const bool has_value = word.find_first_not_of('=', name.size()) != std::string::npos;
+  return IsReadByLibraries(name) || (!name.empty() && has_one_case && has_value);
+}
+
+class ArgumentReader {
+ public:
+  std::string Shown(const std::string& word) {
+    const std::string flag = std::exchange(flag_, "");
+    const std::string parameter = std::exchange(parameter_, "");
+    const bool is_first = std::exchange(is_first_, false);
+    if (!parameter.empty()) return Variable(parameter, word).substr(parameter.size() + 1);
+    if (word.starts_with('-') && !TakesSecret(flag)) return Flag(word);
+    if (const std::string prefix = PrefixOfParameter(flag); !prefix.empty()) {
+      parameter_ = prefix + word;
+      return word;
+    }
+    return is_first && AssignedName(word).empty() ? WithoutCredentials(word) : Value(flag, word);
+  }
+
+  LauncherArguments& found() { return found_; }
+
+ private:
+  static bool TakesSecret(const std::string& flag) {
+    return SuggestsSecret(absl::StrReplaceAll(flag, {{"-", "_"}}));
+  }
+
+  std::string Flag(const std::string& word) {
+    const size_t start = std::min(word.find_first_not_of('-'), word.size());
+    const size_t equals = word.find('=');
+    const std::string name = word.substr(start, equals - start);
+    // A flag of one letter may have its value joined to it: -n8, -xA=B, -pS3cret.
+    if (start == 1 && name.size() > 1 && !IsLongFlag(name)) {
+      return word.substr(0, 2) + Value(name.substr(0, 1), word.substr(2));
+    }
+    if (equals != std::string::npos) {
+      return word.substr(0, equals + 1) + Value(name, word.substr(equals + 1));
+    }
+    flag_ = name;
+    return word;
+  }
+
+  // `flag` is empty for a word that follows none.
+  std::string Value(const std::string& flag, const std::string& word) {
+    if (TakesSecret(flag)) return Hide(word);
+    if (IsAmong(kPlacingFlags, flag) && word.find(' ') == std::string::npos)
+      return WithoutCredentials(word);
+    if (IsAmong(kExportingFlags, flag)) return flag == "x" ? Entry(word) : List(word);
+    if (LooksLikeAssignment(word)) return Entry(word);
+    return IsHarmless(word) ? word : Hide(word);
+  }
+
+  // A name, or a NAME=VALUE.
+  std::string Entry(const std::string& entry) {
+    const std::string name = AssignedName(entry);
+    if (!name.empty()) return Variable(name, entry.substr(name.size() + 1));
+    return AssignedName(entry + "=").empty() ? Hide(entry) : entry;
+  }
+
+  // What follows a value and is no assignment may be more of that value.
+  std::string List(const std::string& list) {
+    std::vector<std::string> entries;
+    for (const absl::string_view piece : absl::StrSplit(list, ',')) {
+      const std::string entry(piece);
+      if (!entries.empty() && !AssignedName(entries.back()).empty() &&
+          AssignedName(entry).empty()) {
+        entries.back() += "," + entry;
+      } else {
+        entries.push_back(entry);
+      }
+    }
+    for (std::string& entry : entries) entry = Entry(entry);
+    return fmt::format("{}", fmt::join(entries, ","));
+  }
+
+  std::string Variable(const std::string& name, const std::string& value) {
+    found_.variables[name] = value;
+    // It may be a whole script, as in sh -c 'NCCL_DEBUG=INFO program arguments'.
+    if (value.find(' ') != std::string::npos) return name + "=" + Hide(value);
+    return ShownAssignment(name, value);
+  }
+
+  std::string Hide(const std::string& word) {
+    found_.hidden.push_back(word);
+    return std::string(kHidden);
+  }
+
+  LauncherArguments found_;
+  bool is_first_ = true;
+  // Of the word before, if it may take this one as its value.
+  std::string flag_;
+  std::string parameter_;
+};
+
+std::string AsOneWord(const std::string& word) {
+  const bool is_plain = !word.empty() && word.find_first_of(" \t\r\n'\"\\") == std::string::npos;
+  return is_plain ? word : QuotedForShell(word);
+}
+
+}  // namespace
+
+void LauncherArguments::AddTo(Redactor& redactor) const {
+  for (const auto& [name, value] : variables) redactor.AddVariable(name, value);
+  for (const std::string& word : hidden) redactor.AddWord(word);
+}
+
+LauncherArguments ReadLauncherArguments(std::span<const std::string> words) {
+  ArgumentReader reader;
+  std::vector<std::string> shown;
+  for (const std::string& word : words) shown.push_back(AsOneWord(reader.Shown(word)));
+  reader.found().shown = fmt::format("{}", fmt::join(shown, " "));
+  return std::move(reader.found());
+}
+
+LauncherArguments ReadLauncherArguments(const std::string& launcher) {
+  const absl::StatusOr<std::vector<std::string>> words = SplitWords(launcher);
+  if (!words.ok()) return {.shown = std::string(kHidden), .hidden = {launcher}};
+  LauncherArguments arguments = ReadLauncherArguments(*words);
+  if (CheckNothingIsHidden(arguments.shown).ok()) arguments.shown = launcher;
+  return arguments;
+}
+
+std::string AssignedName(std::string_view word) {
+  const size_t equals = word.find('=');
+  const std::string_view name = word.substr(0, equals);
+  const auto is_of_name = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
+  const bool assigns = equals != std::string_view::npos && std::ranges::all_of(name, is_of_name);
+  return assigns ? std::string(name) : "";
+}
+
+std::string ShownAssignment(const std::string& name, const std::string& value) {
+  const std::string shown = ShownValue(name, value);
+  if (shown == value) return name + "=" + value;
+  return name + "=" + absl::StrReplaceAll(shown, {{Fingerprint(value), std::string(kHidden)}});
+}
+
+}  // namespace commreplay
