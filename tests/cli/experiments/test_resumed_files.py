@@ -74,7 +74,7 @@ def test_a_file_that_comes_or_goes_is_refused(regress, on_mocks, tmp_path):
 
 
 def test_files_that_launches_write_are_no_obstacle(regress, tmp_path):
-    (tmp_path / "launch").write_text(f'#!/bin/sh\necho $$ | tee -a log dump own\nexec "$@"\n')
+    (tmp_path / "launch").write_text('#!/bin/sh\necho $$ | tee -a log dump own\nexec "$@"\n')
     flags = ("--env", "NCCL_DEBUG_FILE=log", "--env", "NCCL_TOPO_DUMP_FILE=dump")
     flags += ("--env", "MY_PLUGIN_FILE=own", "--launcher", f"sh launch {MPIRUN}")
     regress(*flags)

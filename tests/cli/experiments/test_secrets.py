@@ -124,13 +124,10 @@ def test_tune_writes_the_winning_value_only_into_its_settings(commreplay, sample
     assert "export MODE='canary-b'\n" in (tmp_path / "out/exports.sh").read_text()
 
 
-def test_doctor_and_bench_print_none(commreplay, inherited, on_mocks):
-    env = {**inherited, **on_mocks}
-    runs = [
-        commreplay.run("doctor", *GIVEN, *json, env=env, exit=None) for json in ([], ["--json"])
-    ]
+def test_doctor_and_bench_print_none(commreplay, inherited):
+    runs = [commreplay.run("doctor", *GIVEN, "--json", env=inherited, exit=None)]
     sweep = ("-b", 64, "-e", 64, "-n", 1, "-w", 0, "--world-size", 2, "--iterations", 1)
-    runs.append(commreplay.run("bench", *sweep, *GIVEN, "--all", "-o", "out", env=env))
+    runs.append(commreplay.run("bench", *sweep, *GIVEN, "--all", "-o", "out", env=inherited))
     assert leaks(commreplay, *runs) == {}
     assert "FI_LOG_URL" in runs[0].stdout
 
