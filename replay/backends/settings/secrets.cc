@@ -33,10 +33,12 @@ constexpr auto kLibraryVariables = std::to_array<std::string_view>(
      // This program, and its mocks of those libraries.
      "COMMREPLAY_MPI_", "MOCK_NCCL_", "MOCK_CUDA_", "MOCK_CUPTI_", "MOCK_GPU_"});
 
-// Open MPI's parameters that hold other variables, a command, or the job's key to the network.
-bool CarriesOtherText(std::string_view name) {
+// Open MPI's parameters that hold other variables, a command's arguments, or the job's key to the
+// network.
+bool CarriesOtherText(std::string_view name, std::string_view value) {
+  if (name.ends_with("_agent")) return value.find(' ') != kNowhere;
   constexpr auto kEndings = std::to_array<std::string_view>(
-      {"_env_list", "_env_list_internal", "_agent", "_args", "_precondition_transports"});
+      {"_env_list", "_env_list_internal", "_args", "_precondition_transports"});
   return std::ranges::any_of(kEndings, [&](std::string_view end) { return name.ends_with(end); });
 }
 
@@ -134,7 +136,7 @@ std::string ShownValue(const std::string& name, const std::string& value) {
   if (value.empty() || IsMark(value)) return value;
   if (SuggestsSecret(name)) return Fingerprint(value);
   if (IsTrivial(value)) return value;
-  if (!IsReadByLibraries(name) || CarriesOtherText(name)) return Fingerprint(value);
+  if (!IsReadByLibraries(name) || CarriesOtherText(name, value)) return Fingerprint(value);
   const bool is_shown_form = value.find(kFingerprintStart) != kNowhere;
   return is_shown_form ? value : WithoutCredentials(value, Fingerprint(value));
 }

@@ -25,6 +25,7 @@ TEST(ShownValue, KeepsWhatTheLibrariesRead) {
                                          {"LD_LIBRARY_PATH", "/opt/lib:/home/me@corp/lib"},
                                          {"NCCL_TOPO_FILE", "runs/tokens=8/topo.xml"},
                                          {"NCCL_INSPECTOR_URL", "https://host:9090/metrics"},
+                                         {"OMPI_MCA_plm_rsh_agent", "/usr/bin/ssh"},
                                          {"MY_MODE", "12"},
                                          {"MY_MODE", "False"},
                                          {"MY_TOKEN", ""}}) {
