@@ -80,6 +80,7 @@ RankEnvironment RankBackends::Environment() const {
     type->FinishSettings(backend->Info(), environment.settings);
   if (job_.uses_devices) environment.device_backend = BackendOf(Fabric::kDevice)->Info();
   if (job_.uses_hosts) environment.host_backend = BackendOf(Fabric::kHost)->Info();
+  if (job_.uses_devices) RedactWarnings(variables_, environment.device_backend->warnings);
   return environment;
 }
 

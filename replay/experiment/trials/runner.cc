@@ -14,6 +14,7 @@
 #include "replay/analysis/comparison/measurement.h"
 #include "replay/experiment/launch.h"
 #include "replay/experiment/trials/digest.h"
+#include "replay/experiment/trials/file_watch.h"
 #include "replay/experiment/trials/progress.h"
 #include "replay/experiment/trials/resume.h"
 #include "replay/experiment/trials/rule_rounds.h"
@@ -108,6 +109,9 @@ class Runner final : public Trials {
         .definition = DigestOf(fmt::format("{} {} {}", job, round.verify, DefinitionOf(variant)))};
     for (const std::string& path : resolved->library_files)
       stored.libraries[path] = files_.Of(path);
+    const auto known = known_.find(KeyOf(stored.trial));
+    CR_RETURN_IF_ERROR(
+        watch_.Before(*resolved, known == known_.end() ? nullptr : &known->second, stored));
     return stored;
   }
 
@@ -153,6 +157,8 @@ class Runner final : public Trials {
     for (const auto& [path, digest] : stored.libraries) {
       if (files_.Of(path) != digest) return LibraryChanged(variant.name, path);
     }
+    CR_ASSIGN_OR_RETURN(const ResolvedVariant* resolved, resolver_.Resolve(variant));
+    CR_RETURN_IF_ERROR(watch_.After(*resolved, stored));
     if (const absl::Status added = journal_->Add(stored); !added.ok()) {
       return RunError("{}{}", Message(added), WhatIsKept());
     }
@@ -230,6 +236,7 @@ class Runner final : public Trials {
   // By stage.
   std::map<std::string, std::string> job_digests_;
   FileDigests files_;
+  FileWatch watch_{journal_->folder()};
   // Of each library, when this process first looked at it.
   std::map<std::string, std::string> first_digests_;
 };

@@ -15,7 +15,7 @@ std::string_view Name(SizeRules::Status status) {
 static void MapFields(Codec& json, Factor& factor) {
   json("name", factor.name);
   json("values", factor.levels, [](Codec& value, Level& level) {
-    value("variables", level.variables);
+    MapVariables(value, level.variables);
     value("register", level.registration);
   });
 }
@@ -31,7 +31,7 @@ static void MapFields(Codec& json, TunedLibrary& library) {
   json("path", library.path);
   json("version", library.version);
   json("is_double", library.on_mocks);
-  json("variables", library.variables);
+  MapVariables(json, library.variables);
 }
 
 static void MapFields(Codec& json, Fault& fault) {

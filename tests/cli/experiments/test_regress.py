@@ -83,7 +83,7 @@ def test_slower_is_exit_1_with_a_reproducer_whose_command_runs(commreplay, sampl
     assert "hunter2" not in stored(commreplay, "result.json") + stored(commreplay, "summary.md")
     command = shlex.split(json.loads(stored(commreplay, "result.json"))["reproducer"]["command"])
     assert command[:3] == ["commreplay", "regress", "out/reproducer.workload"]
-    assert command[-2:] == ["--launcher", "env API_TOKEN=(hidden)"]
+    assert command[-2:] == ["--launcher", "env API_TOKEN=(hidden) mpirun -n {n} --oversubscribe"]
     again = commreplay.json(*command[1:-2], "--rounds", 1)
     assert again["comparisons"][0]["rounds"] == 1
 

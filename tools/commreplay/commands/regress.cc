@@ -62,7 +62,7 @@ class RunFlagRecorder : public Flags {
   void Value(const std::string& name, const std::string& placeholder, ValueParser parse,
              const std::string& help) override {
     const ValueParser record = [name, parse, &words = words_](const std::string& text) {
-      words.insert(words.end(), {name, WithoutSecrets(text)});
+      words.insert(words.end(), {name, WithoutSecrets(name, text)});
       return parse(text);
     };
     flags_.Value(name, placeholder, recorded_.values.contains(name) ? record : parse, help);

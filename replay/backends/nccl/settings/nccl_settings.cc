@@ -6,6 +6,7 @@
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_checks.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
+#include "replay/backends/settings/secrets.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
@@ -143,7 +144,7 @@ void ConfirmNcclSettings(const std::map<std::string, std::string>& read,
         setting.name.starts_with("NCCL_DEBUG")) {
       continue;
     }
-    const std::string& value = found->second;
+    const std::string value = ShownValue(setting.name, found->second);
     // NCCL reports a value as it reads it, before it clamps it or finds no use for it.
     const std::optional<int64_t> number = ReadNcclInteger(setting.requested);
     const bool as_requested = absl::EqualsIgnoreCase(value, setting.requested) ||
