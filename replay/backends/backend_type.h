@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_REPLAY_BACKENDS_BACKEND_TYPE_H_
 #define COMMREPLAY_REPLAY_BACKENDS_BACKEND_TYPE_H_
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -23,6 +24,8 @@ struct BackendUse {
   std::set<Kind> non_blocking;
   GpuOptions gpu;
   int host_count = 1;
+  // This rank's environment once the library has started. Empty before.
+  std::map<std::string, std::string> after_start;
 };
 
 // A library that can carry a job's calls, before any is opened. The registry lists them.

@@ -60,7 +60,8 @@ class NcclType final : public BackendType {
                                {.release = ParseNcclRelease(loaded.library_version),
                                 .kinds = kinds,
                                 .gpu = WithVendor(use.gpu),
-                                .host_count = use.host_count});
+                                .host_count = use.host_count,
+                                .after_start = use.after_start});
   }
 
   VettedSettings VetUnusedSettings(const RequestedVariables& variables) const override {

@@ -17,8 +17,11 @@ double CountCombinations(const std::vector<Factor>& factors) {
   return count;
 }
 
-Space::Space(SpaceDesign design, VariableMap base, Screen screen)
-    : design_(std::move(design)), base_(std::move(base)), screen_(std::move(screen)) {
+Space::Space(SpaceDesign design, VariableMap base, Screen screen, Amendment amend)
+    : design_(std::move(design)),
+      base_(std::move(base)),
+      screen_(std::move(screen)),
+      amend_(std::move(amend)) {
   // Of points that run alike the first is kept, so the simplest are screened first.
   Admits(origin());
   Neighbours(origin());
@@ -39,45 +42,50 @@ void Space::List() {
   }
 }
 
-Variant Space::VariantOf(const Point& point) const {
+Level Space::AsGiven(const Point& point) const {
   Level all;
   for (size_t i = 0; i < point.size(); ++i) {
     if (point[i] == 0) continue;
-    const Factor& factor = design_.factors[i];
-    const Level& level = factor.levels[point[i] - 1];
+    const Level& level = design_.factors[i].levels[point[i] - 1];
     if (level.registration) all.registration = level.registration;
-    for (const auto& [name, value] : level.variables) {
-      std::string& text = all.variables[name];
-      if (text.empty() && base_.contains(name)) text = base_.at(name);
-      if (factor.appends && !text.empty()) {
-        text.append(";").append(value);
-      } else {
-        text = value;
-      }
-    }
+    for (const auto& [name, value] : level.variables) all.variables[name] = value;
   }
+  return all;
+}
+
+Variant Space::VariantOf(const Point& point) const {
+  Level all = AsGiven(point);
+  if (amend_) amend_(base_, all.variables);
   return {.name = Describe(all), .variables = all.variables, .registration = all.registration};
+}
+
+void Space::LeaveOut(std::string settings, const std::string& reason) {
+  const auto [entry, is_new] = left_out_by_reason_.emplace(reason, design_.left_out.size());
+  if (is_new) {
+    design_.left_out.push_back({.settings = std::move(settings), .reason = reason});
+  } else {
+    ++design_.left_out[entry->second].points;
+  }
 }
 
 bool Space::Admits(const Point& point) {
   if (const auto known = admitted_.find(point); known != admitted_.end()) return known->second;
+  Level given = AsGiven(point);
+  const std::string name = Describe(given);
   const Variant variant = VariantOf(point);
   Screening screening = screen_(variant);
   if (point == origin()) screening.reason.clear();
   if (screening.reason.empty()) {
     const auto [twin, is_new] =
         name_by_effect_.emplace(std::move(screening.effective), variant.name);
-    if (is_new) return admitted_[point] = true;
-    screening.reason = "the same as " + twin->second;
+    if (!is_new) screening.reason = "the same as " + twin->second;
   }
-  const auto [entry, is_new] =
-      left_out_by_reason_.emplace(screening.reason, design_.left_out.size());
-  if (is_new) {
-    design_.left_out.push_back({.settings = variant.name, .reason = screening.reason});
-  } else {
-    ++design_.left_out[entry->second].points;
+  if (!screening.reason.empty()) {
+    LeaveOut(name, screening.reason);
+  } else if (variant.variables != given.variables) {
+    LeaveOut(name, amend_(base_, given.variables));
   }
-  return admitted_[point] = false;
+  return admitted_[point] = screening.reason.empty();
 }
 
 std::vector<Point> Space::Neighbours(const Point& point) {

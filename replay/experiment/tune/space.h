@@ -34,6 +34,10 @@ struct Screening {
 };
 using Screen = std::function<Screening(const Variant&)>;
 
+// Rewrites a point's `variables` if, beside `base`, they could fail the job. Returns what was wrong
+// and what is tried instead, or nothing if they were safe.
+using Amendment = std::function<std::string(const VariableMap& base, VariableMap& variables)>;
+
 // A space with more combinations is never gone through: its points are screened as they come up.
 inline constexpr int64_t kMostListedPoints = 4096;
 
@@ -44,10 +48,11 @@ double CountCombinations(const std::vector<Factor>& factors);
 class Space {
  public:
   // `base` has the variables that are in effect by default.
-  Space(SpaceDesign design, VariableMap base, Screen screen);
+  Space(SpaceDesign design, VariableMap base, Screen screen, Amendment amend = nullptr);
 
   const SpaceDesign& design() const { return design_; }
   Point origin() const { return Point(design_.factors.size(), 0); }
+  // In its amended form, which is the one that is tried and exported.
   Variant VariantOf(const Point& point) const;
 
   // The first time that it says no, the reason joins the design's.
@@ -59,10 +64,13 @@ class Space {
 
  private:
   void List();
+  Level AsGiven(const Point& point) const;
+  void LeaveOut(std::string settings, const std::string& reason);
 
   SpaceDesign design_;
   VariableMap base_;
   Screen screen_;
+  Amendment amend_;
   std::map<Point, bool> admitted_;
   std::map<VariableMap, std::string> name_by_effect_;
   std::map<std::string, size_t> left_out_by_reason_;

@@ -1,7 +1,11 @@
 // A network plugin of NCCL with a NIC for each GPU, and no I/O. Version 8 of the interface is the
 // newest that NCCL 2.22 knows, and NCCL installs no header for it.
 
+#include <unistd.h>
+
 #include <cstdint>
+#include <cstring>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -30,8 +34,33 @@ namespace {
 
 // A warning for the plugin to give as it starts.
 constexpr char kPluginWarningVariable[] = "MOCK_NET_WARNING";
+// Words such as "NCCL_PROTO=simple", which it sets as it starts unless they are set already.
+constexpr char kPluginSettingsVariable[] = "MOCK_NET_SETS";
+// If set, it does that without setenv, by giving the process a new `environ`.
+constexpr char kNewEnvironVariable[] = "MOCK_NET_NEW_ENVIRON";
+// The network's name, in place of "Mock".
+constexpr char kNetworkNameVariable[] = "MOCK_NET_NAME";
 
 using nccl_abi::kSuccess;
+
+const char* NetworkName() {
+  const char* name = std::getenv(kNetworkNameVariable);
+  return name == nullptr ? "Mock" : name;
+}
+
+// In the two ways of aws-ofi-nccl. Neither frees anything, since other threads may be reading.
+void SetUnlessSet(const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  if (std::getenv(name.c_str()) != nullptr) return;
+  if (std::getenv(kNewEnvironVariable) == nullptr) {
+    setenv(name.c_str(), word.c_str() + name.size() + 1, /*overwrite=*/0);
+    return;
+  }
+  auto* entries = new std::vector<char*>{strdup(word.c_str())};
+  for (char** entry = environ; *entry != nullptr; ++entry) entries->push_back(*entry);
+  entries->push_back(nullptr);
+  environ = entries->data();
+}
 
 // As in the topology of mock_cluster.py.
 const std::vector<std::string>& NicNames() {
@@ -95,11 +124,15 @@ int StartPlugin(void (*log)(int, unsigned long, const char*, int, const char*, .
   if (const char* text = std::getenv(kPluginWarningVariable)) {
     log(nccl_abi::kWarnLevel, nccl_abi::kInitSubsystem, "net_plugin.cc", __LINE__, "%s", text);
   }
+  if (const char* text = std::getenv(kPluginSettingsVariable)) {
+    std::istringstream words(text);
+    for (std::string word; words >> word;) SetUnlessSet(word);
+  }
   return nccl_abi::kSuccess;
 }
 
 struct NetPluginV8 {
-  const char* name = "Mock";
+  const char* name = NetworkName();
   decltype(&StartPlugin) init = StartPlugin;
   decltype(&CountNics) devices = CountNics;
   decltype(&DescribeNic) get_properties = DescribeNic;

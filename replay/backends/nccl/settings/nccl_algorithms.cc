@@ -124,6 +124,12 @@ std::vector<std::string> NcclAlgorithms(Kind kind, NcclRelease release) {
   return names;
 }
 
+bool HasGeneralAlgorithm(Kind kind, const std::vector<std::string>& algorithms) {
+  return std::ranges::any_of(algorithms, [&](const std::string& algorithm) {
+    return algorithm == "Ring" || (algorithm == "Tree" && NcclCollectiveName(kind) == "allreduce");
+  });
+}
+
 std::vector<std::string> NcclProtocols() { return {"LL", "LL128", "Simple"}; }
 
 std::vector<std::string> NcclProtocols(std::string_view algorithm) {

@@ -35,6 +35,10 @@ std::optional<std::string_view> NcclCollectiveName(Kind kind);
 std::vector<std::string> NcclAlgorithms(NcclRelease release);
 std::vector<std::string> NcclAlgorithms(Kind kind, NcclRelease release);
 
+// Whether one of `algorithms` runs `kind` for every type, reduce op and shape of communicator. NVLS
+// and PAT cannot average, for one, and NVLSTree needs several nodes.
+bool HasGeneralAlgorithm(Kind kind, const std::vector<std::string>& algorithms);
+
 // All protocols; those that `algorithm` can use.
 std::vector<std::string> NcclProtocols();
 std::vector<std::string> NcclProtocols(std::string_view algorithm);

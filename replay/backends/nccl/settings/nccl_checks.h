@@ -41,6 +41,17 @@ void CheckNcclConditions(const NcclContext& context, VettedSettings& vetted);
 // against the release and the kinds of call. Corrects their effective values.
 void CheckNcclSelection(const NcclContext& context, VettedSettings& vetted);
 
+inline constexpr int64_t kDefaultNcclBuffer = 4 << 20;
+
+// Chunks that NCCL does not clamp to the slot that they are written to. Only large calls fill a
+// chunk, so a run that verifies does not clear a setting. `settings` have their effective values.
+// NVLS is assumed to be there unless they turn it off.
+std::vector<SettingFinding> FindNcclOverruns(const NcclContext& context,
+                                             const std::vector<Setting>& settings);
+// The one of those that needs NVLSTree.
+std::optional<SettingFinding> FindNvlsTreeOverrun(const NcclContext& context,
+                                                  const std::vector<Setting>& settings);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_BACKENDS_NCCL_SETTINGS_NCCL_CHECKS_H_

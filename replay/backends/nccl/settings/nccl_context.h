@@ -2,6 +2,7 @@
 #define COMMREPLAY_REPLAY_BACKENDS_NCCL_SETTINGS_NCCL_CONTEXT_H_
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,6 +24,8 @@ struct NcclContext {
   std::optional<int> host_count;
   // The variables that the library's file mentions; see nccl_installation.h.
   std::set<std::string> names_in_library;
+  // The rank's environment once the library has started, with what its plugins have set.
+  std::map<std::string, std::string> after_start;
   // Whether the library would find a shared object of that name or path.
   std::function<bool(const std::string&)> finds_plugin;
 

@@ -250,7 +250,7 @@ class SelectionCheck {
            !(kind == Kind::kAllGather && may_have_policy);
   }
 
-  // "allreduce:Tree" for a bare "Tree".
+  // "allreduce:Tree" for a bare "Tree", and "allreduce:NVLS,Ring" for "NVLS".
   std::string RemedyForStranded(const Words& stranded) const {
     if (!strict_) return "read the timings of those calls as Ring's";
     if (!algorithms_.has_value()) return "set NCCL_ALGO=Ring as well, or leave it out";
@@ -261,7 +261,12 @@ class SelectionCheck {
     Words entries;
     for (const Kind kind : {Kind::kAllReduce, Kind::kAllGather, Kind::kReduceScatter}) {
       const std::string_view collective = *NcclCollectiveName(kind);
-      if (!WhyStranded(kind, collective)) entries.push_back(fmt::format("{}:{}", collective, text));
+      if (WhyStranded(kind, collective)) continue;
+      const bool is_general =
+          HasGeneralAlgorithm(kind, algorithms_.selection.allowed.at(collective));
+      // A list that excludes cannot be added to.
+      if (!is_general && text.starts_with('^')) continue;
+      entries.push_back(fmt::format("{}:{}{}", collective, text, is_general ? "" : ",Ring"));
     }
     if (entries.empty() || text.find_first_of(":;") != std::string::npos ||
         !SelectsByCollective(context_.rules(), context_.gpu.vendor)) {

@@ -1,17 +1,23 @@
 #include "replay/backends/nccl/settings/nccl_settings.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/match.h"
+#include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_checks.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 namespace {
 
 using Findings = std::vector<SettingFinding>;
+
+// A value of Setting::source.
+constexpr std::string_view kFromPlugin = "plugin";
 
 bool IsSetting(std::string_view name) {
   // A launcher's address for one run.
@@ -83,6 +89,50 @@ void CheckConfFileWasRead(std::span<const SettingsFile> files, GpuVendor vendor,
                    "give a path that every host can read, in --env or the environment"));
 }
 
+void CheckBuffers(const NcclContext& context, VettedSettings& vetted) {
+  for (SettingFinding& overrun : FindNcclOverruns(context, vetted.settings)) {
+    // Of a size such as "4M", enough has been said.
+    if (std::ranges::none_of(vetted.findings, [&](const SettingFinding& finding) {
+          return finding.name == overrun.name && finding.code == NoteCode::kSettingMisread;
+        })) {
+      vetted.findings.push_back(std::move(overrun));
+    }
+  }
+}
+
+// A network plugin such as aws-ofi-nccl sets variables in the rank before NCCL reads them.
+void AddSettingsOfPlugins(const RequestedVariables& variables, const NcclContext& context,
+                          std::vector<Setting>& settings, std::vector<Setting>& overridden) {
+  for (Setting& setting : SettingsAmong({.values = context.after_start}, IsSetting)) {
+    setting.source = kFromPlugin;
+    const auto known = std::ranges::find(settings, setting.name, &Setting::name);
+    if (known == settings.end()) {
+      settings.push_back(std::move(setting));
+      continue;
+    }
+    // NCCL itself copies its files into the environment.
+    const auto before = variables.values.find(setting.name);
+    if (before != variables.values.end() && before->second != context.after_start.at(setting.name))
+      overridden.insert(overridden.begin(), std::exchange(*known, std::move(setting)));
+  }
+}
+
+// What a plugin sets is not the user's to mend, so only a danger is reported.
+void NoteSettingsOfPlugins(VettedSettings& vetted) {
+  std::erase_if(vetted.findings, [](const SettingFinding& finding) {
+    return finding.source == kFromPlugin && finding.code != NoteCode::kSettingUnsafe;
+  });
+  std::vector<std::string> names;
+  for (const Setting& setting : vetted.settings) {
+    if (setting.source == kFromPlugin) names.push_back(Printable(setting.name));
+  }
+  if (names.empty()) return;
+  vetted.findings.push_back(
+      {.code = NoteCode::kSetByPlugin,
+       .message = fmt::format("A plugin set {} as the library started", fmt::join(names, ", ")),
+       .remedy = "expect the same in the job"});
+}
+
 }  // namespace
 
 VettedSettings VetNcclSettings(const RequestedVariables& variables,
@@ -101,6 +151,7 @@ VettedSettings VetNcclSettings(const RequestedVariables& variables,
     std::ranges::move(conf.lost.settings, std::back_inserter(overridden));
     std::ranges::move(conf.lost.findings, std::back_inserter(vetted.findings));
   }
+  AddSettingsOfPlugins(variables, context, vetted.settings, overridden);
   // Images and job scripts set these for others, with no thought of this run.
   std::erase_if(vetted.settings, [&](const Setting& setting) {
     return setting.source != kFromFlag && OtherReaderOf(setting.name) == OtherReader::kFramework &&
@@ -114,6 +165,8 @@ VettedSettings VetNcclSettings(const RequestedVariables& variables,
   CheckConfFileWasRead(files, context.gpu.vendor, vetted);
   CheckNcclSelection(context, vetted);
   CheckNcclConditions(context, vetted);
+  CheckBuffers(context, vetted);
+  NoteSettingsOfPlugins(vetted);
   std::ranges::move(overridden, std::back_inserter(vetted.settings));
   std::ranges::stable_sort(vetted.settings, {}, &Setting::name);
   return vetted;

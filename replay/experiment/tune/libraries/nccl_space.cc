@@ -1,23 +1,31 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
+#include "replay/backends/nccl/settings/nccl_checks.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
-#include "replay/backends/nccl/settings/nccl_settings.h"
 #include "replay/experiment/tune/libraries/target.h"
-#include "trace_schema/model/note_codes.h"
+#include "replay/os/environment.h"
 
 namespace commreplay {
 namespace {
 
 constexpr int64_t kKiB = 1024;
-constexpr int64_t kMiB = 1024 * kKiB;
 
-using Words = std::vector<std::string>;
+// From here on NCCL_IB_SPLIT_DATA_ON_QPS is off by default.
+constexpr NcclRelease kUnsplitData{2, 20, 3};
 
 Factor Numbers(const std::string& name, std::initializer_list<int64_t> values) {
   Factor factor = {.name = name};
   for (const int64_t value : values) factor.levels.push_back({{{name, std::to_string(value)}}});
+  return factor;
+}
+
+Factor Choices(std::string factor_name, const std::string& name,
+               const std::vector<std::string>& words) {
+  Factor factor = {.name = std::move(factor_name)};
+  for (const std::string& word : words) factor.levels.push_back({{{name, word}}});
   return factor;
 }
 
@@ -27,42 +35,38 @@ Factor Joined(std::string name, Factor first, const Factor& second) {
   return first;
 }
 
-// Each algorithm alone, and with each protocol. `prefix` is "allreduce:", or empty.
-std::vector<Level> Selections(const Words& algorithms, const std::string& prefix) {
-  std::vector<Level> levels;
-  for (const std::string& algorithm : algorithms) {
-    Level level;
-    if (algorithms.size() > 1) {
-      level.variables["NCCL_ALGO"] = prefix + algorithm;
-      levels.push_back(level);
-    }
-    const Words protocols = NcclProtocols(algorithm);
-    if (protocols.size() == 1) continue;
-    for (const std::string& protocol : protocols) {
-      level.variables["NCCL_PROTO"] = prefix + protocol;
-      levels.push_back(level);
-    }
-  }
-  return levels;
+bool IsCollective(Kind kind) { return NcclCollectiveName(kind).has_value(); }
+
+bool HasCollectives(const std::set<Kind>& kinds) {
+  return std::ranges::any_of(kinds, IsCollective);
 }
 
+// All-to-alls, gathers and scatters are sends too.
+bool HasSends(const std::set<Kind>& kinds) { return !std::ranges::all_of(kinds, IsCollective); }
+
+// Each value costs a launch, so there are few, and the likeliest gains come first. The screen drops
+// those that the release does not read.
 class Candidates {
  public:
   explicit Candidates(const TuningTarget& target)
       : target_(target),
         kinds_(target.nccl_kinds.value_or(std::set<Kind>())),
         release_(ParseNcclRelease(target.library.version).value_or(kNewestKnownNccl)),
-        nvidia_(target.gpu.vendor == GpuVendor::kNvidia) {}
+        nvidia_(target.gpu.vendor == GpuVendor::kNvidia),
+        has_rules_(TakesTunerPlugin(target)) {}
 
   SpaceDesign Design() && {
     if (kinds_.empty()) return {};
-    const auto is_collective = [](Kind kind) { return NcclCollectiveName(kind).has_value(); };
-    if (std::ranges::any_of(kinds_, is_collective)) AddForCollectives();
-    const std::string unit = Reads("NCCL_MAX_CTAS") ? "CTAS" : "NCHANNELS";
-    Add(Joined("CTAs", Numbers("NCCL_MAX_" + unit, {4, 8, 16}),
-               Numbers("NCCL_MIN_" + unit, {16, 32})));
-    Add(Numbers("NCCL_BUFFSIZE", {8 * kMiB, 2 * kMiB, 16 * kMiB, kMiB}));
-    if (!std::ranges::all_of(kinds_, is_collective)) AddForSends();
+    if (HasCollectives(kinds_) && !has_rules_) AddAlgorithms();
+    AddQueuePairs();
+    AddCtas();
+    if (HasSends(kinds_)) AddForSends();
+    if (HasCollectives(kinds_)) {
+      if (nvidia_) AddNvls();
+      const int64_t buffer = Number("NCCL_BUFFSIZE").value_or(kDefaultNcclBuffer);
+      if (buffer <= INT32_MAX / 2) Add(Numbers("NCCL_BUFFSIZE", {2 * buffer, buffer / 2}));
+    }
+    AddRoutes();
     AddRegistration();
     return std::move(design_);
   }
@@ -70,65 +74,136 @@ class Candidates {
  private:
   void Add(Factor factor) { design_.factors.push_back(std::move(factor)); }
 
+  // Whether there is no `reason` to leave out the variables `names`.
+  bool CanAct(std::string names, std::string reason) {
+    if (reason.empty()) return true;
+    design_.left_out.push_back({std::move(names), std::move(reason)});
+    return false;
+  }
+
   bool Reads(std::string_view name) const { return FindNcclVariable(name)->since <= release_; }
 
-  Words AlgorithmsFor(Kind kind) {
-    Words algorithms = NcclAlgorithms(kind, release_);
-    if (!nvidia_) std::erase_if(algorithms, [](auto& word) { return word.starts_with("NVLS"); });
-    if (target_.kinds_within_hosts.contains(kind) && std::erase(algorithms, "PAT") > 0) {
-      design_.left_out.push_back(
-          {fmt::format("PAT for {}", Name(kind)), "it needs groups with one rank on each host"});
-    }
-    return algorithms;
+  std::optional<int64_t> Number(const char* name) const {
+    return ReadNcclInteger(TextIn(target_.library.variables, name));
   }
 
-  void AddForCollectives() {
-    const bool by_collective = SelectsByCollective(release_, target_.gpu.vendor);
-    Words for_all;
-    for (const Kind kind : kinds_) {
-      const auto collective = NcclCollectiveName(kind);
-      if (!collective) continue;
-      const Words algorithms = AlgorithmsFor(kind);
-      if (by_collective) {
-        Add({.name = std::string(Name(kind)),
-             .levels = Selections(algorithms, fmt::format("{}:", *collective)),
-             .appends = true});
-      }
-      for (const std::string& word : algorithms) {
-        if (std::ranges::count(for_all, word) == 0) for_all.push_back(word);
-      }
-    }
-    if (!by_collective) Add({.name = "algorithm", .levels = Selections(for_all, "")});
-    if (nvidia_ && std::ranges::count(for_all, "NVLS") > 0) {
-      Add(Joined("NVLS", Numbers("NCCL_NVLS_ENABLE", {0}),
-                 Numbers("NCCL_NVLS_CHUNKSIZE", {64 * kKiB, 256 * kKiB})));
-    }
+  bool Uses(const char* part) const {
+    return std::ranges::any_of(target_.transports, [&](const std::string& transport) {
+      return absl::StrContains(transport, part);
+    });
   }
 
-  // All-to-alls, gathers and scatters are sends too.
-  void AddForSends() {
-    Add(Joined("p2p channels", Numbers("NCCL_MIN_P2P_NCHANNELS", {16, 32}),
-               Numbers("NCCL_MAX_P2P_NCHANNELS", {4})));
-    if (!target_.kinds_within_hosts.empty()) {
-      Add(Numbers("NCCL_P2P_NVL_CHUNKSIZE", {128 * kKiB, 256 * kKiB}));
+  // Why a variable that needs a transport with `part` in its name cannot act. Empty if it can.
+  std::string Lacks(const char* part, std::string_view transport) const {
+    if (Uses(part)) return "";
+    if (target_.transports.empty()) return "the first launch did not show its transports";
+    return fmt::format("the first launch did not use {}", transport);
+  }
+
+  std::string LacksAcrossNodes(const char* part, std::string_view transport) const {
+    return target_.hosts == 1 ? "no group spans nodes" : Lacks(part, transport);
+  }
+
+  // One list for all collectives, which the screen admits only where it strands none.
+  void AddAlgorithms() {
+    if (kinds_.contains(Kind::kAllReduce)) {
+      Add(Choices("algorithm", "NCCL_ALGO", {"Tree", "Ring"}));
     }
-    if (target_.hosts == 1) {
-      design_.left_out.push_back(
-          {"NCCL_NCHANNELS_PER_NET_PEER, NCCL_P2P_NET_CHUNKSIZE", "no group spans hosts"});
+    Add(Choices("protocol", "NCCL_PROTO", {"Simple", "LL", "LL128"}));
+  }
+
+  void AddCtas() {
+    const std::string unit = Reads("NCCL_MAX_CTAS") ? "CTAS" : "NCHANNELS";
+    Factor more = Numbers("NCCL_MIN_" + unit, {32, 16});
+    // A rule can lower the channels of a collective, but not raise them.
+    Add(Joined("CTAs", std::move(more),
+               has_rules_ ? Factor() : Numbers("NCCL_MAX_" + unit, {8, 16, 4})));
+  }
+
+  void AddQueuePairs() {
+    // The plugin IBext, of HPC-X, reads them too.
+    if (!CanAct("NCCL_IB_QPS_PER_CONNECTION, NCCL_IB_SPLIT_DATA_ON_QPS",
+                LacksAcrossNodes("NET/IB", "NET/IB"))) {
       return;
     }
-    Add(Numbers("NCCL_NCHANNELS_PER_NET_PEER", {4, 8, 1}));
-    Add(Numbers("NCCL_P2P_NET_CHUNKSIZE", {256 * kKiB, 512 * kKiB, 64 * kKiB}));
+    // Splitting needs several queue pairs.
+    constexpr const char* kSplit = "NCCL_IB_SPLIT_DATA_ON_QPS";
+    const bool splits = Number(kSplit).value_or(release_ < kUnsplitData ? 1 : 0) != 0;
+    Factor factor = Numbers("NCCL_IB_QPS_PER_CONNECTION", {4, 4});
+    factor.name = "queue pairs";
+    factor.levels.back().variables[kSplit] = splits ? "0" : "1";
+    Add(std::move(factor));
+  }
+
+  void AddNvls() {
+    if (!CanAct("NCCL_NVLS_ENABLE, NCCL_NVLS_CHUNKSIZE, NCCL_NVLSTREE_MAX_CHUNKSIZE, "
+                "NCCL_NVLS_NCHANNELS",
+                Lacks("NVLS", "NVLS"))) {
+      return;
+    }
+    Factor factor = Numbers("NCCL_NVLS_CHUNKSIZE", {256 * kKiB});
+    if (CanAct("NCCL_NVLSTREE_MAX_CHUNKSIZE, NCCL_NVLS_NCHANNELS",
+               target_.kinds_within_and_across.contains(Kind::kAllReduce)
+                   ? ""
+                   : "no all-reduce spans nodes with several ranks on each")) {
+      // From four nodes on, the first alone holds NVLSTree to 64 KiB. The second caps it too.
+      factor = Numbers("NCCL_NVLSTREE_MAX_CHUNKSIZE", {512 * kKiB, 256 * kKiB});
+      for (Level& level : factor.levels) {
+        if (!Reads("NCCL_NVLS_CHUNKSIZE")) continue;
+        level.variables["NCCL_NVLS_CHUNKSIZE"] = level.variables.begin()->second;
+      }
+      Add(Numbers("NCCL_NVLS_NCHANNELS", {32}));
+    }
+    Add(Joined("NVLS", std::move(factor),
+               has_rules_ ? Factor() : Numbers("NCCL_NVLS_ENABLE", {0})));
+  }
+
+  void AddForSends() {
+    if (CanAct("NCCL_NCHANNELS_PER_NET_PEER, NCCL_P2P_NET_CHUNKSIZE",
+               HasSends(target_.kinds_across_nodes) ? "" : "no send crosses nodes")) {
+      Add(Numbers("NCCL_NCHANNELS_PER_NET_PEER", {8, 4}));
+      Add(Numbers("NCCL_P2P_NET_CHUNKSIZE", {512 * kKiB, 256 * kKiB}));
+    }
+    Add(Joined("p2p channels", Numbers("NCCL_MIN_P2P_NCHANNELS", {32}),
+               Numbers("NCCL_MAX_P2P_NCHANNELS", {4})));
+    // A communicator that spans nodes takes the network's chunks for all its peers.
+    if (CanAct("NCCL_P2P_NVL_CHUNKSIZE",
+               HasSends(target_.kinds_on_one_node) ? "" : "no group that sends is on one node")) {
+      Add(Numbers("NCCL_P2P_NVL_CHUNKSIZE", {256 * kKiB}));
+    }
+  }
+
+  // Which NIC a rank uses, and whether through a neighbour's GPU.
+  void AddRoutes() {
+    std::string reason = LacksAcrossNodes("/GDRDMA", "GPUDirect RDMA");
+    if (reason.empty() && target_.kinds_within_and_across.empty()) {
+      reason = "no group spans nodes with several ranks on each";
+    }
+    if (!CanAct("NCCL_CROSS_NIC, NCCL_PXN_DISABLE, NCCL_P2P_PXN_LEVEL", reason)) return;
+    // Where rails are not joined, a call outside the trace could hang on another route.
+    if (CanAct("NCCL_CROSS_NIC", Number("NCCL_CROSS_NIC") == 0
+                                     ? "it is set to 0, as for rails that are not joined"
+                                     : "")) {
+      Add(Numbers("NCCL_CROSS_NIC", {1, 0}));
+    }
+    reason = Lacks("P2P/", "NVLink within nodes");
+    if (Number("NCCL_PXN_DISABLE") == 1) reason = "PXN is turned off already";
+    if (Number("NCCL_CROSS_NIC") == 0) reason = "NCCL_CROSS_NIC=0 may rely on PXN";
+    if (!CanAct("NCCL_PXN_DISABLE, NCCL_P2P_PXN_LEVEL", reason)) return;
+    const bool sends = CanAct("NCCL_P2P_PXN_LEVEL",
+                              HasSends(target_.kinds_within_and_across)
+                                  ? ""
+                                  : "no group that sends spans nodes with several ranks on each");
+    Add(Joined("PXN", Numbers("NCCL_PXN_DISABLE", {1}),
+               sends ? Numbers("NCCL_P2P_PXN_LEVEL", {1}) : Factor()));
   }
 
   void AddRegistration() {
     using enum Registration;
     Factor factor = {.name = "registration",
                      .levels = {{.registration = kLocal}, {.registration = kWindow}}};
-    if (nvidia_) {
-      factor.levels.push_back({{{"NCCL_CTA_POLICY", "1"}}, kLocal});
-      factor.levels.push_back({{{"NCCL_CTA_POLICY", "2"}}, kWindow});
-    }
+    // Not NCCL_CTA_POLICY=1, which NCCL ignores beside a tuner plugin.
+    if (nvidia_) factor.levels.push_back({{{"NCCL_CTA_POLICY", "2"}}, kWindow});
     Add(std::move(factor));
   }
 
@@ -136,103 +211,12 @@ class Candidates {
   std::set<Kind> kinds_;
   NcclRelease release_;
   bool nvidia_;
+  bool has_rules_;
   SpaceDesign design_;
-};
-
-std::string ReasonAgainstRegistration(const NcclContext& context) {
-  const Registration registration = context.gpu.registration;
-  const NcclRelease first =
-      registration == Registration::kWindow ? nccl_since::kWindows : nccl_since::kRegistration;
-  if (registration == Registration::kNone || context.rules() >= first) return "";
-  return fmt::format("register={} came with NCCL {}", Name(registration), first.Text());
-}
-
-// The setting still does something for some of the job's calls.
-bool OnlyNarrows(const SettingFinding& finding) {
-  return finding.code == NoteCode::kSettingNarrowed;
-}
-
-// What a protocol and an algorithm cannot do together is said of NCCL_ALGO.
-bool IsCausedBy(const Variant& variant, const SettingFinding& finding) {
-  return variant.variables.contains(finding.name) ||
-         (finding.name == "NCCL_ALGO" && variant.variables.contains("NCCL_PROTO"));
-}
-
-// A library that is not yet loaded may read names that we do not know, unless they are slips.
-bool MayBeRead(const std::string& name) {
-  Words known;
-  for (const NcclVariable& variable : NcclVariables()) known.emplace_back(variable.name);
-  return !NearestSpelling(name, known);
-}
-
-// A finding then names no source.
-RequestedVariables AsFlags(const VariableMap& variables) {
-  RequestedVariables requested = {variables};
-  for (const auto& [name, value] : variables) requested.from_flag.push_back(name);
-  return requested;
-}
-
-class Vetting {
- public:
-  Vetting(const TuningTarget& target, bool with_remedies)
-      : with_remedies_(with_remedies),
-        base_(target.library.variables),
-        context_{.release = ParseNcclRelease(target.library.version),
-                 .kinds = target.nccl_kinds,
-                 .gpu = target.gpu,
-                 .host_count = target.hosts,
-                 .names_in_library = ReadNamesInLibrary(target.library.path)} {
-    for (const SettingFinding& finding : VetNcclSettings(AsFlags(base_), {}, context_).findings) {
-      of_default_.insert(finding.message);
-    }
-  }
-
-  Screening operator()(const Variant& variant) const {
-    NcclContext context = context_;
-    context.gpu.registration = variant.registration.value_or(context.gpu.registration);
-    VariableMap variables = variant.variables;
-    variables.insert(base_.begin(), base_.end());
-    for (const auto& [name, value] : variant.variables) {
-      if (!context.release && MayBeRead(name)) context.names_in_library.insert(name);
-    }
-    const VettedSettings vetted = VetNcclSettings(AsFlags(variables), {}, context);
-    Screening screening = {.reason = ReasonAgainstRegistration(context)};
-    for (const SettingFinding& finding : vetted.findings) {
-      const bool matters =
-          finding.fatal || (IsCausedBy(variant, finding) && !OnlyNarrows(finding) &&
-                            !of_default_.contains(finding.message));
-      if (!matters || !screening.reason.empty()) continue;
-      screening.reason = with_remedies_ ? finding.Text() : finding.message;
-    }
-    for (const Setting& setting : vetted.settings) {
-      if (setting.effective) screening.effective[setting.name] = *setting.effective;
-    }
-    screening.effective["register"] = Name(context.gpu.registration);
-    return screening;
-  }
-
- private:
-  bool with_remedies_;
-  VariableMap base_;
-  NcclContext context_;
-  std::set<std::string> of_default_;
 };
 
 }  // namespace
 
 SpaceDesign NcclCandidates(const TuningTarget& target) { return Candidates(target).Design(); }
-
-Screen NcclScreen(const TuningTarget& target, bool gave) {
-  if (target.nccl_kinds) return Vetting(target, gave);
-  const bool on_mpi = target.mpi_functions.has_value();
-  const std::string unused = on_mpi ? " has no effect: the job runs on MPI"
-                                    : " has no effect: the job does not run on NCCL";
-  return [unused](const Variant& variant) -> Screening {
-    for (const auto& [name, value] : variant.variables) {
-      if (LooksLikeNcclVariable(name)) return {name + unused};
-    }
-    return {variant.registration ? "register" + unused : ""};
-  };
-}
 
 }  // namespace commreplay

@@ -4,9 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_split.h"
+#include "replay/analysis/comparison/measurement.h"
 #include "replay/backends/mpi/mpi_backend.h"
 #include "replay/backends/nccl/nccl_backend.h"
+#include "replay/backends/nccl/settings/nccl_algorithms.h"
+#include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/experiment/trials/libraries.h"
+#include "replay/experiment/tune/libraries/nccl_lists.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -95,6 +100,43 @@ TuningTarget TargetOn(const JobPlan& plan, const BackendAssignment& for_nccl,
   return target;
 }
 
+// What the ranks had once the library had started, so with what its files and plugins set.
+VariableMap VariablesOf(const Measurement& launch) {
+  VariableMap variables;
+  for (const auto& [name, outcome] : launch.settings) {
+    const auto found = launch.environment.find(name);
+    if (found == launch.environment.end()) continue;
+    const std::string& value = found->second;
+    if (outcome == SettingOutcome::kEffective) {
+      variables[name] = value;
+    } else if (outcome == SettingOutcome::kIgnored && IsNcclList(name)) {
+      // A list that steers no call of the trace still holds for the job's other calls.
+      variables[name] = value.substr(0, value.rfind(" (no effect)"));
+    }
+  }
+  return variables;
+}
+
+std::set<std::string> TransportsOf(const Measurement& launch) {
+  std::set<std::string> transports;
+  for (const auto& [name, list] : launch.environment) {
+    if (!name.starts_with(kTransportName)) continue;
+    for (const absl::string_view each : absl::StrSplit(list, ", ")) transports.emplace(each);
+  }
+  return transports;
+}
+
+void AddPlacement(const ClassTime& calls, TuningTarget& target) {
+  const Kind kind = calls.id.kind;
+  const bool within = calls.group_size > calls.nodes();
+  const bool across = calls.nodes() > 1;
+  target.hosts = std::max(target.hosts.value_or(1), calls.nodes());
+  if (within) target.kinds_within_hosts.insert(kind);
+  if (within && !across) target.kinds_on_one_node.insert(kind);
+  if (across) target.kinds_across_nodes.insert(kind);
+  if (within && across) target.kinds_within_and_across.insert(kind);
+}
+
 Screen ScreenFor(const TuningTarget& target, bool given) {
   return [nccl = NcclScreen(target, given), mpi = MpiScreen(target)](const Variant& variant) {
     Screening screening = nccl(variant);
@@ -120,20 +162,25 @@ TuningTarget LearnTarget(const JobPlan& plan, const RunOptions& options, const M
   const BackendTraits& traits = TraitsOf(first.backend);
   const BackendAssignment backends = ExpectBackends(
       plan, options.backend, traits.on_gpus() ? FindBackendType(first.backend) : nullptr);
-  VariableMap variables = first.environment;
-  std::erase_if(variables, [&](const auto& entry) {
-    const auto found = first.settings.find(entry.first);
-    return found == first.settings.end() || found->second != SettingOutcome::kEffective;
-  });
-  TuningTarget target = TargetOn(plan, backends, backends, options.gpu, std::move(variables));
+  TuningTarget target = TargetOn(plan, backends, backends, options.gpu, VariablesOf(first));
   target.library = {first.backend, first.library_path, first.library_version, first.on_mocks,
                     target.library.variables};
   target.gpu.vendor = traits.vendor;
-  for (const ClassTime& each : first.classes) {
-    target.hosts = std::max(target.hosts.value_or(1), each.nodes());
-    if (each.group_size > each.nodes()) target.kinds_within_hosts.insert(each.id.kind);
+  target.transports = TransportsOf(first);
+  for (const auto& [name, outcome] : first.settings) {
+    if (outcome == SettingOutcome::kRanksDiffer) target.differing.insert(name);
   }
+  for (const ClassTime& each : first.classes) AddPlacement(each, target);
   return target;
+}
+
+bool TakesTunerPlugin(const TuningTarget& target) {
+  // The first release with an interface that the plugin has.
+  constexpr NcclRelease kTunerPlugin{2, 22, 3};
+  return target.nccl_kinds && target.gpu.vendor == GpuVendor::kNvidia &&
+         ParseNcclRelease(target.library.version) >= kTunerPlugin &&
+         std::ranges::any_of(*target.nccl_kinds,
+                             [](Kind kind) { return NcclCollectiveName(kind).has_value(); });
 }
 
 absl::Status CheckHasDefaultSpace(std::string_view backend) {
@@ -147,7 +194,8 @@ Space MakeSpace(std::vector<Factor> given, const TuningTarget& target) {
   const Screen screen = ScreenFor(target, !given.empty());
   if (!given.empty()) {
     EnableDynamicRules(given);
-    return {{.factors = std::move(given)}, target.library.variables, screen};
+    const Amendment amend = target.nccl_kinds ? NcclAmendment(target) : nullptr;
+    return {{.factors = std::move(given)}, target.library.variables, screen, amend};
   }
   SpaceDesign candidates = target.nccl_kinds ? NcclCandidates(target) : MpiCandidates(target);
   return {WithoutRefusedLevels(std::move(candidates), target.library.variables, screen),

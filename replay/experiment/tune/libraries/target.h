@@ -33,10 +33,19 @@ struct TuningTarget {
   std::optional<std::set<Kind>> nccl_kinds;
   // The collectives that are called, each with the sizes of its groups. Absent if MPI is not used.
   std::optional<std::map<MpiFunction, std::set<int32_t>>> mpi_functions;
-  // The most hosts that a group spans.
+  // The most nodes that a group spans. Here and below they are NCCL's, where its log gave a count:
+  // hosts that NVLink joins are one.
   std::optional<int32_t> hosts;
-  // The kinds of which some group has several ranks on a host.
+  // The kinds of which some group has several ranks on a node.
   std::set<Kind> kinds_within_hosts;
+  // Those of which some group is on one node; spans nodes; spans nodes with several ranks on one.
+  std::set<Kind> kinds_on_one_node;
+  std::set<Kind> kinds_across_nodes;
+  std::set<Kind> kinds_within_and_across;
+  // As in CommunicatorTransports: "NVLS", "NET/IB/GDRDMA". Empty if they are unknown.
+  std::set<std::string> transports;
+  // The variables on whose value the ranks disagree, which `library` therefore lacks.
+  std::set<std::string> differing;
 };
 
 // What is known before a trial: any library that the options allow may be used.
@@ -45,10 +54,19 @@ TuningTarget ExpectTarget(const JobPlan& plan, const RunOptions& options,
 // `first` is a launch of the default.
 TuningTarget LearnTarget(const JobPlan& plan, const RunOptions& options, const Measurement& first);
 
+// Whether the library loads our tuner plugin, and the job has calls that a tuner steers. If so, the
+// default space leaves algorithms, protocols and fewer channels to the plugin's rules.
+bool TakesTunerPlugin(const TuningTarget& target);
+
+// Why a rule must not ask for NVLSTree: the default's own variables overrun its buffers. Empty if
+// it may, which then holds for every point of a space too.
+std::string ReasonAgainstNvlsTree(const TuningTarget& target);
+
 // Refuses a back end for which MakeSpace has no factors of its own.
 absl::Status CheckHasDefaultSpace(std::string_view backend);
 
-// The `given` factors; or, if there are none, those that suit `target`.
+// The `given` factors; or, if there are none, those that suit `target`. No point can fail a call
+// that the default runs, overrun a buffer or widen a list of protocols.
 Space MakeSpace(std::vector<Factor> given, const TuningTarget& target);
 
 // For MakeSpace. Candidates are not yet screened. Each screen looks at its own library's settings
@@ -57,6 +75,7 @@ SpaceDesign NcclCandidates(const TuningTarget& target);
 SpaceDesign MpiCandidates(const TuningTarget& target);
 Screen NcclScreen(const TuningTarget& target, bool gave);
 Screen MpiScreen(const TuningTarget& target);
+Amendment NcclAmendment(const TuningTarget& target);
 
 // Adds the switch without which Open MPI ignores an algorithm for a blocking call, unless a factor
 // sets it.

@@ -273,6 +273,69 @@ TEST(NcclSettings, CtaPolicyNeedsItsConditions) {
               ElementsAre(HasSubstr("NCCL_ALGO to be unset")));
 }
 
+TEST(NcclSettings, ChunksMustFitTheirSlots) {
+  const auto overruns = [](const Values& values, NcclRelease release, int hosts = 2) {
+    NcclContext context = On(release);
+    context.host_count = hosts;
+    const VettedSettings vetted = Vet(values, context);
+    return std::ranges::count(vetted.findings, NoteCode::kSettingUnsafe, &SettingFinding::code) > 0;
+  };
+  const auto beside = [](Values values, const std::string& name, const std::string& value) {
+    values[name] = value;
+    return values;
+  };
+  const Values small = {{"NCCL_BUFFSIZE", "1048576"}};
+  const Values large_chunk = beside(small, "NCCL_NVLS_CHUNKSIZE", "262144");
+  EXPECT_FALSE(overruns(small, kStrict));
+  EXPECT_TRUE(overruns({{"NCCL_BUFFSIZE", "1048568"}}, kStrict));
+  EXPECT_TRUE(overruns({{"NCCL_NVLS_CHUNKSIZE", "1048576"}}, kStrict));
+  EXPECT_TRUE(overruns(large_chunk, {2, 21, 5}));
+  EXPECT_FALSE(overruns(large_chunk, kStrict, /*hosts=*/1));
+  EXPECT_FALSE(overruns(beside(large_chunk, "NCCL_NVLSTREE_MAX_CHUNKSIZE", "131072"), kStrict));
+  EXPECT_FALSE(overruns(beside(large_chunk, "NCCL_NVLS_ENABLE", "0"), kStrict));
+  EXPECT_FALSE(overruns(beside(large_chunk, "NCCL_ALGO", "Ring"), kStrict));
+  // Blackwell's default.
+  EXPECT_TRUE(overruns(small, {2, 30, 3}));
+  EXPECT_TRUE(overruns({{"NCCL_BUFFSIZE", "262144"}}, {2, 19, 4}));
+  EXPECT_FALSE(overruns({{"NCCL_BUFFSIZE", "262144"}}, {2, 20, 5}));
+  // Sends over NVLink take 512 KiB, which 2.19 was the first to clamp.
+  EXPECT_TRUE(overruns({{"NCCL_BUFFSIZE", "2097152"}}, {2, 18, 6}, /*hosts=*/1));
+  EXPECT_FALSE(overruns({{"NCCL_BUFFSIZE", "2097152"}}, {2, 19, 1}, /*hosts=*/1));
+  EXPECT_TRUE(overruns({{"NCCL_P2P_NET_CHUNKSIZE", "1048576"}}, {2, 14, 3}));
+  EXPECT_FALSE(overruns({{"NCCL_P2P_NET_CHUNKSIZE", "1048576"}}, kStrict));
+  EXPECT_TRUE(overruns({{"NCCL_CHUNK_SIZE", "262144"}}, kStrict));
+  EXPECT_FALSE(overruns({{"NCCL_CHUNK_SIZE", "131072"}}, kStrict));
+}
+
+TEST(NcclSettings, WhatAPluginSetsIsJudgedWithTheRest) {
+  const Values before = {{"NCCL_BUFFSIZE", "2097152"}, {"NCCL_CROSS_NIC", "0"}};
+  NcclContext context = On(kStrict);
+  context.after_start = {{"NCCL_BUFFSIZE", "2097152"},
+                         {"NCCL_CROSS_NIC", "1"},
+                         {"NCCL_MAX_CTAS", "8"},
+                         {"NCCL_NVLS_CHUNKSIZE", "524288"},
+                         {"NCCL_WORK_FIFO_DEPTH", "1"}};
+  const VettedSettings vetted = Vet(before, context, {{"/etc/nccl.conf", "NCCL_MAX_CTAS=8\n"}});
+  EXPECT_THAT(vetted.settings,
+              ElementsAre(Setting{"NCCL_BUFFSIZE", "2097152", "2097152", "environment"},
+                          Setting{"NCCL_CROSS_NIC", "1", "1", "plugin"},
+                          Setting{"NCCL_CROSS_NIC", "0", {}, "environment"},
+                          Setting{"NCCL_MAX_CTAS", "8", "8", "/etc/nccl.conf"},
+                          Setting{"NCCL_NVLS_CHUNKSIZE", "524288", "524288", "plugin"},
+                          Setting{"NCCL_WORK_FIFO_DEPTH", "1", {}, "plugin"}));
+  EXPECT_THAT(Texts(vetted.findings),
+              ElementsAre(HasSubstr("give NCCL_BUFFSIZE=4194304 or more"),
+                          HasSubstr("A plugin set NCCL_CROSS_NIC, NCCL_NVLS_CHUNKSIZE, ")));
+}
+
+TEST(NcclSettings, TheRemedyForAListLeavesAWayToAverage) {
+  const NcclContext context = On(kExclusive, {Kind::kAllReduce, Kind::kBroadcast});
+  const std::string mended = "Ring;allreduce:NVLS,Ring;allgather:NVLS,Ring;reducescatter:NVLS,Ring";
+  EXPECT_THAT(Texts(Vet({{"NCCL_ALGO", "NVLS"}, {"NCCL_PROTO", "Simple"}}, context).findings),
+              ElementsAre(HasSubstr("write NCCL_ALGO=\"" + mended + "\"")));
+  EXPECT_THAT(Vet({{"NCCL_ALGO", mended}, {"NCCL_PROTO", "Simple"}}, context).findings, IsEmpty());
+}
+
 TEST(NcclConf, TheStrongestValueWinsAndTheRestStayVisible) {
   const VettedSettings vetted =
       Vet({{"NCCL_MAX_CTAS", "4"}}, On(kStrict),

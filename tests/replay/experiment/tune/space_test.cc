@@ -11,11 +11,27 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-TuningTarget OnNccl(std::string version, std::set<Kind> kinds, int32_t hosts = 1) {
+// A group for each kind, with `ranks` on `nodes`.
+TuningTarget OnNccl(std::string version, const std::set<Kind>& kinds, int32_t nodes = 1,
+                    int32_t ranks = 16) {
+  const auto where = [&](bool holds) { return holds ? kinds : std::set<Kind>(); };
   return {.library = {.backend = "nccl", .version = std::move(version)},
           .nccl_kinds = kinds,
-          .hosts = hosts,
-          .kinds_within_hosts = kinds};
+          .hosts = nodes,
+          .kinds_within_hosts = where(ranks > nodes),
+          .kinds_on_one_node = where(nodes == 1),
+          .kinds_across_nodes = where(nodes > 1),
+          .kinds_within_and_across = where(nodes > 1 && ranks > nodes)};
+}
+
+TuningTarget With(VariableMap variables, TuningTarget target) {
+  target.library.variables = std::move(variables);
+  return target;
+}
+
+TuningTarget Over(std::set<std::string> transports, TuningTarget target) {
+  target.transports = std::move(transports);
+  return target;
 }
 
 std::string Levels(const std::vector<Factor>& factors) {
@@ -46,70 +62,199 @@ std::vector<std::string> Names(const Space& space) {
   return names;
 }
 
-TEST(NcclSpace, SuitsTheTraceAndSaysWhatItLeavesOut) {
-  const Space space = MakeSpace({}, OnNccl("2.28.9", {Kind::kAllReduce, Kind::kAllGather}));
-  EXPECT_THAT(Levels(space.design().factors),
-              AllOf(HasSubstr("NCCL_ALGO=allreduce:Tree NCCL_PROTO=allreduce:LL\n"),
-                    HasSubstr("NCCL_ALGO=allgather:NVLS\n"), HasSubstr("NCCL_MAX_CTAS=8\n"),
-                    HasSubstr("NCCL_CTA_POLICY=2 register=window\n"), Not(HasSubstr("LL128")),
-                    Not(HasSubstr("allgather:Tree")), Not(HasSubstr("P2P")),
-                    Not(HasSubstr("reducescatter"))));
-  EXPECT_THAT(Reasons(space),
-              AllOf(HasSubstr("can corrupt data"), HasSubstr("it needs several hosts"),
-                    HasSubstr("NCCL_COLLNET_ENABLE=1"), HasSubstr("one rank on each host")));
+std::string DefaultLevels(const TuningTarget& target) {
+  return Levels(MakeSpace({}, target).design().factors);
 }
 
-TEST(NcclSpace, FollowsTheRelease) {
+const std::set<std::string> kDgx = {"NVLS", "P2P/CUMEM", "NET/IB/GDRDMA"};
+
+TEST(NcclSpace, LeavesToThePluginWhatItsRulesCanDo) {
+  const TuningTarget target = Over({"NVLS"}, OnNccl("2.22.3", {Kind::kAllReduce}));
+  EXPECT_TRUE(TakesTunerPlugin(target));
+  EXPECT_EQ(DefaultLevels(target),
+            "NCCL_MIN_CTAS=32\nNCCL_MIN_CTAS=16\nNCCL_NVLS_CHUNKSIZE=262144\n"
+            "NCCL_BUFFSIZE=8388608\nNCCL_BUFFSIZE=2097152\nregister=local\n");
+  EXPECT_THAT(DefaultLevels(OnNccl("2.28.9", {Kind::kAllGather})),
+              HasSubstr("NCCL_CTA_POLICY=2 register=window\n"));
+  EXPECT_FALSE(TakesTunerPlugin(OnNccl("2.21.5", {Kind::kAllReduce})));
+  EXPECT_FALSE(TakesTunerPlugin(OnNccl("", {Kind::kAllReduce})));
+  EXPECT_FALSE(TakesTunerPlugin(OnNccl("2.28.9", {Kind::kAllToAll, Kind::kSend})));
+}
+
+TEST(NcclSpace, HasOnlySafeListsWithoutThePlugin) {
   const Space space = MakeSpace({}, OnNccl("2.14.3", {Kind::kAllReduce, Kind::kAllGather}));
   EXPECT_THAT(Levels(space.design().factors),
-              AllOf(HasSubstr("NCCL_ALGO=Tree\n"), HasSubstr("NCCL_MAX_NCHANNELS=8"),
-                    Not(HasSubstr(":")), Not(HasSubstr("NVLS")), Not(HasSubstr("register"))));
+              AllOf(HasSubstr("NCCL_ALGO=Tree\n"), HasSubstr("NCCL_PROTO=LL\n"),
+                    HasSubstr("NCCL_MAX_NCHANNELS=8"), Not(HasSubstr("LL128")),
+                    Not(HasSubstr("NVLS")), Not(HasSubstr("register"))));
+  EXPECT_THAT(Reasons(space), HasSubstr("can corrupt data"));
+  // Here a broadcast would fall back on Ring with LL128, on any hardware.
+  const Space unchecked = MakeSpace({}, OnNccl("2.21.5", {Kind::kAllReduce}));
+  EXPECT_THAT(Levels(unchecked.design().factors),
+              AllOf(HasSubstr("NCCL_ALGO=Ring\n"), Not(HasSubstr("Tree"))));
+  EXPECT_THAT(Reasons(unchecked), HasSubstr("on Ring with any protocol"));
+}
+
+TEST(NcclSpace, GivesRcclOneSafeListForAllCollectives) {
+  for (const auto& [version, has_tree] : {std::pair("2.22.3", true), std::pair("2.27.7", false)}) {
+    TuningTarget target = OnNccl(version, {Kind::kAllReduce});
+    target.gpu.vendor = GpuVendor::kAmd;
+    EXPECT_FALSE(TakesTunerPlugin(target));
+    const std::string levels = DefaultLevels(target);
+    EXPECT_THAT(levels, AllOf(HasSubstr("NCCL_ALGO=Ring\n"), Not(HasSubstr("allreduce:"))));
+    EXPECT_EQ(levels.find("NCCL_ALGO=Tree\n") != std::string::npos, has_tree) << version;
+  }
 }
 
 TEST(NcclSpace, HasChannelsAndChunksButNoAlgorithmsForSends) {
-  const Space space = MakeSpace({}, OnNccl("2.28.9", {Kind::kSend, Kind::kRecv}, 2));
-  EXPECT_THAT(Levels(space.design().factors),
+  EXPECT_THAT(DefaultLevels(OnNccl("2.28.9", {Kind::kSend, Kind::kRecv}, 2)),
               AllOf(HasSubstr("NCCL_NCHANNELS_PER_NET_PEER"), HasSubstr("NCCL_P2P_NET_CHUNKSIZE"),
-                    Not(HasSubstr("NCCL_ALGO")), Not(HasSubstr("NCCL_CTA_POLICY"))));
+                    Not(HasSubstr("NVL_CHUNKSIZE")), Not(HasSubstr("NCCL_ALGO")),
+                    Not(HasSubstr("NCCL_CTA_POLICY"))));
+  EXPECT_THAT(DefaultLevels(OnNccl("2.28.9", {Kind::kSend, Kind::kRecv})),
+              AllOf(HasSubstr("NCCL_P2P_NVL_CHUNKSIZE"), Not(HasSubstr("NET"))));
 }
 
-TEST(NcclSpace, AddsEachCollectivesEntryToWhatIsAlreadySet) {
-  TuningTarget target = OnNccl("2.28.9", {Kind::kAllReduce, Kind::kAllGather});
-  target.library.variables = {{"NCCL_ALGO", "^NVLS"}};
+// Which of the variables for several nodes a default space has. It gives a reason for each other.
+std::vector<std::string> MultiNode(const TuningTarget& target) {
   const Space space = MakeSpace({}, target);
-  Point point = space.origin();
-  point[0] = point[1] = 1;
-  EXPECT_EQ(space.VariantOf(point).name, "NCCL_ALGO=^NVLS;allreduce:Ring;allgather:Ring");
+  std::vector<std::string> found;
+  for (const std::string name : {"IB_QPS", "IB_SPLIT", "CROSS_NIC", "PXN_DISABLE", "P2P_PXN",
+                                 "NVLS_NCHANNELS", "NVLSTREE"}) {
+    if (Levels(space.design().factors).find("NCCL_" + name) != std::string::npos) {
+      found.push_back(name);
+    } else {
+      EXPECT_THAT(Reasons(space), HasSubstr("NCCL_" + name));
+    }
+  }
+  return found;
 }
 
-TEST(NcclSpace, LeavesOutPairsThatFailFrom231) {
-  const std::vector<std::string> flags = {"NCCL_ALGO=allreduce:Tree", "NCCL_PROTO=broadcast:LL"};
-  const std::set<Kind> kinds = {Kind::kAllReduce, Kind::kBroadcast};
-  EXPECT_THAT(Names(Varying(flags, OnNccl("2.30.7", kinds))), testing::SizeIs(4));
-  EXPECT_THAT(Names(Varying(flags, OnNccl("2.31.2", kinds))),
-              ElementsAre("default", flags[0], flags[1]));
-  // This pair would replay, and then fail the job's first broadcast.
-  TuningTarget target = OnNccl("2.31.2", {Kind::kAllReduce});
-  target.library.variables = {{"NCCL_ALGO", "allreduce:Tree"}};
-  EXPECT_THAT(Names(Varying({"NCCL_PROTO=Simple,allreduce:Simple"}, target)),
-              ElementsAre("default", "NCCL_PROTO=allreduce:Simple"));
+TEST(NcclSpace, HasTheVariablesOfTheTransportsInUse) {
+  const std::set<Kind> both = {Kind::kAllReduce, Kind::kAllToAll};
+  EXPECT_THAT(MultiNode(Over(kDgx, OnNccl("2.28.9", both, 2))), testing::SizeIs(7));
+  EXPECT_THAT(MultiNode(Over({"NVLS", "P2P/MNNVL"}, OnNccl("2.28.9", both))), ElementsAre());
+  EXPECT_THAT(MultiNode(OnNccl("2.28.9", both, 2)), ElementsAre());
+  EXPECT_THAT(MultiNode(Over({"SHM", "NET/Socket"}, OnNccl("2.28.9", both, 2))), ElementsAre());
+  EXPECT_THAT(MultiNode(Over(kDgx, OnNccl("2.28.9", both, 2, 2))),
+              ElementsAre("IB_QPS", "IB_SPLIT"));
+  EXPECT_THAT(MultiNode(Over({"P2P/CUMEM", "NET/AWS Libfabric/GDRDMA"},
+                             OnNccl("2.28.9", {Kind::kAllReduce}, 2))),
+              ElementsAre("CROSS_NIC", "PXN_DISABLE"));
+  EXPECT_THAT(MultiNode(Over(kDgx, OnNccl("2.17.1", both, 2))),
+              ElementsAre("IB_QPS", "CROSS_NIC", "PXN_DISABLE", "P2P_PXN", "NVLS_NCHANNELS"));
+  EXPECT_THAT(MultiNode(With({{"NCCL_CROSS_NIC", "0"}}, Over(kDgx, OnNccl("2.28.9", both, 2)))),
+              ElementsAre("IB_QPS", "IB_SPLIT", "NVLS_NCHANNELS", "NVLSTREE"));
 }
 
-TEST(NcclSpace, GivesRcclOneListForAllCollectives) {
-  TuningTarget target = OnNccl("2.27.7", {Kind::kAllReduce});
-  target.gpu.vendor = GpuVendor::kAmd;
-  EXPECT_THAT(Levels(MakeSpace({}, target).design().factors),
-              AllOf(HasSubstr("NCCL_ALGO=Tree\n"), Not(HasSubstr("allreduce:"))));
+// The one value that `flag` leads to; or else why there is none.
+std::string Tried(const std::string& flag, const TuningTarget& target) {
+  const Space space = Varying({flag}, target);
+  return space.listed().size() == 2 ? Names(space).back() : "left out: " + Reasons(space);
+}
+
+TEST(NcclLists, EveryCollectiveKeepsAnAlgorithmForAnyTypeAndOp) {
+  const TuningTarget target = OnNccl("2.28.9", {Kind::kAllReduce});
+  for (const auto& [given, tried] : std::map<std::string, std::string>{
+           {"Ring", "Ring"},
+           {"^NVLS", "^NVLS"},
+           {"allreduce:Tree", "allreduce:Tree"},
+           {"allreduce:Ring\\,NVLS", "allreduce:Ring,NVLS"},
+           {"Tree", "allreduce:Tree"},
+           {"allreduce:NVLS", "allreduce:Ring,NVLS"},
+           {"allreduce:Tree;allgather:PAT", "allreduce:Tree;allgather:Ring,PAT"},
+           {"allreduce:Tree;broadcast:Tree", "allreduce:Tree"}}) {
+    EXPECT_EQ(Tried("NCCL_ALGO=" + given, target), "NCCL_ALGO=" + tried);
+  }
+  EXPECT_THAT(Reasons(Varying({"NCCL_ALGO=Tree"}, target)),
+              AllOf(HasSubstr("NCCL_ALGO=Tree: "), HasSubstr("broadcast"),
+                    HasSubstr("tried with NCCL_ALGO=allreduce:Tree instead")));
+  EXPECT_THAT(Tried("NCCL_ALGO=Tre", target), HasSubstr("write Tree"));
+  EXPECT_THAT(Tried("NCCL_PROTO=allreduce:LL;broadcast:^LL\\,LL128\\,Simple", target),
+              HasSubstr("broadcast would have no protocol"));
+  EXPECT_EQ(Tried("NCCL_ALGO=NVLS", OnNccl("2.22.3", {Kind::kAllReduce})), "NCCL_ALGO=NVLS");
+  EXPECT_THAT(Tried("NCCL_ALGO=NVLS", OnNccl("2.18.6", {Kind::kAllReduce})),
+              AllOf(HasSubstr("left out"), HasSubstr("give NCCL_ALGO=Ring,NVLS")));
+}
+
+TEST(NcclLists, WhatTheSiteSetHoldsForOtherCollectives) {
+  const TuningTarget target = OnNccl("2.28.9", {Kind::kAllReduce});
+  EXPECT_EQ(Tried("NCCL_ALGO=allreduce:Tree", With({{"NCCL_ALGO", "^NVLS"}}, target)),
+            "NCCL_ALGO=^NVLS;allreduce:Tree");
+  EXPECT_EQ(Tried("NCCL_PROTO=allreduce:LL", With({{"NCCL_PROTO", "^LL128"}}, target)),
+            "NCCL_PROTO=^LL128;allreduce:LL");
+  const TuningTarget on_nvls = With({{"NCCL_ALGO", "allgather:NVLS"}}, target);
+  EXPECT_EQ(Tried("NCCL_MAX_CTAS=8", on_nvls), "NCCL_MAX_CTAS=8");
+  EXPECT_THAT(Tried("NCCL_NVLS_ENABLE=0", on_nvls), Not(testing::Eq("NCCL_NVLS_ENABLE=0")));
+}
+
+TEST(NcclLists, NameAnAlgorithmForEveryCollectiveWithAProtocolFrom231) {
+  const std::string all = "NCCL_ALGO=Ring,CollnetDirect,NVLS,PAT;allreduce:Tree";
+  const auto on = [](const char* version, VariableMap variables) {
+    return With(std::move(variables), OnNccl(version, {Kind::kAllReduce}));
+  };
+  const std::string tree = "NCCL_ALGO=allreduce:Tree";
+  EXPECT_EQ(Tried(tree, on("2.30.7", {{"NCCL_PROTO", "simple"}})), tree);
+  EXPECT_EQ(Tried(tree, on("2.31.2", {{"NCCL_PROTO", "simple"}})), all);
+  EXPECT_EQ(Tried(tree, on("2.31.2", {{"NCCL_PROTO", "allreduce:LL"}})), tree);
+  EXPECT_EQ(Tried("NCCL_PROTO=Simple", on("2.31.2", {{"NCCL_ALGO", "allreduce:Tree"}})),
+            all + " NCCL_PROTO=Simple");
+  EXPECT_THAT(Names(Varying({tree, "NCCL_PROTO=Simple"}, on("2.31.2", {}))),
+              ElementsAre("default", tree, "NCCL_PROTO=Simple", all + " NCCL_PROTO=Simple"));
+}
+
+TEST(NcclLists, NoPointWidensTheProtocols) {
+  const VariableMap simple = {{"NCCL_PROTO", "simple"}};
+  const TuningTarget target = With(simple, OnNccl("2.28.9", {Kind::kAllReduce}, 2));
+  for (const char* flag : {"NCCL_PROTO=LL", "NCCL_PROTO=LL\\,Simple", "NCCL_PROTO=allreduce:LL",
+                           "NCCL_PROTO=Simple;reduce:LL", "NCCL_ALLOC_P2P_NET_LL_BUFFERS=1"}) {
+    EXPECT_THAT(Tried(flag, target), HasSubstr("which NCCL_PROTO=simple")) << flag;
+  }
+  EXPECT_THAT(Tried("NCCL_PROTO=Simple", target), HasSubstr("the same as default"));
+  EXPECT_THAT(DefaultLevels(With(simple, OnNccl("2.18.6", {Kind::kAllReduce}))),
+              Not(HasSubstr("NCCL_PROTO")));
+  TuningTarget mixed = OnNccl("2.28.9", {Kind::kAllReduce});
+  mixed.differing = {"NCCL_PROTO"};
+  EXPECT_THAT(Tried("NCCL_PROTO=LL", mixed), HasSubstr("differs between ranks"));
+}
+
+TEST(NcclBuffers, NoPointOverrunsThemUnderAnyAlgorithmOrShape) {
+  const TuningTarget target = OnNccl("2.28.9", {Kind::kAllReduce});
+  EXPECT_THAT(Names(Varying({"NCCL_BUFFSIZE=1048576", "NCCL_NVLS_CHUNKSIZE=262144"}, target)),
+              ElementsAre("default", "NCCL_BUFFSIZE=1048576", "NCCL_NVLS_CHUNKSIZE=262144"));
+  const VariableMap chunks = {{"NCCL_ALGO", "Ring"}, {"NCCL_NVLS_CHUNKSIZE", "524288"}};
+  EXPECT_THAT(Tried("NCCL_BUFFSIZE=2097152", With(chunks, target)), HasSubstr("corrupt data"));
+  EXPECT_EQ(ReasonAgainstNvlsTree(With(chunks, target)), "");
+
+  // The site's own fault is no reason to try nothing, nor to add to it.
+  const TuningTarget faulty = With({{"NCCL_BUFFSIZE", "524288"}}, target);
+  EXPECT_THAT(ReasonAgainstNvlsTree(faulty), HasSubstr("give NCCL_BUFFSIZE=1048576"));
+  EXPECT_EQ(Tried("NCCL_MAX_CTAS=8", faulty), "NCCL_MAX_CTAS=8");
+  EXPECT_THAT(Tried("NCCL_BUFFSIZE=262144", faulty), HasSubstr("corrupt data"));
+}
+
+TEST(NcclBuffers, EveryCombinationOfTheDefaultSpaceFits) {
+  Space space = MakeSpace({}, Over(kDgx, OnNccl("2.28.9", {Kind::kAllReduce}, 2)));
+  ASSERT_GT(space.listed().size(), 100);
+  int32_t with_both = 0;
+  for (const Point& point : space.listed()) {
+    const VariableMap set = space.VariantOf(point).variables;
+    if (!set.contains("NCCL_BUFFSIZE") || !set.contains("NCCL_NVLS_CHUNKSIZE")) continue;
+    ++with_both;
+    EXPECT_LE(8 * std::stoi(set.at("NCCL_NVLS_CHUNKSIZE")), std::stoi(set.at("NCCL_BUFFSIZE")));
+  }
+  EXPECT_GT(with_both, 0);
+  EXPECT_THAT(Reasons(space), HasSubstr("overrun"));
 }
 
 TEST(NcclSpace, LeavesOutInvalidIneffectiveAndEqualPoints) {
   const TuningTarget target = OnNccl("2.28.9", {Kind::kAllGather});
   EXPECT_THAT(Names(Varying({"NCCL_CTA_POLICY=2", "register=none,window"}, target)),
               ElementsAre("default", "register=window", "NCCL_CTA_POLICY=2 register=window"));
-  const Space space = Varying({"NCCL_ALGO=Tree", "NCCL_BUFFSIZE=4M,1024,0x400"}, target);
-  EXPECT_THAT(Names(space), ElementsAre("default", "NCCL_BUFFSIZE=1024"));
-  EXPECT_THAT(Reasons(space), AllOf(HasSubstr("leaves no algorithm"), HasSubstr("write 4194304"),
-                                    HasSubstr("the same as NCCL_BUFFSIZE=1024")));
+  const Space space = Varying({"NCCL_ALGO=Tree", "NCCL_BUFFSIZE=4M,1048576,0x100000"}, target);
+  EXPECT_THAT(Names(space), ElementsAre("default", "NCCL_BUFFSIZE=1048576"));
+  EXPECT_THAT(Reasons(space), AllOf(HasSubstr("has no effect"), HasSubstr("write 4194304"),
+                                    HasSubstr("the same as NCCL_BUFFSIZE=1048576")));
 }
 
 TuningTarget OnMpi(const std::vector<RankWriter>& writers, Pace pace) {
