@@ -56,11 +56,16 @@ class NcclType final : public BackendType {
                              const BackendUse& use) const override {
     std::set<Kind> kinds = use.blocking;
     kinds.insert(use.non_blocking.begin(), use.non_blocking.end());
+    // Containers of one machine are nodes to NCCL.
+    int nodes = use.host_count;
+    for (const CommunicatorTransports& each : loaded.communicators) {
+      nodes = std::max(nodes, each.nodes.value_or(1));
+    }
     return VetNcclSettingsHere(variables, loaded.library_path,
                                {.release = ParseNcclRelease(loaded.library_version),
                                 .kinds = kinds,
                                 .gpu = WithVendor(use.gpu),
-                                .host_count = use.host_count,
+                                .host_count = nodes,
                                 .after_start = use.after_start});
   }
 

@@ -76,8 +76,7 @@ bool Space::Admits(const Point& point) {
   Screening screening = screen_(variant);
   if (point == origin()) screening.reason.clear();
   if (screening.reason.empty()) {
-    const auto [twin, is_new] =
-        name_by_effect_.emplace(std::move(screening.effective), variant.name);
+    const auto [twin, is_new] = name_by_effect_.emplace(std::move(screening.effective), name);
     if (!is_new) screening.reason = "the same as " + twin->second;
   }
   if (!screening.reason.empty()) {
