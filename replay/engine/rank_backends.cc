@@ -56,6 +56,7 @@ absl::Status RankBackends::Prepare() {
     const std::vector<Fabric> fabrics = assignment_.FabricsOf(*type);
     CR_RETURN_IF_ERROR(Agree(WithSettingWarnings(backend->Prepare(plan_, fabrics, notes_))));
   }
+  if (assignment_.device->traits().on_gpus()) VetSettingsAfterStart();
   return absl::OkStatus();
 }
 
@@ -152,9 +153,27 @@ absl::Status RankBackends::VetOwnSettings() {
     vetted_ = BackendTypes().front()->VetUnusedSettings(variables_);
   for (const auto& [type, backend] : open_) {
     CR_ASSIGN_OR_RETURN(const BackendUse use, LearnUse(*type));
-    Append(type->VetSettings(variables_, backend->Info(), use), vetted_);
+    VettedSettings own = type->VetSettings(variables_, backend->Info(), use);
+    if (type == assignment_.device) {
+      device_use_ = use;
+    } else {
+      vetted_of_hosts_ = own;
+    }
+    Append(std::move(own), vetted_);
   }
   return ReportFindings(vetted_.findings, notes_);
+}
+
+// By now a GPU library has counted its nodes, and its plugins may have set variables.
+void RankBackends::VetSettingsAfterStart() {
+  device_use_.after_start = ReadEnvironment();
+  const BackendInfo started = BackendOf(Fabric::kDevice)->Info();
+  vetted_ = assignment_.device->VetSettings(variables_, started, device_use_);
+  Append(vetted_of_hosts_, vetted_);
+  // What was unsafe beside the library's defaults may be safe beside a plugin's values.
+  std::erase_if(notes_, [](const Note& note) { return note.code == NoteCode::kSettingUnsafe; });
+  for (const SettingFinding& finding : vetted_.findings)
+    AddNote(notes_, finding.code, finding.Text(), finding.name);
 }
 
 absl::Status RankBackends::CheckSettings() {

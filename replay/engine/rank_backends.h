@@ -44,6 +44,7 @@ class RankBackends {
   absl::Status Open(const BackendType& type);
   absl::StatusOr<BackendUse> LearnUse(const BackendType& type);
   absl::Status VetOwnSettings();
+  void VetSettingsAfterStart();
   absl::Status CheckSettings();
   Backend* BackendOf(Fabric fabric) const;
 
@@ -63,6 +64,9 @@ class RankBackends {
   JobNeeds job_;
   BackendAssignment assignment_;
   VettedSettings vetted_;
+  // To vet the devices' settings again, and keep the part that another back end gave.
+  BackendUse device_use_;
+  VettedSettings vetted_of_hosts_;
   Nanos longest_delay_{0};
   // The one for the devices first.
   std::vector<OpenBackend> open_;

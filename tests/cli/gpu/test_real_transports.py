@@ -17,7 +17,7 @@ def test_each_communicator_of_two_nodes(real_nccl, commreplay):
     commreplay.run("synth", *mesh, "-o", "job.workload")
     document = real_nccl(nodes=2).json("replay", "job.workload", *ONCE, env=RING)
     assert shapes(document) >= {
-        (8, 1, 1, None, "P2P/CUMEM", "|"),
+        (8, 1, 1, None, "NVLS", "P2P/CUMEM", "|"),
         (2, 2, 2, None, "|", "NET/Mock/GDRDMA"),
     }
     assert not codes(document) & {*SLOW, "library_warning"}
@@ -26,7 +26,12 @@ def test_each_communicator_of_two_nodes(real_nccl, commreplay):
 @pytest.mark.parametrize(
     ("hardware", "env", "shape", "warnings"),
     [
-        ({"nodes": 2, "one_clique": True}, {}, (4, 2, 1, 4, "P2P/MNNVL", "|", "P2P/MNNVL"), set()),
+        (
+            {"nodes": 2, "one_clique": True},
+            {},
+            (4, 2, 1, 4, "NVLS", "P2P/MNNVL", "|", "P2P/MNNVL"),
+            set(),
+        ),
         ({"nvlink": False}, {}, (2, 1, 1, None, "SHM", "|"), set()),
         ({}, {"NCCL_P2P_DISABLE": "1"}, (2, 1, 1, None, "SHM", "|"), {"nvlink_unused"}),
         ({"peers": "hidden"}, {}, (2, 1, 1, None, "P2P/CUMEM", "|"), {"peer_gpus_hidden"}),

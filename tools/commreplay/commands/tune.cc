@@ -215,7 +215,8 @@ class TuneCommand : public Command {
       options_.explore = {
           .plugin = plugin,
           .shapes = ShapesOf(first),
-          .limits = {Fp8Reductions(plan), HasNote(first.notes, NoteCode::kSettingUnsafe)},
+          .limits = {Fp8Reductions(plan), HasNote(first.notes, NoteCode::kSettingUnsafe) ||
+                                              !ReasonAgainstNvlsTree(target).empty()},
           .gaps_are_loads = options_.loads_gaps || target.gpu.gap_work == GapWork::kLoad};
       options_.store_rules = std::bind_front(&TuneCommand::StoreRules, this);
       options_.rules_file = InFolder(kRulesName);

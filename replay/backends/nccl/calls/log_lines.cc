@@ -118,6 +118,8 @@ void ReadCommunicator(std::string_view message, LoggedCommunicator& communicator
     communicator.nodes = LeadingNumber(After(message, " nNodes "));
   } else if (message.starts_with("MNNVL 1 ")) {
     communicator.clique_size = LeadingNumber(After(message, " cliqueSize "));
+  } else if (!After(message, " nvls channels, ").empty()) {
+    communicator.has_nvls = After(message, " 0 nvls channels, ").empty();
   }
 }
 

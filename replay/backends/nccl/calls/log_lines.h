@@ -31,6 +31,8 @@ struct LoggedCommunicator {
   // Of this rank, if NVLink joins hosts.
   std::optional<int32_t> clique_size;
   std::set<LoggedConnection> connections;
+  // It has channels for NVLS, whose connections are not logged.
+  bool has_nvls = false;
 };
 
 // What NCCL's log says.

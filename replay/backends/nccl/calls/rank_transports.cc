@@ -43,6 +43,7 @@ CommunicatorTransports RankTransports::Describe(const PlannedCommunicator& commu
     const std::optional<GlobalRank> peer = PeerOf(connection, communicator);
     (peer && SharesHost(*peer) ? within : between).insert(connection.transport);
   }
+  if (logged.has_nvls) within.insert("NVLS");
   CommunicatorTransports described{.id = communicator.id,
                                    .group = communicator.name,
                                    .nodes = logged.nodes,
