@@ -5,8 +5,7 @@ import json
 import pytest
 
 QUICK = ("--pace", "asap", "--scale-bytes", 0.001, "--warmup", 0, "--iterations", 1, "-o", "out")
-# One round uses it up.
-ONE_ROUND = ("--max-time", 0.001)
+ONE_ROUND = ("--rounds", 1)
 MPIRUN = "mpirun -n {n} --oversubscribe"
 RULES = "OMPI_MCA_coll_tuned_dynamic_rules_filename"
 

@@ -33,9 +33,9 @@ def test_the_default_space_follows_the_form_of_the_mpi_calls(commreplay, root):
 
 def test_the_default_space_follows_the_loaded_nccl(commreplay, sample, on_mocks):
     new = commreplay.json("tune", sample, "--dry-run", *QUICK, env=on_mocks)
-    assert "NCCL_ALGO=allreduce:Tree" in values(new)
-    assert any("LL128" in each["reason"] for each in new["left_out"])
-    old_release = {**on_mocks, "MOCK_NCCL_VERSION": "2.21.5"}
+    assert new["search"]["exploring_launches"] == 3
+    assert not [value for value in values(new) if value.startswith(("NCCL_ALGO", "NCCL_PROTO"))]
+    old_release = {**on_mocks, "MOCK_NCCL_VERSION": "2.18.5"}
     old = commreplay.run("tune", sample, "--dry-run", *QUICK, env=old_release).stdout
     assert "NCCL_ALGO=Tree" in old
     assert new["library"]["is_double"] and "mock" in old
