@@ -1,6 +1,7 @@
 #include "replay/backends/nccl/iteration_graphs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "replay/backends/nccl/calls/fabrics.h"
 #include "trace_schema/model/status.h"
@@ -36,14 +37,20 @@ IterationGraphs::~IterationGraphs() {
 
 absl::Status IterationGraphs::Capture(std::span<const NodeEvents> events, QueueNode queue) {
   const std::vector<PlanNode>& nodes = plan_.nodes;
-  CR_ASSIGN_OR_RETURN(edge_, gpu_.CreateEvent(EventUse::kOrdering));
+  // Events last as long as the GPU does, so those of an earlier capture are used again.
+  const std::vector<Stretch> earlier = std::exchange(stretches_, {});
+  for (const Stretch& stretch : earlier) gpu_.DestroyGraph(stretch.graph);
+  if (earlier.empty()) {
+    CR_ASSIGN_OR_RETURN(edge_, gpu_.CreateEvent(EventUse::kOrdering));
+  }
   witnesses_.resize(nodes.size());
   for (int32_t first = 0; first < std::ssize(nodes); ++first) {
     const auto barrier = std::ranges::find(nodes.begin() + first, nodes.end(),
                                            PlanNode::Action::kBarrier, &PlanNode::action);
     Stretch stretch{first, static_cast<int32_t>(barrier - nodes.begin())};
     if (stretch.end == first) continue;
-    CR_ASSIGN_OR_RETURN(stretch.finished, gpu_.CreateEvent(EventUse::kTiming));
+    CR_ASSIGN_OR_RETURN(stretch.finished, earlier.empty() ? gpu_.CreateEvent(EventUse::kTiming)
+                                                          : earlier[stretches_.size()].finished);
     CR_ASSIGN_OR_RETURN(stretch.graph, gpu_.Capture(streams_[kHostLane],
                                                     [&] { return QueueStretch(stretch, queue); }));
     stretches_.push_back(stretch);

@@ -32,7 +32,7 @@ class IterationGraphs {
   IterationGraphs& operator=(const IterationGraphs&) = delete;
   ~IterationGraphs();
 
-  // Once, on all ranks together.
+  // On all ranks together. It replaces the graphs of an earlier capture.
   absl::Status Capture(std::span<const NodeEvents> events, QueueNode queue);
 
   // Launches the graph that starts with `node`, if there is one.

@@ -202,7 +202,7 @@ class NcclBackend final : public Backend {
   }
 
   absl::Status Capture(std::optional<IterationGraphs>& graphs, DataStaging* staging) {
-    graphs.emplace(*gpu_, *plan_, queue_->streams());
+    if (!graphs) graphs.emplace(*gpu_, *plan_, queue_->streams());
     const absl::Status status = graphs->Capture(queue_->events(), [&](int32_t node, int32_t first) {
       on_progress_();
       return Guarded(queue_->Queue(node, first, staging), node);

@@ -6,6 +6,7 @@
 #include "fmt/ranges.h"
 #include "replay/analysis/comparison/comparison.h"
 #include "replay/analysis/transports.h"
+#include "replay/experiment/tune/joint_round.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
 
@@ -97,6 +98,10 @@ std::string WhatFailed(const Tuning& tuning) {
   if (!confirmations.empty() && !confirmations.back().fault) {
     return confirmations.back().comparison ? "" : "the default failed throughout the confirmation";
   }
+  const auto ran_jointly = [](const Trial& trial) {
+    return trial.stage == kJointStage && trial.variant != kDefaultVariant && trial.measurement;
+  };
+  if (std::ranges::any_of(tuning.trials, ran_jointly)) return "";
   bool any_failed = false;
   for (const RankedPoint& ranked_point : tuning.search.ranking) {
     if (ranked_point.variant.name == kDefaultVariant) continue;
@@ -123,12 +128,6 @@ std::string WhatWasNotTried(int64_t untried, const Tuning& tuning) {
   return fmt::format("{}", fmt::join(reasons, "; and "));
 }
 
-bool MayStillGain(const Confirmation& confirmation) {
-  const std::optional<Comparison>& comparison = confirmation.comparison;
-  return comparison && comparison->verdict == Verdict::kInconclusive && comparison->step &&
-         comparison->step->ratio < 1 - comparison->rule.threshold;
-}
-
 void AddAnswerWithoutGain(const Confirmation& best, Tuning& tuning) {
   const double threshold = best.comparison->rule.threshold;
   const RatioEstimate step = best.comparison->step.value_or(RatioEstimate());
@@ -136,7 +135,9 @@ void AddAnswerWithoutGain(const Confirmation& best, Tuning& tuning) {
       step.low.value_or(0) < 1 - threshold
           ? "Nothing beats the default, as far as these trials can tell."
           : fmt::format("Nothing beats the default by more than {:g}%.", 100 * threshold);
-  tuning.advice = fmt::format("With the search's best, {}, {}.", best.variant.name, best.answer);
+  tuning.advice = fmt::format(
+      "With the search's best, {}, {}.{}", best.variant.name, best.answer,
+      step.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain." : "");
 }
 
 void ExplainNoAnswer(int64_t untried, Tuning& tuning) {
@@ -148,12 +149,6 @@ void ExplainNoAnswer(int64_t untried, Tuning& tuning) {
                         ? "Run it again with more --max-time and the same -o."
                         : "Raise --max-trials or leave it out, or name fewer values with --vary.";
   }
-  const auto hopeful = std::ranges::find_if(tuning.confirmations, MayStillGain);
-  if (!tuning.no_answer.empty() || hopeful == tuning.confirmations.end()) return;
-  tuning.no_answer = "the confirmation ended before it could tell";
-  tuning.advice = fmt::format(
-      "With the search's best, {}, {}. More --confirm-rounds or --iterations may show a gain.",
-      hopeful->variant.name, hopeful->answer);
 }
 
 }  // namespace
@@ -174,7 +169,7 @@ void AddAnswer(Space& searched, Tuning& tuning) {
     tuning.answer = "Nothing beats the default: no known setting steers this job's calls.";
     tuning.advice = "Name others with --vary.";
   } else if (tuning.confirmations.empty()) {
-    tuning.answer = "Nothing beats the default: nothing that was tried shortened the step.";
+    tuning.answer = "Nothing beats the default: the search saw no gain that was worth confirming.";
   } else if (!tuning.confirmations.back().comparison) {
     tuning.answer = "Nothing beats the default: what led the search did not hold up.";
     tuning.advice = fmt::format("That was {}: {}.", tuning.confirmations.back().variant.name,

@@ -1,9 +1,7 @@
 #include "replay/experiment/tune/joint_round.h"
 
 #include <algorithm>
-#include <cmath>
-#include <set>
-#include <utility>
+#include <optional>
 
 #include "trace_schema/model/status.h"
 
@@ -13,10 +11,12 @@ namespace {
 // Where launches differ by more than this, few levels are dropped, which costs only time.
 constexpr double kSameStep = 0.02;
 
-bool HasSameStep(const Trial& trial, const Trial& of_default) {
-  return trial.measurement && of_default.measurement &&
-         std::abs(trial.measurement->step_us - of_default.measurement->step_us) <
-             kSameStep * of_default.measurement->step_us;
+// Absent unless the step is the same.
+std::optional<double> SameStep(const Trial& trial, const Trial& of_default, double threshold) {
+  if (!trial.measurement || !of_default.measurement) return std::nullopt;
+  const double ratio = trial.measurement->step_us / of_default.measurement->step_us;
+  const bool same = ratio > 1 - std::min(threshold, kSameStep) && ratio < 1 + kSameStep;
+  return same ? std::optional(ratio) : std::nullopt;
 }
 
 }  // namespace
@@ -41,22 +41,22 @@ std::vector<Point> JointPoints(Space& space) {
   return points;
 }
 
-absl::StatusOr<JointOutcome> TryJointly(Space& space, Trials& trials) {
+absl::StatusOr<JointOutcome> TryJointly(Space& space, double threshold, Trials& trials) {
   const std::vector<Point> points = JointPoints(space);
   std::vector<Variant> variants;
   for (const Point& point : points) variants.push_back(space.VariantOf(point));
   variants.push_back(space.VariantOf(space.origin()));
-  CR_ASSIGN_OR_RETURN(const std::vector<Trial> round, trials.Run({.stage = "joint"}, variants));
+  CR_ASSIGN_OR_RETURN(const std::vector<Trial> round, trials.Run({.stage = kJointStage}, variants));
 
   JointOutcome outcome = {static_cast<int32_t>(round.size()), space.design()};
   std::vector<Factor>& factors = outcome.remaining.factors;
   for (Factor& factor : factors) factor.levels.clear();
   for (size_t index = 0; index < points.size(); ++index) {
-    if (HasSameStep(round[index], round.back())) {
+    if (const std::optional<double> ratio = SameStep(round[index], round.back(), threshold)) {
       outcome.remaining.left_out.push_back(
           {variants[index].name,
-           fmt::format("tried together, these changed the step by less than {:g}%",
-                       100 * kSameStep)});
+           fmt::format("tried together in one launch, these changed the step by {}",
+                       FormatChange(*ratio))});
       continue;
     }
     for (size_t factor = 0; factor < factors.size(); ++factor) {

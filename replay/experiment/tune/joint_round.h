@@ -21,8 +21,10 @@ struct JointOutcome {
   SpaceDesign remaining;
 };
 
-// One round of those points and the default.
-absl::StatusOr<JointOutcome> TryJointly(Space& space, Trials& trials);
+inline constexpr char kJointStage[] = "joint";
+
+// One round of those points and the default. No point that gains `threshold` is dropped.
+absl::StatusOr<JointOutcome> TryJointly(Space& space, double threshold, Trials& trials);
 
 }  // namespace commreplay
 

@@ -14,7 +14,7 @@
 namespace commreplay {
 namespace {
 
-constexpr size_t kMostCandidates = 3;
+constexpr int32_t kMostCandidates = 3;
 
 // Enough to try each value alone, some together, and the leaders again.
 int32_t TrialsAfterJointRound(Space& space) {
@@ -80,7 +80,7 @@ class Tuner {
     int32_t joint_trials = 0;
     if (options_.tries_jointly && tuning_.points != 1 && trials_.TimeSpent() < 1) {
       trials_.Expect(tuning_.planned_trials + TrialsToConfirm(options_.confirm));
-      CR_ASSIGN_OR_RETURN(JointOutcome joint, TryJointly(searched_, trials_));
+      CR_ASSIGN_OR_RETURN(JointOutcome joint, TryJointly(searched_, threshold(), trials_));
       joint_trials = joint.trials;
       searched_ = searched_.With(std::move(joint.remaining));
       search.max_trials = TrialsAfterJointRound(searched_);
@@ -135,18 +135,23 @@ class Tuner {
     return confirmation;
   }
 
-  // After a candidate with a fault comes the next. After one that merely does not gain, only the
-  // rules alone have evidence of their own that they would.
+  // Each candidate with rules has evidence of its own, and so has the leader of the variables if it
+  // led by enough. Other variables get their turn only if those before them have a fault.
   absl::Status ConfirmBest(std::span<const Candidate> candidates) {
-    bool only_rules_alone = false;
+    int32_t turns_of_variables = kMostCandidates;
+    bool any_lost = false;
     for (const Candidate& candidate : candidates) {
-      if (tuning_.confirmations.size() == kMostCandidates) break;
-      if (only_rules_alone && candidate.variant.name != kDefaultVariant) continue;
+      if (candidate.rules.empty()) {
+        if (turns_of_variables == 0 || (any_lost && candidate.ratio >= 1 - threshold())) continue;
+        --turns_of_variables;
+      }
       CR_ASSIGN_OR_RETURN(tuning_.confirmations.emplace_back(), ConfirmOne(candidate));
       const Confirmation& confirmation = tuning_.confirmations.back();
       Record(candidate, confirmation);
       if (confirmation.beats_default()) break;
-      only_rules_alone |= !confirmation.fault;
+      if (confirmation.fault) continue;
+      any_lost = true;
+      if (candidate.rules.empty()) turns_of_variables = 0;
     }
     std::ranges::stable_partition(tuning_.search.ranking,
                                   [](const RankedPoint& point) { return !point.fault; });
@@ -164,11 +169,8 @@ class Tuner {
       for (const TunerRule& rule : candidate.rules)
         tuning_.size_rules->rules.push_back(FormatTunerRule(rule));
     }
-    if (!confirmation.beats_default()) return;
-    Confirmation winner = confirmation;
-    if (!candidate.rules.empty())
-      winner.variant = WithTuner(winner.variant, options_.explore->plugin, options_.rules_file);
-    AddRecommendation(target_, winner, candidate.rules, tuning_);
+    if (confirmation.beats_default())
+      AddRecommendation(target_, confirmation, candidate.rules, tuning_);
   }
 
   Space searched_;

@@ -25,12 +25,10 @@ struct TuneOptions {
 
   // Absent where no rules are sought.
   std::optional<ExploreOptions> explore;
-  // Writes rules that are to be tried where the ranks can read them, and gives the absolute path.
+  // Writes rules where the ranks and then the job can read them, and gives the absolute path.
   std::function<absl::StatusOr<std::filesystem::path>(const std::string& digest,
                                                       const std::string& text)>
       store_rules;
-  // Where the job will find those that win.
-  std::filesystem::path rules_file;
 
   // The job, if a winner must be tried with average too.
   const CheckedJob* job_with_assumed_sums = nullptr;

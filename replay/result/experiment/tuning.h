@@ -27,8 +27,6 @@ inline std::string Describe(const Level& level) {
 struct Factor {
   std::string name;
   std::vector<Level> levels;
-  // Its values are entries such as "allreduce:Tree", which follow those that the variable has.
-  bool appends = false;
 };
 
 struct LeftOut {

@@ -35,6 +35,8 @@ def test_the_default_space_follows_the_loaded_nccl(commreplay, sample, on_mocks)
     new = commreplay.json("tune", sample, "--dry-run", *QUICK, env=on_mocks)
     assert new["search"]["exploring_launches"] == 3
     assert not [value for value in values(new) if value.startswith(("NCCL_ALGO", "NCCL_PROTO"))]
+    no_rules = commreplay.json("tune", sample, "--dry-run", "--rules", "off", *QUICK, env=on_mocks)
+    assert {"NCCL_ALGO=Tree", "NCCL_MAX_CTAS=8"} <= set(values(no_rules))
     old_release = {**on_mocks, "MOCK_NCCL_VERSION": "2.18.5"}
     old = commreplay.run("tune", sample, "--dry-run", *QUICK, env=old_release).stdout
     assert "NCCL_ALGO=Tree" in old

@@ -73,9 +73,10 @@ def test_a_list_in_a_file_holds_though_the_trace_has_no_use_for_it(
 
 def test_regress_warns_of_an_overrun(commreplay, sample, on_mocks):
     env = {**on_mocks, "MOCK_NCCL_VERSION": "2.18.6"}
-    sides = ("--candidate", "NCCL_BUFFSIZE=2097152", "--threshold", 99)
+    sides = ("--candidate", "NCCL_BUFFSIZE=2097152", "--rounds", 1)
     document = commreplay.json("regress", sample, *QUICK, *sides, env=env)
-    assert any("the chunks of sends" in each for each in notes(document, "setting_unsafe"))
+    (warning,) = notes(document, "setting_unsafe")
+    assert "the chunks of sends" in warning
 
 
 @pytest.mark.parametrize("how", [{}, {"MOCK_NET_NEW_ENVIRON": "1"}])

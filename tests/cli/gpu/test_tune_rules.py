@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 from mock_cluster import real_nccl  # noqa: F401
@@ -75,6 +76,14 @@ def test_it_finds_the_planted_best_and_the_job_gets_it(commreplay, job, mocks, p
 
     again = commreplay.json("tune", job, *QUICK, *TWO_BY_TWO, "-o", "out", env=env)
     assert again["trials"] == document["trials"]
+
+    # A job may still be reading the rules when another search in their folder finds none.
+    rules = Path(exported["NCCL_TUNER_CONFIG_FILE"])
+    assert list(out.glob("tuner-rules-*")) == [rules]
+    anew = ("--rules", "off", "-o", "out", "--overwrite")
+    commreplay.run("tune", job, *QUICK, *TWO_BY_TWO, *anew, env=env)
+    assert not (out / "exports.sh").exists()
+    assert rules.read_text().splitlines()[1:] == document["tuner_rules"]["rules"]
 
 
 def test_a_gain_from_nvls_is_tried_with_average(commreplay, sample, mocks, planted):  # noqa: F811

@@ -115,10 +115,12 @@ def test_a_bad_value_is_refused(commreplay, job, value, cause):
 )
 def test_an_experiment_resumes_only_with_the_same_op(commreplay, job, command):
     words = (*command, job, "--backend", "mpi", "--iterations", 1, "-o", "out")
-    assert "reduce_op_given" in note_codes(commreplay.json(*words, "--reduce-op", "avg"))
+    # A tune that is cut so short may have no answer.
+    done = {"exit": (0, 3) if command[0] == "tune" else 0}
+    assert "reduce_op_given" in note_codes(commreplay.json(*words, "--reduce-op", "avg", **done))
     assert "differs in the job" in commreplay.refusal(*words, "--reduce-op", "max")
     assert "differs in the job" in commreplay.refusal(*words)
-    assert "resuming" in commreplay.run(*words, "--reduce-op", "avg").stderr
+    assert "resuming" in commreplay.run(*words, "--reduce-op", "avg", **done).stderr
 
 
 def test_a_member_takes_the_op_from_one_that_shows_more(tmp_path, ops_of):

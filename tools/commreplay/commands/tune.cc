@@ -130,7 +130,7 @@ class TuneCommand : public Command {
     if (!survey.measurement) return GiveUp(survey, json);
     const Measurement& first = *survey.measurement;
     AddNotesOfLaunches({&first, 1}, notes);
-    const TuningTarget target = LearnTarget(experiment_.plan(), experiment_.run_options(), first);
+    TuningTarget target = LearnTarget(experiment_.plan(), experiment_.run_options(), first);
     if (given_.empty()) CR_RETURN_IF_ERROR(CheckHasDefaultSpace(first.backend));
     Adapt(target, first, notes);
     if (dry_run_) return List(target, json);
@@ -138,9 +138,9 @@ class TuneCommand : public Command {
     Space space = MakeSpace(given_, target);
     if (!given_.empty()) CR_RETURN_IF_ERROR(CheckSomethingToTry(space));
     const ResultFlags& result = experiment_.result();
-    const absl::Cleanup remove_tried_rules = [this] {
+    const absl::Cleanup remove_unproven_rules = [this] {
       std::error_code absent;
-      for (const fs::path& path : tried_rules_) fs::remove(path, absent);
+      for (const fs::path& path : unproven_rules_) fs::remove(path, absent);
     };
     CR_ASSIGN_OR_RETURN(Tuning tuning, Tune(space, target, options_, *trials));
     AddNotes(tuning.notes, notes);
@@ -199,7 +199,7 @@ class TuneCommand : public Command {
   }
 
   // Fits the options to the job and its library, which `first` has shown.
-  void Adapt(const TuningTarget& target, const Measurement& first, Notes& notes) {
+  void Adapt(TuningTarget& target, const Measurement& first, Notes& notes) {
     if (!target.nccl_kinds) return;
     const JobPlan& plan = experiment_.plan();
     options_.tries_jointly = given_.empty() && !options_.search.max_trials &&
@@ -207,10 +207,13 @@ class TuneCommand : public Command {
     options_.loads_gaps = !experiment_.has_gaps() && CallsOverlapCompute(plan);
     options_.pace = plan.pace;
     if (HasAssumedSumOnGpus(experiment_.job())) options_.job_with_assumed_sums = &experiment_.job();
-    if (!rules_.value_or(given_.empty() || SelectsAlgorithms(given_))) return;
 
+    const bool wanted = rules_.value_or(given_.empty() || SelectsAlgorithms(given_));
     const fs::path plugin = FindTunerPlugin();
-    const bool takes_plugin = TakesTunerPlugin(target);
+    target.allows_rules = wanted && !plugin.empty();
+    if (!wanted) return;
+    // A barrier is a collective too, but has no size for a rule.
+    const bool takes_plugin = TakesTunerPlugin(target) && !ShapesOf(first).empty();
     if (takes_plugin && !plugin.empty()) {
       options_.explore = {
           .plugin = plugin,
@@ -219,7 +222,6 @@ class TuneCommand : public Command {
                                               !ReasonAgainstNvlsTree(target).empty()},
           .gaps_are_loads = options_.loads_gaps || target.gpu.gap_work == GapWork::kLoad};
       options_.store_rules = std::bind_front(&TuneCommand::StoreRules, this);
-      options_.rules_file = InFolder(kRulesName);
     } else if (takes_plugin || rules_) {
       AddNote(notes, NoteCode::kTunerRulesUntried,
               fmt::format("No rules for the tuner plugin were tried, as {}.",
@@ -228,26 +230,30 @@ class TuneCommand : public Command {
     }
   }
 
-  fs::path InFolder(std::string_view name) const {
-    std::error_code error;
-    return fs::absolute(experiment_.result().folder() / name, error).lexically_normal();
-  }
-
-  // Not under the name that a job may be reading from an earlier run.
+  // Jobs may be reading the rules that won an earlier run, so each set has a name of its own.
   absl::StatusOr<fs::path> StoreRules(const std::string& digest, const std::string& text) {
-    const fs::path& path = tried_rules_.emplace_back(InFolder(".commreplay-rules-" + digest));
+    std::error_code error;
+    const fs::path name = fmt::format("tuner-rules-{}.csv", digest);
+    const fs::path path =
+        fs::absolute(experiment_.result().folder() / name, error).lexically_normal();
+    if (!fs::exists(path, error)) unproven_rules_.push_back(path);
     CR_RETURN_IF_ERROR(WriteFileAtomically(path, text));
     return path;
   }
 
-  absl::Status WriteSettings(const Tuning& tuning) const {
+  absl::Status WriteSettings(const Tuning& tuning) {
     const fs::path& folder = experiment_.result().folder();
-    // An earlier run's advice must not pass for this one's.
-    for (const std::string_view name : kSettingsFileNames) {
-      if (std::error_code absent; IsOurs(folder / name)) fs::remove(folder / name, absent);
+    if (tuning.settings) {
+      for (const auto& [name, value] : tuning.settings->variant.variables)
+        std::erase(unproven_rules_, fs::path(value));
     }
     for (const TunedFile& file : tuning.files) {
       CR_RETURN_IF_ERROR(WriteFileAtomically(folder / file.name, file.text));
+    }
+    // An earlier run's advice must not pass for this one's.
+    for (const std::string_view name : kSettingsFileNames) {
+      if (std::ranges::count(tuning.files, name, &TunedFile::name) > 0) continue;
+      if (std::error_code absent; IsOurs(folder / name)) fs::remove(folder / name, absent);
     }
     return absl::OkStatus();
   }
@@ -258,7 +264,7 @@ class TuneCommand : public Command {
   bool dry_run_ = false;
   std::optional<bool> rules_;
   std::optional<int32_t> repeats_;
-  std::vector<fs::path> tried_rules_;
+  std::vector<fs::path> unproven_rules_;
   TuneOptions options_;
   ExperimentFlags experiment_;
 };

@@ -53,7 +53,7 @@ class Candidates {
         kinds_(target.nccl_kinds.value_or(std::set<Kind>())),
         release_(ParseNcclRelease(target.library.version).value_or(kNewestKnownNccl)),
         nvidia_(target.gpu.vendor == GpuVendor::kNvidia),
-        has_rules_(TakesTunerPlugin(target)) {}
+        has_rules_(target.allows_rules && TakesTunerPlugin(target)) {}
 
   SpaceDesign Design() && {
     if (kinds_.empty()) return {};

@@ -28,11 +28,15 @@ std::vector<std::string> Conditions(const TuningTarget& target, const Variant& v
   Level kept = {target.library.variables};
   for (const auto& [name, value] : variant.variables) {
     if (kept.variables.erase(name) > 0) {
-      conditions.push_back(
-          fmt::format("{} was set before; take that out, or it may outrank a file.", name));
+      conditions.push_back(fmt::format(
+          "{} was set before; if your environment sets it, that outranks a file.", name));
     } else if (!IsLibraryVariable(name)) {
       conditions.push_back(fmt::format("Only {} sets {}.", kExportsName, name));
     }
+  }
+  if (variant.variables.contains("NCCL_PXN_DISABLE")) {
+    conditions.emplace_back(
+        "Without PXN, sends that the trace lacks need the network's rails to be joined.");
   }
   if (!kept.variables.empty()) {
     conditions.push_back(fmt::format("Both sides also ran with {}", Describe(kept)));
@@ -76,7 +80,7 @@ void AddRecommendation(const TuningTarget& target, const Confirmation& winner,
                   ConfFileName(target.gpu.vendor)));
   add(kMcaFileName, mca, "or add its lines to ~/.openmpi/mca-params.conf");
   if (!rules.empty())
-    add(kRulesName, FormatTunerRules(rules), "the rules, which both of those name");
+    add(kRulesName, FormatTunerRules(rules), "the rules that those name, with these comments");
 }
 
 std::filesystem::path FindTunerPlugin() {

@@ -46,6 +46,8 @@ struct TuningTarget {
   std::set<std::string> transports;
   // The variables on whose value the ranks disagree, which `library` therefore lacks.
   std::set<std::string> differing;
+  // False if the user wants no tuner plugin, or it is not installed.
+  bool allows_rules = true;
 };
 
 // What is known before a trial: any library that the options allow may be used.
@@ -54,8 +56,8 @@ TuningTarget ExpectTarget(const JobPlan& plan, const RunOptions& options,
 // `first` is a launch of the default.
 TuningTarget LearnTarget(const JobPlan& plan, const RunOptions& options, const Measurement& first);
 
-// Whether the library loads our tuner plugin, and the job has calls that a tuner steers. If so, the
-// default space leaves algorithms, protocols and fewer channels to the plugin's rules.
+// Whether the library loads our tuner plugin, and the job has calls that a tuner steers. If so, and
+// rules are allowed, the default space leaves algorithms, protocols and fewer channels to them.
 bool TakesTunerPlugin(const TuningTarget& target);
 
 // Why a rule must not ask for NVLSTree: the default's own variables overrun its buffers. Empty if

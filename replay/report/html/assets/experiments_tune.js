@@ -1,8 +1,13 @@
 // The page of tune.
 
+function exportLine([name, value]) {
+  if (!/^[A-Za-z_]\w*$/.test(name)) return `# A shell cannot set ${shellWord(name)}.`;
+  if (/\(hidden[:)]/.test(value)) return `# The value of ${name} is hidden here; exports.sh has it.`;
+  return `export ${name}=${shellWord(value)}`;
+}
+
 function exportLines(variables) {
-  return Object.entries(variables).map(([name, value]) => /^[A-Za-z_]\w*$/.test(name)
-    ? `export ${name}=${shellWord(value)}` : `# A shell cannot set ${shellWord(name)}.`).join("\n");
+  return Object.entries(variables).map(exportLine).join("\n");
 }
 
 function settingsToCopy({settings, files}) {

@@ -138,14 +138,16 @@ std::string DescribeExploration(const Tuning& tuning) {
                            tuning.size_rules->status == SizeRules::Status::kConfirmed;
   const bool has_rules =
       std::ranges::any_of(exploration.calls, [](auto& each) { return each.chosen.has_value(); });
+  const bool had_tuner = tuning.library && tuning.library->variables.contains("NCCL_TUNER_PLUGIN");
   return fmt::format(
-      "The tuner plugin asked for {} in {} {} of {}{}, and NCCL's log shows that {} ran. {}",
+      "The tuner plugin asked for {} in {} {} of {}{}, and NCCL's log shows that {} ran. {}{}",
       Counted(asked, "choice"), exploration.launches,
       exploration.launches == 1 ? "launch" : "launches", LibraryTuned(tuning),
       exploration.variant == kDefaultVariant ? "" : " with " + exploration.variant, ran,
       !has_rules    ? "None clearly beat NCCL's own."
       : recommended ? "The ratios are of single calls, and chance flatters them."
-                    : "These rules are not recommended, since no gain of the step was confirmed.");
+                    : "These rules are not recommended, since no gain of the step was confirmed.",
+      had_tuner ? " NCCL's choice here is that without the default's own tuner." : "");
 }
 
 std::string DescribeSizeRules(const Tuning& tuning) {

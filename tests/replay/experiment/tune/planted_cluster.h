@@ -125,12 +125,10 @@ class PlantedCluster {
   // It outlives them.
   TuneOptions Options() {
     return {.explore = ExploreOptions{.plugin = "/plugin.so", .shapes = kShapes},
-            .store_rules =
-                [this](const std::string& digest, const std::string& text) {
-                  files_["/" + digest] = text;
-                  return std::filesystem::path("/" + digest);
-                },
-            .rules_file = "/out/tuner-rules.csv"};
+            .store_rules = [this](const std::string& digest, const std::string& text) {
+              files_["/" + digest] = text;
+              return std::filesystem::path("/" + digest);
+            }};
   }
 
  private:

@@ -68,17 +68,18 @@ TEST(Rules, ComeWithinTwoPercentOfTheBestStepInAFewLaunches) {
                  fmt::format("{} within 2%, worst {:.4f}, {} launches", within, worst, launches));
   EXPECT_GE(within, 98);
   EXPECT_LT(worst, 1.03);
-  EXPECT_LE(launches, 100 * 8);
+  // With the survey, a tenth of what a search by NCCL_ALGO and NCCL_PROTO takes.
+  EXPECT_LE(launches, 100 * 12);
 }
 
 TEST(Rules, GoOutWithThePluginAndNoForcedAlgorithm) {
   PlantedCluster cluster(1);
   const Tuning tuning = TunedOn(cluster, cluster.Options());
   ASSERT_TRUE(tuning.settings);
-  EXPECT_EQ(tuning.settings->variant.variables,
-            (VariableMap{{"NCCL_TUNER_PLUGIN", "/plugin.so"},
-                         {"NCCL_TUNER_CONFIG_FILE", "/out/tuner-rules.csv"}}));
-  EXPECT_THAT(TextOf(tuning, kExportsName), HasSubstr("CONFIG_FILE='/out/tuner-rules.csv'\n"));
+  EXPECT_THAT(
+      tuning.settings->variant.variables,
+      ElementsAre(testing::Key("NCCL_TUNER_CONFIG_FILE"), testing::Key("NCCL_TUNER_PLUGIN")));
+  EXPECT_THAT(TextOf(tuning, kExportsName), HasSubstr("NCCL_TUNER_PLUGIN='/plugin.so'\n"));
   EXPECT_TRUE(tuning.confirmations.back().verified);
   EXPECT_NEAR(tuning.step->ratio,
               cluster.StepUnder(TextOf(tuning, kRulesName)) / cluster.StepUnder(""), 0.01);
@@ -151,6 +152,33 @@ TEST(Rules, AreSoughtAgainUnderVariablesThatGain) {
   EXPECT_EQ(std::ranges::count_if(tuning.trials,
                                   [](auto& t) { return absl::StrContains(t.variant, "A=1"); }),
             1);
+}
+
+TEST(Rules, ThatLoseToTheSitesTunerDoNotHideAVariableThatGains) {
+  PlantedCluster cluster(2);
+  const Tuning tuning = TunedBy(
+      [&](const Round& round, const Variant& variant) {
+        Trial trial = cluster.Launch(round, variant);
+        if (!variant.variables.contains("NCCL_TUNER_PLUGIN"))
+          trial.measurement->step_us = absl::StrContains(variant.name, "B=2") ? 900 : 1000;
+        return trial;
+      },
+      cluster.Options());
+  ASSERT_TRUE(tuning.settings);
+  EXPECT_EQ(tuning.settings->variant.variables.at("B"), "2");
+  EXPECT_EQ(TextOf(tuning, kRulesName), "");
+}
+
+TEST(JointRound, KeepsAGainAtTheThresholdAndCountsWhatRanBesideAFailure) {
+  const auto tuned = [](const char* odd, const Trial& its_trial) {
+    return TunedBy(
+        [&](const Round&, const Variant& variant) {
+          return absl::StrContains(variant.name, odd) ? its_trial : Takes(1000);
+        },
+        {}, {.noise = 0.0005});
+  };
+  EXPECT_TRUE(tuned("B=2", Takes(982)).settings);
+  EXPECT_THAT(tuned("=3", Fails("hung")).answer, StartsWith("Nothing beats"));
 }
 
 TEST(Rules, KeepToRingAndTreeIfOtherAlgorithmsFailTheLaunch) {

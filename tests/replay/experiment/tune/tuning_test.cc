@@ -63,7 +63,7 @@ TEST(Tuning, AdvisesMoreRoundsOnlyWhereTheyMayShowAGain) {
                  {.noise = 0});
   };
   const Tuning unclear = confirmed_as({700, 1200});
-  EXPECT_THAT(unclear.answer, StartsWith("There is no answer: the confirmation ended"));
+  EXPECT_THAT(unclear.answer, HasSubstr("as far as these trials can tell"));
   EXPECT_THAT(unclear.advice, HasSubstr("More --confirm-rounds"));
   const Tuning slower = confirmed_as({1100});
   EXPECT_EQ(slower.answer, "Nothing beats the default by more than 1%.");
@@ -83,7 +83,6 @@ TEST(Tuning, ReportsTheGainOfTheConfirmationAndNotOfTheSearch) {
 
 TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
   int recommended = 0;
-  int unanswered = 0;
   for (uint32_t seed = 1; seed <= 100; ++seed) {
     const Tuning tuning =
         Tuned({"A=1,2,3", "B=1,2"}, [](const Round&, const Variant&) { return Takes(1000); },
@@ -93,10 +92,8 @@ TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
       continue;
     }
     EXPECT_THAT(tuning.files, IsEmpty());
-    unanswered += tuning.answer.starts_with("Nothing ") ? 0 : 1;
+    EXPECT_THAT(FormatTuning(tuning, Detail::kSummary), StartsWith("Nothing "));
   }
-  // With so much noise, a confirmation now and then ends with a gain still in sight.
-  EXPECT_LE(unanswered, 20);
   EXPECT_LE(recommended, 2);
 }
 
