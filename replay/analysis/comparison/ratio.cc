@@ -28,7 +28,7 @@ struct Stake {
 constexpr std::array<Stake, 3> kStakes = {{{1, 0.35}, {0.8, 0.4}, {0.5, 0.25}}};
 constexpr std::array<double, 4> kScales = {0.001, 0.006, 0.02, 0.07};
 // Bets on the mean pay the difference of the times over the scale, in usual launches. A gain counts
-// up to the scale, but a greater loss takes all, so no slow launch is made light of.
+// up to the scale, but a greater loss takes the whole stake, so no slow launch is made light of.
 constexpr std::array<double, 5> kMeanScales = {0.25, 0.5, 1, 2, 4};
 // Their median is the usual launch of a round, and follows a drift.
 constexpr size_t kRecentLaunches = 5;
@@ -71,6 +71,9 @@ class MeanBets {
  public:
   explicit MeanBets(double centre) : factor_(std::exp(-centre)) {
     wealth_.fill(kShareOfMeanBets / kMeanScales.size());
+    // A lost stake costs as much log wealth as small losses that add up to the longest stall.
+    for (size_t way = 0; way < stakes_.size(); ++way)
+      stakes_[way] = -std::expm1(-(kLongestStall - 1) / kMeanScales[way]);
   }
 
   // Returns the wealth.
@@ -80,13 +83,14 @@ class MeanBets {
     const double difference = round.after * factor_ - round.before;
     for (size_t way = 0; way < wealth_.size(); ++way) {
       const double payoff = std::clamp(difference / kMeanScales[way], -1.0, 1.0);
-      wealth_[way] = std::min(wealth_[way] * (1 + payoff), kMostWealth);
+      wealth_[way] = std::min(wealth_[way] * (1 + stakes_[way] * payoff), kMostWealth);
     }
     return std::accumulate(wealth_.begin(), wealth_.end(), 0.0);
   }
 
  private:
   double factor_;
+  std::array<double, kMeanScales.size()> stakes_;
   std::array<double, kMeanScales.size()> wealth_;
 };
 

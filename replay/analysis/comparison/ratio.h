@@ -26,6 +26,10 @@ RatioEstimate EstimateMeanRatio(std::span<const double> baseline, std::span<cons
                                 double error_rate);
 inline constexpr double kShareOfMeanBets = 0.2;
 
+// In usual launches. One stall, however long, must not hide a change for hundreds of rounds, so the
+// evidence against that change counts it as no longer than this.
+inline constexpr double kLongestStall = 5;
+
 // Where the noise dwarfs the threshold, that no longer keeps false alarms well below the error
 // rate. So a paired change must also be this many times the longer half of its interval, in
 // logarithms.

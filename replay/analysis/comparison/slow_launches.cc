@@ -74,21 +74,30 @@ Verdict VerdictOnUsual(const RatioEstimate& usual, const Comparison& comparison)
                                                                           : Verdict::kInconclusive;
 }
 
-// One stall of the baseline, however long, must not hide a regression for hundreds of rounds.
 double MeanWithShortStalls(std::vector<double> times) {
-  constexpr double kLongestStall = 5;
   const double longest_us = kLongestStall * UsualTime(times);
   for (double& time : times) time = std::min(time, longest_us);
   return Mean(times).value();
 }
 
+// Neither side has twice as many slow launches as the other, for its number of launches.
+bool AreSlowAboutAsOften(const LaunchModes& modes) {
+  const auto [fewer, more] = std::minmax({modes.baseline.slow * modes.candidate.compared,
+                                          modes.candidate.slow * modes.baseline.compared});
+  return more == 0 || more < 2 * fewer;
+}
+
 // Whether the launches so far, taken together, bear out a verdict on the usual launch.
 bool MeanAgrees(Verdict verdict, const Comparison& comparison, const LaunchModes& modes) {
   const double threshold = comparison.rule.threshold;
-  if (verdict == Verdict::kSame)
-    return std::abs(modes.mean.ratio - 1) <= threshold && !modes.slow_on_one_side();
-  const double ratio =
-      modes.candidate.mean_us.value() / MeanWithShortStalls(comparison.baseline_us);
+  const double baseline_us = MeanWithShortStalls(comparison.baseline_us);
+  if (verdict == Verdict::kSame) {
+    // As one side's stall fades from its mean, that mean passes the other side's, whatever it is.
+    const double with_short_stalls = MeanWithShortStalls(comparison.candidate_us) / baseline_us;
+    return std::abs(modes.mean.ratio - 1) <= threshold &&
+           std::abs(with_short_stalls - 1) <= threshold && AreSlowAboutAsOften(modes);
+  }
+  const double ratio = modes.candidate.mean_us.value() / baseline_us;
   return verdict == Verdict::kSlower ? ratio > 1 + threshold : ratio < 1 - threshold;
 }
 
@@ -138,7 +147,7 @@ void JudgeStep(Comparison& comparison) {
     const bool misses_mean = modes.mean.ratio < usual.low.value_or(0) ||
                              modes.mean.ratio > usual.high.value_or(HUGE_VAL);
     comparison.by_mean =
-        is_clear || IsChange(on_mean) || misses_mean || (usual.low && modes.slow_on_one_side());
+        is_clear || IsChange(on_mean) || misses_mean || (usual.low && !AreSlowAboutAsOften(modes));
   }
   comparison.step = comparison.by_mean ? modes.mean : usual;
 }

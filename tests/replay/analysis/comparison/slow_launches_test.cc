@@ -65,6 +65,26 @@ TEST_P(JudgeStepTest, AVerdictOnTheUsualLaunchMustHoldForTheMean) {
   EXPECT_EQ(On(Launches(30, 100, 20, 500), Launches(30, 150)), kSlower);
 }
 
+TEST_P(JudgeStepTest, OneStallDoesNotOffsetManySlowLaunches) {
+  for (const double stall : {3, 5, 10, 20}) {
+    const auto stalled = [&](int count) {
+      std::vector<double> times = Launches(count, 100);
+      times[2] *= stall;
+      return times;
+    };
+    for (int count = 10; count <= 120; count += 5) {
+      SCOPED_TRACE(testing::Message() << count << " launches, a stall of " << stall);
+      EXPECT_NE(On(stalled(count), Launches(count, 100, 5, 2)), kSame);
+      EXPECT_NE(On(Launches(count, 100, 5, 2), stalled(count)), kSame);
+    }
+    EXPECT_EQ(On(stalled(150), Launches(150, 100, 5, 2)), kSlower) << stall;
+  }
+}
+
+TEST_P(JudgeStepTest, StallsOnBothSidesAreTheSame) {
+  EXPECT_EQ(On(Launches(30, 100, 19, 10), Launches(30, 100, 20, 10)), kSame);
+}
+
 TEST(JudgeStep, WhatSlowsAWholeRoundIsNoSlowLaunch) {
   const Comparison comparison =
       Judged(Method::kPaired, Launches(30, 100, 10, 3), Launches(30, 100, 10, 3));

@@ -31,6 +31,8 @@ struct Scenario {
   double drift = 0;
   SlowMode of_baseline;
   SlowMode of_candidate;
+  // The baseline's third launch takes this many times as long.
+  double baseline_stall = 1;
 };
 
 struct Simulated {
@@ -51,9 +53,10 @@ inline Simulated Simulate(const Scenario& scenario, uint32_t seed, const Stoppin
                                          : std::normal_distribution()(random);
     const SlowMode& mode = is_candidate ? scenario.of_candidate : scenario.of_baseline;
     const bool is_slow = std::bernoulli_distribution(mode.rate)(random);
-    slow_launches[is_candidate] += is_slow;
+    const double stall = !is_candidate && round.number == 2 ? scenario.baseline_stall : 1;
+    slow_launches[is_candidate] += is_slow || stall > 1;
     return Takes(100 * std::exp(scenario.noise * noise + scenario.drift * place) *
-                 (is_candidate ? scenario.ratio : 1) * (is_slow ? mode.factor : 1));
+                 (is_candidate ? scenario.ratio : 1) * (is_slow ? mode.factor : 1) * stall);
   };
   ScriptedTrials trials(launch, {.noise = 0});
   const Variant candidate{.name = "candidate"};

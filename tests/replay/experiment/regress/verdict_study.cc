@@ -16,6 +16,7 @@ namespace {
 
 void PrintStudies(uint32_t experiments, const StoppingRule& rule) {
   constexpr SlowMode kOutliers = {0.05, 3};
+  constexpr SlowMode kStalls = {0.02, 10};
   const std::vector<std::pair<std::string, Scenario>> scenarios = {
       {"A/A, 1% noise", {.noise = 0.01}},
       {"A/A, 3% noise", {.noise = 0.03}},
@@ -26,6 +27,7 @@ void PrintStudies(uint32_t experiments, const StoppingRule& rule) {
       {"A/A, 3% noise, drift", {.noise = 0.03, .drift = 0.005}},
       {"A/A, 3% noise, outliers",
        {.noise = 0.03, .of_baseline = kOutliers, .of_candidate = kOutliers}},
+      {"A/A, 3% noise, stalls", {.noise = 0.03, .of_baseline = kStalls, .of_candidate = kStalls}},
       {"+5%, 1% noise", {.noise = 0.01, .ratio = 1.05}},
       {"+5%, 3% noise", {.noise = 0.03, .ratio = 1.05}},
       {"+5%, 5% noise", {.noise = 0.05, .ratio = 1.05}},
@@ -37,6 +39,8 @@ void PrintStudies(uint32_t experiments, const StoppingRule& rule) {
       {"10% three times as slow, 3% noise", {.noise = 0.03, .of_candidate = {0.1, 3}}},
       {"20% twice as slow, 1% noise", {.noise = 0.01, .of_candidate = {0.2, 2}}},
       {"20% twice as slow, 3% noise", {.noise = 0.03, .of_candidate = {0.2, 2}}},
+      {"20% twice as slow, 1% noise, a baseline stall",
+       {.noise = 0.01, .of_candidate = {0.2, 2}, .baseline_stall = 10}},
       {"The baseline's 20% twice, 3% noise", {.noise = 0.03, .of_baseline = {0.2, 2}}},
   };
   fmt::print(
