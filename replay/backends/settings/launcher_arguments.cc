@@ -80,12 +80,33 @@ std::string PrefixOfParameter(std::string_view flag) {
   return flag == "pmixmca" ? "PMIX_MCA_" : "";
 }
 
-// mpirun takes these after a single dash too.
-bool IsLongFlag(const std::string& name) {
+// The long form of a flag that places ranks for srun, whereas to sshpass -p gives a password.
+std::string LongFlagOfSrun(const std::string& flag) {
+  constexpr auto kForms =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"p", "partition"},
+                                                                    {"t", "time"},
+                                                                    {"C", "constraint"},
+                                                                    {"c", "cpus-per-task"},
+                                                                    {"G", "gpus"},
+                                                                    {"m", "distribution"},
+                                                                    {"x", "exclude"}});
+  for (const auto& [letter, name] : kForms) {
+    if (flag == letter) return std::string(name);
+  }
+  return flag;
+}
+
+bool IsMpirun(std::string_view program) {
+  return program.starts_with("mpirun") || program.starts_with("mpiexec") || program == "{mpirun}";
+}
+
+// mpirun takes these after a single dash too. After another program, -pcorrect-horse is none.
+bool IsLongFlag(std::string_view program, const std::string& name) {
   const auto is_of_words = [](char letter) { return absl::ascii_islower(letter) || letter == '-'; };
   return IsAmong(kPlacingFlags, name) || !PrefixOfParameter(name).empty() ||
          name == "oversubscribe" ||
-         (name.find('-') != std::string::npos && std::ranges::all_of(name, is_of_words));
+         (IsMpirun(program) && name.find('-') != std::string::npos &&
+          std::ranges::all_of(name, is_of_words));
 }
 
 // A rank count, a placeholder, or a program or file of this host.
@@ -119,7 +140,10 @@ class ArgumentReader {
       parameter_ = prefix + word;
       return word;
     }
-    return is_first && AssignedName(word).empty() ? WithoutCredentials(word) : Value(flag, word);
+    std::string shown =
+        is_first && AssignedName(word).empty() ? WithoutCredentials(word) : Value(flag, word);
+    if (MayBeProgram(flag, word)) program_ = shown.substr(shown.rfind('/') + 1);
+    return shown;
   }
 
   LauncherArguments& found() { return found_; }
@@ -129,18 +153,28 @@ class ArgumentReader {
     return SuggestsSecret(absl::StrReplaceAll(flag, {{"-", "_"}}));
   }
 
+  // The word after an unknown flag may be, since that flag may take no value.
+  static bool MayBeProgram(const std::string& flag, const std::string& word) {
+    return !IsAmong(kPlacingFlags, flag) && !IsAmong(kExportingFlags, flag) && word != ":" &&
+           !std::ranges::all_of(word, absl::ascii_isdigit);
+  }
+
+  std::string Meaning(const std::string& flag) const {
+    return program_ == "srun" ? LongFlagOfSrun(flag) : flag;
+  }
+
   std::string Flag(const std::string& word) {
     const size_t start = std::min(word.find_first_not_of('-'), word.size());
     const size_t equals = word.find('=');
     const std::string name = word.substr(start, equals - start);
     // A flag of one letter may have its value joined to it: -n8, -xA=B, -pS3cret.
-    if (start == 1 && name.size() > 1 && !IsLongFlag(name)) {
-      return word.substr(0, 2) + Value(name.substr(0, 1), word.substr(2));
+    if (start == 1 && name.size() > 1 && !IsLongFlag(program_, name)) {
+      return word.substr(0, 2) + Value(Meaning(name.substr(0, 1)), word.substr(2));
     }
     if (equals != std::string::npos) {
       return word.substr(0, equals + 1) + Value(name, word.substr(equals + 1));
     }
-    flag_ = name;
+    flag_ = Meaning(name);
     return word;
   }
 
@@ -191,6 +225,8 @@ class ArgumentReader {
 
   LauncherArguments found_;
   bool is_first_ = true;
+  // The one whose flags are being read, without its folder.
+  std::string program_;
   // Of the word before, if it may take this one as its value.
   std::string flag_;
   std::string parameter_;

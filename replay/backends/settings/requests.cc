@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "replay/backends/settings/secrets.h"
 #include "trace_schema/io/whole_file.h"
 
@@ -41,7 +42,10 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 bool SuggestsSecret(std::string_view name) {
   // Underscores at both ends let "_KEY" match API_KEY and not InfiniBand's PKEY.
-  const std::string words = "_" + absl::AsciiStrToUpper(std::string(name)) + "_";
+  std::string words = "_" + absl::AsciiStrToUpper(std::string(name)) + "_";
+  // The shell's working directory, unlike MYSQL_PWD, and words that only look like a sign.
+  if (name == "PWD") return false;
+  absl::StrReplaceAll({{"_AUTHOR_", "_"}, {"TOKENIZER", ""}}, &words);
   constexpr auto kSigns = std::to_array<std::string_view>(
       {"_KEY", "APIKEY", "TOKEN", "SECRET", "PASSW", "_PASS_", "CREDENTIAL", "AUTH", "COOKIE",
        "JWT", "BEARER", "PASSPHRASE", "_PWD_"});

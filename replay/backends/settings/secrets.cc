@@ -1,5 +1,7 @@
 #include "replay/backends/settings/secrets.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -119,6 +121,21 @@ std::string WithWordReplaced(std::string_view text, std::string_view word, std::
 // A shorter value would be found where it is not meant, and garble the message.
 constexpr size_t kShortestSought = 6;
 
+// Whether messages may hold the same text for reasons of their own: a path of this host, a count
+// of a model's tokens, or a word that only describes a secret, as in AUTH_TYPE=default.
+bool IsOrdinaryText(const std::string& name, const std::string& value) {
+  if (value.starts_with('/') && access(value.c_str(), F_OK) == 0) return true;
+  if (!SuggestsSecret(name)) return false;
+  const std::string upper = absl::AsciiStrToUpper(name);
+  if (absl::StrContains(upper, "TOKENS") && std::ranges::all_of(value, absl::ascii_isdigit)) {
+    return true;
+  }
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {"_DIR", "_PATH", "_FILE", "_SOCK", "_HOME", "_TYPE", "_MODE", "_METHOD", "_SCHEME",
+       "_BACKEND", "_PROVIDER", "_ENABLED", "_NAME", "_USER", "_USERNAME", "_HOST", "_TIMEOUT"});
+  return std::ranges::any_of(kEndings, [&](std::string_view end) { return upper.ends_with(end); });
+}
+
 }  // namespace
 
 bool IsReadByLibraries(std::string_view name) {
@@ -174,7 +191,9 @@ void Redactor::AddVariable(const std::string& name, const std::string& value) {
   const std::string shown = ShownValue(name, value);
   if (shown == value) return;
   replacements_.emplace(name + "=" + value, name + "=" + shown);
-  if (value.size() >= kShortestSought) replacements_.emplace(value, shown);
+  if (value.size() >= kShortestSought && !IsOrdinaryText(name, value)) {
+    replacements_.emplace(value, shown);
+  }
 }
 
 void Redactor::AddWord(const std::string& word) {

@@ -124,6 +124,15 @@ def test_tune_writes_the_winning_value_only_into_its_settings(commreplay, sample
     assert "export MODE='canary-b'\n" in (tmp_path / "out/exports.sh").read_text()
 
 
+def test_ordinary_inherited_variables_garble_no_message(commreplay, sample, tmp_path):
+    (tmp_path / "launch").write_text(f"echo {tmp_path}/x default runner $MYSQL_PWD >&2\nexit 1\n")
+    env = dict.fromkeys(("PWD", "OLDPWD", "XAUTHORITY", "TIKTOKEN_CACHE_DIR"), str(tmp_path))
+    env |= {"AUTH_TYPE": "default", "GIT_AUTHOR_NAME": "runner", "MYSQL_PWD": "canary-1"}
+    words = ("replay", sample, *QUICK, "--backend", "mpi", "--launcher", "sh launch")
+    said = commreplay.run(*words, env=env, exit=3).stderr
+    assert f"{tmp_path}/x default runner (hidden:" in said
+
+
 def test_doctor_and_bench_print_none(commreplay, inherited):
     runs = [commreplay.run("doctor", *GIVEN, "--json", env=inherited, exit=(0, 1, 3))]
     sweep = ("-b", 64, "-e", 64, "-n", 1, "-w", 0, "--world-size", 2, "--iterations", 1)
@@ -148,8 +157,7 @@ def test_doctor_and_bench_print_none(commreplay, inherited):
 )
 def test_errors_quote_none(commreplay, sample, words):
     command, *flags = shlex.split(words)
-    run = commreplay.run(command, sample, *flags, "--json", "-o", "out", exit=(0, 1, 3))
-    assert run.returncode in (2, 3)
+    run = commreplay.run(command, sample, *flags, "--json", "-o", "out", exit=2)
     assert leaks(commreplay, run) == {}
 
 

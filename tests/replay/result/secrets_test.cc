@@ -8,6 +8,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "replay/backends/settings/launcher_arguments.h"
+#include "replay/backends/settings/requests.h"
 #include "replay/result/command_line.h"
 
 namespace commreplay {
@@ -75,6 +76,9 @@ TEST(LauncherArguments, KeepWhatPlacesRanks) {
   for (const std::string launcher :
        {"{mpirun} -np 1024 --host a:4,b:4  --map-by ppr:4:node:PE=8 -oversubscribe -x PATH",
         "mpirun -n{n} --mca btl \"self,tcp\" -x NCCL_ALGO=Ring --tag-output /bin/sh",
+        "/bin/env mpirun -n 2 -tag-output --mca btl self -x A -report-bindings",
+        "srun -p gpu -c 8 -t 00:10:00 -C a100&ib -x node[1-2] -G h100:8 -m block : -pgpu-long "
+        "-t5:00",
         "srun --mpi=pmix -N2 --ntasks=16 --export=ALL,NCCL_PROTO=LL,Simple --gres=gpu:8 env A=1"}) {
     EXPECT_EQ(WithoutSecrets(launcher), launcher);
   }
@@ -89,6 +93,10 @@ TEST(LauncherArguments, HideAllElse) {
              {"run --token 12 --api-key=-s3cret --auth -s3cret",
               "run --token (hidden) --api-key=(hidden) --auth (hidden)"},
              {"sshpass -p s3cret -psecret s3cret", "sshpass -p (hidden) -p(hidden) (hidden)"},
+             {"sshpass -pcorrect-horse srun -p gpu", "sshpass -p(hidden) srun -p gpu"},
+             {"mpirun -n 2 env -pcorrect-horse", "mpirun -n 2 env -p(hidden)"},
+             {"srun -p gpu --exclusive ./absent -p s3cret -ts3cret",
+              "srun -p gpu --exclusive (hidden) -p (hidden) -t(hidden)"},
              {"mpirun --mca mca_base_env_list A=s3cret", "mpirun --mca mca_base_env_list (hidden)"},
              {"srun --container-image=docker://me:s3cret@host#x",
               "srun --container-image=docker://(hidden)@host#x"},
@@ -126,6 +134,35 @@ TEST(Redactor, ReplacesWholeValuesAndNothingElse) {
   EXPECT_EQ(redactor.Redacted("rank 0: A=rank 's3cret too' s3crets NVLSTree ftp://a:b@c\ns3cret"),
             "rank 0: A=" + Fingerprint("rank") +
                 " '(hidden)' s3crets NVLSTree ftp://(hidden)@c\n(hidden)");
+}
+
+TEST(Redactor, LeavesPathsAndWordsThatAreNoSecret) {
+  for (const auto& [name, value] : Cases{{"XAUTHORITY", "/bin/sh"},
+                                         {"TIKTOKEN_CACHE_DIR", "/absent/cache"},
+                                         {"AUTH_TYPE", "default"},
+                                         {"MAX_TOKENS", "1048576"}}) {
+    Redactor redactor;
+    redactor.AddVariable(name, value);
+    EXPECT_EQ(redactor.Redacted(value + " " + name + "=" + value),
+              value + " " + name + "=" + Fingerprint(value));
+  }
+  for (const auto& [name, value] : Cases{{"MYSQL_PWD", "letmein"},
+                                         {"AWS_SECRET_ACCESS_KEY", "/s3cret/x"},
+                                         {"API_TOKENS", "s3cret,other"},
+                                         {"MY_MODE", "s3cret"}}) {
+    Redactor redactor;
+    redactor.AddVariable(name, value);
+    EXPECT_EQ(redactor.Redacted(value), Fingerprint(value)) << name;
+  }
+}
+
+TEST(SuggestsSecret, PassesOverNamesThatOnlyLookLikeOne) {
+  for (const char* name : {"PWD", "OLDPWD", "GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM"}) {
+    EXPECT_FALSE(SuggestsSecret(name)) << name;
+  }
+  for (const char* name : {"MYSQL_PWD", "AUTHORIZATION", "TOKENIZER_KEY", "MY_AUTHOR_TOKEN"}) {
+    EXPECT_TRUE(SuggestsSecret(name)) << name;
+  }
 }
 
 }  // namespace
