@@ -1,5 +1,7 @@
 #include "replay/experiment/trials/file_watch.h"
 
+#include <vector>
+
 #include "replay/backends/settings/secrets.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -15,16 +17,17 @@ constexpr char kWrittenByLaunch[] = "written";
 absl::Status FileWatch::Before(const ResolvedVariant& resolved, const StoredTrial* known,
                                StoredTrial& wanted) {
   std::map<std::string, std::string>& files = wanted.files.emplace();
-  for (const NamedFile& file : FindNamedFiles(resolved)) {
-    const std::string& digest = files[file.label] = Digest(file);
+  const std::string& variant = wanted.trial.variant;
+  const std::vector<NamedFile> named = FindNamedFiles(resolved);
+  for (const NamedFile& file : named) {
+    files[file.label] = Digest(file);
     stamps_[file.path] = StampOfFile(file.path);
-    // In its own folder, tune writes the rules that it tries.
-    std::error_code absent;
-    const bool is_own = std::filesystem::equivalent(std::filesystem::path(file.path).parent_path(),
-                                                    folder_, absent);
-    if (file.is_only_read && !is_own &&
-        first_digests_.emplace(file.path, digest).first->second != digest) {
-      return Changed(wanted, file.label, "has changed");
+    if (file.is_only_read) NoteRead(variant, file);
+    if (IsEditedInput(file)) return Changed(wanted, file.label, "has changed");
+  }
+  for (const auto& [path, label] : inputs_[variant]) {
+    if (std::error_code absent; !std::filesystem::exists(path, absent)) {
+      return Changed(wanted, label, "has gone");
     }
   }
   if (known == nullptr || !known->files) return absl::OkStatus();
@@ -36,6 +39,13 @@ absl::Status FileWatch::Before(const ResolvedVariant& resolved, const StoredTria
   for (const auto& [label, digest] : files) {
     if (!known->files->contains(label)) return Changed(wanted, label, "has appeared");
   }
+  for (const NamedFile& file : named) {
+    if (known->files->at(file.label) == kWrittenByLaunch) {
+      NoteWritten(variant, file);
+    } else {
+      NoteRead(variant, file);
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -43,15 +53,38 @@ absl::Status FileWatch::After(const ResolvedVariant& resolved, StoredTrial& stor
   std::map<std::string, std::string> unseen = stored.files.value();
   for (const NamedFile& file : FindNamedFiles(resolved)) {
     const auto before = unseen.extract(file.label);
-    if (!file.is_only_read) {
-      if (!before || stamps_[file.path] != StampOfFile(file.path)) {
-        (*stored.files)[file.label] = kWrittenByLaunch;
-      }
-    } else if (!before || before.mapped() != Digest(file)) {
-      return Changed(stored, file.label, before ? "has changed" : "has appeared");
+    if (file.is_only_read || first_digests_.contains(file.path)) {
+      if (!before) return Changed(stored, file.label, "has appeared");
+      if (before.mapped() != Digest(file)) return Changed(stored, file.label, "has changed");
+    } else if (!before || stamps_[file.path] != StampOfFile(file.path)) {
+      (*stored.files)[file.label] = kWrittenByLaunch;
+      NoteWritten(stored.trial.variant, file);
+      continue;
     }
+    NoteRead(stored.trial.variant, file);
   }
   return unseen.empty() ? absl::OkStatus() : Changed(stored, unseen.begin()->first, "has gone");
+}
+
+void FileWatch::NoteRead(const std::string& variant, const NamedFile& file) {
+  std::set<std::string>& writers = writers_[file.path];
+  writers.erase(variant);
+  // In its own folder, tune writes the rules that it tries.
+  std::error_code absent;
+  const bool is_own =
+      std::filesystem::equivalent(std::filesystem::path(file.path).parent_path(), folder_, absent);
+  if (is_own || (!file.is_only_read && !writers.empty())) return;
+  first_digests_.emplace(file.path, digests_.Of(file.path));
+  inputs_[variant].emplace(file.path, file.label);
+}
+
+void FileWatch::NoteWritten(const std::string& variant, const NamedFile& file) {
+  writers_[file.path].insert(variant);
+}
+
+bool FileWatch::IsEditedInput(const NamedFile& file) {
+  const auto first = first_digests_.find(file.path);
+  return first != first_digests_.end() && first->second != digests_.Of(file.path);
 }
 
 std::string FileWatch::Digest(const NamedFile& file) {

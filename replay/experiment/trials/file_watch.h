@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -24,19 +25,28 @@ class FileWatch {
   absl::Status Before(const ResolvedVariant& resolved, const StoredTrial* known,
                       StoredTrial& wanted);
 
-  // Once it has run. Marks the files that the launch wrote, and refuses a change to any other.
+  // Once it has run. Marks the files that the launch wrote, and refuses a change to any other. A
+  // file of unknown meaning is taken for an input once a launch has left it untouched.
   absl::Status After(const ResolvedVariant& resolved, StoredTrial& stored);
 
  private:
+  // From now on it must stay as it is, unless the last launch of another variant wrote it.
+  void NoteRead(const std::string& variant, const NamedFile& file);
+  void NoteWritten(const std::string& variant, const NamedFile& file);
+  bool IsEditedInput(const NamedFile& file);
   std::string Digest(const NamedFile& file);
   absl::Status Changed(const StoredTrial& stored, const std::string& label,
                        std::string_view how) const;
 
   const std::filesystem::path folder_;
   FileDigests digests_;
-  // By path: each file's stamp at the last call of Before, and its digest at the first.
+  // By path: each file's stamp at the last call of Before, an input's digest when it was first
+  // known as one, and the variants whose last launch wrote the file.
   std::map<std::string, std::string> stamps_;
   std::map<std::string, std::string> first_digests_;
+  std::map<std::string, std::set<std::string>> writers_;
+  // By variant: the label of each of its inputs, by path.
+  std::map<std::string, std::map<std::string, std::string>> inputs_;
 };
 
 }  // namespace commreplay

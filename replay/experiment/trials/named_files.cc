@@ -33,14 +33,21 @@ bool NamesOutput(const std::string& name) {
                         "_PROXY_PROFILE_", "_MONITORING_FILENAME_"});
 }
 
+// Each allocation has its own, and an experiment may resume on other hosts.
+bool NamesHosts(const std::string& name) {
+  return HasPart(
+      name, {"HOSTFILE_", "_HOST_FILE_", "RANKFILE_", "_RANK_FILE_", "MACHINEFILE_", "NODEFILE_"});
+}
+
 // Files whose lines are settings, and may name more files.
 bool NamesSettingsFile(const std::string& name) {
   return HasPart(name, {"_NCCL_CONF_FILE_", "_PARAM_FILE", "_ENVAR_FILE_"});
 }
 
 bool NamesInput(const std::string& name) {
-  return IsReadByLibraries(name) && HasPart(name, {"_CONFIG_FILE_", "_TOPO_FILE_", "_GRAPH_FILE_",
-                                                   "_RULES_FILENAME_", "_PLUGIN_", "_LD_PRELOAD_"});
+  return IsReadByLibraries(name) &&
+         HasPart(name, {"_CONFIG_FILE_", "_TOPO_FILE_", "_GRAPH_FILE_", "_RULES_FILENAME_",
+                        "_XML_FILES_", "_PLUGIN_", "_LD_PRELOAD_"});
 }
 
 class FileFinder {
@@ -62,7 +69,7 @@ class FileFinder {
   }
 
   void AddVariable(const std::string& name, const std::string& value) {
-    if (NamesOutput(name)) return;
+    if (NamesOutput(name) || NamesHosts(name)) return;
     std::vector<std::string> paths =
         absl::StrSplit(value, absl::ByAnyChar(",:; \""), absl::SkipEmpty());
     if (name.starts_with("NCCL_") && name.ends_with("_PLUGIN")) AddPluginPaths(name, paths);

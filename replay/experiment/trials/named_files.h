@@ -20,7 +20,7 @@ struct NamedFile {
 
 // Those that exist on this host now: the libraries' own settings files, and what is named in them,
 // in the variant, in --env, in the launcher's command or in the libraries' inherited variables.
-// Logs and dumps are left out.
+// Logs, dumps and lists of hosts are left out.
 std::vector<NamedFile> FindNamedFiles(const ResolvedVariant& resolved);
 
 }  // namespace commreplay

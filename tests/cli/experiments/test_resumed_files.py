@@ -5,15 +5,15 @@ import json
 import pytest
 
 QUICK = ("--pace", "asap", "--scale-bytes", 0.001, "--warmup", 0, "--iterations", 1, "-o", "out")
-ONE_ROUND = ("--rounds", 1)
 MPIRUN = "mpirun -n {n} --oversubscribe"
 RULES = "OMPI_MCA_coll_tuned_dynamic_rules_filename"
 
 
 @pytest.fixture
 def regress(commreplay, sample, tmp_path):
-    def run(*more, backend="mpi", env=None, exit=0):
-        words = ("regress", sample, *QUICK, *ONE_ROUND, "--backend", backend, "--no-reproducer")
+    def run(*more, backend="mpi", env=None, rounds=1, exit=0):
+        words = ("regress", sample, *QUICK, "--rounds", rounds, "--backend", backend)
+        words += ("--no-reproducer",)
         env = {"HOME": str(tmp_path), **(env or {})}
         return commreplay.run(*words, "--candidate", "A=1", *more, env=env, exit=exit).stderr
 
@@ -88,6 +88,47 @@ def test_an_edit_during_a_trial_ends_the_experiment(regress, tmp_path):
     flags = ("--env", f"{RULES}=rules", "--launcher", f"sh launch {MPIRUN}")
     assert "rules has changed" in regress(*flags, exit=2)
     assert len((tmp_path / "out/trials.jsonl").read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("launch", "change", "said"),
+    [
+        (3, "echo >>x.cfg", "has changed"),
+        (4, "echo >>x.cfg", "has changed"),
+        (3, "rm x.cfg", "has gone"),
+    ],
+)
+def test_a_file_that_launches_left_untouched_must_stay(regress, tmp_path, launch, change, said):
+    """One of launches 3 and 4 is the baseline's, which does not name the file."""
+    (tmp_path / "x.cfg").write_text("0\n")
+    script = f'echo >>n; [ `wc -l <n` = {launch} ] && {change}\nexec "$@"\n'
+    (tmp_path / "launch").write_text(script)
+    flags = ("--candidate", "MY_CFG=x.cfg", "--launcher", f"sh launch {MPIRUN}")
+    assert f"file 1 of MY_CFG {said}" in regress(*flags, rounds=3, exit=2)
+    assert '"written"' not in (tmp_path / "out/trials.jsonl").read_text()
+
+
+def test_an_edit_during_the_first_trial_after_resuming_is_refused(regress, tmp_path):
+    (tmp_path / "x.cfg").write_text("0\n")
+    (tmp_path / "launch").write_text('[ -e edit ] && rm edit && echo >>x.cfg\nexec "$@"\n')
+    flags = ("--env", "MY_CFG=x.cfg", "--launcher", f"sh launch {MPIRUN}")
+    regress(*flags)
+    (tmp_path / "edit").touch()
+    assert "file 1 of MY_CFG has changed" in regress(*flags, rounds=2, exit=2)
+
+
+def test_one_side_may_keep_writing_a_file_that_it_made(regress, tmp_path):
+    is_candidate = 'tail -1 out/trials.log | grep -q "variant A=1"'
+    (tmp_path / "launch").write_text(f'{is_candidate} && echo >>own\nexec "$@"\n')
+    regress("--env", "MY_FILE=own", "--launcher", f"sh launch {MPIRUN}", rounds=3)
+    assert (tmp_path / "own").read_text() == "\n" * 3
+
+
+def test_a_new_allocation_may_have_another_hostfile(regress, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name).write_text(f"localhost slots=2 # {name}\n")
+        said = regress(env={"OMPI_MCA_orte_default_hostfile": name})
+    assert "resuming with 2 trials" in said
 
 
 def test_trials_that_were_stored_without_their_files_stand(regress, tmp_path):
