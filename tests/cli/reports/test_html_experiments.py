@@ -205,8 +205,13 @@ def test_without_a_winner_there_is_nothing_to_copy(show):
 def test_copied_settings_give_a_shell_their_values_and_run_nothing(show, tmp_path):
     document = tuned()
     quoted = "it's $(touch hit)"
-    document["settings"]["variables"] = {"A": HOSTILE, "B": quoted, HOSTILE: "1"}
-    script = show(document).inner_text("pre") + '\nprintf %s "$A$B"'
+    document["settings"]["variables"] = {"NCCL_A": HOSTILE, "NCCL_B": quoted, HOSTILE: "1"}
+    hidden = {"C": "private", "NCCL_D": "http://me:private@host"}
+    document["settings"]["variables"] |= hidden
+    lines = show(document).inner_text("pre")
+    for name in hidden:
+        assert f"# The value of {name} is hidden here; exports.sh has it." in lines.splitlines()
+    script = lines + '\nprintf %s "$NCCL_A$NCCL_B${C+set}${NCCL_D+set}"'
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, check=True)
     assert done.stdout.decode() == HOSTILE + quoted
     assert not (tmp_path / "hit").exists()

@@ -262,6 +262,8 @@ def test_a_sweep_with_wrong_data_or_on_mocks_claims_no_bandwidth(report_of, open
 
 def test_text_in_a_sweep_stays_text(report_of, open_report):
     document = released("bench")
+    # Otherwise the values of unknown variables are hidden as it is read, and never reach the page.
+    document["secrets_hidden"] = True
     document.update(verified=False, wrong_outputs=[HOSTILE], command=[HOSTILE])
     document["notes"][0]["message"] = document["settings"]["library"] = HOSTILE
     document["rows"][0]["choices"] = [{"algorithm": HOSTILE, "protocol": HOSTILE, "channels": 1}]
