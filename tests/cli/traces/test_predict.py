@@ -80,6 +80,8 @@ def test_released_results_calibrate(commreplay):
 
 def test_the_released_job_gives_the_released_prediction(commreplay):
     now, then = commreplay.json("predict", RELEASED / "job.workload"), released("predict")
+    # That release's calls lack these keys.
+    then["calls"] = [call | {"reduce_op": "sum", "splits": "even"} for call in then["calls"]]
     for key in then.keys() - {"command", "commreplay_version", "summary", "notes"}:
         assert now[key] == then[key], key
     assert now["summary"]["matched_ops"] == then["summary"]["matched_ops"]
