@@ -90,14 +90,14 @@ bool AreSlowAboutAsOften(const LaunchModes& modes) {
 // Whether the launches so far, taken together, bear out a verdict on the usual launch.
 bool MeanAgrees(Verdict verdict, const Comparison& comparison, const LaunchModes& modes) {
   const double threshold = comparison.rule.threshold;
-  const double baseline_us = MeanWithShortStalls(comparison.baseline_us);
   if (verdict == Verdict::kSame) {
     // As one side's stall fades from its mean, that mean passes the other side's, whatever it is.
-    const double with_short_stalls = MeanWithShortStalls(comparison.candidate_us) / baseline_us;
     return std::abs(modes.mean.ratio - 1) <= threshold &&
-           std::abs(with_short_stalls - 1) <= threshold && AreSlowAboutAsOften(modes);
+           std::abs(RatioWithShortStalls(comparison) - 1) <= threshold &&
+           AreSlowAboutAsOften(modes);
   }
-  const double ratio = modes.candidate.mean_us.value() / baseline_us;
+  const double ratio =
+      modes.candidate.mean_us.value() / MeanWithShortStalls(comparison.baseline_us);
   return verdict == Verdict::kSlower ? ratio > 1 + threshold : ratio < 1 - threshold;
 }
 
@@ -150,6 +150,10 @@ void JudgeStep(Comparison& comparison) {
         is_clear || IsChange(on_mean) || misses_mean || (usual.low && !AreSlowAboutAsOften(modes));
   }
   comparison.step = comparison.by_mean ? modes.mean : usual;
+}
+
+double RatioWithShortStalls(const Comparison& comparison) {
+  return MeanWithShortStalls(comparison.candidate_us) / MeanWithShortStalls(comparison.baseline_us);
 }
 
 std::string DescribeSlowLaunches(std::string_view side, const SideLaunches& launches) {

@@ -17,6 +17,9 @@ inline constexpr double kSlowFactor = 1.5;
 // mean's estimate in `step` where the usual launch would mislead.
 void JudgeStep(Comparison& comparison);
 
+// The ratio of the means, with no launch of either side longer than kLongestStall.
+double RatioWithShortStalls(const Comparison& comparison);
+
 // "3 of the candidate's 30 launches (10%) were slow, at 300 us against a usual 100 us".
 std::string DescribeSlowLaunches(std::string_view side, const SideLaunches& launches);
 

@@ -5,6 +5,7 @@
 
 #include "fmt/format.h"
 #include "replay/analysis/comparison/ratio.h"
+#include "replay/analysis/comparison/slow_launches.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -67,7 +68,12 @@ double RoundsForVerdict(const Comparison& comparison, double hope) {
       GrowthFor(modes.usual, comparison.rule.threshold, kLeastChangeOverNoise, hope);
   double growth = std::min(usual.to_change, usual.to_same);
   if (comparison.by_mean) growth = std::max(growth, GrowthToEvenOut(modes));
-  growth = std::min(growth, GrowthFor(modes.mean, comparison.rule.threshold, 0, hope).to_change);
+  // A stall fades from the mean as rounds are added.
+  RatioEstimate faded = modes.mean;
+  faded.ratio = std::clamp(RatioWithShortStalls(comparison), faded.low.value_or(0),
+                           faded.high.value_or(kNever));
+  for (const RatioEstimate& mean : {modes.mean, faded})
+    growth = std::min(growth, GrowthFor(mean, comparison.rule.threshold, 0, hope).to_change);
   return std::max(std::ceil(rounds * growth), rounds + 1);
 }
 

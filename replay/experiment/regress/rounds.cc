@@ -119,13 +119,15 @@ bool InterleavedRounds::IsWorthGoingOn(const Candidate& candidate) const {
          IsWithinReach(candidate.comparison, rule_.max_rounds - candidate.rounds_lost);
 }
 
-// It judges by the quickest trial, since the first ones fill caches and may verify.
+// It judges by the quickest trial, since the first ones fill caches and may verify. Once the rounds
+// can give a verdict it refuses nothing, since that would discard the verdict.
 absl::Status InterleavedRounds::CheckTimeSuffices(bool can_go_on) const {
-  const int32_t needed = std::max(FewestRoundsFor(rule_.comparison.error_rate), rule_.min_rounds);
+  const int32_t fewest = FewestRoundsFor(rule_.comparison.error_rate);
+  const int32_t needed = std::max(fewest, rule_.min_rounds);
   const std::vector<Trial>& trials = trials_.history();
   // Where launches fail, the failures are the news.
   const auto is_measured = [](const Trial& trial) { return trial.measurement.has_value(); };
-  if (round_.number == 0 || round_.number >= needed || trials_.TimeSpent() == 0 ||
+  if (round_.number == 0 || round_.number >= fewest || trials_.TimeSpent() == 0 ||
       !std::ranges::all_of(trials, is_measured)) {
     return absl::OkStatus();
   }
@@ -217,13 +219,17 @@ Outcome InterleavedRounds::OutcomeOf(const Candidate& candidate) const {
   const auto is_at_fault = [&](const Side& side) {
     return side.is_given_up() || (candidate.launches.empty() && side.last_failure);
   };
+  // The rounds that were demanded are there to find rare slow launches, so fewer clear no one.
+  const int64_t owed = round_.number < rule_.max_rounds ? rule_.min_rounds - outcome.rounds : 0;
+  if (owed > 0 && outcome.comparison.verdict != Verdict::kSlower)
+    outcome.comparison.verdict = Verdict::kInconclusive;
   if (baseline_.gave_wrong_data() || candidate.side.gave_wrong_data()) {
     end_by(Ending::kWrongData, baseline_.gave_wrong_data() ? baseline_ : candidate.side);
     outcome.comparison.verdict = Verdict::kInconclusive;
   } else if (candidate.comparison.verdict != Verdict::kSlower && candidate.fails_often()) {
     end_by(Ending::kNotMeasured, candidate.side);
     outcome.comparison.verdict = Verdict::kInconclusive;
-  } else if (candidate.comparison.verdict != Verdict::kInconclusive) {
+  } else if (outcome.comparison.verdict != Verdict::kInconclusive) {
     outcome.ending = Ending::kClear;
   } else if (is_at_fault(baseline_) || is_at_fault(candidate.side)) {
     end_by(Ending::kNotMeasured, is_at_fault(candidate.side) ? candidate.side : baseline_);
@@ -231,7 +237,10 @@ Outcome InterleavedRounds::OutcomeOf(const Candidate& candidate) const {
     outcome.ending = round_.number >= rule_.max_rounds ? Ending::kMaxRounds
                      : gave_up_                        ? Ending::kOutOfReach
                                                        : Ending::kTimeBudget;
-    outcome.more_rounds = MoreRoundsNeeded(candidate.comparison);
+    outcome.more_rounds = candidate.comparison.verdict == Verdict::kInconclusive
+                              ? MoreRoundsNeeded(candidate.comparison)
+                              : owed;
+    if (outcome.more_rounds) outcome.more_rounds = std::max(*outcome.more_rounds, owed);
   }
   if (candidate.rounds_lost > 0 && !candidate.launches.empty()) {
     const Side& failed = candidate.side.last_failure ? candidate.side : baseline_;

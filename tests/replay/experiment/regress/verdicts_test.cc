@@ -55,6 +55,12 @@ TEST(VerdictStudy, SlowLaunchesAreNeverTheSameOnceSeen) {
   EXPECT_EQ(patient.Count(kSlower), 12);
 }
 
+TEST(VerdictStudy, AStallOfTheBaselineDoesNotHideSlowLaunches) {
+  const Study study({.of_candidate = {0.2, 2}, .baseline_stall = 10}, 12);
+  EXPECT_EQ(study.Count(kSame) + study.Count(kFaster), 0);
+  EXPECT_GE(study.Count(kSlower), 8);
+}
+
 TEST(VerdictStudy, GivesUpWhereNoVerdictIsWithinReachUnlessTheRoundsWereGiven) {
   const Study study({.noise = 0.3}, 20);
   EXPECT_EQ(study.RoundsAt(0), 30);
@@ -156,6 +162,40 @@ TEST(Budget, IsRefusedAfterTheFirstRoundIfItCannotGiveAVerdict) {
   EXPECT_EQ(Regressed(counted, {}, 15)->verdict, kSame);
   EXPECT_EQ(Regressed([](int32_t) { return Fails("lost"); }, {}, 4)->outcomes.front().ending,
             Ending::kNotMeasured);
+}
+
+// The pace is enough for 36 rounds until the twelfth, from which the candidate spends the time.
+TEST(Budget, ThatEndsShortOfTheLeastRoundsKeepsSlowerAndClearsNoOne) {
+  class SlowingTrials : public ScriptedTrials {
+   public:
+    using ScriptedTrials::ScriptedTrials;
+    double TimeSpent() const override {
+      return history().size() < 24 ? ScriptedTrials::TimeSpent() : 1;
+    }
+  };
+  for (const bool loses_a_round : {false, true}) {
+    for (const double step_us : {80, 100, 200}) {
+      SlowingTrials trials(
+          [&](const Round& round, const Variant& variant) {
+            if (variant.name == "old") return Takes(100);
+            return loses_a_round && round.number == 1 ? Fails("lost") : Takes(step_us);
+          },
+          {.noise = 0, .budget = 100});
+      const absl::StatusOr<Regression> regression = Regress(trials,
+                                                            {.baseline = {"old"},
+                                                             .candidates = {{"new"}},
+                                                             .rule = {.min_rounds = 36},
+                                                             .wants_reproducer = false},
+                                                            {}, Pace::kAsap, {});
+      ASSERT_TRUE(regression.ok()) << regression.status();
+      const Outcome& outcome = regression->outcomes.front();
+      EXPECT_EQ(outcome.rounds, loses_a_round ? 11 : 12);
+      EXPECT_EQ(regression->verdict, step_us > 100 ? kSlower : kInconclusive);
+      if (step_us > 100) continue;
+      EXPECT_EQ(outcome.ending, Ending::kTimeBudget);
+      EXPECT_EQ(outcome.more_rounds, 36 - outcome.rounds);
+    }
+  }
 }
 
 }  // namespace
