@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "replay/experiment/regress/bug_report/evidence.h"
 #include "replay/report/text/experiment/bug_report_files.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/io/whole_file.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -68,22 +70,17 @@ absl::Status RenameFolder(const fs::path& from, const fs::path& to) {
 // The folder appears whole, or not at all.
 absl::Status WriteFolder(const fs::path& path, const ReportFiles& files) {
   const fs::path draft = path.parent_path() / ".commreplay-bug-report.partial";
-  std::error_code ignored;
-  fs::remove_all(draft, ignored);
+  const auto remove_draft = [&] {
+    std::error_code ignored;
+    fs::remove_all(draft, ignored);
+  };
+  remove_draft();
+  // On a full disk, the result needs the room.
+  const absl::Cleanup after_failure = remove_draft;
   CR_RETURN_IF_ERROR(MakeOutputFolder(draft.string(), kReportMark, /*overwrite=*/false).status());
   for (const auto& [name, contents] : files)
     CR_RETURN_IF_ERROR(WriteFileAtomically(draft / name, contents));
   return RenameFolder(draft, path);
-}
-
-}  // namespace
-
-absl::Status SetAsideBugReports(const fs::path& folder) {
-  for (const fs::path& report : FoldersStartingWith(folder, kReportFolder)) {
-    if (!FileHolds(report / kReportMark, report.filename().string() + "\n")) continue;
-    CR_RETURN_IF_ERROR(RenameFolder(report, FreePathIn(folder, kEarlierReportFolder)));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status WriteBugReport(const ExperimentFlags& experiment, const RegressDesign& design,
@@ -91,7 +88,7 @@ absl::Status WriteBugReport(const ExperimentFlags& experiment, const RegressDesi
   const fs::path& folder = experiment.result().folder();
   CR_ASSIGN_OR_RETURN(const std::optional<Slowdown> slowdown,
                       GatherEvidence({regression, design, experiment.job(), experiment.plan(),
-                                      experiment.resolver(), folder},
+                                      experiment.resolver(), folder, experiment.trial_limit()},
                                      regression.notes));
   if (!slowdown) return absl::OkStatus();
   const fs::path path = FreePathIn(folder, kReportFolder);
@@ -114,6 +111,24 @@ absl::Status WriteBugReport(const ExperimentFlags& experiment, const RegressDesi
   }
   regression.bug_report = std::move(report);
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status SetAsideBugReports(const fs::path& folder) {
+  for (const fs::path& report : FoldersStartingWith(folder, kReportFolder)) {
+    if (!FileHolds(report / kReportMark, report.filename().string() + "\n")) continue;
+    CR_RETURN_IF_ERROR(RenameFolder(report, FreePathIn(folder, kEarlierReportFolder)));
+  }
+  return absl::OkStatus();
+}
+
+void AddBugReport(const ExperimentFlags& experiment, const RegressDesign& design,
+                  Regression& regression) {
+  const absl::Status status = WriteBugReport(experiment, design, regression);
+  if (status.ok()) return;
+  AddNote(regression.notes, NoteCode::kBugReportIncomplete,
+          fmt::format("The bug report could not be written: {}", Message(status)));
 }
 
 }  // namespace commreplay

@@ -14,8 +14,9 @@ namespace commreplay {
 absl::Status SetAsideBugReports(const std::filesystem::path& folder);
 
 // If a candidate is slower, writes the bug report beside the result, and says so in `regression`.
-absl::Status WriteBugReport(const ExperimentFlags& experiment, const RegressDesign& design,
-                            Regression& regression);
+// A failure is only a note there, since it must not cost the user the verdict.
+void AddBugReport(const ExperimentFlags& experiment, const RegressDesign& design,
+                  Regression& regression);
 
 }  // namespace commreplay
 

@@ -122,18 +122,22 @@ absl::Status Bisect(Trials& trials, const RegressDesign& design, Regression& reg
   return absl::OkStatus();
 }
 
-// At the candidate's rate, this many rounds have one 19 times out of 20.
-int32_t RoundsToSeeSlowLaunch(const LaunchModes& modes) {
-  const SideLaunches& side = modes.candidate;
-  return side.slow == 0 ? 0 : static_cast<int32_t>(3 * side.compared / side.slow);
-}
-
 Notes NotesOfCandidates(std::span<const Outcome> outcomes) {
   std::vector<NotesOfVariant> measured;
   for (const Outcome& each : outcomes) {
     if (each.rounds > 0) measured.push_back({each.comparison.candidate, each.comparison.notes});
   }
   return MergeNotes(measured);
+}
+
+// The ranks find again what was found before the launch, where the note also names its variants.
+void AddNotesOfRanks(const Notes& of_ranks, Notes& notes) {
+  for (const Note& note : of_ranks) {
+    const auto tells_it = [&](const Note& held) {
+      return held.code == note.code && held.message.ends_with(": " + note.message);
+    };
+    if (std::ranges::none_of(notes, tells_it)) AddNote(notes, note);
+  }
 }
 
 }  // namespace
@@ -159,6 +163,11 @@ int32_t FewestRoundsFor(const RegressDesign& design) {
   const auto count = static_cast<int32_t>(design.candidates.size());
   const StoppingRule shared = SharedAmong(design.rule, design.bisect ? MostStepsFor(count) : count);
   return FewestRoundsFor(shared.comparison.error_rate);
+}
+
+int32_t RoundsToSeeSlowLaunch(const LaunchModes& modes) {
+  const SideLaunches& side = modes.candidate;
+  return side.slow == 0 ? 0 : static_cast<int32_t>(3 * side.compared / side.slow);
 }
 
 Verdict OverallVerdict(std::span<const Outcome> outcomes) {
@@ -187,13 +196,15 @@ absl::StatusOr<Regression> Regress(Trials& trials, const RegressDesign& design,
     regression.outcomes = rounds.Outcomes();
   }
   regression.verdict = OverallVerdict(regression.outcomes);
-  AddNotes(regression.notes, NotesOfCandidates(regression.outcomes));
+  AddNotesOfRanks(NotesOfCandidates(regression.outcomes), regression.notes);
   // The baseline is described even if no candidate finished a round.
   if (std::ranges::all_of(regression.outcomes,
                           [](const Outcome& each) { return each.rounds == 0; })) {
     for (const Trial& trial : trials.history()) {
       if (!trial.measurement) continue;
-      AddNotesOfLaunches({&*trial.measurement, 1}, regression.notes);
+      Notes of_launch;
+      AddNotesOfLaunches({&*trial.measurement, 1}, of_launch);
+      AddNotesOfRanks(of_launch, regression.notes);
       break;
     }
   }

@@ -24,6 +24,9 @@ struct RegressDesign {
 // With a lower `max_rounds`, the design can give no verdict.
 int32_t FewestRoundsFor(const RegressDesign& design);
 
+// At the candidate's rate, this many rounds have one 19 times out of 20. It is 0 if none was slow.
+int32_t RoundsToSeeSlowLaunch(const LaunchModes& modes);
+
 // All that must stay the same for an experiment to resume.
 std::string DefinitionOf(const RegressDesign& design);
 

@@ -27,8 +27,6 @@ struct ReportedSide {
   NamedValues platform;
   // The codes of the warnings about its hosts and transports.
   std::vector<std::string> warnings;
-  int64_t launches = 0;
-  int64_t failed_launches = 0;
   // Empty where they could not be had.
   std::string topology;
   std::string log;
@@ -40,6 +38,11 @@ struct ReportedTimes {
   int64_t calls = 0;
   int32_t steps = 1;
   std::optional<RatioEstimate> change;
+  // Whether that is the change of the mean, and not of the usual launch.
+  bool by_mean = false;
+  LaunchModes launches;
+  // So many launches of the candidate have a slow one 19 times out of 20.
+  int32_t launches_to_see_slow = 0;
   // The step of each round's launch.
   std::vector<double> baseline_us;
   std::vector<double> candidate_us;
@@ -57,6 +60,7 @@ struct ReportedRelease {
   std::string version;
   Verdict verdict = Verdict::kInconclusive;
   std::optional<RatioEstimate> change;
+  bool by_mean = false;
 };
 
 struct Slowdown {

@@ -22,7 +22,7 @@ MPIRUN = "mpirun -n {n} --oversubscribe --allow-run-as-root"
 CANARY = "canary"
 
 
-def script_last_round(out, slow=lambda variant: variant != "default"):
+def script_last_round(out, slow=lambda variant: variant != "default", rounds=30):
     """Repeats the last stored round, with made-up times that are twice as long where `slow`."""
     journal = out / "trials.jsonl"
     *earlier, first, second = map(json.loads, journal.read_text().splitlines())
@@ -32,7 +32,7 @@ def script_last_round(out, slow=lambda variant: variant != "default"):
         trial["measurement"].update(step_us=time, step_samples_us=[time])
         for each in trial["measurement"]["classes"]:
             each["transfer_us"] = time
-    lines = earlier + [{**trial, "round": n} for n in range(30) for trial in (first, second)]
+    lines = earlier + [{**trial, "round": n} for n in range(rounds) for trial in (first, second)]
     journal.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
@@ -191,6 +191,68 @@ def test_no_folder_is_lost_and_none_passes_for_a_later_results(commreplay, named
     assert document["bug_report"] is None
     assert [name for name in folders() if not name.startswith("earlier-")] == ["bug-report"]
     assert contents(out / "bug-report") == {"issue.md": "the user's"}
+
+
+def test_rare_slow_launches_and_hangs_are_told_as_such(commreplay, sample):
+    out = commreplay.folder / "out"
+    args = ("regress", sample, "--backend", "mpi", "--candidate", "OMPI_MCA_btl=self,vader", *SMALL)
+    commreplay.run(*args, ROUNDS, 1)
+    script_last_round(out, slow=lambda variant: False, rounds=153)
+    journal = out / "trials.jsonl"
+    lines = [json.loads(line) for line in journal.read_text().splitlines()]
+    trials = [line for line in lines if line.get("variant", "default") != "default"]
+    for trial in trials[9::10]:
+        trial["measurement"].update(step_us=300, step_samples_us=[300])
+    for number, hung in ((1, True), (3, True), (5, False)):
+        trials[number].update(measurement=None, error="lost", hung=hung)
+    journal.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    commreplay.run(*args, ROUNDS, 153, "--no-reproducer", exit=1)
+    issue = (out / "bug-report" / "issue.md").read_text()
+    for words in (
+        "by 20% in the mean",
+        "changes by +20.0% in the mean",
+        "15 of the candidate's 150 launches (10%) were slow, at 300 us against a usual 100 us",
+        "none of the baseline's 150 was slow",
+        "30 runs of the candidate show a slow one",
+        "baseline's 153 launches of the job, none hung and none failed",
+        "2 (1.3%) hung and 1 (0.65%) failed",
+    ):
+        assert words in issue
+
+
+def test_the_verdict_outlives_a_folder_that_cannot_be_written(commreplay, sample):
+    out = commreplay.folder / "out"
+    args = (sample, "--backend", "mpi", "--candidate", "OMPI_MCA_btl=self,vader", *SMALL)
+    regress = make_slower(commreplay, out, *args)
+    # Linux's longest path leaves room for the result's files, but not for those of a folder.
+    deep = commreplay.folder
+    while (room := 4060 - len(str(deep))) > 1:
+        deep /= "d" * min(room - 1, 200)
+    deep.parent.mkdir(parents=True)
+    out.rename(deep)
+    document = regress("--no-reproducer", "-o", deep)
+    assert document["verdict"] == "slower" and document["bug_report"] is None
+    assert any("could not be written" in note["message"] for note in incomplete(document))
+    assert {"result.json", "summary.md", "junit.xml"} <= {path.name for path in deep.iterdir()}
+    assert not any(path.is_dir() for path in deep.iterdir())
+
+
+def test_untimed_launches_can_time_out_and_be_interrupted(commreplay, sample, on_mocks):
+    out = commreplay.folder / "out"
+    launcher = commreplay.folder / "launcher"
+    launcher.write_text('#!/bin/sh\nexec "$@"\n')
+    launcher.chmod(0o755)
+    args = (sample, "--backend", "nccl", "--candidate", "NCCL_PROTO=LL", *SMALL)
+    args += ("--no-reproducer", "--launcher", f"{launcher} {MPIRUN}")
+    regress = make_slower(commreplay, out, *args, env=on_mocks)
+
+    launcher.write_text("#!/bin/sh\nkill -INT $PPID\nexec sleep 60\n")
+    done = commreplay.run("regress", *args, ROUNDS, 30, env=on_mocks, exit=3)
+    assert "interrupted by" in done.stderr and not (out / "bug-report").exists()
+
+    launcher.write_text("#!/bin/sh\nexec sleep 60\n")
+    notes = incomplete(regress("--trial-timeout", 0.1))
+    assert sum("--trial-timeout" in note["message"] for note in notes) == 2
 
 
 def test_a_bisection_gives_the_last_good_release(commreplay, sample, on_mocks):

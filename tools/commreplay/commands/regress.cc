@@ -139,7 +139,7 @@ class RegressCommand : public Command {
                                                        experiment_.plan().pace, std::move(notes)));
     if (regression.reproducer && !regression.reproducer->file.empty())
       regression.reproducer->command = ReproduceCommand(regression);
-    CR_RETURN_IF_ERROR(WriteBugReport(experiment_, design, regression));
+    AddBugReport(experiment_, design, regression);
     const ExitStatus status = ExitStatusOf(regression);
     CR_RETURN_IF_ERROR(Deliver(std::move(regression), json));
     return status;

@@ -30,6 +30,7 @@ class ExperimentFlags {
   const RunOptions& run_options() const { return options_; }
   VariantResolver& resolver() const { return *resolver_; }
   const Variables& variables() const { return run_flags_.variables(); }
+  std::optional<Nanos> trial_limit() const { return trial_limit_; }
   bool has_gaps() const { return run_flags_.has_gaps(); }
 
   // Refuses a variant that is sure to fail, such as one whose library does not load. Launches

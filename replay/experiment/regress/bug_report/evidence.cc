@@ -50,8 +50,16 @@ const Trial* FirstMeasured(const Regression& regression, const std::string& vari
 
 ReportedTimes ReportedTimesOf(const Comparison& comparison, Pace pace, int64_t calls,
                               const Measurement& launch) {
-  return {
-      pace, calls, launch.steps, comparison.step, comparison.baseline_us, comparison.candidate_us};
+  const LaunchModes& modes = comparison.launches.value();
+  return {.pace = pace,
+          .calls = calls,
+          .steps = launch.steps,
+          .change = comparison.step,
+          .by_mean = comparison.by_mean,
+          .launches = modes,
+          .launches_to_see_slow = RoundsToSeeSlowLaunch(modes),
+          .baseline_us = comparison.baseline_us,
+          .candidate_us = comparison.candidate_us};
 }
 
 void AddReleases(const Regression& regression, const Comparison& slower, Slowdown& slowdown) {
@@ -72,8 +80,10 @@ void AddReleases(const Regression& regression, const Comparison& slower, Slowdow
     if (regression.bisection &&
         place(outcome.comparison) == place(slower) - slowdown.releases_between - 1)
       slowdown.last_good = version;
-    if (regression.bisection || trial->measurement->library_version != baseline)
-      slowdown.releases.push_back({version, outcome.comparison.verdict, outcome.comparison.step});
+    if (regression.bisection || trial->measurement->library_version != baseline) {
+      const Comparison& each = outcome.comparison;
+      slowdown.releases.push_back({version, each.verdict, each.step, each.by_mean});
+    }
   }
 }
 
@@ -140,16 +150,8 @@ class EvidenceGatherer {
             fmt::format("The bug report lacks {}: {}", what, cause.substr(0, cause.find('\n'))));
   }
 
-  ReportedSide Describe(const MeasuredSide& side, const MeasuredSide& other) const {
-    ReportedSide reported =
-        ReportedSideOf(side.launch, other.launch, side.variant, side.OptionsIn(side.launch));
-    const std::string& stage = FirstMeasured(regression_, candidate_.variant.name)->stage;
-    for (const Trial& trial : regression_.trials) {
-      if (trial.stage != stage || trial.variant != side.variant.name) continue;
-      ++reported.launches;
-      if (!trial.measurement) ++reported.failed_launches;
-    }
-    return reported;
+  static ReportedSide Describe(const MeasuredSide& side, const MeasuredSide& other) {
+    return ReportedSideOf(side.launch, other.launch, side.variant, side.OptionsIn(side.launch));
   }
 
   void AddClasses() {
@@ -269,6 +271,7 @@ absl::StatusOr<std::optional<Slowdown>> GatherEvidence(const FinishedExperiment&
     // A verdict takes measured launches of both.
     sides.push_back({sides.empty() ? "baseline" : "candidate", *variant,
                      *FirstMeasured(experiment.regression, variant->name)->measurement, *resolved});
+    sides.back().resolved.setup.time_limit = experiment.trial_limit;
   }
   return EvidenceGatherer(experiment, *slower, sides[0], sides[1], notes).Gather();
 }

@@ -20,6 +20,8 @@ struct FinishedExperiment {
   VariantResolver& resolver;
   // Every host can reach it.
   std::filesystem::path folder;
+  // For each launch.
+  std::optional<Nanos> trial_limit;
 };
 
 // Absent unless a candidate is slower. On GPUs it launches each side again, untimed. What cannot be

@@ -113,7 +113,7 @@ std::string PublicValue(const std::string& variable, const std::string& value) {
       IsPlainText(value, "_-+,;:=^ ") &&
       (IsListed(kTakeWords, variable) || IsListed(kCommonWords, absl::AsciiStrToLower(value)) ||
        (IsNumbers(value) && !Identifies(variable)));
-  return is_public ? value : std::string(kWithheld);
+  return is_public ? value : std::string(kHidden);
 }
 
 bool IsPlainText(std::string_view text, std::string_view punctuation) {

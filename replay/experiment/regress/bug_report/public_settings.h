@@ -4,17 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "replay/backends/settings/secrets.h"
+
 namespace commreplay {
 
 // Which variables a bug report may show. It is stricter than ShownValue, because a path, an address
 // or a name is no secret to the user, but is none of a stranger's business.
 
-inline constexpr std::string_view kWithheld = "(hidden)";
-
 // Whether it is a variable of a communication library or of the GPU's driver.
 bool HasPublicName(std::string_view variable);
 
-// `value` if it is a number or one of the library's own words, and otherwise kWithheld.
+// `value` if it is a number or one of the library's own words, and otherwise kHidden.
 std::string PublicValue(const std::string& variable, const std::string& value);
 
 // Whether `text` has only letters, digits and `punctuation`, and no run of digits long enough for a

@@ -60,7 +60,7 @@ void AddVariables(const Measurement& launch, const Measurement& other, const Var
     side.settings[name] = PublicValues(name, value);
     // Another cluster has other devices.
     const bool is_of_hosts = SharingOf(name) == Sharing::kPerRank || name == "CUDA_VISIBLE_DEVICES";
-    if (PublicValue(name, value) == kWithheld) {
+    if (PublicValue(name, value) == kHidden) {
       if (differs) side.hidden_differences.push_back(name);
     } else if (differs || !is_of_hosts) {
       side.variables[name] = value;
@@ -77,7 +77,7 @@ void AddGpuOptions(const GpuOptions& options, NamedValues& settings) {
     std::string& values = settings[fmt::format("ncclConfig_t {}{}", each.field,
                                                each.group.empty() ? "" : ", of some groups")];
     values += values.empty() ? "" : " | ";
-    values += IsPlainText(each.value, "_ ") ? each.value : std::string(kWithheld);
+    values += IsPlainText(each.value, "_ ") ? each.value : std::string(kHidden);
   }
 }
 

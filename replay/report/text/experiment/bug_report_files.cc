@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "fmt/ranges.h"
+#include "replay/analysis/comparison/slow_launches.h"
 #include "replay/analysis/statistics.h"
 #include "replay/os/child_process.h"
 #include "replay/report/text/environment_text.h"
@@ -24,9 +25,10 @@ std::string LibraryOf(const Slowdown& slowdown, const ReportedSide& side) {
   return slowdown.library + " " + side.version;
 }
 
-std::string ChangeInWords(const std::optional<RatioEstimate>& change) {
+std::string ChangeInWords(const std::optional<RatioEstimate>& change, bool by_mean) {
   if (!change) return std::string(kMissing);
-  return fmt::format("{} ({})", FormatChange(change->ratio), FormatInterval(*change));
+  return fmt::format("{}{} ({})", FormatChange(change->ratio), by_mean ? " in the mean" : "",
+                     FormatInterval(*change));
 }
 
 // A few slow launches move the mean, and not the median.
@@ -34,18 +36,40 @@ std::string StepInWords(const ReportedTimes& times) {
   return fmt::format(
       "the step changes by {}: its median over launches goes from {} to {}, and its mean from {} "
       "to {}",
-      ChangeInWords(times.change), FormatTime(Median(times.baseline_us)),
+      ChangeInWords(times.change, times.by_mean), FormatTime(Median(times.baseline_us)),
       FormatTime(Median(times.candidate_us)), FormatTime(Mean(times.baseline_us)),
       FormatTime(Mean(times.candidate_us)));
 }
 
-std::string HowOften(const ReportedTimes& times, double threshold) {
+std::string RoundsOverThreshold(const ReportedTimes& times, double threshold) {
   const size_t rounds = std::min(times.baseline_us.size(), times.candidate_us.size());
   int64_t slower = 0;
   for (size_t round = 0; round < rounds; ++round)
     slower += times.candidate_us[round] > times.baseline_us[round] * (1 + threshold) ? 1 : 0;
   return fmt::format("the candidate was over {} slower in {} of {}", FormatFraction(threshold),
                      slower, Counted(static_cast<int64_t>(rounds), "round"));
+}
+
+// Where slow launches are all of the change, a count of slower rounds would be mostly of noise.
+std::string HowOften(const ReportedTimes& times, double threshold) {
+  const LaunchModes& modes = times.launches;
+  if (modes.baseline.slow + modes.candidate.slow == 0) return RoundsOverThreshold(times, threshold);
+  const std::string both =
+      fmt::format("{}, and {}", DescribeSlowLaunches("candidate", modes.candidate),
+                  DescribeSlowLaunches("baseline", modes.baseline));
+  if (!times.by_mean) return RoundsOverThreshold(times, threshold) + "; " + both;
+  if (modes.candidate.slow == 0) return both;
+  return fmt::format(
+      "{}. At that rate, {} of the candidate show a slow one at least 19 times out of 20", both,
+      Counted(times.launches_to_see_slow, "run"));
+}
+
+std::string HangsAndFailures(std::string_view side, const SideLaunches& launches) {
+  const auto share = [&](int64_t count) {
+    return count == 0 ? "none" : fmt::format("{} ({})", count, FormatRate(count, launches.tried));
+  };
+  return fmt::format("Of the {}'s {} launches of the job, {} hung and {} failed in another way.",
+                     side, launches.tried, share(launches.hung), share(launches.failed));
 }
 
 std::string RunLine(const Slowdown& slowdown, const ReportedSide& side, std::string_view program) {
@@ -195,7 +219,8 @@ std::string ReleasesInIssue(const Slowdown& slowdown) {
   if (slowdown.releases.size() < 2) return "";
   IssueRows rows = {{"Release", "Against the baseline", "Change of the step"}};
   for (const ReportedRelease& each : slowdown.releases)
-    rows.push_back({each.version, std::string(Name(each.verdict)), ChangeInWords(each.change)});
+    rows.push_back(
+        {each.version, std::string(Name(each.verdict)), ChangeInWords(each.change, each.by_mean)});
   return MarkdownTable(rows);
 }
 
@@ -234,12 +259,10 @@ std::string Intermittency(const Slowdown& slowdown) {
   if (slowdown.reproducer)
     text +=
         fmt::format(" On the reproducer, {}.", HowOften(*slowdown.reproducer, slowdown.threshold));
-  return text +
-         fmt::format(
-             " Of the job's launches, {} of {} failed or hung on the baseline, and {} of {} on "
-             "the candidate. `{}` has the times.",
-             slowdown.baseline.failed_launches, slowdown.baseline.launches,
-             slowdown.candidate.failed_launches, slowdown.candidate.launches, kLaunchesName);
+  return text + fmt::format(" {} {} `{}` has the times.",
+                            HangsAndFailures("baseline", slowdown.job.launches.baseline),
+                            HangsAndFailures("candidate", slowdown.job.launches.candidate),
+                            kLaunchesName);
 }
 
 std::string LogsInIssue(const std::map<std::string, std::string>& files) {
@@ -270,8 +293,10 @@ std::string WarningsInIssue(const Slowdown& slowdown) {
 }
 
 std::string IssueTitle(const Slowdown& slowdown) {
-  const std::string by =
-      slowdown.job.change ? fmt::format(" by {:.0f}%", 100 * (slowdown.job.change->ratio - 1)) : "";
+  const std::string by = slowdown.job.change
+                             ? fmt::format(" by {:.0f}%{}", 100 * (slowdown.job.change->ratio - 1),
+                                           slowdown.job.by_mean ? " in the mean" : "")
+                             : "";
   const auto slower = std::ranges::find_if(slowdown.classes, [](const ReportedClass& each) {
     return each.change.changed && each.change.estimate.ratio > 1;
   });

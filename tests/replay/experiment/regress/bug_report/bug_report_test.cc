@@ -39,14 +39,14 @@ TEST(PublicValue, HidesWhatTellsWhoOrWhere) {
                                                {"CUDA_VISIBLE_DEVICES", "GPU-8932f937"},
                                                {"OMPI_MCA_btl_tcp_if_include", "10.1.2.0/24"},
                                                {"SLURM_JOB_ID", "1234"}}) {
-    EXPECT_EQ(PublicValue(name, value), kWithheld) << name;
+    EXPECT_EQ(PublicValue(name, value), kHidden) << name;
   }
 }
 
 TEST(PublicValue, HidesPathsAndAddressesInEveryVariableOfNccl) {
   for (const NcclVariable& variable : NcclVariables()) {
     for (const char* value : {"/home/alice/x", "10.1.2.3", "node7.example.com", "alice@node7"})
-      EXPECT_EQ(PublicValue(std::string(variable.name), value), kWithheld) << variable.name;
+      EXPECT_EQ(PublicValue(std::string(variable.name), value), kHidden) << variable.name;
   }
 }
 
