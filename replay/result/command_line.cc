@@ -59,6 +59,9 @@ std::string WithoutSecrets(const std::string& word) {
 std::string WithoutSecrets(std::string_view flag, const std::string& value) {
   if (flag == kLauncherFlag) return ReadLauncherArguments(value).shown;
   const size_t equals = value.find('=');
+  // The equals sign may have been mistyped.
+  if (SetsVariable(flag) && equals == std::string::npos && SuggestsSecret(value))
+    return std::string(kHidden);
   if (!SetsVariable(flag) || equals == std::string::npos) return WithoutCredentials(value);
   const std::string name = value.substr(0, equals);
   const std::string text = value.substr(equals + 1);

@@ -54,7 +54,8 @@ class Lab:
         draw = random.Random(seed)
         costs, rules = [], []
         classes = self.replay({}, iterations=1)["classes"]
-        for kind, size in sorted({(each["kind"], each["bytes"]) for each in classes}):
+        own = {(each["kind"], each["bytes"]): each["choices"][0] for each in classes}
+        for (kind, size), choice in sorted(own.items()):
             if size < 1024:
                 continue
             calls = f"collective={COLLECTIVES[kind]} bytes={size}"
@@ -64,6 +65,9 @@ class Lab:
             channels = draw.choice((2, 4, 8, 16, 32))
             for (way, how), micros in by_pair.items():
                 costs.append(f"{micros} {calls} algorithm={way} protocol={how}")
+            # A window, which no variable makes, neither gains nor loses.
+            as_own = by_pair[choice["algorithm"].upper(), choice["protocol"].upper()]
+            costs.append(f"{as_own} {calls} algorithm=SYMMETRIC")
             costs.append(f"-1500 {calls} channels={channels}")
             if variable_gains:
                 costs.append(f"-1000 {calls} {GAINING_VARIABLE}")

@@ -5,10 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "fmt/ranges.h"
 #include "replay/analysis/comparison/measurement.h"
 #include "replay/backends/mpi/settings/mca_names.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
+#include "replay/backends/settings/requests.h"
 #include "replay/experiment/trials/libraries.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/os/environment.h"
@@ -73,6 +76,28 @@ absl::Status CheckDiffer(const Variant& baseline, const InEffect& before, const 
       Printable(fmt::format("{}", fmt::join(reasons, ". "))));
 }
 
+// The plugin would go on without any rule, and the trials would pass for trials of the rules.
+absl::Status CheckRulesOf(const Variant& variant, const ResolvedVariant& resolved) {
+  const auto named = variant.variables.find("NCCL_TUNER_CONFIG_FILE");
+  Variables variables = resolved.launch.variables;
+  variables.merge(ReadEnvironment());
+  const std::string plugin =
+      std::filesystem::path(TextIn(variables, "NCCL_TUNER_PLUGIN")).filename();
+  if (named == variant.variables.end() || !absl::StrContains(plugin, "commreplay"))
+    return absl::OkStatus();
+  const auto refuse = [&](const std::string& why) {
+    return InputError("variant {}: the tuner plugin would use none of its rules, since {}{}",
+                      Printable(variant.name), Printable(named->second), why);
+  };
+  const std::optional<SettingsFile> file = ReadSettingsFile(named->second);
+  // Other hosts may have it.
+  if (!file) return resolved.launch.launcher.empty() ? refuse(" cannot be read") : absl::OkStatus();
+  const TunerFile rules = ParseTunerRules(file->text);
+  if (rules.faults.empty()) return absl::OkStatus();
+  return refuse(
+      fmt::format(":{} is damaged: {}", rules.faults.front().line, rules.faults.front().message));
+}
+
 InEffect ExpectedOf(const ResolvedVariant& resolved) {
   InEffect expected{.libraries = resolved.library_files,
                     .registration = std::string(Name(resolved.run.gpu.registration)),
@@ -114,6 +139,8 @@ InEffect ReportedOf(const Variant& variant, const Measurement& launch) {
 
 absl::Status CheckCanHaveEffect(const Variant& baseline, const ResolvedVariant& of_baseline,
                                 const Variant& candidate, const ResolvedVariant& of_candidate) {
+  CR_RETURN_IF_ERROR(CheckRulesOf(baseline, of_baseline));
+  CR_RETURN_IF_ERROR(CheckRulesOf(candidate, of_candidate));
   // Only the ranks can tell which library other hosts load by default.
   if (!of_baseline.launch.launcher.empty() && baseline.library.empty() != candidate.library.empty())
     return absl::OkStatus();

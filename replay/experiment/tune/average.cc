@@ -88,7 +88,8 @@ absl::Status TryWithAverage(const CheckedJob& job, Pace pace, const ConfirmOptio
     Reject(*std::move(fault), winner);
   } else if (RanAsWithSum(pair[0], *winner.comparison, &ClassChange::baseline_choices) &&
              RanAsWithSum(pair[1], *winner.comparison, &ClassChange::candidate_choices)) {
-    winner.with_average = "The library runs the calls in the same way if the job averages.";
+    winner.with_average =
+        "The gain also holds if the job averages, since NCCL then makes the same choices.";
   } else {
     CR_ASSIGN_OR_RETURN(const Confirmation averaged,
                         Confirm(winner.variant, "-average", options, of_average));

@@ -16,6 +16,8 @@ constexpr int32_t kWidestRound = 7;
 constexpr double kExploringShare = 0.7;
 // A point is worth a trial if it would lead were it this many standard deviations faster.
 constexpr double kOptimism = 1.5;
+// Registration asks for a change of the job's code, so it must gain this many, and not just one.
+constexpr double kToRegister = 2.5;
 // How many untried points are looked at closely for each round.
 constexpr size_t kShortlist = 256;
 // A setting must gain this much to be worth making.
@@ -74,7 +76,8 @@ class Searcher {
       CR_RETURN_IF_ERROR(Run(round, points));
     }
     if (history_.ViablePoints().empty()) return Outcome({});
-    return Outcome(Ranked(ResponseModel(history_.Observations())));
+    const ResponseModel model(history_.Observations());
+    return Outcome(WithSimplestFirst(Ranked(model), model));
   }
 
  private:
@@ -118,6 +121,26 @@ class Searcher {
   std::vector<Point> Ranked(const ResponseModel& model) const {
     return SortedBy(history_.ViablePoints(),
                     [&](const Point& point) { return model.Score(point) + Price(point); });
+  }
+
+  // Chance adds settings to the leader that do nothing, and each may cost the job memory, SMs or a
+  // change of its code. So a point with only some of them leads, unless it is clearly slower.
+  std::vector<Point> WithSimplestFirst(std::vector<Point> ranked,
+                                       const ResponseModel& model) const {
+    const Point leader = ranked.front();
+    const auto settings_if_as_good = [&](const Point& point) {
+      const bool is_part =
+          std::ranges::equal(point, leader, [](int32_t a, int32_t b) { return a == 0 || a == b; });
+      if (!is_part || point == space_.origin()) return INT32_MAX;
+      const bool registers_alike =
+          space_.VariantOf(point).registration == space_.VariantOf(leader).registration;
+      const double allowed = (registers_alike ? 1 : kToRegister) * model.Doubt(point, leader);
+      const bool as_good = model.Score(point) - model.Score(leader) <= allowed;
+      return as_good ? Distance(point, space_.origin()) : INT32_MAX;
+    };
+    const auto simplest = std::ranges::min_element(ranked, {}, settings_if_as_good);
+    std::rotate(ranked.begin(), simplest, simplest + 1);
+    return ranked;
   }
 
   bool IsFresh(const Point& point) const {

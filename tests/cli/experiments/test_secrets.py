@@ -146,6 +146,8 @@ def test_doctor_and_bench_print_none(commreplay, inherited):
     [
         "replay --env A-B=canary-1",
         "replay --env A=1 B=canary-1",
+        "replay --env SLURM_JWT:canary-1",
+        "replay --library https://host/lib#canary-1 --backend nccl",
         "replay --evn A=canary-1",
         "replay --token canary-1",
         "replay --launcher 'mpirun -x A=canary-1 \"'",

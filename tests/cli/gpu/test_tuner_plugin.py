@@ -55,6 +55,14 @@ def test_rules_that_are_refused_give_a_note(replay, rules):  # noqa: F811
     assert any("rules.csv:1: algorithm is 'tre'" in warning for warning in warnings)
 
 
+def test_regress_refuses_rules_that_would_not_be_used(commreplay, sample, rules, on_mocks):
+    env = rules("allreduce,0,-1,tre,ll,1,1,1")
+    flags = ("--backend", "nccl", *(f"--candidate={name}={value}" for name, value in env.items()))
+    assert "rules.csv:1 is damaged" in commreplay.refusal("regress", sample, *flags, env=on_mocks)
+    (commreplay.folder / "rules.csv").unlink()
+    assert "cannot be read" in commreplay.refusal("regress", sample, *flags, env=on_mocks)
+
+
 def test_doctor_finds_that_it_loads(commreplay, rules, on_mocks):
     env = on_mocks | rules("allreduce,0,-1,tree,ll,-1,-1,-1") | {"MOCK_GPU_COUNT": "2"}
     expected = f'tuner plugin "commreplay" loads from {PLUGIN.resolve()} and exports v3, v4'

@@ -66,15 +66,29 @@ struct Contender {
 // From one launch. NCCL's own choice comes first, and a simple rule before one with channels.
 using Contenders = std::vector<Contender>;
 
+// The fastest of many is faster than its equals by chance, by up to about two standard errors.
+double GainByChance(const Contenders& contenders) {
+  Samples deviations;
+  for (const Contender& each : contenders) {
+    const double typical_us = each.typical_us();
+    for (const double us : each.times.samples_us) {
+      if (us != typical_us) deviations.push_back(std::abs(us / typical_us - 1));
+    }
+  }
+  // A ratio of two medians of n samples errs by some 2.6 typical deviations over the root of n.
+  const auto rounds = static_cast<double>(contenders.front().times.samples_us.size());
+  const double error = 2.6 * Median(deviations).value_or(0) / std::sqrt(rounds);
+  return 1 - std::exp(-2 * error);
+}
+
 // The first that the fastest does not beat. Absent if that is NCCL's own choice.
 std::optional<AlgorithmChoice> BestOf(const Contenders& contenders) {
   const Contender& fastest = *std::ranges::min_element(contenders, {}, &Contender::typical_us);
-  return std::ranges::find_if_not(contenders,
-                                  [&](const Contender& each) {
-                                    return Beats(fastest.times.samples_us, each.times.samples_us,
-                                                 kLeastGainOfCall);
-                                  })
-      ->asked;
+  const double least_gain = std::max(kLeastGainOfCall, GainByChance(contenders));
+  const auto is_beaten = [&](const Contender& each) {
+    return Beats(fastest.times.samples_us, each.times.samples_us, least_gain);
+  };
+  return std::ranges::find_if_not(contenders, is_beaten)->asked;
 }
 
 void SetChoice(const CollectiveShape& shape, const std::optional<AlgorithmChoice>& choice,

@@ -63,7 +63,7 @@ function explorationSection({exploration}) {
     caption(exploration.description),
     table([...calls, choices("NCCL's choice", (row) => row.own),
       {title: "Time", value: (row) => row.own_us, format: formatMicros},
-      choices("Rule", (row) => row.chosen?.logged), ratio((row) => row.chosen?.ratio),
+      choices("Rule", (row) => row.chosen && [row.chosen.asked]), ratio((row) => row.chosen?.ratio),
     ], exploration.calls, {pageRows: 10}),
     cutCaption(exploration, "calls", "size"),
     folded("All that was tried", table([...calls, choices("Asked for", (row) => [row.asked]),

@@ -46,11 +46,12 @@ std::string ChoicesTable(const Tuning& tuning, Detail detail) {
                {"Ratio"}});
   for (const ExploredCalls& calls : exploration->calls | std::views::take(most)) {
     const std::optional<TriedChoice>& chosen = calls.chosen;
-    table.AddRow({std::string(Name(calls.shape.kind)), FormatBytes(calls.shape.size),
-                  std::to_string(calls.shape.ranks), std::to_string(calls.shape.nodes),
-                  FormatChoices(calls.own), FormatTime(calls.own_us),
-                  FormatChoices(chosen ? chosen->logged : std::vector<AlgorithmChoice>()),
-                  FormatRatio(chosen ? chosen->ratio : std::nullopt)});
+    table.AddRow(
+        {std::string(Name(calls.shape.kind)), FormatBytes(calls.shape.size),
+         std::to_string(calls.shape.ranks), std::to_string(calls.shape.nodes),
+         FormatChoices(calls.own), FormatTime(calls.own_us),
+         FormatChoices(chosen ? std::vector{chosen->asked} : std::vector<AlgorithmChoice>()),
+         FormatRatio(chosen ? chosen->ratio : std::nullopt)});
   }
   return Section("Algorithms, protocols and channels" + CutNotice(most, exploration->calls.size()),
                  Wrapped("  ", DescribeExploration(tuning)) + table.Render());
@@ -176,7 +177,7 @@ std::string FormatTuning(const Tuning& tuning, Detail detail) {
 std::string FormatSpace(const TuningPlan& plan, Detail detail) {
   std::string text =
       Wrapped("", fmt::format("The space for {} has {}. The search would take up to {}, and the "
-                              "confirmation more. Each of these is also tried as it is:",
+                              "confirmation more. Each of these is also left at its default:",
                               LibraryTuned(plan), DescribeSpace(plan),
                               Counted(plan.planned_trials, "trial")));
   if (plan.exploring_launches > 0) {

@@ -96,6 +96,23 @@ TEST(Rules, AreSeldomRecommendedWhereAllChoicesAreEqual) {
   EXPECT_LE(recommended, 1);
 }
 
+TEST(Rules, SeldomNameChannelsThatMakeNoDifference) {
+  int named = 0;
+  for (uint32_t seed = 1; seed <= 30; ++seed) {
+    PlantedCluster cluster(seed);
+    cluster.MakeAllChoicesEqual();
+    cluster.noise = 0.1;
+    for (auto& [choice, us] : cluster.cost_us[PlantedCluster::kGradients])
+      us = choice.algorithm == "Tree" && choice.protocol == "LL" ? 100 : 1000;
+    const std::string rules =
+        TextOf(TunedOn(cluster, cluster.Options(), {.seed = seed}), kRulesName);
+    const AlgorithmChoice choice = cluster.ChoiceUnder(rules, PlantedCluster::kGradients);
+    EXPECT_EQ(choice.algorithm, "Tree");
+    named += choice.channels == PlantedCluster::kOwnChannels ? 0 : 1;
+  }
+  EXPECT_LE(named, 4);
+}
+
 TEST(Rules, RestOnlyOnChoicesThatTheLogShows) {
   PlantedCluster cluster(1);
   cluster.MakeAllChoicesEqual();

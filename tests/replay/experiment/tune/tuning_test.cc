@@ -97,6 +97,19 @@ TEST(Tuning, SeldomRecommendsAnythingWhereAllIsEqual) {
   EXPECT_LE(recommended, 2);
 }
 
+TEST(Tuning, SeldomAsksForARegistrationThatDoesNothing) {
+  int asked = 0;
+  for (uint32_t seed = 1; seed <= 40; ++seed) {
+    const Tuning tuning = Tuned({"A=1,2", "register=local,window"},
+                                [](const Round&, const Variant& variant) {
+                                  return Takes(absl::StrContains(variant.name, "A=2") ? 700 : 1000);
+                                },
+                                {.seed = seed, .noise = 0.04});
+    asked += tuning.settings.value().variant.registration ? 1 : 0;
+  }
+  EXPECT_LE(asked, 4);
+}
+
 TEST(Tuning, DisqualifiesWrongDataLoudlyAndGoesOnToTheNext) {
   const Tuning tuning = Tuned({"A=1,2"}, [](const Round& round, const Variant& variant) {
     if (variant.name == "A=1") return round.verify ? GivesWrongData() : Takes(500);
