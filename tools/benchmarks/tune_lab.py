@@ -45,7 +45,7 @@ class Lab:
     def launch(self, program: Path, command: str, *args: object) -> Any:
         return self.run(program, command, "job", "--backend", "nccl", "--launcher", LAUNCHER, *args)
 
-    def replay(self, variables: dict[str, str], iterations: int = 31) -> Any:
+    def replay(self, variables: dict[str, str], iterations: int = 61) -> Any:
         flags = [f"--env={name}={value}" for name, value in variables.items()]
         return self.launch(BUILD / "bin/commreplay", "replay", "--iterations", iterations, *flags)
 

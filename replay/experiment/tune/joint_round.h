@@ -23,7 +23,8 @@ struct JointOutcome {
 
 inline constexpr char kJointStage[] = "joint";
 
-// One round of those points and the default. No point that gains `threshold` is dropped.
+// A round of those points and the default, and a second for those that the first leaves in doubt.
+// A point that gains `threshold` is dropped only if the launches differ by as much.
 absl::StatusOr<JointOutcome> TryJointly(Space& space, double threshold, Trials& trials);
 
 }  // namespace commreplay

@@ -213,7 +213,7 @@ TuningPlan PlanTuning(Space& space, const TuningTarget& target, const TuneOption
                      .exploring_launches = options.explore ? kLaunchesToExplore : 0};
   if (options.tries_jointly) {
     plan.planned_trials =
-        static_cast<int32_t>(JointPoints(space).size()) + 1 + TrialsAfterJointRound(space);
+        2 * (static_cast<int32_t>(JointPoints(space).size()) + 1) + TrialsAfterJointRound(space);
   }
   if (!target.library.backend.empty()) plan.library = target.library;
   if (!space.listed().empty()) plan.points = std::ssize(space.listed());
