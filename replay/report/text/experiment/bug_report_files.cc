@@ -73,8 +73,11 @@ std::string HangsAndFailures(std::string_view side, const SideLaunches& launches
 }
 
 std::string RunLine(const Slowdown& slowdown, const ReportedSide& side, std::string_view program) {
-  std::string line = fmt::format("mpirun -n {} --bind-to none{}", slowdown.ranks,
-                                 side.variables.empty() ? "" : " env");
+  std::string line =
+      fmt::format("mpirun -n {} --bind-to none{}", slowdown.ranks,
+                  side.variables.empty() && side.hidden_differences.empty() ? "" : " env");
+  // Without them, the two commands could be alike and show nothing.
+  for (const std::string& name : side.hidden_differences) line += fmt::format(" {}=FILL_IN", name);
   for (const auto& [name, value] : side.variables) {
     const bool needs_quotes = value.find_first_of(" ;^") != std::string::npos;
     line += fmt::format(" {}={}", name, needs_quotes ? QuotedForShell(value) : value);
@@ -185,8 +188,8 @@ std::string ClassesInIssue(const Slowdown& slowdown) {
     };
     rows.push_back(
         {std::string(Name(change.id.kind)), FormatBytes(change.id.size),
-         fmt::format("{} from {} on, {}", Counted(size, "rank"), change.id.first_rank.value(),
-                     Counted(hosts, "host")),
+         fmt::format("{} on {}, the first rank {}", Counted(size, "rank"), Counted(hosts, "host"),
+                     change.id.first_rank.value()),
          std::to_string(change.count), each(change.baseline_us), each(change.candidate_us),
          change.changed ? FormatChange(change.estimate.ratio)
          : is_timed     ? "not clear"
