@@ -58,7 +58,9 @@ bool IsMark(std::string_view text) {
 // `rest` follows a "://", and holds no other URL. A password may have any sign in it, even an @.
 std::string RestOfUrl(std::string_view rest, std::string_view mark) {
   const size_t at = rest.rfind('@');
-  const size_t query = rest.find_first_of("?#");
+  // A fragment counts as a query, but enroot writes an image as "host#name".
+  const size_t path = rest.find('/', at == kNowhere ? 0 : at);
+  const size_t query = std::min(rest.find('?'), rest.find('#', path));
   if (at != kNowhere && query < at) return std::string(mark);
   const size_t host = at == kNowhere ? 0 : at;
   const std::string_view place = rest.substr(host, query == kNowhere ? kNowhere : query + 1 - host);

@@ -104,16 +104,20 @@ std::vector<Point> Space::Neighbours(const Point& point) {
   return neighbours;
 }
 
-SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base,
-                                 const Screen& screen) {
+SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Screen& screen,
+                                 const Amendment& amend) {
   for (Factor& factor : design.factors) {
-    Space alone({.factors = {factor}}, base, screen);
+    Space alone({.factors = {factor}}, base, screen, amend);
     std::vector<Level> kept;
     for (const Point& point : alone.Neighbours(alone.origin())) {
       kept.push_back(factor.levels[point.front() - 1]);
     }
+    for (const LeftOut& each : alone.design().left_out) {
+      // The whole space will tell of one that was amended.
+      const auto is_it = [&](const Level& level) { return Describe(level) == each.settings; };
+      if (std::ranges::none_of(kept, is_it)) design.left_out.push_back(each);
+    }
     factor.levels = std::move(kept);
-    std::ranges::copy(alone.design().left_out, std::back_inserter(design.left_out));
   }
   std::erase_if(design.factors, [](const Factor& factor) { return factor.levels.empty(); });
   return design;

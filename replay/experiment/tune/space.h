@@ -81,7 +81,8 @@ class Space {
 };
 
 // Moves the levels that are not admitted on their own to the design's `left_out`.
-SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Screen& screen);
+SpaceDesign WithoutRefusedLevels(SpaceDesign design, const VariableMap& base, const Screen& screen,
+                                 const Amendment& amend);
 
 inline constexpr size_t kMostFactors = 32;
 inline constexpr size_t kMostLevels = 64;

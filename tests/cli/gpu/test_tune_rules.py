@@ -10,7 +10,7 @@ from test_nccl_library import codes, posing
 from test_transports import TWO_BY_TWO, TWO_HOSTS, launcher, mocks  # noqa: F401
 from test_tuner_plugin import PLUGIN
 
-# The search of variables is kept to one value. With planted costs it loses, and needs no confirming.
+# The search of variables is kept to one value, which loses where costs are planted.
 ONE_VALUE = ("--vary", "LOSES=1", "--rules", "on", "--max-trials", 2)
 QUICK = ("--backend", "nccl", "--warmup", 0, "--iterations", 1, *ONE_VALUE)
 NO_WINNER = ("--threshold", 99, "--confirm-rounds", 7)

@@ -192,14 +192,14 @@ absl::Status CheckHasDefaultSpace(std::string_view backend) {
 
 Space MakeSpace(std::vector<Factor> given, const TuningTarget& target) {
   const Screen screen = ScreenFor(target, !given.empty());
+  const Amendment amend = target.nccl_kinds ? NcclAmendment(target) : nullptr;
   if (!given.empty()) {
     EnableDynamicRules(given);
-    const Amendment amend = target.nccl_kinds ? NcclAmendment(target) : nullptr;
     return {{.factors = std::move(given)}, target.library.variables, screen, amend};
   }
   SpaceDesign candidates = target.nccl_kinds ? NcclCandidates(target) : MpiCandidates(target);
-  return {WithoutRefusedLevels(std::move(candidates), target.library.variables, screen),
-          target.library.variables, screen};
+  return {WithoutRefusedLevels(std::move(candidates), target.library.variables, screen, amend),
+          target.library.variables, screen, amend};
 }
 
 }  // namespace commreplay
