@@ -1,5 +1,6 @@
 #include "replay/plan/compute_overlap.h"
 
+#include "gtest/gtest.h"
 #include "tests/support/test_job.h"
 
 namespace commreplay {

@@ -77,8 +77,8 @@ TEST(LauncherArguments, KeepWhatPlacesRanks) {
        {"{mpirun} -np 1024 --host a:4,b:4  --map-by ppr:4:node:PE=8 -oversubscribe -x PATH",
         "mpirun -n{n} --mca btl \"self,tcp\" -x NCCL_ALGO=Ring --tag-output /bin/sh",
         "/bin/env mpirun -n 2 -tag-output --mca btl self -x A -report-bindings",
-        "srun -p gpu -c 8 -t 00:10:00 -C a100&ib -x node[1-2] -G h100:8 -m block : -pgpu-long "
-        "-t5:00",
+        ("srun -p gpu -c 8 -t 00:10:00 -C a100&ib -x node[1-2] -G h100:8 -m block : -pgpu-long "
+         "-t5:00"),
         "srun --mpi=pmix -N2 --ntasks=16 --export=ALL,NCCL_PROTO=LL,Simple --gres=gpu:8 env A=1"}) {
     EXPECT_EQ(WithoutSecrets(launcher), launcher);
   }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <ranges>
+#include <set>
 #include <string>
 #include <vector>
 
