@@ -1,6 +1,7 @@
 // The search for rules, and what follows it, on a cluster whose costs are known.
 
 #include "absl/strings/match.h"
+#include "gmock/gmock.h"
 #include "replay/experiment/tune/average.h"
 #include "replay/experiment/tune/joint_round.h"
 #include "replay/report/text/experiment/experiment_text.h"
