@@ -2,7 +2,8 @@ find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 set(common_libraries absl::status absl::statusor absl::inlined_vector absl::flat_hash_map
-  absl::flat_hash_set absl::function_ref absl::strings absl::time fmt::fmt Threads::Threads)
+  absl::flat_hash_set absl::function_ref absl::algorithm_container absl::strings absl::time fmt::fmt
+  Threads::Threads)
 find_package(simdjson REQUIRED)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)

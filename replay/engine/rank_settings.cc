@@ -158,9 +158,10 @@ Variables SelectRecordedVariables(const Variables& environment,
 void RedactWarnings(const RequestedVariables& variables, std::vector<std::string>& warnings) {
   Redactor redactor;
   for (const auto& [name, value] : variables.values) {
-    if (SuggestsSecret(name) || IsReadByLibraries(name) ||
-        std::ranges::count(variables.from_flag, name) > 0) {
+    if (std::ranges::count(variables.from_flag, name) > 0) {
       redactor.AddVariable(name, value);
+    } else {
+      redactor.AddInheritedVariable(name, value);
     }
   }
   for (std::string& warning : warnings) warning = redactor.Redacted(warning);

@@ -79,9 +79,7 @@ Redactor RedactorFor(const LaunchOptions& launch, const Variables& inherited) {
   Redactor redactor;
   for (const auto& [name, value] : launch.variables) redactor.AddVariable(name, value);
   ReadLauncherArguments(launch.launcher).AddTo(redactor);
-  for (const auto& [name, value] : inherited) {
-    if (SuggestsSecret(name) || IsReadByLibraries(name)) redactor.AddVariable(name, value);
-  }
+  for (const auto& [name, value] : inherited) redactor.AddInheritedVariable(name, value);
   return redactor;
 }
 

@@ -49,13 +49,6 @@ std::vector<std::string> VariedValues(const std::string& list) { return absl::St
 
 }  // namespace
 
-std::string WithoutSecrets(const std::string& word) {
-  const std::string name = AssignedName(word);
-  if (name.empty()) return ReadLauncherArguments(word).shown;
-  const std::string value = word.substr(name.size() + 1);
-  return IsOwnSetting(name) ? WithoutCredentials(word) : ShownAssignment(name, value);
-}
-
 std::string WithoutSecrets(std::string_view flag, const std::string& value) {
   if (flag == kLauncherFlag) return ReadLauncherArguments(value).shown;
   const size_t equals = value.find('=');

@@ -10,13 +10,10 @@
 
 namespace commreplay {
 
-// What may be stored or printed of a NAME=VALUE, or of a launcher's command.
-std::string WithoutSecrets(const std::string& word);
-
-// The same for the value of any of our flags.
+// What may be stored or printed of the value of any of our flags.
 std::string WithoutSecrets(std::string_view flag, const std::string& value);
 
-// And for a whole command line of ours.
+// The same for a whole command line of ours.
 std::vector<std::string> WithoutSecrets(std::span<const std::string> words);
 
 // For messages that may quote such a command line, even one that is mistyped.

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -69,10 +70,6 @@ constexpr auto kPlacingFlags = std::to_array<std::string_view>({"n",
 // Those that take a list of variables, or of their names.
 constexpr auto kExportingFlags = std::to_array<std::string_view>({"x", "export", "container-env"});
 
-bool IsAmong(std::span<const std::string_view> words, std::string_view word) {
-  return std::ranges::count(words, word) > 0;
-}
-
 // Of the variable that "--mca name value" sets. Empty for any other flag.
 std::string PrefixOfParameter(std::string_view flag) {
   if (flag == "mca" || flag == "gmca") return "OMPI_MCA_";
@@ -103,7 +100,7 @@ bool IsMpirun(std::string_view program) {
 // mpirun takes these after a single dash too. After another program, -pcorrect-horse is none.
 bool IsLongFlag(std::string_view program, const std::string& name) {
   const auto is_of_words = [](char letter) { return absl::ascii_islower(letter) || letter == '-'; };
-  return IsAmong(kPlacingFlags, name) || !PrefixOfParameter(name).empty() ||
+  return absl::c_linear_search(kPlacingFlags, name) || !PrefixOfParameter(name).empty() ||
          name == "oversubscribe" ||
          (IsMpirun(program) && name.find('-') != std::string::npos &&
           std::ranges::all_of(name, is_of_words));
@@ -155,7 +152,8 @@ class ArgumentReader {
 
   // The word after an unknown flag may be, since that flag may take no value.
   static bool MayBeProgram(const std::string& flag, const std::string& word) {
-    return !IsAmong(kPlacingFlags, flag) && !IsAmong(kExportingFlags, flag) && word != ":" &&
+    return !absl::c_linear_search(kPlacingFlags, flag) &&
+           !absl::c_linear_search(kExportingFlags, flag) && word != ":" &&
            !std::ranges::all_of(word, absl::ascii_isdigit);
   }
 
@@ -181,9 +179,9 @@ class ArgumentReader {
   // `flag` is empty for a word that follows none.
   std::string Value(const std::string& flag, const std::string& word) {
     if (TakesSecret(flag)) return Hide(word);
-    if (IsAmong(kPlacingFlags, flag) && word.find(' ') == std::string::npos)
+    if (absl::c_linear_search(kPlacingFlags, flag) && word.find(' ') == std::string::npos)
       return WithoutCredentials(word);
-    if (IsAmong(kExportingFlags, flag)) return flag == "x" ? Entry(word) : List(word);
+    if (absl::c_linear_search(kExportingFlags, flag)) return flag == "x" ? Entry(word) : List(word);
     if (LooksLikeAssignment(word)) return Entry(word);
     return IsHarmless(word) ? word : Hide(word);
   }

@@ -198,6 +198,10 @@ void Redactor::AddVariable(const std::string& name, const std::string& value) {
   }
 }
 
+void Redactor::AddInheritedVariable(const std::string& name, const std::string& value) {
+  if (SuggestsSecret(name) || IsReadByLibraries(name)) AddVariable(name, value);
+}
+
 void Redactor::AddWord(const std::string& word) {
   if (word.size() >= kShortestSought && !IsMark(word)) replacements_.emplace(word, kHidden);
 }

@@ -41,6 +41,8 @@ std::string WithoutCredentials(std::string_view text, std::string_view mark = kH
 class Redactor {
  public:
   void AddVariable(const std::string& name, const std::string& value);
+  // One that the user did not give to us counts only if a library may log it, or it looks secret.
+  void AddInheritedVariable(const std::string& name, const std::string& value);
   void AddWord(const std::string& word);
 
   // The credentials of all URLs go too.

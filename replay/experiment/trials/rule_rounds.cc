@@ -25,7 +25,7 @@ RuleSetTimes TimesByShape(const Result& result) {
   for (size_t index = 0; index < samples.size(); ++index) {
     const ClassTime& each = measurement.classes[index];
     if (!NcclCollectiveName(each.id.kind) || each.choices.empty()) continue;
-    const CollectiveShape shape = {each.id.kind, each.group_size, each.nodes(), each.id.size};
+    const CollectiveShape shape = each.shape();
     ShapeTimes& times = by_shape[shape];
     times.count += each.count;
     AddEach(samples[index], times.samples_us);

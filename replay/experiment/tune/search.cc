@@ -129,9 +129,7 @@ class Searcher {
                                        const ResponseModel& model) const {
     const Point leader = ranked.front();
     const auto settings_if_as_good = [&](const Point& point) {
-      const bool is_part =
-          std::ranges::equal(point, leader, [](int32_t a, int32_t b) { return a == 0 || a == b; });
-      if (!is_part || point == space_.origin()) return INT32_MAX;
+      if (!IsPartOf(point, leader) || point == space_.origin()) return INT32_MAX;
       const bool registers_alike =
           space_.VariantOf(point).registration == space_.VariantOf(leader).registration;
       const double allowed = (registers_alike ? 1 : kToRegister) * model.Doubt(point, leader);

@@ -73,9 +73,7 @@ bool SearchHistory::IsOut(const Point& point) const {
 }
 
 bool SearchHistory::InheritsFault(const Point& point) const {
-  return std::ranges::any_of(out_, [&](const Point& faulty) {
-    return std::ranges::equal(faulty, point, [](int32_t a, int32_t b) { return a == 0 || a == b; });
-  });
+  return std::ranges::any_of(out_, [&](const Point& faulty) { return IsPartOf(faulty, point); });
 }
 
 std::vector<Point> SearchHistory::ViablePoints() const {

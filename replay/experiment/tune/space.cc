@@ -11,6 +11,10 @@ int32_t Distance(const Point& a, const Point& b) {
   return differing;
 }
 
+bool IsPartOf(const Point& part, const Point& whole) {
+  return std::ranges::equal(part, whole, [](int32_t a, int32_t b) { return a == 0 || a == b; });
+}
+
 double CountCombinations(const std::vector<Factor>& factors) {
   double count = 1;
   for (const Factor& factor : factors) count *= static_cast<double>(factor.levels.size() + 1);

@@ -20,6 +20,9 @@ using Point = std::vector<int32_t>;
 // The number of factors in which two points differ.
 int32_t Distance(const Point& a, const Point& b);
 
+// Whether `whole` has every level that `part` sets.
+bool IsPartOf(const Point& part, const Point& whole);
+
 struct SpaceDesign {
   std::vector<Factor> factors;
   std::vector<LeftOut> left_out;

@@ -60,6 +60,7 @@ struct ClassTime {
 
   // What a tuner plugin is told.
   int32_t nodes() const { return group_nodes.value_or(group_hosts); }
+  CollectiveShape shape() const { return {id.kind, group_size, nodes(), id.size}; }
 };
 
 // What came of a variable or a line of a settings file, over all the ranks of a launch.

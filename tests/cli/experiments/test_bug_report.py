@@ -16,7 +16,6 @@ from mock_journal import journaling_launcher, read_journals
 
 QUICK = ("--warmup", 0, "--iterations", 1, "-o", "out")
 SMALL = ("--pace", "asap", "--scale-bytes", 0.01, *QUICK)
-ROUNDS = "--rounds"
 MPIRUN = "mpirun -n {n} --oversubscribe --allow-run-as-root"
 # Every private word of these tests has it.
 CANARY = "canary"
@@ -38,9 +37,9 @@ def script_last_round(out, slow=lambda variant: variant != "default", rounds=30)
 
 def make_slower(program, out, *args, **options):
     """Stores the trials of a slower candidate, and returns a function that runs regress again."""
-    program.run("regress", *args, ROUNDS, 1, **options)
+    program.run("regress", *args, "--rounds", 1, **options)
     script_last_round(out)
-    return lambda *more: program.json("regress", *args, ROUNDS, 30, *more, exit=1, **options)
+    return lambda *more: program.json("regress", *args, "--rounds", 30, *more, exit=1, **options)
 
 
 def confirm_reproducer(regress, out):
@@ -171,7 +170,7 @@ def test_no_folder_is_lost_and_none_passes_for_a_later_results(commreplay, named
     assert document["bug_report"]["folder"] == "bug-report-2"
     assert document["bug_report"]["files"] == ["issue.md", "launches.csv"]
     assert incomplete(document)
-    text = commreplay.run("regress", *args, ROUNDS, 30, "--no-reproducer", exit=1).stdout
+    text = commreplay.run("regress", *args, "--rounds", 30, "--no-reproducer", exit=1).stdout
     assert "out/bug-report-2" in text
     assert folders() == ["bug-report", "bug-report-2"]
 
@@ -187,7 +186,7 @@ def test_no_folder_is_lost_and_none_passes_for_a_later_results(commreplay, named
     )
     assert [each["ops"] for each in sent["ranks"]] == [each["ops"] for each in kept["ranks"]]
 
-    document = commreplay.json("regress", *args, ROUNDS, 1, "--overwrite")
+    document = commreplay.json("regress", *args, "--rounds", 1, "--overwrite")
     assert document["bug_report"] is None
     assert [name for name in folders() if not name.startswith("earlier-")] == ["bug-report"]
     assert contents(out / "bug-report") == {"issue.md": "the user's"}
@@ -196,7 +195,7 @@ def test_no_folder_is_lost_and_none_passes_for_a_later_results(commreplay, named
 def test_rare_slow_launches_and_hangs_are_told_as_such(commreplay, sample):
     out = commreplay.folder / "out"
     args = ("regress", sample, "--backend", "mpi", "--candidate", "OMPI_MCA_btl=self,vader", *SMALL)
-    commreplay.run(*args, ROUNDS, 1)
+    commreplay.run(*args, "--rounds", 1)
     script_last_round(out, slow=lambda variant: False, rounds=153)
     journal = out / "trials.jsonl"
     lines = [json.loads(line) for line in journal.read_text().splitlines()]
@@ -206,7 +205,7 @@ def test_rare_slow_launches_and_hangs_are_told_as_such(commreplay, sample):
     for number, hung in ((1, True), (3, True), (5, False)):
         trials[number].update(measurement=None, error="lost", hung=hung)
     journal.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    commreplay.run(*args, ROUNDS, 153, "--no-reproducer", exit=1)
+    commreplay.run(*args, "--rounds", 153, "--no-reproducer", exit=1)
     issue = (out / "bug-report" / "issue.md").read_text()
     for words in (
         "by 20% in the mean",
@@ -247,7 +246,7 @@ def test_untimed_launches_can_time_out_and_be_interrupted(commreplay, sample, on
     regress = make_slower(commreplay, out, *args, env=on_mocks)
 
     launcher.write_text("#!/bin/sh\nkill -INT $PPID\nexec sleep 60\n")
-    done = commreplay.run("regress", *args, ROUNDS, 30, env=on_mocks, exit=3)
+    done = commreplay.run("regress", *args, "--rounds", 30, env=on_mocks, exit=3)
     assert "interrupted by" in done.stderr and not (out / "bug-report").exists()
 
     launcher.write_text("#!/bin/sh\nexec sleep 60\n")
@@ -261,7 +260,7 @@ def test_a_bisection_gives_the_last_good_release(commreplay, sample, on_mocks):
     tables = [f'["{CANARY} {each}"]\nMOCK_NCCL_VERSION = "{each}"\n' for each in releases]
     (commreplay.folder / "releases.toml").write_text("".join(tables))
     args = ("regress", sample, "--bisect", "--variants", "releases.toml", "--no-reproducer")
-    args += ("--backend", "nccl", *SMALL, ROUNDS, 30)
+    args += ("--backend", "nccl", *SMALL, "--rounds", 30)
     # Each run ends with the first round of the bisection's next step.
     for status in (0, 1, 1):
         commreplay.run(*args, "--max-time", 0.001, env=on_mocks, exit=status)

@@ -80,7 +80,7 @@ TEST(LauncherArguments, KeepWhatPlacesRanks) {
         ("srun -p gpu -c 8 -t 00:10:00 -C a100&ib -x node[1-2] -G h100:8 -m block : -pgpu-long "
          "-t5:00"),
         "srun --mpi=pmix -N2 --ntasks=16 --export=ALL,NCCL_PROTO=LL,Simple --gres=gpu:8 env A=1"}) {
-    EXPECT_EQ(WithoutSecrets(launcher), launcher);
+    EXPECT_EQ(WithoutSecrets("--launcher", launcher), launcher);
   }
 }
 
@@ -103,8 +103,8 @@ TEST(LauncherArguments, HideAllElse) {
              {"sh -c 'NCCL_ALGO=Ring run s3cret'", "sh -c NCCL_ALGO=(hidden)"},
              {"run czNjcmV0cw== Pass=1 -H 'Login: s3cret'", "run (hidden) (hidden) -H (hidden)"},
              {"run 's3cret", "(hidden)"}}) {
-    EXPECT_EQ(WithoutSecrets(launcher), shown);
-    EXPECT_EQ(WithoutSecrets(shown), shown);
+    EXPECT_EQ(WithoutSecrets("--launcher", launcher), shown);
+    EXPECT_EQ(WithoutSecrets("--launcher", shown), shown);
   }
 }
 

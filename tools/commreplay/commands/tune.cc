@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -213,11 +214,12 @@ class TuneCommand : public Command {
     target.allows_rules = wanted && !plugin.empty();
     if (!wanted) return;
     // A barrier is a collective too, but has no size for a rule.
-    const bool takes_plugin = TakesTunerPlugin(target) && !ShapesOf(first).empty();
+    const std::set<CollectiveShape> shapes = ShapesOf(first);
+    const bool takes_plugin = TakesTunerPlugin(target) && !shapes.empty();
     if (takes_plugin && !plugin.empty()) {
       options_.explore = {
           .plugin = plugin,
-          .shapes = ShapesOf(first),
+          .shapes = shapes,
           .limits = {Fp8Reductions(plan), HasNote(first.notes, NoteCode::kSettingUnsafe) ||
                                               !ReasonAgainstNvlsTree(target).empty()},
           .gaps_are_loads = options_.loads_gaps || target.gpu.gap_work == GapWork::kLoad};

@@ -41,8 +41,9 @@ absl::Status ConnectedPlan::Prepare(const RankPlan& plan, std::span<const Fabric
                                     Notes& notes, absl::FunctionRef<absl::Status()> prepare_alone) {
   plan_ = &plan;
   fabrics_.assign(fabrics.begin(), fabrics.end());
-  CR_ASSIGN_OR_RETURN(const JobFacts job, SurveyRanks(coordinator_, gpu_->facts(), nccl_,
-                                                      GroupNames(), UnevenCommunicators(), notes));
+  CR_ASSIGN_OR_RETURN(const JobFacts job,
+                      SurveyRanks(coordinator_, gpu_->facts(), nccl_, GroupNames(),
+                                  UnevenCommunicators(plan), notes));
   CR_RETURN_IF_ERROR(CheckTransferOrder(coordinator_, plan, fabrics));
   abilities_ = {nccl_.features(), job.lowest_capability};
 
@@ -197,15 +198,6 @@ BackendInfo ConnectedPlan::Info() const {
 }
 
 bool ConnectedPlan::Serves(Fabric fabric) const { return IsAmong(fabric, fabrics_); }
-
-std::set<int32_t> ConnectedPlan::UnevenCommunicators() const {
-  std::set<int32_t> ids;
-  for (const PlannedCall& call : plan_->calls) {
-    const PlannedCommunicator& communicator = plan_->communicators[call.communicator];
-    if (HasUnevenAllToAll(call, communicator.size())) ids.insert(communicator.id);
-  }
-  return ids;
-}
 
 std::set<std::string> ConnectedPlan::GroupNames() const {
   std::set<std::string> names;

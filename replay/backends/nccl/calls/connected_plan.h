@@ -49,7 +49,6 @@ class ConnectedPlan {
 
  private:
   bool Serves(Fabric fabric) const;
-  std::set<int32_t> UnevenCommunicators() const;
   std::set<std::string> GroupNames() const;
   absl::Status CheckOptions(const JobFacts& job) const;
   absl::Status Connect(const JobFacts& job, Notes& notes,

@@ -195,10 +195,16 @@ absl::Status CheckTransfers(Kind kind, const std::vector<NcclOp>& ops, const Ncc
 
 }  // namespace
 
-bool HasUnevenAllToAll(const PlannedCall& call, int group_size) {
-  return std::ranges::any_of(call.ops, [&](const PlannedOp& planned) {
-    return planned.op.kind == Kind::kAllToAll && !IsEven(planned.op, group_size);
-  });
+std::set<int32_t> UnevenCommunicators(const RankPlan& plan) {
+  std::set<int32_t> ids;
+  for (const PlannedCall& call : plan.calls) {
+    const PlannedCommunicator& communicator = plan.communicators[call.communicator];
+    for (const PlannedOp& planned : call.ops) {
+      if (planned.op.kind == Kind::kAllToAll && !IsEven(planned.op, communicator.size()))
+        ids.insert(communicator.id);
+    }
+  }
+  return ids;
 }
 
 absl::StatusOr<std::vector<NcclOp>> LowerCall(const PlannedCall& call,

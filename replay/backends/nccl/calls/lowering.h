@@ -1,6 +1,8 @@
 #ifndef COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_LOWERING_H_
 #define COMMREPLAY_REPLAY_BACKENDS_NCCL_CALLS_LOWERING_H_
 
+#include <cstdint>
+#include <set>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,7 +23,8 @@ struct CallSetting {
   bool uneven_communicator = false;
 };
 
-bool HasUnevenAllToAll(const PlannedCall& call, int group_size);
+// The ids of those on which this rank has an uneven all-to-all.
+std::set<int32_t> UnevenCommunicators(const RankPlan& plan);
 
 // The NCCL functions that carry out `call`, as one group.
 absl::StatusOr<std::vector<NcclOp>> LowerCall(const PlannedCall& call,

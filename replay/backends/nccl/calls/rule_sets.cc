@@ -10,8 +10,6 @@
 namespace commreplay {
 
 absl::StatusOr<RuleSets> RuleSets::Open(std::vector<std::string> sets) {
-  RuleSets opened;
-  if (sets.empty()) return opened;
   const char* const path = std::getenv("NCCL_TUNER_PLUGIN");
   if (path == nullptr) return RunError("sets of rules need the plugin in NCCL_TUNER_PLUGIN");
   // NCCL would go on without it, and then choose differently from the ranks that have it.
@@ -20,6 +18,7 @@ absl::StatusOr<RuleSets> RuleSets::Open(std::vector<std::string> sets) {
     return RunError("the tuner plugin does not load: {}; every host needs it at that path",
                     Message(plugin.status()));
   }
+  RuleSets opened;
   opened.sets_ = std::move(sets);
   opened.set_rules_ = plugin->Find<SetTunerRules>(kSetTunerRulesSymbol);
   if (opened.set_rules_ == nullptr) {

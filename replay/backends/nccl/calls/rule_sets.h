@@ -13,7 +13,8 @@ namespace commreplay {
 // The sets of rules between which the tuner plugin is switched. Most runs have none.
 class RuleSets {
  public:
-  // Finds the plugin in NCCL_TUNER_PLUGIN, where NCCL will, and gives it the first set.
+  // Finds the plugin in NCCL_TUNER_PLUGIN, where NCCL will, and gives it the first set, which must
+  // exist.
   static absl::StatusOr<RuleSets> Open(std::vector<std::string> sets);
 
   int32_t size() const { return static_cast<int32_t>(sets_.size()); }

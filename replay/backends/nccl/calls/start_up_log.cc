@@ -134,7 +134,8 @@ bool StartUpLog::Divert(bool with_choices) {
   diversion_ = descriptor;
   crash_log_.emplace(descriptor, wishes_.Verbose());
   if (wishes_.Warns() && !wishes_.file.empty()) wished_file_.open(Expand(wishes_.file));
-  // Without a reset these stay on, which is harmless: they log nothing once all is connected.
+  // Without a reset these stay on. INIT and ENV log nothing once all is connected. TUNING logs each
+  // call, so there it is on only where the choices must be proven.
   std::string subsystems = "INIT,ENV";
   if (with_choices) subsystems += ",TUNING";
   if (wishes_.Verbose()) {

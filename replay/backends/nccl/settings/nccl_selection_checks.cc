@@ -1,6 +1,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
@@ -14,8 +15,6 @@ using Words = std::vector<std::string>;
 
 // It adds kernels and a collective to NCCL_SYM_KERNEL, whose rules we have seen no source for.
 constexpr NcclRelease kUnknownKernels{2, 32, 6};
-
-bool Has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
 
 // NCCL_ALGO, NCCL_PROTO or NCCL_SYM_KERNEL.
 struct Choice {
@@ -205,10 +204,10 @@ class SelectionCheck {
     const Words usable = NcclAlgorithms(kind, context_.rules());
     std::string why = fmt::format("it can use only {}", fmt::join(usable, ", "));
     for (const std::string& algorithm : algorithms_.selection.allowed.at(collective)) {
-      if (!Has(usable, algorithm)) continue;
+      if (!absl::c_linear_search(usable, algorithm)) continue;
       const bool has_protocol =
           std::ranges::any_of(NcclProtocols(algorithm), [&](const std::string& protocol) {
-            return Has(protocols_.selection.allowed.at(collective), protocol);
+            return absl::c_linear_search(protocols_.selection.allowed.at(collective), protocol);
           });
       const std::optional<std::string> obstacle =
           has_protocol ? Obstacle(algorithm) : "it needs the Simple protocol";
@@ -284,7 +283,8 @@ class SelectionCheck {
     Words reasons;
     for (const Kind kind : kinds) {
       const auto collective = NcclCollectiveName(kind);
-      if (!collective || Has(stranded, *collective) || HasKernel(*collective)) continue;
+      if (!collective || absl::c_linear_search(stranded, *collective) || HasKernel(*collective))
+        continue;
       if (protocols_.selection.allowed.at(*collective).empty()) {
         Add(protocols_, NoteCode::kSettingMisread,
             fmt::format("leaves no protocol for {} {} calls", whose, Name(kind)),
@@ -324,8 +324,9 @@ class SelectionCheck {
 
   void CheckForcedLl128() {
     if (protocols_.setting == nullptr || !protocols_.setting->effective) return;
-    if (std::ranges::any_of(protocols_.selection.chosen,
-                            [](const auto& entry) { return Has(entry.second, "LL128"); })) {
+    if (std::ranges::any_of(protocols_.selection.chosen, [](const auto& entry) {
+          return absl::c_linear_search(entry.second, "LL128");
+        })) {
       Add(protocols_, NoteCode::kSettingUnsafe,
           "turns LL128 on without NCCL's check that the hardware is fit for it, which can corrupt "
           "data",

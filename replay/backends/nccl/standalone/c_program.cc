@@ -150,11 +150,7 @@ StepSetting StepSettingOf(const ProgramRequest& request, const ProgramSide& side
       .options = side.options,
       .abilities = {FeaturesOfRelease(side.release, GpuVendor::kNvidia), request.capability}};
   for (const RankPlan& plan : request.ranks) {
-    for (const PlannedCall& call : plan.calls) {
-      const PlannedCommunicator& communicator = plan.communicators[call.communicator];
-      if (HasUnevenAllToAll(call, communicator.size()))
-        setting.uneven_communicators.insert(communicator.id);
-    }
+    setting.uneven_communicators.merge(UnevenCommunicators(plan));
   }
   return setting;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
@@ -78,14 +78,10 @@ constexpr auto kCommonWords = std::to_array<std::string_view>(
 constexpr auto kIdentifyingWords = std::to_array<std::string_view>(
     {"ADDR", "GUID", "HOSTID", "ID", "JOBID", "KEY", "MAGIC", "PKEY", "UUID"});
 
-bool IsListed(std::span<const std::string_view> list, std::string_view word) {
-  return std::ranges::find(list, word) != list.end();
-}
-
 bool Identifies(const std::string& variable) {
   const std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToUpper(variable), '_');
-  return std::ranges::any_of(words,
-                             [](const auto& word) { return IsListed(kIdentifyingWords, word); });
+  return std::ranges::any_of(
+      words, [](const auto& word) { return absl::c_linear_search(kIdentifyingWords, word); });
 }
 
 // "-1", "0x10", "64K", or a list such as "0,1,2".
@@ -108,11 +104,11 @@ bool HasPublicName(std::string_view variable) {
 }
 
 std::string PublicValue(const std::string& variable, const std::string& value) {
-  const bool is_public =
-      HasPublicName(variable) && ShownValue(variable, value) == value &&
-      IsPlainText(value, "_-+,;:=^ ") &&
-      (IsListed(kTakeWords, variable) || IsListed(kCommonWords, absl::AsciiStrToLower(value)) ||
-       (IsNumbers(value) && !Identifies(variable)));
+  const bool is_public = HasPublicName(variable) && ShownValue(variable, value) == value &&
+                         IsPlainText(value, "_-+,;:=^ ") &&
+                         (absl::c_linear_search(kTakeWords, variable) ||
+                          absl::c_linear_search(kCommonWords, absl::AsciiStrToLower(value)) ||
+                          (IsNumbers(value) && !Identifies(variable)));
   return is_public ? value : std::string(kHidden);
 }
 

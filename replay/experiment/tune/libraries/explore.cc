@@ -320,7 +320,7 @@ std::set<CollectiveShape> ShapesOf(const Measurement& measurement) {
   std::set<CollectiveShape> shapes;
   for (const ClassTime& each : measurement.classes) {
     if (NcclCollectiveName(each.id.kind) && each.id.size > Bytes(0) && each.group_size > 1)
-      shapes.insert({each.id.kind, each.group_size, each.nodes(), each.id.size});
+      shapes.insert(each.shape());
   }
   return shapes;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
 #include "replay/backends/nccl/settings/nccl_checks.h"
@@ -27,8 +28,6 @@ constexpr std::array kCollectives = {Kind::kAllReduce, Kind::kAllGather, Kind::k
 constexpr NcclRelease kRingFallback{2, 19, 1};
 // Before this the fall-back may use any protocol, against NCCL_PROTO and NCCL's check for LL128.
 constexpr NcclRelease kCheckedFallback{2, 22, 3};
-
-bool Has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
 
 std::string_view NameOf(Kind kind) { return NcclCollectiveName(kind).value_or(""); }
 
@@ -71,7 +70,8 @@ class Lists {
   Words Algorithms(Kind kind) const {
     Words usable = NcclAlgorithms(kind, release_);
     const Words& allowed = algorithms_.allowed.at(NameOf(kind));
-    std::erase_if(usable, [&](const std::string& word) { return !Has(allowed, word); });
+    std::erase_if(usable,
+                  [&](const std::string& word) { return !absl::c_linear_search(allowed, word); });
     return usable;
   }
 
@@ -128,8 +128,9 @@ std::string SafeAlgorithms(const Lists& wanted, const Lists& before, NcclRelease
     if (list != NcclAlgorithms(kind, release)) {
       entries.push_back(fmt::format("{}:{}", NameOf(kind), fmt::join(list, ",")));
     } else {
-      std::ranges::copy_if(list, std::back_inserter(of_others),
-                           [&](const std::string& word) { return !Has(of_others, word); });
+      std::ranges::copy_if(list, std::back_inserter(of_others), [&](const std::string& word) {
+        return !absl::c_linear_search(of_others, word);
+      });
     }
   }
   const auto needs_naming = [&](Kind kind) { return wanted.NeedsNaming(kind); };
@@ -174,7 +175,7 @@ std::optional<SettingFinding> FindStrandedCalls(const NcclContext& context, cons
   const Words stranded = lists.Stranded();
   if (stranded.empty()) return std::nullopt;
   Words with_ring = lists.Algorithms(Kind::kAllReduce);
-  if (!Has(with_ring, "Ring")) with_ring.insert(with_ring.begin(), "Ring");
+  if (!absl::c_linear_search(with_ring, "Ring")) with_ring.insert(with_ring.begin(), "Ring");
   return SettingFinding{.message = WhyUnsafe(context, stranded),
                         .remedy = fmt::format("give NCCL_ALGO={}", fmt::join(with_ring, ","))};
 }
@@ -198,11 +199,11 @@ std::optional<SettingFinding> FindWidenedProtocols(const NcclContext& context,
   for (const Kind kind : kCollectives) {
     const Words& allowed = before.Protocols(kind);
     for (const std::string& protocol : after.Protocols(kind)) {
-      if (Has(allowed, protocol)) continue;
+      if (absl::c_linear_search(allowed, protocol)) continue;
       return widened(fmt::format("{} for {}", protocol, Name(kind)),
                      fmt::format("choose from {}", fmt::join(allowed, ", ")));
     }
-    if (sends_use_ll && !Has(allowed, "LL")) {
+    if (sends_use_ll && !absl::c_linear_search(allowed, "LL")) {
       return widened("LL for sends", "leave out NCCL_ALLOC_P2P_NET_LL_BUFFERS");
     }
   }

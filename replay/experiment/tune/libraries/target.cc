@@ -131,7 +131,6 @@ void AddPlacement(const ClassTime& calls, TuningTarget& target) {
   const bool within = calls.group_size > calls.nodes();
   const bool across = calls.nodes() > 1;
   target.hosts = std::max(target.hosts.value_or(1), calls.nodes());
-  if (within) target.kinds_within_hosts.insert(kind);
   if (within && !across) target.kinds_on_one_node.insert(kind);
   if (across) target.kinds_across_nodes.insert(kind);
   if (within && across) target.kinds_within_and_across.insert(kind);

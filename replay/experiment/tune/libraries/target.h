@@ -36,9 +36,8 @@ struct TuningTarget {
   // The most nodes that a group spans. Here and below they are NCCL's, where its log gave a count:
   // hosts that NVLink joins are one.
   std::optional<int32_t> hosts;
-  // The kinds of which some group has several ranks on a node.
-  std::set<Kind> kinds_within_hosts;
-  // Those of which some group is on one node; spans nodes; spans nodes with several ranks on one.
+  // The kinds of which some group is on one node; spans nodes; spans them with several ranks on
+  // one.
   std::set<Kind> kinds_on_one_node;
   std::set<Kind> kinds_across_nodes;
   std::set<Kind> kinds_within_and_across;

@@ -18,7 +18,6 @@ TuningTarget OnNccl(std::string version, const std::set<Kind>& kinds, int32_t no
   return {.library = {.backend = "nccl", .version = std::move(version)},
           .nccl_kinds = kinds,
           .hosts = nodes,
-          .kinds_within_hosts = where(ranks > nodes),
           .kinds_on_one_node = where(nodes == 1),
           .kinds_across_nodes = where(nodes > 1),
           .kinds_within_and_across = where(nodes > 1 && ranks > nodes)};
