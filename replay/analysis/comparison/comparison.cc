@@ -59,6 +59,10 @@ std::string Caveats(const Comparison& comparison) {
     text +=
         fmt::format(" The candidate hung in {} of {} launches.", candidate.hung, candidate.tried);
   }
+  if (candidate.failed > 0) {
+    text += fmt::format(" The candidate failed in {} of {} launches, and the baseline in {}.",
+                        candidate.failed, candidate.tried, modes.baseline.failed);
+  }
   if (comparison.verdict == Verdict::kSame) {
     text += fmt::format(" Its {} launches cannot rule out that up to {:.0f}% of launches are slow.",
                         candidate.compared, std::ceil(100 * modes.highest_slow_rate));

@@ -35,6 +35,7 @@ constexpr auto kPlacingFlags = std::to_array<std::string_view>({"n",
                                                                 "prefix",
                                                                 "wdir",
                                                                 "tune",
+                                                                "am",
                                                                 "timeout",
                                                                 "mpi",
                                                                 "w",
@@ -158,7 +159,10 @@ class ArgumentReader {
   }
 
   std::string Meaning(const std::string& flag) const {
-    return program_ == "srun" ? LongFlagOfSrun(flag) : flag;
+    if (program_ == "srun") return LongFlagOfSrun(flag);
+    // To another program these may mean anything, as -H does to curl.
+    const bool is_ambiguous = flag == "w" || flag == "H" || flag == "x";
+    return is_ambiguous && !IsMpirun(program_) ? "" : flag;
   }
 
   std::string Flag(const std::string& word) {
@@ -179,6 +183,9 @@ class ArgumentReader {
   // `flag` is empty for a word that follows none.
   std::string Value(const std::string& flag, const std::string& word) {
     if (TakesSecret(flag)) return Hide(word);
+    // As mpirun passes on these files of settings.
+    if (flag == "tune") found_.variables["OMPI_MCA_mca_base_envar_file_prefix"] = word;
+    if (flag == "am") found_.variables["OMPI_MCA_mca_base_param_file_prefix"] = word;
     if (absl::c_linear_search(kPlacingFlags, flag) && word.find(' ') == std::string::npos)
       return WithoutCredentials(word);
     if (absl::c_linear_search(kExportingFlags, flag)) return flag == "x" ? Entry(word) : List(word);

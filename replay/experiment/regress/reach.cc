@@ -50,10 +50,10 @@ double GrowthToEvenOut(const LaunchModes& modes) {
   return lead == 0 ? 2 : 1 + 2 * static_cast<double>(lead) / static_cast<double>(slow);
 }
 
-// Only hangs keep such a comparison from its verdict.
-bool IsClearButForHangs(const Comparison& comparison) {
+// Only hangs or other failures keep such a comparison from its verdict.
+bool IsClearButForFailures(const Comparison& comparison) {
   const std::optional<LaunchModes>& modes = comparison.launches;
-  return modes && modes->candidate.hung > 0 && modes->baseline.hung == 0 && comparison.step &&
+  return modes && modes->only_candidate_breaks() && comparison.step &&
          comparison.step->high <= 1 + comparison.rule.threshold &&
          VerdictOn(*comparison.step, comparison.rule.threshold) != Verdict::kInconclusive;
 }
@@ -62,7 +62,7 @@ double RoundsForVerdict(const Comparison& comparison, double hope) {
   const auto rounds = static_cast<double>(comparison.baseline_us.size());
   const int32_t fewest = FewestRoundsFor(comparison.rule.error_rate);
   if (rounds < fewest) return fewest;
-  if (!comparison.step || !comparison.launches || IsClearButForHangs(comparison)) return kNever;
+  if (!comparison.step || !comparison.launches || IsClearButForFailures(comparison)) return kNever;
   const LaunchModes& modes = *comparison.launches;
   const Growth usual =
       GrowthFor(modes.usual, comparison.rule.threshold, kLeastChangeOverNoise, hope);
@@ -102,10 +102,11 @@ std::string AdviceOn(const Outcome& outcome) {
                   ending == Ending::kOutOfReach ? "no verdict was within reach"
                                                 : fmt::format("{} was reached", flag),
                   Counted(outcome.rounds, "round"));
-  if (IsClearButForHangs(comparison)) {
-    return stop +
-           " Only the candidate hung, so its other launches do not clear it. See trials.log for "
-           "where it stopped.";
+  if (IsClearButForFailures(comparison)) {
+    return fmt::format(
+        "{} Only the candidate {}, so its other launches do not clear it. See trials.log for where "
+        "it stopped.",
+        stop, comparison.launches->only_candidate_hung() ? "hung" : "failed");
   }
   constexpr std::string_view kSteadier =
       "More --iterations, or hosts that nothing else uses, make launches steadier.";

@@ -204,9 +204,7 @@ void InterleavedRounds::Compare(Candidate& candidate) {
   LaunchModes& modes = comparison.launches ? *comparison.launches : comparison.launches.emplace();
   CopyCounts(candidate.baseline_counts, modes.baseline);
   CopyCounts(candidate.counts, modes.candidate);
-  // A hang is the slowest launch of all.
-  if (modes.candidate.hung > 0 && modes.baseline.hung == 0 &&
-      comparison.verdict != Verdict::kSlower)
+  if (modes.only_candidate_breaks() && comparison.verdict != Verdict::kSlower)
     comparison.verdict = Verdict::kInconclusive;
 }
 

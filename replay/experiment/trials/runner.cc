@@ -187,6 +187,7 @@ class Runner final : public Trials {
     resolved.setup.log = LogPath();
     resolved.setup.time_limit = options_.trial_limit;
     resolved.run.gpu.gap_work = round.gap_work.value_or(resolved.run.gpu.gap_work);
+    resolved.run.gpu.learn_choices |= round.learns_choices;
     if (!round.rule_sets.empty()) {
       ScheduleRuleSets(round, journal_->heading()->seed, resolved.run);
       // It does the work of that many launches.

@@ -26,6 +26,8 @@ struct Round {
   const JobPlan* plan = nullptr;
   // In place of the command line's.
   std::optional<GapWork> gap_work;
+  // Reads NCCL's log even under --choices off, since only that tells its nodes and transports.
+  bool learns_choices = false;
   // Texts of rules for the tuner plugin, which the variants load. Each launch tries them all.
   std::span<const std::string> rule_sets;
 };

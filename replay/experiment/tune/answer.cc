@@ -125,6 +125,11 @@ std::string WhatWasNotTried(int64_t untried, const Tuning& tuning) {
     reasons.push_back("the search of algorithms, protocols and channels did not finish, as " +
                       tuning.explorations.front().cut_short);
   }
+  for (const Confirmation& each : tuning.confirmations) {
+    if (!each.out_of_time) continue;
+    reasons.push_back(fmt::format("the time ran out in the confirmation of {}, with which {}",
+                                  each.variant.name, each.answer));
+  }
   return fmt::format("{}", fmt::join(reasons, "; and "));
 }
 
@@ -144,10 +149,11 @@ void ExplainNoAnswer(int64_t untried, Tuning& tuning) {
   tuning.no_answer = WhatFailed(tuning);
   if (!tuning.no_answer.empty()) return;
   tuning.no_answer = WhatWasNotTried(untried, tuning);
-  if (untried > 0 || tuning.search.out_of_time) {
-    tuning.advice = tuning.search.out_of_time
-                        ? "Run it again with more --max-time and the same -o."
-                        : "Raise --max-trials or leave it out, or name fewer values with --vary.";
+  if (tuning.search.out_of_time ||
+      std::ranges::any_of(tuning.confirmations, &Confirmation::out_of_time)) {
+    tuning.advice = "Run it again with more --max-time and the same -o.";
+  } else if (untried > 0) {
+    tuning.advice = "Raise --max-trials or leave it out, or name fewer values with --vary.";
   }
 }
 

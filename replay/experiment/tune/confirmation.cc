@@ -83,7 +83,8 @@ absl::StatusOr<Confirmation> Confirm(const Variant& candidate, const std::string
   std::vector<Measurement> of_default;
   std::vector<Measurement> of_candidate;
   for (int32_t round = 0; round < std::max(options.most_rounds, fewest); ++round) {
-    if (round >= fewest && trials.TimeSpent() >= 1) break;
+    confirmation.out_of_time = round >= fewest && trials.TimeSpent() >= 1;
+    if (confirmation.out_of_time) break;
     trials.Expect(std::max(TrialsToConfirm(options) - 1 - 2 * round, 2));
     CR_ASSIGN_OR_RETURN(const std::vector<Trial> pair,
                         trials.Run({.stage = "confirm" + label, .number = round}, sides));

@@ -16,20 +16,21 @@ namespace {
 constexpr double kSameStep = 0.02;
 constexpr double kOtherStep = 0.06;
 constexpr double kStandardErrors = 2;
+constexpr int32_t kMostJointRounds = 6;
 
 // The logarithms of the steps of each variant, by round. The default comes last.
 class JointSteps {
  public:
   JointSteps(std::vector<Variant> variants, double threshold)
-      : variants_(std::move(variants)), steps_(variants_.size()), threshold_(threshold) {}
+      : variants_(std::move(variants)),
+        steps_(variants_.size()),
+        least_gain_(std::min(threshold, kSameStep)) {}
 
-  // Launches the default, and the others unless they are known to be the same or to differ.
+  // Launches the points that are in doubt, if any, beside the default.
   absl::Status RunRound(int32_t number, Trials& trials) {
     std::vector<size_t> open;
     for (size_t index = 0; index + 1 < variants_.size(); ++index) {
-      const std::optional<double> ratio = RatioOf(index);
-      if (number == 0 || (ratio && !IsSame(index) && std::abs(*ratio - 1) < 2 * kOtherStep))
-        open.push_back(index);
+      if (number == 0 || IsInDoubt(index, number)) open.push_back(index);
     }
     if (open.empty()) return absl::OkStatus();
     open.push_back(variants_.size() - 1);
@@ -52,26 +53,43 @@ class JointSteps {
     return std::exp(Mean(steps_[index]).value() - Mean(steps_.back()).value());
   }
 
+  bool Gains(size_t index) const { return RatioOf(index).value_or(1) < 1 - least_gain_; }
+
   bool IsSame(size_t index) const {
     const std::optional<double> ratio = RatioOf(index);
-    const double by_chance = std::min(kStandardErrors * Noise(), kOtherStep);
-    return ratio && *ratio > 1 - std::max(std::min(threshold_, kSameStep), by_chance) &&
+    if (!ratio) return false;
+    const double error = Noise() * std::sqrt(1.0 / static_cast<double>(steps_[index].size()) +
+                                             1.0 / static_cast<double>(steps_.back().size()));
+    const double by_chance = std::min(kStandardErrors * error, kOtherStep);
+    return *ratio > 1 - std::max(least_gain_, by_chance) &&
            *ratio < 1 + std::max(kSameStep, by_chance);
   }
 
-  // The standard deviation of a launch, and so the error of a ratio over two rounds. 0 if unknown.
+  // The standard deviation of a launch. 0 if unknown.
   double Noise() const {
-    std::vector<double> variances;
+    double squares = 0;
+    size_t freedom = 0;
     for (const std::vector<double>& steps : steps_) {
-      if (steps.size() == 2) variances.push_back(std::pow(steps[1] - steps[0], 2) / 2);
+      if (steps.empty()) continue;
+      const double mean = Mean(steps).value();
+      for (const double step : steps) squares += std::pow(step - mean, 2);
+      freedom += steps.size() - 1;
     }
-    return std::sqrt(Mean(variances).value_or(0));
+    return freedom == 0 ? 0 : std::sqrt(squares / static_cast<double>(freedom));
   }
 
  private:
+  // After one round any small change may be noise. Later, only a gain is worth more launches.
+  bool IsInDoubt(size_t index, int32_t rounds) const {
+    const std::optional<double> ratio = RatioOf(index);
+    if (!ratio) return false;
+    if (rounds == 1) return !IsSame(index) && std::abs(*ratio - 1) < 2 * kOtherStep;
+    return Gains(index) && IsSame(index);
+  }
+
   const std::vector<Variant> variants_;
   std::vector<std::vector<double>> steps_;
-  const double threshold_;
+  const double least_gain_;
   int32_t trials_ = 0;
 };
 
@@ -110,13 +128,16 @@ absl::StatusOr<JointOutcome> TryJointly(Space& space, double threshold, Trials& 
   variants.push_back(space.VariantOf(space.origin()));
   JointSteps steps(variants, threshold);
   CR_RETURN_IF_ERROR(steps.RunRound(0, trials));
-  if (trials.TimeSpent() < 1) CR_RETURN_IF_ERROR(steps.RunRound(1, trials));
+  for (int32_t round = 1; round < kMostJointRounds && trials.TimeSpent() < 1; ++round)
+    CR_RETURN_IF_ERROR(steps.RunRound(round, trials));
 
+  // A gain that there was no time to look into stays, so that the answer counts it as untried.
+  const bool has_time = trials.TimeSpent() < 1;
   JointOutcome outcome = {steps.trials(), space.design()};
   std::vector<Factor>& factors = outcome.remaining.factors;
   for (Factor& factor : factors) factor.levels.clear();
   for (size_t index = 0; index < points.size(); ++index) {
-    if (steps.IsSame(index)) {
+    if (steps.IsSame(index) && (has_time || !steps.Gains(index))) {
       outcome.remaining.left_out.push_back(
           {variants[index].name, WhyDropped(steps.RatioOf(index).value(), steps.Noise())});
       continue;

@@ -23,8 +23,8 @@ struct JointOutcome {
 
 inline constexpr char kJointStage[] = "joint";
 
-// A round of those points and the default, and a second for those that the first leaves in doubt.
-// A point that gains `threshold` is dropped only if the launches differ by as much.
+// A round of those points and the default, and a few more for those that stay in doubt. A point
+// that gains `threshold` is dropped only if all those rounds cannot tell the gain from the noise.
 absl::StatusOr<JointOutcome> TryJointly(Space& space, double threshold, Trials& trials);
 
 }  // namespace commreplay

@@ -107,6 +107,11 @@ struct LaunchModes {
   double highest_slow_rate = 1;
 
   bool slow_on_one_side() const { return (baseline.slow > 0) != (candidate.slow > 0); }
+  // A hang is the slowest launch of all. One other failure may well be the cluster's doing.
+  bool only_candidate_hung() const { return candidate.hung > 0 && baseline.hung == 0; }
+  bool only_candidate_breaks() const {
+    return only_candidate_hung() || (candidate.failed > 1 && baseline.failed == 0);
+  }
 };
 
 // A candidate against its baseline.

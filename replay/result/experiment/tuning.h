@@ -113,6 +113,8 @@ struct Confirmation {
   std::optional<Comparison> comparison;
   // A sentence on how a winner did with average in place of assumed sums. Empty if it has none.
   std::string with_average;
+  // The time ended its rounds while they still showed a gain. Stored only as part of `no_answer`.
+  bool out_of_time = false;
 
   bool beats_default() const { return comparison && comparison->verdict == Verdict::kFaster; }
 };

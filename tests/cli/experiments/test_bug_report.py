@@ -176,6 +176,7 @@ def test_no_folder_is_lost_and_none_passes_for_a_later_results(commreplay, named
 
     (out / "bug-report-2" / "notes.txt").write_text("added")
     _, document = confirm_reproducer(regress, out)
+    assert " --rounds 30 " in document["reproducer"]["command"]
     assert (out / "earlier-bug-report" / "notes.txt").read_text() == "added"
     assert document["bug_report"]["files"] == ["issue.md", "launches.csv", "reproducer.workload"]
     assert "## Open MPI Version" in (out / "bug-report-2" / "issue.md").read_text()

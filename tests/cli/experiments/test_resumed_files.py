@@ -32,6 +32,8 @@ def test_an_edit_to_any_named_file_is_refused(regress, on_mocks, tmp_path):
         "lib/libnccl-profiler-own.so": "libnccl-profiler-own.so",
         "private.txt": "file 1 of MY_FILE",
         "own.conf": "own.conf",
+        "tuned.conf": "tuned.conf",
+        "aggregate.conf": "aggregate.conf",
         ".openmpi/mca-params.conf": "mca-params.conf",
     }
     for name in named:
@@ -44,7 +46,8 @@ def test_an_edit_to_any_named_file_is_refused(regress, on_mocks, tmp_path):
     flags = ("--env", "NCCL_TOPO_FILE=given.xml", "--env", "MY_FILE=private.txt")
     flags += ("--candidate", "NCCL_TUNER_CONFIG_FILE=of variant.csv")
     flags += ("--env", "NCCL_OFI_TABLES=absent:listed.txt", "--env", "NCCL_PROFILER_PLUGIN=own")
-    flags += ("--launcher", f"{MPIRUN} -x UCX_TABLE=exported.txt")
+    launcher = f"{MPIRUN} -x UCX_TABLE=exported.txt --tune tuned.conf -am aggregate.conf"
+    flags += ("--launcher", launcher)
     env = {"NCCL_GRAPH_FILE": "inherited.xml", "NCCL_CONF_FILE": "own.conf"}
     env["LD_LIBRARY_PATH"] = f"{on_mocks['LD_LIBRARY_PATH']}:{tmp_path}/lib"
 

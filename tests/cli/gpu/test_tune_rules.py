@@ -80,6 +80,12 @@ def test_it_finds_the_planted_best_and_the_job_gets_it(commreplay, job, mocks, p
     # A job may still be reading the rules when another search in their folder finds none.
     rules = Path(exported["NCCL_TUNER_CONFIG_FILE"])
     assert list(out.glob("tuner-rules-*")) == [rules]
+    written = rules.read_text()
+    rules.write_text(edited := written.replace("ll128", "simple"))
+    done = commreplay.run("tune", job, *QUICK, *TWO_BY_TWO, "-o", "out", env=env, exit=2)
+    assert f"{rules.name} has changed" in done.stderr
+    assert rules.read_text() == edited
+    rules.write_text(written)
     anew = ("--rules", "off", "-o", "out", "--overwrite")
     commreplay.run("tune", job, *QUICK, *TWO_BY_TWO, *anew, env=env)
     assert not (out / "exports.sh").exists()
@@ -117,6 +123,12 @@ def test_rules_have_nccls_count_of_nodes(commreplay, sample, mocks, planted, cli
     }
     for each in document["confirmations"][0]["comparison"]["classes"]:
         assert words(each["candidate_choices"][0])[:2] == ("Tree", "LL128")
+
+
+def test_a_clique_is_tuned_under_choices_off(commreplay, sample, mocks, planted):  # noqa: F811
+    env = mocks | planted() | {"MOCK_NCCL_CLIQUE": "rack"}
+    args = ("tune", sample, *QUICK, *ONE_STEP, *NO_WINNER, *TWO_HOSTS, "--choices", "off")
+    assert {calls["nodes"] for calls in explored(commreplay.json(*args, env=env)).values()} == {1}
 
 
 def test_a_host_without_the_plugin_hangs_nothing(commreplay, sample, mocks, planted):  # noqa: F811

@@ -102,6 +102,8 @@ TEST(LauncherArguments, HideAllElse) {
               "srun --container-image=docker://(hidden)@host#x"},
              {"sh -c 'NCCL_ALGO=Ring run s3cret'", "sh -c NCCL_ALGO=(hidden)"},
              {"run czNjcmV0cw== Pass=1 -H 'Login: s3cret'", "run (hidden) (hidden) -H (hidden)"},
+             {"run -w s3cret -H Key:s3cret -xs3cret -x A=s3cret mpirun -H a",
+              "run -w (hidden) -H (hidden) -x(hidden) -x A=(hidden) mpirun -H a"},
              {"run 's3cret", "(hidden)"}}) {
     EXPECT_EQ(WithoutSecrets("--launcher", launcher), shown);
     EXPECT_EQ(WithoutSecrets("--launcher", shown), shown);

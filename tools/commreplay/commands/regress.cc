@@ -225,10 +225,12 @@ class RegressCommand : public Command {
     words.insert(words.end(),
                  {"--pace", std::string(Name(confirmed.pace)), "--threshold",
                   fmt::format("{:g}", 100 * rule_.comparison.threshold), "--no-reproducer"});
-    if (rule_.max_rounds > StoppingRule().max_rounds)
+    // The candidate may be one that is refused without it.
+    if (rounds_) words.insert(words.end(), {"--rounds", std::to_string(*rounds_)});
+    if (!rounds_ && rule_.max_rounds > StoppingRule().max_rounds)
       words.insert(words.end(), {"--max-rounds", std::to_string(rule_.max_rounds)});
     // Rare slow launches can be missed in the few rounds that give `same`.
-    if (confirmed.outcome.comparison.by_mean)
+    if (!rounds_ && confirmed.outcome.comparison.by_mean)
       words.insert(words.end(), {"--min-rounds", std::to_string(confirmed.outcome.rounds)});
     words.insert(words.end(), run_words_.begin(), run_words_.end());
     if (experiment_.run_options().gpu.cuda_graph) words.emplace_back("--cuda-graph");

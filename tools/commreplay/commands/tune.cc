@@ -50,7 +50,8 @@ absl::Status CheckNothingIsInTheWay(const fs::path& folder) {
 // A launch of the default, which shows which libraries run the job, and on which hosts.
 absl::StatusOr<Trial> Survey(Trials& trials) {
   const Variant variant = {.name = kDefaultVariant};
-  CR_ASSIGN_OR_RETURN(std::vector<Trial> first, trials.Run({.stage = "survey"}, {&variant, 1}));
+  CR_ASSIGN_OR_RETURN(std::vector<Trial> first,
+                      trials.Run({.stage = "survey", .learns_choices = true}, {&variant, 1}));
   return std::move(first.front());
 }
 
@@ -238,8 +239,15 @@ class TuneCommand : public Command {
     const fs::path name = fmt::format("tuner-rules-{}.csv", digest);
     const fs::path path =
         fs::absolute(experiment_.result().folder() / name, error).lexically_normal();
-    if (!fs::exists(path, error)) unproven_rules_.push_back(path);
-    CR_RETURN_IF_ERROR(WriteFileAtomically(path, text));
+    if (!fs::exists(path, error)) {
+      unproven_rules_.push_back(path);
+      CR_RETURN_IF_ERROR(WriteFileAtomically(path, text));
+    } else if (ReadSettingsFile(path.string()).value_or(SettingsFile()).text != text) {
+      return InputError(
+          "{} has changed since tune wrote it; give your version another name, and run the command "
+          "again",
+          Printable(path.string()));
+    }
     return path;
   }
 

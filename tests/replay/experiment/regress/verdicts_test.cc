@@ -136,6 +136,19 @@ TEST(Failures, AreGivenAsRates) {
       Regressed([](int32_t round) { return round == 1 ? Fails("lost") : Takes(100); }).value();
   EXPECT_EQ(regression.verdict, kSame);
   EXPECT_THAT(MarkdownOf(regression), HasSubstr("| 0/8 (0%) | 1/8 (12%) |"));
+  EXPECT_THAT(regression.outcomes.front().comparison.answer,
+              HasSubstr("The candidate failed in 1 of 8 launches, and the baseline in 0."));
+}
+
+TEST(Failures, ThatRecurForTheCandidateAloneAreNotCleared) {
+  for (const double step_us : {100, 80}) {
+    const Regression regression =
+        Regressed([&](int32_t round) {
+          return round == 1 || round == 4 ? Fails("segmentation fault") : Takes(step_us);
+        }).value();
+    EXPECT_EQ(regression.verdict, kInconclusive);
+    EXPECT_THAT(MarkdownOf(regression), HasSubstr("Only the candidate failed"));
+  }
 }
 
 TEST(Failures, AHangOfTheCandidateAloneIsNotCleared) {

@@ -199,6 +199,41 @@ TEST(JointRound, KeepsAGainAtTheThresholdAndCountsWhatRanBesideAFailure) {
   EXPECT_THAT(tuned("=3", Fails("hung")).answer, StartsWith("Nothing beats"));
 }
 
+TEST(JointRound, SeldomDropsAGainNearTheNoise) {
+  int dropped = 0;
+  for (uint32_t seed = 1; seed <= 200; ++seed) {
+    ScriptedTrials trials(
+        [](const Round&, const Variant& variant) {
+          return Takes(absl::StrContains(variant.name, "B=2") ? 950 : 1000);
+        },
+        {.seed = seed, .noise = 0.03});
+    Space space = ThreeVariables();
+    const JointOutcome outcome = TryJointly(space, 0.01, trials).value();
+    for (const LeftOut& each : outcome.remaining.left_out)
+      dropped += absl::StrContains(each.settings, "B=2") ? 1 : 0;
+  }
+  RecordProperty("dropped", dropped);
+  EXPECT_LE(dropped, 60);
+}
+
+TEST(Answer, IsNeverThatNothingWinsWhereTheTimeHidAGain) {
+  const auto script = [](const Round&, const Variant& variant) {
+    return Takes(absl::StrContains(variant.name, "B=2") ? 950 : 1000);
+  };
+  const ScriptOptions noisy = {.seed = 1, .noise = 0.02};
+  const Tuning whole = TunedBy(script, {}, noisy);
+  ASSERT_TRUE(whole.settings);
+  int cut_in_confirmation = 0;
+  for (int64_t budget = 1; budget < std::ssize(whole.trials); ++budget) {
+    const Tuning tuning = TunedBy(script, {}, {noisy.seed, noisy.noise, budget});
+    if (tuning.settings) continue;
+    EXPECT_THAT(tuning.answer, StartsWith("There is no answer")) << budget;
+    EXPECT_THAT(tuning.advice, HasSubstr("--max-time")) << budget;
+    cut_in_confirmation += absl::StrContains(tuning.no_answer, "confirmation") ? 1 : 0;
+  }
+  EXPECT_GT(cut_in_confirmation, 0);
+}
+
 TEST(Rules, KeepToRingAndTreeIfOtherAlgorithmsFailTheLaunch) {
   PlantedCluster cluster(3);
   const Tuning tuning = TunedBy(
