@@ -79,7 +79,7 @@ void AddSecretsOfCommand(std::span<const std::string> words, Redactor& redactor)
     const std::string name = AssignedName(value);
     // After a mistyped flag, or none, a word is told by its form.
     const bool is_variable = SetsVariable(flag) || name == absl::AsciiStrToUpper(name);
-    if (name.empty() && (flag == kLauncherFlag || value.find(" -") != std::string::npos)) {
+    if (flag == kLauncherFlag || (name.empty() && value.find(" -") != std::string::npos)) {
       ReadLauncherArguments(value).AddTo(redactor);
     } else if (!name.empty() && !IsOwnSetting(name) && (is_variable || SuggestsSecret(name))) {
       const std::string text = value.substr(name.size() + 1);

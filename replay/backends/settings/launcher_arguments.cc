@@ -225,6 +225,13 @@ class ArgumentReader {
 
   std::string Hide(const std::string& word) {
     found_.hidden.push_back(word);
+    // A script may set a token, and echo it.
+    for (const absl::string_view piece : absl::StrSplit(word, absl::ByAnyChar(" \t\n;&"))) {
+      const std::string name = AssignedName(std::string(piece));
+      if (!SuggestsSecret(name)) continue;
+      found_.hidden.push_back(
+          absl::StrReplaceAll(piece.substr(name.size() + 1), {{"\"", ""}, {"'", ""}}));
+    }
     return std::string(kHidden);
   }
 

@@ -48,7 +48,7 @@ bool SuggestsSecret(std::string_view name) {
   absl::StrReplaceAll({{"_AUTHOR_", "_"}, {"TOKENIZER", ""}}, &words);
   constexpr auto kSigns = std::to_array<std::string_view>(
       {"_KEY", "APIKEY", "TOKEN", "SECRET", "PASSW", "_PASS_", "CREDENTIAL", "AUTH", "COOKIE",
-       "JWT", "BEARER", "PASSPHRASE", "_PWD_"});
+       "JWT", "BEARER", "PASSPHRASE", "_PWD_", "_PW_"});
   return std::ranges::any_of(
       kSigns, [&](std::string_view sign) { return words.find(sign) != std::string::npos; });
 }

@@ -22,6 +22,9 @@
 namespace commreplay {
 namespace {
 
+constexpr char kTunerPlugin[] = "NCCL_TUNER_PLUGIN";
+constexpr char kTunerRules[] = "NCCL_TUNER_CONFIG_FILE";
+
 // What a variant comes to in a launch.
 struct InEffect {
   std::set<std::string> libraries;
@@ -67,7 +70,9 @@ absl::Status CheckDiffer(const Variant& baseline, const InEffect& before, const 
     if (why == nullptr) why = WhyIgnored(name, before, after);
     reasons.push_back(why != nullptr ? why->message
                       : value        ? fmt::format("Both have the same {}", name)
-                                     : fmt::format("No library of these trials uses {}", name));
+                      : name == kTunerRules
+                          ? fmt::format("{} needs a {}", name, kTunerPlugin)
+                          : fmt::format("No library of these trials uses {}", name));
   }
   return InputError(
       "variant {} can have no effect, since it runs just as {} does. {}. To compare the baseline "
@@ -78,11 +83,10 @@ absl::Status CheckDiffer(const Variant& baseline, const InEffect& before, const 
 
 // The plugin would go on without any rule, and the trials would pass for trials of the rules.
 absl::Status CheckRulesOf(const Variant& variant, const ResolvedVariant& resolved) {
-  const auto named = variant.variables.find("NCCL_TUNER_CONFIG_FILE");
+  const auto named = variant.variables.find(kTunerRules);
   Variables variables = resolved.launch.variables;
   variables.merge(ReadEnvironment());
-  const std::string plugin =
-      std::filesystem::path(TextIn(variables, "NCCL_TUNER_PLUGIN")).filename();
+  const std::string plugin = std::filesystem::path(TextIn(variables, kTunerPlugin)).filename();
   if (named == variant.variables.end() || !absl::StrContains(plugin, "commreplay"))
     return absl::OkStatus();
   const auto refuse = [&](const std::string& why) {
@@ -132,6 +136,8 @@ InEffect ReportedOf(const Variant& variant, const Measurement& launch) {
       effect.variables[name] = TextIn(reported, name.c_str());
     }
   }
+  // Judged only now, since the ranks' nccl.conf may name the plugin.
+  if (!effect.variables.contains(kTunerPlugin)) effect.variables.erase(kTunerRules);
   return effect;
 }
 

@@ -89,14 +89,17 @@ bool IsWithinReach(const Comparison& comparison, int64_t rounds) {
   return RoundsForVerdict(comparison, kStandardError) <= static_cast<double>(rounds);
 }
 
-std::string AdviceOn(const Outcome& outcome) {
+std::string AdviceOn(const Outcome& outcome, const StoppingRule& rule) {
   const Ending ending = outcome.ending;
   if (ending != Ending::kMaxRounds && ending != Ending::kTimeBudget &&
       ending != Ending::kOutOfReach) {
     return "";
   }
   const Comparison& comparison = outcome.comparison;
-  const std::string_view flag = ending == Ending::kTimeBudget ? "--max-time" : "--max-rounds";
+  const bool is_fixed = !rule.gives_up && rule.min_rounds == rule.max_rounds;
+  const std::string_view flag = ending == Ending::kTimeBudget ? "--max-time"
+                                : is_fixed                    ? "--rounds"
+                                                              : "--max-rounds";
   const std::string stop =
       fmt::format("For {}, {} after {}.", comparison.candidate,
                   ending == Ending::kOutOfReach ? "no verdict was within reach"

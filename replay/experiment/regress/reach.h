@@ -16,7 +16,7 @@ namespace commreplay {
 inline constexpr int32_t kMostRounds = 1000;
 
 // If the estimate stays where it is. Absent if it would take more than kMostRounds in all, or if
-// only hangs stand in the way.
+// only hangs or other failures stand in the way.
 std::optional<int64_t> MoreRoundsNeeded(const Comparison& comparison);
 
 // Whether `rounds` in all would do if the estimate moved by its standard error, in the direction
@@ -24,7 +24,7 @@ std::optional<int64_t> MoreRoundsNeeded(const Comparison& comparison);
 bool IsWithinReach(const Comparison& comparison, int64_t rounds);
 
 // For an outcome that has its ending and its `more_rounds`. Empty unless its budget ended it.
-std::string AdviceOn(const Outcome& outcome);
+std::string AdviceOn(const Outcome& outcome, const StoppingRule& rule);
 
 }  // namespace commreplay
 

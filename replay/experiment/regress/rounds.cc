@@ -249,7 +249,7 @@ Outcome InterleavedRounds::OutcomeOf(const Candidate& candidate) const {
                         failed.variant.name, failed.last_failure->error));
   }
   AddAnswer(baseline_.variant.name, candidate.side.variant.name, outcome.comparison);
-  outcome.advice = AdviceOn(outcome);
+  outcome.advice = AdviceOn(outcome, rule_);
   return outcome;
 }
 

@@ -145,6 +145,17 @@ void AddAnswerWithoutGain(const Confirmation& best, Tuning& tuning) {
       step.ratio < 1 - threshold ? " More --confirm-rounds or --iterations may show a gain." : "");
 }
 
+// Registering takes a change to the job's code, which rules do not.
+std::string AdviceWithoutRegistration(const Tuning& tuning) {
+  if (!tuning.settings->variant.registration || tuning.explorations.empty()) return "";
+  const double ratio = tuning.explorations.front().ratio.value_or(1);
+  if (ratio >= 1 - tuning.confirmations.back().comparison->rule.threshold) return "";
+  return fmt::format(
+      "If the job's buffers must stay as they are, rules alone changed the step by {} in the "
+      "search. To confirm and write those, give --rules on and a --vary without register.",
+      FormatChange(ratio));
+}
+
 void ExplainNoAnswer(int64_t untried, Tuning& tuning) {
   tuning.no_answer = WhatFailed(tuning);
   if (!tuning.no_answer.empty()) return;
@@ -169,6 +180,7 @@ void AddAnswer(Space& searched, Tuning& tuning) {
   if (tuning.settings) {
     tuning.answer = fmt::format("These settings beat the default: {}. Data verified.",
                                 tuning.confirmations.back().answer);
+    tuning.advice = AdviceWithoutRegistration(tuning);
   } else if (!tuning.no_answer.empty()) {
     tuning.answer = fmt::format("There is no answer: {}.", tuning.no_answer);
   } else if (tuning.points == 1 && tuning.explorations.empty()) {

@@ -14,6 +14,9 @@ namespace commreplay {
 // What a bug report is made of. It goes to strangers, so no text in it comes from a trace, a host
 // or the user unless it has passed an allow-list.
 
+// In a command, in place of a value that may not be told.
+inline constexpr char kFillIn[] = "FILL_IN";
+
 struct ReportedSide {
   // "2.28.9", or "2.28.9+cuda13.0" where the library's log gave that.
   std::string version;

@@ -22,7 +22,7 @@ def test_too_few_rounds_are_inconclusive_and_can_be_added_to(commreplay, sample)
     text = commreplay.run(*args, "--rounds", 1).stdout
     first = json.loads(stored(commreplay, "result.json"))
     advice = first["comparisons"][0]["advice"]
-    assert "--max-rounds" in advice and advice in " ".join(text.split())
+    assert "Raise --rounds" in advice and advice in " ".join(text.split())
 
     assert "at least 6 more rounds" in advice and first["comparisons"][0]["more_rounds"] == 6
 
@@ -182,6 +182,15 @@ def test_a_candidate_without_effect_on_nccl_is_refused_at_once(commreplay, sampl
         refusal = commreplay.refusal(*args, env=on_mocks | inherited)
         assert "can have no effect" in refusal and cause in refusal
     assert not (commreplay.folder / "out").exists()
+
+
+def test_rules_without_a_tuner_are_refused(commreplay, sample, on_mocks):
+    (commreplay.folder / "rules.csv").write_text("allreduce,0,-1,tree,ll,-1,-1,-1\n")
+    args = ("regress", sample, "--candidate", "NCCL_TUNER_CONFIG_FILE=rules.csv", *QUICK)
+    done = commreplay.run(*args, "--backend", "nccl", env=on_mocks, exit=2)
+    assert "needs a NCCL_TUNER_PLUGIN" in " ".join(done.stderr.split())
+    tried = commreplay.json(*args, "--backend", "nccl", "--rounds", 1, env=on_mocks)
+    assert tried["comparisons"][0]["rounds"] == 1
 
 
 def test_warns_when_the_candidate_is_the_baselines_library(commreplay, sample, on_mocks):

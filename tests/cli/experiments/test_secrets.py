@@ -81,6 +81,19 @@ def test_a_replay_keeps_names_and_tells_changes(commreplay, sample, inherited, r
     assert differing & {setting.split("=")[0] for setting in ENV} == {"SLURM_JWT", "UCX_X"}
 
 
+def test_a_launchers_script_and_a_misplaced_assignment_leak_nothing(commreplay, sample):
+    script = 'export MY_TOKEN="canary-a"; echo $MY_TOKEN; exec "$@"'
+    launcher = f"mpirun -n 2 --oversubscribe --mca my_pw canary-b sh -c '{script}' -"
+    args = (sample, *QUICK, "--backend", "mpi", "--launcher")
+    once = ("--candidate", "default", "--rounds", 1, "-o", "out")
+    runs = [
+        commreplay.run("regress", *args, launcher, *once),
+        commreplay.run("replay", *args, "MY_TOKEN=canary-c mpirun", exit=2),
+    ]
+    assert "(hidden)" in (commreplay.folder / "out/trials.log").read_text()
+    assert not leaks(commreplay, *runs)
+
+
 def test_regress_stores_none_even_when_its_launcher_fails(commreplay, sample, inherited, tmp_path):
     (tmp_path / "variants.toml").write_text('[[each]]\nMODE = "canary-a"\nMY_KEY = "canary-b"\n')
     words = ("regress", sample, *QUICK, "--backend", "mpi", *GIVEN, "--launcher", LAUNCHER)

@@ -62,6 +62,8 @@ void AddVariables(const Measurement& launch, const Measurement& other, const Var
     const bool is_of_hosts = SharingOf(name) == Sharing::kPerRank || name == "CUDA_VISIBLE_DEVICES";
     if (PublicValue(name, value) == kHidden) {
       if (differs) side.hidden_differences.push_back(name);
+      // The other side's plugin or rules would do nothing without it.
+      if (!differs && name.starts_with("NCCL_TUNER_")) side.variables[name] = kFillIn;
     } else if (differs || !is_of_hosts) {
       side.variables[name] = value;
     }

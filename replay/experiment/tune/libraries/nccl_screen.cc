@@ -96,7 +96,10 @@ class Vetting {
     Screening screening = {.reason = ReasonAgainstRegistration(context)};
     const auto refuse = [&](const std::optional<SettingFinding>& finding) {
       if (!finding || !screening.reason.empty()) return;
-      screening.reason = with_remedies_ ? finding->Text() : finding->message;
+      // A replay may force LL128 under --verify, but no search does.
+      const bool has_remedy =
+          with_remedies_ && finding->Text().find("--verify") == std::string::npos;
+      screening.reason = has_remedy ? finding->Text() : finding->message;
     };
     for (const SettingFinding& finding : vetted.findings) {
       if (finding.fatal || (IsCausedBy(variant, finding) && !OnlyNarrows(finding) &&

@@ -77,7 +77,8 @@ std::string RunLine(const Slowdown& slowdown, const ReportedSide& side, std::str
       fmt::format("mpirun -n {} --bind-to none{}", slowdown.ranks,
                   side.variables.empty() && side.hidden_differences.empty() ? "" : " env");
   // Without them, the two commands could be alike and show nothing.
-  for (const std::string& name : side.hidden_differences) line += fmt::format(" {}=FILL_IN", name);
+  for (const std::string& name : side.hidden_differences)
+    line += fmt::format(" {}={}", name, kFillIn);
   for (const auto& [name, value] : side.variables) {
     const bool needs_quotes = value.find_first_of(" ;^") != std::string::npos;
     line += fmt::format(" {}={}", name, needs_quotes ? QuotedForShell(value) : value);

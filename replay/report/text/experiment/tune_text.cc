@@ -122,7 +122,9 @@ std::string DescribeSearch(const Tuning& tuning) {
 const Exploration* ShownExploration(const Tuning& tuning) {
   if (tuning.explorations.empty()) return nullptr;
   const Exploration& last = tuning.explorations.back();
-  const bool last_won = tuning.settings && tuning.settings->variant.name.starts_with(last.variant);
+  const bool last_won =
+      tuning.settings && tuning.settings->variant.name.starts_with(last.variant) &&
+      std::ranges::any_of(last.calls, [](auto& each) { return each.chosen.has_value(); });
   const Exploration& shown = last_won ? last : tuning.explorations.front();
   return shown.calls.empty() ? nullptr : &shown;
 }

@@ -187,6 +187,25 @@ TEST(Rules, ThatLoseToTheSitesTunerDoNotHideAVariableThatGains) {
   EXPECT_EQ(TextOf(tuning, kRulesName), "");
 }
 
+TEST(Rules, AreOfferedBesideAWinnerThatNeedsRegisteredBuffers) {
+  PlantedCluster cluster(2);
+  ScriptedTrials trials([&](const Round& round, const Variant& variant) {
+    if (!variant.registration) return cluster.Launch(round, variant);
+    // Symmetric kernels take no rule.
+    const std::vector<std::string> no_rules(round.rule_sets.size());
+    Trial trial = cluster.Launch({.rule_sets = no_rules}, variant);
+    trial.measurement->step_us = 1000;
+    return trial;
+  });
+  std::vector<Factor> factors;
+  ASSERT_TRUE(AddVariedSetting("register=window", factors).ok());
+  const Tuning tuning =
+      Tune(MakeSpace(factors, kPlantedTarget), kPlantedTarget, cluster.Options(), trials).value();
+  ASSERT_EQ(tuning.settings.value().variant.name, "register=window");
+  EXPECT_THAT(tuning.advice, HasSubstr("rules alone changed the step by -"));
+  EXPECT_EQ(ShownExploration(tuning), &tuning.explorations.front());
+}
+
 TEST(JointRound, KeepsAGainAtTheThresholdAndCountsWhatRanBesideAFailure) {
   const auto tuned = [](const char* odd, const Trial& its_trial) {
     return TunedBy(

@@ -50,6 +50,15 @@ TEST(PublicValue, HidesPathsAndAddressesInEveryVariableOfNccl) {
   }
 }
 
+TEST(ReportedSideOf, AsksForATunerThatBothSidesLoad) {
+  const Measurement launch = {.backend = "nccl",
+                              .environment = {{"NCCL_TUNER_PLUGIN", "/private/tuner.so"}},
+                              .settings = {{"NCCL_TUNER_PLUGIN", SettingOutcome::kEffective}}};
+  const ReportedSide side = ReportedSideOf(launch, launch, {}, {});
+  EXPECT_EQ(side.variables, (NamedValues{{"NCCL_TUNER_PLUGIN", "FILL_IN"}}));
+  EXPECT_TRUE(side.hidden_differences.empty());
+}
+
 TEST(ReportedSideOf, KeepsOnlyListedFactsAndSaysWhatDiffersUnseen) {
   using enum SettingOutcome;
   const Measurement launch{.backend = "nccl",
