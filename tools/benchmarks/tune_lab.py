@@ -24,11 +24,14 @@ LAUNCHER = shlex.join([*MPIRUN, "--mca", "mpi_yield_when_idle", "1", "sh", "-c",
 COLLECTIVES = {"all_reduce": "AllReduce", "all_gather": "AllGather"}
 COLLECTIVES["reduce_scatter"] = "ReduceScatter"
 GAINING_VARIABLE = "NCCL_BUFFSIZE=8388608"
+CHANNELS_GAIN_US, VARIABLE_GAIN_US = 1500, 1000
 
 
 class Lab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # For each kind and size, the cost of each algorithm and protocol, and the best channels.
+        self.planted: dict[tuple[str, int], tuple[dict[tuple[str, str], int], int]] = {}
         self.variables = dict(os.environ, MOCK_GPU_COUNT="4", MOCK_NCCL_COSTS=f"{folder}/costs")
         self.variables["LD_LIBRARY_PATH"] = str(BUILD / "tests/mocks/lib")
         self.run(BUILD / "bin/commreplay", "synth", *SIZES, *PARALLELISM, "-o", "job")
@@ -63,14 +66,15 @@ class Lab:
             pairs = [(way, how) for way in algorithms for how in ("LL", "LL128", "SIMPLE")]
             by_pair = {pair: draw.randrange(6000, 16000) for pair in pairs}
             channels = draw.choice((2, 4, 8, 16, 32))
+            self.planted[kind, size] = by_pair, channels
             for (way, how), micros in by_pair.items():
                 costs.append(f"{micros} {calls} algorithm={way} protocol={how}")
             # A window, which no variable makes, neither gains nor loses.
             as_own = by_pair[choice["algorithm"].upper(), choice["protocol"].upper()]
             costs.append(f"{as_own} {calls} algorithm=SYMMETRIC")
-            costs.append(f"-1500 {calls} channels={channels}")
+            costs.append(f"-{CHANNELS_GAIN_US} {calls} channels={channels}")
             if variable_gains:
-                costs.append(f"-1000 {calls} {GAINING_VARIABLE}")
+                costs.append(f"-{VARIABLE_GAIN_US} {calls} {GAINING_VARIABLE}")
             way, how = min(by_pair, key=by_pair.__getitem__)
             rules.append(f"{COLLECTIVES[kind]},{size},{size},{way},{how},{channels},-1,-1")
         (self.folder / "costs").write_text("\n".join(costs))
@@ -78,6 +82,19 @@ class Lab:
         best = {"NCCL_TUNER_PLUGIN": str(BUILD / "lib/libnccl-tuner-commreplay.so")}
         best["NCCL_TUNER_CONFIG_FILE"] = str(self.folder / "best.csv")
         return best | (dict([GAINING_VARIABLE.split("=")]) if variable_gains else {})
+
+    def cost_us(self, replay: Any, has_variable: bool) -> int:
+        """The planted costs of the choices that a replay logged. Unlike its step, it is exact."""
+        total = 0
+        for each in replay["classes"]:
+            if (each["kind"], each["bytes"]) not in self.planted:
+                continue
+            by_pair, channels = self.planted[each["kind"], each["bytes"]]
+            (choice,) = each["choices"]
+            micros = by_pair[choice["algorithm"].upper(), choice["protocol"].upper()]
+            micros -= CHANNELS_GAIN_US * (choice["channels"] == channels)
+            total += each["count"] * (micros - VARIABLE_GAIN_US * has_variable)
+        return total
 
 
 def main() -> None:
@@ -94,9 +111,18 @@ def main() -> None:
         confirming = sum(stage.startswith(("verify", "confirm", "average")) for stage in stages)
         print(f"{len(stages) - confirming} launches, and {confirming} to confirm")
         found = (tuning["settings"] or {}).get("variables", {})
-        steps = [lab.replay(each)["summary"]["replayed"]["step_us"] for each in (best, {}, found)]
-        print(f"over the best possible step: the default {steps[1] / steps[0]:.3f}", end=", ")
-        print(f"the advice {steps[2] / steps[0]:.3f}, with {' '.join(found)}")
+        print("the advice sets", *found)
+        name, value = GAINING_VARIABLE.split("=")
+        steps, costs = [], []
+        for variables in (best, {}, found):
+            replay = lab.replay(variables)
+            steps.append(replay["summary"]["replayed"]["step_us"])
+            costs.append(
+                lab.cost_us(replay, options.variable_gains and variables.get(name) == value)
+            )
+        for what, (least, default, advice) in {"step": steps, "planted cost": costs}.items():
+            print(f"over the best {what}: default {default / least:.3f}", end=", ")
+            print(f"advice {advice / least:.3f}")
 
 
 if __name__ == "__main__":
