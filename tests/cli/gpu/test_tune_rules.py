@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import SANITIZER_REPORTS
 from mock_cluster import real_nccl  # noqa: F401
 from test_nccl_library import codes, posing
 from test_transports import TWO_BY_TWO, TWO_HOSTS, launcher, mocks  # noqa: F401
@@ -47,6 +48,7 @@ def ran(calls):
     return {words(each["asked"]) for each in calls["tried"] if each["ratio"] is not None}
 
 
+@pytest.mark.skipif(bool(SANITIZER_REPORTS), reason="a sanitizer's own time hides the planted gain")
 def test_it_finds_the_planted_best_and_the_job_gets_it(commreplay, job, mocks, planted):  # noqa: F811
     env = mocks | planted(
         f"12000 bytes={TENSOR}",

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from functools import cache
 
-from conftest import BUILD, MOCKS
+from conftest import BUILD, MOCKS, SANITIZER_REPORTS
 
 STRICT = "-std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror"
 
@@ -30,7 +30,15 @@ def toolkit(folder, nccl=MOCKS / "libnccl.so.2", driver=MOCKS / "libcuda.so.1"):
         **dict.fromkeys(("CUDA_HOME", "BASELINE_NCCL", "CANDIDATE_NCCL"), str(prefix)),
         "C_INCLUDE_PATH": ":".join(header_folders()),
         "LD_LIBRARY_PATH": str(driver.parent),
+        **(sanitizing() if SANITIZER_REPORTS else {}),
     }
+
+
+def sanitizing():
+    """A sanitizer that only the mocks bring in misses their threads, and sees leaks in them."""
+    (no_dlclose,) = (BUILD / "tests/sanitizers").rglob("keep_libraries_loaded.cc.o")
+    flags = "-pthread -fsanitize=address,undefined -Wl,--export-dynamic-symbol=dlclose"
+    return {"OMPI_CFLAGS": f"{flags} {no_dlclose}"}
 
 
 def commands_at_top(source):
