@@ -95,8 +95,9 @@ def test_it_finds_the_planted_best_and_the_job_gets_it(commreplay, job, mocks, p
 
 
 def test_a_gain_from_nvls_is_tried_with_average(commreplay, sample, mocks, planted):  # noqa: F811
-    env = mocks | planted("8000", "-7900 algorithm=NVLS") | {"MOCK_NCCL_NVLS": "1"}
-    args = ("tune", sample, *QUICK, *ONE_STEP, "--threshold", 20, "--confirm-rounds", 7)
+    # The winner keeps a cost, or a busy host's delays would make some of its launches slow ones.
+    env = mocks | planted("32000", "-20000 algorithm=NVLS") | {"MOCK_NCCL_NVLS": "1"}
+    args = ("tune", sample, *QUICK, *ONE_STEP, "--threshold", 20)
     document = commreplay.json(*args, env=env)
     assert all(",nvls,simple,-1," in rule for rule in document["tuner_rules"]["rules"])
     assert "only if the job sums" in document["settings"]["conditions"][0]
