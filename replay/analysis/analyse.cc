@@ -8,6 +8,7 @@
 #include "fmt/format.h"
 #include "replay/analysis/call_arguments.h"
 #include "replay/analysis/caveats.h"
+#include "replay/analysis/run_analysis.h"
 #include "replay/analysis/statistics.h"
 #include "replay/analysis/traffic.h"
 #include "replay/analysis/transports.h"
@@ -179,6 +180,10 @@ void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& re
                             .type = OpAt(job.workload, {first}).type,
                             .sequence = CallAt(job.workload, first).sequence,
                             .step = StepNumberOf(job.workload, first)});
+    for (const CallRef ref : job.matching.ParticipantsOf(match)) {
+      if (result.calls.back().origin.empty())
+        result.calls.back().origin = CallAt(job.workload, ref).origin;
+    }
     arguments.Fill(job.workload, job.matching.ParticipantsOf(match), result.calls.back());
     measure(match, result.calls.back());
     if (!recorded.calls.empty()) result.calls.back().recorded = recorded.calls[index];
@@ -265,6 +270,10 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
   AddNotes(result.notes, workload.notes);
   AddNotes(result.notes, recorded.notes);
   AddNotes(result.notes, run_notes);
+  if (recorded.totals) {
+    result.analysis.recorded = AnalyseRecording(workload, job.matching, recorded, result.notes);
+  }
+  result.analysis.replayed = AnalyseReplay(job, result, result.notes);
   result.options.gpu.cuda_graph |= HasNote(run_notes, NoteCode::kReplayedAsGraph);
   result.all_to_all = SumAllToAlls(workload, result.notes);
   return result;

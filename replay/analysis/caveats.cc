@@ -132,6 +132,12 @@ RecordedSetup RecordedSetupOf(const Workload& workload) {
           Distinct(workload, &RankTrace::library_version)};
 }
 
+bool IsTransformed(const Workload& workload) {
+  return std::ranges::any_of(workload.notes, [](const Note& note) {
+    return note.kind == "transformed" && note.code != NoteCode::kStepsSelected;
+  });
+}
+
 Notes Caveats(const Workload& workload, const Result& result) {
   Notes notes;
   NoteBackends(result, notes);

@@ -10,6 +10,9 @@ inline constexpr double kTimingFloorFactor = 5;
 
 RecordedSetup RecordedSetupOf(const Workload& workload);
 
+// Whether the job is no longer the recorded one. Whole steps of a recording are a recording still.
+bool IsTransformed(const Workload& workload);
+
 // For any result, a sweep's too. Each adds its note only where it is true of the rank.
 void NoteMocks(const RankEnvironment& rank, Notes& notes);
 void NoteOversubscription(const RankEnvironment& rank, Notes& notes);

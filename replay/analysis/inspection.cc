@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "replay/analysis/caveats.h"
+#include "replay/analysis/machines/expected.h"
+#include "replay/analysis/run_analysis.h"
 #include "replay/analysis/traffic.h"
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
@@ -28,6 +30,7 @@ absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
   AddNotes(inspection.notes, reconciled.notes);
   AddNotes(inspection.notes, figures.notes);
   CR_RETURN_IF_ERROR(OrderWithoutDeadlock(reconciled, matching).status());
+  inspection.analysis = AnalyseRecording(reconciled, matching, figures, inspection.notes);
   return InferAbsentRanks(reconciled).status();
 }
 
@@ -55,6 +58,15 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options) {
   absl::Status problem = CheckHasCallsAndSizes(shown);
   problem.Update(AddTimes(shown, options, inspection));
   if (!problem.ok()) inspection.problem = Message(problem);
+  return inspection;
+}
+
+Inspection InspectNcclTests(std::vector<NcclTestsRun> runs, Notes notes) {
+  Inspection inspection{.notes = std::move(notes), .nccl_tests = std::move(runs)};
+  for (NcclTestsRun& run : inspection.nccl_tests) {
+    AddExpectations(run, inspection.notes);
+    inspection.world_size = std::max(inspection.world_size, run.ranks.value_or(0));
+  }
   return inspection;
 }
 

@@ -10,6 +10,8 @@ namespace commreplay {
 // What a workload holds, untrimmed. Times come from the calls that the ranks have in common.
 Inspection Inspect(const Workload& workload, const TrimOptions& options);
 
+Inspection InspectNcclTests(std::vector<NcclTestsRun> runs, Notes notes);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_ANALYSIS_INSPECTION_H_

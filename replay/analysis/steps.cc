@@ -11,16 +11,6 @@ namespace {
 // A wait that adds less than this part to the first step is no reason to lose it.
 constexpr double kNoticeableWait = 0.02;
 
-// Empty unless all the steps have times.
-std::vector<TimeSpan> RecordedSpansOf(const RankTrace& trace) {
-  std::vector<TimeSpan> spans;
-  for (const Step& step : trace.program->steps) {
-    if (!step.span || trace.inferred) return {};
-    spans.push_back(*step.span);
-  }
-  return spans;
-}
-
 // How far into the first step the GPU is busy with what was launched before it.
 double EarlierWorkUs(const RankTrace& trace) {
   const Program& program = *trace.program;
@@ -128,6 +118,15 @@ std::optional<double> StepLengths::Overall(const StepAverage& average) const {
     if (average.counts(number)) means.push_back(mean);
   }
   return Mean(means);
+}
+
+std::vector<TimeSpan> RecordedSpansOf(const RankTrace& trace) {
+  std::vector<TimeSpan> spans;
+  for (const Step& step : trace.program->steps) {
+    if (!step.span || trace.inferred) return {};
+    spans.push_back(*step.span);
+  }
+  return spans;
 }
 
 StepLengths RecordedSteps(const Workload& workload) {

@@ -32,6 +32,9 @@ class StepLengths {
   std::map<std::optional<int64_t>, std::vector<double>> lengths_;
 };
 
+// Empty unless all the rank's steps have times.
+std::vector<TimeSpan> RecordedSpansOf(const RankTrace& trace);
+
 // Of the ranks that are not inferred.
 StepLengths RecordedSteps(const Workload& workload);
 

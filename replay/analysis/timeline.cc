@@ -10,13 +10,6 @@
 namespace commreplay {
 namespace {
 
-size_t MedianIteration(const std::vector<Totals>& iterations) {
-  std::vector<std::pair<std::optional<double>, size_t>> steps;
-  for (const Totals& totals : iterations) steps.emplace_back(totals.step_us, steps.size());
-  std::ranges::sort(steps);
-  return steps.empty() ? 0 : steps[(steps.size() - 1) / 2].second;
-}
-
 // As in the figures, a member waits for whatever of its time is not the call's transfer.
 std::optional<Nanos> WaitIn(TimeSpan span, const CallResult& call, RunSide side, size_t iteration) {
   const std::optional<CallFigures>& figures = FiguresOf(call, side);
@@ -76,6 +69,13 @@ std::vector<LastArrivals> LastToArrive(std::span<const RankTimeline> ranks, size
 }
 
 }  // namespace
+
+size_t MedianIteration(const std::vector<Totals>& iterations) {
+  std::vector<std::pair<std::optional<double>, size_t>> steps;
+  for (const Totals& totals : iterations) steps.emplace_back(totals.step_us, steps.size());
+  std::ranges::sort(steps);
+  return steps.empty() ? 0 : steps[(steps.size() - 1) / 2].second;
+}
 
 RunTimeline TimelineOf(const Result& result) {
   RunTimeline timeline{.iteration = MedianIteration(result.iterations)};

@@ -40,11 +40,14 @@ struct RankTimeline {
 
 // When each rank's calls and steps ran, in the recording and in one iteration of the replay.
 struct RunTimeline {
-  // That with the median step; of two, the faster.
+  // The median one.
   size_t iteration = 0;
   // By rank.
   BySide<std::vector<RankTimeline>> ranks;
 };
+
+// That with the median step; of two, the faster.
+size_t MedianIteration(const std::vector<Totals>& iterations);
 
 RunTimeline TimelineOf(const Result& result);
 

@@ -5,8 +5,8 @@
 #include <limits>
 #include <map>
 
-#include "absl/strings/ascii.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/transform/dimensions.h"
 
 namespace commreplay {
 namespace {
@@ -31,12 +31,11 @@ struct MemberTraffic {
   std::map<Bytes, int64_t> all_reduces_by_size;
 };
 
-std::string LikelyRole(const MemberTraffic& traffic, const Group& group, int64_t steps) {
+std::string LikelyRole(const MemberTraffic& traffic, const Group& group, Parallelism parallelism,
+                       int64_t steps) {
   if (traffic.calls == 0) return "";
   if (group.size() == 1) return "a group of one";
-  const std::string description = absl::AsciiStrToLower(group.description);
-  if (description.starts_with("tensor_model") || description.ends_with("_tp"))
-    return "tensor parallel";
+  if (parallelism != Parallelism::kUnknown) return fmt::format("{} parallel", Name(parallelism));
   // Below this, a group only exchanges losses, norms and flags.
   constexpr int64_t kControlBytes = 256;
   if (traffic.bytes / traffic.calls < Bytes(kControlBytes)) return "control and metrics";
@@ -160,6 +159,13 @@ RankInspection InspectRank(const RankTrace& trace) {
 std::vector<GroupInspection> InspectGroups(const Workload& workload) {
   std::vector<GroupInspection> groups;
   for (const Group& group : workload.groups) groups.push_back({.group = group});
+  std::vector<Parallelism> parallelisms(groups.size());
+  for (const Dimension& dimension : FindDimensions(workload).all) {
+    for (const int32_t group : dimension.groups) {
+      groups[group].dimension = dimension.name;
+      parallelisms[group] = dimension.parallelism;
+    }
+  }
   for (const RankTrace& trace : workload.ranks) {
     std::map<int32_t, MemberTraffic> by_group;
     for (const Call& call : trace.calls()) {
@@ -175,7 +181,8 @@ std::vector<GroupInspection> InspectGroups(const Workload& workload) {
       if (traffic.calls <= group.calls) continue;
       group.calls = traffic.calls;
       group.bytes = traffic.bytes;
-      group.likely_role = LikelyRole(traffic, group.group, std::ssize(trace.program->steps));
+      group.likely_role =
+          LikelyRole(traffic, group.group, parallelisms[index], std::ssize(trace.program->steps));
     }
   }
   return groups;

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
 #include "replay/engine/rank_settings.h"
+#include "replay/report/html/analysis_view.h"
 #include "replay/report/text/layout.h"
 #include "replay/result/document.h"
 #include "trace_schema/model/text.h"
@@ -67,7 +68,8 @@ void WarnOfDifference(Topic topic, std::string text, Findings& findings) {
 std::string FormatFinding(const Finding& finding) {
   std::string margin = fmt::format("{:<9}{:<10}", Name(finding.health), Name(finding.topic));
   std::vector<std::string> lines = absl::StrSplit(finding.text, '\n');
-  if (!finding.ranks.empty()) lines.front().insert(0, FormatRanks(finding.ranks) + ": ");
+  if (!finding.ranks.empty() && finding.topic != Topic::kLinks)
+    lines.front().insert(0, FormatRanks(finding.ranks) + ": ");
   if (!finding.remedy.empty()) lines.push_back("Remedy: " + finding.remedy);
   std::string text;
   for (const std::string& line : lines) {
@@ -82,12 +84,28 @@ std::string Conclusion(const Diagnosis& diagnosis) {
   const int problems = diagnosis.Count(Health::kProblem);
   const int64_t warnings = diagnosis.Count(Health::kWarning) +
                            std::ranges::count(diagnosis.notes, Severity::kWarning, &Note::severity);
-  return fmt::format("{}{}{}.\n",
+  return fmt::format("{}{}{}.",
                      diagnosis.working.empty()
                          ? ""
                          : fmt::format("{} replays work. ", fmt::join(diagnosis.working, " and ")),
                      problems == 0 ? "No problems" : Counted(problems, "problem"),
                      warnings == 0 ? "" : ", " + Counted(warnings, "warning"));
+}
+
+Findings UrgentFirst(Findings findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(-static_cast<int>(finding.health), finding.topic);
+  });
+  return findings;
+}
+
+void MapPairTimes(Codec& json, PairTimes& times) {
+  json("library", times.library);
+  json("hosts", times.hosts);
+  json("rounds", times.rounds);
+  json("bytes", times.size);
+  json("median_gbps", times.gigabytes_per_second);
+  MapFields(json, times.pairs);
 }
 
 std::string LowerCase(std::string_view name) { return absl::AsciiStrToLower(std::string(name)); }
@@ -110,6 +128,13 @@ void MapSurvey(Codec& json, Survey& survey) {
 }
 
 }  // namespace
+
+std::string PairTimes::Describe() const {
+  return fmt::format(
+      "{}: {} of ranks on {} hosts each exchanged {}, in {}, at a median of {:.3g} GB/s each way.",
+      library, Counted(pairs.compared, "pair"), hosts, FormatBytes(size), Counted(rounds, "round"),
+      gigabytes_per_second);
+}
 
 int Diagnosis::Count(Health health) const {
   return static_cast<int>(std::ranges::count(findings, health, &Finding::health));
@@ -143,7 +168,7 @@ Diagnosis Diagnose(std::vector<Survey> by_rank) {
 std::string_view Name(Topic topic) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"hosts", "driver", "GPUs", "NCCL", "plugins", "MPI",
-                                       "network", "settings", "exchange", "transport"});
+                                       "network", "settings", "exchange", "transport", "links"});
   return kNames.at(static_cast<size_t>(topic));
 }
 
@@ -152,17 +177,13 @@ std::string_view Name(Health health) {
 }
 
 std::string FormatDiagnosis(const Diagnosis& diagnosis) {
-  Findings findings = diagnosis.findings;
-  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::pair(-static_cast<int>(finding.health), finding.topic);
-  });
   std::string urgent;
   std::string rest;
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : UrgentFirst(diagnosis.findings)) {
     (finding.health == Health::kOk ? rest : urgent) += FormatFinding(finding);
   }
   return urgent + (urgent.empty() ? "" : "\n") + WithNotes(rest, diagnosis.notes, Detail::kAll) +
-         "\n" + Conclusion(diagnosis);
+         "\n" + Conclusion(diagnosis) + "\n";
 }
 
 std::string DiagnosisDocument(const Diagnosis& diagnosis) {
@@ -181,8 +202,29 @@ std::string DiagnosisDocument(const Diagnosis& diagnosis) {
       each.NullIfEmpty("remedy", finding.remedy);
       each.Derived("ranks", finding.ranks.empty() ? all : finding.ranks);
     });
+    json.Derived("pairs", diagnosis.pairs, MapPairTimes);
     json("ranks", heard, MapSurvey);
   });
+}
+
+std::string PageOf(const Diagnosis& diagnosis) {
+  constexpr size_t kMostFindings = 500;
+  constexpr size_t kLongestFinding = 4000;
+  Findings findings = UrgentFirst(diagnosis.findings);
+  findings.resize(std::min(findings.size(), kMostFindings));
+  Json view = {{"conclusion", Conclusion(diagnosis)},
+               {"findings", ListOf(findings, [](const Finding& finding) {
+                  return Json{{"status", Name(finding.health)},
+                              {"topic", Name(finding.topic)},
+                              {"ranks", finding.ranks.empty() ? "" : FormatRankList(finding.ranks)},
+                              {"text", Clipped(finding.text, kLongestFinding)},
+                              {"remedy", finding.remedy}};
+                })}};
+  if (diagnosis.pairs) {
+    view["pairs"] = LikeGroupsView(diagnosis.pairs->pairs, "pair");
+    view["pairs"]["description"] = diagnosis.pairs->Describe();
+  }
+  return MakePage("doctor", Provenance(), diagnosis.notes, std::move(view));
 }
 
 }  // namespace commreplay

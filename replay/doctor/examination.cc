@@ -8,6 +8,7 @@
 #include "replay/analysis/transports.h"
 #include "replay/backends/registry/registry.h"
 #include "replay/doctor/diagnosis.h"
+#include "replay/doctor/pair_rounds.h"
 #include "replay/experiment/launch.h"
 #include "replay/launch/rank_process.h"
 #include "replay/plan/planner.h"
@@ -56,6 +57,15 @@ Timings LaunchExchange(const Examination& examination, BackendChoice backend, in
                       examination.launch);
 }
 
+// With no hosts, and so nothing to do, unless the exchanges went well.
+PairRounds PlanPairRounds(const Diagnosis& diagnosis, const RunOptions& run,
+                          BackendChoice backend) {
+  std::vector<std::string> hosts;
+  for (const Survey& survey : diagnosis.surveys) hosts.push_back(survey.network.host);
+  if (diagnosis.ExchangeFailed() || std::ranges::count(hosts, "") > 0) hosts.clear();
+  return PairRounds(hosts, WithBackend(ExchangeOptions(run), backend));
+}
+
 Diagnosis DiagnoseInfos(const RankProcess& rank) {
   std::vector<Survey> surveys;
   for (const RankInfo& info : rank.infos())
@@ -75,10 +85,16 @@ class RankExaminer {
     const absl::StatusOr<RankPlan> plan = rank.ScatterPlans(*plans);
     if (!RunExchange(rank, kFirstBackend, plan)) return absl::OkStatus();
     const BackendChoice second = SecondBackend(run_.backend, DiagnoseInfos(rank).surveys);
-    const auto chosen = static_cast<BackendChoice>(
-        rank.Scatter([&](GlobalRank) { return std::string(1, static_cast<char>(second)); })
-            .front());
-    if (chosen != kFirstBackend) RunExchange(rank, chosen, plan);
+    const auto chosen = static_cast<BackendChoice>(AsOnRankZero(rank, static_cast<char>(second)));
+    if (chosen != kFirstBackend && !RunExchange(rank, chosen, plan)) return absl::OkStatus();
+    PairRounds pairs = PlanPairRounds(
+        rank.leads() ? DiagnosisSoFar(rank, absl::OkStatus()) : Diagnosis(), run_, chosen);
+    while (AsOnRankZero(rank, static_cast<char>(pairs.needs_launch())) != 0) {
+      Timings timings = Replay(rank, rank.ScatterPlans(pairs.plans()), pairs.options());
+      if (rank.leads()) pairs.Add(std::move(timings));
+    }
+    const std::lock_guard lock(mutex_);
+    pairs_.emplace(std::move(pairs));
     return absl::OkStatus();
   }
 
@@ -87,28 +103,40 @@ class RankExaminer {
     Diagnosis diagnosis = DiagnoseInfos(rank);
     const std::lock_guard lock(mutex_);
     for (const auto& [backend, outcome] : finished_) RecordExchange(backend, outcome, diagnosis);
+    if (pairs_) pairs_->Report(diagnosis);
     if (!fault.ok()) RecordExchange(current_, fault, diagnosis);
     return diagnosis;
   }
 
  private:
+  static char AsOnRankZero(RankProcess& rank, char value) {
+    return rank.Scatter([&](GlobalRank) { return std::string(1, value); }).front();
+  }
+
+  // Only rank 0 gets the times, which are of one iteration.
+  static Timings Replay(RankProcess& rank, const absl::StatusOr<RankPlan>& plan,
+                        const RunOptions& run) {
+    std::vector<RankTimings> timings;
+    CR_RETURN_IF_ERROR(rank.Replay(plan, run, [&](std::string_view times) {
+      CR_ASSIGN_OR_RETURN(timings.emplace_back(), Decode<RankTimings>(times));
+      return absl::OkStatus();
+    }));
+    std::ranges::sort(timings, {}, &RankTimings::rank);
+    return timings;
+  }
+
   bool RunExchange(RankProcess& rank, BackendChoice backend, const absl::StatusOr<RankPlan>& plan) {
     current_ = backend;
-    std::vector<RankTimings> timings;
-    const absl::Status status =
-        rank.Replay(plan, WithBackend(run_, backend), [&](std::string_view times) {
-          CR_ASSIGN_OR_RETURN(timings.emplace_back(), Decode<RankTimings>(times));
-          return absl::OkStatus();
-        });
+    Timings timings = Replay(rank, plan, WithBackend(run_, backend));
     const std::lock_guard lock(mutex_);
-    finished_.emplace_back(backend, status.ok() ? Timings(std::move(timings)) : status);
-    return status.ok();
+    return finished_.emplace_back(backend, std::move(timings)).second.ok();
   }
 
   const RunOptions run_;
   std::atomic<BackendChoice> current_ = kFirstBackend;
   std::mutex mutex_;
   std::vector<std::pair<BackendChoice, Timings>> finished_;
+  std::optional<PairRounds> pairs_;
 };
 
 // Open MPI sends small messages one way, and spreads only large ones over all its interfaces.
@@ -192,6 +220,10 @@ absl::StatusOr<Diagnosis> LaunchAndExamine(const Examination& examination) {
     const int32_t gpus = diagnosis.surveys.front().gpus;
     exchange(second, gpus > 0 ? std::min(gpus, kMostLocalRanks) : 2);
   }
+  PairRounds pairs = PlanPairRounds(diagnosis, examination.run, second);
+  while (pairs.needs_launch())
+    pairs.Add(LaunchAndRun(pairs.plans(), pairs.options(), examination.launch));
+  pairs.Report(diagnosis);
   return diagnosis;
 }
 
@@ -221,6 +253,18 @@ absl::StatusOr<std::optional<Diagnosis>> ExamineAsRank(
   return diagnosis;
 }
 
+absl::StatusOr<CheckedJob> JobOnWorld(
+    int32_t world_size, absl::FunctionRef<std::shared_ptr<const Program>(GlobalRank)> program_of) {
+  Workload workload{.world_size = world_size,
+                    .groups = {{.name = "world", .members = FirstRanks(world_size)}}};
+  for (const GlobalRank rank : FirstRanks(world_size)) {
+    workload.ranks.push_back({.rank = rank,
+                              .groups = {{.own_rank = GroupRank(rank.value())}},
+                              .program = program_of(rank)});
+  }
+  return CheckJob(std::move(workload));
+}
+
 absl::StatusOr<std::vector<RankPlan>> PlanExchange(int32_t world_size) {
   const Elements count((kElements / world_size + 1) * world_size);
   ProgramWriter writer;
@@ -234,13 +278,8 @@ absl::StatusOr<std::vector<RankPlan>> PlanExchange(int32_t world_size) {
   }
   writer.EndStep();
   const auto program = std::make_shared<const Program>(std::move(writer).Take());
-  Workload workload{.world_size = world_size,
-                    .groups = {{.name = "world", .members = FirstRanks(world_size)}}};
-  for (const GlobalRank rank : FirstRanks(world_size)) {
-    workload.ranks.push_back(
-        {.rank = rank, .groups = {{.own_rank = GroupRank(rank.value())}}, .program = program});
-  }
-  CR_ASSIGN_OR_RETURN(const CheckedJob job, CheckJob(std::move(workload)));
+  CR_ASSIGN_OR_RETURN(const CheckedJob job,
+                      JobOnWorld(world_size, [&](GlobalRank) { return program; }));
   return PlanJob(job, Pace::kAsap).ranks;
 }
 

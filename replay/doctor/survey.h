@@ -28,7 +28,8 @@ enum class Topic : uint8_t {
   kNetwork,
   kSettings,
   kExchange,
-  kTransport
+  kTransport,
+  kLinks
 };
 
 // A warning limits or may mislead a replay; a problem stops one, or makes it much slower.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/result/nccl_tests/run.h"
 #include "replay/result/result.h"
 
 namespace commreplay {
@@ -32,6 +33,8 @@ struct GroupInspection {
   // Of the member that makes most calls.
   int64_t calls = 0;
   Bytes bytes;
+  // Empty for a group of one, and for one without calls.
+  std::string dimension;
 };
 
 // Calls of one kind whose sizes lie within one power of 16, on the rank that has most.
@@ -78,6 +81,10 @@ struct Inspection {
   // As the capture measured it, or the user gave it.
   std::optional<double> own_step_us;
   std::optional<NotReplayed> not_replayed;
+  // Absent if the ranks' calls do not match.
+  std::optional<RunAnalysis> analysis;
+  // If the files are the output of nccl-tests, they hold nothing else.
+  std::vector<NcclTestsRun> nccl_tests;
 };
 
 inline void MapFields(Codec& json, RankInspection& rank) {
@@ -99,6 +106,7 @@ inline void MapFields(Codec& json, GroupInspection& group) {
   json("calls", group.calls);
   json("bytes", group.bytes);
   json.NullIfEmpty("likely_role", group.likely_role);
+  json.NullIfEmpty("dimension", group.dimension);
 }
 
 inline void MapFields(Codec& json, SizeBand& band) {
@@ -116,6 +124,8 @@ inline void MapFields(Codec& json, Inspection& inspection) {
   json("recorded", inspection.recorded);
   json("own_step_us", inspection.own_step_us);
   json("not_replayed", inspection.not_replayed);
+  json.Nested("analysis", [&](Codec& analysis) { analysis("recorded", inspection.analysis); });
+  json.NullIfEmpty("nccl_tests", inspection.nccl_tests);
   json("recorded_on", inspection.recorded_on);
   json("groups", inspection.groups);
   json("ranks", inspection.ranks);

@@ -1,4 +1,5 @@
 #include "replay/result/prediction.h"
+#include "fmt/ranges.h"
 
 #include <algorithm>
 
@@ -26,6 +27,15 @@ std::vector<Group> Prediction::Groups() const {
   std::vector<Group> all;
   for (const GroupPrediction& each : groups) all.push_back(each.group);
   return all;
+}
+
+std::string Prediction::DescribeScales() const {
+  std::vector<std::string> parts;
+  if (transfer_scale != 1) parts.push_back(fmt::format("by {}", transfer_scale));
+  for (const GroupScale& scale : group_scales)
+    parts.push_back(fmt::format("by {} on {}", scale.factor, scale.name));
+  if (parts.empty()) return "";
+  return fmt::format(", with transfer times multiplied {}", fmt::join(parts, " and "));
 }
 
 std::map<PathSegment::Work, double> Prediction::CriticalPathTotalsUs() const {

@@ -72,6 +72,53 @@ inline void MapFields(Codec& json, PathStretch& stretch) {
   json.NullIfEmpty("call", stretch.call);
 }
 
+// A factor for the transfer times of some groups.
+struct GroupScale {
+  // As the user gave it.
+  std::string name;
+  double factor = 1;
+  // Into Workload::groups. It is not stored.
+  std::vector<int32_t> groups;
+};
+
+inline void MapFields(Codec& json, GroupScale& scale) {
+  json("name", scale.name);
+  json("factor", scale.factor);
+}
+
+// The predicted step if some ranks computed as their peers do.
+struct StragglerPrice {
+  std::vector<GlobalRank> ranks;
+  // Of a single rank: its host if that is known, and how much longer than its peers it works in a
+  // step.
+  std::string host;
+  std::optional<double> extra_gpu_us;
+  std::optional<double> extra_host_us;
+  Bounds step_us;
+  // The fraction of the predicted step that this saves: the least and the most.
+  Bounds saving;
+};
+
+inline void MapFields(Codec& json, StragglerPrice& price) {
+  json("ranks", price.ranks);
+  json.NullIfEmpty("host", price.host);
+  json("extra_gpu_us", price.extra_gpu_us);
+  json("extra_host_us", price.extra_host_us);
+  json("step_us", price.step_us);
+  json("saving", price.saving);
+}
+
+// With a modelled network at its best and at its worst.
+struct NetworkRange {
+  Bounds transfer_us;
+  Bounds step_us;
+};
+
+inline void MapFields(Codec& json, NetworkRange& range) {
+  json("transfer_us", range.transfer_us);
+  json("step_us", range.step_us);
+}
+
 // Times are over the whole trace, except those of steps.
 struct Prediction {
   static constexpr std::string_view kDocument = "predict";
@@ -106,12 +153,21 @@ struct Prediction {
   Bounds free_communication_step_us;
   StepAverage step_average;
   std::optional<NotReplayed> not_replayed;
+  // These apply on top of `transfer_scale`.
+  std::vector<GroupScale> group_scales;
+  // The predicted one is for the high end.
+  RunAnalyses analysis;
+  // The dearest first. If there are several, the last is for all of them together.
+  std::vector<StragglerPrice> stragglers;
+  std::optional<NetworkRange> network_range;
 
   // The fraction of the predicted step that free communication would save. Absent for no step.
   std::optional<double> Headroom() const;
   // With the predicted time as the replayed one, and no samples.
   std::vector<StepResult> Steps() const;
   std::vector<Group> Groups() const;
+  // ", with transfer times multiplied by 0.5", or nothing.
+  std::string DescribeScales() const;
   // The time that each kind of work has on the critical path.
   std::map<PathSegment::Work, double> CriticalPathTotalsUs() const;
 };
@@ -128,13 +184,18 @@ inline void MapFields(Codec& json, Prediction& prediction) {
     summary("predicted", prediction.predicted);
     summary.NullUnless(prediction.predicted.step_us.has_value(), "free_communication_step_us",
                        prediction.free_step_us);
+    summary.IfPresent("network_range", prediction.network_range);
     MapJobOfPrediction(summary, prediction);
     MapStepAverage(summary, prediction.step_average);
   });
-  json.Nested("settings",
-              [&](Codec& settings) { settings("transfer_scale", prediction.transfer_scale); });
+  json.Nested("settings", [&](Codec& settings) {
+    settings("transfer_scale", prediction.transfer_scale);
+    settings.IfPresent("group_scales", prediction.group_scales);
+  });
   json("world_size", prediction.world_size);
   json.IfPresent("not_replayed", prediction.not_replayed);
+  json.IfPresent("analysis", prediction.analysis);
+  json.IfPresent("stragglers", prediction.stragglers);
   MapStepsOfPrediction(json, prediction);
   json("groups", prediction.groups);
   json("late_ranks", prediction.late_ranks);

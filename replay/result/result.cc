@@ -91,6 +91,13 @@ void MapBandwidth(Codec& json, std::optional<Bandwidth>& bandwidth) {
   if (json.reading() && algorithm && bus) bandwidth = {*algorithm, *bus};
 }
 
+void MapOrigin(Codec& json, Origin& origin) {
+  std::string text(origin.text());
+  if (json.reading() ? json.Has("origin") : !origin.empty()) json("origin", text);
+  if (json.reading() && !text.empty())
+    origin.shared = std::make_shared<const std::string>(std::move(text));
+}
+
 std::string_view NameOfSide(RunSide side, std::string_view document) {
   if (side == RunSide::kRecorded) return "recorded";
   return document == Result::kDocument ? "replayed" : "predicted";

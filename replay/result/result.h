@@ -9,6 +9,7 @@
 
 #include "replay/result/document.h"
 #include "replay/result/job_step.h"
+#include "replay/result/run_analysis.h"
 #include "replay/result/run_setup.h"
 #include "trace_schema/model/not_replayed.h"
 
@@ -100,6 +101,21 @@ inline constexpr RunSide kSides[] = {RunSide::kRecorded, RunSide::kReplayed};
 // "recorded", and "replayed" or "predicted" according to the kind of document.
 std::string_view NameOfSide(RunSide side, std::string_view document);
 
+// The first release stored neither.
+struct RunAnalyses {
+  std::optional<RunAnalysis> recorded;
+  std::optional<RunAnalysis> replayed;
+
+  const std::optional<RunAnalysis>& operator[](RunSide side) const {
+    return side == RunSide::kRecorded ? recorded : replayed;
+  }
+};
+
+inline void MapFields(Codec& json, RunAnalyses& analyses) {
+  json("recorded", analyses.recorded);
+  json(NameOfSide(RunSide::kReplayed, json.document()), analyses.replayed);
+}
+
 // These four are for a CallResult or a ClassResult.
 template <typename Row>
 const std::optional<CallFigures>& FiguresOf(const Row& row, RunSide side) {
@@ -132,6 +148,9 @@ void MapBothSides(Codec& json, Row& row) {
   json.NullIfEmpty("choices", row.choices);
 }
 
+// Only where it is known.
+void MapOrigin(Codec& json, Origin& origin);
+
 inline constexpr char kEvenSplits[] = "even";
 
 // One call, for all its members.
@@ -152,6 +171,8 @@ struct CallResult {
   std::optional<ReduceOp> reduce_op;
   // kEvenSplits, or a digest of all the members' shares.
   std::optional<std::string> splits;
+  // On its first member that shows one.
+  Origin origin;
 };
 
 inline void MapFields(Codec& json, CallResult& call) {
@@ -159,6 +180,7 @@ inline void MapFields(Codec& json, CallResult& call) {
   json("dtype", call.type);
   json.IfPresent("reduce_op", call.reduce_op);
   json.IfPresent("splits", call.splits);
+  MapOrigin(json, call.origin);
   json("seq", call.sequence);
   json("step", call.step);
   json("near_timing_floor", call.near_timing_floor);
@@ -302,6 +324,7 @@ struct Result {
   StepAverage step_average;
   std::optional<NotReplayed> not_replayed;
   std::vector<CommunicatorTransports> communicators;
+  RunAnalyses analysis;
 };
 
 // False if the graph does not give back its recording, so that its step says nothing of the job.
@@ -331,6 +354,7 @@ inline void MapFields(Codec& json, Result& result) {
   json("world_size", world_size);
   json("wrong_outputs", result.wrong_outputs);
   json.IfPresent("not_replayed", result.not_replayed);
+  json.IfPresent("analysis", result.analysis);
   json("recorded_on", result.recorded_on);
   json("groups", result.groups);
   json.IfPresent("communicators", result.communicators);

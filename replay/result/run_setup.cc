@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
+#include <set>
 
 #include "fmt/format.h"
 #include "trace_schema/model/text.h"
@@ -148,6 +149,20 @@ RankEnvironments EnvironmentsOf(const std::vector<RankTimings>& ranks) {
   RankEnvironments environments;
   for (const RankTimings& rank : ranks) environments.push_back(&rank.environment);
   return environments;
+}
+
+std::vector<std::string> HostsOf(const RankEnvironments& ranks) {
+  std::vector<std::string> hosts;
+  for (const RankEnvironment* rank : ranks) hosts.push_back(rank->host);
+  return hosts;
+}
+
+std::string CommonDeviceOf(const RankEnvironments& ranks) {
+  std::set<std::string> devices;
+  for (const RankEnvironment* rank : ranks) {
+    if (rank->device_backend) devices.insert(rank->device_backend->device);
+  }
+  return devices.size() == 1 ? *devices.begin() : "";
 }
 
 std::vector<const BackendInfo*> BackendsOf(const RankEnvironment& rank) {

@@ -65,6 +65,11 @@ RankEnvironments EnvironmentsOf(const std::vector<RankTimings>& ranks);
 // The one or two that ran the rank's calls.
 std::vector<const BackendInfo*> BackendsOf(const RankEnvironment& rank);
 
+// By rank.
+std::vector<std::string> HostsOf(const RankEnvironments& ranks);
+// The name of the GPUs that ran the calls. Empty unless there is just one.
+std::string CommonDeviceOf(const RankEnvironments& ranks);
+
 // What a job was recorded on. Each list is sorted, and empty if unknown.
 struct RecordedSetup {
   std::vector<std::string> hosts;

@@ -110,6 +110,7 @@ struct RowResult {
   // Of one group, at the median time.
   std::optional<Bandwidth> bandwidth;
   std::vector<AlgorithmChoice> choices;
+  std::optional<Expectation> expected;
 };
 
 inline void MapFields(Codec& json, RowResult& row) {
@@ -124,6 +125,7 @@ inline void MapFields(Codec& json, RowResult& row) {
   MapTime(json, "max_us", row.time_us.max);
   MapTime(json, "mean_us", row.mean_us);
   MapBandwidth(json, row.bandwidth);
+  json.IfPresent("expected", row.expected);
   json.NullIfEmpty("choices", row.choices);
   MapTime(json, "samples_us", row.samples_us);
 }
@@ -142,6 +144,8 @@ struct SweepResult {
   std::optional<PartialRun> partial;
   Provenance provenance;
   std::vector<CommunicatorTransports> communicators;
+  // Absent unless some row has an expectation.
+  std::optional<KnownMachine> machine;
 
   // Absent if the rows are of several kinds.
   std::optional<Kind> OnlyKind() const;
@@ -162,6 +166,7 @@ inline void MapFields(Codec& json, SweepResult& result) {
     MapFields(settings, result.options);
     MapFields(settings, result.settings);
   });
+  json.IfPresent("machine", result.machine);
   json("groups", result.groups);
   json.IfPresent("communicators", result.communicators);
   MapRowsAndRanks(json, result);

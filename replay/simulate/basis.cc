@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "replay/analysis/caveats.h"
 #include "replay/simulate/measured_costs.h"
 #include "replay/simulate/simulation.h"
 #include "trace_schema/model/note_codes.h"
@@ -59,10 +60,7 @@ JobBasis::JobBasis(const CheckedJob& job, const RecordedFigures& recorded)
   if (workload.IsTimed() && !recorded.calls.empty()) {
     costs_ = RecordedCosts(job, recorded).value_or(nullptr);
   }
-  // Whole steps of a recording are a recording still.
-  const bool is_transformed = std::ranges::any_of(workload.notes, [&](const Note& note) {
-    return note.kind == "transformed" && note.code != NoteCode::kStepsSelected;
-  });
+  const bool is_transformed = IsTransformed(workload);
   std::optional<double> uncut_us;
   if (costs_) uncut_us = StepUs(*costs_, 1, 0);
   if (uncut_us && !is_transformed) CheckRecordingComesBack(*uncut_us);
@@ -172,6 +170,15 @@ void JobBasis::Fit(double uncut_us) {
             fmt::format("The recording takes {} a step. The host's gaps are fitted to the {}.",
                         FormatMicros(uncut_us), target));
   }
+}
+
+Bounds FractionSaved(const Bounds& left_us, const Bounds& whole_us) {
+  const auto saved = [](std::optional<double> left, std::optional<double> whole) {
+    return std::max(1 - Ratio(left, whole).value_or(1), 0.0);
+  };
+  const auto [least, most] =
+      std::minmax({saved(left_us.low, whole_us.low), saved(left_us.high, whole_us.high)});
+  return {least, most};
 }
 
 Note HostLimitsRecording(const Workload& workload, std::string_view what, const Bounds& step_us,

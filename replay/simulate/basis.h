@@ -57,6 +57,9 @@ class JobBasis {
   Notes notes_;
 };
 
+// The part of `whole_us` that `left_us` saves: the least and the most over the two ends.
+Bounds FractionSaved(const Bounds& left_us, const Bounds& whole_us);
+
 // Says that the two ends of `what` differ, why, and how to settle it. `sequel` follows.
 Note HostLimitsRecording(const Workload& workload, std::string_view what, const Bounds& step_us,
                          std::string_view sequel);

@@ -1,48 +1,25 @@
 #include "replay/simulate/cluster_costs.h"
 
 #include <algorithm>
-#include <bit>
 #include <map>
+#include <utility>
 
+#include "replay/analysis/caveats.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
 namespace {
 
-// Bytes through each port, and the hops of the longest path.
-struct Traffic {
-  std::array<double, kPortCount> bytes{};
-  double node_hops = 0;
-  double network_hops = 0;
-
-  void Add(bool within_node, bool outgoing, double amount) {
-    const Port port = within_node ? (outgoing ? Port::kNodeOut : Port::kNodeIn)
-                                  : (outgoing ? Port::kNetworkOut : Port::kNetworkIn);
-    bytes[static_cast<int>(port)] += amount;
-  }
-};
-
-// How a group lies on the nodes.
-struct Placement {
-  int32_t nodes = 1;
-  int32_t fewest_on_a_node = 1;
-  int32_t most_on_a_node = 1;
-  std::map<int32_t, int32_t> members_on_node;
-};
-
 double Amount(Bytes size) { return static_cast<double>(size.value()); }
 
 class Modelled : public CostModel {
  public:
-  Modelled(const CheckedJob& job, const Cluster& cluster) : job_(job), cluster_(cluster) {
+  Modelled(const CheckedJob& job, Cluster cluster) : job_(job), cluster_(std::move(cluster)) {
     for (const Group& group : job.workload.groups) {
-      std::map<int32_t, int32_t> on_node;
+      std::map<int32_t, int32_t>& on_node = members_on_node_.emplace_back();
       for (const GlobalRank member : group.members) ++on_node[NodeOf(member)];
-      const auto [fewest, most] =
-          std::ranges::minmax_element(on_node, {}, [](const auto& node) { return node.second; });
-      placements_.push_back(
-          {static_cast<int32_t>(on_node.size()), fewest->second, most->second, on_node});
+      placements_.push_back(PlacementOn(on_node));
     }
   }
 
@@ -52,16 +29,20 @@ class Modelled : public CostModel {
     const Membership& membership = trace.MembershipOf(call);
     Traffic traffic;
     for (const Op& op : call.ops) Add(op, membership, traffic);
-    Cost cost{FromMicros(traffic.node_hops * cluster_.within_node.latency_us +
-                         traffic.network_hops * cluster_.between_nodes.latency_us)};
+    const std::pair shape(call.ops.front().kind, placements_[membership.group].most_on_a_node);
+    if (!curves_.contains(shape)) curves_[shape] = NodeCurveOf(cluster_, shape.first, shape.second);
+    const TrafficTimes times(cluster_, curves_[shape], traffic);
+    uses_network_ |= traffic.network_hops > 0;
+    Cost cost{FromMicros(times.fixed_us)};
     for (int port = 0; port < kPortCount; ++port) {
-      if (traffic.bytes[port] == 0) continue;
-      const Cluster::Link& link = port < static_cast<int>(Port::kNetworkOut)
-                                      ? cluster_.within_node
-                                      : cluster_.between_nodes;
-      cost.on_port[port] = FromMicros(traffic.bytes[port] / (link.gigabytes_per_second * 1e3));
+      if (times.port_us[port] > 0) cost.on_port[port] = FromMicros(times.port_us[port]);
     }
     return cost;
+  }
+
+  std::unique_ptr<CostModel> WithNetworkAt(bool best) const override {
+    if (!uses_network_ || !cluster_.network_gbit) return nullptr;
+    return std::make_unique<Modelled>(job_, cluster_.WithNetworkAt(best));
   }
 
   bool uses_ports() const override { return true; }
@@ -70,13 +51,42 @@ class Modelled : public CostModel {
     Notes notes;
     AddNote(
         notes, NoteCode::kModelledTransfers,
-        fmt::format("Transfer times are modelled from {}, not measured: links run at their full "
-                    "bandwidth, and the switches between nodes never limit them.",
-                    cluster_.source));
+        fmt::format(
+            "Transfer times are modelled from {}, not measured. Computation never slows them{}.",
+            cluster_.source, uses_network_ ? ", and nor do the switches between nodes" : ""));
+    if (cluster_.machine != nullptr) NoteLimitsOfMachine(*cluster_.machine, notes);
     return notes;
   }
 
  private:
+  void NoteLimitsOfMachine(const Machine& machine, Notes& notes) const {
+    if (uses_network_ && cluster_.network_gbit) {
+      AddNote(notes, NoteCode::kModelBeyondData,
+              fmt::format("Each GPU is taken to have a network of {:g} Gbit/s (--network-gbit), "
+                          "and to achieve {:.3g} GB/s "
+                          "on it. That share comes from all-reduces on one cluster of A100s, and a "
+                          "well-tuned network "
+                          "does better, so read the range.",
+                          *cluster_.network_gbit, cluster_.between_nodes.gigabytes_per_second));
+    }
+    int32_t most = 0;
+    for (const auto& [shape, curve] : curves_)
+      most = IsPointToPoint(shape.first) ? most : std::max(most, shape.second);
+    if (most > machine.MostMeasuredRanks()) {
+      AddNote(notes, NoteCode::kModelBeyondData,
+              fmt::format("The measurements of {} end at {} ranks, and up to {} are taken to share "
+                          "NVLink here, at the same bandwidth.",
+                          machine.name, machine.MostMeasuredRanks(), most));
+    }
+    for (const std::string& device : RecordedSetupOf(job_.workload).devices) {
+      if (MachineWith(device) == &machine) continue;
+      AddNote(notes, NoteCode::kOtherMachine,
+              fmt::format("The job ran on {}, and only its transfers are those of {}. Compute "
+                          "keeps its recorded times.",
+                          device, machine.name));
+    }
+  }
+
   int32_t NodeOf(GlobalRank rank) const { return rank.value() / cluster_.gpus_per_node; }
 
   void Add(const Op& op, const Membership& membership, Traffic& traffic) const {
@@ -93,14 +103,19 @@ class Modelled : public CostModel {
       traffic.node_hops = traffic.network_hops == 0;
     };
     const KindInfo& info = Info(op.kind);
-    if (!info.direct) return AddRing(op, group.size(), placements_[membership.group], traffic);
+    if (!info.direct) {
+      return traffic.AddRing(
+          op.kind, Amount(MessageSize(op, group.size())) * BusFactor(op.kind, group.size()),
+          placements_[membership.group]);
+    }
     if (IsPointToPoint(op.kind) || (info.rooted() && op.root_or_peer != own)) {
       return exchange(op.root_or_peer, op.input, op.output);
     }
     if (!info.rooted() && !op.splits) {
       const int32_t near =
-          placements_[membership.group].members_on_node.at(NodeOf(group.members[own.value()]));
-      return AddEvenAllToAll(op, near - 1, group.size() - near, traffic);
+          members_on_node_[membership.group].at(NodeOf(group.members[own.value()]));
+      return traffic.AddEvenAllToAll(Amount(op.input_bytes()) / group.size(), near - 1,
+                                     group.size() - near);
     }
     for (GroupRank peer(0); peer < GroupRank(group.size()); peer += GroupRank(1)) {
       exchange(
@@ -111,34 +126,14 @@ class Modelled : public CostModel {
     }
   }
 
-  static void AddEvenAllToAll(const Op& op, int near_peers, int far_peers, Traffic& traffic) {
-    const double share = Amount(op.input_bytes()) / (near_peers + far_peers + 1);
-    for (const bool outgoing : {true, false}) {
-      traffic.Add(true, outgoing, share * near_peers);
-      traffic.Add(false, outgoing, share * far_peers);
-    }
-    traffic.network_hops = far_peers > 0;
-    traffic.node_hops = far_peers == 0 && near_peers > 0;
-  }
-
-  // NCCL runs one ring for each GPU of a node, so their network links divide the bytes. It uses
-  // trees between nodes where latency matters, except for all-gather and reduce-scatter. Rings load
-  // both directions alike, so one stands for both.
-  static void AddRing(const Op& op, int size, const Placement& placement, Traffic& traffic) {
-    const double bytes = Amount(MessageSize(op, size)) * BusFactor(op.kind, size);
-    if (placement.most_on_a_node > 1) traffic.Add(true, true, bytes);
-    if (placement.nodes > 1) traffic.Add(false, true, bytes / placement.fewest_on_a_node);
-    const bool ring_only = Info(op.kind).gathers() || Info(op.kind).scatters();
-    const int trips = op.kind == Kind::kAllReduce || op.kind == Kind::kBarrier ? 2 : 1;
-    traffic.node_hops = trips * (ring_only ? size - placement.nodes : placement.most_on_a_node - 1);
-    traffic.network_hops =
-        trips * (ring_only ? placement.nodes - 1
-                           : std::bit_width(static_cast<uint32_t>(placement.nodes - 1)));
-  }
-
   const CheckedJob& job_;
-  const Cluster& cluster_;
+  const Cluster cluster_;
+  // By group.
   std::vector<Placement> placements_;
+  std::vector<std::map<int32_t, int32_t>> members_on_node_;
+  // By the kinds, and the members on a node, that have been asked for.
+  std::map<std::pair<Kind, int32_t>, TimeCurve> curves_;
+  bool uses_network_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "replay/backends/registry/registry.h"
+#include "replay/result/nccl_tests/run.h"
 #include "replay/result/run_result.h"
 #include "trace_schema/io/json/view.h"
 #include "trace_schema/io/whole_file.h"
@@ -52,17 +53,53 @@ absl::StatusOr<Cluster::Link> DecodeLink(JsonView cluster, std::string_view key)
 }
 
 absl::StatusOr<Cluster> DecodeCluster(JsonView root) {
-  CR_RETURN_IF_ERROR(CheckKeys(root, {"nodes", "gpus_per_node", "within_node", "between_nodes"}));
+  CR_RETURN_IF_ERROR(
+      CheckKeys(root, {"machine", "nodes", "gpus_per_node", "within_node", "between_nodes"}));
   Cluster cluster;
-  CR_ASSIGN_OR_RETURN(cluster.nodes, Count(root, "nodes"));
-  CR_ASSIGN_OR_RETURN(cluster.gpus_per_node, Count(root, "gpus_per_node"));
-  if (cluster.gpus_per_node > 1) {
+  if (root.Find("machine").exists()) {
+    const Machine* const machine = MachineNamed(root.Find("machine").AsString().value_or(""));
+    if (machine == nullptr) return InputError("\"machine\" must be one of {}", MachineNames());
+    if (root.Find("within_node").exists()) {
+      return InputError("\"machine\" and \"within_node\" both describe a node; leave one out");
+    }
+    cluster = ClusterOf(*machine);
+  }
+  // A machine brings a value for every key.
+  const auto needs = [&](std::string_view key) {
+    return cluster.machine == nullptr || root.Find(key).exists();
+  };
+  if (needs("nodes")) {
+    CR_ASSIGN_OR_RETURN(cluster.nodes, Count(root, "nodes"));
+  }
+  if (needs("gpus_per_node")) {
+    CR_ASSIGN_OR_RETURN(cluster.gpus_per_node, Count(root, "gpus_per_node"));
+  }
+  if (cluster.gpus_per_node > 1 && needs("within_node")) {
     CR_ASSIGN_OR_RETURN(cluster.within_node, DecodeLink(root, "within_node"));
   }
-  if (cluster.nodes > 1) {
+  if (cluster.nodes > 1 && needs("between_nodes")) {
     CR_ASSIGN_OR_RETURN(cluster.between_nodes, DecodeLink(root, "between_nodes"));
+    cluster.network_gbit.reset();
   }
   return cluster;
+}
+
+absl::StatusOr<Calibration> CalibrationOf(std::span<const NcclTestsRun> runs, const Notes& notes) {
+  CR_RETURN_IF_ERROR(CheckRightData(runs));
+  Calibration calibration{.calls_ran_alone = true};
+  std::ranges::copy_if(notes, std::back_inserter(calibration.warnings),
+                       [](const Note& note) { return note.code != NoteCode::kFileSkipped; });
+  for (const NcclTestsRun& run : runs) {
+    if (!run.ranks)
+      return InputError(
+          "{}: it does not show its number of ranks; keep the lines that list the devices",
+          run.Place());
+    for (const NcclTestsRow& row : run.rows) {
+      calibration.calls.push_back(
+          {{.kind = run.call().kind, .group_size = *run.ranks}, run.BusSizeOf(row), row.time_us});
+    }
+  }
+  return calibration;
 }
 
 Calibration CalibrationOf(const Result& result) {
@@ -137,19 +174,7 @@ void ReadSweepWrittenByHand(Codec& json, Calibration& calibration) {
   });
 }
 
-}  // namespace
-
-absl::StatusOr<Cluster> ReadCluster(const std::string& path) {
-  CR_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kMostClusterBytes));
-  const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(text);
-  if (!document.ok()) return InputError("{} is not JSON: {}", path, Message(document.status()));
-  absl::StatusOr<Cluster> cluster = DecodeCluster(document->root());
-  CR_RETURN_IF_ERROR(InContext(cluster.status(), path));
-  cluster->source = path;
-  return cluster;
-}
-
-absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
+absl::StatusOr<Calibration> ReadStoredCalibration(const std::string& path) {
   CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(path));
   Calibration calibration;
   bool is_whole_result = false;
@@ -170,6 +195,34 @@ absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
   if (verified == false) {
     return InputError("{}: its run gave wrong data, so its times mean nothing; run it again", path);
   }
+  return calibration;
+}
+
+}  // namespace
+
+absl::StatusOr<Cluster> ReadCluster(const std::string& path) {
+  const Machine* const machine = MachineNamed(path);
+  std::error_code error;
+  if (machine != nullptr && !std::filesystem::is_regular_file(path, error))
+    return ClusterOf(*machine);
+  if (!std::filesystem::exists(path, error) && !error) {
+    return InputError("{}: No such file or directory, and no preset; those are {}", path,
+                      MachineNames());
+  }
+  CR_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kMostClusterBytes));
+  const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(text);
+  if (!document.ok()) return InputError("{} is not JSON: {}", path, Message(document.status()));
+  absl::StatusOr<Cluster> cluster = DecodeCluster(document->root());
+  CR_RETURN_IF_ERROR(InContext(cluster.status(), path));
+  cluster->source = path;
+  return cluster;
+}
+
+absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
+  Notes notes;
+  CR_ASSIGN_OR_RETURN(const std::vector<NcclTestsRun> runs, ReadNcclTests({&path, 1}, notes));
+  CR_ASSIGN_OR_RETURN(Calibration calibration,
+                      runs.empty() ? ReadStoredCalibration(path) : CalibrationOf(runs, notes));
   calibration.source = path;
   // A group of one moves nothing.
   std::erase_if(calibration.calls,
@@ -177,7 +230,7 @@ absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
   if (calibration.calls.empty()) {
     return InputError(
         "{}: it holds no measured calls; give the result.json of a replay or a bench on the target "
-        "cluster",
+        "cluster, or the output of nccl-tests",
         path);
   }
   return calibration;

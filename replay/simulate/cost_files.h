@@ -11,9 +11,10 @@
 
 namespace commreplay {
 
+// `path` may also be the name of a preset.
 absl::StatusOr<Cluster> ReadCluster(const std::string& path);
 
-// From the result of a replay, or a sweep of one collective's sizes.
+// From the result of a replay, a sweep, or the output of nccl-tests.
 absl::StatusOr<Calibration> ReadCalibration(const std::string& path);
 
 }  // namespace commreplay

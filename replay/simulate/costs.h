@@ -5,15 +5,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <span>
 
+#include "replay/analysis/machines/cluster.h"
 #include "trace_schema/link/checked_job.h"
 
 namespace commreplay {
-
-// Each rank sends and receives through two links: one within its node, and one to other nodes.
-enum class Port : uint8_t { kNodeOut, kNodeIn, kNetworkOut, kNetworkIn };
-inline constexpr int kPortCount = static_cast<int>(Port::kNetworkIn) + 1;
 
 // What one member's part in a call takes, once its partners have arrived.
 struct Cost {
@@ -37,6 +35,8 @@ class CostModel {
   // Whether the member does not wait for its partners, as the sender of a buffered message need
   // not. Its cost then counts from its own arrival.
   virtual bool LeavesEarly(CallRef /*call*/) const { return false; }
+  // The same model with its network at its best or its worst. Null if it leaves no such doubt.
+  virtual std::unique_ptr<CostModel> WithNetworkAt(bool /*best*/) const { return nullptr; }
   // What the model is, and where it had to guess. Complete once every call has been asked for.
   virtual Notes notes() const = 0;
 };

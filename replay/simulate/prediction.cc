@@ -7,9 +7,11 @@
 
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
+#include "replay/analysis/run_analysis.h"
 #include "replay/analysis/statistics.h"
 #include "replay/simulate/basis.h"
 #include "replay/simulate/simulation.h"
+#include "replay/simulate/stragglers.h"
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/note_codes.h"
 
@@ -21,17 +23,62 @@ constexpr int32_t kMostDetailedRanks = 4096;
 constexpr int64_t kMostDetailedCalls = 250'000;
 constexpr int64_t kMostDetailedMemberCalls = 1'500'000;
 
-void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& prediction) {
-  const auto time_of = [&](CallRef call) {
+// Another model's costs, with a factor for each group.
+class ScaledCosts : public CostModel {
+ public:
+  // Where scales share a group, the later one holds.
+  ScaledCosts(const CheckedJob& job, CostModel& costs, const std::vector<GroupScale>& scales)
+      : job_(job), costs_(costs), factors_(scales.empty() ? 0 : job.workload.groups.size(), 1) {
+    for (const GroupScale& scale : scales) {
+      for (const int32_t group : scale.groups) factors_[group] = scale.factor;
+    }
+  }
+
+  Cost CostOf(CallRef call) override {
+    Cost cost = costs_.CostOf(call);
+    if (factors_.empty()) return cost;
+    const double factor =
+        factors_[job_.workload.ranks[call.rank].MembershipOf(CallAt(job_.workload, call)).group];
+    cost.fixed = FromMicros(ToMicros(cost.fixed) * factor);
+    for (Nanos& time : cost.on_port) time = FromMicros(ToMicros(time) * factor);
+    return cost;
+  }
+  bool uses_ports() const override { return costs_.uses_ports(); }
+  bool LeavesEarly(CallRef call) const override { return costs_.LeavesEarly(call); }
+  Notes notes() const override { return costs_.notes(); }
+
+ private:
+  const CheckedJob& job_;
+  CostModel& costs_;
+  std::vector<double> factors_;
+};
+
+auto TimesOfCallsIn(const Walk& finished) {
+  return [&finished](CallRef call) {
     return std::optional(finished.SpanOfNode(call.rank, finished.NodeOf(call)));
   };
+}
+
+// By match.
+std::vector<std::optional<CallFigures>> MeasureCalls(const CheckedJob& job, const Walk& finished) {
+  std::vector<std::optional<CallFigures>> calls;
+  calls.reserve(job.matching.matches.size());
+  for (const Match& match : job.matching.matches) {
+    const Group& group = job.workload.groups[job.matching.communicators[match.communicator].group];
+    calls.push_back(
+        MeasureCall(job.workload, job.matching, match, group.fabric, TimesOfCallsIn(finished)));
+  }
+  return calls;
+}
+
+void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& prediction) {
+  MeasuredRun run(job.workload, job.matching);
+  run.calls = MeasureCalls(job, finished);
   LateRanks late_ranks;
   double total_us = 0;
-  for (const Match& match : job.matching.matches) {
-    GroupPrediction& group =
-        prediction.groups[job.matching.communicators[match.communicator].group];
-    const CallFigures figures =
-        *MeasureCall(job.workload, job.matching, match, group.group.fabric, time_of);
+  for (size_t index = 0; index < run.calls.size(); ++index) {
+    GroupPrediction& group = prediction.groups[run.GroupIndexOf(job.matching.matches[index])];
+    const CallFigures& figures = *run.calls[index];
     ++group.calls;
     group.transfer_us += figures.transfer_us;
     total_us += figures.transfer_us;
@@ -39,6 +86,29 @@ void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& predictio
   }
   prediction.predicted.transfer_us = total_us;
   prediction.late_ranks = late_ranks.WorstFirst();
+  const auto time_of = TimesOfCallsIn(finished);
+  const auto steps_of = [&](int32_t rank) { return finished.SpansOfSteps(rank); };
+  const RunTimes times{finished, time_of, steps_of};
+  prediction.analysis.replayed = RunAnalysis{
+      BreakDownStep(run, prediction.step_average, prediction.predicted.step_us ? &times : nullptr)};
+}
+
+void AddNetworkRange(const CheckedJob& job, const JobBasis& basis, const CostModel& costs,
+                     Prediction& prediction) {
+  for (const End end : {End::kLow, End::kHigh}) {
+    const std::unique_ptr<CostModel> at_end = costs.WithNetworkAt(/*best=*/end == End::kLow);
+    if (!at_end || !prediction.predicted.step_us) return;
+    ScaledCosts scaled(job, *at_end, prediction.group_scales);
+    const Walk finished = Simulate(job, scaled, prediction.transfer_scale, basis.HostCutAt(end));
+    double total_us = 0;
+    for (const std::optional<CallFigures>& call : MeasureCalls(job, finished))
+      total_us += call->transfer_us;
+    NetworkRange& range =
+        end == End::kLow ? prediction.network_range.emplace() : *prediction.network_range;
+    const auto bound = end == End::kLow ? &Bounds::low : &Bounds::high;
+    range.transfer_us.*bound = total_us;
+    range.step_us.*bound = StepsOf(job.workload, finished).Overall(prediction.step_average);
+  }
 }
 
 // With the number that the call has in the result's list of calls, in place of its rank's own.
@@ -66,14 +136,16 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
 
 // All but the predicted step at the high end, whose walk gives the details too. Returns the step
 // that headroom is a part of, unless that is the predicted one.
-Bounds AddOtherSteps(const JobBasis& basis, CostModel& costs, Prediction& prediction) {
+Bounds AddOtherSteps(const JobBasis& basis, CostModel& costs, CostModel& unscaled,
+                     Prediction& prediction) {
   const double scale = prediction.transfer_scale;
   prediction.free_communication_step_us = basis.StepsUs(costs, 0);
   if (basis.HostCutAt(End::kLow) != basis.HostCutAt(End::kHigh)) {
     prediction.predicted_step_us.low = basis.StepUs(costs, scale, basis.HostCutAt(End::kLow));
   }
   // A job without recorded times has no other network than the modelled one.
-  return basis.step_us().high || scale == 1 ? basis.step_us() : basis.StepsUs(costs, 1);
+  const bool is_scaled = scale != 1 || !prediction.group_scales.empty();
+  return basis.step_us().high || !is_scaled ? basis.step_us() : basis.StepsUs(unscaled, 1);
 }
 
 void AddHeadline(double step_us, Prediction& prediction) {
@@ -89,12 +161,7 @@ void AddHeadroom(const Workload& workload, Bounds whole_us, Prediction& predicti
   if (!whole_us.high) whole_us = prediction.predicted_step_us;
   // A generated job has no other step of its own.
   if (!job_us.high && !prediction.recorded.value_or(Totals()).step_us) job_us = whole_us;
-  const auto saved = [](std::optional<double> left_us, std::optional<double> step_us) {
-    return std::max(1 - Ratio(left_us, step_us).value_or(1), 0.0);
-  };
-  const auto [least, most] =
-      std::minmax({saved(free_us.low, whole_us.low), saved(free_us.high, whole_us.high)});
-  prediction.job_headroom = {least, most};
+  prediction.job_headroom = FractionSaved(free_us, whole_us);
 
   constexpr std::string_view kSequel = "A figure that stands alone is for the high end.";
   if (job_us.differ()) {
@@ -138,30 +205,15 @@ void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Wal
   AddNotes(prediction.notes, detail.notes);
 }
 
-}  // namespace
-
-Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostModel& costs,
-                   double transfer_scale) {
+// All that comes from the walk at the high end.
+void AddHighEnd(const CheckedJob& job, const RecordedFigures& recorded, const JobBasis& basis,
+                CostModel& costs, Prediction& prediction) {
   const Workload& workload = job.workload;
-  Prediction prediction{.world_size = workload.world_size,
-                        .matched_calls = std::ssize(job.matching.matches),
-                        .transfer_scale = transfer_scale,
-                        .recorded = recorded.totals,
-                        .all_calls_recorded = std::ranges::all_of(
-                            recorded.calls, &std::optional<CallFigures>::has_value),
-                        .recorded_steps = recorded.steps,
-                        .step_average = recorded.step_average,
-                        .not_replayed = MostNotReplayed(workload)};
-  const JobBasis basis(job, recorded);
-  prediction.job = JobStepOf(basis.own_step());
-  // One walk at a time, since each is as large as the job.
-  const Bounds whole_us =
-      basis.misses_recording() ? Bounds() : AddOtherSteps(basis, costs, prediction);
-  const Walk finished = Simulate(job, costs, transfer_scale, basis.HostCutAt(End::kHigh));
+  const Walk finished =
+      Simulate(job, costs, prediction.transfer_scale, basis.HostCutAt(End::kHigh));
   const StepLengths steps = StepsOf(workload, finished);
   prediction.predicted_steps = steps.Means();
   if (!basis.misses_recording()) AddHeadline(*steps.Overall(recorded.step_average), prediction);
-  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(workload, whole_us, prediction);
   const std::vector<Exposure> exposures = MeasureExposure(workload, finished);
   for (int32_t index = 0; index < std::ssize(exposures); ++index) {
     prediction.groups.push_back(
@@ -172,6 +224,38 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   std::erase_if(prediction.groups, [](const GroupPrediction& group) { return group.calls == 0; });
   std::ranges::stable_sort(prediction.groups, std::greater(),
                            [](const GroupPrediction& group) { return group.exposure.exposed_us; });
+  AddDetail(job, recorded, finished, prediction);
+}
+
+}  // namespace
+
+Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostModel& costs,
+                   double transfer_scale, const std::vector<GroupScale>& group_scales) {
+  const Workload& workload = job.workload;
+  ScaledCosts scaled(job, costs, group_scales);
+  Prediction prediction{.world_size = workload.world_size,
+                        .matched_calls = std::ssize(job.matching.matches),
+                        .transfer_scale = transfer_scale,
+                        .recorded = recorded.totals,
+                        .all_calls_recorded = std::ranges::all_of(
+                            recorded.calls, &std::optional<CallFigures>::has_value),
+                        .recorded_steps = recorded.steps,
+                        .step_average = recorded.step_average,
+                        .not_replayed = MostNotReplayed(workload),
+                        .group_scales = group_scales};
+  const JobBasis basis(job, recorded);
+  prediction.job = JobStepOf(basis.own_step());
+  if (recorded.totals) {
+    prediction.analysis.recorded =
+        AnalyseRecording(workload, job.matching, recorded, prediction.notes);
+  }
+  // One walk at a time, since each is as large as the job.
+  const Bounds whole_us =
+      basis.misses_recording() ? Bounds() : AddOtherSteps(basis, scaled, costs, prediction);
+  AddHighEnd(job, recorded, basis, scaled, prediction);
+  if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(workload, whole_us, prediction);
+  prediction.stragglers = PriceStragglers(job, basis, scaled, prediction);
+  AddNetworkRange(job, basis, costs, prediction);
 
   AddNotes(prediction.notes, basis.notes());
   AddNotes(prediction.notes, costs.notes());
@@ -181,7 +265,6 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   }
   AddNotes(prediction.notes, workload.notes);
   AddNotes(prediction.notes, recorded.notes);
-  AddDetail(job, recorded, finished, prediction);
   return prediction;
 }
 

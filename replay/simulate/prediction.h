@@ -8,7 +8,7 @@
 namespace commreplay {
 
 Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostModel& costs,
-                   double transfer_scale);
+                   double transfer_scale, const std::vector<GroupScale>& group_scales = {});
 
 }  // namespace commreplay
 

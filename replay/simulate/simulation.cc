@@ -82,11 +82,12 @@ struct Event {
 
 class Simulator {
  public:
-  Simulator(const CheckedJob& job, CostModel& costs, double scale, double host_cut)
+  Simulator(const CheckedJob& job, const Workload& gaps, CostModel& costs, double scale,
+            double host_cut)
       : job_(job),
         costs_(costs),
         scale_(scale),
-        walk_(job.workload, job.matching, host_cut),
+        walk_(gaps, job.matching, host_cut),
         ports_(job.workload.ranks.size()) {}
 
   Walk Run() && {
@@ -184,7 +185,12 @@ class Simulator {
 }  // namespace
 
 Walk Simulate(const CheckedJob& job, CostModel& costs, double scale, double host_cut) {
-  return Simulator(job, costs, scale, host_cut).Run();
+  return SimulateWithGaps(job, job.workload, costs, scale, host_cut);
+}
+
+Walk SimulateWithGaps(const CheckedJob& job, const Workload& gaps, CostModel& costs, double scale,
+                      double host_cut) {
+  return Simulator(job, gaps, costs, scale, host_cut).Run();
 }
 
 StepLengths StepsOf(const Workload& workload, const Walk& finished) {

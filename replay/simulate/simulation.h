@@ -14,7 +14,11 @@ namespace commreplay {
 // time share it equally, and the members of such a collective end with the slowest.
 Walk Simulate(const CheckedJob& job, CostModel& costs, double scale, double host_cut = 0);
 
-// The same, with calls that take no time once their members have arrived.
+// The same for a copy of the job's workload in which only the gaps and the ranks' starts differ.
+Walk SimulateWithGaps(const CheckedJob& job, const Workload& gaps, CostModel& costs, double scale,
+                      double host_cut);
+
+// As Simulate, with calls that take no time once their members have arrived.
 Walk SimulateFreeCommunication(const CheckedJob& job, const CostModel& costs, double host_cut = 0);
 
 StepLengths StepsOf(const Workload& workload, const Walk& finished);

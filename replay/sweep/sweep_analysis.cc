@@ -7,6 +7,7 @@
 
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/figures.h"
+#include "replay/analysis/machines/expected.h"
 #include "replay/analysis/statistics.h"
 #include "replay/analysis/transports.h"
 #include "replay/backends/registry/registry.h"
@@ -147,6 +148,7 @@ SweepResult AnalyseSweep(const SweepJob& job, const RunOptions& options,
   const RankEnvironments environments = EnvironmentsOf(result.ranks);
   result.communicators = MergeCommunicators(environments);
   AddNotes(result.notes, TransportNotes(environments));
+  AddExpectations(result);
   return result;
 }
 

@@ -9,6 +9,7 @@ inline constexpr char kDriverVersionVariable[] = "MOCK_CUDA_VERSION";  // 13000
 inline constexpr char kGpuCountVariable[] = "MOCK_GPU_COUNT";          // 64
 inline constexpr char kGpuMemoryVariable[] = "MOCK_GPU_MEMORY";        // 16 GiB, in bytes
 inline constexpr char kCapabilityVariable[] = "MOCK_GPU_CAPABILITY";   // 90
+inline constexpr char kGpuNameVariable[] = "MOCK_GPU_NAME";            // mock of a GPU
 
 // Seconds that a rank waits for a partner before it reports a hang; 60 by default.
 inline constexpr char kPatienceVariable[] = "MOCK_NCCL_PATIENCE";

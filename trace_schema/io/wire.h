@@ -11,6 +11,7 @@
 #include "cereal/types/map.hpp"
 #include "cereal/types/memory.hpp"
 #include "cereal/types/optional.hpp"
+#include "cereal/types/set.hpp"
 #include "cereal/types/string.hpp"
 #include "cereal/types/utility.hpp"
 #include "cereal/types/vector.hpp"
@@ -66,6 +67,7 @@ CR_WIRE_FIELDS(TimeSpan, start, end)
 CR_WIRE_FIELDS(Note, kind, message, code, subject)
 CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)
 CR_WIRE_FIELDS(OmittedCalls, family, step_number, calls, time)
+CR_WIRE_FIELDS(Origin, shared)
 CR_WIRE_FIELDS(Splits, input, output)
 CR_WIRE_FIELDS(Op, kind, type, reduce_op, reduce_op_assumed, in_place, input_misalignment,
                output_misalignment, size_unknown, root_or_peer, tag, input, output, splits,

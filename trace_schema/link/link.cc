@@ -125,6 +125,7 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
   for (const UnlinkedRank& rank : ranks) {
     AddNotes(workload.notes, rank.notes);
     workload.captured |= rank.captured;
+    for (const auto& [name, value] : rank.environment) workload.environment[name].insert(value);
     unnamed_waits = MoreOpen(unnamed_waits, rank.unnamed_waits);
   }
   NoteUnnamedWaits(unnamed_waits, workload.captured, workload.notes);

@@ -55,7 +55,8 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
                       .unrecorded_step = record.unrecorded_step,
                       .unnamed_waits = unnamed_waits,
                       .captured = record.captured,
-                      .carriers = std::move(carriers)};
+                      .carriers = std::move(carriers),
+                      .environment = std::move(record.environment)};
 }
 
 }  // namespace commreplay

@@ -2,6 +2,7 @@
 #define COMMREPLAY_TRACE_SCHEMA_LINK_UNLINKED_RANK_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,7 @@ struct UnlinkedRank {
   bool captured = false;
   // By slot. Slots that linking adds have none.
   std::vector<MessageCarrier> carriers;
+  std::map<std::string, std::string> environment;
 };
 
 absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record);

@@ -27,6 +27,7 @@
   X(kTransportsDiffer, "transports_differ", "transport", kWarning, kPrivate) \
   X(kLibraryWarning, "library_warning", "transport", kWarning, kPrivate) \
   X(kPlacementDiffers, "placement_differs", "environment", kWarning, kPublic) \
+  X(kFarBelowExpected, "far_below_expected", "environment", kWarning, kPublic) \
   X(kCoresOversubscribed, "cores_oversubscribed", "environment", kWarning, kPublic) \
   X(kLaunchesDiffer, "launches_differ", "environment", kWarning, kPrivate) \
   X(kOptionOverridden, "option_overridden", "environment", kWarning, kPrivate) \
@@ -41,6 +42,8 @@
   X(kOtherLibraryNotLoaded, "other_library_not_loaded", "environment", kWarning, kPrivate) \
   X(kRanksSelected, "ranks_selected", "transformed", kWarning, kPublic) \
   X(kJobResized, "job_resized", "transformed", kWarning, kPublic) \
+  X(kModelParallelResized, "model_parallel_resized", "transformed", kWarning, kPublic) \
+  X(kGroupsDropped, "groups_dropped", "transformed", kWarning, kPublic) \
   X(kCallsSelected, "calls_selected", "transformed", kWarning, kPublic) \
   X(kStepsSelected, "steps_selected", "transformed", kWarning, kPublic) \
   X(kSizesScaled, "sizes_scaled", "transformed", kWarning, kPublic) \
@@ -73,6 +76,9 @@
   X(kTypesAssumed, "types_assumed", "assumed", kWarning, kPublic) \
   X(kRingAssumed, "ring_assumed", "assumed", kWarning, kPublic) \
   X(kFarExtrapolation, "far_extrapolation", "assumed", kWarning, kPublic) \
+  X(kModelBeyondData, "model_beyond_data", "assumed", kWarning, kPublic) \
+  X(kOtherMachine, "other_machine", "assumed", kWarning, kPublic) \
+  X(kCollectiveAssumed, "collective_assumed", "assumed", kWarning, kPrivate) \
   X(kWorldGroupDoubtful, "world_group_doubtful", "assumed", kWarning, kPublic) \
   X(kModelMissesRecording, "model_misses_recording", "timing", kWarning, kPublic) \
   X(kHostLimitsRecording, "host_limits_recording", "timing", kWarning, kPublic) \
@@ -94,8 +100,10 @@
   X(kPaceWithoutCompute, "pace_without_compute", "timing", kWarning, kPublic) \
   X(kComparedWithItself, "compared_with_itself", "timing", kWarning, kPublic) \
   X(kLaunchNoiseAssumed, "launch_noise_assumed", "timing", kWarning, kPublic) \
+  X(kFewSteps, "few_steps", "timing", kWarning, kPublic) \
   X(kSlowLaunches, "slow_launches", "timing", kWarning, kPublic) \
   X(kDamagedPartSkipped, "damaged_part_skipped", "skipped", kWarning, kPrivate) \
+  X(kWrongRows, "wrong_rows", "skipped", kWarning, kPrivate) \
   X(kProfileWithoutOperators, "profile_without_operators", "skipped", kWarning, kPublic) \
   X(kChakraRanksMissing, "chakra_ranks_missing", "skipped", kWarning, kPublic) \
   X(kRoundsLost, "rounds_lost", "skipped", kWarning, kPrivate) \
@@ -133,6 +141,7 @@
   X(kNoSymmetricKernel, "no_symmetric_kernel", "environment", kInfo, kPublic) \
   X(kHardwareQueuesShared, "hardware_queues_shared", "environment", kInfo, kPublic) \
   X(kMembersFromCalls, "members_from_calls", "inferred", kInfo, kPublic) \
+  X(kInferenceServer, "inference_server", "inferred", kInfo, kPublic) \
   X(kMessageGroupInferred, "message_group_inferred", "inferred", kInfo, kPublic) \
   X(kCallsPairedByOrder, "calls_paired_by_order", "inferred", kInfo, kPublic) \
   X(kGroupsFromDump, "groups_from_dump", "inferred", kInfo, kPublic) \
@@ -206,6 +215,7 @@
   X(kBatchOperatorsMissing, "batch_operators_missing", "assumed", kInfo, kPublic) \
   X(kInvalidEvents, "invalid_events", "skipped", kInfo, kPublic) \
   X(kFileSkipped, "file_skipped", "skipped", kInfo, kPrivate) \
+  X(kRowsSkipped, "rows_skipped", "skipped", kInfo, kPrivate) \
   X(kFormatNotRead, "format_not_read", "skipped", kInfo, kPrivate) \
   X(kMatricesLimited, "matrices_limited", "skipped", kInfo, kPublic) \
   X(kClassesLimited, "classes_limited", "skipped", kInfo, kPublic) \

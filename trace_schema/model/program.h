@@ -34,6 +34,7 @@ struct Call {
   std::optional<TimeSpan> work;
   // A CUDA graph launched it.
   bool in_graph = false;
+  Origin origin;
 
   bool is_point_to_point() const { return IsPointToPoint(ops.front().kind); }
   friend bool operator==(const Call&, const Call&) = default;

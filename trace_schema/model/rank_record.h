@@ -2,6 +2,7 @@
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_RANK_RECORD_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/omitted_calls.h"
 #include "trace_schema/model/op.h"
+#include "trace_schema/model/origin.h"
 #include "trace_schema/model/units.h"
 
 // What the files of one rank say, in terms that no longer depend on their formats. Nothing here
@@ -96,6 +98,7 @@ struct RecordedCall {
   bool in_graph = false;
   // Where the record of a send or receive shows that it was in no batch, and which it used.
   MessageCarrier carrier = MessageCarrier::kUnknown;
+  Origin origin;
 };
 
 // A kernel, copy or memset, other than the communication kernel of a RecordedCall.
@@ -194,6 +197,8 @@ struct RankRecord {
   std::vector<OmittedCalls> omitted;
   // The capture package recorded it.
   bool captured = false;
+  // What else the files say of the software, its settings and the recorder, by name.
+  std::map<std::string, std::string> environment;
 };
 
 }  // namespace commreplay

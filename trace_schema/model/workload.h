@@ -2,8 +2,10 @@
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_WORKLOAD_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 #include "absl/status/status.h"
@@ -68,6 +70,8 @@ struct Workload {
   OwnStep own_step;
   // The capture package recorded it, so no message should advise that.
   bool captured = false;
+  // The values that the ranks have in RankRecord::environment. No workload file keeps them.
+  std::map<std::string, std::set<std::string>> environment;
 
   const Group& GroupOf(const RankTrace& trace, const Call& call) const {
     return groups[trace.MembershipOf(call).group];

@@ -78,6 +78,7 @@ void CaptureHeader::ApplyTo(FileRecord& file) const {
   file.captured = steps;
   file.record.captured = true;
   file.record.unrecorded_step = unrecorded_step;
+  file.record.environment.insert(environment.begin(), environment.end());
   if (cycle < 2 || steps.profile.count % cycle == 0) return;
   AddNote(
       file.record.notes, NoteCode::kPartialCycle,
@@ -103,6 +104,9 @@ absl::StatusOr<CaptureHeader> ReadCaptureHeader(JsonView value) {
   header.steps.profile_was_traced = value.Find("profile").Find("traced").AsBool().value_or(false);
   header.cycle = value.Find("profile").Find("cycle").AsInt().value_or(1);
   CR_ASSIGN_OR_RETURN(header.unrecorded_step, MeanTimedStep(value.Find("timed_steps")));
+  value.Find("environment").ForEachField([&](std::string_view name, JsonView text) {
+    header.environment.emplace(name, text.AsString().value_or(""));
+  });
   return header;
 }
 

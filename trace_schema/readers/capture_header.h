@@ -1,7 +1,9 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_READERS_CAPTURE_HEADER_H_
 #define COMMREPLAY_TRACE_SCHEMA_READERS_CAPTURE_HEADER_H_
 
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -22,6 +24,7 @@ struct CaptureHeader {
   std::optional<Nanos> unrecorded_step;
   // The steps in a cycle of gradient accumulation.
   int64_t cycle = 1;
+  std::map<std::string, std::string> environment;
 
   void ApplyTo(FileRecord& file) const;
 };

@@ -1,21 +1,20 @@
 #include "trace_schema/transform/resize.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
 
-#include <functional>
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "fmt/ranges.h"
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/transform/dimensions.h"
 #include "trace_schema/transform/regroup.h"
 
 namespace commreplay {
@@ -67,7 +66,6 @@ bool SendsAlong(const Workload& workload, const std::map<Route, RouteOps>& route
 // The axes that every group either spans or lies across. The likeliest to be data-parallel come
 // first: those without sends along them, then those that end furthest out, then the longest.
 std::vector<Axis> FindAxes(const Workload& workload) {
-  if (workload.world_size == 1) return {Axis()};
   std::vector<int32_t> divisors;
   for (int32_t divisor = workload.world_size; divisor > 0; --divisor) {
     if (workload.world_size % divisor == 0) divisors.push_back(divisor);
@@ -87,25 +85,104 @@ std::vector<Axis> FindAxes(const Workload& workload) {
     }
   }
   const std::map<Route, RouteOps> routes = ListRoutes(workload);
-  const auto is_tensor_parallel = [&](Axis axis) {
-    return std::ranges::any_of(used, [&](int32_t index) {
-      const Group& group = workload.groups[index];
-      return group.size() == axis.size && SpansWhole(group, axis) &&
-             absl::StrContains(absl::AsciiStrToLower(group.name + " " + group.description),
-                               "tensor");
-    });
-  };
-  const auto rest = std::ranges::stable_partition(
-      axes, [&](Axis axis) { return !SendsAlong(workload, routes, axis); });
-  const auto tensor =
-      std::stable_partition(axes.begin(), rest.begin(), std::not_fn(is_tensor_parallel));
-  // Whole copies of the job go before a wider tensor-parallel group, but after a longer ring.
-  axes.insert(tensor == rest.begin() ? axes.end() : tensor, Axis{workload.world_size, 1});
+  std::ranges::stable_partition(axes,
+                                [&](Axis axis) { return !SendsAlong(workload, routes, axis); });
   return axes;
 }
 
-void AddSuccessors(const Group& group, int32_t index, Axis from, Axis to, Regrouping& regrouping) {
-  if (from.size == 1 ? group.size() == from.stride : SpansWhole(group, from)) {
+// Whether the group ends where the job does, so that it could go on into a copy of the job.
+bool IsOutermost(const Group& group, int32_t world_size) {
+  const int32_t stride = group.size() > 1 ? (group.members[1] - group.members[0]).value() : 1;
+  return int64_t{stride} * group.size() == world_size;
+}
+
+// Which groups may change size. It knows them by their names, which outlast a change.
+class Resizable {
+ public:
+  // Without `names`, those that are data-parallel.
+  static absl::StatusOr<Resizable> Choose(const Workload& workload,
+                                          const std::vector<std::string>& names) {
+    const Dimensions dimensions = FindDimensions(workload);
+    const auto is_data = [](const Dimension& each) {
+      return each.parallelism == Parallelism::kData;
+    };
+    Resizable chosen;
+    std::set<Parallelism> changing;
+    const auto want = [&](const std::vector<int32_t>& groups) {
+      for (const int32_t group : groups) {
+        chosen.wanted_.insert(IdOf(workload.groups[group]));
+        changing.insert(dimensions.all[dimensions.of_group[group]].parallelism);
+      }
+    };
+    for (const std::string& name : names) {
+      if (name == Name(Parallelism::kData) && std::ranges::none_of(dimensions.all, is_data)) {
+        chosen.guesses_ = chosen.copies_ = true;
+        continue;
+      }
+      CR_ASSIGN_OR_RETURN(const std::vector<int32_t> groups, GroupsCalled(workload, name));
+      want(groups);
+    }
+    for (const Dimension& dimension : dimensions.all) {
+      if (names.empty() && is_data(dimension)) want(dimension.groups);
+      if (!dimension.splits_model() || changing.contains(dimension.parallelism)) continue;
+      for (const int32_t group : dimension.groups)
+        chosen.fixed_.insert(IdOf(workload.groups[group]));
+    }
+    if (names.empty() && chosen.wanted_.empty()) {
+      chosen.guesses_ = true;
+      chosen.copies_ = chosen.fixed_.empty();
+    }
+    return chosen;
+  }
+
+  // No name says which axis is data-parallel, so the likeliest is taken, and no other.
+  bool guesses() const { return guesses_ && wanted_.empty(); }
+
+  // The best first. An axis of size 1 stands for whole copies of the job.
+  std::vector<Axis> AxesOf(const Workload& workload) const {
+    const std::set<int32_t> used = GroupsInUse(workload);
+    const auto any_of = [&](const std::set<GroupId>& some, auto holds) {
+      return std::ranges::any_of(used, [&](int32_t index) {
+        return some.contains(IdOf(workload.groups[index])) && holds(workload.groups[index]);
+      });
+    };
+    std::vector<Axis> axes;
+    bool has_guessed = false;
+    for (const Axis axis : FindAxes(workload)) {
+      const auto spans = [&](const Group& group) { return SpansWhole(group, axis); };
+      if (any_of(fixed_, spans)) continue;
+      if (any_of(wanted_, spans) || (guesses_ && !std::exchange(has_guessed, true)))
+        axes.push_back(axis);
+    }
+    const auto goes_on = [&](const Group& group) {
+      return IsOutermost(group, workload.world_size);
+    };
+    if (copies_ || any_of(wanted_, goes_on)) axes.push_back({workload.world_size, 1});
+    return axes;
+  }
+
+  // Whether the group takes in the members of its copies.
+  bool JoinsCopies(const Group& group, int32_t world_size) const {
+    return wanted_.contains(IdOf(group))
+               ? IsOutermost(group, world_size)
+               : group.size() == world_size && !fixed_.contains(IdOf(group));
+  }
+
+ private:
+  using GroupId = std::pair<std::string, std::string>;
+
+  static GroupId IdOf(const Group& group) { return {group.name, group.description}; }
+
+  std::set<GroupId> wanted_;
+  // They split the model, and were not named.
+  std::set<GroupId> fixed_;
+  bool guesses_ = false;
+  bool copies_ = false;
+};
+
+void AddSuccessors(const Group& group, int32_t index, Axis from, Axis to,
+                   const Resizable& resizable, Regrouping& regrouping) {
+  if (from.size == 1 ? resizable.JoinsCopies(group, from.stride) : SpansWhole(group, from)) {
     std::vector<GlobalRank> members;
     for (const GlobalRank member : group.members) {
       for (int32_t position = from.PositionOf(member); position < to.size; position += from.size) {
@@ -125,14 +202,15 @@ void AddSuccessors(const Group& group, int32_t index, Axis from, Axis to, Regrou
   }
 }
 
-absl::StatusOr<Workload> ResizeAxis(const Workload& workload, Axis from, int32_t size) {
+absl::StatusOr<Workload> ResizeAxis(const Workload& workload, const Resizable& resizable, Axis from,
+                                    int32_t size) {
   const Axis to{from.stride, size};
   Regrouping regrouping{.keeps_totals = true};
   for (const GlobalRank rank : FirstRanks(workload.world_size / from.size * size)) {
     regrouping.models.push_back(to.Moved(rank, from, to.PositionOf(rank) % from.size));
   }
   for (const int32_t group : GroupsInUse(workload)) {
-    AddSuccessors(workload.groups[group], group, from, to, regrouping);
+    AddSuccessors(workload.groups[group], group, from, to, resizable, regrouping);
   }
   // Along the axis, a peer keeps its distance around the ring.
   regrouping.peer_of = [&](GlobalRank rank, GlobalRank old_peer, Kind kind) {
@@ -149,31 +227,71 @@ absl::StatusOr<Workload> ResizeAxis(const Workload& workload, Axis from, int32_t
 
 // Reaches `world_size` along one axis if it can. Otherwise it shortens one as far as that size
 // allows, and goes on with the others.
-std::optional<Workload> Resized(const Workload& workload, int32_t world_size) {
+std::optional<Workload> Resized(const Workload& workload, const Resizable& resizable,
+                                int32_t world_size) {
   if (workload.world_size == world_size) return workload;
-  const std::vector<Axis> axes = FindAxes(workload);
+  const std::vector<Axis> axes = resizable.AxesOf(workload);
   for (const bool must_reach : {true, false}) {
     for (const Axis axis : axes) {
       const int32_t others = workload.world_size / axis.size;
       const int32_t size = world_size / std::gcd(world_size, others);
-      if (must_reach ? world_size % others != 0 : size >= axis.size) continue;
-      const absl::StatusOr<Workload> resized = ResizeAxis(workload, axis, size);
-      if (resized.ok()) return Resized(*resized, world_size);
+      if (must_reach ? world_size % others != 0 : size >= axis.size || resizable.guesses())
+        continue;
+      const absl::StatusOr<Workload> resized = ResizeAxis(workload, resizable, axis, size);
+      if (resized.ok()) return Resized(*resized, resizable, world_size);
     }
   }
   return std::nullopt;
 }
 
-absl::Status CannotResize(const Workload& workload, int32_t world_size) {
-  std::string remedy = "its ranks are not replicas of each other, so choose some with --ranks";
-  for (const Axis axis : FindAxes(workload)) {
-    if (!ResizeAxis(workload, axis, axis.size + 1).ok()) continue;
-    remedy = fmt::format("it is made of replicas of {}, so give a multiple of that, or use --ranks",
-                         Counted(workload.world_size / axis.size, "rank"));
-    break;
+// For --dimension. `belongs` takes a Dimension.
+template <typename Belongs>
+std::vector<std::string> NamesOfDimensions(const Workload& workload, Belongs belongs) {
+  std::vector<std::string> names;
+  for (const Dimension& dimension : FindDimensions(workload).all) {
+    if (belongs(dimension)) names.push_back(Printable(dimension.name));
   }
-  return InputError("{}: a job of {} ranks cannot become one of {}: {}",
-                    workload.ranks.front().source, workload.world_size, world_size, remedy);
+  return names;
+}
+
+absl::Status CannotResize(const Workload& workload, const Resizable& resizable, bool is_named,
+                          int32_t world_size) {
+  const auto refusal = [&](const std::string& why) {
+    return InputError("{}: a job of {} ranks cannot become one of {}: {}",
+                      workload.ranks.front().source, workload.world_size, world_size, why);
+  };
+  for (const Axis axis : resizable.AxesOf(workload)) {
+    if (!ResizeAxis(workload, resizable, axis, axis.size + 1).ok()) continue;
+    const std::vector<std::string> all =
+        NamesOfDimensions(workload, [](const Dimension&) { return true; });
+    return refusal(
+        fmt::format("it is made of replicas of {}, so give a multiple of that, choose some with "
+                    "--ranks, or list "
+                    "all that may change with --dimension (it has {})",
+                    Counted(workload.world_size / axis.size, "rank"), fmt::join(all, ", ")));
+  }
+  const std::vector<std::string> splitting =
+      NamesOfDimensions(workload, std::mem_fn(&Dimension::splits_model));
+  if (is_named || splitting.empty()) {
+    return refusal(
+        fmt::format("its ranks are not replicas of each other{}, so choose some with --ranks",
+                    is_named ? " along that --dimension" : ""));
+  }
+  return refusal(fmt::format(
+      "it has no data-parallel dimension that can change, and another size of {} would change what "
+      "each rank computes, which a trace cannot show. For the communication alone give --dimension "
+      "{}, for copies of the job --dimension data, or generate the job that you mean with "
+      "commreplay synth",
+      fmt::join(splitting, " or "), splitting.front()));
+}
+
+std::set<std::pair<Parallelism, int>> SizesThatSplitModel(const Workload& workload) {
+  std::set<std::pair<Parallelism, int>> sizes;
+  for (const Dimension& dimension : FindDimensions(workload).all) {
+    if (!dimension.splits_model()) continue;
+    sizes.emplace(dimension.parallelism, workload.groups[dimension.groups.front()].size());
+  }
+  return sizes;
 }
 
 std::string GroupSizes(const Workload& workload) {
@@ -215,22 +333,35 @@ absl::StatusOr<Workload> SelectRanks(const Workload& workload,
   return selected;
 }
 
-absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size) {
+absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size,
+                                     const std::vector<std::string>& dimensions) {
+  CR_ASSIGN_OR_RETURN(const Resizable resizable, Resizable::Choose(workload, dimensions));
   if (world_size == workload.world_size) return workload;
   if (workload.CallCount() / workload.world_size * world_size > kMaxCallsPerJob) {
     return InputError(
         "--world-size {} would pass the limit of {} calls a job; choose fewer --steps", world_size,
         kMaxCallsPerJob);
   }
-  std::optional<Workload> resized = Resized(workload, world_size);
-  if (!resized) return CannotResize(workload, world_size);
+  std::optional<Workload> resized = Resized(workload, resizable, world_size);
+  if (!resized) return CannotResize(workload, resizable, !dimensions.empty(), world_size);
   CR_RETURN_IF_ERROR(CheckStillCommunicates(*resized));
-  AddNote(resized->notes, NoteCode::kJobResized,
-          fmt::format(
-              "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
-              "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "
-              "compared with the recording, and the recorded step is the original job's.",
-              workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized)));
+  AddNote(
+      resized->notes, NoteCode::kJobResized,
+      fmt::format(
+          "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
+          "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "
+          "compared with the recording, and the recorded step is the original job's.{}",
+          workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized),
+          GroupSizes(workload) == GroupSizes(*resized) ? " Its copies exchange no gradients."
+          : resizable.guesses()
+              ? " No group is described as data-parallel, so those that changed are taken to be."
+              : ""));
+  if (SizesThatSplitModel(workload) != SizesThatSplitModel(*resized)) {
+    AddNote(
+        resized->notes, NoteCode::kModelParallelResized,
+        "A dimension that splits the model has changed, but each rank computes as much as before. "
+        "So the step says nothing about how the job scales.");
+  }
   return *std::move(resized);
 }
 

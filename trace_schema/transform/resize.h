@@ -2,6 +2,7 @@
 #define COMMREPLAY_TRACE_SCHEMA_TRANSFORM_RESIZE_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 #include "absl/status/statusor.h"
 #include "trace_schema/model/workload.h"
@@ -16,8 +17,10 @@ namespace commreplay {
 absl::StatusOr<Workload> SelectRanks(const Workload& workload,
                                      const std::vector<GlobalRank>& ranks);
 
-// Changes the number of replicas along the job's mesh. Every rank has a trace.
-absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size);
+// Changes the size of some of `dimensions`, as GroupsCalled takes them, or without any that of a
+// data-parallel one. Every rank has a trace.
+absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size,
+                                     const std::vector<std::string>& dimensions);
 
 // Each changes the sizes of a reconciled workload's calls. A changed call loses its recorded time,
 // which was that of another call.

@@ -49,6 +49,9 @@ absl::StatusOr<Workload> Filter(Workload workload, const Transforms& transforms)
 
 absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transforms,
                                    const TrimOptions& trim) {
+  if (!transforms.dimensions.empty() && !transforms.world_size) {
+    return InputError("--dimension says what --world-size changes; give that too");
+  }
   CR_ASSIGN_OR_RETURN(const std::vector<GlobalRank> ranks, ChosenRanks(workload, transforms.ranks));
   // No filter may hide that the job hung.
   CR_ASSIGN_OR_RETURN(workload, KeepFinishedCalls(std::move(workload), trim.cut_short));
@@ -79,7 +82,8 @@ absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transfor
   if (transforms.steps || !transforms.ranks.empty()) NoteNotReplayed(workload);
   if (transforms.world_size) {
     CR_ASSIGN_OR_RETURN(workload, InferAbsentRanks(std::move(workload)));
-    CR_ASSIGN_OR_RETURN(workload, ResizeWorld(std::move(workload), *transforms.world_size));
+    CR_ASSIGN_OR_RETURN(
+        workload, ResizeWorld(std::move(workload), *transforms.world_size, transforms.dimensions));
   }
   if (!transforms.scale_bytes) return workload;
   return ScaleBytes(std::move(workload), *transforms.scale_bytes);

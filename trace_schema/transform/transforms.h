@@ -21,6 +21,8 @@ struct Transforms {
   std::vector<NumberRange> ranks;
   std::optional<int32_t> world_size;
   std::optional<double> scale_bytes;
+  // Those that `world_size` may change. Without any, only a data-parallel one.
+  std::vector<std::string> dimensions;
 
   bool any() const {
     return !kinds.empty() || !groups.empty() || steps || even_splits || !ranks.empty() ||

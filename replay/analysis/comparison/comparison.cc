@@ -40,8 +40,19 @@ std::string Evidence(const Comparison& comparison, const RatioEstimate& step) {
                      FormatInterval(step));
 }
 
+std::string DescribeParts(const RecordingChanges& changes) {
+  const std::optional<StepParts> change = changes.Change();
+  if (!change) return "";
+  return fmt::format(
+      " Of its {}, compute has {}, exposed transfer {}, waiting {} and idle time {}.",
+      FormatTimeChange(change->step_us()), FormatTimeChange(change->compute_us),
+      FormatTimeChange(change->transfer_us), FormatTimeChange(change->wait_us),
+      FormatTimeChange(change->idle_us));
+}
+
 // What the interval alone does not tell, as sentences that each start with a space.
 std::string Caveats(const Comparison& comparison) {
+  if (comparison.recordings) return DescribeParts(*comparison.recordings);
   if (!comparison.launches) return "";
   const LaunchModes& modes = *comparison.launches;
   const SideLaunches& candidate = modes.candidate;
@@ -76,6 +87,12 @@ std::string AnswerOf(const Comparison& comparison) {
   if (!comparison.error.empty())
     return fmt::format("{} could not be compared with {}: {}", candidate, baseline,
                        OnOneLine(comparison.error));
+  if (!comparison.step && comparison.recordings) {
+    return fmt::format(
+        "Only the calls of {} and {} are compared, since a verdict needs the profiled steps of "
+        "both.",
+        baseline, candidate);
+  }
   if (!comparison.step) {
     return fmt::format("Nothing was measured that compares {} with {}.", candidate, baseline);
   }
@@ -138,6 +155,14 @@ void AddStepTimes(std::span<const Measurement> baseline, std::span<const Measure
   for (const Measurement& launch : candidate) comparison.candidate_us.push_back(launch.step_us);
   comparison.baseline_median_us = Median(comparison.baseline_us);
   comparison.candidate_median_us = Median(comparison.candidate_us);
+}
+
+void JudgeIdentical(Comparison& comparison) {
+  comparison.method = Method::kIdentical;
+  comparison.verdict = Verdict::kSame;
+  comparison.step = RatioEstimate();
+  AddNote(comparison.notes, NoteCode::kComparedWithItself,
+          "A result was compared with itself, which shows nothing about noise or change.");
 }
 
 void AddAnswer(const std::string& baseline, const std::string& candidate, Comparison& comparison) {

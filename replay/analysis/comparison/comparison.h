@@ -22,6 +22,9 @@ int32_t RoundsToNameClasses(const Measurement& launch, const ComparisonRule& rul
 void AddStepTimes(std::span<const Measurement> baseline, std::span<const Measurement> candidate,
                   Comparison& comparison);
 
+// For sides that turn out to be the same launches.
+void JudgeIdentical(Comparison& comparison);
+
 // Names the sides of a finished comparison, and puts its verdict or its error in a sentence.
 void AddAnswer(const std::string& baseline, const std::string& candidate, Comparison& comparison);
 

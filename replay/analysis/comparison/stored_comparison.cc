@@ -159,11 +159,6 @@ void NoteMethod(Comparison& comparison) {
   const auto note = [&](NoteCode code, std::string message) {
     AddNote(comparison.notes, code, std::move(message));
   };
-  if (comparison.method == Method::kIdentical) {
-    note(NoteCode::kComparedWithItself,
-         "A result was compared with itself, which shows nothing about noise or change.");
-    return;
-  }
   if (comparison.method == Method::kAllowance) {
     const size_t before = comparison.baseline_us.size();
     const size_t after = comparison.candidate_us.size();
@@ -248,10 +243,7 @@ absl::StatusOr<Comparison> CompareStored(Launches baseline, Launches candidate,
   const std::vector<Measurement> after = MeasurementsOf(candidate);
   AddStepTimes(before, after, comparison);
   if (identical) {
-    comparison.method = Method::kIdentical;
-    comparison.verdict = Verdict::kSame;
-    comparison.step = RatioEstimate();
-    NoteMethod(comparison);
+    JudgeIdentical(comparison);
   } else {
     EstimateStep(baseline, candidate, comparison);
     NoteMethod(comparison);

@@ -133,27 +133,14 @@ absl::StatusOr<StoredLaunch> LaunchOf(const SweepResult& sweep) {
   return launch;
 }
 
-absl::StatusOr<StoredLaunch> CheckedLaunchOf(const RunResult& result) {
-  if (Verified(result) == false)
-    return InputError("that run gave wrong data, so its times mean nothing; leave it out");
-  CR_ASSIGN_OR_RETURN(StoredLaunch launch,
-                      std::visit([](const auto& each) { return LaunchOf(each); }, result));
-  const Measurement& measured = launch.measurement;
-  if (measured.step_samples_us.empty() ||
-      std::min(measured.step_us, std::ranges::min(measured.step_samples_us)) < kLeastMicros) {
-    return InputError("its \"step_us\" is missing or 0, and so has no ratio; run it again");
-  }
-  return launch;
-}
-
-struct Expectation {
+struct ExpectedOfFile {
   // It is no unrelated file.
   bool is_ours = false;
   // Nor is it the document of another command.
   bool is_launch = false;
 };
 
-absl::Status AddLaunch(const InputStream& stream, int64_t file_size, Expectation expected,
+absl::Status AddLaunch(const InputStream& stream, int64_t file_size, ExpectedOfFile expected,
                        std::vector<StoredLaunch>& launches, Notes& notes) {
   if (!expected.is_ours && !MayBeDocument(stream.head)) return absl::OkStatus();
   CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(stream, file_size));
@@ -205,6 +192,41 @@ void SetPartialLaunchesApart(std::vector<StoredLaunch>& launches, Notes& notes) 
 
 }  // namespace
 
+absl::StatusOr<StoredLaunch> CheckedLaunchOf(const RunResult& result) {
+  if (Verified(result) == false)
+    return InputError("that run gave wrong data, so its times mean nothing; leave it out");
+  CR_ASSIGN_OR_RETURN(StoredLaunch launch,
+                      std::visit([](const auto& each) { return LaunchOf(each); }, result));
+  const Measurement& measured = launch.measurement;
+  if (measured.step_samples_us.empty() ||
+      std::min(measured.step_us, std::ranges::min(measured.step_samples_us)) < kLeastMicros) {
+    return InputError("its \"step_us\" is missing or 0, and so has no ratio; run it again");
+  }
+  return launch;
+}
+
+bool HoldsResults(const std::string& path) {
+  const absl::StatusOr<std::vector<InputFile>> files = FindInputFiles({&path, 1});
+  if (!files.ok()) return true;
+  return std::ranges::any_of(*files, [](const InputFile& file) {
+    const std::filesystem::path name = std::filesystem::path(file.path).filename();
+    bool holds = name == "result.json" || name == kIterationLogName;
+    if (holds || (!file.named_by_user && name.string().find(".json") == std::string::npos))
+      return holds;
+    ForEachStream(file, [&](const InputStream& stream) {
+      // The capture's header has a format's version too, and the JSON of `inspect` may lie beside
+      // traces.
+      const auto has = [&](std::string_view key) {
+        return stream.head.find(key) != std::string_view::npos;
+      };
+      holds |= MayBeDocument(stream.head) && !has("\"commreplay_capture\"") &&
+               (file.named_by_user || !has("\"absent_ranks\""));
+      return absl::OkStatus();
+    }).IgnoreError();
+    return holds;
+  });
+}
+
 absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, Notes& notes) {
   CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles({&path, 1}));
   std::vector<StoredLaunch> launches;
@@ -230,7 +252,7 @@ absl::StatusOr<std::vector<StoredLaunch>> ReadLaunches(const std::string& path, 
       continue;
     }
     std::error_code absent;
-    const Expectation expected{
+    const ExpectedOfFile expected{
         .is_ours = file.named_by_user || name == "result.json",
         .is_launch = file.named_by_user ||
                      std::filesystem::equivalent(file.path, path + "/result.json", absent)};

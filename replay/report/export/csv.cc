@@ -50,12 +50,14 @@ void AddFigureCells(const Row& row, CsvTable& table) {
 std::vector<ExportedFile> CallTables(const Result& result, std::string_view document) {
   const std::string of_class = "group,group_name,group_size,kind,bytes,bus_bytes";
   const std::string figures = FigureHeadings(document);
-  CsvTable calls("calls.csv", "call,step,seq," + of_class + ",dtype,near_timing_floor" + figures);
+  CsvTable calls("calls.csv",
+                 "call,step,seq," + of_class + ",dtype,near_timing_floor" + figures + ",origin");
   for (const CallResult& call : result.calls) {
     calls.Add(&call - result.calls.data(), call.step, call.sequence);
     AddClassCells(result, call.call_class, calls);
     calls.Extend(call.type, call.near_timing_floor);
     AddFigureCells(call, calls);
+    calls.Extend(CellIf(!call.origin.empty(), call.origin.text()));
   }
   CsvTable classes("classes.csv", of_class + ",count" + figures);
   for (const ClassResult& row : result.classes) {
@@ -70,7 +72,38 @@ std::vector<ExportedFile> CallTables(const Result& result, std::string_view docu
   return files;
 }
 
+void AddAnalysisTables(const RunAnalyses& analyses, std::string_view document,
+                       std::vector<ExportedFile>& files) {
+  std::vector<std::pair<std::string_view, const StepBreakdown*>> runs;
+  for (const RunSide side : kSides) {
+    if (analyses[side]) runs.emplace_back(NameOfSide(side, document), &analyses[side]->breakdown);
+  }
+  AddBreakdownTables(runs, files);
+}
+
 }  // namespace
+
+void AddBreakdownTables(const std::vector<std::pair<std::string_view, const StepBreakdown*>>& runs,
+                        std::vector<ExportedFile>& files) {
+  if (runs.empty()) return;
+  const std::string figures = ",calls,bytes,transfer_us,exposed_us,wait_us";
+  CsvTable parts("breakdown.csv", "run,step_us,compute_us,exposed_transfer_us,wait_us,idle_us");
+  CsvTable dimensions("dimensions.csv", "run,dimension" + figures);
+  CsvTable origins("origins.csv", "run,origin" + figures);
+  for (const auto& each : runs) {
+    const auto add = [&](const CallsInStep& calls, CsvTable& table) {
+      table.Add(each.first, CellIf(!calls.name.empty(), calls.name), calls.calls, calls.bytes,
+                calls.transfer_us, calls.exposed_us, calls.wait_us);
+    };
+    if (const std::optional<StepParts>& step = each.second->parts) {
+      parts.Add(each.first, step->step_us(), step->compute_us, step->transfer_us, step->wait_us,
+                step->idle_us);
+    }
+    for (const DimensionInStep& dimension : each.second->dimensions) add(dimension, dimensions);
+    for (const CallsInStep& origin : each.second->origins) add(origin, origins);
+  }
+  for (CsvTable* table : {&parts, &dimensions, &origins}) files.push_back(table->Finish());
+}
 
 // Quoted, on one line, and with an apostrophe wherever a spreadsheet could start a formula. In some
 // countries one splits cells at semicolons, whatever the quotes say.
@@ -102,6 +135,7 @@ std::vector<ExportedFile> CsvTablesOf(const Result& result) {
     steps.Add(step.number, step.recorded_us, step.replayed_us, step.ratio());
   }
   files.push_back(steps.Finish());
+  AddAnalysisTables(result.analysis, Result::kDocument, files);
   return files;
 }
 
@@ -123,13 +157,14 @@ std::vector<ExportedFile> CsvTablesOf(const Prediction& prediction) {
                each.exposure.exposed_us, each.on_critical_path_us);
   }
   files.push_back(groups.Finish());
+  AddAnalysisTables(prediction.analysis, Prediction::kDocument, files);
   return files;
 }
 
 std::vector<ExportedFile> CsvTablesOf(const SweepResult& sweep) {
   CsvTable table("rows.csv",
                  "collective,pattern,dtype,op,root,group_size,bytes,bus_bytes,uneven,min_us,p50_us,"
-                 "p75_us,p95_us,max_us,mean_us,algbw_gbps,busbw_gbps,choices");
+                 "p75_us,p95_us,max_us,mean_us,algbw_gbps,busbw_gbps,choices,expected_busbw_gbps");
   for (const RowResult& row : sweep.rows) {
     const auto& [call, type, reduce_op, root] = row.row.series;
     const Spread& time = row.time_us;
@@ -139,7 +174,8 @@ std::vector<ExportedFile> CsvTablesOf(const SweepResult& sweep) {
               row.bus_size, row.uneven, time.min, time.p50, time.p75, time.p95, time.max,
               row.mean_us);
     AddBandwidthCells(row.bandwidth, table);
-    table.Extend(row.choices);
+    table.Extend(row.choices,
+                 CellIf(row.expected.has_value(), row.expected.value_or(Expectation()).bus_gbps));
   }
   return {table.Finish()};
 }

@@ -99,7 +99,22 @@ ExportedFile CsvTableOf(const std::vector<Trial>& trials) {
 std::vector<ExportedFile> CsvTablesOf(const CompareResult& comparison) {
   ComparisonTables tables;
   tables.Add(comparison);
-  return tables.Finish();
+  std::vector<ExportedFile> files = tables.Finish();
+  if (!comparison.recordings) return files;
+  const RecordingChanges& changes = *comparison.recordings;
+  AddBreakdownTables({{"baseline", &changes.baseline}, {"candidate", &changes.candidate}}, files);
+  CsvTable calls("recorded_calls.csv",
+                 "dimension,kind,bytes,uneven,status,change_us,baseline_calls,baseline_transfer_us,"
+                 "baseline_origin,candidate_calls,candidate_transfer_us,candidate_origin");
+  for (const RecordedClassChange& each : changes.calls) {
+    calls.Add(each.dimension, each.kind, each.size, each.uneven, each.status(), each.ChangeUs());
+    for (const RecordedClass& side :
+         {each.baseline.value_or(RecordedClass()), each.candidate.value_or(RecordedClass())}) {
+      calls.Extend(side.calls, side.transfer_us, CellUnlessEmpty(side.origin));
+    }
+  }
+  files.push_back(calls.Finish());
+  return files;
 }
 
 std::vector<ExportedFile> CsvTablesOf(const Regression& regression) {

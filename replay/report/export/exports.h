@@ -26,6 +26,10 @@ std::vector<ExportedFile> CsvTablesOf(const Result& result);
 std::vector<ExportedFile> CsvTablesOf(const Prediction& prediction);
 std::vector<ExportedFile> CsvTablesOf(const SweepResult& sweep);
 
+// The parts of a step, its dimensions and its origins, for each run by its name.
+void AddBreakdownTables(const std::vector<std::pair<std::string_view, const StepBreakdown*>>& runs,
+                        std::vector<ExportedFile>& files);
+
 ExportedFile CsvTableOf(const Notes& notes);
 ExportedFile CsvTableOf(const std::vector<Trial>& trials);
 

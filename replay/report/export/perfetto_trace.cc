@@ -163,6 +163,8 @@ class TraceBuilder {
     Annotate(event, "call").set_int_value(placed.call);
     Annotate(event, "group").set_string_value(Printable(result_.groups[call_class.group].name));
     Annotate(event, "bytes").set_int_value(call_class.size.value());
+    if (!call.origin.empty())
+      Annotate(event, "origin").set_string_value(Printable(call.origin.text()));
     if (placed.wait) {
       const Nanos split = start + *placed.wait;
       if (split > start) AddSlice(track, side, {start, split}, "wait");

@@ -2,6 +2,7 @@
 #include <map>
 #include <tuple>
 
+#include "replay/report/html/analysis_view.h"
 #include "replay/report/html/run_view.h"
 
 namespace commreplay {
@@ -33,6 +34,7 @@ Json RowView(const ShownRun& run, const std::vector<Row>& rows, size_t index) {
   view["count"] = CallsIn(row);
   if (!row.choices.empty()) view["choices"] = ViewOf(row.choices);
   if constexpr (std::is_same_v<Row, CallResult>) {
+    if (!row.origin.empty()) view["origin"] = Clipped(row.origin.text(), kLongestOrigin);
     view["step"] = OrNull(row.step);
     view["seq"] = OrNull(row.sequence);
     view["near_timing_floor"] = row.near_timing_floor;
@@ -56,8 +58,10 @@ double Weight(const Row& row) {
 
 template <typename Row>
 Json WorstRows(const ShownRun& run, const std::vector<Row>& rows) {
-  const std::vector<size_t> worst =
-      Heaviest(rows.size(), kMostCallRows, [&](size_t index) { return Weight(rows[index]); });
+  const std::vector<size_t> worst = Heaviest(rows.size(), kMostCallRows, [&](size_t index) {
+    // A group of one moves nothing.
+    return run.result.groups[rows[index].call_class.group].size() == 1 ? -2 : Weight(rows[index]);
+  });
   return {{"total", rows.size()},
           {"rows", ListOf(worst, [&](size_t index) { return RowView(run, rows, index); })}};
 }

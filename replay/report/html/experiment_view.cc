@@ -5,6 +5,7 @@
 
 #include "fmt/ranges.h"
 #include "replay/backends/registry/registry.h"
+#include "replay/report/html/analysis_view.h"
 #include "replay/report/html/page.h"
 #include "replay/report/text/experiment/experiment_text.h"
 #include "trace_schema/model/text.h"
@@ -162,6 +163,13 @@ std::string PageOf(const CompareResult& comparison) {
   Json view = ViewOf(comparison);
   ReduceComparison(view, 1);
   view["headline"] = Headline(comparison);
+  if (comparison.recordings) {
+    Json& recordings = view["recordings"];
+    recordings["baseline"] = BreakdownView(comparison.recordings->baseline);
+    recordings["candidate"] = BreakdownView(comparison.recordings->candidate);
+    CutList(recordings, "calls", kMostClasses);
+    for (Json& call : recordings["calls"]) CutText(call["dimension"]);
+  }
   return MakePage(CompareResult::kDocument, comparison.provenance, comparison.notes,
                   std::move(view));
 }

@@ -4,12 +4,14 @@
 #include <string>
 #include "replay/result/experiment/regression.h"
 #include "replay/result/experiment/tuning.h"
+#include "replay/result/inspection.h"
 #include "replay/result/prediction.h"
 #include "replay/result/sweep_result.h"
 
 namespace commreplay {
 
-// One self-contained page for each kind of stored document.
+// One self-contained page for each kind of document.
+std::string PageOf(const Inspection& inspection);
 std::string PageOf(const Result& result);
 std::string PageOf(const Prediction& prediction);
 std::string PageOf(const SweepResult& sweep);

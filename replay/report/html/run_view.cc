@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "replay/report/html/analysis_view.h"
 #include "replay/report/html/pages.h"
 #include "trace_schema/model/text.h"
 
@@ -123,13 +124,25 @@ Json GroupsView(const Prediction& prediction, const ShownRun& run) {
   });
 }
 
-Json EvidenceView(const ShownRun& run, std::vector<LateRank> late_when_replayed) {
+Json StragglersView(const std::vector<StragglerPrice>& prices) {
+  return ListOf(prices, [](const StragglerPrice& price) {
+    Json row = ViewOf(price);
+    row["ranks"] = FormatRankList(price.ranks) + (price.ranks.size() > 1 ? " together" : "");
+    row["host"] = Clipped(price.host, kLongestName);
+    row["step_us"] = BoundsView(price.step_us);
+    return row;
+  });
+}
+
+Json EvidenceView(const ShownRun& run, const RunAnalyses& analyses,
+                  std::vector<LateRank> late_when_replayed) {
   BySide<std::vector<LateRank>> late = {
       {LateRanksOf(run.result, RunSide::kRecorded), std::move(late_when_replayed)}};
   for (std::vector<LateRank>& ranks : late.values) {
     ranks.resize(std::min(ranks.size(), kMostLateRanks));
   }
-  return {{"timeline", TimelineView(run, WorstOfBoth(late))},
+  return {{"analysis", ForBothSides([&](RunSide side) { return AnalysisView(analyses[side]); })},
+          {"timeline", TimelineView(run, WorstOfBoth(late))},
           {"calls", CallsView(run)},
           {"classes", ClassesView(run)},
           {"scatter", ScatterView(run)},
@@ -152,7 +165,7 @@ ShownRun::ShownRun(const Result& shown) : result(shown), timeline(TimelineOf(sho
 
 std::string PageOf(const Result& result) {
   const ShownRun run(result);
-  Json view = EvidenceView(run, LateRanksOf(result, RunSide::kReplayed));
+  Json view = EvidenceView(run, result.analysis, LateRanksOf(result, RunSide::kReplayed));
   view["recorded"] = ViewOf(result.recorded.value_or(Totals()));
   view["replayed"] = ViewOf(result.replayed);
   view["world_size"] = result.ranks.size();
@@ -179,12 +192,15 @@ std::string PageOf(const Result& result) {
 std::string PageOf(const Prediction& prediction) {
   const Result without_calls{.groups = prediction.Groups()};
   const ShownRun run(prediction.detail ? *prediction.detail : without_calls);
-  Json view = EvidenceView(run, prediction.late_ranks);
+  Json view = EvidenceView(run, prediction.analysis, prediction.late_ranks);
   view["recorded"] = ViewOf(prediction.recorded.value_or(Totals()));
   view["replayed"] = ViewOf(prediction.predicted);
   view["world_size"] = prediction.world_size;
   view["matched_ops"] = prediction.matched_calls;
-  view["settings"] = {{"transfer_scale", prediction.transfer_scale}};
+  view["scales"] = Clipped(prediction.DescribeScales(), kLongestLine);
+  view["stragglers"] = StragglersView(prediction.stragglers);
+  view["network_step_us"] =
+      prediction.network_range ? BoundsView(prediction.network_range->step_us) : Json();
   view["steps"] = StepsView(prediction.Steps(), prediction.step_average, prediction.job);
   view["job"] = JobView(prediction.job);
   view["step_us"] = BoundsView(prediction.predicted_step_us);

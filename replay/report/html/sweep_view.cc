@@ -2,6 +2,7 @@
 
 #include "replay/report/html/page.h"
 #include "replay/report/html/pages.h"
+#include "replay/report/text/analysis_text.h"
 
 namespace commreplay {
 namespace {
@@ -28,6 +29,7 @@ std::string PageOf(const SweepResult& sweep) {
                         [&](size_t index) { return SweepRowView(rows[index]); });
   view["peak"] = rate(peak) > 0 ? SweepRowView(peak) : Json();
   view["quickest"] = SweepRowView(*std::ranges::min_element(rows, {}, time));
+  view["expectations"] = sweep.machine ? Json(DescribeExpectations(*sweep.machine)) : Json();
   view["samples"] = rows.front().samples_us.size();
   view["world_size"] = sweep.settings.world_size;
   view["group_size"] = sweep.settings.group_size();

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "replay/analysis/figures.h"
+#include "replay/report/html/analysis_view.h"
 #include "replay/report/html/run_view.h"
 
 namespace commreplay {
@@ -16,6 +17,7 @@ constexpr size_t kFewestRanks = 8;
 constexpr size_t kMostRanks = 32;
 constexpr size_t kMostLanes = 192;
 constexpr size_t kMostSteps = 200;
+constexpr size_t kMostDrawnOrigins = 1000;
 constexpr size_t kOverviewBins = 1000;
 
 // One call of a lane, or several that start close together.
@@ -107,6 +109,7 @@ class LaneWriter {
 
   const Json& labels() const { return labels_; }
   const Json& groups() const { return groups_; }
+  const Json& origins() const { return origins_; }
 
  private:
   // [start, duration, wait, call, label] in nanoseconds, where the wait is null if unknown; or, for
@@ -122,31 +125,43 @@ class LaneWriter {
       }
       const CallResult& call = run_.result.calls[bar.call];
       if (!FiguresOf(call, side) || FiguresOf(call, side)->upper_bound) view[2] = nullptr;
-      view.push_back(LabelOf(call.call_class));
+      view.push_back(LabelOf(call.call_class, call.origin.text()));
       return view;
     });
   }
 
-  size_t LabelOf(const CallClass& call) {
+  // Null for an unknown one, and for those beyond the page's room.
+  Json PlaceOfOrigin(std::string_view origin) {
+    if (origin.empty() ||
+        (origins_.size() == kMostDrawnOrigins && !origin_places_.contains(origin)))
+      return nullptr;
+    const auto [entry, is_new] = origin_places_.try_emplace(origin, origins_.size());
+    if (is_new) origins_.push_back(Clipped(origin, kLongestOrigin));
+    return entry->second;
+  }
+
+  size_t LabelOf(const CallClass& call, std::string_view origin) {
     const auto [group, is_new_group] =
         group_places_.try_emplace({call.group, call.kind}, groups_.size());
     if (is_new_group) {
       groups_.push_back(Json::array({run_.group_labels[call.group], Name(call.kind)}));
     }
     const auto [label, is_new] =
-        label_places_.try_emplace({group->second, call.size}, labels_.size());
-    if (is_new) labels_.push_back({group->second, call.size.value()});
+        label_places_.try_emplace({group->second, call.size, origin}, labels_.size());
+    if (is_new) labels_.push_back({group->second, call.size.value(), PlaceOfOrigin(origin)});
     return label->second;
   }
 
   const ShownRun& run_;
   size_t most_streams_;
   size_t total_calls_ = 0;
-  // [group, kind], and [index into those, bytes].
+  // [group, kind], and [index into those, bytes, index into the origins].
   Json groups_ = Json::array();
   Json labels_ = Json::array();
+  Json origins_ = Json::array();
+  std::map<std::string_view, size_t> origin_places_;
   std::map<std::pair<int32_t, Kind>, size_t> group_places_;
-  std::map<std::pair<size_t, Bytes>, size_t> label_places_;
+  std::map<std::tuple<size_t, Bytes, std::string_view>, size_t> label_places_;
 };
 
 Json SpanView(const std::optional<TimeSpan>& span) {
@@ -245,6 +260,7 @@ Json TimelineView(const ShownRun& run, const std::vector<GlobalRank>& wanted) {
   view["ranks"] = std::move(ranks);
   view["labels"] = writer.labels();
   view["groups"] = writer.groups();
+  view["origins"] = writer.origins();
   if (world_size > kFewestRanks) {
     view["overview"] =
         ForBothSides([&](RunSide side) { return OverviewOf(run.timeline.ranks[side]); });

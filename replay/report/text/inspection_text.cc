@@ -1,9 +1,12 @@
 #include "replay/report/text/inspection_text.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <span>
 
 #include "fmt/ranges.h"
+#include "replay/report/text/analysis_text.h"
 #include "replay/report/text/table.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
@@ -14,54 +17,42 @@ namespace {
 using Align = Table::Align;
 
 constexpr size_t kSummaryGroups = 12;
-constexpr size_t kLateRanks = 3;
 
-std::string FormatJob(const Inspection& inspection) {
-  std::string text = fmt::format("A job of {}", Counted(inspection.world_size, "rank"));
-  const RecordedSetup& setup = inspection.recorded_on;
-  if (!setup.devices.empty()) text += fmt::format(" on {}", fmt::join(setup.devices, " and "));
-  if (!setup.library_versions.empty()) {
-    text += fmt::format(" with NCCL {}", fmt::join(setup.library_versions, " and "));
-  }
-  text += fmt::format("; {} recorded", Counted(std::ssize(inspection.ranks), "rank"));
-  if (inspection.steps > 0) text += fmt::format(" for {}", Counted(inspection.steps, "step"));
-  text += ".";
-  if (const std::optional<Totals>& recorded = inspection.recorded) {
-    if (recorded->step_us) {
-      text +=
-          fmt::format(" {} takes {}.", inspection.steps > 0 ? "A recorded step" : "The recording",
-                      FormatTime(recorded->step_us));
-    }
-    if (inspection.own_step_us) {
-      text +=
-          fmt::format(" Without recorders a step takes {}.", FormatTime(inspection.own_step_us));
-    }
-    if (recorded->transfer_us) {
-      text += fmt::format(" All transfers together take {}.", FormatTime(recorded->transfer_us));
-    }
-  }
-  return Wrapped("", text);
-}
-
-std::string FormatGroups(std::vector<GroupInspection> groups, size_t most) {
-  if (groups.empty()) return "";
+// A summary has one row for each dimension.
+std::string FormatGroups(std::vector<GroupInspection> groups, Detail detail) {
   std::ranges::stable_sort(groups, std::greater(), &GroupInspection::bytes);
-  Table table({{"group", Align::kLeft},
+  const size_t total = groups.size();
+  std::map<std::string, int64_t> groups_of_dimension;
+  const bool has_dimension =
+      std::ranges::any_of(groups, [](const auto& row) { return !row.dimension.empty(); });
+  if (detail == Detail::kSummary && has_dimension) {
+    std::erase_if(groups, [&](const GroupInspection& row) {
+      return row.dimension.empty() || ++groups_of_dimension[row.dimension] > 1;
+    });
+  }
+  if (groups.empty()) return "";
+  const size_t most = std::min(MostShown(detail, kSummaryGroups), groups.size());
+  Table table({{"dimension", Align::kLeft},
+               {"groups"},
+               {"group", Align::kLeft},
                {"ranks", Align::kLeft},
                {"on", Align::kLeft},
                {"calls"},
                {"bytes"},
-               {"likely role", Align::kLeft},
-               {"described as", Align::kLeft}});
-  for (const GroupInspection& row : std::span(groups).first(std::min(groups.size(), most))) {
-    const std::string& description = row.group.description;
+               {"likely role", Align::kLeft}});
+  for (const GroupInspection& row : std::span(groups).first(most)) {
+    const auto count = groups_of_dimension.find(row.dimension);
     table.AddRow(
-        {Abbreviated(row.group.name), FormatRankList(row.group.members),
+        {OriginCell(row.dimension, detail),
+         count == groups_of_dimension.end() ? std::string(kMissing) : std::to_string(count->second),
+         Abbreviated(row.group.name), FormatRankList(row.group.members),
          row.group.fabric == Fabric::kDevice ? "GPU" : "CPU", std::to_string(row.calls),
-         FormatBytes(row.bytes), row.likely_role.empty() ? "unused" : row.likely_role,
-         description.empty() || description == "undefined" ? std::string(kMissing) : description});
+         FormatBytes(row.bytes), row.likely_role.empty() ? "unused" : row.likely_role});
   }
-  return Section("Groups" + CutNotice(most, groups.size()), table.Render());
+  return Section(
+      most < total ? fmt::format("Groups, the busiest of each dimension (--all for all {})", total)
+                   : "Groups",
+      table.Render());
 }
 
 std::string FormatSizes(const std::vector<SizeBand>& bands) {
@@ -78,7 +69,7 @@ std::string FormatSizes(const std::vector<SizeBand>& bands) {
 }
 
 std::string FormatFindings(const Inspection& inspection) {
-  std::string text = FormatLateRanks(inspection.late_ranks);
+  std::string text = inspection.analysis ? FormatAwaitedRanks(inspection.analysis->breakdown) : "";
   const auto add = [&](const std::string& finding) { text += Wrapped("  - ", finding); };
   if (const std::optional<Imbalance>& uneven = inspection.uneven_all_to_all) {
     add(fmt::format("Uneven all-to-alls: {}. The largest share is {} the mean on {}.",
@@ -111,25 +102,90 @@ std::string FormatMissing(const Inspection& inspection) {
                  inspection.problem ? Wrapped("  ", *inspection.problem) : "");
 }
 
+std::string FormatRecordedAnalysis(const RunAnalysis& analysis, Detail detail) {
+  constexpr std::string_view kRun = "recorded";
+  const StepBreakdown& breakdown = analysis.breakdown;
+  const NamedBreakdown run{std::string(kRun), &breakdown};
+  return FormatStepParts({&run, 1}) +
+         (breakdown.TransferUs() ? FormatDimensions(breakdown, kRun, detail) : "") +
+         FormatOrigins(breakdown, kRun, detail) + FormatBandwidthCheck(analysis, kRun, detail) +
+         FormatLikeGroups(analysis, kRun, detail);
+}
+
+std::string FormatNcclTestsRun(const NcclTestsRun& run) {
+  Table table({{"size"},
+               {"type", Align::kLeft},
+               {"time"},
+               {"in place"},
+               {"algbw"},
+               {"busbw"},
+               {"expected"},
+               {"reached"},
+               {"data", Align::kLeft}});
+  for (const NcclTestsRow& row : run.rows) {
+    const std::vector<std::string> expected = ExpectationCells(row.expected, row.bandwidth->bus);
+    table.AddRow(
+        {FormatBytes(row.row.size), std::string(Name(row.row.series.type)),
+         FormatMicros(row.time_us), FormatTime(row.in_place_us),
+         fmt::format("{:.2f}", row.bandwidth->algorithm), fmt::format("{:.2f}", row.bandwidth->bus),
+         expected[0], expected[1], std::string(row.wrong ? "wrong" : kMissing)},
+        row.expected && row.expected->far_below ? std::optional(Table::Highlight{7, Style::kBad})
+                                                : std::nullopt);
+  }
+  return Section(Printable(run.Place()), Wrapped("  ", DescribeRun(run)) + table.Render());
+}
+
 }  // namespace
 
-std::string FormatLateRanks(std::span<const LateRank> worst_first) {
-  std::string text;
-  for (const LateRank& rank : worst_first.first(std::min(worst_first.size(), kLateRanks))) {
-    // A rank that costs a tenth of the worst is not worth a line.
-    if (rank.wait_caused_us < worst_first.front().wait_caused_us / 10) break;
-    text += Wrapped(
-        "  - ", fmt::format("Rank {} comes last to {}, where a member waits {} in all.", rank.rank,
-                            Counted(rank.times_last, "call"), FormatMicros(rank.wait_caused_us)));
+std::string DescribeJob(const Inspection& inspection) {
+  std::string text = fmt::format("A job of {}", Counted(inspection.world_size, "rank"));
+  const RecordedSetup& setup = inspection.recorded_on;
+  if (!setup.devices.empty()) text += fmt::format(" on {}", fmt::join(setup.devices, " and "));
+  if (!setup.library_versions.empty()) {
+    text += fmt::format(" with NCCL {}", fmt::join(setup.library_versions, " and "));
+  }
+  text += fmt::format("; {} recorded", Counted(std::ssize(inspection.ranks), "rank"));
+  if (inspection.steps > 0) text += fmt::format(" for {}", Counted(inspection.steps, "step"));
+  text += ".";
+  if (const std::optional<Totals>& recorded = inspection.recorded) {
+    if (recorded->step_us) {
+      text +=
+          fmt::format(" {} takes {}.", inspection.steps > 0 ? "A recorded step" : "The recording",
+                      FormatTime(recorded->step_us));
+    }
+    if (inspection.own_step_us) {
+      text +=
+          fmt::format(" Without recorders a step takes {}.", FormatTime(inspection.own_step_us));
+    }
   }
   return text;
 }
 
+std::string DescribeRun(const NcclTestsRun& run) {
+  std::string text(Name(run.call()));
+  if (run.ranks) text += " on " + Counted(*run.ranks, "rank");
+  if (!run.hosts.empty())
+    text += " of " + Counted(std::ssize(std::set(run.hosts.begin(), run.hosts.end())), "host");
+  if (!run.device.empty()) text += ", " + run.device;
+  if (!run.library_version.empty()) text += ", NCCL " + run.library_version;
+  return text + ". " +
+         (run.machine ? DescribeExpectations(*run.machine)
+                      : "No preset covers it, so nothing is expected.");
+}
+
 std::string FormatInspection(const Inspection& inspection, Detail detail) {
-  return WithNotes(
-      FormatJob(inspection) + FormatGroups(inspection.groups, MostShown(detail, kSummaryGroups)) +
-          FormatSizes(inspection.sizes) + FormatFindings(inspection) + FormatMissing(inspection),
-      inspection.notes, detail);
+  std::string text;
+  if (inspection.nccl_tests.empty()) {
+    text = Wrapped("", DescribeJob(inspection)) + FormatGroups(inspection.groups, detail) +
+           FormatSizes(inspection.sizes) +
+           (inspection.analysis ? FormatRecordedAnalysis(*inspection.analysis, detail) : "") +
+           FormatFindings(inspection) + FormatMissing(inspection);
+  } else {
+    text = fmt::format("{} of nccl-tests. Bandwidth is in GB/s, out of place.\n",
+                       Counted(std::ssize(inspection.nccl_tests), "run"));
+    for (const NcclTestsRun& run : inspection.nccl_tests) text += FormatNcclTestsRun(run);
+  }
+  return WithNotes(text, inspection.notes, detail);
 }
 
 std::string FormatCheck(const CheckResult& check) {

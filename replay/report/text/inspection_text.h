@@ -1,7 +1,6 @@
 #ifndef COMMREPLAY_REPLAY_REPORT_TEXT_INSPECTION_TEXT_H_
 #define COMMREPLAY_REPLAY_REPORT_TEXT_INSPECTION_TEXT_H_
 
-#include <span>
 #include <string>
 
 #include "replay/report/text/layout.h"
@@ -12,8 +11,10 @@ namespace commreplay {
 std::string FormatInspection(const Inspection& inspection, Detail detail);
 std::string FormatCheck(const CheckResult& check);
 
-// A line for each of the worst few.
-std::string FormatLateRanks(std::span<const LateRank> worst_first);
+// Its size, its machine and its step, in sentences.
+std::string DescribeJob(const Inspection& inspection);
+// What ran and where, and what is expected of it.
+std::string DescribeRun(const NcclTestsRun& run);
 
 }  // namespace commreplay
 

@@ -4,9 +4,10 @@
 #include <span>
 
 #include "replay/report/prediction_report.h"
-#include "replay/report/text/inspection_text.h"
+#include "replay/report/text/analysis_text.h"
 #include "replay/report/text/table.h"
 #include "replay/report/text/totals_table.h"
+#include "replay/result/experiment/comparison.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -15,9 +16,14 @@ namespace {
 using Align = Table::Align;
 using Work = PathSegment::Work;
 
-constexpr size_t kSummaryPredictions = 6;
 constexpr size_t kSummaryTransfers = 3;
 constexpr double kNoticeableHeadroom = 0.01;
+
+std::string AtWhichEnd(const Prediction& prediction) {
+  return prediction.predicted_step_us.differ() || prediction.free_communication_step_us.differ()
+             ? ", at the high end"
+             : "";
+}
 
 std::string FormatHeadroom(const Prediction& prediction) {
   const auto& [least, most] = prediction.job_headroom;
@@ -36,17 +42,17 @@ std::string FormatHeadroom(const Prediction& prediction) {
 std::string FormatPredictedTotals(const Prediction& prediction) {
   TotalsTable table("predicted", prediction.job);
   const Totals recorded = prediction.recorded.value_or(Totals());
-  table.Add("transfer, all calls",
-            prediction.all_calls_recorded ? recorded.transfer_us : std::nullopt,
-            {.high = prediction.predicted.transfer_us});
+  table.AddTransfer(prediction.analysis, prediction.all_calls_recorded, std::nullopt);
   table.AddStep(prediction.predicted_steps.size(), prediction.step_average, recorded.step_us,
                 prediction.predicted_step_us);
   if (!prediction.predicted.step_us) return table.Render();
+  if (prediction.network_range)
+    table.Add("  network at its best to worst", std::nullopt, prediction.network_range->step_us);
   table.Add("step with free communication", std::nullopt, prediction.free_communication_step_us);
   return table.Render() + FormatHeadroom(prediction);
 }
 
-std::string FormatGroupPredictions(std::span<const GroupPrediction> groups, size_t most) {
+std::string FormatGroupPredictions(std::span<const GroupPrediction> groups) {
   Table table({{"group", Align::kLeft},
                {"ranks", Align::kLeft},
                {"calls"},
@@ -54,14 +60,41 @@ std::string FormatGroupPredictions(std::span<const GroupPrediction> groups, size
                {"in flight"},
                {"exposed"},
                {"on critical path"}});
-  for (const GroupPrediction& row : groups.first(std::min(groups.size(), most))) {
+  for (const GroupPrediction& row : groups) {
     table.AddRow({Abbreviated(row.group.name), FormatRankList(row.group.members),
                   std::to_string(row.calls), FormatMicros(row.transfer_us),
                   FormatMicros(row.exposure.in_flight_us), FormatMicros(row.exposure.exposed_us),
                   FormatMicros(row.on_critical_path_us)});
   }
-  return Section("Groups over the whole trace, most exposed first" + CutNotice(most, groups.size()),
-                 table.Render());
+  return Section("Groups over the whole trace, most exposed first", table.Render());
+}
+
+std::string FormatStragglers(const Prediction& prediction, Detail detail) {
+  // Of the step.
+  constexpr double kNoticeableSaving = 0.005;
+  Table table({{"rank", Align::kLeft},
+               {"host", Align::kLeft},
+               {"extra on GPU"},
+               {"extra on host"},
+               {"step"},
+               {"saves"}});
+  const auto extra = [](std::optional<double> micros) {
+    return micros ? FormatTimeChange(*micros) : std::string(kMissing);
+  };
+  bool has_rows = false;
+  for (const StragglerPrice& price : prediction.stragglers) {
+    if (detail == Detail::kSummary && price.saving.high < kNoticeableSaving) continue;
+    has_rows = true;
+    std::string saves = fmt::format("{:.1f}%", 100 * *price.saving.high);
+    if (*price.saving.high - *price.saving.low > kNoticeableHeadroom)
+      saves.insert(0, fmt::format("{:.1f}% to ", 100 * *price.saving.low));
+    table.AddRow({FormatRankList(price.ranks) + (price.ranks.size() > 1 ? " together" : ""),
+                  price.host.empty() ? std::string(kMissing) : price.host,
+                  extra(price.extra_gpu_us), extra(price.extra_host_us),
+                  FormatBounds(price.step_us), saves});
+  }
+  return Section("Stragglers: the step if a rank computed as its peers do",
+                 has_rows ? table.Render() : "");
 }
 
 std::string FormatCriticalPath(const Prediction& prediction, size_t most) {
@@ -72,18 +105,12 @@ std::string FormatCriticalPath(const Prediction& prediction, size_t most) {
     if (stretch.segment.work == Work::kTransfer) transfers.push_back(&stretch);
   }
   const double length_us = ToMicros(path.back().segment.span.end);
-  Table table({{"", Align::kLeft}, {"time"}, {"share"}});
+  Table table({{"", Align::kLeft}, {"share"}});
   for (const auto& [work, time_us] : prediction.CriticalPathTotalsUs()) {
-    table.AddRow({std::string(Name(work)), FormatMicros(time_us),
-                  fmt::format("{:.1f}%", 100 * time_us / length_us)});
+    table.AddRow({std::string(Name(work)), fmt::format("{:.1f}%", 100 * time_us / length_us)});
   }
-  std::string text = Section(fmt::format("Critical path{}, {} long",
-                                         prediction.predicted_step_us.differ() ||
-                                                 prediction.free_communication_step_us.differ()
-                                             ? " at the high end"
-                                             : "",
-                                         FormatMicros(length_us)),
-                             table.Render());
+  std::string text =
+      Section("Critical path through the whole trace" + AtWhichEnd(prediction), table.Render());
   const auto duration = [](const PathStretch* stretch) { return stretch->segment.span.duration(); };
   std::ranges::stable_sort(transfers, std::greater(), duration);
   for (const PathStretch* stretch : std::span(transfers).first(std::min(transfers.size(), most))) {
@@ -96,18 +123,20 @@ std::string FormatCriticalPath(const Prediction& prediction, size_t most) {
 }  // namespace
 
 std::string FormatPrediction(const Prediction& prediction, Detail detail) {
-  const std::string scale =
-      prediction.transfer_scale == 1
-          ? ""
-          : fmt::format(", with transfer times multiplied by {}", prediction.transfer_scale);
-  const std::string body =
-      fmt::format("Predicted {} of {} in virtual time{}.\n\n",
-                  Counted(prediction.matched_calls, "call"), Counted(prediction.world_size, "rank"),
-                  scale) +
-      FormatPredictedTotals(prediction) +
-      FormatGroupPredictions(prediction.groups, MostShown(detail, kSummaryPredictions)) +
-      FormatCriticalPath(prediction, MostShown(detail, kSummaryTransfers)) +
-      Section("Ranks that others wait for", FormatLateRanks(prediction.late_ranks));
+  std::string body =
+      Wrapped("",
+              fmt::format("Predicted {} of {} in virtual time{}.",
+                          Counted(prediction.matched_calls, "call"),
+                          Counted(prediction.world_size, "rank"), prediction.DescribeScales())) +
+      "\n" + FormatPredictedTotals(prediction) +
+      FormatStepParts(prediction.analysis, Prediction::kDocument, AtWhichEnd(prediction));
+  const StepBreakdown breakdown = prediction.analysis.replayed.value_or(RunAnalysis()).breakdown;
+  body += FormatDimensions(breakdown, "predicted", detail) +
+          FormatOrigins(breakdown, "predicted", detail);
+  if (detail == Detail::kAll) body += FormatGroupPredictions(prediction.groups);
+  body += FormatCriticalPath(prediction, MostShown(detail, kSummaryTransfers)) +
+          Section("Ranks that others wait for", FormatAwaitedRanks(breakdown)) +
+          FormatStragglers(prediction, detail);
   return WithNotes(body, prediction.notes, detail);
 }
 

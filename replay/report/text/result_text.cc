@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "fmt/format.h"
+#include "replay/report/text/analysis_text.h"
 #include "replay/report/text/environment_text.h"
 #include "replay/report/text/table.h"
 #include "replay/report/text/totals_table.h"
@@ -43,6 +44,12 @@ std::string TitleOfRows(std::string_view title, size_t shown, size_t total, bool
                      CutNotice(shown, total));
 }
 
+// A group of one moves nothing, so its calls come after all others.
+template <typename Row>
+bool IsOfOneRank(const Result& result, const Row& row) {
+  return result.groups[row.call_class.group].size() == 1;
+}
+
 Table FigureTable(std::vector<Table::Column> columns) {
   columns.insert(columns.end(), {{"group", Align::kLeft},
                                  {"kind", Align::kLeft},
@@ -54,13 +61,14 @@ Table FigureTable(std::vector<Table::Column> columns) {
                                  {"rep wait"},
                                  {"algbw"},
                                  {"busbw"},
-                                 {"algo/proto/channels", Align::kLeft}});
+                                 {"algo/proto/channels", Align::kLeft},
+                                 {"origin", Align::kLeft}});
   return Table(columns);
 }
 
 template <typename Row>
 void AddFigureRow(const Result& result, const Row& row, std::vector<std::string> cells,
-                  bool near_floor, Table& table) {
+                  bool near_floor, const std::string& origin, Table& table) {
   const Group& group = result.groups[row.call_class.group];
   const auto recorded = [&](double CallFigures::* figure) {
     return row.recorded ? std::optional((*row.recorded).*figure) : std::nullopt;
@@ -83,19 +91,21 @@ void AddFigureRow(const Result& result, const Row& row, std::vector<std::string>
        (near_floor ? "~" : "") + FormatTime(transfer_us), FormatRatio(RatioOf(row)),
        FormatTime(recorded(&CallFigures::mean_wait_us)),
        FormatTime(replayed(&CallFigures::mean_wait_us)), rate(&Bandwidth::algorithm),
-       rate(&Bandwidth::bus), FormatChoices(row.choices)});
+       rate(&Bandwidth::bus), FormatChoices(row.choices), origin});
   table.AddRow(std::move(cells));
 }
 
-std::string FormatCalls(const Result& result, size_t most) {
+std::string FormatCalls(const Result& result, size_t most, Detail detail) {
   Table table = FigureTable({{"call"}, {"seq"}});
-  const std::vector<size_t> shown = Worst(result.calls, most, Deviation<CallResult>);
+  const std::vector<size_t> shown = Worst(result.calls, most, [&](const CallResult& call) {
+    return IsOfOneRank(result, call) ? -1 : Deviation(call);
+  });
   for (const size_t index : shown) {
     const CallResult& call = result.calls[index];
     AddFigureRow(result, call,
                  {std::to_string(index),
                   call.sequence ? std::to_string(*call.sequence) : std::string(kMissing)},
-                 call.near_timing_floor, table);
+                 call.near_timing_floor, OriginCell(call.origin.text(), detail), table);
   }
   return Section(
       TitleOfRows("Calls", shown.size(), result.calls.size(), result.transfer_ratio.has_value()),
@@ -106,12 +116,12 @@ std::string FormatCalls(const Result& result, size_t most) {
 
 std::string FormatClasses(const Result& result, size_t most) {
   Table table = FigureTable({{"calls"}});
-  const std::vector<size_t> shown = Worst(result.classes, most, [](const ClassResult& row) {
-    return Deviation(row) * static_cast<double>(row.count);
+  const std::vector<size_t> shown = Worst(result.classes, most, [&](const ClassResult& row) {
+    return IsOfOneRank(result, row) ? -1 : Deviation(row) * static_cast<double>(row.count);
   });
   for (const size_t index : shown) {
     const ClassResult& row = result.classes[index];
-    AddFigureRow(result, row, {std::to_string(row.count)}, false, table);
+    AddFigureRow(result, row, {std::to_string(row.count)}, false, std::string(kMissing), table);
   }
   return Section(TitleOfRows("Means by group, kind and size", shown.size(), result.classes.size(),
                              result.transfer_ratio.has_value()),
@@ -121,14 +131,10 @@ std::string FormatClasses(const Result& result, size_t most) {
 std::string FormatTotals(const Result& result, size_t most_steps) {
   TotalsTable table("replayed", result.job);
   const Totals recorded = result.recorded.value_or(Totals());
-  const bool all_have_times = std::ranges::all_of(
-      result.calls, [](const CallResult& call) { return call.recorded.has_value(); });
-  table.Add("transfer, all calls", all_have_times ? recorded.transfer_us : std::nullopt,
-            {.high = result.replayed.transfer_us});
-  if (!all_have_times && result.transfer_ratio) {
-    table.Add("  those with recorded times", recorded.transfer_us,
-              {.high = *recorded.transfer_us * *result.transfer_ratio});
-  }
+  const bool all_have_times = std::ranges::all_of(result.calls, [&](const CallResult& call) {
+    return call.recorded || result.groups[call.call_class.group].size() == 1;
+  });
+  table.AddTransfer(result.analysis, all_have_times, result.transfer_ratio);
   if (!HasHeadlineStep(result)) return table.Render();
   const size_t steps = result.steps.size();
   table.AddStep(steps, result.step_average, recorded.step_us, {.high = result.replayed.step_us});
@@ -162,11 +168,23 @@ std::string FormatResult(const Result& result, Detail detail) {
   std::string text = FormatHeadline(DescribeReplay(result, DescribeLibraries(environments)),
                                     result.verified, result.wrong_outputs, kSummaryRows) +
                      "\n" + FormatTotals(result, most(kSummarySteps));
+  if (HasHeadlineStep(result)) text += FormatStepParts(result.analysis, Result::kDocument);
+  if (const std::optional<RunAnalysis>& replayed = result.analysis.replayed) {
+    if (replayed->breakdown.dimensions.size() > 1)
+      text += FormatDimensions(replayed->breakdown, "replayed", detail);
+    text += FormatOrigins(replayed->breakdown, "replayed", detail) +
+            FormatBandwidthCheck(*replayed, "replayed", detail) +
+            FormatLikeGroups(*replayed, "replayed", detail);
+  }
+  if (const std::optional<RunAnalysis>& recorded = result.analysis.recorded;
+      recorded && recorded->like_groups && !recorded->like_groups->slow.empty()) {
+    text += FormatLikeGroups(*recorded, "recorded", detail);
+  }
   if (result.replayed.transfer_us) {
     const bool has_classes = result.classes.size() < result.calls.size() &&
                              (detail == Detail::kAll || result.calls.size() > kSummaryCalls);
     if (has_classes) text += FormatClasses(result, most(kSummaryRows));
-    text += FormatCalls(result, most(has_classes ? kSummaryRows : kSummaryCalls));
+    text += FormatCalls(result, most(has_classes ? kSummaryRows : kSummaryCalls), detail);
   } else if (std::ranges::any_of(result.classes,
                                  [](const ClassResult& row) { return !row.choices.empty(); })) {
     text += FormatClasses(result, most(kSummaryRows));

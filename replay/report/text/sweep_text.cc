@@ -2,6 +2,7 @@
 #include <span>
 
 #include "replay/report/result_text.h"
+#include "replay/report/text/analysis_text.h"
 #include "replay/report/text/environment_text.h"
 #include "replay/report/text/table.h"
 #include "trace_schema/model/text.h"
@@ -42,6 +43,8 @@ std::string FormatSeries(std::span<const RowResult> rows) {
                {"mean"},
                {"algbw"},
                {"busbw"},
+               {"expected"},
+               {"reached"},
                {"algorithm", Table::Align::kLeft}});
   const std::string missing(kMissing);
   const auto time = [](double micros) { return fmt::format("{:.2f}", micros); };
@@ -49,10 +52,13 @@ std::string FormatSeries(std::span<const RowResult> rows) {
     const auto rate = [&](double Bandwidth::* which) {
       return row.bandwidth ? fmt::format("{:.3f}", (*row.bandwidth).*which) : missing;
     };
+    const std::vector<std::string> expected =
+        ExpectationCells(row.expected, row.bandwidth.value_or(Bandwidth()).bus);
     table.AddRow({fmt::format("{}", row.row.size), row.uneven ? "uneven" : missing,
                   time(row.time_us.min), time(row.time_us.p50), time(row.time_us.p75),
                   time(row.time_us.p95), time(row.time_us.max), time(row.mean_us),
-                  rate(&Bandwidth::algorithm), rate(&Bandwidth::bus), FormatChoices(row.choices)});
+                  rate(&Bandwidth::algorithm), rate(&Bandwidth::bus), expected[0], expected[1],
+                  FormatChoices(row.choices)});
   }
   return Section(Describe(rows.front().row.series), table.Render());
 }
@@ -82,7 +88,9 @@ std::string FormatSweep(const SweepResult& result, Detail detail) {
     text += FormatSeries({first, end});
     first = end;
   }
-  text += FormatLegend(result) + FormatTransports(result.communicators, detail);
+  text += FormatLegend(result) +
+          (result.machine ? Wrapped("  ", DescribeExpectations(*result.machine)) : "") +
+          FormatTransports(result.communicators, detail);
   return WithNotes(text + FormatEnvironment(environments), result.notes, detail);
 }
 

@@ -3,16 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "replay/result/result.h"
-
 namespace commreplay {
-namespace {
-
 std::string FormatBounds(const Bounds& time_us) {
   return (time_us.differ() ? FormatTime(time_us.low) + " to " : "") + FormatTime(time_us.high);
 }
-
-}  // namespace
 
 TotalsTable::TotalsTable(const std::string& run, const JobStep& job)
     : job_(job),
@@ -27,6 +21,19 @@ void TotalsTable::Add(std::string name, std::optional<double> recorded_us, const
   table_.AddRow({std::move(name), FormatTime(recorded_us), std::string(kMissing),
                  FormatBounds(run_us),
                  FormatRatio(compares ? Ratio(run_us.high, recorded_us) : std::nullopt)});
+}
+
+void TotalsTable::AddTransfer(const RunAnalyses& analyses, bool all_recorded,
+                              std::optional<double> ratio_of_timed) {
+  const auto transfer_us = [&](RunSide side) {
+    return analyses[side] ? analyses[side]->breakdown.TransferUs() : std::nullopt;
+  };
+  const std::optional<double> recorded_us = transfer_us(RunSide::kRecorded);
+  Add("transfer, a rank's in a step", all_recorded ? recorded_us : std::nullopt,
+      {.high = transfer_us(RunSide::kReplayed)});
+  if (!all_recorded && recorded_us && ratio_of_timed) {
+    Add("  those with recorded times", recorded_us, {.high = *recorded_us * *ratio_of_timed});
+  }
 }
 
 void TotalsTable::AddStep(size_t steps, const StepAverage& average,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/result/document.h"
+#include "replay/result/experiment/recording_changes.h"
 #include "replay/result/experiment/trial.h"
 
 namespace commreplay {
@@ -19,6 +20,8 @@ struct RatioEstimate {
 
 // "+12.3%".
 std::string FormatChange(double ratio);
+// "+1.20 ms".
+std::string FormatTimeChange(double micros);
 // "+9.1% to +15.0%", or "-" without both bounds.
 std::string FormatInterval(const RatioEstimate& estimate);
 // 0.03 is "3%".
@@ -145,6 +148,9 @@ struct Comparison {
   std::vector<ClassChange> classes;
   std::vector<EnvironmentChange> environment;
   Notes notes;
+  // If the sides are recordings. Their steps then take the place of launches, and means that of
+  // medians.
+  std::optional<RecordingChanges> recordings;
 
   // The verdict's name, or "failed".
   std::string_view outcome() const { return error.empty() ? Name(verdict) : "failed"; }

@@ -3,6 +3,7 @@
 #include "replay/result/experiment/comparison.h"
 
 #include "fmt/format.h"
+#include "trace_schema/model/text.h"
 
 namespace commreplay {
 
@@ -16,6 +17,10 @@ std::string_view Name(Method method) {
 static std::optional<double> RateOf(int64_t count, int64_t total) {
   if (total <= 0) return std::nullopt;
   return static_cast<double>(count) / static_cast<double>(total);
+}
+
+std::string FormatTimeChange(double micros) {
+  return (micros < 0 ? "-" : "+") + FormatMicros(std::abs(micros));
 }
 
 std::string FormatRate(int64_t count, int64_t total) {
@@ -91,6 +96,7 @@ void MapFigures(Codec& json, Comparison& comparison) {
   json("transfer", comparison.transfer);
   json("classes", comparison.classes);
   json("environment", comparison.environment);
+  if (json.reading() || comparison.recordings) json.IfPresent("recordings", comparison.recordings);
 }
 
 void MapFields(Codec& json, Comparison& comparison) {

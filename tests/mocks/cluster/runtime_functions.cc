@@ -40,7 +40,7 @@ cudaError_t GiveEntry(const char* symbol, int version, void** address,
 
 // Only these two fields, which lie at the same place in every release.
 cudaError_t GiveProperties(cudaDeviceProp* properties) {
-  std::snprintf(properties->name, sizeof properties->name, "%s", kGpuName);
+  std::snprintf(properties->name, sizeof properties->name, "%s", GpuName());
   return Give(&properties->totalGlobalMem, GpuMemory());
 }
 

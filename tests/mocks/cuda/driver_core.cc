@@ -29,7 +29,7 @@ CUresult DeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult DeviceGetName(char* name, int length, CUdevice /*device*/) {
-  std::snprintf(name, length, "%s", kGpuName);
+  std::snprintf(name, length, "%s", GpuName());
   return CUDA_SUCCESS;
 }
 

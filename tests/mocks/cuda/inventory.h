@@ -14,7 +14,10 @@
 
 namespace commreplay::mocks {
 
-inline constexpr char kGpuName[] = "mock of a GPU";
+inline const char* GpuName() {
+  const char* const name = std::getenv(kGpuNameVariable);
+  return name != nullptr ? name : "mock of a GPU";
+}
 
 // The driver's CUDA release.
 inline int DriverVersion() { return Setting(kDriverVersionVariable, 13000); }

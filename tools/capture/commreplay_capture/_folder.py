@@ -12,6 +12,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import torch
 import torch.distributed as dist
 
 PROFILE = "profile"
@@ -23,6 +24,9 @@ _CUT_SHORT = ".commreplay-cut-short"
 _FILE = re.compile(r"rank-(\d+)\.(?:profile|execution-trace)\.json")
 _STAGE = re.compile(r"\.commreplay-rank-(\d+)")
 _HEADER_START = b'{"commreplay_capture": '
+# Traces get shared, so only the libraries' own settings are kept, and only plain values of those.
+_SETTING = re.compile(r"(TORCH_)?[NR]CCL_(?!.*(KEY|TOKEN|SECRET|PASS|AUTH|CRED|_ID$|HOSTID))\w+")
+_PLAIN_VALUE = re.compile(r"[\w,.:;^=+-]{0,120}")
 
 _recordings_by_folder: collections.Counter[Path] = collections.Counter()
 
@@ -36,6 +40,16 @@ def _shared_token(number: int) -> str:
         return str(store.compare_set(key, "", uuid.uuid4().hex).decode())
     except Exception:
         return "unknown"
+
+
+def _environment() -> dict[str, str]:
+    """What a comparison of two recordings lists if it differs."""
+    settings = {
+        name: value if _PLAIN_VALUE.fullmatch(value) else "(hidden)"
+        for name, value in sorted(os.environ.items())
+        if _SETTING.fullmatch(name)
+    }
+    return {"PyTorch": str(torch.__version__), **settings}
 
 
 def _copy_with_header(source: Path, header: dict[str, Any], target: Path) -> None:
@@ -148,6 +162,7 @@ class Folder:
             "profile": self._kept[PROFILE],
             "execution_trace": self._kept.get(EXECUTION_TRACE),
             "timed_steps": timed_steps,
+            "environment": _environment(),
         }
 
     def _back_up(self, files: list[Path]) -> None:

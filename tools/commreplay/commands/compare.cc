@@ -1,10 +1,12 @@
 #include <utility>
 
+#include "replay/analysis/comparison/recordings.h"
 #include "replay/analysis/comparison/stored_comparison.h"
 #include "replay/report/html/pages.h"
 #include "replay/report/text/experiment/experiment_text.h"
 #include "tools/commreplay/flags/experiment_flags.h"
 #include "tools/commreplay/flags/result_flags.h"
+#include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/status.h"
@@ -16,17 +18,21 @@ namespace {
 class CompareCommand : public Command {
  public:
   Help Describe() const override {
-    return {"compare", "Give a verdict on stored results: the baseline, then the candidate",
+    return {"compare", "Say what changed between two results, recordings or runs of nccl-tests",
             "commreplay compare before/ after/ --threshold 5"};
   }
 
   void Declare(Flags& flags) override {
-    flags.Operands("RESULT", paths_,
-                   "Two of: a result.json, its folder, or a folder of several launches' results");
+    flags.Operands(
+        "RESULT", paths_,
+        "The baseline and the candidate: results, traces or nccl-tests' output, or their folders");
+    traces_.DeclareReading(flags);
     flags.Value("--threshold", "PERCENT", PercentValue(rule_.threshold),
                 "A change within this counts as none (default 3)");
-    flags.Value("--launch-noise", "PERCENT", PercentValue(rule_.launch_noise),
-                "With few launches, how far two of one setup are taken to differ (default 25)");
+    flags.Value(
+        "--launch-noise", "PERCENT",
+        [this](const std::string& text) { return PercentValue(launch_noise_.emplace())(text); },
+        "With few launches, how far two of one setup may differ (default 25; for traces 5)");
     DeclareFailOn(flags, rule_.fails_inconclusive);
     flags.Value("-o,--output", "DIR", TextValue(folder_),
                 "Write result.json, report.html, summary.md and junit.xml into this folder");
@@ -42,12 +48,10 @@ class CompareCommand : public Command {
           paths_.size());
     }
     Notes notes;
-    CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> baseline, ReadLaunches(paths_[0], notes));
-    CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> candidate, ReadLaunches(paths_[1], notes));
-    CR_RETURN_IF_ERROR(CheckNotReplaced(baseline));
-    CR_RETURN_IF_ERROR(CheckNotReplaced(candidate));
+    rule_.launch_noise = launch_noise_.value_or(rule_.launch_noise);
+    const bool are_stored = HoldsResults(paths_[0]) || HoldsResults(paths_[1]);
     CR_ASSIGN_OR_RETURN(Comparison compared,
-                        CompareStored(std::move(baseline), std::move(candidate), rule_));
+                        are_stored ? CompareResults(notes) : CompareOtherFiles(notes));
     CompareResult result = {std::move(compared)};
     AddNotes(result.notes, notes);
     AddAnswer(paths_[0], paths_[1], result);
@@ -65,6 +69,44 @@ class CompareCommand : public Command {
   }
 
  private:
+  absl::StatusOr<Comparison> CompareResults(Notes& notes) const {
+    CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> baseline, ReadLaunches(paths_[0], notes));
+    CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> candidate, ReadLaunches(paths_[1], notes));
+    CR_RETURN_IF_ERROR(CheckNotReplaced(baseline));
+    CR_RETURN_IF_ERROR(CheckNotReplaced(candidate));
+    return CompareStored(std::move(baseline), std::move(candidate), rule_);
+  }
+
+  absl::StatusOr<JobOrNcclTests> Load(const std::string& path) {
+    traces_.paths = {path};
+    absl::StatusOr<JobOrNcclTests> loaded = traces_.LoadJobOrNcclTests();
+    CR_RETURN_IF_ERROR(InContext(
+        loaded.status(), path + " holds no result, no run of nccl-tests, and no usable recording"));
+    return loaded;
+  }
+
+  absl::StatusOr<Comparison> CompareOtherFiles(Notes& notes) {
+    CR_ASSIGN_OR_RETURN(JobOrNcclTests baseline, Load(paths_[0]));
+    CR_ASSIGN_OR_RETURN(JobOrNcclTests candidate, Load(paths_[1]));
+    const auto* const before = std::get_if<NcclTestsOutput>(&baseline);
+    const auto* const after = std::get_if<NcclTestsOutput>(&candidate);
+    if (before == nullptr && after == nullptr) {
+      return CompareRecordings(std::get<Workload>(std::move(baseline)),
+                               std::get<Workload>(std::move(candidate)), traces_.trim_options(),
+                               rule_, launch_noise_);
+    }
+    if (before == nullptr || after == nullptr) {
+      return InputError(
+          "{0} is a recording and {1} the output of nccl-tests; to set one against the other, run "
+          "commreplay predict {0} --calibration {1}",
+          paths_[before != nullptr], paths_[before == nullptr]);
+    }
+    AddNotes(notes, before->notes);
+    AddNotes(notes, after->notes);
+    CR_ASSIGN_OR_RETURN(auto launches, LaunchesOfNcclTests(before->runs, after->runs, notes));
+    return CompareStored(std::move(launches[0]), std::move(launches[1]), rule_);
+  }
+
   absl::Status CheckNotReplaced(const std::vector<StoredLaunch>& launches) const {
     if (folder_.empty()) return absl::OkStatus();
     for (const StoredLaunch& launch : launches) {
@@ -90,7 +132,9 @@ class CompareCommand : public Command {
   }
 
   std::vector<std::string> paths_;
+  TraceFlags traces_;
   ComparisonRule rule_;
+  std::optional<double> launch_noise_;
   std::string folder_;
   bool overwrite_ = false;
   bool all_ = false;

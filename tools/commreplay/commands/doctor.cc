@@ -6,6 +6,7 @@
 #include "replay/launch/launcher.h"
 #include "replay/launch/slurm.h"
 #include "tools/commreplay/command.h"
+#include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/run_flags.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/output.h"
@@ -40,6 +41,7 @@ class DoctorCommand : public Command {
                 "Start the ranks with this, in place of mpirun on this host or Slurm's srun");
     flags.Value("--world-size", "N", CountValue(world_size_, 1, kMaxRanks),
                 "Start this many ranks (default: what the launcher starts, or one for each GPU)");
+    page_.Declare(flags);
     flags.Value(kSurveyFlag, "FOLDER", TextValue(survey_folder_), /*help=*/"");
   }
 
@@ -59,6 +61,8 @@ class DoctorCommand : public Command {
       UseSlurmAllocation(world_size_.value_or(1), launch_, notes);
       if (launch_.launcher.empty()) CR_RETURN_IF_ERROR(CheckLocalUse());
     }
+    // A rank that stopped here alone would leave the others waiting.
+    if (!is_rank) CR_RETURN_IF_ERROR(page_.MakeFolder());
     CR_ASSIGN_OR_RETURN(const Examination examination, MakeExamination());
     const auto format = json ? DiagnosisDocument : FormatDiagnosis;
     std::optional<Diagnosis> diagnosis;
@@ -70,6 +74,9 @@ class DoctorCommand : public Command {
     if (!diagnosis) return ExitStatus::kDone;
     AddNotes(diagnosis->notes, notes);
     CR_RETURN_IF_ERROR(Print(format(*diagnosis)));
+    CR_RETURN_IF_ERROR(page_.MakeFolder());
+    CR_ASSIGN_OR_RETURN(const std::string wrote, page_.Write([&] { return PageOf(*diagnosis); }));
+    if (!json) CR_RETURN_IF_ERROR(Print(wrote));
     if (diagnosis->ExchangeFailed()) return ExitStatus::kRunFailed;
     return diagnosis->Count(Health::kProblem) > 0 ? ExitStatus::kVerdictFailed : ExitStatus::kDone;
   }
@@ -101,6 +108,7 @@ class DoctorCommand : public Command {
                        .world_size = world_size_};
   }
 
+  PageFlags page_;
   RunOptions run_;
   LaunchOptions launch_;
   std::optional<int32_t> world_size_;

@@ -1,5 +1,6 @@
 #include "replay/analysis/inspection.h"
 #include "replay/report/text/inspection_text.h"
+#include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/note_codes.h"
@@ -11,27 +12,35 @@ namespace {
 class InspectCommand : public Command {
  public:
   Help Describe() const override {
-    return {"inspect", "Say what the traces hold", "commreplay inspect traces/"};
+    return {"inspect",
+            "Say what traces or the output of nccl-tests hold, and whether that is normal",
+            "commreplay inspect traces/"};
   }
 
   void Declare(Flags& flags) override {
     traces_.Declare(flags);
+    page_.Declare(flags);
     flags.Switch("--all", all_, "Print every group and note");
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
-    CR_ASSIGN_OR_RETURN(const Workload workload, traces_.LoadChanged());
-    const Inspection inspection = Inspect(workload, traces_.trim_options());
+    CR_ASSIGN_OR_RETURN(JobOrNcclTests input, traces_.LoadJobOrNcclTests());
+    CR_RETURN_IF_ERROR(page_.MakeFolder());
+    NcclTestsOutput* const tests = std::get_if<NcclTestsOutput>(&input);
+    const Inspection inspection = tests != nullptr
+                                      ? InspectNcclTests(std::move(tests->runs), tests->notes)
+                                      : Inspect(std::get<Workload>(input), traces_.trim_options());
+    CR_ASSIGN_OR_RETURN(const std::string wrote, page_.Write([&] { return PageOf(inspection); }));
     CR_RETURN_IF_ERROR(
         Print(json ? EncodeDocument(inspection)
                    : FormatInspection(inspection, all_ ? Detail::kAll : Detail::kSummary) +
-                         NextCommand(inspection)));
+                         NextCommand(inspection) + wrote));
     return ExitStatus::kDone;
   }
 
  private:
   std::string NextCommand(const Inspection& inspection) const {
-    if (inspection.problem || traces_.transforms.any() ||
+    if (inspection.problem || !inspection.nccl_tests.empty() || traces_.transforms.any() ||
         HasNote(inspection.notes, NoteCode::kJobHung)) {
       return "";
     }
@@ -46,6 +55,7 @@ class InspectCommand : public Command {
   }
 
   TraceFlags traces_{.needs_basis = false};
+  PageFlags page_;
   bool all_ = false;
 };
 

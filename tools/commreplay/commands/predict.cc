@@ -6,7 +6,9 @@
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/flags/values.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/transform/dimensions.h"
 
 namespace commreplay {
 namespace {
@@ -20,12 +22,15 @@ class PredictCommand : public Command {
 
   void Declare(Flags& flags) override {
     traces_.Declare(flags);
-    flags.Value("--transfer-scale", "F", FactorValue(scale_, /*zero_allowed=*/true),
-                "Multiply all transfer times");
+    flags.Value(
+        "--transfer-scale", "[NAME=]F", [this](const std::string& text) { return AddScale(text); },
+        "Multiply all transfer times, or those of a dimension or group; may be repeated");
     flags.Value("--calibration", "FILE", TextValue(calibration_path_),
-                "Take transfer times from a result.json of the target cluster");
+                "Take transfer times from the target cluster's result.json or nccl-tests output");
     flags.Value("--cluster", "FILE", TextValue(cluster_path_),
-                "Model transfer times from a description of the cluster");
+                "Model transfer times from a description, or a preset: " + MachineNames());
+    flags.Value("--network-gbit", "RATE", FactorValue(network_gbit_),
+                "With a preset, the line rate of the network for each GPU, in Gbit/s");
     result_.Declare(flags);
   }
 
@@ -39,18 +44,45 @@ class PredictCommand : public Command {
     if (!cluster_path_.empty()) {
       CR_ASSIGN_OR_RETURN(cluster_, ReadCluster(cluster_path_));
     }
+    if (network_gbit_) {
+      if (!cluster_ || !cluster_->network_gbit) {
+        return InputError(
+            "--network-gbit is for a preset's network; add one with --cluster, such as h100-sxm");
+      }
+      cluster_->EstimateNetwork(*network_gbit_);
+    }
     CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
     CR_ASSIGN_OR_RETURN(const CheckedJob job, traces_.Check(std::move(workload)));
     const RecordedFigures recorded = MeasureRecording(job.workload, job.matching);
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<CostModel> costs, Costs(job, recorded));
+    for (GroupScale& scale : group_scales_) {
+      absl::StatusOr<std::vector<int32_t>> groups = GroupsCalled(job.workload, scale.name);
+      CR_RETURN_IF_ERROR(InContext(groups.status(), "--transfer-scale"));
+      scale.groups = *std::move(groups);
+    }
     CR_RETURN_IF_ERROR(result_.MakeFolder());
-    Prediction prediction = Predict(job, recorded, *costs, scale_.value_or(1));
+    Prediction prediction = Predict(job, recorded, *costs, scale_.value_or(1), group_scales_);
+    if (!traces_.transforms.groups.empty()) {
+      AddNote(prediction.notes, NoteCode::kGroupsDropped,
+              "--groups drops all other calls, so this step and its headroom are not the job's. To "
+              "learn what "
+              "one dimension costs, keep them and give --transfer-scale NAME=0.");
+    }
     const std::string text = FormatPrediction(prediction, result_.detail());
     CR_RETURN_IF_ERROR(result_.Deliver(std::move(prediction), text, json));
     return ExitStatus::kDone;
   }
 
  private:
+  absl::Status AddScale(const std::string& text) {
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos) return FactorValue(scale_, /*zero_allowed=*/true)(text);
+    std::optional<double> factor;
+    CR_RETURN_IF_ERROR(FactorValue(factor, /*zero_allowed=*/true)(text.substr(equals + 1)));
+    group_scales_.push_back({text.substr(0, equals), *factor});
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<std::unique_ptr<CostModel>> Costs(const CheckedJob& job,
                                                    const RecordedFigures& recorded) const {
     if (calibration_) return CalibratedCosts(job, *calibration_);
@@ -60,6 +92,8 @@ class PredictCommand : public Command {
   TraceFlags traces_;
   ResultFlags result_;
   std::optional<double> scale_;
+  std::vector<GroupScale> group_scales_;
+  std::optional<double> network_gbit_;
   std::string calibration_path_;
   std::string cluster_path_;
   std::optional<Calibration> calibration_;

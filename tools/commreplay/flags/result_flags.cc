@@ -87,6 +87,22 @@ bool WritePage(const fs::path& folder, std::string_view page, bool overwrite) {
   return WarnUnlessWritten(MakeAndWritePage(folder, [&] { return std::string(page); }, overwrite));
 }
 
+void PageFlags::Declare(Flags& flags) {
+  flags.Value("-o,--output", "DIR", TextValue(folder_), "Also write report.html into this folder");
+  flags.Switch("--overwrite", overwrite_, "Replace an earlier page in that folder");
+}
+
+absl::Status PageFlags::MakeFolder() const {
+  return folder_.empty() ? absl::OkStatus()
+                         : MakeOutputFolder(folder_, kPageName, overwrite_).status();
+}
+
+absl::StatusOr<std::string> PageFlags::Write(absl::FunctionRef<std::string()> make_page) const {
+  if (folder_.empty()) return "";
+  CR_RETURN_IF_ERROR(MakeAndWritePage(folder_, make_page, overwrite_));
+  return fmt::format("\nWrote {}\n", Printable((fs::path(folder_) / kPageName).string()));
+}
+
 void ResultFlags::Declare(Flags& flags) {
   flags.Value("-o,--output", "DIR", TextValue(requested_),
               "The folder for result.json and report.html (default commreplay-out/run-N)");

@@ -26,6 +26,20 @@ bool Holds(const std::filesystem::path& path, std::string_view bytes);
 // kept as report.N.html.
 bool WritePage(const std::filesystem::path& folder, std::string_view page, bool overwrite);
 
+// The arguments of a command that stores no result, and writes its page only on request.
+class PageFlags {
+ public:
+  void Declare(Flags& flags);
+  // Call it before the work.
+  absl::Status MakeFolder() const;
+  // Returns the line that says where the page is, or nothing if none was asked for.
+  absl::StatusOr<std::string> Write(absl::FunctionRef<std::string()> make_page) const;
+
+ private:
+  std::string folder_;
+  bool overwrite_ = false;
+};
+
 // The arguments that say where a result goes, and how much of it is printed.
 class ResultFlags {
  public:

@@ -77,12 +77,16 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
 
 }  // namespace
 
-void TraceFlags::Declare(Flags& flags) {
-  flags.Operands("TRACE", paths, "Files, folders and archives of one job");
+void TraceFlags::DeclareReading(Flags& flags) {
   flags.Switch("--salvage", salvage,
                "Use what is whole of files that are cut short, or of a hung job");
   flags.Value("--cycle", "N", CountValue(cycle, 1, std::numeric_limits<int32_t>::max()),
               "Of several profiler cycles, use the Nth (default: the last whole one)");
+}
+
+void TraceFlags::Declare(Flags& flags) {
+  flags.Operands("TRACE", paths, "Files, folders and archives of one job");
+  DeclareReading(flags);
   flags.Value("--step-time", "TIME", TimeValue(step_time),
               "The job's step without a profiler, from its logs, such as 33.4ms");
   flags.Value("--reduce-op", "[SCOPE=]OP", GivenReduceOpValue(reduce_ops),
@@ -95,7 +99,9 @@ void TraceFlags::Declare(Flags& flags) {
               "Keep calls on these groups, by name or description");
   flags.Value("--ranks", "LIST", RangesValue(transforms.ranks), "Keep these ranks, such as 0-7,16");
   flags.Value("--world-size", "N", CountValue(transforms.world_size, 1, kMaxRanks),
-              "Shrink or grow the job to this many ranks");
+              "Shrink or grow the job to this many ranks, by its data-parallel dimension");
+  flags.Value("--dimension", "LIST", NamesValue(transforms.dimensions),
+              "The dimensions that --world-size may change instead, such as tensor or mesh_tp");
   flags.Value("--scale-bytes", "F", FactorValue(transforms.scale_bytes), "Multiply all sizes");
   flags.Switch("--even-splits", transforms.even_splits, "Even out the splits of all-to-alls");
 }
@@ -119,9 +125,20 @@ std::string TraceFlags::ReadingArguments() const {
 
 absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
   CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(paths, read_options()));
-  if (transforms.any()) return Change(std::move(workload));
+  if (transforms.any() || !transforms.dimensions.empty()) return Change(std::move(workload));
   CR_RETURN_IF_ERROR(GiveOwnStep(step_time, workload));
   return GiveReduceOps(std::move(workload), reduce_ops);
+}
+
+absl::StatusOr<JobOrNcclTests> TraceFlags::LoadJobOrNcclTests() const {
+  absl::StatusOr<Workload> job = LoadChanged();
+  if (!job.ok() || job->CallCount() == 0) {
+    NcclTestsOutput output;
+    CR_ASSIGN_OR_RETURN(output.runs, ReadNcclTests(paths, output.notes));
+    if (!output.runs.empty()) return JobOrNcclTests(std::move(output));
+  }
+  CR_RETURN_IF_ERROR(job.status());
+  return JobOrNcclTests(*std::move(job));
 }
 
 absl::StatusOr<Workload> TraceFlags::Change(Workload workload) const {

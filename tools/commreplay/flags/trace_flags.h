@@ -3,9 +3,11 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "replay/plan/planner.h"
+#include "replay/result/nccl_tests/run.h"
 #include "replay/simulate/basis.h"
 #include "tools/commreplay/command.h"
 #include "trace_schema/link/load.h"
@@ -13,6 +15,13 @@
 #include "trace_schema/transform/transforms.h"
 
 namespace commreplay {
+
+struct NcclTestsOutput {
+  std::vector<NcclTestsRun> runs;
+  Notes notes;
+};
+
+using JobOrNcclTests = std::variant<Workload, NcclTestsOutput>;
 
 // The arguments that say which traces to read, and what to change in them.
 struct TraceFlags {
@@ -26,6 +35,8 @@ struct TraceFlags {
   bool needs_basis = true;
 
   void Declare(Flags& flags);
+  // Only the flags that bear on reading.
+  void DeclareReading(Flags& flags);
   ReadOptions read_options() const;
   // The paths and flags with which another command reads the same job, for a shell.
   std::string ReadingArguments() const;
@@ -33,6 +44,8 @@ struct TraceFlags {
   // The workload as it was recorded, with what the user knows of it, unless a transform is asked
   // for.
   absl::StatusOr<Workload> LoadChanged() const;
+  // The same, or else the runs of nccl-tests in files that hold no calls.
+  absl::StatusOr<JobOrNcclTests> LoadJobOrNcclTests() const;
   // Gives a linked workload its own step and reduce ops, reconciles it and transforms it.
   absl::StatusOr<Workload> Change(Workload workload) const;
   // The same, and then infers its absent ranks, and checks it.

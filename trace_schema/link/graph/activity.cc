@@ -166,7 +166,8 @@ Call MakeCall(const RecordedCall& recorded, int32_t step) {
           .batching = recorded.batching,
           .splits_unrecorded = recorded.splits_unrecorded,
           .unfinished = recorded.unfinished,
-          .in_graph = recorded.in_graph};
+          .in_graph = recorded.in_graph,
+          .origin = recorded.origin};
 }
 
 }  // namespace commreplay

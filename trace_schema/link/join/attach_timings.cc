@@ -105,6 +105,7 @@ void TakeTimes(const RecordedCall& timed, const CallKeys& keys, const OperatorFi
   call.launch = timed.launch;
   call.on_callers_stream = timed.on_callers_stream;
   call.idle_since = timed.idle_since;
+  if (!timed.origin.empty()) call.origin = timed.origin;
 }
 
 // What the profile had to guess about its calls, the execution trace knows.

@@ -113,6 +113,7 @@ class Lender {
     const CallKeys& keys = trace_.keys[index];
     call.first_use = Find(repeat, keys.first_use, traced.first_use, call);
     call.synchronous |= traced.synchronous;
+    if (call.origin.empty()) call.origin = traced.origin;
     if (call.batching == Batching::kUnrecorded) call.batching = traced.batching;
     // A profile ties a wait's record to its call by number, but a wait for a tensor only by size.
     const bool is_exact = call.wait && keys.wait && !waits_were_inferred_ &&

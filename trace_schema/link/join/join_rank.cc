@@ -37,6 +37,7 @@ void MergeSurroundings(const RankRecord& other, GlobalRank rank, RankRecord& rec
   for (const auto field : {&RankRecord::host, &RankRecord::device, &RankRecord::library_version}) {
     if ((record.*field).empty()) record.*field = other.*field;
   }
+  record.environment.insert(other.environment.begin(), other.environment.end());
   MergeGroups(other.groups, rank, record);
 }
 

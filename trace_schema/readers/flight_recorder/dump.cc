@@ -188,6 +188,7 @@ class CallCollector {
     open_[group] = {calls_.size(), &entry};
     RecordedCall& call = calls_.emplace_back();
     call.group = group;
+    call.origin = origins_.Of(entry.origin);
     call.issue.position = std::ssize(calls_);
     if (entry.created) call.issue.time = TimeSpan{*entry.created, *entry.created};
     TakeOutcome(entry, name, call);
@@ -290,6 +291,7 @@ class CallCollector {
   FileRecord& file_;
   std::vector<RecordedCall>& calls_;
   pytorch::GroupTable groups_;
+  OriginPool origins_;
   std::set<std::pair<std::string, Fabric>> described_;
   std::set<std::string> used_names_;
   std::set<std::string> unknown_names_;

@@ -41,6 +41,8 @@ struct Entry {
   bool retired = true;
   // What its Python stack shows. Only a pickled dump has those.
   bool in_fsdp_reduction = false;
+  // The innermost frame of the job's own.
+  std::string origin;
   // The job called isend or irecv, directly or through send or recv, and not batch_isend_irecv.
   bool is_single_message = false;
 };

@@ -12,6 +12,7 @@
 #include "trace_schema/readers/pytorch/calls/layer.h"
 #include "trace_schema/readers/pytorch/fsdp.h"
 #include "trace_schema/readers/pytorch/names.h"
+#include "trace_schema/readers/pytorch/scopes.h"
 
 // In the templates, View is JsonView or PickleView.
 
@@ -59,6 +60,9 @@ void DecodeStack(View frames, Entry& entry) {
     const std::string_view file = frame.Find("filename").AsString().value_or("");
     entry.is_single_message &= function != "batch_isend_irecv";
     entry.in_fsdp_reduction |= pytorch::IsFsdpReductionFrame(function, file);
+    if (entry.origin.empty() && pytorch::IsSourceOfModel(file)) {
+      entry.origin = pytorch::DescribeFrame(file, frame.Find("line").AsInt().value_or(0), function);
+    }
   });
 }
 

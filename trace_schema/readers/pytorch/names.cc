@@ -7,7 +7,6 @@
 #include <utility>
 #include "absl/strings/ascii.h"
 #include "trace_schema/readers/pytorch/calls/decode_layer.h"
-#include "trace_schema/readers/pytorch/fsdp.h"
 #include "trace_schema/readers/pytorch/kineto/name_memo.h"
 
 namespace commreplay::pytorch {
@@ -73,14 +72,21 @@ std::optional<StepSign> StepSignOf(std::string_view name) {
 
 OperatorName Describe(std::string_view name) {
   const uint32_t hash = NameHash(name);
-  return {.hash = hash,
-          .is_layer = IsLayerName(name),
-          .access = AccessOf(name, hash),
-          .step_number = StepNumberOf(name),
-          .step_sign = StepSignOf(name),
-          .bypass = name.starts_with("aten::") ? std::nullopt : BypassOf(name),
-          .is_fused_bypass = name.find("matmul") != std::string_view::npos,
-          .is_fsdp_reduction = IsFsdpReduction(name)};
+  OperatorName described{.hash = hash,
+                         .is_layer = IsLayerName(name),
+                         .access = AccessOf(name, hash),
+                         .step_number = StepNumberOf(name),
+                         .step_sign = StepSignOf(name),
+                         .bypass = name.starts_with("aten::") ? std::nullopt : BypassOf(name),
+                         .is_fused_bypass = name.find("matmul") != std::string_view::npos};
+  if (name.starts_with("FSDP::")) described.scope = ScopeSort::kAnnotation;
+  if (described.step_sign == StepSign::kBackward) described.scope = ScopeSort::kBackward;
+  // A compiled graph's name is a hash, and an iteration's holds the sizes of its batch.
+  described.may_be_origin = !described.is_layer && !described.step_number &&
+                            described.step_sign != StepSign::kServerIteration &&
+                            !name.starts_with("aten::") &&
+                            !name.starts_with("## Call CompiledFxGraph");
+  return described;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "trace_schema/model/data_type.h"
 #include "trace_schema/model/kind.h"
 #include "trace_schema/readers/pytorch/bypasses.h"
+#include "trace_schema/readers/pytorch/scopes.h"
 
 // PyTorch's words for things, in all the spellings that its recorders use.
 
@@ -69,7 +70,10 @@ struct OperatorName {
   std::optional<Bypass> bypass;
   // It computes as well.
   bool is_fused_bypass = false;
-  bool is_fsdp_reduction = false;
+  // Whatever its category, it shows where the calls inside it come from.
+  std::optional<ScopeSort> scope;
+  // It does so if it is an annotation.
+  bool may_be_origin = false;
 };
 
 // Lasts until this thread's next call.

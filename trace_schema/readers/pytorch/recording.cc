@@ -14,6 +14,7 @@
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
 #include "trace_schema/readers/pytorch/calls/nest_ops.h"
 #include "trace_schema/readers/pytorch/calls/server_operators.h"
+#include "trace_schema/readers/pytorch/fsdp.h"
 #include "trace_schema/readers/pytorch/kineto/kineto.h"
 #include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
@@ -40,7 +41,6 @@ void SettleTimes(Observations& seen, Notes& notes) {
   seen.host_extent.reset();
   for (Step& step : seen.steps) step.place.time.reset();
   for (OmittedOperator& op : seen.bypasses) op.place.time.reset();
-  for (FsdpReduction& reduction : seen.fsdp_reductions) reduction.place.time.reset();
   for (Layer& layer : seen.layers) {
     layer.place.time.reset();
     if (layer.first_use) layer.first_use->time.reset();
@@ -235,7 +235,30 @@ void SetRootsOfLegs(const FoldedTrace& trace, RankRecord& record) {
   }
 }
 
-absl::Status DescribeCalls(const FoldedTrace& trace, const FsdpReductions& fsdp,
+std::vector<Surroundings> SurroundingsOfCalls(const FoldedTrace& trace, Observations& seen) {
+  std::vector<std::optional<ThreadPlace>> places;
+  for (const FoldedCall& call : trace.calls) {
+    // A call in a graph has the place of its launch, and its layers that of its capture, if any.
+    const Place& own = call.nests.front().outermost().place;
+    const Place& place = own.time || !call.in_graph ? own : call.issue;
+    std::optional<ThreadPlace>& found = places.emplace_back();
+    if (!seen.host_extent) found = {place.thread, place.id};
+    if (seen.host_extent && place.time) found = {place.thread, place.time->start.count()};
+  }
+  return std::move(seen.host_extent ? seen.scopes_by_time : seen.scopes_by_id).Around(places);
+}
+
+// A server has no gradients, so its ranks are no replicas that exchange them.
+void NoteServer(const FoldedTrace& trace, const Observations& seen, Notes& notes) {
+  if (std::ranges::count(seen.step_evidence, StepSign::kServerIteration, &StepEvidence::sign) > 0 ||
+      std::ranges::any_of(trace.calls, &FoldedCall::is_through_binding)) {
+    AddNote(notes, NoteCode::kInferenceServer,
+            "This is an inference server, so its groups without a description are taken to split "
+            "the model.");
+  }
+}
+
+absl::Status DescribeCalls(const FoldedTrace& trace, std::span<const Surroundings> around,
                            RankRecord& record) {
   OpBuilder builder(record.notes);
   for (size_t i = 0; i < trace.calls.size(); ++i) {
@@ -248,10 +271,8 @@ absl::Status DescribeCalls(const FoldedTrace& trace, const FsdpReductions& fsdp,
         return InContext(status, fmt::format("call {}", i + 1));
       }
     }
-    // A call in a graph has the place of its launch, and its layers that of its capture.
-    if (fsdp.Enclose(folded.nests.front().outermost().place)) {
-      std::ranges::for_each(call.ops, AssumeFsdpReduceOp);
-    }
+    call.origin = around[i].origin;
+    if (around[i].in_fsdp_reduction) std::ranges::for_each(call.ops, AssumeFsdpReduceOp);
     call.batching = folded.batching;
     const Layer* layer = folded.nests.front().at(Level::kRecord);
     if (layer && layer->group.pair) call.carrier = MessageCarrier::kPair;
@@ -295,7 +316,8 @@ absl::Status Observations::Append(Observations&& later) {
   MoveToEnd(later.step_evidence, step_evidence);
   MoveToEnd(later.host_events, host_events);
   MoveToEnd(later.bypasses, bypasses);
-  MoveToEnd(later.fsdp_reductions, fsdp_reductions);
+  scopes_by_id.Append(std::move(later.scopes_by_id));
+  scopes_by_time.Append(std::move(later.scopes_by_time));
   if (later.host_extent) CoverHostSpan(*later.host_extent);
   MoveToEnd(later.operators, operators);
   device.Append(std::move(later.device));
@@ -308,7 +330,7 @@ void Observations::Shift(Nanos offset) {
   for (Step& step : steps) shift(*step.place.time);
   for (StepEvidence& evidence : step_evidence) shift(*evidence.time);
   for (OmittedOperator& op : bypasses) shift(*op.place.time);
-  for (FsdpReduction& reduction : fsdp_reductions) shift(*reduction.place.time);
+  scopes_by_time.Shift(offset.count());
   for (Nanos& start : host_events) start += offset;
   if (host_extent) shift(*host_extent);
   for (HostOperator& op : operators) shift(op.span);
@@ -323,6 +345,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   SortNearlySorted(seen.host_events, std::identity());
   SettleSteps(seen, record.notes);
   FoldedTrace trace = FoldCalls(seen.layers, record.notes);
+  NoteServer(trace, seen, record.notes);
   OmissionCounter omissions(std::move(seen.bypasses), trace);
   if (seen.host_extent) {
     CR_ASSIGN_OR_RETURN(record.timeline, BuildTimeline(seen, trace, omissions, record.notes));
@@ -346,7 +369,7 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   CR_RETURN_IF_ERROR(AddCalls(trace, recording));
   record.groups = std::move(recording.groups).Finish(file.summary, record.notes);
   record.world_size = file.summary.world_size;
-  CR_RETURN_IF_ERROR(DescribeCalls(trace, FsdpReductions(std::move(seen.fsdp_reductions)), record));
+  CR_RETURN_IF_ERROR(DescribeCalls(trace, SurroundingsOfCalls(trace, seen), record));
 
   CallPlacer placer(seen, trace, file);
   for (size_t i = 0; i < trace.calls.size(); ++i) placer.PlaceCall(i);

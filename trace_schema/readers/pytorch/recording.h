@@ -8,11 +8,11 @@
 #include "absl/status/statusor.h"
 #include "trace_schema/readers/file_record.h"
 #include "trace_schema/readers/pytorch/calls/layer.h"
-#include "trace_schema/readers/pytorch/fsdp.h"
 #include "trace_schema/readers/pytorch/group_table.h"
 #include "trace_schema/readers/pytorch/kineto/device_activity.h"
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/omissions.h"
+#include "trace_schema/readers/pytorch/scopes.h"
 #include "trace_schema/readers/pytorch/steps.h"
 
 namespace commreplay::pytorch {
@@ -24,8 +24,10 @@ struct Observations {
   std::vector<StepEvidence> step_evidence;
   // The operators that communicate without NCCL.
   std::vector<OmittedOperator> bypasses;
-  std::vector<FsdpReduction> fsdp_reductions;
+  // Of an execution trace.
+  Scopes scopes_by_id;
   // The rest is only in files with times.
+  Scopes scopes_by_time;
   std::optional<TimeSpan> host_extent;
   std::vector<HostOperator> operators;
   // The starts of all events of the host but the steps' markers and the calls to the GPU's runtime.

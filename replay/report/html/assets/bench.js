@@ -72,13 +72,14 @@ function sweepTableSection(view) {
     ({title: `${name} GB/s`, optional: true, value: (row) => row[`${name}_gbps`],
       format: formatRate});
   return section("Figures",
+    view.expectations && caption(view.expectations),
     table([
       {title: "Collective", text: true, value: sweepSeriesName},
       {title: "Size", value: (row) => row.bytes,
         format: (bytes) => el("span", {title: counted(bytes, "byte")}, formatBytes(bytes))},
       ...["min", "p50", "p75", "p95", "max"].map(time),
       {...time("mean"), help: "Over all ranks."},
-      rate("algbw"), rate("busbw"),
+      rate("algbw"), rate("busbw"), ...expectedColumns(),
       {title: "Algorithm", text: true, optional: true,
         value: (row) => row.choices && formatChoices(row.choices)},
     ], view.rows, {pageRows: 32}),

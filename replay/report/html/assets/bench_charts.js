@@ -5,10 +5,11 @@ const MOST_SWEEP_MARKERS = 80;
 
 function sweepRowTip(name, row) {
   return () => [`${name}, ${formatBytes(row.bytes)}`,
-    `p50 ${formatMicros(row.p50_us)}, p75 ${formatMicros(row.p75_us)}, p95 ` +
-      `${formatMicros(row.p95_us)}`,
-    `min ${formatMicros(row.min_us)}, max ${formatMicros(row.max_us)}`,
+    ...row.time_us != null ? [formatMicros(row.time_us)] : [
+      `p50 ${formatMicros(row.p50_us)}, p75 ${formatMicros(row.p75_us)}, p95 ${formatMicros(row.p95_us)}`,
+      `min ${formatMicros(row.min_us)}, max ${formatMicros(row.max_us)}`],
     row.busbw_gbps != null && `bus bandwidth ${formatRate(row.busbw_gbps)} GB/s`,
+    row.expected && `expected ${formatRate(row.expected.busbw_gbps)} GB/s`,
     row.choices && formatChoices(row.choices)];
 }
 
@@ -60,17 +61,20 @@ function sweepLatencyFigure(series) {
     plot.node);
 }
 
-function sweepBandwidthFigure(allSeries) {
+function sweepBandwidthFigure(allSeries, title = "Bus bandwidth at p50") {
   const shown = allSeries.filter(({rows}) => rows.some((row) => row.busbw_gbps != null));
   if (shown.length === 0) return null;
   const rows = shown.flatMap((series) => series.rows);
   const plot = chart({
     label: "Bus bandwidth against size", x: sweepSizeAxis(rows),
-    y: {title: "GB/s", values: [0, ...rows.map((row) => row.busbw_gbps)]},
+    y: {title: "GB/s", values: [0, ...rows.flatMap((row) => [row.busbw_gbps, row.expected?.busbw_gbps])]},
   });
   if (shown.length === 1) markAlgorithmSwitches(plot, rows);
-  shown.forEach((series, index) =>
-    drawSweepLine(plot, series, index, (row) => [row.bytes, row.busbw_gbps]));
-  return figure("Bus bandwidth at p50",
-    legend(shown.map(({name}, index) => ({label: name, series: index, line: true}))), plot.node);
+  shown.forEach((series, index) => {
+    plot.guide(series.rows.map((row) => [row.bytes, row.expected?.busbw_gbps]));
+    drawSweepLine(plot, series, index, (row) => [row.bytes, row.busbw_gbps]);
+  });
+  return figure(title,
+    legend(shown.map(({name}, index) => ({label: name, series: index, line: true}))), plot.node,
+    rows.some((row) => row.expected) && caption("The thin dashed line is what is expected."));
 }

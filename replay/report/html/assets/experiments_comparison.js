@@ -43,6 +43,10 @@ function comparisonTiles(comparison) {
   if (!step || comparison.error) return null;
   const median = (side) => {
     const launches = launchesOfSide(comparison, side);
+    if (comparison.recordings) {
+      return {label: `Step of the ${side}`, value: formatMicros(step[`${side}_us`]),
+        detail: `mean of ${counted(launches, "step")}`};
+    }
     return {label: `Median of the ${side}`, value: formatMicros(step[`${side}_us`]),
       detail: launches === 1 ? "1 launch" : `${formatCount(launches)} launches`};
   };
@@ -171,7 +175,7 @@ function changedCallsTable(comparison) {
 
 function differencesTable(comparison) {
   if (comparison.environment.length === 0) {
-    return caption(comparison.step ? "Nothing that was recorded differs between the sides."
+    return caption(comparison.step || comparison.recordings ? "Nothing that was recorded differs between the sides."
       : "Unknown, without launches of both sides.");
   }
   const side = (title, key) => ({title, text: true, value: (row) => row[key] ?? "(unset)"});
@@ -183,12 +187,49 @@ function differencesTable(comparison) {
   ];
 }
 
+function recordedCallsTable(rows) {
+  // One text if both sides have the same.
+  const both = (text) => (row) =>
+    [...new Set([row.baseline, row.candidate].filter(Boolean).map(text))].join(" → ");
+  const time = (title, side) =>
+    ({title, optional: true, value: (row) => row[side]?.transfer_us, format: formatMicros});
+  return table([
+    textColumn("Dimension", "dimension"), textColumn("Kind", "kind"),
+    {title: "Size", value: (row) => row.bytes,
+      format: (bytes, row) => formatBytes(bytes) + (row.uneven ? " and up, uneven" : "")},
+    {title: "Calls a step", value: both((side) => formatCallsInStep(side.calls))},
+    time("Baseline", "baseline"), time("Candidate", "candidate"),
+    differenceColumn("Change a step", (row) => row.change_us),
+    {title: "Origin", text: true, optional: true, format: (_, row) => both((side) => side.origin ?? MISSING)(row),
+      value: (row) => row.baseline?.origin ?? row.candidate?.origin},
+  ], rows, {pageRows: 10});
+}
+
+function recordingsSections(recordings) {
+  const runs = [{name: "Baseline", breakdown: recordings.baseline},
+    {name: "Candidate", breakdown: recordings.candidate}];
+  const titles = {matched: "In both", came: "Came", went: "Went"};
+  return [
+    stepSection(runs, true),
+    section("Calls",
+      caption("The median transfer time of one call, and what the change comes to in a step."),
+      Object.entries(titles).map(([status, title]) => {
+        const rows = recordings.calls.filter((row) => row.status === status);
+        return [el("h3", {}, title), rows.length > 0 ? recordedCallsTable(rows) : caption("None.")];
+      }),
+      cutCaption(recordings, "calls", "row")),
+    originsSection(runs),
+  ];
+}
+
 registerPage("compare", (view) => [
   answer(view.headline),
   view.error && banner("bad", "Failed.", view.error),
   comparisonTiles(view),
   view.step && section("Verdict", intervalFigure([view], (each) => each.candidate)),
-  section("Launches", launchFigures(view, [view.baseline, view.candidate])),
-  section("Calls", changedCallsTable(view)),
+  view.recordings ? recordingsSections(view.recordings) : [
+    section("Launches", launchFigures(view, [view.baseline, view.candidate])),
+    section("Calls", changedCallsTable(view)),
+  ],
   section("What differs", differencesTable(view)),
 ]);

@@ -45,14 +45,17 @@ function jobTiles({job}) {
     : [{label: "The job's own step", value: formatEnds(job.step_us), detail}];
 }
 
-// The recorded total is of the calls that have times, so it may not be that of all.
-function transferTile({recorded, replayed, calls, matched_ops: matched}) {
-  const total = (calls.upper_bounds > 0 ? "≤ " : "") + formatMicros(recorded.transfer_us);
+// The recorded figure is of the calls that have times, so it may not be that of all. A result of
+// the first release has only totals.
+function transferTile({analysis, recorded, replayed, calls, matched_ops: matched}) {
+  const [before, now] = analysis.replayed
+    ? RUN_SIDES.map((side) => analysis[side]?.breakdown.transfer_us) : [recorded.transfer_us, replayed.transfer_us];
+  const time = (calls.upper_bounds > 0 ? "≤ " : "") + formatMicros(before);
   return {
-    label: `Transfer, all ${counted(matched, "call")}`,
-    value: formatMicros(replayed.transfer_us),
+    label: analysis.replayed ? "Transfer, a rank's in a step" : `Transfer, all ${counted(matched, "call")}`,
+    value: formatMicros(now),
     detail: calls.recorded === 0 ? `recorded ${MISSING}` : calls.recorded === matched
-      ? `recorded ${total}` : `recorded ${total} for ${formatCount(calls.recorded)} of them`,
+      ? `recorded ${time}` : `recorded ${time}, for ${formatCount(calls.recorded)} of ${counted(matched, "call")}`,
   };
 }
 
@@ -68,7 +71,10 @@ function evidenceSections(view, [replayedName, shortName], ...early) {
     short: {recorded: "Rec.", replayed: shortName}};
   const drawn = view.timeline && new Timeline(view.timeline, runNames);
   const onCall = (call) => drawn?.rows.length && drawn.showCall(call);
+  const runs = RUN_SIDES.filter((side) => view.analysis[side])
+    .map((side) => ({name: runNames[side], ...view.analysis[side]}));
   return [
+    analysisSections(runs),
     timelineSection(drawn, view),
     early,
     callsSections(view, runNames, onCall),

@@ -41,6 +41,8 @@ function figureColumns(runNames) {
       help: `${runNames.replayed} bus bandwidth in GB/s`},
     {title: "NCCL's choice", text: true, optional: true, help: "Algorithm, protocol and channels",
       value: (row) => row.choices && formatChoices(row.choices)},
+    {...textColumn("Origin", "origin"),
+      format: (origin) => el("span", {title: origin, class: "name"}, shortened(origin, 36))},
   ].flat();
 }
 
@@ -66,6 +68,7 @@ function scatterFigure({points, total}, runNames, onCall) {
   for (const point of points) {
     const tip = () => [
       `Call ${point.index}: ${point.kind} of ${formatBytes(point.bytes)} in group ${point.group}`,
+      point.origin,
       `${runNames.recorded} ${recordedTransfer(point)}`,
       `${runNames.replayed} ${replayedTransfer(point)}`,
       point.count > 1 && `And ${counted(point.count - 1, "more call")} close to it`];

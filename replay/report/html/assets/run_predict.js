@@ -29,7 +29,6 @@ function criticalPathSection({totals_us: totals, rows, total}) {
 }
 
 function exposedGroupsSection({rows, total}) {
-  const time = (title, key) => ({title, value: (row) => row[key], format: formatMicros});
   return section("Groups",
     caption("Over the whole trace. In flight is the time in which a member has a call under way; "
       + "exposed is the part of that in which it computes nothing. ",
@@ -39,29 +38,44 @@ function exposedGroupsSection({rows, total}) {
       textColumn("Description", "description"),
       textColumn("Ranks", "ranks"),
       {title: "Calls", value: (row) => row.calls, format: formatCount},
-      time("Transfer", "transfer_us"),
-      time("In flight", "in_flight_us"),
-      time("Exposed", "exposed_us"),
-      time("On critical path", "on_critical_path_us"),
+      timeColumn("Transfer", "transfer_us"),
+      timeColumn("In flight", "in_flight_us"),
+      timeColumn("Exposed", "exposed_us"),
+      timeColumn("On critical path", "on_critical_path_us"),
     ], rows, {sortBy: "Exposed", pageRows: 8}));
+}
+
+function stragglersSection(prices) {
+  const extra = (title, key) => differenceColumn(title, (row) => row[key]);
+  return prices.length > 0 && section("Stragglers",
+    caption("The step if a rank computed as its peers do, which are the ranks that make the same calls. ",
+      "Extra is how much longer it works in a step. One straggler can hide another."),
+    table([
+      textColumn("Rank", "ranks"), textColumn("Host", "host"),
+      extra("Extra on GPU", "extra_gpu_us"), extra("Extra on host", "extra_host_us"),
+      {title: "Step", value: (row) => row.step_us.high, format: (_, row) => formatEnds(row.step_us)},
+      {title: "Saves", value: (row) => row.saving.high, format: (most, {saving}) =>
+        (most - saving.low > 0.01 ? `${formatPercent(saving.low)} to ` : "") + formatPercent(most)},
+    ], prices));
 }
 
 registerPage("predict", (view) => {
   // A bound is rounded outwards.
   const gain = view.headroom.high == null ? null
     : Math.max(Math.ceil(1000 * view.headroom.high), 1) / 1000;
-  const scale = view.settings.transfer_scale;
   return [
     view.step_us.high == null
       ? answer("The graph does not give back its own recording, so no step is predicted.")
       : answer(`The predicted step ${stepClause(view)}`,
         gain != null && `; no tuning can win more than ${formatPercent(gain)} of the job's step`, "."),
     caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")}, in virtual `
-      + `time${scale === 1 ? "" : `, with transfer times multiplied by ${scale}`}. Nothing was run.`),
+      + `time${view.scales}. Nothing was run.`),
     upperBoundBanner(view),
     tiles([
       stepTile(view),
       ...jobTiles(view),
+      view.network_step_us && {label: "Step by the network", value: formatEnds(view.network_step_us),
+        detail: "at its best to its worst"},
       transferTile(view),
       {label: "Step with free communication", value: formatEnds(view.free_step_us),
         detail: "ranks still wait for each other"},
@@ -70,6 +84,7 @@ registerPage("predict", (view) => {
           ? `of the job's step; at the other end ${formatPercent(view.headroom.low)}` : "of the job's step"},
     ]),
     evidenceSections(view, ["Predicted", "Pred."],
-      criticalPathSection(view.critical_path), exposedGroupsSection(view.groups)),
+      stragglersSection(view.stragglers), criticalPathSection(view.critical_path),
+      exposedGroupsSection(view.groups)),
   ];
 });

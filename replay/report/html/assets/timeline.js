@@ -36,6 +36,12 @@ class Timeline {
     this.paint();
   }
 
+  // Fades the calls of all other origins. With null, none.
+  showOrigin(origin) {
+    this.frame.isFaint = (bar) => origin != null && this.timeline.labels[bar.label]?.[2] !== origin;
+    this.paint();
+  }
+
   // Keeps the view within the runs.
   view(from, to) {
     const [first, last] = extent(this.sides.flatMap((side) =>
@@ -177,6 +183,9 @@ function timelineControls(drawn, steps) {
     stepChooser,
     drawn.sides.length > 1 && chooser("Group by", drawn.byRun ? ["run", "rank"] : ["rank", "run"],
       (index) => drawn.arrange(drawn.byRun === (index === 0))),
+    drawn.timeline.origins.length > 0 &&
+      chooser("Origin", ["all", ...drawn.timeline.origins.map((origin) => shortened(origin, 70))],
+        (index) => drawn.showOrigin(index === 0 ? null : index - 1)),
     drawn.status);
 }
 

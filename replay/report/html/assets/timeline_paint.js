@@ -1,4 +1,5 @@
-// Paints the timeline on canvases. A `frame` is {from, to, shift: by side, width, marked: a call}.
+// Paints the timeline on canvases. A `frame` is {from, to, shift: by side, width, marked: a call,
+// isFaint(bar)}.
 
 const TIMELINE_LEFT = 250;
 const TIMELINE_FONT = "11.5px system-ui, sans-serif";
@@ -135,7 +136,11 @@ function paintTimeline(canvas, frame, rows, height, runNames) {
     const fill = rowFiller(context, frame, row);
     fill(inks.gap, ...row.extent, row.top + 2, row.height - 4);
     if (row.overview) paintOverview(fill, inks, row);
-    for (const bar of row.bars) paintBar(fill, inks, row, bar, frame.marked);
+    for (const bar of row.bars) {
+      context.globalAlpha = frame.isFaint?.(bar) ? 0.15 : 1;
+      paintBar(fill, inks, row, bar, frame.marked);
+    }
+    context.globalAlpha = 1;
     for (const [start] of row.steps) fill(inks.ink, start, start, row.top, row.height);
   }
 }

@@ -58,10 +58,11 @@ function barLines(timeline, row, bar, runName) {
     return [`${counted(bar.count, "call")}, from call ${bar.call}`, where,
       `In all: wait ${time(bar.wait)}, transfer ${time(bar.transfer)}`];
   }
-  const [place, bytes] = timeline.labels[bar.label];
+  const [place, bytes, origin] = timeline.labels[bar.label];
   const [group, kind] = timeline.groups[place];
   const duration = bar.end - bar.start;
-  return [`Call ${bar.call}: ${kind} of ${formatBytes(bytes)} in group ${group}`, where,
+  return [`Call ${bar.call}: ${kind} of ${formatBytes(bytes)} in group ${group}`,
+    timeline.origins[origin], where,
     bar.wait == null ? `${time(duration)}, of which an unknown part is wait`
       : `Wait ${time(bar.wait)}, transfer ${time(duration - bar.wait)}`];
 }

@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "fmt/format.h"
+#include "replay/report/text/analysis_text.h"
 #include "replay/report/text/environment_text.h"
 #include "replay/report/text/layout.h"
 #include "trace_schema/model/text.h"
@@ -97,6 +98,10 @@ TitledTable VerdictTable(const Comparisons& comparisons) {
   TitledTable table{.rows = {{"candidate", "verdict", "baseline median", "its median", "change",
                               "interval", "launches"}},
                     .aligns = {kLeft, kLeft, kRight, kRight, kRight, kRight, kRight}};
+  if (!comparisons.empty() && comparisons.front()->recordings) {
+    table.rows = {
+        {"candidate", "verdict", "baseline step", "its step", "change", "range", "steps"}};
+  }
   for (const Comparison* each : comparisons) {
     table.rows.push_back(
         {each->candidate, std::string(each->outcome()), FormatTime(each->baseline_median_us),
@@ -132,6 +137,53 @@ TitledTable LaunchTable(const Comparison& comparison) {
   return table;
 }
 
+std::vector<std::string> RecordedClassRow(const RecordedClassChange& change, Detail detail) {
+  // One text if both sides have the same.
+  const auto both = [&](auto text_of) {
+    if (!change.baseline || !change.candidate)
+      return text_of(change.baseline ? *change.baseline : *change.candidate);
+    const std::string from = text_of(*change.baseline);
+    return from == text_of(*change.candidate) ? from : from + " -> " + text_of(*change.candidate);
+  };
+  const auto time = [](const std::optional<RecordedClass>& side) {
+    return FormatTime(side ? side->transfer_us : std::nullopt);
+  };
+  return {OriginCell(change.dimension, detail),
+          std::string(Name(change.kind)),
+          FormatBytes(change.size) + (change.uneven ? "+" : ""),
+          both([](const RecordedClass& side) { return FormatCallsInStep(side.calls); }),
+          time(change.baseline),
+          time(change.candidate),
+          change.ChangeUs() ? FormatTimeChange(*change.ChangeUs()) : std::string(kMissing),
+          both([&](const RecordedClass& side) { return OriginCell(side.origin, detail); })};
+}
+
+std::vector<TitledTable> RecordingTables(const RecordingChanges& changes, Detail detail) {
+  const NamedBreakdown sides[] = {{"baseline", &changes.baseline},
+                                  {"candidate", &changes.candidate}};
+  std::vector<TitledTable> tables = {{"Where a step goes, on the mean rank",
+                                      StepPartRows(sides, /*shows_change=*/true),
+                                      {kLeft, kRight, kRight, kRight, kRight, kRight}}};
+  const size_t most = MostShown(detail, kMostClassesShown);
+  for (const auto& [status, title] :
+       {std::pair("matched", "Calls in both, with the median transfer of one"),
+        {"came", "Calls that came"},
+        {"went", "Calls that went"}}) {
+    TitledTable table{title,
+                      {{"dimension", "kind", "size", "calls a step", "baseline", "candidate",
+                        "change a step", "origin"}},
+                      {kLeft, kLeft, kRight, kRight, kRight, kRight, kRight, kLeft}};
+    size_t total = 0;
+    for (const RecordedClassChange& change : changes.calls) {
+      if (change.status() == status && ++total <= most)
+        table.rows.push_back(RecordedClassRow(change, detail));
+    }
+    table.title += CutNotice(most, total);
+    tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
 // The launches, the classes and the environment. Tables without rows are left out.
 std::vector<TitledTable> DetailTables(const Comparison& comparison, Detail detail) {
   const bool shows_others =
@@ -151,7 +203,11 @@ std::vector<TitledTable> DetailTables(const Comparison& comparison, Detail detai
                    return !change.changed && (shows_others || ChoiceChanged(change));
                  }),
       EnvironmentTable(comparison, detail)};
-  std::erase_if(tables, [](const TitledTable& table) { return table.rows.size() == 1; });
+  if (comparison.recordings) {
+    tables = RecordingTables(*comparison.recordings, detail);
+    tables.push_back(EnvironmentTable(comparison, detail));
+  }
+  std::erase_if(tables, [](const TitledTable& table) { return table.rows.size() <= 1; });
   return tables;
 }
 
@@ -227,7 +283,8 @@ std::string TerminalText(const Comparisons& comparisons, std::span<const Conclus
 
 std::string MarkdownReport(const Comparisons& comparisons, std::span<const Conclusion> conclusions,
                            const Notes& notes) {
-  std::string text = "## Replayed communication\n";
+  const bool of_recordings = !comparisons.empty() && comparisons.front()->recordings;
+  std::string text = of_recordings ? "## Recorded steps\n" : "## Replayed communication\n";
   std::string other_notes;
   for (const Note& note : Ranked(notes)) {
     if (note.severity() == Severity::kWarning) {

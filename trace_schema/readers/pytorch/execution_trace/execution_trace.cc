@@ -59,11 +59,10 @@ class NodeBatch : public JsonBatch {
       AddLayer(node);
     } else if (name.step_number) {
       seen_.steps.push_back({*name.step_number, node.ToPlace(0), last_id_});
-    } else if (name.is_fsdp_reduction) {
-      seen_.fsdp_reductions.push_back({node.ToPlace(0), last_id_});
     } else if (node.name == "## process_group:init ##") {
       group_tables_.emplace_back(node.inputs[0].AsString().value_or("[]"));
     } else {
+      AddScope(node, name);
       AddOperator(node, name);
     }
     return absl::OkStatus();
@@ -83,9 +82,7 @@ class NodeBatch : public JsonBatch {
     for (StepEvidence& evidence : seen_.step_evidence) {
       evidence.last_id = std::max(evidence.last_id, state_.last_id);
     }
-    for (FsdpReduction& reduction : seen_.fsdp_reductions) {
-      reduction.last_id = std::max(reduction.last_id, state_.last_id);
-    }
+    seen_.scopes_by_id.EndNoEarlierThan(state_.last_id + 1);
     state_.last_id = std::max(state_.last_id, last_id_);
 
     auto next_layer = static_cast<int32_t>(recording.seen.layers.size());
@@ -118,6 +115,20 @@ class NodeBatch : public JsonBatch {
     layer->last_id = last_id_;
     seen_.layers.push_back(*std::move(layer));
     touchers_.push_back({.is_layer = true});
+  }
+
+  void AddScope(const TraceNode& node, const OperatorName& name) {
+    // PyTorch's RecordScope::USER_SCOPE.
+    constexpr int64_t kUserScope = 7;
+    if (!name.scope && (!name.may_be_origin || node.Attribute("scope").AsInt() != kUserScope))
+      return;
+    const ScopeSort sort = name.scope.value_or(ScopeSort::kAnnotation);
+    const int32_t thread = node.ToPlace(0).thread;
+    // A node is written as it ends, so all that have been entered since lie inside it.
+    seen_.scopes_by_id.Add(sort, node.name, {thread, *node.id}, last_id_ + 1);
+    if (!node.time) return;
+    seen_.scopes_by_time.Add(sort, node.name, {thread, node.time->start.count()},
+                             node.time->end.count());
   }
 
   void AddOperator(const TraceNode& node, const OperatorName& name) {

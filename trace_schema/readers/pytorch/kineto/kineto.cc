@@ -1,5 +1,6 @@
 #include "trace_schema/readers/pytorch/kineto/kineto.h"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
@@ -57,21 +58,36 @@ struct Event {
   JsonView args;
 };
 
-enum class Category { kHost, kPython, kRuntime, kDevice, kSync, kOverhead, kIgnored };
+enum class Category { kHost, kAnnotation, kPython, kRuntime, kDevice, kSync, kOverhead, kIgnored };
 
 Category CategoryOf(std::string_view name) {
   // The most frequent of those that are ignored.
   if (Equals(name, "ac2g")) return Category::kIgnored;
   if (Equals(name, "python_function")) return Category::kPython;
-  if (Equals(name, "cpu_op") || Equals(name, "user_annotation") || Equals(name, "Operator")) {
-    return Category::kHost;
-  }
+  if (Equals(name, "cpu_op") || Equals(name, "Operator")) return Category::kHost;
+  if (Equals(name, "user_annotation")) return Category::kAnnotation;
   if (Equals(name, "cuda_runtime") || Equals(name, "cuda_driver") || Equals(name, "Runtime")) {
     return Category::kRuntime;
   }
   if (IsDeviceCategory(name)) return Category::kDevice;
   if (Equals(name, "overhead")) return Category::kOverhead;
   return Equals(name, "cuda_sync") ? Category::kSync : Category::kIgnored;
+}
+
+// Its name in RankRecord::environment, for a key of the profile that belongs there.
+std::string_view NameInEnvironment(std::string_view key) {
+  constexpr std::pair<std::string_view, std::string_view> kNames[] = {
+      {"cuda_driver_version", "CUDA driver"},
+      {"cuda_runtime_version", "CUDA runtime"},
+      {"hip_driver_version", "HIP driver"},
+      {"hip_runtime_version", "HIP runtime"},
+      {"cupti_version", "CUPTI"},
+      {"record_shapes", "profiler's record_shapes"},
+      {"with_stack", "profiler's with_stack"},
+      {"profile_memory", "profiler's profile_memory"}};
+  const auto* const found =
+      std::ranges::find(kNames, key, [](const auto& each) { return each.first; });
+  return found == std::end(kNames) ? "" : found->second;
 }
 
 // What the batches of one file build up.
@@ -92,14 +108,17 @@ class EventBatch : public JsonBatch {
     const Event event(element);
     Observations& seen = SeenBy(event.pid);
     const std::optional<TimeSpan> span = SpanOf(event.start, event.duration);
+    const bool is_on_host = category == Category::kHost || category == Category::kAnnotation;
     if (category == Category::kDevice) {
       AddDeviceEvent(event, span, seen.device);
     } else if (!span) {
-      lost_layer_ |= category == Category::kHost && IsLayerName(event.name);
-    } else if (category == Category::kHost) {
-      AddHostEvent(event, *span, seen);
+      lost_layer_ |= is_on_host && IsLayerName(event.name);
+    } else if (is_on_host) {
+      AddHostEvent(event, *span, category == Category::kAnnotation, seen);
     } else if (category == Category::kPython) {
       seen.host_events.push_back(span->start);
+      thread_local NameMemo<std::optional<ScopeSort>> sorts(SortOfPythonEvent);
+      if (const auto& sort = sorts.Of(event.name)) AddScope(*sort, event, *span, seen);
     } else if (category == Category::kRuntime) {
       thread_local NameMemo<std::optional<RuntimeCall::Effect>> effects(EffectOf);
       if (const auto& effect = effects.Of(event.name)) {
@@ -141,7 +160,13 @@ class EventBatch : public JsonBatch {
     return *recent_[0].second;
   }
 
-  static void AddHostEvent(const Event& event, TimeSpan span, Observations& seen) {
+  static void AddScope(ScopeSort sort, const Event& event, TimeSpan span, Observations& seen) {
+    seen.scopes_by_time.Add(sort, event.name, {event.Thread(), span.start.count()},
+                            span.end.count());
+  }
+
+  static void AddHostEvent(const Event& event, TimeSpan span, bool is_annotation,
+                           Observations& seen) {
     seen.CoverHostSpan(span);
     const OperatorName& name = DescribeOperator(event.name);
     if (name.step_number) {
@@ -154,8 +179,8 @@ class EventBatch : public JsonBatch {
                                     .time = span,
                                     .name_hash = name.hash,
                                     .thread = event.Thread()});
-    if (name.is_fsdp_reduction) {
-      seen.fsdp_reductions.push_back({Place{.thread = event.Thread(), .time = span}});
+    if (name.scope || (is_annotation && name.may_be_origin)) {
+      AddScope(name.scope.value_or(ScopeSort::kAnnotation), event, span, seen);
     }
     if (!name.is_layer && name.access != Access::kComputes) return;
     const HostOperator op{span, event.args.Find("Record function id").AsInt().value_or(0),
@@ -216,7 +241,8 @@ class KinetoReader : public JsonReader {
     has_schema_version_ |= key == "schemaVersion";
     const bool describes_job = key == "distributedInfo" || key == "deviceProperties";
     describes_job_ |= describes_job;
-    const bool wanted = describes_job || key == "baseTimeNanoseconds" || key == "host_name";
+    const bool wanted = describes_job || key == "baseTimeNanoseconds" || key == "host_name" ||
+                        !NameInEnvironment(key).empty();
     return wanted ? Handling::kWhole : Handling::kSkip;
   }
 
@@ -225,6 +251,9 @@ class KinetoReader : public JsonReader {
     if (key == "distributedInfo") return ReadDistributedInfo(value);
     if (key == "deviceProperties") record.device = value[0].Find("name").AsString().value_or("");
     if (key == "host_name") record.host = value.AsString().value_or("");
+    if (const std::string_view name = NameInEnvironment(key); !name.empty() && value.AsInt()) {
+      record.environment.emplace(name, std::to_string(*value.AsInt()));
+    }
     if (key == "baseTimeNanoseconds") base_nanos_ = value.AsInt().value_or(0);
     return absl::OkStatus();
   }
@@ -280,6 +309,7 @@ class KinetoReader : public JsonReader {
     if (rank >= 0)
       (on_demand ? doubtful_rank_ : summary.rank) = GlobalRank(static_cast<int32_t>(*rank));
     const std::string_view backend = info.Find("backend").AsString().value_or("");
+    if (!backend.empty()) state_.common.file.record.environment.emplace("back end", backend);
     if (backend == "gloo" || backend == "mpi") state_.common.backend = Fabric::kHost;
     state_.common.file.record.library_version = info.Find("nccl_version").AsString().value_or("");
     return state_.common.groups.Declare(config);

@@ -1,0 +1,143 @@
+#include "trace_schema/transform/dimensions.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "fmt/ranges.h"
+#include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+#include "trace_schema/transform/select.h"
+
+namespace commreplay {
+namespace {
+
+// In the words of PyTorch's meshes, torchtitan, Megatron and the inference servers.
+Parallelism ParallelismInName(const std::string& name) {
+  const std::set<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(name), absl::ByAnyChar("_-:. 0123456789"));
+  const auto has = [&](std::initializer_list<const char*> some) {
+    return std::ranges::any_of(some, [&](const char* word) { return words.contains(word); });
+  };
+  const bool tensor = has({"tp", "etp", "tensor"});
+  if (has({"dp", "edp", "data", "ddp", "fsdp", "efsdp", "hsdp", "replicate", "shard", "batch"})) {
+    return tensor ? Parallelism::kUnknown : Parallelism::kData;
+  }
+  if (tensor) return Parallelism::kTensor;
+  if (has({"pp", "pipe", "pipeline"})) return Parallelism::kPipeline;
+  if (has({"ep", "expert", "experts"})) return Parallelism::kExpert;
+  return has({"cp", "context", "sp", "sequence"}) ? Parallelism::kContext : Parallelism::kUnknown;
+}
+
+// Empty if there is none. PyTorch names a group by a number, or by a hash of its members.
+std::string GivenName(const Group& group) {
+  if (!group.description.empty() && group.description != "undefined") return group.description;
+  constexpr size_t kShortestHash = 16;
+  const auto is_digit =
+      group.name.size() < kShortestHash ? absl::ascii_isdigit : absl::ascii_isxdigit;
+  return std::ranges::all_of(group.name, is_digit) ? "" : group.name;
+}
+
+std::string NameOfShape(const Group& group, int32_t world_size) {
+  if (group.size() == world_size) return "world";
+  const int32_t stride = std::abs((group.members[1] - group.members[0]).value());
+  return fmt::format("groups_of_{}{}", group.size(),
+                     stride == 1 ? "" : fmt::format("_stride_{}", stride));
+}
+
+// Each layer reduces activations of one size, on the stream that computes. Gradients are reduced in
+// buckets, beside the computation.
+bool ReducesActivations(const Workload& workload, int32_t group) {
+  constexpr int64_t kLeastInStep = 8;
+  constexpr Bytes kLeastSize{1024};
+  const int32_t first = workload.IndexOf(workload.groups[group].members.front());
+  if (first == kNoIndex) return false;
+  const RankTrace& trace = workload.ranks[first];
+  const Program& program = *trace.program;
+  std::set<int32_t> computing;
+  for (const Node& node : program.nodes) {
+    if (!node.is_call() && node.lane != kProgramHostLane) computing.insert(node.lane);
+  }
+  std::map<Bytes, int64_t> by_size;
+  for (const Node& node : program.nodes) {
+    if (!node.is_call() || !computing.contains(node.lane)) continue;
+    const Call& call = program.calls[node.call];
+    const Op& op = call.ops.front();
+    if (trace.MembershipOf(call).group == group && op.kind == Kind::kAllReduce &&
+        op.input_bytes() >= kLeastSize &&
+        ++by_size[op.input_bytes()] >= kLeastInStep * std::ssize(program.steps)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Parallelism ParallelismOf(const Workload& workload, int32_t group) {
+  const std::string name = GivenName(workload.groups[group]);
+  if (!name.empty() && name != "default_pg") return ParallelismInName(name);
+  const bool is_tensor = HasNote(workload.notes, NoteCode::kInferenceServer) ||
+                         (name.empty() && ReducesActivations(workload, group));
+  return is_tensor ? Parallelism::kTensor : Parallelism::kUnknown;
+}
+
+}  // namespace
+
+std::string_view Name(Parallelism parallelism) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"", "data", "tensor", "pipeline", "expert", "context"});
+  return kNames.at(static_cast<size_t>(parallelism));
+}
+
+Dimensions FindDimensions(const Workload& workload) {
+  std::vector<bool> used(workload.groups.size());
+  for (const RankTrace& trace : workload.ranks) {
+    for (const Membership& membership : trace.groups) used[membership.group] = true;
+  }
+  Dimensions found{.of_group = std::vector<int32_t>(used.size(), kNoIndex)};
+  std::map<std::string, int32_t> by_name;
+  for (int32_t index = 0; index < std::ssize(used); ++index) {
+    const Group& group = workload.groups[index];
+    if (!used[index] || group.size() < 2) continue;
+    std::string name = GivenName(group);
+    if (name.empty()) name = NameOfShape(group, workload.world_size);
+    const auto [entry, is_new] = by_name.try_emplace(name, found.all.size());
+    if (is_new) found.all.push_back({name, ParallelismOf(workload, index)});
+    found.of_group[index] = entry->second;
+    found.all[entry->second].groups.push_back(index);
+  }
+  return found;
+}
+
+absl::StatusOr<std::vector<int32_t>> GroupsCalled(const Workload& workload,
+                                                  const std::string& name) {
+  const Dimensions dimensions = FindDimensions(workload);
+  std::vector<int32_t> by_name;
+  std::vector<int32_t> by_parallelism;
+  for (int32_t group = 0; group < std::ssize(workload.groups); ++group) {
+    if (dimensions.of_group[group] == kNoIndex) continue;
+    const Dimension& dimension = dimensions.all[dimensions.of_group[group]];
+    if (IsCalled(workload.groups[group], name) || absl::EqualsIgnoreCase(dimension.name, name) ||
+        absl::EqualsIgnoreCase(dimension.name, "mesh_" + name)) {
+      by_name.push_back(group);
+    }
+    if (Name(dimension.parallelism) == name) by_parallelism.push_back(group);
+  }
+  if (!name.empty() && !by_name.empty()) return by_name;
+  if (!name.empty() && !by_parallelism.empty()) return by_parallelism;
+  constexpr size_t kMostNamed = 12;
+  std::vector<std::string> names;
+  for (const Dimension& dimension : dimensions.all) {
+    if (names.size() < kMostNamed) names.push_back(Printable(dimension.name));
+  }
+  return InputError("the job has no dimension or group \"{}\" with calls; it has {}{}",
+                    Printable(name),
+                    names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")),
+                    names.size() < dimensions.all.size() ? " and more" : "");
+}
+
+}  // namespace commreplay
