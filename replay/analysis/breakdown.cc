@@ -44,21 +44,10 @@ struct ActivityEdge {
   bool begins = false;
 };
 
-// A job with kernels computes on its GPU, and any other on its host.
-bool ComputesOnGpus(const Workload& workload) {
-  return std::ranges::any_of(workload.ranks, [](const RankTrace& trace) {
-    return std::ranges::count(trace.program->lanes, Fabric::kDevice) > 0;
-  });
-}
-
 class StepDivider {
  public:
   StepDivider(const MeasuredRun& run, const StepAverage& average, const RunTimes* times)
-      : run_(run),
-        average_(average),
-        times_(times),
-        computes_on_(ComputesOnGpus(run.workload) ? Fabric::kDevice : Fabric::kHost),
-        dimensions_(run.dimensions.all.size()) {}
+      : run_(run), average_(average), times_(times), dimensions_(run.dimensions.all.size()) {}
 
   StepBreakdown Divide() && {
     std::vector<int32_t> ranks;
@@ -66,6 +55,11 @@ class StepDivider {
       if (!run_.is_recording || !run_.workload.ranks[rank].inferred) ranks.push_back(rank);
     }
     for (const int32_t rank : ranks) AddRank(rank, 1.0 / static_cast<double>(ranks.size()));
+    if (breakdown_.upper_bound && parts_.wait_us == 0) {
+      parts_.wait_us.reset();
+      for (CallsInStep& calls : dimensions_) calls.wait_us.reset();
+      for (auto& [text, calls] : origins_) calls.wait_us.reset();
+    }
     if (times_ != nullptr) breakdown_.parts = parts_;
     for (size_t index = 0; index < dimensions_.size(); ++index) {
       const Dimension& dimension = run_.dimensions.all[index];
@@ -127,6 +121,7 @@ class StepDivider {
     using Of = ActivityEdge::Of;
     const RankTrace& trace = run_.workload.ranks[rank];
     const Program& program = *trace.program;
+    const Fabric computes_on = ComputesOn(program);
     edges_.clear();
     const auto add = [&](Of of, TimeSpan span, int32_t call = kNoIndex) {
       if (span.end <= span.start) return;
@@ -140,7 +135,7 @@ class StepDivider {
     for (int32_t index = 0; index < std::ssize(program.nodes); ++index) {
       const Node& node = program.nodes[index];
       if (!node.is_call()) {
-        if (program.lanes[node.lane] == computes_on_)
+        if (program.lanes[node.lane] == computes_on)
           add(Of::kCompute, times_->walk.SpanOfNode(rank, index));
         continue;
       }
@@ -177,7 +172,7 @@ class StepDivider {
         parts_.transfer_us += weight * time_us;
         share(transferring, &TimeOfOwnCall::exposed_us);
       } else {
-        (waiting.empty() ? parts_.idle_us : parts_.wait_us) += weight * time_us;
+        (waiting.empty() ? parts_.idle_us : *parts_.wait_us) += weight * time_us;
         share(waiting, &TimeOfOwnCall::wait_us);
       }
       if (edge.call == kNoIndex) {
@@ -228,9 +223,8 @@ class StepDivider {
   const MeasuredRun& run_;
   const StepAverage& average_;
   const RunTimes* const times_;
-  const Fabric computes_on_;
   StepBreakdown breakdown_;
-  StepParts parts_;
+  StepParts parts_{.wait_us = 0};
   std::vector<CallsInStep> dimensions_;
   std::map<std::string_view, CallsInStep> origins_;
   // Of the rank at hand.

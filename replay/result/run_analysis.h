@@ -52,10 +52,11 @@ inline void MapFields(Codec& json, DimensionInStep& dimension) {
 struct StepParts {
   double compute_us = 0;
   double transfer_us = 0;
-  double wait_us = 0;
+  // Absent if no call has the times of two members. It is then within `transfer_us`.
+  std::optional<double> wait_us;
   double idle_us = 0;
 
-  double step_us() const { return compute_us + transfer_us + wait_us + idle_us; }
+  double step_us() const { return compute_us + transfer_us + wait_us.value_or(0) + idle_us; }
 };
 
 inline void MapFields(Codec& json, StepParts& parts) {

@@ -23,7 +23,7 @@ bool UsesGpus(const Workload& workload) {
     const auto is_on_gpus = [&](const Membership& membership) {
       return workload.groups[membership.group].fabric == Fabric::kDevice;
     };
-    return std::ranges::count(trace.program->lanes, Fabric::kDevice) > 0 ||
+    return ComputesOn(*trace.program) == Fabric::kDevice ||
            std::ranges::any_of(trace.groups, is_on_gpus);
   });
 }

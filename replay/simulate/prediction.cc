@@ -89,8 +89,9 @@ void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& predictio
   const auto time_of = TimesOfCallsIn(finished);
   const auto steps_of = [&](int32_t rank) { return finished.SpansOfSteps(rank); };
   const RunTimes times{finished, time_of, steps_of};
-  prediction.analysis.replayed = RunAnalysis{
-      BreakDownStep(run, prediction.step_average, prediction.predicted.step_us ? &times : nullptr)};
+  const bool has_parts = prediction.predicted.step_us && job.workload.IsTimed();
+  prediction.analysis.replayed =
+      RunAnalysis{BreakDownStep(run, prediction.step_average, has_parts ? &times : nullptr)};
 }
 
 void AddNetworkRange(const CheckedJob& job, const JobBasis& basis, const CostModel& costs,

@@ -219,8 +219,7 @@ std::vector<StragglerPrice> PriceStragglers(const CheckedJob& job, const JobBasi
     const RankTrace& trace = workload.ranks[each.rank];
     price.host = trace.host;
     price.extra_host_us = each.extra_us[0];
-    if (std::ranges::count(trace.program->lanes, Fabric::kDevice) > 0)
-      price.extra_gpu_us = each.extra_us[1];
+    if (ComputesOn(*trace.program) == Fabric::kDevice) price.extra_gpu_us = each.extra_us[1];
   }
   std::ranges::stable_sort(prices, std::greater(),
                            [](const StragglerPrice& price) { return price.saving.high; });

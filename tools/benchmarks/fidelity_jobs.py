@@ -27,7 +27,7 @@ BLOCK_STEPS = ACCUMULATION
 STEPS_AFTER_PROFILE = 3 * ACCUMULATION
 
 
-def _mean_step_ms(step: Step) -> float:
+def mean_step_ms(step: Step) -> float:
     # The first step brings the ranks, which a barrier has lined up, to their usual distance.
     step()
     start = time.perf_counter()
@@ -38,7 +38,7 @@ def _mean_step_ms(step: Step) -> float:
     return float(total) / RANKS / BLOCK_STEPS
 
 
-def _capture(step: Step, folder: Path) -> None:
+def capture(step: Step, folder: Path) -> None:
     with commreplay_capture.record(folder) as recording:
         while not recording.files and not recording.done:
             step()
@@ -63,11 +63,11 @@ def _run_rank(
     gc.freeze()
     step = JOBS[job]()
     change_speed(recorded)
-    _capture(step, folder / "traces")
+    capture(step, folder / "traces")
     real = {}
     for speed in others:
         change_speed(speed)
-        real[speed] = _mean_step_ms(step)
+        real[speed] = mean_step_ms(step)
     if dist.get_rank() == 0:
         (folder / "real.json").write_text(json.dumps({"recorded_at": recorded, "step_ms": real}))
 

@@ -1,6 +1,7 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_PROGRAM_H_
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_PROGRAM_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -87,6 +88,11 @@ struct Program {
 
   friend bool operator==(const Program&, const Program&) = default;
 };
+
+// A rank with kernels computes on its GPU, and any other on its host.
+inline Fabric ComputesOn(const Program& program) {
+  return std::ranges::count(program.lanes, Fabric::kDevice) > 0 ? Fabric::kDevice : Fabric::kHost;
+}
 
 }  // namespace commreplay
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 #include "absl/status/statusor.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/rank_record.h"
 
 namespace commreplay {
@@ -115,6 +116,13 @@ struct FileRecord {
 // As OmittedCalls::family.
 inline constexpr std::string_view kUnknownCollectives =
     "collectives that this release does not know";
+
+// It has no gradients, so its ranks are no replicas that exchange them.
+inline Note InferenceServerNote() {
+  return MakeNote(NoteCode::kInferenceServer,
+                  "This is an inference server, so its groups without a description are taken to "
+                  "split the model.");
+}
 
 // For a format without steps, which leaves out nothing else.
 inline void CountUnknownCall(RankRecord& record) {

@@ -37,6 +37,7 @@ Parallelism ParallelismInName(const std::string& name) {
 // Empty if there is none. PyTorch names a group by a number, or by a hash of its members.
 std::string GivenName(const Group& group) {
   if (!group.description.empty() && group.description != "undefined") return group.description;
+  if (group.name.starts_with("unnamed")) return "";
   constexpr size_t kShortestHash = 16;
   const auto is_digit =
       group.name.size() < kShortestHash ? absl::ascii_isdigit : absl::ascii_isxdigit;
@@ -50,38 +51,46 @@ std::string NameOfShape(const Group& group, int32_t world_size) {
                      stride == 1 ? "" : fmt::format("_stride_{}", stride));
 }
 
-// Each layer reduces activations of one size, on the stream that computes. Gradients are reduced in
-// buckets, beside the computation.
+// Each layer reduces activations of one size, from the start of the forward pass. Gradients come
+// after that pass, which is a third of a step's compute.
 bool ReducesActivations(const Workload& workload, int32_t group) {
   constexpr int64_t kLeastInStep = 8;
   constexpr Bytes kLeastSize{1024};
+  constexpr double kLatestStart = 0.2;
   const int32_t first = workload.IndexOf(workload.groups[group].members.front());
   if (first == kNoIndex) return false;
   const RankTrace& trace = workload.ranks[first];
   const Program& program = *trace.program;
-  std::set<int32_t> computing;
+  const Fabric computes_on = ComputesOn(program);
+  struct OfSize {
+    int64_t calls = 0;
+    Nanos compute_before{0};
+  };
+  std::map<Bytes, OfSize> by_size;
+  int64_t calls = 0;
+  Nanos compute{0};
   for (const Node& node : program.nodes) {
-    if (!node.is_call() && node.lane != kProgramHostLane) computing.insert(node.lane);
+    if (node.step != 0) continue;
+    if (!node.is_call() && program.lanes[node.lane] == computes_on) compute += node.duration;
+    if (!node.is_call() || trace.MembershipOf(program.calls[node.call]).group != group) continue;
+    const Op& op = program.calls[node.call].ops.front();
+    if (op.input_bytes() < kLeastSize) continue;
+    ++calls;
+    if (op.kind == Kind::kAllReduce)
+      ++by_size.try_emplace(op.input_bytes(), OfSize{0, compute}).first->second.calls;
   }
-  std::map<Bytes, int64_t> by_size;
-  for (const Node& node : program.nodes) {
-    if (!node.is_call() || !computing.contains(node.lane)) continue;
-    const Call& call = program.calls[node.call];
-    const Op& op = call.ops.front();
-    if (trace.MembershipOf(call).group == group && op.kind == Kind::kAllReduce &&
-        op.input_bytes() >= kLeastSize &&
-        ++by_size[op.input_bytes()] >= kLeastInStep * std::ssize(program.steps)) {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(by_size, [&](const auto& entry) {
+    const OfSize& each = entry.second;
+    return each.calls >= kLeastInStep && 2 * each.calls > calls &&
+           each.compute_before < kLatestStart * compute;
+  });
 }
 
 Parallelism ParallelismOf(const Workload& workload, int32_t group) {
   const std::string name = GivenName(workload.groups[group]);
   if (!name.empty() && name != "default_pg") return ParallelismInName(name);
-  const bool is_tensor = HasNote(workload.notes, NoteCode::kInferenceServer) ||
-                         (name.empty() && ReducesActivations(workload, group));
+  const bool is_tensor =
+      HasNote(workload.notes, NoteCode::kInferenceServer) || ReducesActivations(workload, group);
   return is_tensor ? Parallelism::kTensor : Parallelism::kUnknown;
 }
 

@@ -226,9 +226,9 @@ absl::StatusOr<Workload> ResizeAxis(const Workload& workload, const Resizable& r
 }
 
 // Reaches `world_size` along one axis if it can. Otherwise it shortens one as far as that size
-// allows, and goes on with the others.
+// allows, and goes on with the others. `copied` is set if the job grew by whole copies.
 std::optional<Workload> Resized(const Workload& workload, const Resizable& resizable,
-                                int32_t world_size) {
+                                int32_t world_size, bool& copied) {
   if (workload.world_size == world_size) return workload;
   const std::vector<Axis> axes = resizable.AxesOf(workload);
   for (const bool must_reach : {true, false}) {
@@ -238,7 +238,9 @@ std::optional<Workload> Resized(const Workload& workload, const Resizable& resiz
       if (must_reach ? world_size % others != 0 : size >= axis.size || resizable.guesses())
         continue;
       const absl::StatusOr<Workload> resized = ResizeAxis(workload, resizable, axis, size);
-      if (resized.ok()) return Resized(*resized, resizable, world_size);
+      if (!resized.ok()) continue;
+      copied = axis.size == 1;
+      return Resized(*resized, resizable, world_size, copied);
     }
   }
   return std::nullopt;
@@ -342,20 +344,23 @@ absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size,
         "--world-size {} would pass the limit of {} calls a job; choose fewer --steps", world_size,
         kMaxCallsPerJob);
   }
-  std::optional<Workload> resized = Resized(workload, resizable, world_size);
+  bool copied = false;
+  std::optional<Workload> resized = Resized(workload, resizable, world_size, copied);
   if (!resized) return CannotResize(workload, resizable, !dimensions.empty(), world_size);
   CR_RETURN_IF_ERROR(CheckStillCommunicates(*resized));
-  AddNote(
-      resized->notes, NoteCode::kJobResized,
-      fmt::format(
-          "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
-          "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "
-          "compared with the recording, and the recorded step is the original job's.{}",
-          workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized),
-          GroupSizes(workload) == GroupSizes(*resized) ? " Its copies exchange no gradients."
-          : resizable.guesses()
-              ? " No group is described as data-parallel, so those that changed are taken to be."
-              : ""));
+  std::string_view guess;
+  if (resizable.guesses()) {
+    guess =
+        copied
+            ? " It has no data-parallel groups, so it grows by copies that exchange no gradients."
+            : " No group is described as data-parallel, so those that changed are taken to be.";
+  }
+  AddNote(resized->notes, NoteCode::kJobResized,
+          fmt::format(
+              "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
+              "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "
+              "compared with the recording, and the recorded step is the original job's.{}",
+              workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized), guess));
   if (SizesThatSplitModel(workload) != SizesThatSplitModel(*resized)) {
     AddNote(
         resized->notes, NoteCode::kModelParallelResized,

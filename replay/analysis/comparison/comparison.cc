@@ -43,11 +43,14 @@ std::string Evidence(const Comparison& comparison, const RatioEstimate& step) {
 std::string DescribeParts(const RecordingChanges& changes) {
   const std::optional<StepParts> change = changes.Change();
   if (!change) return "";
-  return fmt::format(
-      " Of its {}, compute has {}, exposed transfer {}, waiting {} and idle time {}.",
-      FormatTimeChange(change->step_us()), FormatTimeChange(change->compute_us),
-      FormatTimeChange(change->transfer_us), FormatTimeChange(change->wait_us),
-      FormatTimeChange(change->idle_us));
+  const std::string transfer = FormatTimeChange(change->transfer_us);
+  return fmt::format(" Of its {}, compute has {}, {} and idle time {}.",
+                     FormatTimeChange(change->step_us()), FormatTimeChange(change->compute_us),
+                     change->wait_us
+                         ? fmt::format("exposed transfer {}, waiting {}", transfer,
+                                       FormatTimeChange(*change->wait_us))
+                         : fmt::format("exposed transfer with its waiting {},", transfer),
+                     FormatTimeChange(change->idle_us));
 }
 
 // What the interval alone does not tell, as sentences that each start with a space.

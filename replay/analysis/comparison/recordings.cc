@@ -196,6 +196,12 @@ std::vector<RecordedClassChange> MatchClasses(const RecordedSide& baseline,
   return changes;
 }
 
+// Nothing is replayed or predicted here, so what that would assume is of no account.
+bool BearsOnRecordedTimes(const Note& note) {
+  if (note.code == NoteCode::kStreamWaitsUnknown) return false;
+  return note.severity() == Severity::kWarning || note.kind == "timing" || note.kind == "trimmed";
+}
+
 NamedValues EnvironmentOfRecording(const Workload& workload) {
   NamedValues values = {{"world size", std::to_string(workload.world_size)},
                         {"ranks recorded", std::to_string(workload.ranks.size())}};
@@ -245,9 +251,7 @@ absl::StatusOr<Comparison> CompareRecordings(Workload baseline, Workload candida
       Differences(EnvironmentOfRecording(before.workload), EnvironmentOfRecording(after.workload));
   for (const size_t side : {0, 1}) {
     for (Note note : notes[side]) {
-      // Nothing is replayed here, so what a replay would assume is of no account.
-      if (note.severity() != Severity::kWarning && note.kind != "timing" && note.kind != "trimmed")
-        continue;
+      if (!BearsOnRecordedTimes(note)) continue;
       if (std::ranges::count(notes[1 - side], note) == 0)
         note.message.insert(0, side == 0 ? "Baseline: " : "Candidate: ");
       AddNote(comparison.notes, std::move(note));

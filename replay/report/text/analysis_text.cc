@@ -71,14 +71,15 @@ std::vector<std::vector<std::string>> StepPartRows(std::span<const NamedBreakdow
   const auto add = [&](const std::string& name, auto time_of) {
     std::vector<std::string>& row = rows.emplace_back(std::vector{name});
     for (const NamedBreakdown& run : runs) {
-      const double time_us = time_of(*run.breakdown);
-      row.insert(row.end(),
-                 {FormatMicros(time_us),
-                  fmt::format("{:.1f}%",
-                              100 * Ratio(time_us, run.breakdown->parts->step_us()).value_or(0))});
+      const std::optional<double> time_us = time_of(*run.breakdown);
+      const std::optional<double> share = Ratio(time_us, run.breakdown->parts->step_us());
+      row.insert(row.end(), {FormatTime(time_us),
+                             share ? fmt::format("{:.1f}%", 100 * *share) : std::string(kMissing)});
     }
-    if (shows_change)
-      row.push_back(FormatTimeChange(time_of(*runs[1].breakdown) - time_of(*runs[0].breakdown)));
+    if (!shows_change) return;
+    const std::optional<double> from = time_of(*runs[0].breakdown);
+    const std::optional<double> to = time_of(*runs[1].breakdown);
+    row.push_back(from && to ? FormatTimeChange(*to - *from) : std::string(kMissing));
   };
   add("compute", [](const StepBreakdown& each) { return each.parts->compute_us; });
   std::vector<std::string> names;

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "replay/result/run_analysis.h"
@@ -70,8 +71,11 @@ struct RecordingChanges {
     if (!baseline.parts || !candidate.parts) return std::nullopt;
     const StepParts& from = *baseline.parts;
     const StepParts& to = *candidate.parts;
-    return StepParts{to.compute_us - from.compute_us, to.transfer_us - from.transfer_us,
-                     to.wait_us - from.wait_us, to.idle_us - from.idle_us};
+    StepParts change{to.compute_us - from.compute_us, to.transfer_us - from.transfer_us,
+                     to.wait_us.value_or(0) - from.wait_us.value_or(0), to.idle_us - from.idle_us};
+    if (!from.wait_us || !to.wait_us)
+      change.transfer_us += *std::exchange(change.wait_us, std::nullopt);
+    return change;
   }
 };
 

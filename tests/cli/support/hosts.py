@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import pytest
 
-IP = shutil.which("ip", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+IP, TC = (shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/sbin") for name in ("ip", "tc"))
 
 # Runs its arguments on one host. Open MPI's session folders must not be shared.
 DOOR = """#!/bin/sh
@@ -95,6 +95,21 @@ class Hosts:
     def cut(self, host, interface="eth0"):
         """The host's link stays up, but nothing crosses it any more."""
         self.ip("switch", f"link set {interface}-{self.names.index(host) + 1} nomaster")
+
+    def shape(self, mbit_between):
+        """Limits what each host sends to each other one on eth0 to `mbit_between(host, other)`."""
+        for host in self.names:
+            commands = ["qdisc replace dev eth0 root handle 1: htb"]
+            for number, other in enumerate(self.names, 1):
+                limit = f"htb rate {mbit_between(host, other):.0f}mbit burst 64kb quantum 65536"
+                commands.append(f"class replace dev eth0 parent 1: classid 1:{number} {limit}")
+                match = f"u32 match ip dst 10.77.0.{number} flowid 1:{number}"
+                commands.append(f"filter add dev eth0 parent 1: protocol ip {match}")
+            words = [TC, "-n", self._space(host)]
+            subprocess.run([*words, *"qdisc del dev eth0 root".split()], capture_output=True)
+            subprocess.run(
+                [*words, "-batch", "-"], input="\n".join(commands), text=True, check=True
+            )
 
     def ip(self, host, command):
         words = [IP, "-n", self._space(host), *command.split()]

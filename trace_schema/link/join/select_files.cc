@@ -163,6 +163,10 @@ Summaries WithoutServersOtherFiles(Summaries files, Notes& notes) {
   SkipFrontEnds(files, notes);
   SkipMergedProfiles(files, notes);
   SkipFurtherReplicas(files, notes);
+  const auto has_servers_name = [](const FileSummary* file) {
+    return ReplicaInName(*file) || LastPartOfSource(*file).find("-TP-") != std::string_view::npos;
+  };
+  if (std::ranges::any_of(files, has_servers_name)) AddNote(notes, InferenceServerNote());
   return files;
 }
 

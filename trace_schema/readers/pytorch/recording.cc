@@ -248,13 +248,10 @@ std::vector<Surroundings> SurroundingsOfCalls(const FoldedTrace& trace, Observat
   return std::move(seen.host_extent ? seen.scopes_by_time : seen.scopes_by_id).Around(places);
 }
 
-// A server has no gradients, so its ranks are no replicas that exchange them.
 void NoteServer(const FoldedTrace& trace, const Observations& seen, Notes& notes) {
   if (std::ranges::count(seen.step_evidence, StepSign::kServerIteration, &StepEvidence::sign) > 0 ||
       std::ranges::any_of(trace.calls, &FoldedCall::is_through_binding)) {
-    AddNote(notes, NoteCode::kInferenceServer,
-            "This is an inference server, so its groups without a description are taken to split "
-            "the model.");
+    AddNote(notes, InferenceServerNote());
   }
 }
 

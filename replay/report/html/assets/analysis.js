@@ -37,7 +37,7 @@ function stepBars(runs, parts) {
     el("span", {}, name),
     el("div", {}, parts.map(({label, swatch, time}) => el("i", {
       class: `swatch ${swatch}`, title: `${label}: ${formatMicros(time(breakdown))}`,
-      style: `width: ${100 * time(breakdown) / longest}%`}))),
+      style: `width: ${100 * (time(breakdown) ?? 0) / longest}%`}))),
     el("span", {class: "number"}, formatMicros(breakdown.parts.step_us)),
   ]));
 }
@@ -55,7 +55,8 @@ function stepPartsFigure(runs, showsChange) {
         {title: "Share", value: (part) => ratioOf(time(run)(part), run.breakdown.parts.step_us),
           format: formatPercent}]),
       showsChange && runs.length === 2 &&
-        differenceColumn("Change", (part) => time(runs[1])(part) - time(runs[0])(part)),
+        differenceColumn("Change", (part) => runs.some((run) => time(run)(part) == null) ? null
+          : time(runs[1])(part) - time(runs[0])(part)),
     ], parts, {pageRows: parts.length}),
     caption("A transfer or a wait counts only while the rank computes nothing. Idle is the rest, ",
       "such as a GPU that waits for its host. ",
