@@ -190,7 +190,9 @@ inline void MapFields(Codec& json, Prediction& prediction) {
   });
   json.Nested("settings", [&](Codec& settings) {
     settings("transfer_scale", prediction.transfer_scale);
-    settings.IfPresent("group_scales", prediction.group_scales);
+    if (settings.reading() || !prediction.group_scales.empty()) {
+      settings.IfPresent("group_scales", prediction.group_scales);
+    }
   });
   json("world_size", prediction.world_size);
   json.IfPresent("not_replayed", prediction.not_replayed);

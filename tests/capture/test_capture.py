@@ -27,6 +27,8 @@ def job(torch_python, tmp_path_factory):
     """Runs all scenarios in one go, since importing PyTorch takes longer than any of them."""
     folder = tmp_path_factory.mktemp("capture")
     environment = {**os.environ, "PYTHONPATH": f"{PACKAGE}:{PACKAGE / 'examples'}"}
+    environment |= {"NCCL_ALGO": "Ring", "NCCL_TOPO_FILE": "/canary/a.xml"}
+    environment |= {"NCCL_NET_TOKEN": "canary", "HF_TOKEN": "canary", "OTHER": "canary"}
     subprocess.run(
         [torch_python, HERE / "scenarios.py", folder], env=environment, check=True, timeout=900
     )
@@ -200,6 +202,12 @@ def test_the_timed_steps_reach_a_replay_from_an_archive(job, commreplay, tmp_pat
     assert own["basis"] == "measured"
     lengths = [us for rank in range(2) for us in header(traces, rank)["timed_steps"]["host_us"]]
     assert min(lengths) <= own["stated_step_us"] <= sum(lengths) / len(lengths) + 0.01
+
+
+def test_the_header_has_nccls_settings_and_no_secret(job):
+    environment = header(job("compiled_optimizer"))["environment"]
+    assert (environment["NCCL_ALGO"], environment["NCCL_TOPO_FILE"]) == ("Ring", "(hidden)")
+    assert environment["PyTorch"].startswith("2.") and "canary" not in str(environment)
 
 
 def test_a_compiled_optimizer_is_compiled_once(job):

@@ -1,6 +1,5 @@
 """The folder that regress writes for a library's maintainers. The launches' times are scripted."""
 
-import ctypes
 import getpass
 import json
 import re
@@ -13,6 +12,7 @@ from c_programs import commands_at_top, shell, toolkit
 from conftest import LENIENT_MPIRUN, ROOT
 from mock_cluster import CLUSTER_MOCKS, real_nccl  # noqa: F401
 from mock_journal import journaling_launcher, read_journals
+from workload_files import unpacked
 
 QUICK = ("--warmup", 0, "--iterations", 1, "-o", "out")
 SMALL = ("--pace", "asap", "--scale-bytes", 0.01, *QUICK)
@@ -50,14 +50,6 @@ def confirm_reproducer(regress, out):
     return unconfirmed, regress()
 
 
-def unpacked(data):
-    buffer = ctypes.create_string_buffer(1 << 20)
-    sizes = [ctypes.c_size_t(len(each)) for each in (buffer, data)]
-    size = ctypes.CDLL("libzstd.so.1").ZSTD_decompress(buffer, sizes[0], data, sizes[1])
-    assert size > 0
-    return buffer.raw[:size]
-
-
 def contents(folder):
     files = {}
     for path in folder.iterdir():
@@ -80,14 +72,20 @@ def incomplete(document):
 
 @pytest.fixture
 def named_job(commreplay, sample):
-    """The sample, with a canary for the name of its folder and of its group."""
+    """The sample, with a canary for the name of its folder, of its group and of its calls' origin."""
     folder = commreplay.folder / f"{CANARY}-traces"
     folder.mkdir()
     for path in sample.iterdir():
         text = path.read_text().replace("default_pg", f"{CANARY}_description")
         text = re.sub(r'("(?:pg_name|Process Group Name)": ?)"0"', rf'\1"{CANARY}_group"', text)
-        (folder / path.name).write_text(text)
-    assert commreplay.json("inspect", folder)["groups"][0]["name"] == f"{CANARY}_group"
+        trace = json.loads(text)
+        origin = {"cat": "user_annotation", "name": f"{CANARY}.layer", "args": {}}
+        calls = [each for each in trace["traceEvents"] if each["name"] == "record_param_comms"]
+        trace["traceEvents"] += [call | origin for call in calls]
+        (folder / path.name).write_text(json.dumps(trace))
+    document = commreplay.json("inspect", folder)
+    assert document["groups"][0]["name"] == f"{CANARY}_group"
+    assert document["analysis"]["recorded"]["breakdown"]["origins"][0]["name"] == f"{CANARY}.layer"
     return folder
 
 

@@ -68,6 +68,8 @@ def test_a_real_job_shrinks_a_hundredfold(commreplay, corpus):
     traces = corpus / "public/dlrm-8"
     plain = sum(len(gzip.decompress(path.read_bytes())) for path in traces.rglob("*.gz"))
     assert commreplay.json("convert", traces)["bytes"] * 100 < plain
-    assert without_files(commreplay.json("inspect", "job.workload")) == without_files(
-        commreplay.json("inspect", traces)
-    )
+    stored, original = (commreplay.json("inspect", path) for path in ("job.workload", traces))
+    # Origins may be private, so the file has none.
+    assert original["analysis"]["recorded"]["breakdown"]["origins"]
+    original["analysis"]["recorded"]["breakdown"]["origins"] = []
+    assert without_files(stored) == without_files(original)

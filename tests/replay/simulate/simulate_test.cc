@@ -1,5 +1,6 @@
 #include <random>
 #include <set>
+#include "replay/analysis/machines/fitted.h"
 #include "replay/result/run_result.h"
 #include "replay/simulate/cost_files.h"
 #include "replay/simulate/event_queue.h"
@@ -19,6 +20,11 @@ Prediction FromRecording(const std::vector<RankWriter>& ranks, double scale) {
   const CheckedJob job = *Checked(ranks);
   const RecordedFigures recorded = MeasureRecording(job.workload, job.matching);
   return Predict(job, recorded, **RecordedCosts(job, recorded), scale);
+}
+
+// A launch comes on top of `micros`.
+auto WithLaunch(double micros) {
+  return testing::Optional(testing::DoubleNear(micros + kLaunchUs, 1e-6));
 }
 
 // 1 GB/s and 10 us between nodes, and 10 GB/s and 1 us within one.
@@ -92,11 +98,12 @@ TEST(Predict, NeedsSomeSourceOfTimes) {
 TEST(ClusterModel, TakesLatencyForEachHopAndBytesOverTheSlowestLink) {
   // 4 MB, of which each of 4 ranks moves one and a half times.
   const CheckedJob job = OneCall(4, AllReduce(1'000'000));
-  EXPECT_EQ(OnCluster(job, 4).predicted.step_us, 600 + 2 * 3);
-  EXPECT_EQ(OnCluster(job, 1).predicted.step_us, 6000 + 2 * 2 * 10);
-  EXPECT_EQ(OnCluster(job, 2).predicted.step_us, 3000 + 2 * (1 + 10));
+  EXPECT_THAT(OnCluster(job, 4).predicted.step_us, WithLaunch(600 + 2 * 3));
+  EXPECT_THAT(OnCluster(job, 1).predicted.step_us, WithLaunch(6000 + 2 * 2 * 10));
+  EXPECT_THAT(OnCluster(job, 2).predicted.step_us, WithLaunch(3000 + 2 * (1 + 10)));
   const std::vector<int64_t> shares(4, 250'000);
-  EXPECT_EQ(OnCluster(OneCall(4, AllToAll(shares, shares)), 2).predicted.step_us, 2000 + 10);
+  EXPECT_THAT(OnCluster(OneCall(4, AllToAll(shares, shares)), 2).predicted.step_us,
+              WithLaunch(2000 + 10));
 }
 
 TEST(ClusterModel, OverlappingCallsShareALink) {
@@ -107,8 +114,8 @@ TEST(ClusterModel, OverlappingCallsShareALink) {
   }
   // The short call ends after twice its 1 ms, and the long one when all 4 ms are done.
   const Prediction prediction = OnCluster(*Checked(ranks), 1);
-  EXPECT_EQ(prediction.predicted.step_us, 4020);
-  EXPECT_EQ(prediction.predicted.transfer_us, 2020 + 4020);
+  EXPECT_THAT(prediction.predicted.step_us, WithLaunch(4020));
+  EXPECT_THAT(prediction.predicted.transfer_us, WithLaunch(2020 + kLaunchUs + 4020));
 }
 
 TEST(ClusterModel, AReceiveEndsNoEarlierThanItsSend) {
@@ -117,7 +124,7 @@ TEST(ClusterModel, AReceiveEndsNoEarlierThanItsSend) {
     ranks[0].Async({Send(peer, 250'000)});
     ranks[peer].Sync({Recv(0, 250'000)});
   }
-  EXPECT_EQ(OnCluster(*Checked(ranks), 1).predicted.step_us, 2010);
+  EXPECT_THAT(OnCluster(*Checked(ranks), 1).predicted.step_us, WithLaunch(2010));
 }
 
 TEST(CostCurves, DoNotTakeLatencyForBandwidth) {

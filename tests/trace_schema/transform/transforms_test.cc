@@ -167,7 +167,10 @@ TEST(ResizeWorld, ChangesTheReplicasAndKeepsEachRanksTotals) {
   EXPECT_EQ(GroupOf(larger, 23, 0), Ranks({22, 23}));
   EXPECT_EQ(OpOf(larger, 23, 1).output, Elements(24));
   EXPECT_EQ(OpOf(larger, 23, 2).root_or_peer, GroupRank(7));
-  EXPECT_THAT(NotesText(Changed(TensorAndSharded(4), {.world_size = 3})->workload.notes),
+  EXPECT_THAT(Message(Changed(TensorAndSharded(4), {.world_size = 3}).status()),
+              HasSubstr("--dimension"));
+  const Transforms both{.world_size = 3, .dimensions = {"dp", "tp"}};
+  EXPECT_THAT(NotesText(Changed(TensorAndSharded(4), both)->workload.notes),
               HasSubstr("groups of 2, 4, 8 to groups of 1, 3"));
   EXPECT_THAT(Message(Changed(TensorAndSharded(4), {.world_size = 7}).status()),
               HasSubstr("replicas of 2 ranks"));

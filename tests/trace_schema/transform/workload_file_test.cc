@@ -81,7 +81,9 @@ TEST(WorkloadFile, Format1StillOpens) {
   CR_ASSERT_OK_AND_ASSIGN(const Workload original, LoadWorkload({&traces, 1}, {}));
   ASSERT_EQ(opened.ranks.size(), 2);
   EXPECT_TRUE(opened.groups == original.groups);
-  EXPECT_TRUE(opened.ranks[1].calls() == original.ranks[1].calls());
+  std::vector<Call> without_origins = original.ranks[1].calls();
+  for (Call& call : without_origins) call.origin = {};
+  EXPECT_TRUE(opened.ranks[1].calls() == without_origins);
   EXPECT_TRUE(opened.ranks[1].program->steps == original.ranks[1].program->steps);
   EXPECT_EQ(StartOffsets(opened), StartOffsets(original));
 }
