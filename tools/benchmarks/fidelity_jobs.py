@@ -22,12 +22,14 @@ from local_job import run_job  # noqa: E402
 RANKS = 2
 # A whole cycle of gradient accumulation.
 BLOCK_STEPS = ACCUMULATION
+# Until the capture's last profile ends, by whether the job accumulates gradients.
+STEPS_TO_PROFILE = {False: 8, True: 5 * ACCUMULATION}
 # The capture times steps after its profile for as long as the job goes on, up to 40. The host's
 # speed drifts within seconds, so the job soon turns to the steps that they are compared with.
 STEPS_AFTER_PROFILE = 3 * ACCUMULATION
 
 
-def mean_step_ms(step: Step) -> float:
+def _mean_step_ms(step: Step) -> float:
     # The first step brings the ranks, which a barrier has lined up, to their usual distance.
     step()
     start = time.perf_counter()
@@ -38,12 +40,9 @@ def mean_step_ms(step: Step) -> float:
     return float(total) / RANKS / BLOCK_STEPS
 
 
-def capture(step: Step, folder: Path) -> None:
+def _capture(step: Step, folder: Path, steps: int) -> None:
     with commreplay_capture.record(folder) as recording:
-        while not recording.files and not recording.done:
-            step()
-            recording.step()
-        for _ in range(STEPS_AFTER_PROFILE):
+        for _ in range(steps):
             step()
             recording.step()
     if not recording.files:
@@ -63,11 +62,11 @@ def _run_rank(
     gc.freeze()
     step = JOBS[job]()
     change_speed(recorded)
-    capture(step, folder / "traces")
+    _capture(step, folder / "traces", STEPS_TO_PROFILE[job == "ddp"] + STEPS_AFTER_PROFILE)
     real = {}
     for speed in others:
         change_speed(speed)
-        real[speed] = mean_step_ms(step)
+        real[speed] = _mean_step_ms(step)
     if dist.get_rank() == 0:
         (folder / "real.json").write_text(json.dumps({"recorded_at": recorded, "step_ms": real}))
 

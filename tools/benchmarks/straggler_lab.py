@@ -23,11 +23,14 @@ JOBS = ("ddp", "fsdp", "experts")
 FAULTS = ("loader", "layers")
 DELAY_S = {"loader": 0.02, "layers": 0.001}
 SLOW_RANK = 1
+TURNS = 5
+# A cycle of DDP's gradient accumulation.
+STEPS_IN_TURN = 4
 
 
 def run_rank(job: str, fault: str, folder: Path) -> None:
+    import commreplay_capture
     import torch
-    from fidelity_jobs import capture, mean_step_ms
     from fidelity_models import JOBS as MODELS
 
     is_slow = torch.distributed.get_rank() == SLOW_RANK
@@ -48,23 +51,35 @@ def run_rank(job: str, fault: str, folder: Path) -> None:
     gc.freeze()
     sound_step = MODELS[job]()
     torch.nn.modules.module.register_module_forward_pre_hook(before_module)
-    capture(step, folder / "traces")
-    is_slow = False
-    sound_ms = statistics.median(mean_step_ms(step) for _ in range(3))
+    with commreplay_capture.record(folder / "traces") as recording:
+        while not recording.done:
+            step()
+            recording.step()
+    # The machine's speed drifts, so slowed and sound steps take turns.
+    blocks_ms = []
+    for block in range(2 * TURNS):
+        is_slow = torch.distributed.get_rank() == SLOW_RANK and block % 2 == 0
+        torch.distributed.barrier()
+        start = time.perf_counter()
+        for _ in range(STEPS_IN_TURN):
+            step()
+        torch.distributed.barrier()
+        blocks_ms.append(1000 * (time.perf_counter() - start) / STEPS_IN_TURN)
     if torch.distributed.get_rank() == 0:
-        (folder / "sound.json").write_text(json.dumps(sound_ms))
+        (folder / "real.json").write_text(json.dumps(blocks_ms))
 
 
 def score(program: Path, folder: Path) -> tuple[float, float, float]:
-    """The slowed job's step, the price's step and the sound job's, in milliseconds."""
+    """The slowed job's step in ms, and the part of it that is left really and by the price."""
     command = [program, "predict", folder / "traces", "-o", folder / "out", "--overwrite", "--json"]
     document = json.loads(
         subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout
     )
-    slowed_us = document["summary"]["predicted"]["step_us"]
     prices = (each for each in document["stragglers"] if each["ranks"] == [SLOW_RANK])
-    priced_us = next((each["step_us"]["high"] for each in prices), slowed_us)
-    return slowed_us / 1000, priced_us / 1000, json.loads((folder / "sound.json").read_text())
+    saving = next((each["saving"]["high"] for each in prices), 0)
+    blocks_ms = json.loads((folder / "real.json").read_text())
+    slowed_ms, sound_ms = statistics.fmean(blocks_ms[::2]), statistics.fmean(blocks_ms[1::2])
+    return slowed_ms, sound_ms / slowed_ms, 1 - saving
 
 
 def main() -> None:
@@ -72,7 +87,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, help="rounds in it are kept")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/commreplay")
     parser.add_argument("--speed", type=int, default=2000, help="of the link, in Mbit/s")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     link = ShapedLink()
     link.limit_bursts()
@@ -81,17 +96,18 @@ def main() -> None:
     from fidelity_jobs import RANKS
     from local_job import run_job
 
-    print("| Job | Fault | Slowed, ms | Priced, ms | Sound, ms | Error | Range over the rounds |")
+    print("| Job | Fault | Slowed step, ms | Real saving | Priced | Error (range) |")
     for job in JOBS:
         for fault in FAULTS:
             folders = [options.output / f"{job}-{fault}-{n}" for n in range(options.rounds)]
-            for folder in (each for each in folders if not (each / "sound.json").exists()):
+            for folder in (each for each in folders if not (each / "real.json").exists()):
                 run_job(RANKS, functools.partial(run_rank, job, fault, folder))
             rounds = [score(options.program, folder) for folder in folders]
-            errors = sorted(priced / sound - 1 for _, priced, sound in rounds)
-            steps = " | ".join(f"{statistics.median(column):.1f}" for column in zip(*rounds))
-            spread = f"{errors[0]:+.1%} to {errors[-1]:+.1%}"
-            print(f"| {job} | {fault} | {steps} | {statistics.median(errors):+.1%} | {spread} |")
+            slowed_ms, real, priced = map(statistics.median, zip(*rounds))
+            errors = sorted(priced / real - 1 for _, real, priced in rounds)
+            error = f"{statistics.median(errors):+.1%} ({errors[0]:+.1%} to {errors[-1]:+.1%})"
+            cells = [job, fault, f"{slowed_ms:.0f}", f"{1 - real:.1%}", f"{1 - priced:.1%}", error]
+            print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
