@@ -232,12 +232,13 @@ class StepDivider {
   std::vector<TimeOfOwnCall> calls_;
 };
 
-// A number that follows a dot or an underscore, and ends a word. One of a line follows a bracket.
+// As in "layers.2", "Block_2" and "all_gather (2)", but not the line of "model.py(2)".
 std::string WithoutLayerNumbers(std::string_view origin) {
   std::string text;
   for (size_t at = 0; at < origin.size();) {
     const size_t end = std::min(origin.find_first_not_of("0123456789", at), origin.size());
-    const bool is_layer = end > at && (text.ends_with('.') || text.ends_with('_')) &&
+    const bool is_layer = end > at &&
+                          (text.ends_with('.') || text.ends_with('_') || text.ends_with(" (")) &&
                           (end == origin.size() || !absl::ascii_isalpha(origin[end]));
     text += is_layer ? "*" : origin.substr(at, std::max<size_t>(end - at, 1));
     at = std::max(end, at + 1);

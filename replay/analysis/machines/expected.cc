@@ -16,6 +16,8 @@ namespace {
 constexpr double kFarBelow = 0.6;
 // The latency of smaller calls differs twofold between sound hosts.
 constexpr double kLeastTimeOverLatency = 4;
+// Those are far below at this part, unless they had to wait for SMs, as in a job.
+constexpr double kFarBelowAtAnySize = 0.1;
 constexpr size_t kMostBandwidthRows = 200;
 
 // What is expected of the calls of one run, and which of them are far below it.
@@ -100,8 +102,9 @@ void ExpectOfRows(Expector& expector, const Placement& placement, std::vector<Ro
     if (!row.bandwidth) continue;
     const Kind kind = row.row.series.call.kind;
     row.expected = expector.Of(kind, placement, bus_size_of(row), row.bandwidth->bus);
-    if (row.expected)
-      expector.Consider(kind, placement, row.row.size, row.bandwidth->bus, *row.expected);
+    if (!row.expected) continue;
+    row.expected->far_below |= row.bandwidth->bus < kFarBelowAtAnySize * row.expected->bus_gbps;
+    expector.Consider(kind, placement, row.row.size, row.bandwidth->bus, *row.expected);
   }
 }
 

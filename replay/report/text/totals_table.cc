@@ -29,10 +29,17 @@ void TotalsTable::AddTransfer(const RunAnalyses& analyses, bool all_recorded,
     return analyses[side] ? analyses[side]->breakdown.TransferUs() : std::nullopt;
   };
   const std::optional<double> recorded_us = transfer_us(RunSide::kRecorded);
-  Add("transfer, a rank's in a step", all_recorded ? recorded_us : std::nullopt,
-      {.high = transfer_us(RunSide::kReplayed)});
+  const auto add = [&](std::string name, std::optional<double> then_us,
+                       std::optional<double> now_us) {
+    const bool is_bound = then_us && analyses[RunSide::kRecorded]->breakdown.upper_bound;
+    table_.AddRow({std::move(name), (is_bound ? "<" : "") + FormatTime(then_us),
+                   std::string(kMissing), FormatTime(now_us),
+                   (is_bound && now_us ? ">" : "") + FormatRatio(Ratio(now_us, then_us))});
+  };
+  add("transfer, a rank's in a step", all_recorded ? recorded_us : std::nullopt,
+      transfer_us(RunSide::kReplayed));
   if (!all_recorded && recorded_us && ratio_of_timed) {
-    Add("  those with recorded times", recorded_us, {.high = *recorded_us * *ratio_of_timed});
+    add("  those with recorded times", recorded_us, *recorded_us * *ratio_of_timed);
   }
 }
 

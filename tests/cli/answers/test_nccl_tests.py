@@ -168,6 +168,8 @@ def test_what_is_far_below_is_flagged_but_not_latency(commreplay):
     flags = [row["expected"]["far_below"] for row in document["nccl_tests"][0]["rows"]]
     assert flags == [False, False, True] and note_codes(document) == {"far_below_expected"}
     assert commreplay.run("inspect", "pasted.txt").stdout.count("far below, 3") == 1
+    document = inspected(commreplay, output(times={size: 20 * t for size, t in TIMES.items()}))
+    assert all(row["expected"]["far_below"] for row in document["nccl_tests"][0]["rows"])
 
 
 def test_compare(commreplay, tmp_path):

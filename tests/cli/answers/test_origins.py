@@ -120,3 +120,8 @@ def test_files_for_others_have_no_origins(commreplay, tmp_path):
     stored = unpacked((tmp_path / "job.workload").read_bytes())
     assert b"mesh_tp" in stored and b"layers" not in stored
     assert not any(b"layers" in path.read_bytes() for path in (tmp_path / "chakra").iterdir())
+
+
+def test_the_numbered_layers_of_a_real_job_are_summed(commreplay, root):
+    text = commreplay.run("inspect", root / "sample_traces/fsdp-2").stdout
+    assert "FSDP::all_gather (*)" in text and "FSDP::all_gather (1)" not in text

@@ -42,7 +42,7 @@ function figureColumns(runNames) {
     {title: "NCCL's choice", text: true, optional: true, help: "Algorithm, protocol and channels",
       value: (row) => row.choices && formatChoices(row.choices)},
     {...textColumn("Origin", "origin"),
-      format: (origin) => el("span", {title: origin, class: "name"}, shortened(origin, 36))},
+      format: (origin) => el("span", {title: origin, class: "origin"}, shortened(origin, 60))},
   ].flat();
 }
 
