@@ -141,7 +141,7 @@ def describe(errors: list[float]) -> str:
 
 def report_held_out_sizes(series: dict[Series, list[Point]]) -> None:
     """Fits to every other size, and tests on the rest."""
-    errors = defaultdict(list)
+    errors: dict[str, list[float]] = defaultdict(list)
     for (machine, _, _), points in series.items():
         sizes = sorted({size for size, _ in points})
         for kept in (sizes[::2], sizes[1::2]):

@@ -210,15 +210,16 @@ absl::Status AddRunsOf(const InputStream& stream, std::vector<NcclTestsRun>& run
   const auto has = [&](std::string_view text) {
     return stream.head.find(text) != std::string_view::npos;
   };
-  const size_t first = stream.head.find_first_not_of(" \t\r\n");
-  const bool is_json = first != std::string_view::npos && stream.head[first] == '{';
-  const bool is_its_json =
+  const bool is_json =
       has("\"out_of_place\"") || (has("\"start_time\"") && has("\"args\"") && has("\"env\""));
-  if (is_json ? !is_its_json : has(std::string_view("\0", 1))) return absl::OkStatus();
+  const bool shows_itself = is_json || has("minBytes");
+  // A log may begin in any way, but a trace or a binary file is not worth reading through.
+  if (!shows_itself && (stream.head.starts_with('{') || has(std::string_view("\0", 1))))
+    return absl::OkStatus();
   std::string text;
   CR_RETURN_IF_ERROR(InContext(ReadUpTo(stream.bytes, kMostOutputBytes, text), stream.name));
   if (text.size() > kMostOutputBytes) {
-    if (!is_json && !has("minBytes")) return absl::OkStatus();
+    if (!shows_itself) return absl::OkStatus();
     return InputError(
         "{} passes the limit of {} for the output of nccl-tests; leave NCCL's log out of it",
         stream.name, FormatBytes(Bytes(kMostOutputBytes)));
@@ -227,6 +228,8 @@ absl::Status AddRunsOf(const InputStream& stream, std::vector<NcclTestsRun>& run
     for (PrintedRun& run : ParseText(text)) AddRun(std::move(run), stream.name, runs, notes);
     return absl::OkStatus();
   }
+  // It may have been pasted into other text.
+  text.erase(text.rfind('}') + 1).erase(0, text.find('{'));
   absl::StatusOr<std::optional<PrintedRun>> run = ParseJson(text);
   if (run.ok() && *run) AddRun(std::move(**run), stream.name, runs, notes);
   return InContext(run.status(), stream.name);

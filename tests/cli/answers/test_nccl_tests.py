@@ -118,6 +118,8 @@ PASTES = {
     "old": old_layout,
     "more columns": with_more_columns,
     "json": lambda text: json_output(),
+    "quoted json": lambda text: f"I got\n```json\n{json_output()}\n```\n",
+    "other logs first": lambda text: '{"level": "info"}\n\0\0\n' + text,
 }
 
 

@@ -72,7 +72,7 @@ def incomplete(document):
 
 @pytest.fixture
 def named_job(commreplay, sample):
-    """The sample, with a canary for the name of its folder, of its group and of its calls' origin."""
+    """The sample, with a canary in the names of its folder, its group and its calls' origin."""
     folder = commreplay.folder / f"{CANARY}-traces"
     folder.mkdir()
     for path in sample.iterdir():

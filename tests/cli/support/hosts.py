@@ -106,7 +106,7 @@ class Hosts:
                 match = f"u32 match ip dst 10.77.0.{number} flowid 1:{number}"
                 commands.append(f"filter add dev eth0 parent 1: protocol ip {match}")
             words = [TC, "-n", self._space(host)]
-            subprocess.run([*words, *"qdisc del dev eth0 root".split()], capture_output=True)
+            subprocess.run([*words, "qdisc", "del", "dev", "eth0", "root"], capture_output=True)
             subprocess.run(
                 [*words, "-batch", "-"], input="\n".join(commands), text=True, check=True
             )
