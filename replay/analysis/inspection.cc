@@ -17,7 +17,7 @@ namespace commreplay {
 namespace {
 
 absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
-                      Inspection& inspection) {
+                      const StatedMachine& stated, Inspection& inspection) {
   CR_ASSIGN_OR_RETURN(const Workload reconciled, Reconcile(workload, options));
   CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(reconciled));
   const RecordedFigures figures = MeasureRecording(reconciled, matching);
@@ -30,13 +30,14 @@ absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
   AddNotes(inspection.notes, reconciled.notes);
   AddNotes(inspection.notes, figures.notes);
   CR_RETURN_IF_ERROR(OrderWithoutDeadlock(reconciled, matching).status());
-  inspection.analysis = AnalyseRecording(reconciled, matching, figures, inspection.notes);
+  inspection.analysis = AnalyseRecording(reconciled, matching, figures, inspection.notes, stated);
   return InferAbsentRanks(reconciled).status();
 }
 
 }  // namespace
 
-Inspection Inspect(const Workload& workload, const TrimOptions& options) {
+Inspection Inspect(const Workload& workload, const TrimOptions& options,
+                   const StatedMachine& stated) {
   const absl::StatusOr<Workload> completed = CompleteCalls(workload);
   const Workload& shown = completed.ok() ? *completed : workload;
   Inspection inspection{.world_size = shown.world_size,
@@ -56,15 +57,16 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options) {
   if (shown.own_step.basis != Basis::kBounds)
     inspection.own_step_us = ToMicros(shown.own_step.length);
   absl::Status problem = CheckHasCallsAndSizes(shown);
-  problem.Update(AddTimes(shown, options, inspection));
+  problem.Update(AddTimes(shown, options, stated, inspection));
   if (!problem.ok()) inspection.problem = Message(problem);
   return inspection;
 }
 
-Inspection InspectNcclTests(std::vector<NcclTestsRun> runs, Notes notes) {
+Inspection InspectNcclTests(std::vector<NcclTestsRun> runs, Notes notes,
+                            const StatedMachine& stated) {
   Inspection inspection{.notes = std::move(notes), .nccl_tests = std::move(runs)};
   for (NcclTestsRun& run : inspection.nccl_tests) {
-    AddExpectations(run, inspection.notes);
+    AddExpectations(run, stated, inspection.notes);
     inspection.world_size = std::max(inspection.world_size, run.ranks.value_or(0));
   }
   return inspection;

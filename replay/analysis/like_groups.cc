@@ -58,6 +58,7 @@ std::vector<TimedGroup> GatherGroups(const MeasuredRun& run) {
       for (const GlobalRank rank : partners) {
         if (!run.hosts.empty()) hosts.insert(run.hosts[rank.value()]);
       }
+      if (hosts.contains("")) hosts.clear();
       groups.push_back({{run.dimensions.all[dimension].name,
                          std::move(partners),
                          {hosts.begin(), hosts.end()}}});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replay/analysis/figures.h"
+#include "replay/analysis/machines/machines.h"
 #include "trace_schema/transform/dimensions.h"
 
 namespace commreplay {
@@ -23,10 +24,11 @@ struct MeasuredRun {
   std::vector<std::optional<CallFigures>> calls;
   // By match, the transfer time in each iteration. Empty for a run of one pass.
   std::vector<std::span<const double>> samples_us;
-  // By rank in the job. Empty unless all are known.
+  // By rank in the job. An unknown one is empty, and so is the list if all are.
   std::vector<std::string> hosts;
   // Empty unless all ranks that name one name this.
   std::string device;
+  StatedMachine stated;
   // A recording has no times for its inferred ranks.
   bool is_recording = false;
 

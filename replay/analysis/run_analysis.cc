@@ -13,22 +13,30 @@ namespace {
 
 RunAnalysis AnalyseRun(const MeasuredRun& run, const StepAverage& average, const RunTimes* times,
                        Notes& notes) {
-  return {BreakDownStep(run, average, times), CheckBandwidth(run, notes), CompareLikeGroups(run)};
+  RunAnalysis analysis{BreakDownStep(run, average, times), CheckBandwidth(run, notes),
+                       CompareLikeGroups(run)};
+  // Whatever is worked out from the recording has the slow part in it.
+  if (run.is_recording && analysis.like_groups && !analysis.like_groups->slow.empty()) {
+    AddNote(notes, NoteCode::kRecordedPartSlow,
+            analysis.like_groups->slow.front().Describe("recorded group"));
+  }
+  return analysis;
 }
 
 }  // namespace
 
 RunAnalysis AnalyseRecording(const Workload& workload, const Matching& matching,
-                             const RecordedFigures& recorded, Notes& notes) {
+                             const RecordedFigures& recorded, Notes& notes,
+                             const StatedMachine& stated) {
   MeasuredRun run(workload, matching);
   run.calls = recorded.calls;
   run.calls.resize(matching.matches.size());
   run.is_recording = true;
-  const auto has_host = [](const RankTrace& trace) {
-    return !trace.host.empty() && !trace.inferred;
-  };
-  if (std::ranges::count_if(workload.ranks, has_host) == workload.world_size) {
-    for (const RankTrace& trace : workload.ranks) run.hosts.push_back(trace.host);
+  run.stated = stated;
+  for (const RankTrace& trace : workload.ranks) {
+    if (trace.host.empty() || trace.inferred) continue;
+    run.hosts.resize(workload.world_size);
+    run.hosts[trace.rank.value()] = trace.host;
   }
   const std::vector<std::string> devices = RecordedSetupOf(workload).devices;
   if (devices.size() == 1) run.device = devices.front();

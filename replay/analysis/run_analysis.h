@@ -2,13 +2,15 @@
 #define COMMREPLAY_REPLAY_ANALYSIS_RUN_ANALYSIS_H_
 
 #include "replay/analysis/breakdown.h"
+#include "replay/analysis/machines/machines.h"
 #include "trace_schema/link/checked_job.h"
 
 namespace commreplay {
 
-// Of a reconciled workload that has no deadlock. These add the warnings on bandwidth to `notes`.
+// Of a reconciled workload that has no deadlock. These add their warnings to `notes`.
 RunAnalysis AnalyseRecording(const Workload& workload, const Matching& matching,
-                             const RecordedFigures& recorded, Notes& notes);
+                             const RecordedFigures& recorded, Notes& notes,
+                             const StatedMachine& stated = {});
 
 // `result` has its calls, ranks and iterations. Absent if calls were not timed.
 std::optional<RunAnalysis> AnalyseReplay(const CheckedJob& job, const Result& result, Notes& notes);

@@ -59,8 +59,8 @@ SlowPart Decide(const std::vector<Suspect>& tied,
   named.erase("");
   part.hosts = {named.begin(), named.end()};
   if (part.ranks.size() == 1 && named.size() <= 1) {
-    const bool is_alone =
-        !hosts.empty() && std::ranges::count(hosts, host_of(part.ranks.front())) == 1;
+    const bool is_alone = std::ranges::count(hosts, "") == 0 &&
+                          std::ranges::count(hosts, host_of(part.ranks.front())) == 1;
     part.sort = is_alone ? Sort::kHost : Sort::kRank;
   } else if (named.size() == 1 && counts[Sort::kHost] == 1) {
     part.sort = Sort::kHost;

@@ -2,6 +2,7 @@
 #include "fmt/ranges.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace commreplay {
 
@@ -36,6 +37,15 @@ std::string Prediction::DescribeScales() const {
     parts.push_back(fmt::format("by {} on {}", scale.factor, scale.name));
   if (parts.empty()) return "";
   return fmt::format(", with transfer times multiplied {}", fmt::join(parts, " and "));
+}
+
+std::string_view Prediction::NetworkOfHeadroom() const {
+  constexpr double kSame = 0.01;
+  const double own = 1 - Ratio(free_communication_step_us.high, predicted_step_us.high).value_or(1);
+  const auto is_own = [&](std::optional<double> end) {
+    return std::abs(end.value_or(own) - own) < kSame;
+  };
+  return is_own(job_headroom.low) || is_own(job_headroom.high) ? "" : " on its unchanged network";
 }
 
 std::map<PathSegment::Work, double> Prediction::CriticalPathTotalsUs() const {

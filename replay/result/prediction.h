@@ -168,6 +168,8 @@ struct Prediction {
   std::vector<Group> Groups() const;
   // ", with transfer times multiplied by 0.5", or nothing.
   std::string DescribeScales() const;
+  // Words for the headroom, if it is not that of the predicted step.
+  std::string_view NetworkOfHeadroom() const;
   // The time that each kind of work has on the critical path.
   std::map<PathSegment::Work, double> CriticalPathTotalsUs() const;
 };

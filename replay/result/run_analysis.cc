@@ -18,6 +18,14 @@ std::string KnownMachine::Describe() const {
   return fmt::format("{}, with a network of {:g} Gbit/s for each GPU", name, *network_gbit);
 }
 
+KnownHosts HostsByRank(std::span<const std::string> hosts) {
+  KnownHosts known;
+  for (int64_t rank = 0; rank < std::ssize(hosts); ++rank) {
+    if (!hosts[rank].empty()) known[rank] = hosts[rank];
+  }
+  return known;
+}
+
 std::string_view Name(SlowPart::Sort sort) {
   return WordFor(sort, {"host", "rank", "link", "undecided"});
 }

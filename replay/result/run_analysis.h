@@ -1,7 +1,9 @@
 #ifndef COMMREPLAY_REPLAY_RESULT_RUN_ANALYSIS_H_
 #define COMMREPLAY_REPLAY_RESULT_RUN_ANALYSIS_H_
 
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -104,6 +106,11 @@ inline void MapFields(Codec& json, StepBreakdown& breakdown) {
   json("origins", breakdown.origins);
   json("awaited_ranks", breakdown.awaited);
 }
+
+// By rank.
+using KnownHosts = std::map<int64_t, std::string>;
+// Leaves out the empty ones.
+KnownHosts HostsByRank(std::span<const std::string> hosts);
 
 // The machine that a GPU was recognised as.
 struct KnownMachine {

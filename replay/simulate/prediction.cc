@@ -137,16 +137,18 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
 
 // All but the predicted step at the high end, whose walk gives the details too. Returns the step
 // that headroom is a part of, unless that is the predicted one.
-Bounds AddOtherSteps(const JobBasis& basis, CostModel& costs, CostModel& unscaled,
-                     Prediction& prediction) {
+Bounds AddOtherSteps(const Workload& workload, const JobBasis& basis, CostModel& costs,
+                     CostModel& unscaled, Prediction& prediction) {
   const double scale = prediction.transfer_scale;
   prediction.free_communication_step_us = basis.StepsUs(costs, 0);
   if (basis.HostCutAt(End::kLow) != basis.HostCutAt(End::kHigh)) {
     prediction.predicted_step_us.low = basis.StepUs(costs, scale, basis.HostCutAt(End::kLow));
   }
-  // A job without recorded times has no other network than the modelled one.
+  // Calls that were never recorded, or have been changed since, have only the modelled network.
+  const bool is_recorded = prediction.all_calls_recorded || !IsTransformed(workload);
+  if (basis.step_us().high && is_recorded) return basis.step_us();
   const bool is_scaled = scale != 1 || !prediction.group_scales.empty();
-  return basis.step_us().high || !is_scaled ? basis.step_us() : basis.StepsUs(unscaled, 1);
+  return is_scaled ? basis.StepsUs(unscaled, 1) : Bounds();
 }
 
 void AddHeadline(double step_us, Prediction& prediction) {
@@ -251,8 +253,9 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
         AnalyseRecording(workload, job.matching, recorded, prediction.notes);
   }
   // One walk at a time, since each is as large as the job.
-  const Bounds whole_us =
-      basis.misses_recording() ? Bounds() : AddOtherSteps(basis, scaled, costs, prediction);
+  const Bounds whole_us = basis.misses_recording()
+                              ? Bounds()
+                              : AddOtherSteps(workload, basis, scaled, costs, prediction);
   AddHighEnd(job, recorded, basis, scaled, prediction);
   if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(workload, whole_us, prediction);
   prediction.stragglers = PriceStragglers(job, basis, scaled, prediction);

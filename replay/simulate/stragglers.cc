@@ -80,8 +80,9 @@ class Peers {
     return extra;
   }
 
-  // Gives `trace`, which is `rank`'s or a copy of it, the gaps and the start of its peers.
-  void MakeUsual(int32_t rank, RankTrace& trace) const {
+  // Gives `trace`, which is `rank`'s or a copy of it, the start of its peers, and their gaps where
+  // it has `extra_us`.
+  void MakeUsual(int32_t rank, HostAndGpu extra_us, RankTrace& trace) const {
     Program program = *trace.program;
     const RankWork own(program);
     std::vector<double> lengths_us(program.nodes.size());
@@ -96,7 +97,7 @@ class Peers {
     // The medians of the stretches need not add up to that of the step.
     ForEachGap(program, [&](size_t index, size_t /*stretch*/, bool on_gpu) {
       Node& gap = program.nodes[index];
-      if (by_step[gap.step][on_gpu] == 0) return;
+      if (by_step[gap.step][on_gpu] == 0 || extra_us[on_gpu] <= 0) return;
       gap.duration = FromMicros(lengths_us[index] / by_step[gap.step][on_gpu] *
                                 Usual(rank, &RankWork::by_step, gap.step, on_gpu));
       gap.recording_cost = std::min(gap.recording_cost, gap.duration);
@@ -198,13 +199,17 @@ std::vector<StragglerPrice> PriceStragglers(const CheckedJob& job, const JobBasi
     Workload changed = workload;
     for (const Straggler& each : some) {
       price.ranks.push_back(workload.ranks[each.rank].rank);
-      for (const int32_t copy : each.copies) each.peers->MakeUsual(each.rank, changed.ranks[copy]);
+      for (const int32_t copy : each.copies)
+        each.peers->MakeUsual(each.rank, each.extra_us, changed.ranks[copy]);
     }
     std::ranges::sort(price.ranks);
     const auto step_at = [&](End end) {
       const Walk finished =
           SimulateWithGaps(job, changed, costs, prediction.transfer_scale, basis.HostCutAt(end));
-      return *StepsOf(changed, finished).Overall(prediction.step_average);
+      // Evening out a rank's gaps can also delay it, and then it is better left as it is.
+      const Bounds& unchanged = prediction.predicted_step_us;
+      return std::min(*StepsOf(changed, finished).Overall(prediction.step_average),
+                      *(end == End::kLow ? unchanged.low : unchanged.high));
     };
     const double high_us = step_at(End::kHigh);
     const bool has_one_end = basis.HostCutAt(End::kLow) == basis.HostCutAt(End::kHigh);

@@ -399,6 +399,14 @@ def compiled_optimizer():
     assert len(graphs) == 1
 
 
+@scenario(2)
+def with_stacks():
+    with record("traces", stacks=True) as recording:
+        for _ in range(8):
+            reduce_once()
+            recording.step()
+
+
 @scenario(3)
 def sizes_change():
     step = experts(8, 64)

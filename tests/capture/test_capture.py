@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -22,13 +23,21 @@ def torch_python(request):
     return done.stdout.strip()
 
 
+def names_of_secrets():
+    """One for each word by which the program tells a secret."""
+    source = (HERE.parents[1] / "replay/backends/settings/requests.cc").read_text()
+    signs = re.findall(r'"(\w+)"', source.partition("kSigns")[2].partition(";")[0])
+    assert "TOKEN" in signs
+    return [f"NCCL_NET_{sign.strip('_')}" for sign in signs]
+
+
 @pytest.fixture(scope="module")
 def job(torch_python, tmp_path_factory):
     """Runs all scenarios in one go, since importing PyTorch takes longer than any of them."""
     folder = tmp_path_factory.mktemp("capture")
     environment = {**os.environ, "PYTHONPATH": f"{PACKAGE}:{PACKAGE / 'examples'}"}
     environment |= {"NCCL_ALGO": "Ring", "NCCL_TOPO_FILE": "/canary/a.xml"}
-    environment |= {"NCCL_NET_TOKEN": "canary", "HF_TOKEN": "canary", "OTHER": "canary"}
+    environment |= dict.fromkeys(["HF_TOKEN", "OTHER", *names_of_secrets()], "canary")
     subprocess.run(
         [torch_python, HERE / "scenarios.py", folder], env=environment, check=True, timeout=900
     )
@@ -206,8 +215,15 @@ def test_the_timed_steps_reach_a_replay_from_an_archive(job, commreplay, tmp_pat
 
 def test_the_header_has_nccls_settings_and_no_secret(job):
     environment = header(job("compiled_optimizer"))["environment"]
-    assert (environment["NCCL_ALGO"], environment["NCCL_TOPO_FILE"]) == ("Ring", "(hidden)")
+    assert environment["NCCL_ALGO"] == "Ring"
+    assert re.fullmatch(r"\(hidden:\w{4}\)", environment["NCCL_TOPO_FILE"])
     assert environment["PyTorch"].startswith("2.") and "canary" not in str(environment)
+
+
+def test_stacks_give_a_call_its_function(job, commreplay):
+    analysis = commreplay.json("inspect", job("with_stacks"))["analysis"]["recorded"]
+    (origin,) = analysis["breakdown"]["origins"]
+    assert re.search(r"scenarios\.py\(\d+\): reduce_once$", origin["name"])
 
 
 def test_a_compiled_optimizer_is_compiled_once(job):

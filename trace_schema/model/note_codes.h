@@ -27,6 +27,7 @@
   X(kTransportsDiffer, "transports_differ", "transport", kWarning, kPrivate) \
   X(kLibraryWarning, "library_warning", "transport", kWarning, kPrivate) \
   X(kPlacementDiffers, "placement_differs", "environment", kWarning, kPublic) \
+  X(kRecordedPartSlow, "recorded_part_slow", "environment", kWarning, kPrivate) \
   X(kFarBelowExpected, "far_below_expected", "environment", kWarning, kPublic) \
   X(kCoresOversubscribed, "cores_oversubscribed", "environment", kWarning, kPublic) \
   X(kLaunchesDiffer, "launches_differ", "environment", kWarning, kPrivate) \
@@ -141,6 +142,8 @@
   X(kNoSymmetricKernel, "no_symmetric_kernel", "environment", kInfo, kPublic) \
   X(kHardwareQueuesShared, "hardware_queues_shared", "environment", kInfo, kPublic) \
   X(kMembersFromCalls, "members_from_calls", "inferred", kInfo, kPublic) \
+  X(kDimensionAssumed, "dimension_assumed", "assumed", kInfo, kPrivate) \
+  X(kPlacementAssumed, "placement_assumed", "assumed", kInfo, kPublic) \
   X(kInferenceServer, "inference_server", "inferred", kInfo, kPublic) \
   X(kMessageGroupInferred, "message_group_inferred", "inferred", kInfo, kPublic) \
   X(kCallsPairedByOrder, "calls_paired_by_order", "inferred", kInfo, kPublic) \

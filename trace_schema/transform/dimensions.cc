@@ -45,7 +45,8 @@ std::string GivenName(const Group& group) {
 }
 
 std::string NameOfShape(const Group& group, int32_t world_size) {
-  if (group.size() == world_size) return "world";
+  // Some traces leave out the description of PyTorch's first group.
+  if (group.size() == world_size) return group.name == "0" ? "default_pg" : "world";
   const int32_t stride = std::abs((group.members[1] - group.members[0]).value());
   return fmt::format("groups_of_{}{}", group.size(),
                      stride == 1 ? "" : fmt::format("_stride_{}", stride));
@@ -87,11 +88,29 @@ bool ReducesActivations(const Workload& workload, int32_t group) {
 }
 
 Parallelism ParallelismOf(const Workload& workload, int32_t group) {
-  const std::string name = GivenName(workload.groups[group]);
-  if (!name.empty() && name != "default_pg") return ParallelismInName(name);
+  const Parallelism named = ParallelismInName(GivenName(workload.groups[group]));
+  if (named != Parallelism::kUnknown) return named;
   const bool is_tensor =
       HasNote(workload.notes, NoteCode::kInferenceServer) || ReducesActivations(workload, group);
   return is_tensor ? Parallelism::kTensor : Parallelism::kUnknown;
+}
+
+// Whether a dimension of no known parallelism has the calls that `name` would make.
+bool CouldBe(const Workload& workload, const Dimension& dimension, std::string_view name) {
+  const int32_t group = dimension.groups.front();
+  const auto shows = [&](Kind kind) {
+    if (name == Name(Parallelism::kPipeline)) return IsPointToPoint(kind);
+    if (name == Name(Parallelism::kExpert)) return kind == Kind::kAllToAll;
+    return name == Name(Parallelism::kData) && Info(kind).reduces;
+  };
+  return dimension.parallelism == Parallelism::kUnknown &&
+         std::ranges::any_of(workload.groups[group].members, [&](GlobalRank member) {
+           if (workload.IndexOf(member) == kNoIndex) return false;
+           const RankTrace& trace = workload.ranks[workload.IndexOf(member)];
+           return std::ranges::any_of(trace.calls(), [&](const Call& call) {
+             return trace.MembershipOf(call).group == group && shows(call.ops.front().kind);
+           });
+         });
 }
 
 }  // namespace
@@ -104,8 +123,16 @@ std::string_view Name(Parallelism parallelism) {
 
 Dimensions FindDimensions(const Workload& workload) {
   std::vector<bool> used(workload.groups.size());
+  // A rank keeps the groups whose calls a filter has dropped. Many ranks share a program.
+  std::map<const Program*, std::vector<bool>> used_slots;
   for (const RankTrace& trace : workload.ranks) {
-    for (const Membership& membership : trace.groups) used[membership.group] = true;
+    const auto [slots, is_new] = used_slots.try_emplace(trace.program.get(), trace.groups.size());
+    if (is_new) {
+      for (const Call& call : trace.calls()) slots->second[call.group_slot] = true;
+    }
+    for (size_t slot = 0; slot < std::min(slots->second.size(), trace.groups.size()); ++slot) {
+      if (slots->second[slot]) used[trace.groups[slot].group] = true;
+    }
   }
   Dimensions found{.of_group = std::vector<int32_t>(used.size(), kNoIndex)};
   std::map<std::string, int32_t> by_name;
@@ -122,8 +149,8 @@ Dimensions FindDimensions(const Workload& workload) {
   return found;
 }
 
-absl::StatusOr<std::vector<int32_t>> GroupsCalled(const Workload& workload,
-                                                  const std::string& name) {
+absl::StatusOr<std::vector<int32_t>> GroupsCalled(const Workload& workload, const std::string& name,
+                                                  Notes& notes) {
   const Dimensions dimensions = FindDimensions(workload);
   std::vector<int32_t> by_name;
   std::vector<int32_t> by_parallelism;
@@ -138,6 +165,15 @@ absl::StatusOr<std::vector<int32_t>> GroupsCalled(const Workload& workload,
   }
   if (!name.empty() && !by_name.empty()) return by_name;
   if (!name.empty() && !by_parallelism.empty()) return by_parallelism;
+  const auto could_be = [&](const Dimension& each) { return CouldBe(workload, each, name); };
+  if (std::ranges::count_if(dimensions.all, could_be) == 1) {
+    const Dimension& only = *std::ranges::find_if(dimensions.all, could_be);
+    AddNote(notes, NoteCode::kDimensionAssumed,
+            fmt::format(
+                "No group is described as {}-parallel, so that is taken to mean all calls on {}.",
+                name, only.name));
+    return only.groups;
+  }
   constexpr size_t kMostNamed = 12;
   std::vector<std::string> names;
   for (const Dimension& dimension : dimensions.all) {

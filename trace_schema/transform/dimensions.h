@@ -41,9 +41,10 @@ struct Dimensions {
 Dimensions FindDimensions(const Workload& workload);
 
 // The groups that the user means by `name`: those of that name or description, those of a dimension
-// with or without its "mesh_", or those of a kind of parallelism. The error lists the dimensions.
-absl::StatusOr<std::vector<int32_t>> GroupsCalled(const Workload& workload,
-                                                  const std::string& name);
+// with or without its "mesh_", or those of a kind of parallelism. If no name shows that kind, the
+// only dimension that could be it is taken, with a note. The error lists the dimensions.
+absl::StatusOr<std::vector<int32_t>> GroupsCalled(const Workload& workload, const std::string& name,
+                                                  Notes& notes);
 
 }  // namespace commreplay
 

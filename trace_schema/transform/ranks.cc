@@ -64,7 +64,7 @@ bool SendsAlong(const Workload& workload, const std::map<Route, RouteOps>& route
 }
 
 // The axes that every group either spans or lies across. The likeliest to be data-parallel come
-// first: those without sends along them, then those that end furthest out, then the longest.
+// first: those that end furthest out, and then the longest.
 std::vector<Axis> FindAxes(const Workload& workload) {
   std::vector<int32_t> divisors;
   for (int32_t divisor = workload.world_size; divisor > 0; --divisor) {
@@ -84,9 +84,6 @@ std::vector<Axis> FindAxes(const Workload& workload) {
       }
     }
   }
-  const std::map<Route, RouteOps> routes = ListRoutes(workload);
-  std::ranges::stable_partition(axes,
-                                [&](Axis axis) { return !SendsAlong(workload, routes, axis); });
   return axes;
 }
 
@@ -100,7 +97,7 @@ bool IsOutermost(const Group& group, int32_t world_size) {
 class Resizable {
  public:
   // Without `names`, those that are data-parallel.
-  static absl::StatusOr<Resizable> Choose(const Workload& workload,
+  static absl::StatusOr<Resizable> Choose(Workload& workload,
                                           const std::vector<std::string>& names) {
     const Dimensions dimensions = FindDimensions(workload);
     const auto is_data = [](const Dimension& each) {
@@ -119,7 +116,8 @@ class Resizable {
         chosen.guesses_ = chosen.copies_ = true;
         continue;
       }
-      CR_ASSIGN_OR_RETURN(const std::vector<int32_t> groups, GroupsCalled(workload, name));
+      CR_ASSIGN_OR_RETURN(const std::vector<int32_t> groups,
+                          GroupsCalled(workload, name, workload.notes));
       want(groups);
     }
     for (const Dimension& dimension : dimensions.all) {
@@ -135,7 +133,8 @@ class Resizable {
     return chosen;
   }
 
-  // No name says which axis is data-parallel, so the likeliest is taken, and no other.
+  // No name says which axis is data-parallel, so the likeliest without sends along it is taken, and
+  // no other.
   bool guesses() const { return guesses_ && wanted_.empty(); }
 
   // The best first. An axis of size 1 stands for whole copies of the job.
@@ -148,10 +147,12 @@ class Resizable {
     };
     std::vector<Axis> axes;
     bool has_guessed = false;
+    const std::map<Route, RouteOps> routes = ListRoutes(workload);
     for (const Axis axis : FindAxes(workload)) {
       const auto spans = [&](const Group& group) { return SpansWhole(group, axis); };
       if (any_of(fixed_, spans)) continue;
-      if (any_of(wanted_, spans) || (guesses_ && !std::exchange(has_guessed, true)))
+      if (any_of(wanted_, spans) ||
+          (guesses_ && !SendsAlong(workload, routes, axis) && !std::exchange(has_guessed, true)))
         axes.push_back(axis);
     }
     const auto goes_on = [&](const Group& group) {

@@ -9,6 +9,7 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
+#include "trace_schema/transform/dimensions.h"
 
 namespace commreplay {
 namespace {
@@ -120,11 +121,20 @@ absl::Status CheckHasGroup(const Workload& workload, const std::string& name) {
 }
 
 absl::StatusOr<Workload> SelectGroups(Workload workload, const std::vector<std::string>& names) {
-  for (const std::string& name : names) CR_RETURN_IF_ERROR(CheckHasGroup(workload, name));
+  std::set<std::pair<std::string, GlobalRank>> of_dimensions;
+  for (const std::string& name : names) {
+    if (CheckHasGroup(workload, name).ok()) continue;
+    CR_ASSIGN_OR_RETURN(const std::vector<int32_t> groups,
+                        GroupsCalled(workload, name, workload.notes));
+    for (const int32_t group : groups)
+      of_dimensions.emplace(workload.groups[group].name, workload.groups[group].members.front());
+  }
   return KeepCalls(std::move(workload), fmt::format("on group {}", fmt::join(names, " or ")),
                    [&](const Group& group, const Call&) {
-                     return std::ranges::any_of(
-                         names, [&](const std::string& name) { return IsCalled(group, name); });
+                     return of_dimensions.contains({group.name, group.members.front()}) ||
+                            std::ranges::any_of(names, [&](const std::string& name) {
+                              return IsCalled(group, name);
+                            });
                    });
 }
 

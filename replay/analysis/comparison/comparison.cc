@@ -53,13 +53,26 @@ std::string DescribeParts(const RecordingChanges& changes) {
                      FormatTimeChange(change->idle_us));
 }
 
+// For the large rows of a sweep, which can change clearly where the mean of all does not.
+std::string DescribeChangedRows(const Comparison& comparison) {
+  const auto changed = std::ranges::count_if(comparison.classes, &ClassChange::changed);
+  if (changed == 0 || comparison.method != Method::kAllowance ||
+      VerdictOn(*comparison.step, comparison.rule.threshold) != Verdict::kInconclusive) {
+    return "";
+  }
+  const ClassChange& most = comparison.classes.front();
+  return fmt::format(
+      " Of the large sizes, {} changed by more than that noise, such as {} of {} by {}.", changed,
+      Name(most.id.kind), FormatBytes(most.id.size), FormatChange(most.estimate.ratio));
+}
+
 // What the interval alone does not tell, as sentences that each start with a space.
 std::string Caveats(const Comparison& comparison) {
   if (comparison.recordings) return DescribeParts(*comparison.recordings);
-  if (!comparison.launches) return "";
+  std::string text = DescribeChangedRows(comparison);
+  if (!comparison.launches) return text;
   const LaunchModes& modes = *comparison.launches;
   const SideLaunches& candidate = modes.candidate;
-  std::string text;
   if (comparison.by_mean) {
     text += fmt::format(" The usual launch changes by {}", FormatChange(modes.usual.ratio));
     text += modes.baseline.slow + candidate.slow == 0

@@ -14,6 +14,8 @@ namespace {
 
 // The rank-sum interval holds a ratio for each pair of launches.
 constexpr size_t kMostRepeats = 1000;
+// Each launch describes each of its ranks.
+constexpr size_t kMostRanksInRepeats = 1 << 19;
 
 struct TimedRow {
   const NcclTestsRun* run = nullptr;
@@ -44,7 +46,8 @@ SweepResult SweepLike(const NcclTestsRun& run) {
 }
 
 absl::StatusOr<std::vector<StoredLaunch>> LaunchesOfRows(const RowsOfSide& rows, Notes& notes) {
-  size_t count = kMostRepeats;
+  size_t count = std::min(
+      kMostRepeats, kMostRanksInRepeats / rows.begin()->second.front().run->ranks.value_or(1));
   size_t most = 0;
   for (const auto& [row, times] : rows) {
     count = std::min(count, times.size());
@@ -63,7 +66,7 @@ absl::StatusOr<std::vector<StoredLaunch>> LaunchesOfRows(const RowsOfSide& rows,
   }
   if (most > count) {
     AddNote(notes, NoteCode::kRowsSkipped,
-            fmt::format("{} repeats some sizes more often than others, so only the first {} of "
+            fmt::format("{} repeats its sizes unevenly or too often, so only the first {} of "
                         "each {} compared.",
                         launches.front().path, Counted(static_cast<int64_t>(count), "row"),
                         count == 1 ? "is" : "are"));

@@ -26,6 +26,7 @@ namespace {
 // The steps show how much a launch varies within itself, and nothing shows how much launches do.
 constexpr double kNoiseOfRecordings = 0.05;
 constexpr size_t kMostRecordedClasses = 5000;
+constexpr char kSizeOfDimension[] = "ranks in a group of ";
 
 struct RecordedSide {
   Workload workload;
@@ -52,6 +53,9 @@ void LeaveOutAsMany(const RecordedFigures& other, RecordedFigures& figures) {
   for (const auto& [number, length] : figures.steps) {
     if (number && left_out.size() < wanted) left_out.push_back(*number);
   }
+  AddNote(figures.notes, NoteCode::kFirstStepLeftOut,
+          fmt::format("As on the other side, the mean leaves out {} at the start.",
+                      Counted(std::ssize(left_out), "step")));
 }
 
 // The lengths of the steps that count, and how well they fix their mean.
@@ -132,15 +136,23 @@ void EstimateChangeOfStep(const StepSample& before, const StepSample& after,
 // The dimension, the kind, the size, and whether the shares are uneven.
 using RecordedClassKey = std::tuple<std::string, Kind, Bytes, bool>;
 
-// Over all steps, so that no call seems to come or go with a step that is left out.
+// Those of all steps, so that none seems to come or go with a step that is left out.
 std::map<RecordedClassKey, RecordedClass> ClassesOf(const RecordedSide& side) {
   struct Gathered {
     double calls = 0;
-    std::vector<double> times_us;
+    // By group.
+    std::map<int32_t, std::vector<double>> times_us;
+    bool upper_bound = false;
     std::map<std::string_view, int64_t> origins;
   };
   const Workload& workload = side.workload;
   const Dimensions dimensions = FindDimensions(workload);
+  const auto counts = [&](const Step& step) {
+    return side.figures.step_average.counts(step.number);
+  };
+  std::vector<int64_t> counted_steps;
+  for (const RankTrace& trace : workload.ranks)
+    counted_steps.push_back(std::ranges::count_if(trace.program->steps, counts));
   std::map<RecordedClassKey, Gathered> all;
   for (size_t index = 0; index < side.matching.matches.size(); ++index) {
     const Match& match = side.matching.matches[index];
@@ -158,18 +170,26 @@ std::map<RecordedClassKey, RecordedClass> ClassesOf(const RecordedSide& side) {
     Gathered& gathered =
         all[{dimensions.all[dimensions.of_group[call.group]].name, call.kind, size, uneven}];
     for (const CallRef ref : members) {
-      gathered.calls += 1.0 / static_cast<double>(workload.ranks[ref.rank].program->steps.size() *
-                                                  workload.ranks.size());
+      const std::vector<Step>& steps = workload.ranks[ref.rank].program->steps;
+      const int32_t step = CallAt(workload, ref).step;
+      if (step == kNoIndex || !counts(steps[step])) continue;
+      gathered.calls +=
+          1.0 / static_cast<double>(counted_steps[ref.rank] * std::ssize(workload.ranks));
     }
-    if (side.figures.calls[index])
-      gathered.times_us.push_back(side.figures.calls[index]->transfer_us);
+    if (const std::optional<CallFigures>& figures = side.figures.calls[index]) {
+      gathered.times_us[call.group].push_back(figures->transfer_us);
+      gathered.upper_bound |= figures->upper_bound;
+    }
     ++gathered.origins[CallAt(workload, members.front()).origin.text()];
   }
   std::map<RecordedClassKey, RecordedClass> classes;
   for (const auto& [key, each] : all) {
     const auto most =
         std::ranges::max_element(each.origins, {}, [](const auto& entry) { return entry.second; });
-    classes[key] = {each.calls, Median(each.times_us), std::string(most->first)};
+    // One slow group must show, and one slow call must not.
+    std::vector<double> medians_us;
+    for (const auto& [group, times_us] : each.times_us) medians_us.push_back(*Median(times_us));
+    classes[key] = {each.calls, Mean(medians_us), each.upper_bound, std::string(most->first)};
   }
   return classes;
 }
@@ -196,6 +216,17 @@ std::vector<RecordedClassChange> MatchClasses(const RecordedSide& baseline,
   return changes;
 }
 
+void CountWaitsAsTransfer(StepBreakdown& breakdown) {
+  const auto move = [](std::optional<double>& wait_us) {
+    return std::exchange(wait_us, std::nullopt).value_or(0);
+  };
+  breakdown.parts->transfer_us += move(breakdown.parts->wait_us);
+  for (CallsInStep& calls : breakdown.dimensions)
+    calls.exposed_us = calls.exposed_us.value_or(0) + move(calls.wait_us);
+  for (CallsInStep& calls : breakdown.origins)
+    calls.exposed_us = calls.exposed_us.value_or(0) + move(calls.wait_us);
+}
+
 // Nothing is replayed or predicted here, so what that would assume is of no account.
 bool BearsOnRecordedTimes(const Note& note) {
   if (note.code == NoteCode::kStreamWaitsUnknown) return false;
@@ -214,13 +245,29 @@ NamedValues EnvironmentOfRecording(const Workload& workload) {
   add("library version", setup.library_versions);
   for (const auto& [name, all] : workload.environment) add(name, all);
   for (const Dimension& dimension : FindDimensions(workload).all) {
-    values["ranks in a group of " + dimension.name] =
+    values[kSizeOfDimension + dimension.name] =
         std::to_string(workload.groups[dimension.groups.front()].size());
   }
   if (workload.own_step.basis == Basis::kMeasured) {
     values["step without recorders"] = FormatMicros(ToMicros(workload.own_step.length));
   }
   return values;
+}
+
+// Only the capture package records variables, and it also records the release of PyTorch.
+std::vector<EnvironmentChange> DifferencesOfRecordings(const Workload& baseline,
+                                                       const Workload& candidate) {
+  std::vector<EnvironmentChange> changes =
+      Differences(EnvironmentOfRecording(baseline), EnvironmentOfRecording(candidate));
+  for (EnvironmentChange& change : changes) {
+    if (change.name.starts_with(kSizeOfDimension) || (change.baseline && change.candidate))
+      continue;
+    const bool has_variables =
+        (change.baseline ? candidate : baseline).environment.contains("PyTorch");
+    if (has_variables && change.name.find("CCL_") != std::string::npos) continue;
+    (change.baseline ? change.candidate : change.baseline) = "(not recorded)";
+  }
+  return changes;
 }
 
 }  // namespace
@@ -242,13 +289,17 @@ absl::StatusOr<Comparison> CompareRecordings(Workload baseline, Workload candida
   };
   changes.baseline = break_down(before, notes[0]);
   changes.candidate = break_down(after, notes[1]);
+  if (const std::optional<StepParts> change = changes.Change(); change && !change->wait_us) {
+    CountWaitsAsTransfer(changes.baseline);
+    CountWaitsAsTransfer(changes.candidate);
+  }
   changes.calls = MatchClasses(before, after, comparison.notes);
   EstimateChangeOfStep(SampleOf(before), SampleOf(after), launch_noise, comparison);
-  if (const auto ratio = Ratio(changes.candidate.TransferUs(), changes.baseline.TransferUs())) {
+  const auto ratio = Ratio(changes.candidate.TransferUs(), changes.baseline.TransferUs());
+  if (ratio && changes.baseline.upper_bound == changes.candidate.upper_bound) {
     comparison.transfer = RatioEstimate{.ratio = *ratio};
   }
-  comparison.environment =
-      Differences(EnvironmentOfRecording(before.workload), EnvironmentOfRecording(after.workload));
+  comparison.environment = DifferencesOfRecordings(before.workload, after.workload);
   for (const size_t side : {0, 1}) {
     for (Note note : notes[side]) {
       if (!BearsOnRecordedTimes(note)) continue;

@@ -21,6 +21,9 @@ using Launches = std::vector<StoredLaunch>;
 using Iterations = std::vector<std::vector<double>>;
 
 constexpr size_t kMostDifferencesNamed = 4;
+// A sweep's time at this size is bandwidth, which varies little between launches.
+constexpr Bytes kLeastSteadyRow{16 << 20};
+constexpr int64_t kRowsForVerdict = 3;
 
 absl::Status CheckSameWorkload(const StoredLaunch& first, const StoredLaunch& second) {
   std::vector<EnvironmentChange> changes = Differences(first.outline, second.outline);
@@ -199,6 +202,10 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
   // step, but not claim one of its own.
   const bool step_changed =
       comparison.verdict == Verdict::kSlower || comparison.verdict == Verdict::kFaster;
+  const auto is_steady_row = [&](const ClassId& id) {
+    return comparison.method == Method::kAllowance && baseline.front().is_sweep &&
+           id.size >= kLeastSteadyRow;
+  };
   bool too_few = false;
   const auto estimate = [&](const ClassSeries& series, double error_rate) {
     const auto ranked = EstimateRankSumRatio(series.baseline_us, series.candidate_us, error_rate);
@@ -207,10 +214,18 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
     const RatioEstimate range =
         EstimateRatioWithAllowance(ClassIterations(baseline, series.id),
                                    ClassIterations(candidate, series.id), rule.launch_noise);
-    return step_changed ? range : RatioEstimate{.ratio = range.ratio};
+    return step_changed || is_steady_row(series.id) ? range : RatioEstimate{.ratio = range.ratio};
   };
   const std::optional<ClassSeries> total = AddClassChanges(before, after, estimate, comparison);
   if (!total) return;
+  // The many small sizes of a sweep would hide a collapse at its large ones.
+  const auto is_slower = [&](const ClassChange& row) {
+    return is_steady_row(row.id) && row.estimate.low > 1 + rule.threshold;
+  };
+  if (comparison.verdict == Verdict::kInconclusive &&
+      std::ranges::count_if(comparison.classes, is_slower) >= kRowsForVerdict) {
+    comparison.verdict = Verdict::kSlower;
+  }
   comparison.transfer =
       EstimateRankSumRatio(total->baseline_us, total->candidate_us, rule.error_rate)
           .value_or(EstimateRatioWithAllowance(TransferIterations(baseline),

@@ -23,6 +23,7 @@ struct StoredLaunch {
   std::vector<std::vector<double>> class_samples_us;
   // As in Comparison.
   std::string quantity = "step";
+  bool is_sweep = false;
   // What ran. Launches can be compared only if both agree. A difference in the outline brings many
   // others with it, and so is named alone.
   NamedValues outline;

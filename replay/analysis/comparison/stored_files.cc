@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "fmt/ranges.h"
 #include "replay/analysis/comparison/measurement.h"
 #include "replay/analysis/comparison/same_calls.h"
@@ -115,6 +116,7 @@ absl::StatusOr<Result> AsReplay(const SweepResult& sweep) {
 absl::StatusOr<StoredLaunch> LaunchOf(const SweepResult& sweep) {
   CR_ASSIGN_OR_RETURN(const Result result, AsReplay(sweep));
   StoredLaunch launch = Measured(result, SweepResult::kDocument);
+  launch.is_sweep = true;
   launch.quantity = "geometric mean of the rows";
   const SweepSettings& settings = sweep.settings;
   launch.measurement.environment["timed_calls"] = std::to_string(settings.timed_calls);
@@ -210,17 +212,18 @@ bool HoldsResults(const std::string& path) {
   if (!files.ok()) return true;
   return std::ranges::any_of(*files, [](const InputFile& file) {
     const std::filesystem::path name = std::filesystem::path(file.path).filename();
-    bool holds = name == "result.json" || name == kIterationLogName;
-    if (holds || (!file.named_by_user && name.string().find(".json") == std::string::npos))
-      return holds;
+    // A pipe has no size, and can be read only once.
+    if (name == kIterationLogName || (file.named_by_user && file.size == 0)) return true;
+    if (!file.named_by_user && name.string().find(".json") == std::string::npos) return false;
+    bool holds = name == "result.json";
     ForEachStream(file, [&](const InputStream& stream) {
-      // The capture's header has a format's version too, and the JSON of `inspect` may lie beside
-      // traces.
-      const auto has = [&](std::string_view key) {
-        return stream.head.find(key) != std::string_view::npos;
-      };
-      holds |= MayBeDocument(stream.head) && !has("\"commreplay_capture\"") &&
-               (file.named_by_user || !has("\"absent_ranks\""));
+      const std::string head = absl::StrReplaceAll(std::string(stream.head), {{" ", ""}});
+      const auto has = [&](std::string_view text) { return head.find(text) != std::string::npos; };
+      // The capture's header has a format's version too.
+      holds |= MayBeDocument(head) && !has("\"commreplay_capture\"");
+      // What other commands wrote may lie beside traces.
+      holds &= file.named_by_user || !has("\"document\":") || has("\"document\":\"replay\"") ||
+               has("\"document\":\"bench\"");
       return absl::OkStatus();
     }).IgnoreError();
     return holds;

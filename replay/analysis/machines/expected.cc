@@ -20,18 +20,39 @@ constexpr double kLeastTimeOverLatency = 4;
 constexpr double kFarBelowAtAnySize = 0.1;
 constexpr size_t kMostBandwidthRows = 200;
 
+// The most ranks on a node, filled in order, that agrees with the hosts that are known.
+std::optional<int32_t> RanksOnANode(const KnownHosts& hosts, int32_t gpus_per_node) {
+  for (int32_t count = gpus_per_node; count > 0; count /= 2) {
+    const auto disagree = [&](const auto& one, const auto& next) {
+      return (one.first / count == next.first / count) != (one.second == next.second);
+    };
+    if (std::ranges::adjacent_find(hosts, disagree) == hosts.end()) return count;
+  }
+  return std::nullopt;
+}
+
 // What is expected of the calls of one run, and which of them are far below it.
 class Expector {
  public:
-  explicit Expector(const Machine& machine) : cluster_(ClusterOf(machine)) {}
+  Expector(Cluster cluster, KnownHosts hosts)
+      : cluster_(std::move(cluster)), hosts_(std::move(hosts)) {
+    std::map<std::string, int32_t> ranks_on;
+    for (const auto& [rank, host] : hosts_) ++ranks_on[host];
+    // Such names have been blanked out.
+    if (PlacementOn(ranks_on).most_on_a_node > cluster_.gpus_per_node) hosts_.clear();
+    ranks_on_a_node_ = RanksOnANode(hosts_, cluster_.gpus_per_node);
+  }
 
-  // Without `hosts`, ranks fill the nodes in order.
-  Placement PlacementOf(std::span<const GlobalRank> members,
-                        std::span<const std::string> hosts) const {
+  // It has no ranks if nothing shows it.
+  Placement PlacementOf(std::span<const GlobalRank> members) {
+    const bool is_known = std::ranges::all_of(
+        members, [&](GlobalRank member) { return hosts_.contains(member.value()); });
+    if (!is_known && !ranks_on_a_node_) return {.ranks = 0};
+    assumed_placement_ |= !is_known;
     std::map<std::pair<std::string_view, int32_t>, int32_t> on_node;
     for (const GlobalRank member : members) {
-      ++(hosts.empty() ? on_node[{"", member.value() / cluster_.gpus_per_node}]
-                       : on_node[{hosts[member.value()], 0}]);
+      ++(is_known ? on_node[{hosts_[member.value()], 0}]
+                  : on_node[{"", member.value() / *ranks_on_a_node_}]);
     }
     return PlacementOn(on_node);
   }
@@ -81,14 +102,26 @@ class Expector {
   }
 
   void Warn(std::string_view whose, Notes& notes) const {
-    if (example_.empty()) return;
+    const std::string assumption =
+        assumed_placement_
+            ? fmt::format("Ranks whose hosts are not named are taken to fill nodes of {} in order.",
+                          *ranks_on_a_node_)
+            : "";
+    if (example_.empty()) {
+      if (machine_ && assumed_placement_)
+        AddNote(notes, NoteCode::kPlacementAssumed, "For the expected bandwidth: " + assumption);
+      return;
+    }
     AddNote(notes, NoteCode::kFarBelowExpected,
-            fmt::format("The {} bus bandwidth is far below what is usual on {}: {}", whose,
-                        machine_->Describe(), example_));
+            fmt::format("The {} bus bandwidth is far below what is usual on {}: {}{}{}", whose,
+                        machine_->Describe(), example_, assumed_placement_ ? " " : "", assumption));
   }
 
  private:
   const Cluster cluster_;
+  KnownHosts hosts_;
+  std::optional<int32_t> ranks_on_a_node_;
+  bool assumed_placement_ = false;
   std::optional<KnownMachine> machine_;
   Bytes largest_;
   std::string example_;
@@ -108,12 +141,20 @@ void ExpectOfRows(Expector& expector, const Placement& placement, std::vector<Ro
   }
 }
 
+std::optional<Cluster> ClusterWith(std::string_view device, const StatedMachine& stated) {
+  const Machine* const machine = stated.machine != nullptr ? stated.machine : MachineWith(device);
+  if (machine == nullptr) return std::nullopt;
+  Cluster cluster = ClusterOf(*machine);
+  if (stated.network_gbit) cluster.EstimateNetwork(*stated.network_gbit);
+  return cluster;
+}
+
 }  // namespace
 
 std::optional<BandwidthCheck> CheckBandwidth(const MeasuredRun& run, Notes& notes) {
-  const Machine* const machine = MachineWith(run.device);
-  if (machine == nullptr) return std::nullopt;
-  Expector expector(*machine);
+  const std::optional<Cluster> cluster = ClusterWith(run.device, run.stated);
+  if (!cluster) return std::nullopt;
+  Expector expector(*cluster, HostsByRank(run.hosts));
   std::map<int32_t, Placement> placements;
   // By dimension, kind, ranks, nodes and power of two.
   std::map<std::tuple<int32_t, Kind, int32_t, int32_t, int>, std::vector<BandwidthRow>> bands;
@@ -127,7 +168,7 @@ std::optional<BandwidthCheck> CheckBandwidth(const MeasuredRun& run, Notes& note
     const std::optional<Bandwidth> bandwidth = BandwidthOf(call, run.calls[index]->transfer_us);
     if (!bandwidth) continue;
     if (!placements.contains(group_index))
-      placements[group_index] = expector.PlacementOf(group.members, run.hosts);
+      placements[group_index] = expector.PlacementOf(group.members);
     const Placement& placement = placements[group_index];
     std::optional<Expectation> expected =
         expector.Of(call.kind, placement, call.bus_size, bandwidth->bus);
@@ -160,22 +201,22 @@ std::optional<BandwidthCheck> CheckBandwidth(const MeasuredRun& run, Notes& note
 }
 
 void AddExpectations(SweepResult& sweep) {
-  const Machine* const machine = MachineWith(CommonDeviceOf(EnvironmentsOf(sweep.ranks)));
+  const std::optional<Cluster> cluster =
+      ClusterWith(CommonDeviceOf(EnvironmentsOf(sweep.ranks)), {});
   // Uneven shares take another path through the library.
-  if (machine == nullptr || !sweep.settings.weights.empty()) return;
-  Expector expector(*machine);
-  const Placement placement =
-      expector.PlacementOf(sweep.groups.front().members, HostsOf(EnvironmentsOf(sweep.ranks)));
+  if (!cluster || !sweep.settings.weights.empty()) return;
+  Expector expector(*cluster, HostsByRank(HostsOf(EnvironmentsOf(sweep.ranks))));
+  const Placement placement = expector.PlacementOf(sweep.groups.front().members);
   ExpectOfRows(expector, placement, sweep.rows, [](const RowResult& row) { return row.bus_size; });
   sweep.machine = expector.machine();
   expector.Warn("measured", sweep.notes);
 }
 
-void AddExpectations(NcclTestsRun& run, Notes& notes) {
-  const Machine* const machine = MachineWith(run.device);
-  if (machine == nullptr || !run.ranks) return;
-  Expector expector(*machine);
-  ExpectOfRows(expector, expector.PlacementOf(FirstRanks(*run.ranks), run.hosts), run.rows,
+void AddExpectations(NcclTestsRun& run, const StatedMachine& stated, Notes& notes) {
+  const std::optional<Cluster> cluster = ClusterWith(run.device, stated);
+  if (!cluster || !run.ranks) return;
+  Expector expector(*cluster, run.listed_hosts);
+  ExpectOfRows(expector, expector.PlacementOf(FirstRanks(*run.ranks)), run.rows,
                [&](const NcclTestsRow& row) { return run.BusSizeOf(row); });
   run.machine = expector.machine();
   expector.Warn("measured", notes);

@@ -16,7 +16,7 @@ namespace commreplay {
 
 std::optional<BandwidthCheck> CheckBandwidth(const MeasuredRun& run, Notes& notes);
 void AddExpectations(SweepResult& sweep);
-void AddExpectations(NcclTestsRun& run, Notes& notes);
+void AddExpectations(NcclTestsRun& run, const StatedMachine& stated, Notes& notes);
 
 }  // namespace commreplay
 

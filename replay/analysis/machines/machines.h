@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,13 @@ struct Machine {
   int32_t MostMeasuredRanks() const;
   // Within a node. Other kinds and numbers of ranks follow from those that were measured.
   TimeCurve CurveOf(Kind kind, int32_t ranks) const;
+};
+
+// What the user knows of the machine that a run was on.
+struct StatedMachine {
+  // Null to tell it by the GPU's name.
+  const Machine* machine = nullptr;
+  std::optional<double> network_gbit;
 };
 
 // Whether machines have curves of this kind itself.

@@ -21,7 +21,9 @@ Json NcclTestsView(const NcclTestsRun& run) {
 
 std::string PageOf(const Inspection& inspection) {
   const std::vector<NcclTestsRun>& runs = inspection.nccl_tests;
-  Json view = {{"job", Clipped(DescribeJob(inspection), 2 * kLongestOrigin)},
+  Json view = {{"headline", Clipped(runs.empty() ? DescribeJob(inspection) : DescribeRuns(runs),
+                                    2 * kLongestOrigin)},
+               {"how_to_read_runs", kHowToReadRuns},
                {"problem", OrNull(inspection.problem)},
                {"analysis", AnalysisView(inspection.analysis)},
                {"sizes", ViewOf(inspection.sizes)},

@@ -205,6 +205,7 @@ std::string PageOf(const Prediction& prediction) {
   view["job"] = JobView(prediction.job);
   view["step_us"] = BoundsView(prediction.predicted_step_us);
   view["free_step_us"] = BoundsView(prediction.free_communication_step_us);
+  view["network_of_headroom"] = prediction.NetworkOfHeadroom();
   view["headroom"] = ViewOf(prediction.job_headroom);
   view["critical_path"] = CriticalPathView(prediction);
   view["groups"] = GroupsView(prediction, run);

@@ -46,8 +46,8 @@ std::string FormatCallsInStep(double calls) {
 }
 
 std::string OriginCell(std::string_view origin, Detail detail) {
-  constexpr size_t kHead = 32;
-  constexpr size_t kTail = 21;
+  constexpr size_t kHead = 20;
+  constexpr size_t kTail = 33;
   if (origin.empty()) return std::string(kMissing);
   if (detail == Detail::kAll || origin.size() <= kHead + kTail + 3) return std::string(origin);
   const auto whole = [&](size_t at) {
@@ -217,7 +217,7 @@ std::string FormatLikeGroups(const RunAnalysis& analysis, std::string_view run, 
   for (const SlowPart& part : FirstOf(like.slow, MostShown(detail, kSummaryAwaited)))
     text += Wrapped("  - ", part.Describe());
   if (like.slow.empty()) {
-    text = Wrapped("  ", fmt::format("None of {} is clearly slower than its like.",
+    text = Wrapped("  ", fmt::format("None of {} is clearly slower than most of its like.",
                                      Counted(like.compared, "group")));
   }
   const bool is_settled =

@@ -168,9 +168,27 @@ std::string DescribeRun(const NcclTestsRun& run) {
     text += " of " + Counted(std::ssize(std::set(run.hosts.begin(), run.hosts.end())), "host");
   if (!run.device.empty()) text += ", " + run.device;
   if (!run.library_version.empty()) text += ", NCCL " + run.library_version;
-  return text + ". " +
-         (run.machine ? DescribeExpectations(*run.machine)
-                      : "No preset covers it, so nothing is expected.");
+  if (run.machine) return text + ". " + DescribeExpectations(*run.machine);
+  return text + (run.device.empty()
+                     ? ". It names no one GPU, so nothing is expected; --cluster says which it is."
+                 : !run.ranks ? ". It does not show its number of ranks, so nothing is expected."
+                              : ". No preset covers it, so nothing is expected.");
+}
+
+std::string DescribeRuns(const std::vector<NcclTestsRun>& runs) {
+  int64_t expected = 0;
+  int64_t far_below = 0;
+  for (const NcclTestsRun& run : runs) {
+    for (const NcclTestsRow& row : run.rows) {
+      expected += row.expected.has_value();
+      far_below += row.expected && row.expected->far_below;
+    }
+  }
+  const std::string text = Counted(std::ssize(runs), "run") + " of nccl-tests";
+  if (expected == 0) return text + ".";
+  return fmt::format("{}: {} {} far below the expected bandwidth.", text,
+                     far_below == 0 ? "no size" : Counted(far_below, "size"),
+                     far_below > 1 ? "are" : "is");
 }
 
 std::string FormatInspection(const Inspection& inspection, Detail detail) {
@@ -181,8 +199,7 @@ std::string FormatInspection(const Inspection& inspection, Detail detail) {
            (inspection.analysis ? FormatRecordedAnalysis(*inspection.analysis, detail) : "") +
            FormatFindings(inspection) + FormatMissing(inspection);
   } else {
-    text = fmt::format("{} of nccl-tests. Bandwidth is in GB/s, out of place.\n",
-                       Counted(std::ssize(inspection.nccl_tests), "run"));
+    text = Wrapped("", fmt::format("{} {}", DescribeRuns(inspection.nccl_tests), kHowToReadRuns));
     for (const NcclTestsRun& run : inspection.nccl_tests) text += FormatNcclTestsRun(run);
   }
   return WithNotes(text, inspection.notes, detail);

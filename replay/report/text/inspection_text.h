@@ -15,6 +15,10 @@ std::string FormatCheck(const CheckResult& check);
 std::string DescribeJob(const Inspection& inspection);
 // What ran and where, and what is expected of it.
 std::string DescribeRun(const NcclTestsRun& run);
+std::string DescribeRuns(const std::vector<NcclTestsRun>& runs);
+inline constexpr std::string_view kHowToReadRuns =
+    "Bandwidth is in GB/s, out of place. At small sizes it shows latency, which differs twofold "
+    "between sound hosts.";
 
 }  // namespace commreplay
 

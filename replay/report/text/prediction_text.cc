@@ -30,8 +30,8 @@ std::string FormatHeadroom(const Prediction& prediction) {
   if (!least || !most) return "";
   // A bound is rounded outwards.
   const double most_percent = std::max(std::ceil(1000 * *most), 1.0) / 10;
-  std::string text =
-      fmt::format("No tuning can win more than {:.1f}% of the job's step", most_percent);
+  std::string text = fmt::format("No tuning can win more than {:.1f}% of the job's step{}",
+                                 most_percent, prediction.NetworkOfHeadroom());
   if (*most - *least > kNoticeableHeadroom) {
     text +=
         fmt::format("; free communication saves {:.1f}% to {:.1f}%", 100 * *least, most_percent);
@@ -81,10 +81,9 @@ std::string FormatStragglers(const Prediction& prediction, Detail detail) {
   const auto extra = [](std::optional<double> micros) {
     return micros ? FormatTimeChange(*micros) : std::string(kMissing);
   };
-  bool has_rows = false;
+  bool matters = false;
   for (const StragglerPrice& price : prediction.stragglers) {
-    if (detail == Detail::kSummary && price.saving.high < kNoticeableSaving) continue;
-    has_rows = true;
+    matters |= price.saving.high >= kNoticeableSaving || detail == Detail::kAll;
     std::string saves = fmt::format("{:.1f}%", 100 * *price.saving.high);
     if (*price.saving.high - *price.saving.low > kNoticeableHeadroom)
       saves.insert(0, fmt::format("{:.1f}% to ", 100 * *price.saving.low));
@@ -94,7 +93,7 @@ std::string FormatStragglers(const Prediction& prediction, Detail detail) {
                   FormatBounds(price.step_us), saves});
   }
   return Section("Stragglers: the step if a rank computed as its peers do",
-                 has_rows ? table.Render() : "");
+                 matters ? table.Render() : "");
 }
 
 std::string FormatCriticalPath(const Prediction& prediction, size_t most) {

@@ -168,7 +168,8 @@ std::string FormatResult(const Result& result, Detail detail) {
   std::string text = FormatHeadline(DescribeReplay(result, DescribeLibraries(environments)),
                                     result.verified, result.wrong_outputs, kSummaryRows) +
                      "\n" + FormatTotals(result, most(kSummarySteps));
-  if (HasHeadlineStep(result)) text += FormatStepParts(result.analysis, Result::kDocument);
+  if (HasHeadlineStep(result))
+    text += FormatStepParts(result.analysis, Result::kDocument, ", in the middle iteration");
   if (const std::optional<RunAnalysis>& replayed = result.analysis.replayed) {
     if (replayed->breakdown.dimensions.size() > 1)
       text += FormatDimensions(replayed->breakdown, "replayed", detail);

@@ -14,8 +14,10 @@ namespace commreplay {
 struct RecordedClass {
   // On the mean rank, in a step.
   double calls = 0;
-  // The median of those with times.
+  // The mean over the groups of their medians.
   std::optional<double> transfer_us;
+  // It may include waiting.
+  bool upper_bound = false;
   // The one that most of them have.
   std::string origin;
 
@@ -25,6 +27,7 @@ struct RecordedClass {
 inline void MapFields(Codec& json, RecordedClass& calls) {
   json("calls", calls.calls);
   MapTime(json, "transfer_us", calls.transfer_us);
+  json("upper_bound", calls.upper_bound);
   json.NullIfEmpty("origin", calls.origin);
 }
 
@@ -39,9 +42,12 @@ struct RecordedClassChange {
   std::optional<RecordedClass> candidate;
 
   std::string_view status() const { return !baseline ? "came" : !candidate ? "went" : "matched"; }
-  // Of their transfer time in a step. Absent if a side has calls without times.
+  // Of their transfer time in a step. Absent if a side has calls without times, or only one has
+  // bounds.
   std::optional<double> ChangeUs() const {
     if ((baseline && !baseline->transfer_us) || (candidate && !candidate->transfer_us))
+      return std::nullopt;
+    if (baseline && candidate && baseline->upper_bound != candidate->upper_bound)
       return std::nullopt;
     return candidate.value_or(RecordedClass()).InStepUs() -
            baseline.value_or(RecordedClass()).InStepUs();
@@ -61,6 +67,7 @@ inline void MapFields(Codec& json, RecordedClassChange& change) {
 
 // What changed between two recordings.
 struct RecordingChanges {
+  // If either lacks its waits, both have them within their transfers.
   StepBreakdown baseline;
   StepBreakdown candidate;
   // The largest change first.
@@ -71,11 +78,10 @@ struct RecordingChanges {
     if (!baseline.parts || !candidate.parts) return std::nullopt;
     const StepParts& from = *baseline.parts;
     const StepParts& to = *candidate.parts;
-    StepParts change{to.compute_us - from.compute_us, to.transfer_us - from.transfer_us,
-                     to.wait_us.value_or(0) - from.wait_us.value_or(0), to.idle_us - from.idle_us};
-    if (!from.wait_us || !to.wait_us)
-      change.transfer_us += *std::exchange(change.wait_us, std::nullopt);
-    return change;
+    return StepParts{
+        to.compute_us - from.compute_us, to.transfer_us - from.transfer_us,
+        from.wait_us && to.wait_us ? std::optional(*to.wait_us - *from.wait_us) : std::nullopt,
+        to.idle_us - from.idle_us};
   }
 };
 

@@ -41,6 +41,8 @@ struct PrintedRun {
   std::optional<int64_t> line;
   // Text that names the program, such as its path.
   std::string program;
+  // The same from the text around the output, which may be about another run.
+  std::string mentioned_program;
   std::string library_version;
   std::map<std::string, std::string> options;
   // By rank.
@@ -48,6 +50,8 @@ struct PrintedRun {
   std::vector<PrintedRow> rows;
   // Rows that began, and were cut short or mixed with other text.
   int64_t broken_rows = 0;
+  // Its last lines say that some data was wrong.
+  bool failed = false;
 };
 
 // Runs without rows are left out.

@@ -42,6 +42,8 @@ std::string VersionOf(int64_t code) {
 namespace {
 
 constexpr size_t kMostOutputBytes = size_t{256} << 20;
+// A row that claims more is taken not to show its ranks.
+constexpr int64_t kMostTestedRanks = 1 << 16;
 
 // From a program's or a file's name.
 std::optional<Kind> KindInPath(const std::string& path) {
@@ -93,7 +95,10 @@ std::vector<Kind> KindsThatFit(const PrintedRow& row, size_t listed_ranks) {
   if (has_shares && row.wrong_in_place) return {kAllGather};
   if (has_shares) return skips_check ? std::vector{kAllToAll} : std::vector{kAllGather, kAllToAll};
   if (row.bus_gbps != row.algorithm_gbps) return {kAllReduce};
-  if (skips_check || !reduces || listed_ranks > 2) return {kSend};
+  if (skips_check || !reduces) return {kSend};
+  // Below this, both bandwidths of an all-reduce can round to the same.
+  constexpr double kLeastTellingGbps = 0.05;
+  if (listed_ranks > 2 && row.algorithm_gbps >= kLeastTellingGbps) return {kSend};
   return row.wrong_in_place || !row.root ? std::vector{kAllReduce} : std::vector{kAllReduce, kSend};
 }
 
@@ -115,8 +120,8 @@ std::optional<int32_t> RanksOf(Kind kind, const PrintedRow& row, int64_t listed)
       if (!fits(ranks) || fits(2 * ranks)) return std::nullopt;
     }
   }
-  return ranks >= 1 && ranks <= kMaxRanks ? std::optional(static_cast<int32_t>(ranks))
-                                          : std::nullopt;
+  return ranks >= 1 && ranks <= kMostTestedRanks ? std::optional(static_cast<int32_t>(ranks))
+                                                 : std::nullopt;
 }
 
 // Absent if the row's figures disagree, as when other text broke into it.
@@ -137,8 +142,10 @@ Kind KindOfRun(const PrintedRun& printed, const PrintedRow& largest, size_t list
                const NcclTestsRun& run, Notes& notes) {
   if (const std::optional<Kind> named = KindInPath(printed.program)) return *named;
   const std::vector<Kind> fitting = KindsThatFit(largest, listed);
-  const std::optional<Kind> of_file = KindInPath(run.source);
-  if (std::ranges::count(fitting, of_file) > 0) return *of_file;
+  for (const std::string& name : {printed.mentioned_program, run.source}) {
+    const std::optional<Kind> named = KindInPath(name);
+    if (std::ranges::count(fitting, named) > 0) return *named;
+  }
   if (fitting.size() > 1) {
     AddNote(
         notes, NoteCode::kCollectiveAssumed,
@@ -171,7 +178,9 @@ void AddRun(PrintedRun printed, const std::string& source, std::vector<NcclTests
   bool has_one_group = true;
   for (const auto& [rank, device] : printed.devices) {
     const PrintedDevice& first = printed.devices.begin()->second;
-    if (device.group == first.group) run.hosts.push_back(device.host);
+    if (device.group == first.group) {
+      run.listed_hosts[rank] = run.hosts.emplace_back(device.host);
+    }
     has_one_group &= device.group == first.group;
     if (&device == &first) run.device = device.name;
     if (device.name != run.device) run.device.clear();
@@ -184,6 +193,7 @@ void AddRun(PrintedRun printed, const std::string& source, std::vector<NcclTests
   const Kind kind = KindOfRun(printed, largest, run.hosts.size(), run, notes);
   run.ranks = RanksOf(kind, largest, listed);
   if (run.ranks != std::ssize(run.hosts)) run.hosts.clear();
+  if (!has_one_group) run.listed_hosts = HostsByRank(run.hosts);
   for (const PrintedRow& each : printed.rows) {
     Series series{.call = {kind, kind == Kind::kSend ? Pattern::kRing : Pattern::kPairs},
                   .type = each.type};
@@ -198,6 +208,9 @@ void AddRun(PrintedRun printed, const std::string& source, std::vector<NcclTests
     row.bandwidth = BandwidthOf({.size = row.row.size}, row.time_us);
     row.bandwidth->bus =
         run.ranks ? row.bandwidth->algorithm * BusFactor(kind, *run.ranks) : each.bus_gbps;
+  }
+  if (printed.failed && std::ranges::none_of(run.rows, &NcclTestsRow::wrong)) {
+    for (NcclTestsRow& row : run.rows) row.wrong = true;
   }
   if (const auto wrong = std::ranges::count_if(run.rows, &NcclTestsRow::wrong)) {
     AddNote(notes, NoteCode::kWrongRows,
@@ -248,6 +261,8 @@ absl::StatusOr<std::vector<NcclTestsRun>> ReadNcclTests(std::span<const std::str
   std::vector<NcclTestsRun> runs;
   // Whoever reads the paths as something else says what is wrong with them.
   for (const InputFile& file : FindInputFiles(paths).value_or(std::vector<InputFile>())) {
+    // A pipe has no size, and would be empty for whoever reads it next.
+    if (file.size == 0) continue;
     const size_t before = runs.size();
     const absl::Status status = ForEachStream(file, [&](const InputStream& stream) {
       return nccl_tests::AddRunsOf(stream, runs, notes);

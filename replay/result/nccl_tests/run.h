@@ -43,6 +43,8 @@ struct NcclTestsRun {
   std::optional<int32_t> ranks;
   // By rank. Empty unless all are listed.
   std::vector<std::string> hosts;
+  // Those that are listed. It is not stored.
+  KnownHosts listed_hosts;
   // Each is empty if unknown.
   std::string device;
   std::string library_version;

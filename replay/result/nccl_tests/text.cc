@@ -54,6 +54,8 @@ std::string WithoutMarks(std::string_view line) {
 struct Columns {
   bool has_root = false;
   bool times_cpu = false;
+  // Old releases print the largest difference from the right value, which rounding alone makes.
+  bool prints_error = false;
   // From the start of a half, which has its time first.
   size_t algorithm = 1;
   size_t bus = 2;
@@ -72,6 +74,7 @@ std::optional<Columns> ColumnsOf(const Words& heading) {
   return Columns{
       .has_root = std::ranges::count(heading, "root") > 0,
       .times_cpu = *time == "cputime",
+      .prints_error = place("error") < place("#wrong"),
       .algorithm = place("algbw"),
       .bus = place("busbw"),
       .wrong = std::min(place("#wrong"), place("error")),
@@ -89,6 +92,8 @@ class TextParser {
     const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
     if (absl::StrContains(line, "Avg bus bandwidth")) {
       EndRun();
+    } else if (absl::StrContains(line, "Out of bounds values")) {
+      run_.failed = has("FAILED");
     } else if (const std::optional<Columns> columns = ColumnsOf(words)) {
       Heading();
       columns_ = columns;
@@ -97,7 +102,7 @@ class TextParser {
     } else if (has("minBytes")) {
       AddOptions(words);
     } else if (!has("concluded:")) {
-      for (const std::string& word : words) AddWordOfHeading(word);
+      for (const std::string& word : words) AddWordOfHeading(word, has("starting:"));
     }
   }
 
@@ -124,6 +129,10 @@ class TextParser {
     const size_t ids_end = line.rfind(" [", log);
     const size_t start =
         ids_end == kNotFound || ids_end == 0 ? 0 : line.rfind(' ', ids_end - 1) + 1;
+    if (start == 0) {
+      line.clear();
+      return true;
+    }
     // The host's name follows the last cell with no space. That is a root, or a count of wrong
     // values.
     std::string cell = line.substr(start, line.find(':', start) - start);
@@ -131,10 +140,7 @@ class TextParser {
     if (const auto own = std::ranges::find_if(run_.devices, ends_cell); own != run_.devices.end()) {
       cell.resize(cell.size() - own->second.host.size());
     } else {
-      cell.resize(start == 0                ? 0
-                  : cell.starts_with("N/A") ? 3
-                  : cell.starts_with("-1")  ? 2
-                                            : cell.starts_with('0'));
+      cell.resize(cell.starts_with("N/A") ? 3 : cell.starts_with("-1") ? 2 : cell.starts_with('0'));
     }
     line = line.substr(0, start) + cell;
     return true;
@@ -188,10 +194,9 @@ class TextParser {
     if (!columns.times_cpu) row->time_us = cell(0);
     if (!columns.times_cpu && cell(columns.half + columns.bus))
       row->in_place_us = cell(columns.half);
-    // Old releases print the largest difference from the right value, which rounding alone makes.
     const auto count = [&](size_t index) {
       const std::optional<double> figure = cell(index);
-      return figure && !WholeNumber(all[index + columns.has_root]) ? std::optional(0.0) : figure;
+      return figure && (columns.prints_error || *figure < 1) ? std::optional(0.0) : figure;
     };
     row->wrong = count(columns.wrong);
     row->wrong_in_place = count(columns.half + columns.wrong);
@@ -241,9 +246,11 @@ class TextParser {
   }
 
   // Of nccl-tests' own, or of a command that was pasted with the output.
-  void AddWordOfHeading(const std::string& word) {
+  void AddWordOfHeading(const std::string& word, bool is_own) {
     constexpr std::string_view kLibrary = "nccl-library=";
-    if (word.ends_with("_perf") || word.ends_with("_perf_mpi")) Heading().program = word;
+    if (word.ends_with("_perf") || word.ends_with("_perf_mpi")) {
+      (is_own ? Heading().program : Heading().mentioned_program) = word;
+    }
     if (!word.starts_with(kLibrary)) return;
     if (const auto code = WholeNumber(word.substr(kLibrary.size())))
       Heading().library_version = VersionOf(*code);

@@ -113,6 +113,37 @@ def test_a_wrong_name_lists_the_dimensions_and_groups_warns(commreplay, tmp_path
     assert "mesh_tp, mesh_dp" in commreplay.refusal("predict", traces, "--transfer-scale", "pp=2")
     assert "number" in commreplay.refusal("predict", traces, "--transfer-scale", "dp=fast")
     assert "groups_dropped" in note_codes(commreplay.json("predict", traces, "--groups", "mesh_dp"))
+    for name in ("data", "dp"):
+        assert set(sizes_of_groups(commreplay, traces, "--groups", name)[0]) == {"mesh_dp", None}
+
+
+@pytest.mark.parametrize(
+    ("job", "name", "other"),
+    [
+        ("ddp-2", "data", "pipeline"),
+        ("fsdp-2", "data", "expert"),
+        ("pipeline-3", "pipeline", "tensor"),
+    ],
+)
+def test_the_only_group_that_could_be_a_dimension(commreplay, root, job, name, other):
+    traces = root / "sample_traces" / job
+    named, bare = (
+        commreplay.json("predict", traces, "--transfer-scale", f"{each}0.5")
+        for each in (f"{name}=", "")
+    )
+    assert named["summary"]["predicted"] == approx(bare["summary"]["predicted"], 1e-3)
+    assert "dimension_assumed" in note_codes(named)
+    assert "default_pg" in commreplay.refusal("predict", traces, "--transfer-scale", f"{other}=2")
+
+
+def test_the_headroom_of_a_resized_job_is_on_its_modelled_network(commreplay, tmp_path):
+    traces = training(per_host=2).write(tmp_path / "traces")
+    args = ("predict", traces, "--world-size", 64, "--cluster", "h100-sxm", "--network-gbit", 25)
+    summary = commreplay.json(*args)["summary"]
+    saved = 1 - summary["free_communication_step_us"] / summary["predicted"]["step_us"]
+    assert summary["job"]["headroom"]["high"] == approx(saved, 0.01)
+    assert "unchanged network" not in commreplay.run(*args).stdout
+    assert "unchanged network" in commreplay.run("predict", traces, "--transfer-scale", 9).stdout
 
 
 def test_the_price_of_a_straggler_is_the_job_without_it(commreplay, tmp_path):
@@ -161,7 +192,7 @@ def test_an_outer_tensor_dimension_stays_too(commreplay, tmp_path):
     assert sizes_of_groups(commreplay, traces, "--world-size", 8)[0] == {"mesh_dp": 4, "mesh_tp": 2}
 
 
-@pytest.mark.parametrize("name", ["mesh_tp", "default_pg", "undefined"])
+@pytest.mark.parametrize("name", ["mesh_tp", "default_pg", "undefined", "mesh_dim_0"])
 def test_tensor_parallelism_is_not_stretched(commreplay, tmp_path, name):
     job = MeshJob(inner=4, outer=1, names=(name, "mesh_dp"))
     with job.step():
@@ -189,3 +220,15 @@ def test_buckets_of_one_size_are_data_parallel(commreplay, tmp_path):
 @pytest.mark.parametrize("folder", ["public/kineto-b200", "reported/vllm-folder"])
 def test_a_server_is_not_stretched(commreplay, corpus, folder):
     assert "--dimension" in commreplay.refusal("check", corpus / folder, "--world-size", 512)
+
+
+def test_a_pipeline_without_names_keeps_its_stages(commreplay, root):
+    traces = root / "sample_traces/pipeline-3"
+    assert "--dimension" in commreplay.refusal("check", traces, "--world-size", 2)
+    assert "copies" in commreplay.run("check", traces, "--world-size", 6).stdout
+
+
+def test_no_price_is_a_longer_step(commreplay, corpus):
+    document = commreplay.json("predict", corpus / "public/nanogpt-8")
+    longest = max(price["step_us"]["high"] for price in document["stragglers"])
+    assert longest <= document["summary"]["predicted"]["step_us"]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from profiles import note_codes
@@ -104,6 +105,7 @@ PASTES = {
     "kubectl": each_line("2026-01-01T10:00:00.1Z [pod/launcher] "),
     "quoted": lambda text: f"I ran\n```\n{each_line('> ')(text)}```\nIs this normal?",
     "command": lambda text: f"$ mpirun -x HF_TOKEN={SECRET} ./all_reduce_perf -b 8\n{text}",
+    "another test named": lambda text: "all_gather_perf is fine, but\n" + without("_perf", text),
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "web": lambda text: re.sub(" +", "\xa0", text),
     "tabs": lambda text: re.sub("  +", "\t", text),
@@ -172,6 +174,78 @@ def test_what_is_far_below_is_flagged_but_not_latency(commreplay):
     assert commreplay.run("inspect", "pasted.txt").stdout.count("far below, 3") == 1
     document = inspected(commreplay, output(times={size: 20 * t for size, t in TIMES.items()}))
     assert all(row["expected"]["far_below"] for row in document["nccl_tests"][0]["rows"])
+
+
+def test_latencies_alone_are_of_an_all_reduce(commreplay):
+    text = without("_perf", output(ranks=8, times={8: 20, 32: 21}))
+    assert inspected(commreplay, text)["nccl_tests"][0]["collective"] == "all_reduce"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        output(wrong="2.68435e+08"),
+        without("size|_perf", output(wrong="2.68435e+08")),
+        old_layout(output()).replace("0 OK", "16 FAILED"),
+    ],
+    ids=["many", "no heading", "old"],
+)
+def test_wrong_data_is_seen(commreplay, text):
+    assert "wrong_rows" in note_codes(inspected(commreplay, text))
+    assert "wrong data" in commreplay.refusal("compare", "pasted.txt", "pasted.txt")
+
+
+def test_the_hosts_that_are_listed_show_the_nodes(commreplay):
+    slow = {1 << 28: 4500}
+    cut = without(r"Rank +[2-6] ", output(ranks=8, per_host=4, times=slow))
+    blanked = output(ranks=16, times=slow).replace("0de1", "0de0")
+    for text in (cut, blanked):
+        document = inspected(commreplay, text)
+        assert document["nccl_tests"][0]["machine"]["network_gbit"] == 400
+    assert note_codes(inspected(commreplay, cut)) == {"placement_assumed"}
+
+
+def test_the_user_names_the_machine_and_the_network(commreplay):
+    text = without("Rank", output(ranks=16, times={1 << 28: 8000}))
+    assert inspected(commreplay, text)["nccl_tests"][0]["machine"] is None
+    assert "--cluster" in commreplay.run("inspect", "pasted.txt").stdout
+    for gbit, far_below in ((400, True), (100, False)):
+        args = ("--cluster", "h100-sxm", "--network-gbit", gbit)
+        (run,) = commreplay.json("inspect", "pasted.txt", *args)["nccl_tests"]
+        assert run["rows"][0]["expected"]["far_below"] == far_below
+    assert "h100-sxm" in commreplay.refusal("inspect", "pasted.txt", "--cluster", "h101")
+    assert "--calibration" in commreplay.refusal("predict", "pasted.txt")
+
+
+def test_a_log_beside_traces_hides_no_fault_of_theirs(commreplay, sample, tmp_path):
+    folder = shutil.copytree(sample, tmp_path / "traces")
+    (folder / "preflight.log").write_text(output())
+    assert not commreplay.json("inspect", folder)["nccl_tests"]
+    assert "--steps" in commreplay.refusal("inspect", folder, "--steps", 99)
+    for path in folder.glob("*.json"):
+        path.write_text(path.read_text()[:3000])
+        assert "cut short" in commreplay.refusal("inspect", folder)
+        assert "cut short" in commreplay.refusal("compare", folder, folder)
+
+
+def test_small_sizes_do_not_hide_a_collapse_at_large_ones(commreplay, tmp_path):
+    times = {8 << n: 20 + (8 << n) / 2e5 for n in range(31)}
+    (tmp_path / "a").write_text(output(times=times))
+    for name, slow in (("large", range(1 << 30, 1 << 34)), ("small", range(128))):
+        changed = {size: time * (4 if size in slow else 1) for size, time in times.items()}
+        (tmp_path / name).write_text(output(times=changed))
+    large = commreplay.json("compare", "a", "large", "-o", "out", exit=1)
+    assert large["verdict"] == "slower" and "8.00 GiB by +300.0%" in large["answer"]
+    commreplay.run("report", "out")
+    assert commreplay.json("compare", "a", "small")["verdict"] == "inconclusive"
+
+
+def test_a_row_that_claims_a_million_ranks(commreplay, tmp_path):
+    for name, time in (("a", 1000), ("b", 4000)):
+        rate = f"{(1 << 22) / time / 1e3:.2f}"
+        (tmp_path / name).write_text(f"4194304 1 float none -1 {f'{time} {rate} {rate} 0 ' * 2}\n")
+    assert commreplay.json("inspect", "a")["nccl_tests"][0]["ranks"] is None
+    assert commreplay.json("compare", "a", "b", exit=1)["step"]["ratio"] == approx(4)
 
 
 def test_compare(commreplay, tmp_path):

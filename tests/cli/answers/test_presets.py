@@ -135,3 +135,12 @@ def test_replay_and_bench_recognise_the_gpu(commreplay, sample, on_mocks):
     replayed = commreplay.replay(sample, "--backend", "nccl", env=env)["analysis"]["replayed"]
     assert replayed["bandwidth"]["machine"]["name"] == "h100-sxm"
     assert replayed["bandwidth"]["rows"][0]["expected"]["far_below"]
+
+
+def test_a_missing_rank_leaves_the_other_hosts_known(commreplay, tmp_path):
+    job = training(per_host=1, data=2200, tensor=600, device=H100)
+    document = commreplay.json("inspect", job.write(tmp_path / "traces", [0, 1, 2]))
+    rows = document["analysis"]["recorded"]["bandwidth"]["rows"]
+    assert {row["nodes"] for row in rows} == {2} and "far_below_expected" not in note_codes(
+        document
+    )

@@ -1,7 +1,9 @@
 """compare says what changed between two recordings."""
 
+import subprocess
 from xml.etree import ElementTree
 
+from conftest import PROGRAM
 from mesh_jobs import MIB, training
 from profiles import note_codes
 from pytest import approx
@@ -79,3 +81,38 @@ def test_a_real_job_that_moved_its_calls_into_the_backward_pass(commreplay, corp
         if each["baseline"]["origin"] != each["candidate"]["origin"]
     }
     assert moved == {("reduce_scatter", "backward (AccumulateGrad)")}
+
+
+def test_one_slow_group_shows_in_its_calls(commreplay, tmp_path):
+    training(outer=4, per_host=2).write(tmp_path / "before")
+    slow = training(outer=4, per_host=2, tensor=lambda members: 2000 if 4 in members else 1000)
+    document = commreplay.json("compare", "before", slow.write(tmp_path / "after"), exit=(0, 1))
+    assert document["recordings"]["calls"][0]["change_us"] == approx(2 * 1000 / 4)
+    assert "recorded_part_slow" in note_codes(document)
+
+
+def test_one_rank_against_all_shows_no_change_of_transfer(commreplay, tmp_path):
+    job = training(inner=1, outer=2, compute=lambda rank: 10_000 + 2000 * rank)
+    document = commreplay.json("compare", job.write(tmp_path / "a"), job.write(tmp_path / "b", [0]))
+    sides = [document["recordings"][side]["dimensions"][0] for side in ("baseline", "candidate")]
+    # Rank 0 waits 4 ms, and the mean rank half of that.
+    assert [(side["exposed_us"], side["wait_us"]) for side in sides] == [
+        (approx(5000, 0.01), None),
+        (approx(7000, 0.01), None),
+    ]
+    (call,) = document["recordings"]["calls"]
+    assert call["candidate"]["upper_bound"] and call["change_us"] is None
+
+
+def test_what_other_commands_wrote_may_lie_beside_the_traces(commreplay, tmp_path):
+    for name in "ab":
+        commreplay.run("predict", training().write(tmp_path / name), "-o", f"{name}/predicted")
+    commreplay.run("compare", "a", "b", "-o", "b/compared")
+    assert commreplay.json("compare", "a", "b")["recordings"]
+
+
+def test_results_still_come_through_pipes(commreplay, sample, tmp_path):
+    commreplay.replay(sample, "-o", "out")
+    result = "<(cat out/result.json)"
+    for words in (f"compare {result} {result}", f"predict {sample} --calibration {result}"):
+        subprocess.run(["bash", "-c", f"{PROGRAM} {words}"], cwd=tmp_path, check=True, timeout=60)

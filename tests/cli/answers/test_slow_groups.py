@@ -45,6 +45,13 @@ def test_what_the_slow_groups_share(commreplay, tmp_path, inner, slow_inner, slo
     assert slow_parts(commreplay, job, tmp_path / "traces") == named
 
 
+def test_a_host_is_named_though_a_rank_is_missing(commreplay, tmp_path):
+    job = training(outer=4, per_host=2, tensor=slowed(1000, having(4)))
+    document = commreplay.json("inspect", job.write(tmp_path / "traces", range(7)))
+    (part,) = document["analysis"]["recorded"]["like_groups"]["slow"]
+    assert (part["what"], part["hosts"]) == ("host", ["node2"])
+
+
 def test_a_slow_link(commreplay, tmp_path):
     job = training(inner=4, outer=2, per_host=1, data=slowed(3000, having(1)))
     assert slow_parts(commreplay, job, tmp_path / "traces") == [

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import uuid
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ _FILE = re.compile(r"rank-(\d+)\.(?:profile|execution-trace)\.json")
 _STAGE = re.compile(r"\.commreplay-rank-(\d+)")
 _HEADER_START = b'{"commreplay_capture": '
 # Traces get shared, so only the libraries' own settings are kept, and only plain values of those.
-_SETTING = re.compile(r"(TORCH_)?[NR]CCL_(?!.*(KEY|TOKEN|SECRET|PASS|AUTH|CRED|_ID$|HOSTID))\w+")
+_SETTING = re.compile(r"(TORCH_)?[NR]CCL_\w+")
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CRED|COOKIE|JWT|BEARER|_PWD?(_|$)|ID$", re.I)
 _PLAIN_VALUE = re.compile(r"[\w,.:;^=+-]{0,120}")
 
 _recordings_by_folder: collections.Counter[Path] = collections.Counter()
@@ -42,12 +44,17 @@ def _shared_token(number: int) -> str:
         return "unknown"
 
 
+def _fingerprint(value: str) -> str:
+    """Enough to tell that a value has changed, and too little to confirm a guess at it."""
+    return f"(hidden:{zlib.crc32(os.fsencode(value)) & 0xFFFF:04x})"
+
+
 def _environment() -> dict[str, str]:
     """What a comparison of two recordings lists if it differs."""
     settings = {
-        name: value if _PLAIN_VALUE.fullmatch(value) else "(hidden)"
+        name: value if _PLAIN_VALUE.fullmatch(value) else _fingerprint(value)
         for name, value in sorted(os.environ.items())
-        if _SETTING.fullmatch(name)
+        if _SETTING.fullmatch(name) and not _SECRET.search(name)
     }
     return {"PyTorch": str(torch.__version__), **settings}
 

@@ -16,6 +16,7 @@ class Request:
     skip: int
     steps: int
     execution_trace: bool
+    stacks: bool = False
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from ._plan import Plan
 from ._stream_marks import marking_streams
 
 
-def _new_profiler() -> Any:
+def _new_profiler(stacks: bool) -> Any:
     activities = [torch.profiler.ProfilerActivity.CPU]
     options = {}
     if torch.cuda.is_initialized():
@@ -29,7 +29,9 @@ def _new_profiler() -> Any:
             options["experimental_config"] = torch.profiler._ExperimentalConfig(
                 enable_cuda_sync_events=True
             )
-    return torch.profiler.profile(activities=activities, record_shapes=True, **options)
+    return torch.profiler.profile(
+        activities=activities, record_shapes=True, with_stack=stacks, **options
+    )
 
 
 @contextlib.contextmanager
@@ -44,7 +46,7 @@ def _marking_calls() -> Iterator[Marker]:
 class Recorders:
     """Carries out a plan. Call begin_step for each step, then save. close may come at any point."""
 
-    def __init__(self, folder: Folder, plan: Plan) -> None:
+    def __init__(self, folder: Folder, plan: Plan, stacks: bool) -> None:
         if torch.autograd._profiler_enabled():
             raise RuntimeError("another profiler is running")
         self.plan = plan
@@ -52,6 +54,7 @@ class Recorders:
         self.mean_step_us = 0.0
         """Of the profiled steps, once they are saved."""
         self._folder = folder
+        self._stacks = stacks
         self._profiler: Any = None
         self._observer: Any = None
         self._prepared = False
@@ -72,7 +75,7 @@ class Recorders:
             self._stop_observer()
             self._folder.keep(EXECUTION_TRACE, trace)
         if number >= profile.start - 1 and not self._prepared:
-            self._profiler = _new_profiler()
+            self._profiler = _new_profiler(self._stacks)
             self._profiler.prepare_trace()
             self._prepared = True
         if trace and number == trace.start:

@@ -158,7 +158,7 @@ class Recording:
 
     def _start(self, plan: _plan.Plan) -> None:
         assert self._folder is not None
-        self._recorders = Recorders(self._folder, plan)
+        self._recorders = Recorders(self._folder, plan, self._request.stacks)
         self._phase = self._record
         self._phase()
 
@@ -261,6 +261,7 @@ def record(
     steps: int = 3,
     execution_trace: bool = True,
     cycle: int | None = None,
+    stacks: bool = False,
 ) -> Recording:
     """Returns a context manager that records this rank. Enter it on every rank.
 
@@ -273,9 +274,12 @@ def record(
 
     `execution_trace=False` records the profile alone. That does not show where a call's output is
     first used, nor which calls work in place.
+
+    `stacks=True` also records Python's stacks, which give each call its module and source file.
     """
     if skip < 0 or steps < 1:
         raise ValueError(f"skip must be 0 or more and steps 1 or more, not {skip} and {steps}")
     if cycle is not None and cycle < 1:
         raise ValueError(f"cycle must be 1 or more, not {cycle}")
-    return Recording(Path(folder).absolute(), _plan.Request(skip, steps, execution_trace), cycle)
+    request = _plan.Request(skip, steps, execution_trace, stacks)
+    return Recording(Path(folder).absolute(), request, cycle)

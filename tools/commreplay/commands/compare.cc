@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "replay/analysis/comparison/recordings.h"
@@ -49,9 +50,7 @@ class CompareCommand : public Command {
     }
     Notes notes;
     rule_.launch_noise = launch_noise_.value_or(rule_.launch_noise);
-    const bool are_stored = HoldsResults(paths_[0]) || HoldsResults(paths_[1]);
-    CR_ASSIGN_OR_RETURN(Comparison compared,
-                        are_stored ? CompareResults(notes) : CompareOtherFiles(notes));
+    CR_ASSIGN_OR_RETURN(Comparison compared, Compare(notes));
     CompareResult result = {std::move(compared)};
     AddNotes(result.notes, notes);
     AddAnswer(paths_[0], paths_[1], result);
@@ -69,6 +68,14 @@ class CompareCommand : public Command {
   }
 
  private:
+  absl::StatusOr<Comparison> Compare(Notes& notes) {
+    const auto with_results = std::ranges::count_if(paths_, HoldsResults);
+    if (with_results == 2) return CompareResults(notes);
+    absl::StatusOr<Comparison> compared = CompareOtherFiles(notes);
+    // That says what the other side lacks.
+    return compared.ok() || with_results == 0 ? std::move(compared) : CompareResults(notes);
+  }
+
   absl::StatusOr<Comparison> CompareResults(Notes& notes) const {
     CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> baseline, ReadLaunches(paths_[0], notes));
     CR_ASSIGN_OR_RETURN(std::vector<StoredLaunch> candidate, ReadLaunches(paths_[1], notes));

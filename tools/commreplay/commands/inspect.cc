@@ -19,6 +19,16 @@ class InspectCommand : public Command {
 
   void Declare(Flags& flags) override {
     traces_.Declare(flags);
+    flags.Value(
+        "--cluster", "PRESET",
+        [this](const std::string& name) {
+          stated_.machine = MachineNamed(name);
+          return stated_.machine != nullptr ? absl::OkStatus()
+                                            : InputError("it is none of {}", MachineNames());
+        },
+        "Expect the bandwidth of this machine, whatever GPU the files name");
+    flags.Value("--network-gbit", "RATE", FactorValue(stated_.network_gbit),
+                "Expect a network of this line rate for each GPU, in Gbit/s");
     page_.Declare(flags);
     flags.Switch("--all", all_, "Print every group and note");
   }
@@ -27,9 +37,9 @@ class InspectCommand : public Command {
     CR_ASSIGN_OR_RETURN(JobOrNcclTests input, traces_.LoadJobOrNcclTests());
     CR_RETURN_IF_ERROR(page_.MakeFolder());
     NcclTestsOutput* const tests = std::get_if<NcclTestsOutput>(&input);
-    const Inspection inspection = tests != nullptr
-                                      ? InspectNcclTests(std::move(tests->runs), tests->notes)
-                                      : Inspect(std::get<Workload>(input), traces_.trim_options());
+    const Inspection inspection =
+        tests != nullptr ? InspectNcclTests(std::move(tests->runs), tests->notes, stated_)
+                         : Inspect(std::get<Workload>(input), traces_.trim_options(), stated_);
     CR_ASSIGN_OR_RETURN(const std::string wrote, page_.Write([&] { return PageOf(inspection); }));
     CR_RETURN_IF_ERROR(
         Print(json ? EncodeDocument(inspection)
@@ -55,6 +65,7 @@ class InspectCommand : public Command {
   }
 
   TraceFlags traces_{.needs_basis = false};
+  StatedMachine stated_;
   PageFlags page_;
   bool all_ = false;
 };

@@ -51,22 +51,22 @@ class PredictCommand : public Command {
       }
       cluster_->EstimateNetwork(*network_gbit_);
     }
-    CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
-    CR_ASSIGN_OR_RETURN(const CheckedJob job, traces_.Check(std::move(workload)));
+    CR_ASSIGN_OR_RETURN(const CheckedJob job, LoadJob());
     const RecordedFigures recorded = MeasureRecording(job.workload, job.matching);
     CR_ASSIGN_OR_RETURN(const std::unique_ptr<CostModel> costs, Costs(job, recorded));
+    Notes notes;
     for (GroupScale& scale : group_scales_) {
-      absl::StatusOr<std::vector<int32_t>> groups = GroupsCalled(job.workload, scale.name);
+      absl::StatusOr<std::vector<int32_t>> groups = GroupsCalled(job.workload, scale.name, notes);
       CR_RETURN_IF_ERROR(InContext(groups.status(), "--transfer-scale"));
       scale.groups = *std::move(groups);
     }
     CR_RETURN_IF_ERROR(result_.MakeFolder());
     Prediction prediction = Predict(job, recorded, *costs, scale_.value_or(1), group_scales_);
+    AddNotes(prediction.notes, notes);
     if (!traces_.transforms.groups.empty()) {
       AddNote(prediction.notes, NoteCode::kGroupsDropped,
-              "--groups drops all other calls, so this step and its headroom are not the job's. To "
-              "learn what "
-              "one dimension costs, keep them and give --transfer-scale NAME=0.");
+              "With --groups, the headroom is not the job's either. To learn what one dimension "
+              "costs, keep all calls and give --transfer-scale NAME=0.");
     }
     const std::string text = FormatPrediction(prediction, result_.detail());
     CR_RETURN_IF_ERROR(result_.Deliver(std::move(prediction), text, json));
@@ -74,6 +74,17 @@ class PredictCommand : public Command {
   }
 
  private:
+  absl::StatusOr<CheckedJob> LoadJob() const {
+    absl::StatusOr<Workload> workload = LoadWorkload(traces_.paths, traces_.read_options());
+    if (workload.ok()) return traces_.Check(*std::move(workload));
+    const NcclTestsOutput tests = traces_.LoadNcclTests().value_or(NcclTestsOutput());
+    if (tests.runs.empty()) return workload.status();
+    return InputError(
+        "{} is the output of nccl-tests, and no job; give it to commreplay inspect, or here as the "
+        "--calibration of a job's traces",
+        tests.runs.front().source);
+  }
+
   absl::Status AddScale(const std::string& text) {
     const size_t equals = text.rfind('=');
     if (equals == std::string::npos) return FactorValue(scale_, /*zero_allowed=*/true)(text);

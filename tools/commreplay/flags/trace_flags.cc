@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
+#include "trace_schema/readers/trace_file.h"
 #include "trace_schema/transform/infer.h"
 
 namespace commreplay {
@@ -75,6 +77,20 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
   AddNotes(workload.notes, basis.notes());
 }
 
+// A damaged trace counts, so that a log beside it does not hide the damage.
+bool MayHoldCalls(const InputFile& file, NcclTestsOutput& output) {
+  const bool has_run = std::ranges::count(output.runs, file.path, &NcclTestsRun::source) > 0;
+  Notes notes;
+  const absl::StatusOr<std::vector<FileRecord>> records =
+      ReadTraceFile({file.path, file.size}, {}, notes);
+  if (!records.ok()) return !has_run;
+  if (!has_run) AddNotes(output.notes, notes);
+  return std::ranges::any_of(*records, [](const FileRecord& record) {
+    const FileSummary& summary = record.summary;
+    return summary.has_calls || summary.cut_short || summary.role == Role::kWorkload;
+  });
+}
+
 }  // namespace
 
 void TraceFlags::DeclareReading(Flags& flags) {
@@ -96,7 +112,7 @@ void TraceFlags::Declare(Flags& flags) {
   flags.Value("--kinds", "LIST", KindsValue(transforms.kinds),
               "Keep calls of these kinds, such as all_reduce,send");
   flags.Value("--groups", "LIST", NamesValue(transforms.groups),
-              "Keep calls on these groups, by name or description");
+              "Keep calls on these groups or dimensions");
   flags.Value("--ranks", "LIST", RangesValue(transforms.ranks), "Keep these ranks, such as 0-7,16");
   flags.Value("--world-size", "N", CountValue(transforms.world_size, 1, kMaxRanks),
               "Shrink or grow the job to this many ranks, by its data-parallel dimension");
@@ -130,12 +146,27 @@ absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
   return GiveReduceOps(std::move(workload), reduce_ops);
 }
 
+absl::StatusOr<NcclTestsOutput> TraceFlags::LoadNcclTests() const {
+  NcclTestsOutput output;
+  CR_ASSIGN_OR_RETURN(output.runs, ReadNcclTests(paths, output.notes));
+  if (output.runs.empty()) return output;
+  CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles(paths));
+  for (const InputFile& file : files) {
+    if (file.size > 0 && MayHoldCalls(file, output)) return NcclTestsOutput();
+  }
+  return output;
+}
+
 absl::StatusOr<JobOrNcclTests> TraceFlags::LoadJobOrNcclTests() const {
   absl::StatusOr<Workload> job = LoadChanged();
   if (!job.ok() || job->CallCount() == 0) {
-    NcclTestsOutput output;
-    CR_ASSIGN_OR_RETURN(output.runs, ReadNcclTests(paths, output.notes));
+    CR_ASSIGN_OR_RETURN(NcclTestsOutput output, LoadNcclTests());
     if (!output.runs.empty()) return JobOrNcclTests(std::move(output));
+  }
+  std::error_code error;
+  if (!job.ok() && std::filesystem::is_fifo(paths.front(), error)) {
+    return Reworded(job.status(), Message(job.status()) +
+                                      ". The output of nccl-tests cannot come through a pipe");
   }
   CR_RETURN_IF_ERROR(job.status());
   return JobOrNcclTests(*std::move(job));

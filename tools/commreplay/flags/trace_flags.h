@@ -46,6 +46,8 @@ struct TraceFlags {
   absl::StatusOr<Workload> LoadChanged() const;
   // The same, or else the runs of nccl-tests in files that hold no calls.
   absl::StatusOr<JobOrNcclTests> LoadJobOrNcclTests() const;
+  // It has no runs if any file holds calls.
+  absl::StatusOr<NcclTestsOutput> LoadNcclTests() const;
   // Gives a linked workload its own step and reduce ops, reconciles it and transforms it.
   absl::StatusOr<Workload> Change(Workload workload) const;
   // The same, and then infers its absent ranks, and checks it.

@@ -144,7 +144,7 @@ function expectedSection(runs) {
 function likeGroupsFigure({compared, slow, groups}, noun = "group") {
   return [
     slow.map((sentence) => banner("bad", "Slow.", sentence)),
-    slow.length === 0 && el("p", {}, `None of ${counted(compared, noun)} is clearly slower than its like.`),
+    slow.length === 0 && el("p", {}, `None of ${counted(compared, noun)} is clearly slower than most of its like.`),
     table([
       noun === "group" && textColumn("Dimension", "dimension"),
       textColumn("Ranks", "ranks"), textColumn("Hosts", "hosts"),

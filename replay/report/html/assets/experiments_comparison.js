@@ -192,7 +192,8 @@ function recordedCallsTable(rows) {
   const both = (text) => (row) =>
     [...new Set([row.baseline, row.candidate].filter(Boolean).map(text))].join(" → ");
   const time = (title, side) =>
-    ({title, optional: true, value: (row) => row[side]?.transfer_us, format: formatMicros});
+    ({title, optional: true, value: (row) => row[side]?.transfer_us,
+      format: (micros, row) => (row[side].upper_bound ? "≤ " : "") + formatMicros(micros)});
   return table([
     textColumn("Dimension", "dimension"), textColumn("Kind", "kind"),
     {title: "Size", value: (row) => row.bytes,
@@ -212,7 +213,7 @@ function recordingsSections(recordings) {
   return [
     stepSection(runs, true),
     section("Calls",
-      caption("The median transfer time of one call, and what the change comes to in a step."),
+      caption("The usual transfer time of one call, and what the change comes to in a step."),
       Object.entries(titles).map(([status, title]) => {
         const rows = recordings.calls.filter((row) => row.status === status);
         return [el("h3", {}, title), rows.length > 0 ? recordedCallsTable(rows) : caption("None.")];

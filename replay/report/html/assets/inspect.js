@@ -18,13 +18,10 @@ function ncclTestsFigure({place, description, rows, total}) {
   ];
 }
 
-function ncclTestsPage({rows: runs, total}) {
-  const expected = runs.flatMap((run) => run.rows).filter((row) => row.expected);
-  const far = expected.filter((row) => row.expected.far_below).length;
+function ncclTestsPage({headline, how_to_read_runs: howToRead, nccl_tests: {rows: runs, total}}) {
   return [
-    answer(`${counted(total, "run")} of nccl-tests`, expected.length === 0 ? "."
-      : `: ${far === 0 ? "no size is" : far === 1 ? "1 size is" : `${far} sizes are`} far below the expected bandwidth.`),
-    section("Runs", caption("Bandwidth is in GB/s, out of place."), runs.map(ncclTestsFigure),
+    answer(headline),
+    section("Runs", caption(howToRead), runs.map(ncclTestsFigure),
       total > runs.length && caption(`The first ${runs.length} of ${total}.`)),
   ];
 }
@@ -39,8 +36,8 @@ function awaitedRanksSection({awaited_ranks: ranks}) {
     ], ranks, {pageRows: 4}));
 }
 
-registerPage("inspect", (view) => view.nccl_tests.total > 0 ? ncclTestsPage(view.nccl_tests) : [
-  answer(view.job),
+registerPage("inspect", (view) => view.nccl_tests.total > 0 ? ncclTestsPage(view) : [
+  answer(view.headline),
   view.problem && banner("bad", "It cannot be replayed.", view.problem),
   view.analysis &&
     [analysisSections([{name: "Recorded", ...view.analysis}]), awaitedRanksSection(view.analysis.breakdown)],

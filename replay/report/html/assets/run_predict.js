@@ -67,7 +67,8 @@ registerPage("predict", (view) => {
     view.step_us.high == null
       ? answer("The graph does not give back its own recording, so no step is predicted.")
       : answer(`The predicted step ${stepClause(view)}`,
-        gain != null && `; no tuning can win more than ${formatPercent(gain)} of the job's step`, "."),
+        gain != null && `; no tuning can win more than ${formatPercent(gain)} of the job's step`,
+        view.network_of_headroom, "."),
     caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")}, in virtual `
       + `time${view.scales}. Nothing was run.`),
     upperBoundBanner(view),

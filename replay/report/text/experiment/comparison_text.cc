@@ -146,7 +146,8 @@ std::vector<std::string> RecordedClassRow(const RecordedClassChange& change, Det
     return from == text_of(*change.candidate) ? from : from + " -> " + text_of(*change.candidate);
   };
   const auto time = [](const std::optional<RecordedClass>& side) {
-    return FormatTime(side ? side->transfer_us : std::nullopt);
+    return (side && side->upper_bound ? "<" : "") +
+           FormatTime(side ? side->transfer_us : std::nullopt);
   };
   return {OriginCell(change.dimension, detail),
           std::string(Name(change.kind)),
@@ -166,7 +167,7 @@ std::vector<TitledTable> RecordingTables(const RecordingChanges& changes, Detail
                                       {kLeft, kRight, kRight, kRight, kRight, kRight}}};
   const size_t most = MostShown(detail, kMostClassesShown);
   for (const auto& [status, title] :
-       {std::pair("matched", "Calls in both, with the median transfer of one"),
+       {std::pair("matched", "Calls in both, with the usual transfer of one"),
         {"came", "Calls that came"},
         {"went", "Calls that went"}}) {
     TitledTable table{title,
