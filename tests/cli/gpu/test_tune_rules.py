@@ -50,10 +50,11 @@ def ran(calls):
 
 @pytest.mark.skipif(bool(SANITIZER_REPORTS), reason="a sanitizer's own time hides the planted gain")
 def test_it_finds_the_planted_best_and_the_job_gets_it(commreplay, job, mocks, planted):  # noqa: F811
+    # The gain from the channels must stand out among four ranks on two busy cores.
     env = mocks | planted(
-        f"12000 bytes={TENSOR}",
-        f"-6000 bytes={TENSOR} algorithm=TREE protocol=LL128",
-        f"-5500 bytes={TENSOR} algorithm=TREE protocol=LL128 channels=4",
+        f"36000 bytes={TENSOR}",
+        f"-16000 bytes={TENSOR} algorithm=TREE protocol=LL128",
+        f"-19500 bytes={TENSOR} algorithm=TREE protocol=LL128 channels=4",
         f"12000 bytes={DATA}",
         f"-11500 bytes={DATA} algorithm=RING protocol=SIMPLE",
     )
