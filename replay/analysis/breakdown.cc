@@ -63,6 +63,8 @@ class StepDivider {
     if (times_ != nullptr) breakdown_.parts = parts_;
     for (size_t index = 0; index < dimensions_.size(); ++index) {
       const Dimension& dimension = run_.dimensions.all[index];
+      // A filter has dropped its calls.
+      if (IsTransformed(run_.workload) && dimensions_[index].calls == 0) continue;
       dimensions_[index].name = dimension.name;
       breakdown_.dimensions.push_back({dimensions_[index], std::string(Name(dimension.parallelism)),
                                        std::ssize(dimension.groups),

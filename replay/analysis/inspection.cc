@@ -10,6 +10,7 @@
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/link/link.h"
+#include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"
 
@@ -59,6 +60,12 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options,
   absl::Status problem = CheckHasCallsAndSizes(shown);
   problem.Update(AddTimes(shown, options, stated, inspection));
   if (!problem.ok()) inspection.problem = Message(problem);
+  if ((stated.machine != nullptr || stated.network_gbit) &&
+      !inspection.analysis.value_or(RunAnalysis()).bandwidth) {
+    AddNote(inspection.notes, NoteCode::kSettingIneffective,
+            "--cluster and --network-gbit have no effect here: they need a known GPU, and timed "
+            "collectives on it.");
+  }
   return inspection;
 }
 

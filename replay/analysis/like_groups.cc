@@ -34,7 +34,8 @@ struct TimedGroup {
   std::map<LikeCalls, Calls> calls;
 };
 
-std::vector<TimedGroup> GatherGroups(const MeasuredRun& run) {
+std::vector<TimedGroup> GatherGroups(const MeasuredRun& run,
+                                     std::span<const std::string> host_of_rank) {
   std::vector<TimedGroup> groups;
   // By group, and for sends and receives by their ranks too.
   std::map<std::pair<int32_t, std::vector<GlobalRank>>, size_t> index_of;
@@ -56,7 +57,7 @@ std::vector<TimedGroup> GatherGroups(const MeasuredRun& run) {
       if (partners.empty()) partners = run.workload.groups[call.group].members;
       std::set<std::string> hosts;
       for (const GlobalRank rank : partners) {
-        if (!run.hosts.empty()) hosts.insert(run.hosts[rank.value()]);
+        if (!host_of_rank.empty()) hosts.insert(host_of_rank[rank.value()]);
       }
       if (hosts.contains("")) hosts.clear();
       groups.push_back({{run.dimensions.all[dimension].name,
@@ -124,7 +125,13 @@ class WeightedRatios {
 }  // namespace
 
 std::optional<LikeGroups> CompareLikeGroups(const MeasuredRun& run) {
-  std::vector<TimedGroup> groups = GatherGroups(run);
+  // A group with an unnamed host would have no like. An absent rank's groups have no times anyway.
+  const auto is_unnamed = [&](const RankTrace& trace) {
+    return !trace.inferred && run.hosts[trace.rank.value()].empty();
+  };
+  std::span<const std::string> hosts = run.hosts;
+  if (!hosts.empty() && std::ranges::any_of(run.workload.ranks, is_unnamed)) hosts = {};
+  std::vector<TimedGroup> groups = GatherGroups(run, hosts);
   const std::map<LikeCalls, double> usual = UsualTimes(groups);
   LikeGroups like;
   std::vector<double> ratio_of_most;
@@ -146,7 +153,7 @@ std::optional<LikeGroups> CompareLikeGroups(const MeasuredRun& run) {
     group.slow = group.ratio >= kLeastSlowRatio &&
                  ratio_of_most[index] >= kLeastRatioOfMost + spreads[group.dimension].front();
   }
-  like.slow = FindSlowParts(like.groups, run.hosts);
+  like.slow = FindSlowParts(like.groups, hosts);
   std::ranges::stable_sort(like.groups, std::greater(), [](const GroupBesideItsLike& group) {
     return std::pair(group.slow, group.ratio);
   });

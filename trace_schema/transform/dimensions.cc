@@ -123,16 +123,8 @@ std::string_view Name(Parallelism parallelism) {
 
 Dimensions FindDimensions(const Workload& workload) {
   std::vector<bool> used(workload.groups.size());
-  // A rank keeps the groups whose calls a filter has dropped. Many ranks share a program.
-  std::map<const Program*, std::vector<bool>> used_slots;
   for (const RankTrace& trace : workload.ranks) {
-    const auto [slots, is_new] = used_slots.try_emplace(trace.program.get(), trace.groups.size());
-    if (is_new) {
-      for (const Call& call : trace.calls()) slots->second[call.group_slot] = true;
-    }
-    for (size_t slot = 0; slot < std::min(slots->second.size(), trace.groups.size()); ++slot) {
-      if (slots->second[slot]) used[trace.groups[slot].group] = true;
-    }
+    for (const Membership& membership : trace.groups) used[membership.group] = true;
   }
   Dimensions found{.of_group = std::vector<int32_t>(used.size(), kNoIndex)};
   std::map<std::string, int32_t> by_name;

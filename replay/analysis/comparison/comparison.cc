@@ -55,15 +55,18 @@ std::string DescribeParts(const RecordingChanges& changes) {
 
 // For the large rows of a sweep, which can change clearly where the mean of all does not.
 std::string DescribeChangedRows(const Comparison& comparison) {
-  const auto changed = std::ranges::count_if(comparison.classes, &ClassChange::changed);
-  if (changed == 0 || comparison.method != Method::kAllowance ||
-      VerdictOn(*comparison.step, comparison.rule.threshold) != Verdict::kInconclusive) {
+  const Verdict of_mean = VerdictOn(*comparison.step, comparison.rule.threshold);
+  if (comparison.quantity == "step" || of_mean == Verdict::kSlower || of_mean == Verdict::kFaster)
     return "";
-  }
-  const ClassChange& most = comparison.classes.front();
-  return fmt::format(
-      " Of the large sizes, {} changed by more than that noise, such as {} of {} by {}.", changed,
-      Name(most.id.kind), FormatBytes(most.id.size), FormatChange(most.estimate.ratio));
+  const auto explains = [&](const ClassChange& row) {
+    return row.changed && (comparison.verdict != Verdict::kSlower || row.estimate.ratio > 1);
+  };
+  const auto most = std::ranges::find_if(comparison.classes, explains);
+  if (most == comparison.classes.end()) return "";
+  return fmt::format(" Of the single rows, {} clearly changed, such as {} of {} by {}.",
+                     std::ranges::count_if(comparison.classes, &ClassChange::changed),
+                     Name(most->id.kind), FormatBytes(most->id.size),
+                     FormatChange(most->estimate.ratio));
 }
 
 // What the interval alone does not tell, as sentences that each start with a space.

@@ -194,6 +194,18 @@ void EstimateStep(const Launches& baseline, const Launches& candidate, Compariso
   JudgeStep(comparison);
 }
 
+// The many small sizes of a sweep would hide a collapse at its large ones.
+bool LargeRowsAreSlower(const Comparison& comparison) {
+  int64_t slower = 0;
+  double added_us = 0;
+  for (const ClassChange& row : comparison.classes) {
+    if (row.id.size < kLeastSteadyRow) continue;
+    slower += row.estimate.low > 1 + comparison.rule.threshold;
+    added_us += row.candidate_us - row.baseline_us;
+  }
+  return slower >= kRowsForVerdict && added_us > 0;
+}
+
 void EstimateClasses(const Launches& baseline, std::span<const Measurement> before,
                      const Launches& candidate, std::span<const Measurement> after,
                      Comparison& comparison) {
@@ -203,8 +215,7 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
   const bool step_changed =
       comparison.verdict == Verdict::kSlower || comparison.verdict == Verdict::kFaster;
   const auto is_steady_row = [&](const ClassId& id) {
-    return comparison.method == Method::kAllowance && baseline.front().is_sweep &&
-           id.size >= kLeastSteadyRow;
+    return baseline.front().is_sweep && id.size >= kLeastSteadyRow;
   };
   bool too_few = false;
   const auto estimate = [&](const ClassSeries& series, double error_rate) {
@@ -218,23 +229,17 @@ void EstimateClasses(const Launches& baseline, std::span<const Measurement> befo
   };
   const std::optional<ClassSeries> total = AddClassChanges(before, after, estimate, comparison);
   if (!total) return;
-  // The many small sizes of a sweep would hide a collapse at its large ones.
-  const auto is_slower = [&](const ClassChange& row) {
-    return is_steady_row(row.id) && row.estimate.low > 1 + rule.threshold;
-  };
-  if (comparison.verdict == Verdict::kInconclusive &&
-      std::ranges::count_if(comparison.classes, is_slower) >= kRowsForVerdict) {
+  if (baseline.front().is_sweep && !step_changed && LargeRowsAreSlower(comparison))
     comparison.verdict = Verdict::kSlower;
-  }
   comparison.transfer =
       EstimateRankSumRatio(total->baseline_us, total->candidate_us, rule.error_rate)
           .value_or(EstimateRatioWithAllowance(TransferIterations(baseline),
                                                TransferIterations(candidate), rule.launch_noise));
   if (!too_few || comparison.method != Method::kRankSum) return;
   std::string message = "The launches are too few to give each class of calls an interval.";
-  if (step_changed) {
+  if (step_changed || baseline.front().is_sweep) {
     message += fmt::format(
-        " Their ranges are the iterations' spread, widened by an assumed {:.4g}% (--launch-noise).",
+        " Any ranges are the iterations' spread, widened by an assumed {:.4g}% (--launch-noise).",
         100 * rule.launch_noise);
   }
   AddNote(comparison.notes, NoteCode::kClassIntervalsMissing, std::move(message));

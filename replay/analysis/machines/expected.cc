@@ -35,13 +35,9 @@ std::optional<int32_t> RanksOnANode(const KnownHosts& hosts, int32_t gpus_per_no
 class Expector {
  public:
   Expector(Cluster cluster, KnownHosts hosts)
-      : cluster_(std::move(cluster)), hosts_(std::move(hosts)) {
-    std::map<std::string, int32_t> ranks_on;
-    for (const auto& [rank, host] : hosts_) ++ranks_on[host];
-    // Such names have been blanked out.
-    if (PlacementOn(ranks_on).most_on_a_node > cluster_.gpus_per_node) hosts_.clear();
-    ranks_on_a_node_ = RanksOnANode(hosts_, cluster_.gpus_per_node);
-  }
+      : cluster_(std::move(cluster)),
+        hosts_(std::move(hosts)),
+        ranks_on_a_node_(RanksOnANode(hosts_, cluster_.gpus_per_node)) {}
 
   // It has no ranks if nothing shows it.
   Placement PlacementOf(std::span<const GlobalRank> members) {

@@ -172,7 +172,8 @@ std::string DescribeRun(const NcclTestsRun& run) {
   return text + (run.device.empty()
                      ? ". It names no one GPU, so nothing is expected; --cluster says which it is."
                  : !run.ranks ? ". It does not show its number of ranks, so nothing is expected."
-                              : ". No preset covers it, so nothing is expected.");
+                              : ". No preset covers this call on these GPUs as they are placed, so "
+                                "nothing is expected.");
 }
 
 std::string DescribeRuns(const std::vector<NcclTestsRun>& runs) {

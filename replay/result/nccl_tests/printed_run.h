@@ -35,6 +35,8 @@ struct PrintedDevice {
   int64_t group = 0;
   std::string host;
   std::string name;
+  // Its number and address on the host, as one text. May be empty.
+  std::string slot;
 };
 
 struct PrintedRun {

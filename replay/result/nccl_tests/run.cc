@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -176,11 +177,14 @@ void AddRun(PrintedRun printed, const std::string& source, std::vector<NcclTests
   }
   if (printed.rows.empty()) return;
   bool has_one_group = true;
+  std::set<std::pair<std::string, std::string>> slots;
+  bool repeats_a_gpu = false;
   for (const auto& [rank, device] : printed.devices) {
     const PrintedDevice& first = printed.devices.begin()->second;
     if (device.group == first.group) {
       run.listed_hosts[rank] = run.hosts.emplace_back(device.host);
     }
+    repeats_a_gpu |= !device.slot.empty() && !slots.emplace(device.host, device.slot).second;
     has_one_group &= device.group == first.group;
     if (&device == &first) run.device = device.name;
     if (device.name != run.device) run.device.clear();
@@ -194,6 +198,11 @@ void AddRun(PrintedRun printed, const std::string& source, std::vector<NcclTests
   run.ranks = RanksOf(kind, largest, listed);
   if (run.ranks != std::ssize(run.hosts)) run.hosts.clear();
   if (!has_one_group) run.listed_hosts = HostsByRank(run.hosts);
+  // No two ranks share a GPU, so the hosts' names have been blanked out.
+  if (repeats_a_gpu) {
+    run.hosts.clear();
+    run.listed_hosts.clear();
+  }
   for (const PrintedRow& each : printed.rows) {
     Series series{.call = {kind, kind == Kind::kSend ? Pattern::kRing : Pattern::kPairs},
                   .type = each.type};
@@ -237,12 +246,12 @@ absl::Status AddRunsOf(const InputStream& stream, std::vector<NcclTestsRun>& run
         "{} passes the limit of {} for the output of nccl-tests; leave NCCL's log out of it",
         stream.name, FormatBytes(Bytes(kMostOutputBytes)));
   }
-  if (!is_json) {
-    for (PrintedRun& run : ParseText(text)) AddRun(std::move(run), stream.name, runs, notes);
-    return absl::OkStatus();
-  }
-  // It may have been pasted into other text.
-  text.erase(text.rfind('}') + 1).erase(0, text.find('{'));
+  std::vector<PrintedRun> printed = ParseText(text);
+  for (PrintedRun& run : printed) AddRun(std::move(run), stream.name, runs, notes);
+  if (!is_json || !printed.empty()) return absl::OkStatus();
+  // It may have been pasted into other text. Its first key follows its first brace.
+  const size_t first_key = text.find("\":");
+  text.erase(text.rfind('}') + 1).erase(0, text.rfind('{', first_key));
   absl::StatusOr<std::optional<PrintedRun>> run = ParseJson(text);
   if (run.ok() && *run) AddRun(std::move(**run), stream.name, runs, notes);
   return InContext(run.status(), stream.name);

@@ -229,7 +229,8 @@ class TextParser {
     const std::optional<int64_t> rank = WholeNumber(after("Rank"));
     if (!rank || bus_id == words.end() || after("on").empty()) return;
     Heading().devices[*rank] = {WholeNumber(after("Group")).value_or(0), after("on"),
-                                absl::StrJoin(bus_id + 1, words.end(), " ")};
+                                absl::StrJoin(bus_id + 1, words.end(), " "),
+                                after("device") + *bus_id};
   }
 
   void AddOptions(const Words& words) {

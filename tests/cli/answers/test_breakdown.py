@@ -114,7 +114,11 @@ def test_a_wrong_name_lists_the_dimensions_and_groups_warns(commreplay, tmp_path
     assert "number" in commreplay.refusal("predict", traces, "--transfer-scale", "dp=fast")
     assert "groups_dropped" in note_codes(commreplay.json("predict", traces, "--groups", "mesh_dp"))
     for name in ("data", "dp"):
-        assert set(sizes_of_groups(commreplay, traces, "--groups", name)[0]) == {"mesh_dp", None}
+        document = commreplay.json("inspect", traces, "--groups", name)
+        assert list(by_name(document["analysis"]["recorded"]["breakdown"]["dimensions"])) == [
+            "mesh_dp"
+        ]
+    commreplay.run("check", traces, "--groups", "tp", "--world-size", 16, "--dimension", "dp")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The output of nccl-tests, as people paste it."""
 
 import json
+import random
 import re
 import shutil
 
@@ -121,6 +122,8 @@ PASTES = {
     "more columns": with_more_columns,
     "json": lambda text: json_output(),
     "quoted json": lambda text: f"I got\n```json\n{json_output()}\n```\n",
+    "json after a command": lambda text: "mpirun -np ${N} ...\n" + json_output(),
+    "text and cut json": lambda text: text + json_output()[:200],
     "other logs first": lambda text: '{"level": "info"}\n\0\0\n' + text,
 }
 
@@ -203,6 +206,7 @@ def test_the_hosts_that_are_listed_show_the_nodes(commreplay):
         document = inspected(commreplay, text)
         assert document["nccl_tests"][0]["machine"]["network_gbit"] == 400
     assert note_codes(inspected(commreplay, cut)) == {"placement_assumed"}
+    assert inspected(commreplay, output(ranks=10, per_host=10))["nccl_tests"][0]["machine"] is None
 
 
 def test_the_user_names_the_machine_and_the_network(commreplay):
@@ -238,6 +242,22 @@ def test_small_sizes_do_not_hide_a_collapse_at_large_ones(commreplay, tmp_path):
     assert large["verdict"] == "slower" and "8.00 GiB by +300.0%" in large["answer"]
     commreplay.run("report", "out")
     assert commreplay.json("compare", "a", "small")["verdict"] == "inconclusive"
+    mixed = {
+        size: t * (0.5 if size > 1 << 26 else 2 if size >= 1 << 24 else 1)
+        for size, t in times.items()
+    }
+    (tmp_path / "mixed").write_text(output(times=mixed))
+    assert commreplay.json("compare", "a", "mixed")["verdict"] == "inconclusive"
+
+
+def test_more_launches_see_a_collapse_too(commreplay, tmp_path):
+    dice = random.Random(0)
+    for name, factor in (("a", 1), ("b", 2)):
+        times = {8 << n: (20 + (8 << n) / 2e5) * (factor if n > 27 else 1) for n in range(31)}
+        noises = [dice.uniform(1, 1.1) for _ in range(8)]
+        runs = (output(times={size: t * noise for size, t in times.items()}) for noise in noises)
+        (tmp_path / name).write_text("".join(runs))
+    assert commreplay.json("compare", "a", "b", exit=1)["method"] == "rank_sum"
 
 
 def test_a_row_that_claims_a_million_ranks(commreplay, tmp_path):

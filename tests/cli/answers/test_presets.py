@@ -144,3 +144,8 @@ def test_a_missing_rank_leaves_the_other_hosts_known(commreplay, tmp_path):
     assert {row["nodes"] for row in rows} == {2} and "far_below_expected" not in note_codes(
         document
     )
+
+
+def test_a_stated_machine_that_cannot_apply_is_noted(commreplay, root):
+    args = ("inspect", root / "sample_traces/ddp-2", "--cluster", "h100-sxm")
+    assert "setting_ineffective" in note_codes(commreplay.json(*args))

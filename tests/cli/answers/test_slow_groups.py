@@ -52,6 +52,14 @@ def test_a_host_is_named_though_a_rank_is_missing(commreplay, tmp_path):
     assert (part["what"], part["hosts"]) == ("host", ["node2"])
 
 
+def test_a_rank_without_a_host_hides_no_slow_group(commreplay, tmp_path):
+    traces = training(outer=4, per_host=2, tensor=slowed(1000, having(4))).write(tmp_path / "t")
+    path = traces / "rank-5.json"
+    path.write_text(path.read_text().replace("host_name", "other"))
+    (part,) = commreplay.json("inspect", traces)["analysis"]["recorded"]["like_groups"]["slow"]
+    assert part["ranks"] == [4, 5]
+
+
 def test_a_slow_link(commreplay, tmp_path):
     job = training(inner=4, outer=2, per_host=1, data=slowed(3000, having(1)))
     assert slow_parts(commreplay, job, tmp_path / "traces") == [

@@ -45,7 +45,7 @@ def _shared_token(number: int) -> str:
 
 
 def _fingerprint(value: str) -> str:
-    """Enough to tell that a value has changed, and too little to confirm a guess at it."""
+    """Tells that a value has changed. One guess in 65,536 fits it by chance."""
     return f"(hidden:{zlib.crc32(os.fsencode(value)) & 0xFFFF:04x})"
 
 

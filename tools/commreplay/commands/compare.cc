@@ -70,7 +70,12 @@ class CompareCommand : public Command {
  private:
   absl::StatusOr<Comparison> Compare(Notes& notes) {
     const auto with_results = std::ranges::count_if(paths_, HoldsResults);
-    if (with_results == 2) return CompareResults(notes);
+    const auto is_pipe = [](const std::string& path) {
+      std::error_code error;
+      return std::filesystem::is_fifo(path, error);
+    };
+    // A pipe can be read in only one way.
+    if (with_results == 2 || std::ranges::any_of(paths_, is_pipe)) return CompareResults(notes);
     absl::StatusOr<Comparison> compared = CompareOtherFiles(notes);
     // That says what the other side lacks.
     return compared.ok() || with_results == 0 ? std::move(compared) : CompareResults(notes);
