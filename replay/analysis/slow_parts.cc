@@ -1,6 +1,7 @@
 #include "replay/analysis/like_groups.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <tuple>
@@ -14,6 +15,9 @@ constexpr size_t kMostSlowParts = 16;
 // A group nearer to its like than this shows that all its parts are sound. One between this and
 // slow shows nothing.
 constexpr double kMostSoundRatio = 1.15;
+// A part that made one group five times as slow would not leave another at 1.3. So a part is also
+// cleared by a group whose ratio is below the slow one's to this power, which gives 1.15 for 1.43.
+constexpr double kClearingPower = 0.4;
 
 // Something that can slow a group down.
 struct Suspect {
@@ -86,18 +90,21 @@ std::vector<SlowPart> FindSlowParts(std::span<const GroupBesideItsLike> groups,
   for (const GroupBesideItsLike& group : groups) {
     if (group.slow) unexplained.push_back(&group);
   }
-  std::set<Suspect> sound;
+  std::map<Suspect, double> least_ratio;
   for (const GroupBesideItsLike& group : unexplained.empty() ? groups.first(0) : groups) {
-    if (group.ratio >= kMostSoundRatio) continue;
-    for (Suspect& suspect : SuspectsOf(group)) sound.insert(std::move(suspect));
+    for (Suspect& suspect : SuspectsOf(group)) {
+      double& least = least_ratio.try_emplace(std::move(suspect), group.ratio).first->second;
+      least = std::min(least, group.ratio);
+    }
   }
   std::vector<SlowPart> parts;
   while (!unexplained.empty() && parts.size() < kMostSlowParts) {
     std::map<Suspect, std::vector<const GroupBesideItsLike*>> explains;
     std::vector<const GroupBesideItsLike*> most = {unexplained.front()};
     for (const GroupBesideItsLike* group : unexplained) {
+      const double clearing = std::max(kMostSoundRatio, std::pow(group->ratio, kClearingPower));
       for (const Suspect& suspect : SuspectsOf(*group)) {
-        if (!sound.contains(suspect)) explains[suspect].push_back(group);
+        if (least_ratio[suspect] >= clearing) explains[suspect].push_back(group);
       }
     }
     for (const auto& [suspect, slow] : explains) {

@@ -68,6 +68,17 @@ def test_a_slow_link(commreplay, tmp_path):
     assert "The link between node1 and node5" in commreplay.run("inspect", "traces").stdout
 
 
+def test_a_little_slowness_elsewhere_does_not_blur_a_very_slow_link(commreplay, tmp_path):
+    job = training(
+        per_host=1,
+        tensor=lambda members: 5000 if members == [0, 1] else 1000,
+        data=lambda members: 3000 * 1.18 if 0 in members else 3000,
+    )
+    assert slow_parts(commreplay, job, tmp_path / "traces") == [
+        ("link", ["node0", "node1"], [0, 1])
+    ]
+
+
 def test_noise_and_late_ranks_name_nobody(commreplay, tmp_path):
     times = {"tensor": slowed(1000, NONE, noise=1), "data": slowed(3000, NONE, noise=1)}
     job = training(compute=lambda rank: 10_000 * (1 + (rank == 3)), outer=8, per_host=2, **times)
