@@ -16,7 +16,7 @@ bool IsOfMessages(const Workload& workload, const Matching& matching, const Matc
 
 std::optional<CallFigures> MeasureRecordedCall(const Workload& workload, const Matching& matching,
                                                const Match& match) {
-  const Group& group = workload.groups[matching.communicators[match.communicator].group];
+  const Group& group = workload.groups[matching.GroupIndexOf(match)];
   // A group of one moves nothing: a time recorded for it is of a job whose size is unknown.
   if (group.size() == 1) return std::nullopt;
   const bool is_messages = IsOfMessages(workload, matching, match);
@@ -64,7 +64,7 @@ struct Arrival {
 }  // namespace
 
 CallClass ClassOf(const Workload& workload, const Matching& matching, const Match& match) {
-  CallClass call_class{.group = matching.communicators[match.communicator].group};
+  CallClass call_class{.group = matching.GroupIndexOf(match)};
   const int group_size = workload.groups[call_class.group].size();
   for (const CallRef ref : matching.ParticipantsOf(match)) {
     const Call& call = CallAt(workload, ref);
@@ -175,8 +175,7 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   for (const Match& match : matching.matches) {
     const std::optional<CallFigures>& call =
         figures.calls.emplace_back(MeasureRecordedCall(workload, matching, match));
-    untimed +=
-        !call && workload.groups[matching.communicators[match.communicator].group].size() > 1;
+    untimed += !call && workload.groups[matching.GroupIndexOf(match)].size() > 1;
     bounded += call && call->upper_bound;
     if (call) totals.transfer_us = totals.transfer_us.value_or(0) + call->transfer_us;
   }

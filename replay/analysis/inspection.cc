@@ -61,7 +61,7 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options,
   problem.Update(AddTimes(shown, options, stated, inspection));
   if (!problem.ok()) inspection.problem = Message(problem);
   if ((stated.machine != nullptr || stated.network_gbit) &&
-      !inspection.analysis.value_or(RunAnalysis()).bandwidth) {
+      !(inspection.analysis && inspection.analysis->bandwidth)) {
     AddNote(inspection.notes, NoteCode::kSettingIneffective,
             "--cluster and --network-gbit have no effect here: they need a known GPU, and timed "
             "collectives on it.");

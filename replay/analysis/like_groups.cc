@@ -41,7 +41,7 @@ std::vector<TimedGroup> GatherGroups(const MeasuredRun& run,
   std::map<std::pair<int32_t, std::vector<GlobalRank>>, size_t> index_of;
   for (size_t index = 0; index < run.calls.size(); ++index) {
     const Match& match = run.matching.matches[index];
-    const int32_t dimension = run.dimensions.of_group[run.GroupIndexOf(match)];
+    const int32_t dimension = run.dimensions.of_group[run.matching.GroupIndexOf(match)];
     const std::optional<CallFigures>& figures = run.calls[index];
     if (!figures || figures->upper_bound || figures->transfer_us <= 0 || dimension == kNoIndex)
       continue;

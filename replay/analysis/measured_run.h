@@ -31,10 +31,6 @@ struct MeasuredRun {
   StatedMachine stated;
   // A recording has no times for its inferred ranks.
   bool is_recording = false;
-
-  int32_t GroupIndexOf(const Match& match) const {
-    return matching.communicators[match.communicator].group;
-  }
 };
 
 }  // namespace commreplay

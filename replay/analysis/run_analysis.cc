@@ -68,8 +68,6 @@ std::optional<RunAnalysis> AnalyseReplay(const CheckedJob& job, const Result& re
   MeasuredRun run(job.workload, job.matching);
   run.calls.resize(job.order.size());
   run.samples_us.resize(job.order.size());
-  // The parts must be of one iteration to add up to its step.
-  const size_t iteration = MedianIteration(result.iterations);
   for (size_t place = 0; place < job.order.size(); ++place) {
     const CallResult& call = result.calls[place];
     run.calls[job.order[place]] = call.replayed;
@@ -80,6 +78,8 @@ std::optional<RunAnalysis> AnalyseReplay(const CheckedJob& job, const Result& re
   if (result.pace != Pace::kRecorded || !job.workload.IsTimed()) {
     return AnalyseRun(run, result.step_average, nullptr, notes);
   }
+  // The parts must be of one iteration to add up to its step.
+  const size_t iteration = MedianIteration(result.iterations);
   const auto time_of = [&](CallRef call) {
     return std::optional(result.ranks[call.rank].passes[iteration].calls[call.call]);
   };

@@ -77,8 +77,7 @@ PlannedCall PlanCall(const CheckedJob& job, CallRef ref) {
 
 bool UsesFabric(const CheckedJob& job, Fabric fabric) {
   return std::ranges::any_of(job.matching.matches, [&](const Match& match) {
-    return job.workload.groups[job.matching.communicators[match.communicator].group].fabric ==
-           fabric;
+    return job.workload.groups[job.matching.GroupIndexOf(match)].fabric == fabric;
   });
 }
 

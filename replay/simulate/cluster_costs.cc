@@ -61,13 +61,12 @@ class Modelled : public CostModel {
  private:
   void NoteLimitsOfMachine(const Machine& machine, Notes& notes) const {
     if (uses_network_ && cluster_.network_gbit) {
-      AddNote(notes, NoteCode::kModelBeyondData,
-              fmt::format("Each GPU is taken to have a network of {:g} Gbit/s (--network-gbit), "
-                          "and to achieve {:.3g} GB/s "
-                          "on it. That share comes from all-reduces on one cluster of A100s, and a "
-                          "well-tuned network "
-                          "does better, so read the range.",
-                          *cluster_.network_gbit, cluster_.between_nodes.gigabytes_per_second));
+      AddNote(
+          notes, NoteCode::kModelBeyondData,
+          fmt::format("Each GPU is taken to have a network of {:g} Gbit/s (--network-gbit), and to "
+                      "achieve {:.3g} GB/s on it. That share comes from all-reduces on one cluster "
+                      "of A100s, and a well-tuned network does better, so read the range.",
+                      *cluster_.network_gbit, cluster_.between_nodes.gigabytes_per_second));
     }
     int32_t most = 0;
     for (const auto& [shape, curve] : curves_)

@@ -14,7 +14,7 @@ namespace commreplay {
 namespace {
 
 const Group& GroupOf(const CheckedJob& job, const Match& match) {
-  return job.workload.groups[job.matching.communicators[match.communicator].group];
+  return job.workload.groups[job.matching.GroupIndexOf(match)];
 }
 
 // The estimates of the matches that have been asked for.

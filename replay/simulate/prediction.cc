@@ -64,7 +64,7 @@ std::vector<std::optional<CallFigures>> MeasureCalls(const CheckedJob& job, cons
   std::vector<std::optional<CallFigures>> calls;
   calls.reserve(job.matching.matches.size());
   for (const Match& match : job.matching.matches) {
-    const Group& group = job.workload.groups[job.matching.communicators[match.communicator].group];
+    const Group& group = job.workload.groups[job.matching.GroupIndexOf(match)];
     calls.push_back(
         MeasureCall(job.workload, job.matching, match, group.fabric, TimesOfCallsIn(finished)));
   }
@@ -77,7 +77,8 @@ void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& predictio
   LateRanks late_ranks;
   double total_us = 0;
   for (size_t index = 0; index < run.calls.size(); ++index) {
-    GroupPrediction& group = prediction.groups[run.GroupIndexOf(job.matching.matches[index])];
+    GroupPrediction& group =
+        prediction.groups[run.matching.GroupIndexOf(job.matching.matches[index])];
     const CallFigures& figures = *run.calls[index];
     ++group.calls;
     group.transfer_us += figures.transfer_us;

@@ -70,6 +70,12 @@ std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+size_t CharacterBoundary(std::string_view text, size_t at) {
+  if (at >= text.size()) return text.size();
+  while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
+  return at;
+}
+
 std::string Printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

@@ -25,6 +25,9 @@ std::string FormatRanks(std::span<const GlobalRank> ranks);
 // "1 call", "2 calls".
 std::string Counted(int64_t count, std::string_view noun);
 
+// The last place up to `at` where UTF-8 text can be cut between two characters.
+size_t CharacterBoundary(std::string_view text, size_t at);
+
 // Makes text from a trace safe for a terminal: control characters and invalid UTF-8 become \xNN.
 std::string Printable(std::string_view text);
 

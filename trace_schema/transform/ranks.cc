@@ -269,8 +269,7 @@ absl::Status CannotResize(const Workload& workload, const Resizable& resizable, 
         NamesOfDimensions(workload, [](const Dimension&) { return true; });
     return refusal(
         fmt::format("it is made of replicas of {}, so give a multiple of that, choose some with "
-                    "--ranks, or list "
-                    "all that may change with --dimension (it has {})",
+                    "--ranks, or list all that may change with --dimension (it has {})",
                     Counted(workload.world_size / axis.size, "rank"), fmt::join(all, ", ")));
   }
   const std::vector<std::string> splitting =

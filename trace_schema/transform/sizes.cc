@@ -74,7 +74,7 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
   for (const Match& match : matching.matches) {
     const std::span<const CallRef> members = matching.ParticipantsOf(match);
     const Ops& ops = CallAt(original, members.front()).ops;
-    const int group_size = original.groups[matching.communicators[match.communicator].group].size();
+    const int group_size = original.groups[matching.GroupIndexOf(match)].size();
     for (int32_t index = 0; index < std::ssize(ops); ++index) {
       if (ops[index].kind != Kind::kAllToAll) continue;
       double total = 0;

@@ -123,14 +123,13 @@ void EstimateChangeOfStep(const StepSample& before, const StepSample& after,
   comparison.verdict = VerdictOn(*comparison.step, comparison.rule.threshold);
   AddNote(
       comparison.notes, NoteCode::kFewSteps,
-      fmt::format("{} against {}, of one launch each, prove little: a slowdown of less than "
-                  "{:.0f}% could not be "
-                  "told from noise. The range is {}an assumed {} between launches "
-                  "(--launch-noise), and is no "
-                  "confidence interval. Recorded steps also include what the profiler costs.",
-                  Counted(std::ssize(before.lengths_us), "step"), after.lengths_us.size(),
-                  100 * (factor * (1 + comparison.rule.threshold) - 1),
-                  has_spread ? "the spread of the steps, widened by " : "", FormatFraction(noise)));
+      fmt::format(
+          "{} against {}, of one launch each, prove little: a slowdown of less than {:.0f}% could "
+          "not be told from noise. The range is {}an assumed {} between launches (--launch-noise), "
+          "and is no confidence interval. Recorded steps also include what the profiler costs.",
+          Counted(std::ssize(before.lengths_us), "step"), after.lengths_us.size(),
+          100 * (factor * (1 + comparison.rule.threshold) - 1),
+          has_spread ? "the spread of the steps, widened by " : "", FormatFraction(noise)));
 }
 
 // The dimension, the kind, the size, and whether the shares are uneven.

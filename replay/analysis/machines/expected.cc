@@ -156,7 +156,7 @@ std::optional<BandwidthCheck> CheckBandwidth(const MeasuredRun& run, Notes& note
   std::map<std::tuple<int32_t, Kind, int32_t, int32_t, int>, std::vector<BandwidthRow>> bands;
   for (size_t index = 0; index < run.calls.size(); ++index) {
     const Match& match = run.matching.matches[index];
-    const int32_t group_index = run.GroupIndexOf(match);
+    const int32_t group_index = run.matching.GroupIndexOf(match);
     const Group& group = run.workload.groups[group_index];
     const int32_t dimension = run.dimensions.of_group[group_index];
     if (!run.calls[index] || group.fabric != Fabric::kDevice || dimension == kNoIndex) continue;

@@ -57,7 +57,7 @@ std::vector<ExportedFile> CallTables(const Result& result, std::string_view docu
     AddClassCells(result, call.call_class, calls);
     calls.Extend(call.type, call.near_timing_floor);
     AddFigureCells(call, calls);
-    calls.Extend(CellIf(!call.origin.empty(), call.origin.text()));
+    calls.Extend(CellUnlessEmpty(call.origin.text()));
   }
   CsvTable classes("classes.csv", of_class + ",count" + figures);
   for (const ClassResult& row : result.classes) {
@@ -92,7 +92,7 @@ void AddBreakdownTables(const std::vector<std::pair<std::string_view, const Step
   CsvTable origins("origins.csv", "run,origin" + figures);
   for (const auto& each : runs) {
     const auto add = [&](const CallsInStep& calls, CsvTable& table) {
-      table.Add(each.first, CellIf(!calls.name.empty(), calls.name), calls.calls, calls.bytes,
+      table.Add(each.first, CellUnlessEmpty(calls.name), calls.calls, calls.bytes,
                 calls.transfer_us, calls.exposed_us, calls.wait_us);
     };
     if (const std::optional<StepParts>& step = each.second->parts) {

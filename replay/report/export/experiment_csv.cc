@@ -14,10 +14,6 @@ auto CellOf(const std::optional<Whole>& whole, Member Whole::* member) {
   return cell;
 }
 
-std::optional<std::string> CellUnlessEmpty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 class ComparisonTables {
  public:
   void Add(const Comparison& comparison) {

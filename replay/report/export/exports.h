@@ -33,6 +33,10 @@ void AddBreakdownTables(const std::vector<std::pair<std::string_view, const Step
 ExportedFile CsvTableOf(const Notes& notes);
 ExportedFile CsvTableOf(const std::vector<Trial>& trials);
 
+inline std::optional<std::string_view> CellUnlessEmpty(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
 // Text stays text in a spreadsheet, and a missing figure is an empty cell.
 class CsvTable {
  public:

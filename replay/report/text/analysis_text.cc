@@ -50,12 +50,8 @@ std::string OriginCell(std::string_view origin, Detail detail) {
   constexpr size_t kTail = 33;
   if (origin.empty()) return std::string(kMissing);
   if (detail == Detail::kAll || origin.size() <= kHead + kTail + 3) return std::string(origin);
-  const auto whole = [&](size_t at) {
-    while (at > 0 && (origin[at] & 0xc0) == 0x80) --at;
-    return at;
-  };
-  return fmt::format("{}...{}", origin.substr(0, whole(kHead)),
-                     origin.substr(whole(origin.size() - kTail)));
+  return fmt::format("{}...{}", origin.substr(0, CharacterBoundary(origin, kHead)),
+                     origin.substr(CharacterBoundary(origin, origin.size() - kTail)));
 }
 
 std::vector<std::vector<std::string>> StepPartRows(std::span<const NamedBreakdown> all,

@@ -80,9 +80,7 @@ std::string CutNotice(size_t most, size_t total) {
 std::string Abbreviated(std::string_view name) {
   constexpr size_t kLongest = 16;
   if (name.size() <= kLongest) return std::string(name);
-  size_t end = kLongest - 3;
-  while (end > 0 && !StartsCharacter(name[end])) --end;
-  return std::string(name.substr(0, end)) + "...";
+  return std::string(name.substr(0, CharacterBoundary(name, kLongest - 3))) + "...";
 }
 
 std::string Wrapped(std::string_view prefix, std::string_view text) {

@@ -132,7 +132,7 @@ std::string FormatTotals(const Result& result, size_t most_steps) {
   TotalsTable table("replayed", result.job);
   const Totals recorded = result.recorded.value_or(Totals());
   const bool all_have_times = std::ranges::all_of(result.calls, [&](const CallResult& call) {
-    return call.recorded || result.groups[call.call_class.group].size() == 1;
+    return call.recorded || IsOfOneRank(result, call);
   });
   table.AddTransfer(result.analysis, all_have_times, result.transfer_ratio);
   if (!HasHeadlineStep(result)) return table.Render();

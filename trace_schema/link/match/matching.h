@@ -54,6 +54,7 @@ struct Matching {
   std::span<const CallRef> ParticipantsOf(const Match& match) const {
     return std::span(participants).subspan(match.first, match.count);
   }
+  int32_t GroupIndexOf(const Match& match) const { return communicators[match.communicator].group; }
   int32_t MatchIndexOf(CallRef ref) const { return match_of_call[ref.rank][ref.call]; }
   const Match& MatchOf(CallRef ref) const { return matches[MatchIndexOf(ref)]; }
   // One for each operation of a send, receive or batch whose partner has a trace.

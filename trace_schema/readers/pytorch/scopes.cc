@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fmt/format.h"
+#include "trace_schema/model/text.h"
 #include "trace_schema/readers/pytorch/fsdp.h"
 
 namespace commreplay::pytorch {
@@ -31,11 +32,8 @@ std::string_view AfterLast(std::string_view text, std::string_view mark) {
   return at == std::string_view::npos ? text : text.substr(at + mark.size());
 }
 
-// No cut falls inside a character.
 std::string_view Shortened(std::string_view name) {
-  size_t end = std::min(name.size(), kLongestScopeName);
-  while (end > 0 && end < name.size() && (name[end] & 0xc0) == 0x80) --end;
-  return name.substr(0, end);
+  return name.substr(0, CharacterBoundary(name, kLongestScopeName));
 }
 
 }  // namespace
