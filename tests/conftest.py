@@ -92,6 +92,24 @@ def commreplay(tmp_path):
     return Program(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def site_packages(tmp_path_factory):
+    """A folder for PYTHONPATH with links to what the wheel installs, and to the built program."""
+    site = tmp_path_factory.mktemp("site-packages")
+    package = site / "commreplay"
+    links = {
+        site / "commreplay_capture": ROOT / "tools" / "capture" / "commreplay_capture",
+        package / "bin" / "commreplay": PROGRAM,
+        package / "share" / "commreplay" / "sample_traces": ROOT / "sample_traces",
+    }
+    for source in (ROOT / "tools" / "python" / "commreplay").glob("*.py"):
+        links[package / source.name] = source
+    for link, target in links.items():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)
+    return site
+
+
 @pytest.fixture
 def root():
     return ROOT

@@ -1,0 +1,1 @@
+"""Replays the communication of a distributed PyTorch job from its traces."""
