@@ -8,6 +8,8 @@ dependencies:
   # These releases work without the environment's activation scripts.
   - c-compiler >=2
   - cxx-compiler >=2
+  # What is built then runs on glibc 2.28, which RHEL 8 has.
+  - sysroot_linux-64 =2.28
   - cmake >=3.24
   - ninja
   - pkg-config
@@ -26,6 +28,10 @@ dependencies:
   - simdjson
   - tomlplusplus
   - zstd
+  # For tools/package.
+  - liblzma-static
+  - libopenssl-static
+  - patchelf
   # For the tests.
   - gmock
   - gtest

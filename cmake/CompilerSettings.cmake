@@ -33,7 +33,7 @@ if(COMMREPLAY_SANITIZE)
   add_link_options(-fsanitize=${COMMREPLAY_SANITIZE})
 endif()
 
-# A precompiled header serves only sources with its flags, and MPI's target brings this one.
+# A precompiled header serves only sources with its flags, and some targets bring this one.
 add_compile_options(-pthread)
 
 include(CheckLinkerFlag)

@@ -6,16 +6,38 @@ set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, relative to the prefix")
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# An MPI from a module, or a conda environment, is then found without LD_LIBRARY_PATH.
-# The same path in the build folder avoids CMake's padding, which stands for the current folder.
+# An MPI from a module, or a conda environment, is then found without LD_LIBRARY_PATH. A system's
+# own is found in any case. The same path in the build folder avoids CMake's padding, which stands
+# for the current folder.
+list(GET MPI_C_LIBRARIES 0 mpi_library)
+file(REAL_PATH "${mpi_library}" mpi_library)
+get_filename_component(mpi_folder "${mpi_library}" DIRECTORY)
+list(REMOVE_ITEM mpi_folder ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
 set_target_properties(commreplay PROPERTIES
-  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS commreplay RUNTIME DESTINATION bin)
-install(TARGETS nccl-tuner-commreplay LIBRARY DESTINATION lib)
+  INSTALL_RPATH "${mpi_folder}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+
+# The wheel has the component `program` alone.
+install(TARGETS commreplay RUNTIME DESTINATION bin COMPONENT program)
+install(TARGETS nccl-tuner-commreplay LIBRARY DESTINATION lib COMPONENT program)
+install(DIRECTORY sample_traces DESTINATION "${CMAKE_INSTALL_DATADIR}/commreplay" COMPONENT program
+  PATTERN "*.py" EXCLUDE PATTERN __pycache__ EXCLUDE)
+set(COMMREPLAY_LICENCES "" CACHE PATH "A folder with the licences of the libraries that are bundled")
+if(COMMREPLAY_LICENCES)
+  install(DIRECTORY "${COMMREPLAY_LICENCES}/" DESTINATION "${CMAKE_INSTALL_DOCDIR}/licences"
+    COMPONENT program)
+endif()
+if(SKBUILD)
+  install(CODE "
+    include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")
+    commreplay_bundle(\"\${CMAKE_INSTALL_PREFIX}\")" COMPONENT program)
+endif()
 
 # The man page and the bash completion, which the build writes.
-install(DIRECTORY "${PROJECT_BINARY_DIR}/share/" DESTINATION "${CMAKE_INSTALL_DATADIR}" OPTIONAL)
-install(DIRECTORY sample_traces examples DESTINATION "${CMAKE_INSTALL_DATADIR}/commreplay"
+foreach(folder man bash-completion)
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/share/${folder}" DESTINATION "${CMAKE_INSTALL_DATADIR}"
+    OPTIONAL)
+endforeach()
+install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/commreplay"
   USE_SOURCE_PERMISSIONS PATTERN "*.py" EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY schemas DESTINATION "${CMAKE_INSTALL_DATADIR}/commreplay" OPTIONAL)
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")

@@ -13,6 +13,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_SOURCE_GENERATOR "")
 
 set(CPACK_GENERATOR TGZ)
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake")
 # A .deb can depend only on libraries that came from Debian packages.
 if(EXISTS /etc/debian_version AND absl_DIR MATCHES "^(/usr)?/lib/")
   list(APPEND CPACK_GENERATOR DEB)
@@ -20,10 +21,10 @@ endif()
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# For mpirun. The driver and NCCL are opened at run time, and are the user's choice.
+# For Open MPI and its mpirun. The driver and NCCL are opened at run time, and are the user's choice.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # For programs that link the libraries.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libabsl-dev, libarchive-dev, libelf-dev, libfmt-dev, \
-libisal-dev, libopenmpi-dev, libprotobuf-dev, libsimdjson-dev, libtomlplusplus-dev, libzstd-dev")
+libisal-dev, libprotobuf-dev, libsimdjson-dev, libtomlplusplus-dev, libzstd-dev")
 
 include(CPack)

@@ -2,7 +2,8 @@
 # Sourced by the other scripts, from the root of the checkout: chooses between the system's
 # toolchain and the conda environment that tools/setup may have made.
 
-conda_prefix=$PWD/.cache/conda
+# tools/package keeps one of its own, so as not to change the choice for the checkout.
+conda_prefix=${COMMREPLAY_CONDA_PREFIX:-$PWD/.cache/conda}
 # A copy of environment.yml, written once the environment is whole.
 conda_stamp=$conda_prefix/installed.yml
 build_jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}

@@ -1,4 +1,4 @@
-commreplay_layer(backends USES plan coordinator PRIVATE PkgConfig::elf)
+commreplay_layer(backends USES plan coordinator)
 add_subdirectory(gpu)
 
 # Every other layer in this folder is a back end, whose target is FOLDER_backend.

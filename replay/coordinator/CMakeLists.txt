@@ -1,1 +1,1 @@
-commreplay_layer(coordinator USES os PRIVATE MPI::MPI_C)
+commreplay_layer(coordinator USES os PRIVATE mpi_headers)

@@ -1,12 +1,12 @@
 #include "replay/coordinator/control_plane.h"
 
 #include <fcntl.h>
-#include <mpi.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "replay/coordinator/mpi_api.h"
 #include "replay/coordinator/mpi_library.h"
 #include "replay/coordinator/rank_tree.h"
 #include "replay/os/host_resources.h"
@@ -257,6 +257,7 @@ class MpiControlPlane final : public ControlPlane {
 
 absl::StatusOr<std::unique_ptr<ControlPlane>> ControlPlane::Start(
     const std::function<void()>& before_connecting) {
+  CR_RETURN_IF_ERROR(LoadMpi());
   // Only this thread calls MPI. Asking for a thread level would turn on Open MPI's locks.
   CR_RETURN_IF_ERROR(MpiStatus(MPI_Init(nullptr, nullptr), "MPI_Init"));
   CR_RETURN_IF_ERROR(ExchangeStatus(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)));

@@ -11,9 +11,13 @@
 
 namespace commreplay {
 
-// These two describe the library that is loaded, and need no MPI_Init.
+// Loads the first of OpenMpiCandidates that loads, unless the process already has an Open MPI. Only
+// the first call does any work.
+absl::Status LoadMpi();
 
-// Its real path. Empty if it is linked statically.
+// These two describe that library, and need no MPI_Init. They are empty if there is none.
+
+// Its real path.
 std::filesystem::path MpiLibraryPath();
 // "Open MPI v4.1.4".
 std::string MpiLibraryVersion();

@@ -1,8 +1,6 @@
 #ifndef COMMREPLAY_REPLAY_COORDINATOR_RANK_TREE_H_
 #define COMMREPLAY_REPLAY_COORDINATOR_RANK_TREE_H_
 
-#include <mpi.h>
-
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "replay/coordinator/mpi_api.h"
 #include "trace_schema/model/units.h"
 
 namespace commreplay::mpi {

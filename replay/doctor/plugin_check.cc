@@ -11,8 +11,8 @@
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
 #include "replay/backends/nccl/settings/library_path.h"
-#include "replay/backends/settings/elf_file.h"
 #include "replay/backends/settings/requests.h"
+#include "replay/os/elf_file.h"
 #include "replay/os/shared_library.h"
 #include "trace_schema/model/status.h"
 

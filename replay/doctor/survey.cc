@@ -39,6 +39,8 @@ class Surveyor {
   const Survey& survey() const { return survey_; }
 
   void CheckMpi() {
+    if (const absl::Status loaded = LoadMpi(); !loaded.ok())
+      return Add(Topic::kMpi, Health::kProblem, Message(loaded));
     const std::string matching = MatchingMpirun();
     const std::optional<fs::path> on_path = FindProgram(environment_, "mpirun");
     const bool has_own = fs::path(matching).is_absolute();
@@ -180,7 +182,7 @@ absl::StatusOr<std::vector<Survey>> LaunchSurveys(const RunOptions& run,
 }
 
 absl::Status SurveyMain(const std::string& launch_folder) {
-  const LaunchFolder folder{launch_folder};
+  const LaunchFolder folder = LaunchFolder::OfWorker(launch_folder);
   CR_ASSIGN_OR_RETURN(const WorkerTask job, folder.ReadTask());
   CR_RETURN_IF_ERROR(ApplyVariables(job.variables));
   const auto save = [&](const Survey& survey) {

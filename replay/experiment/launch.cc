@@ -11,10 +11,15 @@
 #include "replay/launch/launcher.h"
 #include "replay/launch/library_probe.h"
 #include "replay/launch/rank_process.h"
+#include "replay/launch/sharding/sharded_reading.h"
 #include "replay/launch/supervisor.h"
+#include "replay/launch/torchrun.h"
+#include "replay/os/copied_files.h"
 #include "replay/os/environment.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
+#include "trace_schema/io/encoding.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -34,16 +39,39 @@ absl::StatusOr<std::vector<RankTimings>> LaunchTimings(const WorkersEnd& end,
   return RunError("the ranks finished, but {} lacks some of their times", Printable(log.string()));
 }
 
+absl::Status ReadAsRank(RankProcess& rank, const LaunchFolder& folder, const TracesToRead& traces) {
+  CR_ASSIGN_OR_RETURN(const Workload workload, LoadWorkloadTogether(rank, traces.paths,
+                                                                    {.threads = traces.threads,
+                                                                     .salvage = traces.salvage,
+                                                                     .cycle = traces.cycle}));
+  return rank.WorkAlone("storing the job", [&] {
+    return rank.leads() ? folder.WriteWorkload(workload) : absl::OkStatus();
+  });
+}
+
+// Rank 0 reads them all, since only it is sure to see the folder.
+absl::StatusOr<RankPlan> ReceivePlan(RankProcess& rank, const LaunchFolder& folder) {
+  absl::Status unread;
+  const std::string own = rank.Scatter([&](GlobalRank owner) {
+    rank.watchdog().Beat();
+    absl::StatusOr<std::string> bytes = folder.ReadPlan(owner);
+    unread.Update(bytes.status());
+    return std::move(bytes).value_or("");
+  });
+  CR_RETURN_IF_ERROR(rank.Agree(unread));
+  return Decode<RankPlan>(own);
+}
+
 absl::Status WorkAsRank(RankProcess& rank, const LaunchFolder& folder, const WorkerTask& task) {
   if (const int launched = rank.world().world_size(); launched != task.world_size) {
     return InputError("the job has {}, but the launcher started {}; launch it with -n {}",
                       Counted(task.world_size, "rank"), launched, task.world_size);
   }
-  rank.watchdog().Enter("reading its plan");
+  if (task.traces) return ReadAsRank(rank, folder, *task.traces);
+  const absl::StatusOr<RankPlan> plan = ReceivePlan(rank, folder);
   IterationLog log;
   const absl::Status opened = rank.leads() ? log.Open(folder.Log(task)) : absl::OkStatus();
-  CR_RETURN_IF_ERROR(rank.Replay(opened.ok() ? folder.ReadPlan(rank.world().rank()) : opened,
-                                 task.run,
+  CR_RETURN_IF_ERROR(rank.Replay(opened.ok() ? plan : opened, task.run,
                                  [&](std::string_view times) { return log.AppendTimes(times); }));
   return rank.leads() ? log.Flush() : absl::OkStatus();
 }
@@ -51,8 +79,44 @@ absl::Status WorkAsRank(RankProcess& rank, const LaunchFolder& folder, const Wor
 absl::Status Work(const LaunchFolder& folder) {
   CR_ASSIGN_OR_RETURN(const WorkerTask task, folder.ReadTask());
   if (task.world_size == 0) return AnswerProbe(folder, task);
+  // Before RankMain returns, every rank has finished with them.
+  CopiedFiles copies;
   return RankMain({.run = task.run, .variables = task.variables, .folder = folder},
-                  [&](RankProcess& rank) { return WorkAsRank(rank, folder, task); });
+                  [&](RankProcess& rank) {
+                    if (!task.files.empty()) {
+                      const bool writes = rank.world().local_rank() == 0;
+                      const absl::Status own = writes ? copies.Write(task.files) : absl::OkStatus();
+                      CR_RETURN_IF_ERROR(rank.Agree(OnRank(rank.world().rank(), own)));
+                    }
+                    return WorkAsRank(rank, folder, task);
+                  });
+}
+
+// The rules that tune has written into its output folder, where the other nodes do not see them.
+std::map<std::string, std::string> FilesForOtherNodes(const LaunchOptions& launch) {
+  const std::filesystem::path rules = TextIn(launch.variables, "NCCL_TUNER_CONFIG_FILE");
+  std::error_code absent;
+  if (!IsTorchrunLauncher(launch.launcher) ||
+      !std::filesystem::equivalent(rules.parent_path(), launch.scratch_directory, absent)) {
+    return {};
+  }
+  const absl::StatusOr<std::string> contents = ReadFile(rules);
+  if (!contents.ok()) return {};
+  return {{rules.string(), *contents}};
+}
+
+// Runs the workers of a `supervisor` that has been prepared.
+absl::StatusOr<WorkersEnd> RunWorkers(Supervisor& supervisor, ProcessCommand command,
+                                      const RunOptions& run, std::optional<Nanos> time_limit) {
+  TellDetail("launching " + ReadLauncherArguments(command.words).shown);
+  absl::StatusOr<WorkersEnd> end =
+      supervisor.Run(std::move(command), run.timeout + kLauncherMargin, time_limit);
+  if (!end.ok()) return Followed(end.status(), "; install Open MPI, or correct --launcher");
+  TellDetail("the ranks have ended");
+  for (const auto& [rank, report] : end->reports) {
+    if (report.blames_launcher && report.outcome) return *report.outcome;
+  }
+  return end;
 }
 
 }  // namespace
@@ -67,7 +131,7 @@ absl::StatusOr<std::vector<RankTimings>> LaunchAndRun(const std::vector<RankPlan
 int WorkerMain(const std::string& launch_folder) {
   // A rank must not spin on after its launcher was killed.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const absl::Status unreported = Work({launch_folder});
+  const absl::Status unreported = Work(LaunchFolder::OfWorker(launch_folder));
   if (unreported.ok()) return 0;
   WriteAll(STDERR_FILENO, ErrorLines(unreported));
   return ExitStatusFor(unreported);
@@ -77,8 +141,11 @@ absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector
                                      const RunOptions& run, const LaunchOptions& launch) {
   if (plans.empty()) return InputError("there is no rank to replay");
   CR_RETURN_IF_ERROR(CheckRunOptions(run));
-  const WorkerTask task{static_cast<int32_t>(plans.size()), run, launch.variables,
-                        setup.iteration_log.string()};
+  const WorkerTask task{.world_size = static_cast<int32_t>(plans.size()),
+                        .run = run,
+                        .variables = launch.variables,
+                        .iteration_log = setup.iteration_log.string(),
+                        .files = FilesForOtherNodes(launch)};
   Variables environment = setup.launcher_variables;
   environment.merge(ReadEnvironment());
   CR_ASSIGN_OR_RETURN(
@@ -93,21 +160,33 @@ absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector
     CR_RETURN_IF_ERROR(
         IterationLog().Create(log, {.options = run, .world_size = task.world_size}, ""));
   }
-  TellDetail("launching " + ReadLauncherArguments(command.words).shown);
-  const absl::StatusOr<WorkersEnd> end =
-      supervisor.Run(std::move(command), run.timeout + kLauncherMargin, setup.time_limit);
-  if (!end.ok()) return Followed(end.status(), "; install Open MPI, or correct --launcher");
-  TellDetail("the ranks have ended");
-  for (const auto& [rank, report] : end->reports) {
-    if (report.blames_launcher && report.outcome) return *report.outcome;
-  }
+  CR_ASSIGN_OR_RETURN(const WorkersEnd end,
+                      RunWorkers(supervisor, std::move(command), run, setup.time_limit));
 
-  LaunchEnd launched{LaunchTimings(*end, task, log)};
+  LaunchEnd launched{LaunchTimings(end, task, log)};
   // After a good run it holds only warnings, such as of a setting that MPI ignored.
   if (launched.timings.ok() && setup.log.empty() && CurrentVerbosity() != Verbosity::kQuiet) {
-    std::fputs(end->launcher.errors.c_str(), stderr);
+    std::fputs(end.launcher.errors.c_str(), stderr);
   }
   return launched;
+}
+
+absl::StatusOr<Workload> LaunchAndLoad(const std::vector<std::string>& paths,
+                                       const ReadOptions& options, int32_t ranks,
+                                       const RunOptions& run, const LaunchOptions& launch) {
+  CR_RETURN_IF_ERROR(CheckRunOptions(run));
+  CR_ASSIGN_OR_RETURN(ProcessCommand command,
+                      LauncherCommand(launch.launcher, ranks, ReadEnvironment()));
+  Supervisor supervisor(launch);
+  CR_RETURN_IF_ERROR(supervisor.Prepare(
+      {.world_size = ranks,
+       .run = run,
+       .variables = launch.variables,
+       .traces = TracesToRead{paths, options.threads, options.salvage, options.cycle}}));
+  CR_ASSIGN_OR_RETURN(const WorkersEnd end,
+                      RunWorkers(supervisor, std::move(command), run, std::nullopt));
+  CR_RETURN_IF_ERROR(LaunchOutcome(end, ranks, /*network_works=*/false));
+  return supervisor.folder().ReadWorkload();
 }
 
 }  // namespace commreplay

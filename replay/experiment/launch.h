@@ -9,6 +9,7 @@
 #include "replay/engine/run_options.h"
 #include "replay/launch/launch_options.h"
 #include "replay/plan/rank_plan.h"
+#include "trace_schema/link/load.h"
 
 namespace commreplay {
 
@@ -29,6 +30,11 @@ struct LaunchEnd {
 // LaunchAndRun, but an error here means that nothing could be started.
 absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector<RankPlan>& plans,
                                      const RunOptions& run, const LaunchOptions& launch);
+
+// LoadWorkload, by `ranks` workers of which any may be the only one to see a file.
+absl::StatusOr<Workload> LaunchAndLoad(const std::vector<std::string>& paths,
+                                       const ReadOptions& options, int32_t ranks,
+                                       const RunOptions& run, const LaunchOptions& launch);
 
 }  // namespace commreplay
 

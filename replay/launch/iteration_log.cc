@@ -9,7 +9,7 @@
 #include <fstream>
 #include <functional>
 
-#include "replay/backends/settings/elf_file.h"
+#include "replay/os/elf_file.h"
 #include "replay/os/failure.h"
 #include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"

@@ -7,6 +7,8 @@
 #include <cstring>
 
 #include "replay/launch/rank_environment.h"
+#include "replay/launch/through_mpirun.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
 #include "trace_schema/io/encoding.h"
 #include "trace_schema/io/whole_file.h"
@@ -33,22 +35,35 @@ void Stamp(const std::filesystem::path& path) {
   WriteInPlace(path, std::to_string(Clock::now().time_since_epoch().count())).IgnoreError();
 }
 
+// The file is not the user's input.
+absl::StatusOr<std::string> ReadOwnFile(const std::filesystem::path& path) {
+  absl::StatusOr<std::string> bytes = ReadFile(path);
+  return bytes.ok() ? bytes : RunError("{}", Message(bytes.status()));
+}
+
 template <typename Value>
 absl::StatusOr<Value> ReadEncoded(const std::filesystem::path& path) {
-  const absl::StatusOr<std::string> bytes = ReadFile(path);
-  // The file is not the user's input.
-  if (!bytes.ok()) return RunError("{}", Message(bytes.status()));
-  return Decode<Value>(*bytes);
+  CR_ASSIGN_OR_RETURN(const std::string bytes, ReadOwnFile(path));
+  return Decode<Value>(bytes);
 }
 
 }  // namespace
 
-absl::Status LaunchFolder::WriteTask(const WorkerTask& task) const {
-  return WriteInPlace(path / "task", Encode(task));
+LaunchFolder LaunchFolder::OfWorker(const std::string& path) {
+  if (!ImportTask()) return {path};
+  // A rank later points its standard error elsewhere.
+  return {path, fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)};
+}
+
+absl::Status LaunchFolder::WriteTask(std::string_view encoded) const {
+  return WriteInPlace(path / "task", encoded);
 }
 
 absl::StatusOr<WorkerTask> LaunchFolder::ReadTask() const {
-  absl::StatusOr<WorkerTask> task = ReadEncoded<WorkerTask>(path / "task");
+  const std::optional<std::string> imported = ImportTask();
+  if (imported) CR_RETURN_IF_ERROR(EnterTorchrunFolder());
+  absl::StatusOr<WorkerTask> task =
+      imported ? Decode<WorkerTask>(*imported) : ReadEncoded<WorkerTask>(path / "task");
   if (!task.ok()) return Followed(task.status(), "; every host must be able to reach that folder");
   Stamp(path / "arrival");
   return task;
@@ -67,18 +82,34 @@ absl::Status LaunchFolder::WritePlan(GlobalRank rank, const RankPlan& plan) cons
   return WriteInPlace(path / fmt::format("plan-{}", rank), Encode(plan));
 }
 
-absl::StatusOr<RankPlan> LaunchFolder::ReadPlan(GlobalRank rank) const {
-  return ReadEncoded<RankPlan>(path / fmt::format("plan-{}", rank));
+absl::StatusOr<std::string> LaunchFolder::ReadPlan(GlobalRank rank) const {
+  return ReadOwnFile(path / fmt::format("plan-{}", rank));
+}
+
+absl::Status LaunchFolder::WriteWorkload(const Workload& workload) const {
+  return WriteInPlace(path / "workload", Encode(workload));
+}
+
+absl::StatusOr<Workload> LaunchFolder::ReadWorkload() const {
+  return ReadEncoded<Workload>(path / "workload");
 }
 
 absl::Status LaunchFolder::WriteReport(RankReport report) const {
   report.written_at = std::chrono::system_clock::now().time_since_epoch();
   if (report.outcome && !report.outcome->ok()) WriteInPlace(path / "failure", "").IgnoreError();
+  if (report_stream) {
+    return ForwardReport(*report_stream, Encode(report))
+               ? absl::OkStatus()
+               : RunError("cannot report to mpirun: {}", std::strerror(errno));
+  }
   return WriteInPlace(path / fmt::format("{}{}", report.rank, kReportExtension), Encode(report));
 }
 
-RankReports LaunchFolder::ReadReports() const {
+RankReports LaunchFolder::ReadReports(std::string& errors) const {
   RankReports reports;
+  for (const std::string& bytes : TakeForwardedReports(errors)) {
+    if (const auto report = Decode<RankReport>(bytes); report.ok()) reports[report->rank] = *report;
+  }
   std::error_code unreadable;
   for (const auto& file : std::filesystem::directory_iterator(path, unreadable)) {
     if (file.path().extension() != kReportExtension) continue;

@@ -13,8 +13,17 @@
 #include "replay/launch/network/host_network.h"
 #include "replay/os/environment.h"
 #include "replay/plan/rank_plan.h"
+#include "trace_schema/model/workload.h"
 
 namespace commreplay {
+
+// The arguments of LoadWorkloadTogether.
+struct TracesToRead {
+  std::vector<std::string> paths;
+  int threads = 1;
+  bool salvage = false;
+  std::optional<int32_t> cycle;
+};
 
 // What all workers of a launch have in common.
 struct WorkerTask {
@@ -24,6 +33,10 @@ struct WorkerTask {
   Variables variables;
   // See LaunchFolder::Log.
   std::string iteration_log;
+  // For workers that read a job, and replay nothing.
+  std::optional<TracesToRead> traces;
+  // Contents by path. Workers write those that their hosts lack, for the time of the launch.
+  std::map<std::string, std::string> files;
 };
 
 // What a rank tells of itself before its first message, in case MPI then fails.
@@ -48,11 +61,17 @@ struct RankReport {
 
 using RankReports = std::map<GlobalRank, RankReport>;
 
-// The folder through which a Supervisor and its workers talk.
+// The folder through which a Supervisor and its workers talk. Under torchrun only rank 0 need see
+// it, and the task and the reports go as through_mpirun.h says.
 struct LaunchFolder {
   std::filesystem::path path;
+  // Where a worker forwards its reports, in place of the folder.
+  std::optional<int> report_stream;
 
-  absl::Status WriteTask(const WorkerTask& task) const;
+  // As the worker that was given `path` uses it.
+  static LaunchFolder OfWorker(const std::string& path);
+
+  absl::Status WriteTask(std::string_view encoded) const;
   // Every worker starts with this, and so it changes what ReadArrival returns.
   absl::StatusOr<WorkerTask> ReadTask() const;
   // Empty until a worker has started.
@@ -60,12 +79,15 @@ struct LaunchFolder {
   // Returns the words that run the command after them with these defaults.
   absl::StatusOr<std::vector<std::string>> WriteEnvironment(const Variables& defaults) const;
   absl::Status WritePlan(GlobalRank rank, const RankPlan& plan) const;
-  absl::StatusOr<RankPlan> ReadPlan(GlobalRank rank) const;
+  // Still encoded.
+  absl::StatusOr<std::string> ReadPlan(GlobalRank rank) const;
+  absl::Status WriteWorkload(const Workload& workload) const;
+  absl::StatusOr<Workload> ReadWorkload() const;
 
   // Dates it, and replaces the rank's earlier report.
   absl::Status WriteReport(RankReport report) const;
-  // Once the workers have ended.
-  RankReports ReadReports() const;
+  // Once the workers have ended. It takes the forwarded ones out of the launcher's `errors`.
+  RankReports ReadReports(std::string& errors) const;
   // Whether some worker has reported an error.
   bool ShowsFailure() const;
 

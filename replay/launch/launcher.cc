@@ -14,8 +14,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "replay/backends/settings/secrets.h"
+#include "replay/coordinator/mpi_installation.h"
 #include "replay/coordinator/mpi_library.h"
 #include "replay/launch/slurm.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/child_process.h"
 #include "replay/os/environment.h"
 #include "replay/os/host_resources.h"
@@ -96,18 +98,6 @@ ProcessCommand LocalMpirun(const std::string& mpirun, int ranks, Variables envir
 
 }  // namespace
 
-std::optional<fs::path> MpirunInstalledWith(const fs::path& library) {
-  // The library is in PREFIX/lib, or deeper as in Debian's /usr/lib/x86_64-linux-gnu, where plain
-  // mpirun may belong to another MPI.
-  for (fs::path folder = library.parent_path(); folder.has_relative_path();
-       folder = folder.parent_path()) {
-    for (const char* name : {"bin/mpirun.openmpi", "bin/mpirun"}) {
-      if (access((folder / name).c_str(), X_OK) == 0) return folder / name;
-    }
-  }
-  return std::nullopt;
-}
-
 bool NamesOneMpirun(std::string_view launcher) {
   const absl::StatusOr<std::vector<std::string>> words = SplitWords(launcher);
   return words.ok() && !words->empty() && IsMpirun(words->front());
@@ -128,7 +118,13 @@ absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::o
   CR_RETURN_IF_ERROR(
       InContext(split.ok() ? CheckNothingIsHidden(launcher) : split.status(), "--launcher"));
   std::vector<std::string> words = *std::move(split);
-  if (mpirun.empty()) mpirun = MatchingMpirun();
+  const bool of_torchrun = IsTorchrunLauncher(launcher);
+  if (mpirun.empty() &&
+      (words.empty() || of_torchrun || absl::StrContains(std::string(launcher), "{mpirun}"))) {
+    CR_RETURN_IF_ERROR(LoadMpi());
+    mpirun = MatchingMpirun();
+  }
+  if (of_torchrun) return MpirunOnTorchrunNodes(mpirun, std::move(environment));
   for (std::string& word : words) absl::StrReplaceAll({{"{mpirun}", mpirun}}, &word);
   if (words.empty()) return LocalMpirun(mpirun, ranks.value_or(1), std::move(environment));
   AdaptEnvironmentForSrun(words, environment);
@@ -209,6 +205,8 @@ absl::Status CheckLauncherMatchesMpi(const LaunchedRank& launched, int mpi_size)
   if (launched.world_size.value_or(mpi_size) == mpi_size && launched.rank.value() < mpi_size) {
     return absl::OkStatus();
   }
+  if (launched.launcher == "torchrun")
+    return InputError("torchrun cannot start the program itself; write torchrun ... -m commreplay");
   return InputError(
       "the launcher does not match the MPI library: {} started {}, but {} sees {}; launch with {}, "
       "or under Slurm with srun --mpi=pmix",

@@ -16,8 +16,6 @@ namespace commreplay {
 // Launchers such as mpirun and srun: how to run one, and what one tells the processes that it
 // starts.
 
-std::optional<std::filesystem::path> MpirunInstalledWith(const std::filesystem::path& library);
-
 // Whether a --launcher runs an mpirun of its own choice, and not {mpirun}.
 bool NamesOneMpirun(std::string_view launcher);
 

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "fmt/format.h"
+#include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/settings/requests.h"
 #include "replay/os/child_process.h"
 
@@ -38,9 +39,10 @@ bool IsLoaderPath(std::string_view name) { return std::ranges::count(kLoaderPath
 bool Travels(const std::string& name) {
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
   const auto suits_shell = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  return IsLoaderPath(name) || (std::ranges::any_of(kTravellingPrefixes, starts) &&
-                                std::ranges::none_of(kStayingPrefixes, starts) &&
-                                std::ranges::all_of(name, suits_shell) && !SuggestsSecret(name));
+  return IsLoaderPath(name) || name == kPyTorchVariable ||
+         (std::ranges::any_of(kTravellingPrefixes, starts) &&
+          std::ranges::none_of(kStayingPrefixes, starts) &&
+          std::ranges::all_of(name, suits_shell) && !SuggestsSecret(name));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "replay/coordinator/mpi_library.h"
 #include "replay/engine/run_rank.h"
 #include "replay/launch/network/host_network.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/environment.h"
 #include "replay/os/failure.h"
 #include "trace_schema/io/encoding.h"
@@ -53,6 +54,7 @@ class ArrivalWatch {
 absl::Status RankMain(const RankSetup& setup, absl::FunctionRef<absl::Status(RankProcess&)> work) {
   CR_RETURN_IF_ERROR(CheckRunOptions(setup.run));
   CR_RETURN_IF_ERROR(ApplyVariables(setup.variables));
+  ChooseInterfaceForMpi();
   const Variables environment = ReadEnvironment();
   if (absl::Status unfit = CheckSrunSuitsMpi(environment); !unfit.ok()) {
     if (!setup.folder) return unfit;

@@ -9,8 +9,11 @@
 #include "replay/backends/settings/launcher_arguments.h"
 #include "replay/backends/settings/requests.h"
 #include "replay/launch/rank_environment.h"
+#include "replay/launch/through_mpirun.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
+#include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -123,13 +126,16 @@ absl::Status Supervisor::Prepare(const WorkerTask& task, std::span<const RankPla
   for (int32_t rank = 0; rank < std::ssize(plans); ++rank) {
     CR_RETURN_IF_ERROR(folder_.WritePlan(GlobalRank(rank), plans[rank]));
   }
-  return folder_.WriteTask(task);
+  encoded_task_ = Encode(task);
+  return folder_.WriteTask(encoded_task_);
 }
 
 absl::Status Supervisor::AddWorkerCommand(ProcessCommand& launcher) const {
   std::vector<std::string>& words = launcher.words;
-  // Any other workers are on this host, and inherit everything.
-  if (!words.empty() && !launch_.launcher.empty()) {
+  // Workers on this host inherit everything, and those of torchrun their own node's variables.
+  if (!words.empty() && IsTorchrunLauncher(launch_.launcher)) {
+    ExportTask(encoded_task_, launcher);
+  } else if (!words.empty() && !launch_.launcher.empty()) {
     // So a loader's path that is overridden is never used.
     Variables wanted = launch_.variables;
     wanted.insert(launcher.environment.begin(), launcher.environment.end());
@@ -170,6 +176,7 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
   std::error_code no_log;
   const uintmax_t logged = std::filesystem::file_size(launcher.output_log, no_log);
   CR_ASSIGN_OR_RETURN(end.launcher, RunChild(launcher, interruptions_, keep_waiting));
+  end.reports = folder_.ReadReports(end.launcher.errors);
   end.launcher.errors = redactor.Redacted(end.launcher.errors);
 
   if (const int signal = interruptions_.signals().caught()) end.cut_short = Interrupted(signal);
@@ -179,7 +186,6 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
                : end.launcher.description);
   if (!launcher.output_log.empty())
     FinishLog(launcher.output_log, no_log ? 0 : logged, redactor, end.launcher.errors);
-  end.reports = folder_.ReadReports();
   for (auto& [rank, report] : end.reports) {
     std::optional<absl::Status>& outcome = report.outcome;
     if (outcome && !outcome->ok())

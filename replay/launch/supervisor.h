@@ -52,6 +52,7 @@ class Supervisor {
   const LaunchOptions& launch_;
   const DeferredInterruptions interruptions_;
   LaunchFolder folder_;
+  std::string encoded_task_;
 };
 
 // The one error that best explains the reports of `world_size` ranks. OK if all finished. Unless

@@ -1,1 +1,1 @@
-commreplay_layer(os USES io)
+commreplay_layer(os USES io PRIVATE PkgConfig::elf)

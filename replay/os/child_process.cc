@@ -14,6 +14,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "replay/os/host_resources.h"
 #include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -136,12 +137,16 @@ absl::StatusOr<ChildEnd> RunChild(const ProcessCommand& command,
   return end;
 }
 
+absl::Status ReplaceProgram(const std::vector<std::string>& words) {
+  execv(words.front().c_str(), AsArgv(words).data());
+  return RunError("cannot run {}: {}", Printable(words.front()), std::strerror(errno));
+}
+
 absl::Status RestartProgram() {
   std::vector<std::string> words;
   std::ifstream command_line("/proc/self/cmdline");
   for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
-  std::error_code error;
-  execv(std::filesystem::read_symlink("/proc/self/exe", error).c_str(), AsArgv(words).data());
+  execv(ProgramPath().c_str(), AsArgv(words).data());
   return RunError("cannot restart with the loader's variables set: {}", std::strerror(errno));
 }
 

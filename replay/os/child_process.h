@@ -55,6 +55,9 @@ absl::StatusOr<ChildEnd> RunChild(const ProcessCommand& command,
                                   const DeferredInterruptions& interruptions,
                                   absl::FunctionRef<bool(const RunningChild&)> keep_waiting);
 
+// Runs the program at the path `words[0]` in this process. Returns only on failure.
+absl::Status ReplaceProgram(const std::vector<std::string>& words);
+
 // Runs this program anew, in this process and with the same arguments. Returns only on failure.
 absl::Status RestartProgram();
 

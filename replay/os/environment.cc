@@ -34,12 +34,15 @@ std::optional<int> NumberIn(const Variables& environment, const char* name) {
   return number;
 }
 
+std::vector<std::filesystem::path> FoldersIn(const Variables& environment, const char* name) {
+  const std::vector<std::string> entries =
+      absl::StrSplit(TextIn(environment, name), ':', absl::SkipEmpty());
+  return {entries.begin(), entries.end()};
+}
+
 std::optional<std::filesystem::path> FindProgram(const Variables& environment, const char* name) {
-  const auto path = environment.find("PATH");
-  if (path == environment.end()) return std::nullopt;
-  for (const absl::string_view folder : absl::StrSplit(path->second, ':')) {
-    const std::filesystem::path file = std::filesystem::path(std::string(folder)) / name;
-    if (access(file.c_str(), X_OK) == 0) return file;
+  for (const std::filesystem::path& folder : FoldersIn(environment, "PATH")) {
+    if (access((folder / name).c_str(), X_OK) == 0) return folder / name;
   }
   return std::nullopt;
 }

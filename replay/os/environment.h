@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 
@@ -21,6 +22,9 @@ std::string TextIn(const Variables& environment, const char* name);
 
 // Nothing unless the variable is set to a whole number.
 std::optional<int> NumberIn(const Variables& environment, const char* name);
+
+// The entries of a variable such as PATH.
+std::vector<std::filesystem::path> FoldersIn(const Variables& environment, const char* name);
 
 // The first of that name in PATH.
 std::optional<std::filesystem::path> FindProgram(const Variables& environment, const char* name);

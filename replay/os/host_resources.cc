@@ -89,6 +89,17 @@ std::optional<Bytes> FreeHostMemory(const fs::path& root) {
   return free;
 }
 
+std::filesystem::path ProgramPath() {
+  std::error_code error;
+  return std::filesystem::read_symlink("/proc/self/exe", error);
+}
+
+std::filesystem::path TemporaryFolder() {
+  std::error_code absent;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path(absent);
+  return absent ? "." : folder;
+}
+
 std::string HostName() {
   std::array<char, 256> name = {};
   gethostname(name.data(), name.size() - 1);

@@ -12,6 +12,12 @@ namespace commreplay {
 
 std::string HostName();
 
+// This program's own file, with links resolved. Its prefix is two folders up.
+std::filesystem::path ProgramPath();
+
+// The system's, or else the working folder.
+std::filesystem::path TemporaryFolder();
+
 // `root` is where /proc and /sys are found.
 
 // What can be allocated without swapping or meeting a control group's limit, if the system says.

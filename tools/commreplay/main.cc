@@ -9,6 +9,7 @@
 #include "CLI/Formatter.hpp"
 #include "absl/strings/str_split.h"
 #include "replay/experiment/launch.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
 #include "replay/os/signals.h"
@@ -17,6 +18,7 @@
 #include "tools/commreplay/catalogue.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/output.h"
+#include "tools/commreplay/samples.h"
 #include "tools/commreplay/shell_help.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -41,11 +43,16 @@ class ParserFlags : public Flags {
   void Operands(const std::string& name, std::vector<std::string>& values,
                 const std::string& help) override {
     // A callback, because the parser would read a path in brackets as a list.
-    app_.add_option(
-            name, [&values](const CLI::results_t& texts) { return values = texts, true; }, help)
-        ->expected(1, -1)
-        ->allow_extra_args()
-        ->required();
+    const auto take = [&values](const CLI::results_t& texts) {
+      values.clear();
+      for (const std::string& text : texts) {
+        const absl::StatusOr<std::string> path = PathOfOperand(text);
+        if (!path.ok()) throw CLI::ValidationError(Printable(text), Message(path.status()));
+        values.push_back(*path);
+      }
+      return true;
+    };
+    app_.add_option(name, take, help)->expected(1, -1)->allow_extra_args()->required();
   }
 
   void Switch(const std::string& name, bool& value, const std::string& help) override {
@@ -78,6 +85,7 @@ class ParserFlags : public Flags {
 absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
   if (common.quiet && common.verbose)
     return InputError("--quiet and --verbose contradict each other");
+  CR_RETURN_IF_ERROR(CheckTorchrunNodes());
   if (common.quiet) SetVerbosity(Verbosity::kQuiet);
   if (common.verbose) SetVerbosity(Verbosity::kVerbose);
   UseColour(!common.json && WantsColour(STDOUT_FILENO));
@@ -146,6 +154,19 @@ ExitStatus Main(int argc, char** argv) {
   return static_cast<ExitStatus>(ExitStatusFor(status));
 }
 
+// The ways in which this program is run by its build, by mpirun and by the Python package.
+std::optional<absl::Status> RunInternal(const std::vector<std::string>& words) {
+  if (words.empty()) return std::nullopt;
+  const std::string& first = words.front();
+  if (first == "--internal-man-page") return Print(ManPage());
+  if (first == "--internal-completion") return Print(BashCompletion());
+  if (first == kRemoteShellArgument) return ActAsRemoteShell(words);
+  if (first == kDaemonArgument && words.size() == 3) return BecomeDaemon(words[1], words[2]);
+  if (first != kInstallationArgument) return std::nullopt;
+  const absl::StatusOr<std::string> installation = DescribeInstallation();
+  return installation.ok() ? Print(*installation) : installation.status();
+}
+
 }  // namespace
 
 std::string ErrorDocument(const absl::Status& error) {
@@ -161,10 +182,12 @@ int main(int argc, char** argv) {
   if (argc == 3 && argv[1] == std::string_view(commreplay::kWorkerArgument)) {
     return commreplay::WorkerMain(argv[2]);
   }
-  // The build makes these two files.
-  if (argc == 2 && argv[1] == std::string_view("--internal-man-page"))
-    return commreplay::Print(commreplay::ManPage()).ok() ? 0 : 1;
-  if (argc == 2 && argv[1] == std::string_view("--internal-completion"))
-    return commreplay::Print(commreplay::BashCompletion()).ok() ? 0 : 1;
+  if (const std::optional<absl::Status> outcome =
+          commreplay::RunInternal({argv + 1, argv + argc})) {
+    if (outcome->ok()) return 0;
+    commreplay::WriteAll(STDERR_FILENO, commreplay::ErrorLines(*outcome));
+    return commreplay::ExitStatusFor(*outcome);
+  }
+  commreplay::EndWithTorchrunWorker();
   return static_cast<int>(commreplay::Main(argc, argv));
 }

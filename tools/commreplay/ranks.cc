@@ -10,12 +10,11 @@
 #include "replay/launch/launcher.h"
 #include "replay/launch/rank_process.h"
 #include "replay/launch/sharding/sharded_reading.h"
-#include "replay/launch/slurm.h"
 #include "replay/os/failure.h"
 #include "replay/os/signals.h"
 #include "replay/report/result_text.h"
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/output.h"
-#include "trace_schema/link/load.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -29,15 +28,15 @@ class JobRun {
   absl::StatusOr<ExitStatus> StartRanks() {
     const TraceFlags& traces = request_.traces;
     absl::StatusOr<Workload> workload = Workload();
-    if (!traces.paths.empty()) workload = LoadWorkload(traces.paths, traces.read_options());
+    if (!traces.paths.empty()) workload = LoadOnHosts(traces, request_.flags);
     CR_RETURN_IF_ERROR(workload.status());
-    CR_ASSIGN_OR_RETURN(job_, plan_(*std::move(workload), std::nullopt));
+    CR_ASSIGN_OR_RETURN(job_, plan_(*std::move(workload), RanksGiven(request_.flags)));
 
     // Where the ranks run is a note of the job's, so it is settled before the log stores that.
     CR_ASSIGN_OR_RETURN(LaunchOptions launch, request_.flags.launch_options("."));
     Workload& planned =
         std::visit([](auto& each) -> Workload& { return each.job.workload; }, *job_);
-    UseSlurmAllocation(static_cast<int>(PlansOf(*job_).size()), launch, planned.notes);
+    UseHosts(static_cast<int>(PlansOf(*job_).size()), launch, planned.notes);
 
     // From here a signal does not end the process by itself, so that what was measured is stored.
     const SignalCatcher held{SIGINT, SIGTERM, SIGHUP};

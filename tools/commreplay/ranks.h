@@ -24,7 +24,7 @@ struct RunRequest {
   bool json = false;
 };
 
-// `started` is the number of ranks that the user's launcher started, and absent in a bare start.
+// `started` is the number of ranks that the user's launcher or torchrun started, if either did.
 using JobPlanner = absl::FunctionRef<absl::StatusOr<PlannedJob>(Workload workload,
                                                                 std::optional<int32_t> started)>;
 

@@ -40,7 +40,7 @@ constexpr int kUserOpSlots = kDataTypeCount * kReduceOpCount;
 
 struct UserOp {
   Combiner combiner = nullptr;
-  MPI_Op handle = MPI_OP_NULL;
+  MPI_Op handle = nullptr;
 };
 // They last until MPI_Finalize.
 std::array<UserOp, kUserOpSlots> user_ops;
@@ -62,7 +62,7 @@ MPI_Op MpiOp(DataType type, ReduceOp op) {
         UserFunctions(std::make_integer_sequence<int, kUserOpSlots>());
     const int slot = static_cast<int>(type) * kReduceOpCount + static_cast<int>(op);
     if (user_ops[slot].combiner == nullptr) {
-      user_ops[slot].combiner = combiner;
+      user_ops[slot] = {combiner, MPI_OP_NULL};
       // If this fails the handle stays null, which the first call reports.
       MPI_Op_create(kFunctions[slot], /*commute=*/1, &user_ops[slot].handle);
     }

@@ -1,8 +1,6 @@
 #ifndef COMMREPLAY_REPLAY_BACKENDS_MPI_LOWERING_H_
 #define COMMREPLAY_REPLAY_BACKENDS_MPI_LOWERING_H_
 
-#include <mpi.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>

@@ -1,14 +1,13 @@
 #ifndef COMMREPLAY_REPLAY_BACKENDS_MPI_MPI_CALL_H_
 #define COMMREPLAY_REPLAY_BACKENDS_MPI_MPI_CALL_H_
 
-#include <mpi.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "replay/coordinator/mpi_api.h"
 #include "trace_schema/model/data_type.h"
 #include "trace_schema/model/kind.h"
 

@@ -8,9 +8,11 @@
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"
-#include "replay/backends/settings/elf_file.h"
+#include "replay/coordinator/mpi_installation.h"
 #include "replay/launch/launcher.h"
 #include "replay/launch/rank_process.h"
+#include "replay/launch/torchrun.h"
+#include "replay/os/elf_file.h"
 #include "replay/os/environment.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -20,20 +22,6 @@ namespace commreplay {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Open MPI 3 to 5 share it, and with it their binary interface.
-constexpr std::string_view kMpiSoname = "libmpi.so.40";
-
-std::optional<fs::path> OpenMpiIn(const fs::path& root) {
-  for (const char* folder : {"", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu",
-                             "lib/powerpc64le-linux-gnu"}) {
-    for (const std::string_view name : {kMpiSoname, std::string_view("libmpi.so")}) {
-      const fs::path file = root / folder / name;
-      if (std::error_code absent; fs::is_regular_file(file, absent)) return file;
-    }
-  }
-  return std::nullopt;
-}
 
 bool ReadsVariables(const BackendTraits& backend, std::string_view family) {
   return std::ranges::any_of(backend.variable_prefixes,
@@ -147,6 +135,11 @@ RequestedVariables RequestsOf(const ResolvedVariant& resolved) {
 }
 
 absl::Status UseOpenMpi(const VariantLibrary& library, ResolvedVariant& resolved) {
+  if (IsTorchrunLauncher(resolved.launch.launcher)) {
+    return InputError(
+        "under torchrun every node starts its own Open MPI, so no variant can name another; "
+        "launch with mpirun or Slurm to compare two");
+  }
   if (NamesOneMpirun(resolved.launch.launcher)) {
     return InputError(
         "its Open MPI needs its own mpirun, but --launcher names one for all variants; write "

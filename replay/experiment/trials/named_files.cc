@@ -13,6 +13,7 @@
 #include "replay/backends/nccl/settings/nccl_installation.h"
 #include "replay/backends/nccl/settings/nccl_variables.h"
 #include "replay/backends/settings/launcher_arguments.h"
+#include "replay/coordinator/mpi_installation.h"
 #include "replay/experiment/trials/libraries.h"
 #include "replay/launch/launcher.h"
 #include "trace_schema/model/text.h"
@@ -126,18 +127,6 @@ void AddNcclFiles(const Variables& environment, GpuVendor vendor, FileFinder& fi
   }
 }
 
-void AddOpenMpiFiles(const Variables& environment, const fs::path& mpirun, FileFinder& finder) {
-  finder.AddSettingsFile(TextIn(environment, "HOME") + "/.openmpi/mca-params.conf", kMcaPrefix);
-  const std::string moved_to = TextIn(environment, "OPAL_PREFIX");
-  const fs::path prefix =
-      moved_to.empty() ? mpirun.parent_path().parent_path() : fs::path(moved_to);
-  fs::path folder = TextIn(environment, "OPAL_SYSCONFDIR");
-  if (folder.empty()) folder = prefix == "/usr" ? "/etc/openmpi" : prefix / "etc";
-  for (const char* name : {"openmpi-mca-params.conf", "openmpi-mca-params-override.conf"}) {
-    finder.AddSettingsFile(folder / name, kMcaPrefix);
-  }
-}
-
 // Those of UCX, UCC and libfabric, which either back end may run on.
 void AddNetworkFiles(const Variables& environment, FileFinder& finder) {
   const std::string home = TextIn(environment, "HOME");
@@ -162,7 +151,10 @@ std::vector<NamedFile> FindNamedFiles(const ResolvedVariant& resolved) {
     AddNcclFiles(environment, used.vendor, finder);
   }
   const std::string& mpirun = resolved.setup.mpirun;
-  AddOpenMpiFiles(environment, mpirun.empty() ? MatchingMpirun() : mpirun, finder);
+  for (const fs::path& file :
+       McaParameterFiles(environment, mpirun.empty() ? MatchingMpirun() : mpirun)) {
+    finder.AddSettingsFile(file, kMcaPrefix);
+  }
   AddNetworkFiles(environment, finder);
   for (const auto& [name, value] : environment) {
     if (IsReadByLibraries(name) || given.contains(name)) finder.AddVariable(name, value);

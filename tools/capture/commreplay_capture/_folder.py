@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import json
+import mmap
 import os
 import re
 import shutil
@@ -123,6 +124,17 @@ class Folder:
                 raise OSError(f"the {kind} is cut short; the disk may be full")
         file.replace(self._stage / f"{kind}.kept")
         self._kept[kind] = {"first": steps.start, "count": len(steps), **facts}
+
+    def unmark_step(self, number: int) -> None:
+        """Renames the step's annotations in the kept profile."""
+        name = f'"ProfilerStep#{number}"'.encode()
+        file = self._stage / f"{PROFILE}.kept"
+        with file.open("r+b") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as text:
+            start = text.find(name)
+            while start >= 0:
+                stream.seek(start)
+                stream.write(name.replace(b"Profiler", b"Leftover"))
+                start = text.find(name, start + 1)
 
     def publish(self, timed_steps: dict[str, Any] | None, cycle: int, aside: bool) -> list[Path]:
         """Replaces the earlier recording with the kept files, or else puts them `aside`."""

@@ -4,13 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import sys
 from collections.abc import Iterator
 
 _LOGGER = logging.getLogger("commreplay_capture")
+_prints = False
+
+
+def print_messages() -> None:
+    """For a script that knows nothing of this package, and may have turned other loggers off."""
+    global _prints
+    _prints = True
+
+
+def say(message: str) -> None:
+    # The job may have closed or replaced the stream. One write keeps the ranks' lines apart.
+    with contextlib.suppress(Exception):
+        sys.stderr.write(f"commreplay_capture: {message}\n")
 
 
 def warn(message: str) -> None:
-    _LOGGER.warning("commreplay_capture: %s", message)
+    if _prints:
+        say(message)
+    else:
+        _LOGGER.warning("commreplay_capture: %s", message)
 
 
 @contextlib.contextmanager

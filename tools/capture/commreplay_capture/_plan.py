@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # The first cycle allocates and compiles, and DDP rebuilds its buckets in the second.
 WARM_UP_CYCLES = 2
@@ -13,9 +13,9 @@ _LEAST_TIMED_CYCLES = 4
 
 @dataclass(frozen=True)
 class Request:
-    skip: int
-    steps: int
-    execution_trace: bool
+    skip: int = 5
+    steps: int = 3
+    execution_trace: bool = True
     stacks: bool = False
 
 
@@ -39,6 +39,12 @@ def _cycles_in(steps: int, cycle: int) -> int:
 def _profile_length(request: Request, cycle: int) -> int:
     # Ranks begin the first cycle at different times, so it may not count.
     return cycle * max(_cycles_in(request.steps, cycle), 2 if cycle > 1 else 1)
+
+
+def in_whole_cycles(request: Request, cycle: int) -> Request:
+    """The nearest request whose first plan is final, and records nothing while the job warms up."""
+    skip = cycle * max(_cycles_in(request.skip, cycle), WARM_UP_CYCLES + 1)
+    return replace(request, skip=skip, steps=_profile_length(request, cycle))
 
 
 def first_plan(request: Request, cycle: int, now: int) -> Plan:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import socket
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +20,19 @@ from ._marks import Marker
 from ._operators import marking_in_operators
 from ._plan import Plan
 from ._stream_marks import marking_streams
+
+_observers: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _leave_traces_to_parent() -> None:
+    """A forked child, such as a data loader's worker, would write into its parent's file."""
+    for observer in _observers:
+        with or_warn("a forked process may spoil the execution trace"):
+            observer.stop()
+            observer._registered = False
+
+
+os.register_at_fork(after_in_child=_leave_traces_to_parent)
 
 
 def _new_profiler(stacks: bool) -> Any:
@@ -127,6 +142,7 @@ class Recorders:
         observer.register_callback(str(file))
         if file.exists():
             self._observer = observer
+            _observers.add(observer)
             return
         # PyTorch has handed us the job's own, which this object would end on deletion.
         observer._registered = False

@@ -25,6 +25,9 @@ _MAX_CYCLE = 1024
 # Recorders only slow a step, so one that is this much longer without them was still warming up.
 _WARM_UP_FACTOR = 1.25
 
+# Called before the job enters a recording of its own.
+giving_way_to_recordings: list[Callable[[], None]] = []
+
 
 class Recording:
     """A recording in progress. `record` makes one."""
@@ -60,14 +63,23 @@ class Recording:
         return not self._active or (timed is not None and self._step >= timed.stop)
 
     def __enter__(self) -> Recording:
+        for make_way in giving_way_to_recordings:
+            make_way()
+        self._begin(0)
+        return self
+
+    def _begin(self, step: int) -> None:
         self._reset()
+        self._step = step
         self._active = True
         with or_warn("starting another profiler during this recording will not be noticed"):
             self._patches.enter_context(yielding_to_other_profilers(self._yield))
-        with or_warn("gradient accumulation will not be noticed"):
-            self._patches.enter_context(self._cycle.watching())
+        if self._given_cycle is None:
+            with or_warn("gradient accumulation will not be noticed"):
+                self._patches.enter_context(self._cycle.watching())
+        if step > 0:
+            self._guard(self._clock.find_streams)
         self._guard(self._phase)
-        return self
 
     def step(self) -> None:
         """Call this after each training step, on the thread that entered the context."""
@@ -85,10 +97,13 @@ class Recording:
         if error is None and self._step == 0 and self._request.skip + self._request.steps == 1:
             self._cycle = Cycle(1)
             self.step()
-        if error is None and self._timed_later is not None:
+        failed = error is not None
+        self._end("the job failed" if failed else "the job left the context", failed)
+
+    def _end(self, reason: str, failed: bool) -> None:
+        if not failed and self._timed_later is not None:
             self._guard(self._clock.wait)
-        reason = "the job left the context" if error is None else "the job failed"
-        self._guard(lambda: self._cut_short(reason, failed=error is not None))
+        self._guard(lambda: self._cut_short(reason, failed))
 
     def _yield(self, profiler: object) -> None:
         if self._recorders is None or not self._recorders.owns(profiler):
@@ -238,7 +253,7 @@ class Recording:
             warn(
                 f"the job accumulates gradients over {cycle} steps, and needs more of them for a "
                 f"full recording: {reason} in step {self._step}. The profile has "
-                f"{len(self._profiled)} steps; let the job run until recording.done is true"
+                f"{len(self._profiled)} steps; let the job run for longer"
             )
         self._publish_cut_short(is_useless=failed or len(self._profiled) % cycle != 0)
 
@@ -257,8 +272,8 @@ class Recording:
 def record(
     folder: str | os.PathLike[str],
     *,
-    skip: int = 5,
-    steps: int = 3,
+    skip: int = _plan.Request.skip,
+    steps: int = _plan.Request.steps,
     execution_trace: bool = True,
     cycle: int | None = None,
     stacks: bool = False,

@@ -5,10 +5,13 @@
 #include "replay/doctor/survey.h"
 #include "replay/launch/launcher.h"
 #include "replay/launch/slurm.h"
+#include "replay/launch/torchrun.h"
+#include "replay/os/host_resources.h"
 #include "tools/commreplay/command.h"
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/run_flags.h"
 #include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
@@ -18,6 +21,7 @@ namespace commreplay {
 namespace {
 
 constexpr char kSurveyFlag[] = "--internal-survey";
+constexpr char kLauncherDecides[] = "the launcher decides the number of ranks; drop --world-size";
 
 class DoctorCommand : public Command {
  public:
@@ -57,8 +61,10 @@ class DoctorCommand : public Command {
       if (!usable.ok() && IsLaterRank()) return ExitStatus::kDone;
       CR_RETURN_IF_ERROR(usable);
     } else if (launch_.launcher.empty()) {
-      if (!world_size_) world_size_ = DefaultRanksOnSlurm();
-      UseSlurmAllocation(world_size_.value_or(1), launch_, notes);
+      const std::optional<int32_t> of_torchrun = RanksOfTorchrun();
+      if (of_torchrun && world_size_) return InputError(kLauncherDecides);
+      if (!world_size_) world_size_ = of_torchrun ? of_torchrun : DefaultRanksOnSlurm();
+      UseHosts(world_size_.value_or(1), launch_, notes);
       if (launch_.launcher.empty()) CR_RETURN_IF_ERROR(CheckLocalUse());
     }
     // A rank that stopped here alone would leave the others waiting.
@@ -83,8 +89,7 @@ class DoctorCommand : public Command {
 
  private:
   absl::Status CheckUseAsRank() const {
-    if (world_size_)
-      return InputError("the launcher decides the number of ranks; drop --world-size");
+    if (world_size_) return InputError(kLauncherDecides);
     return CheckSrunSuitsMpi(ReadEnvironment());
   }
 
@@ -96,9 +101,8 @@ class DoctorCommand : public Command {
 
   absl::StatusOr<Examination> MakeExamination() const {
     // Other hosts are likelier to share the working folder than the temporary one.
-    std::error_code error;
-    std::filesystem::path scratch = std::filesystem::temp_directory_path(error);
-    if (error || !launch_.launcher.empty()) scratch = ".";
+    const bool must_be_shared = !launch_.launcher.empty() && !IsTorchrunLauncher(launch_.launcher);
+    const std::filesystem::path scratch = must_be_shared ? "." : TemporaryFolder();
     CR_ASSIGN_OR_RETURN(LaunchOptions launch, RunFlags().launch_options(scratch));
     launch.launcher = launch_.launcher;
     launch.variables = launch_.variables;

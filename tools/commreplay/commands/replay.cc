@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/ranks.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -35,11 +36,7 @@ class ReplayCommand : public Command {
                         job_flags_.Prepare(std::move(workload), traces_, End::kHigh));
     const int32_t size = prepared.job.workload.world_size;
     const std::string& source = prepared.job.workload.ranks.front().source;
-    if (started && *started != size) {
-      return InputError(
-          "{} is from a job of {}, but the launcher started {}; start {}, or add --world-size {}",
-          source, Counted(size, "rank"), *started, size, *started);
-    }
+    CR_RETURN_IF_ERROR(CheckRankCount(prepared.job.workload, started));
     if (!started && !run_flags_.has_launcher()) {
       CR_RETURN_IF_ERROR(InContext(
           CheckFitsOnOneHost(

@@ -8,8 +8,9 @@
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/variant_resolver.h"
 #include "replay/launch/launcher.h"
-#include "replay/launch/slurm.h"
+#include "replay/os/host_resources.h"
 #include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/text.h"
 
@@ -49,19 +50,18 @@ absl::Status ExperimentFlags::Prepare() {
   if (StartedByLauncher()) {
     return InputError(
         "this command starts the ranks of each trial itself, so run it once, without srun or "
-        "mpirun in front; it uses a Slurm allocation that it is in, and other hosts through "
-        "--launcher");
+        "mpirun in front; it uses a Slurm allocation that it is in, the nodes of torchrun "
+        "-m commreplay, and other hosts through --launcher");
   }
   CR_ASSIGN_OR_RETURN(options_, run_flags_.run_options());
   CR_RETURN_IF_ERROR(CheckRunOptions(options_));
-  CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
+  CR_ASSIGN_OR_RETURN(Workload workload, LoadOnHosts(traces_, run_flags_));
   CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_, End::kLow));
 
-  std::error_code no_such_folder;
-  const fs::path temporary = fs::temp_directory_path(no_such_folder);
-  CR_ASSIGN_OR_RETURN(launch_, run_flags_.launch_options(no_such_folder ? "." : temporary));
+  CR_RETURN_IF_ERROR(CheckRankCount(prepared_.job.workload, RanksGiven(run_flags_)));
+  CR_ASSIGN_OR_RETURN(launch_, run_flags_.launch_options(TemporaryFolder()));
   const int32_t ranks = prepared_.job.workload.world_size;
-  UseSlurmAllocation(ranks, launch_, prepared_.job.workload.notes);
+  UseHosts(ranks, launch_, prepared_.job.workload.notes);
   if (launch_.launcher.empty()) {
     CR_RETURN_IF_ERROR(CheckFitsOnOneHost(
         ranks, "give --launcher, or shrink the job with --world-size or --ranks"));

@@ -4,6 +4,7 @@
 #include "replay/backends/registry/registry.h"
 #include "replay/launch/library_probe.h"
 #include "replay/launch/slurm.h"
+#include "replay/os/host_resources.h"
 #include "replay/os/logging.h"
 #include "tools/commreplay/flags/values.h"
 #include "trace_schema/model/status.h"
@@ -144,8 +145,8 @@ absl::StatusOr<RunOptions> RunFlags::run_options() const {
 
 absl::StatusOr<LaunchOptions> RunFlags::launch_options(const std::filesystem::path& scratch) const {
   std::error_code error;
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
-  if (error) return RunError("cannot find this program's own path: {}", error.message());
+  const std::filesystem::path program = ProgramPath();
+  if (program.empty()) return RunError("cannot find this program's own path in /proc");
   LaunchOptions options = launch_;
   options.scratch_directory = std::filesystem::absolute(scratch, error);
   options.worker_command = {program.string(), kWorkerArgument};

@@ -16,7 +16,7 @@
 #include "replay/backends/nccl/calls/start_up_log.h"
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/release_features.h"
-#include "replay/backends/settings/elf_file.h"
+#include "replay/os/elf_file.h"
 
 namespace commreplay {
 namespace {
@@ -95,7 +95,7 @@ absl::StatusOr<SharedLibrary> Load(const std::string& given, GpuVendor vendor) {
   if (library.ok()) return library;
   if (given.empty()) {
     return RunError("{} does not load ({}); install it, or name its {} with --library",
-                    LibraryName(vendor), Message(library.status()), file);
+                    LibraryName(vendor), Message(library.status()), LibrarySoname(vendor));
   }
   return InputError("--library {} does not load ({}); give the path of a {}", Printable(given),
                     Printable(Message(library.status())), LibrarySoname(vendor));

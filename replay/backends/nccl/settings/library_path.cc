@@ -5,7 +5,10 @@
 #include <map>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "fmt/ranges.h"
+#include "replay/os/elf_file.h"
+#include "replay/os/environment.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -90,6 +93,24 @@ absl::StatusOr<std::string> Search(const std::string& given, const fs::path& roo
                  Printable(given), files.size(), LibraryName(vendor), fmt::join(files, ", ")));
 }
 
+// The file that the loader would give the PyTorch that the Python package has named, if any.
+std::optional<std::string> LibraryOfPyTorch(GpuVendor vendor) {
+  const Variables environment = ReadEnvironment();
+  const fs::path torch = TextIn(environment, kPyTorchVariable);
+  // A preloaded copy outranks PyTorch's own in the job too.
+  if (torch.empty() || absl::StrContains(TextIn(environment, "LD_PRELOAD"),
+                                         fs::path(LibrarySoname(vendor)).stem().string())) {
+    return std::nullopt;
+  }
+  const ElfFile user(torch / "lib" /
+                     (vendor == GpuVendor::kAmd ? "libtorch_hip.so" : "libtorch_cuda.so"));
+  for (const fs::path& folder : user.LibraryFolders(FoldersIn(environment, "LD_LIBRARY_PATH"))) {
+    const std::vector<fs::path> files = LibrariesIn(folder, LibrarySoname(vendor));
+    if (!files.empty()) return files.front().string();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string_view LibraryName(GpuVendor vendor) {
@@ -114,7 +135,7 @@ std::vector<std::string> PluginStems(std::string_view kind, GpuVendor vendor) {
 }
 
 absl::StatusOr<std::string> ResolveLibrary(const std::string& given, GpuVendor vendor) {
-  if (given.empty()) return LibrarySoname(vendor);
+  if (given.empty()) return LibraryOfPyTorch(vendor).value_or(LibrarySoname(vendor));
   std::error_code error;
   // Links stay: an environment's interpreter is a link to one outside it.
   const fs::path path = fs::absolute(given, error);

@@ -10,6 +10,9 @@
 
 namespace commreplay {
 
+// The folder of the torch package. The Python package sets it.
+inline constexpr char kPyTorchVariable[] = "COMMREPLAY_PYTORCH";
+
 // "NCCL" or "RCCL".
 std::string_view LibraryName(GpuVendor vendor);
 // "libnccl.so.2" or "librccl.so.1".
@@ -21,7 +24,7 @@ std::vector<std::string> PluginStems(std::string_view kind, GpuVendor vendor);
 
 // What to hand the loader for `given`: a file, a prefix, or a Python environment (its folder, its
 // interpreter or its site-packages). Gives an absolute path, or a bare name for the loader to
-// search for; an empty `given` gives the soname. Nothing is run or loaded.
+// search for; an empty `given` gives PyTorch's, or else the soname. Nothing is run or loaded.
 absl::StatusOr<std::string> ResolveLibrary(const std::string& given, GpuVendor vendor);
 
 }  // namespace commreplay

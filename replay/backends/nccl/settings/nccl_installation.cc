@@ -14,7 +14,7 @@
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_conf.h"
 #include "replay/backends/nccl/settings/nccl_settings.h"
-#include "replay/backends/settings/elf_file.h"
+#include "replay/os/elf_file.h"
 #include "replay/os/environment.h"
 #include "trace_schema/io/whole_file.h"
 

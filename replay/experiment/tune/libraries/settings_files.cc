@@ -5,6 +5,7 @@
 #include "replay/backends/nccl/settings/nccl_variables.h"
 #include "replay/experiment/trials/libraries.h"
 #include "replay/os/child_process.h"
+#include "replay/os/host_resources.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -85,8 +86,7 @@ void AddRecommendation(const TuningTarget& target, const Confirmation& winner,
 
 std::filesystem::path FindTunerPlugin() {
   std::error_code error;
-  const std::filesystem::path prefix =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  const std::filesystem::path prefix = ProgramPath().parent_path().parent_path();
   for (const char* folder : {"lib", "lib64"}) {
     std::filesystem::path path = prefix / folder / "libnccl-tuner-commreplay.so";
     if (std::filesystem::exists(path, error)) return path;

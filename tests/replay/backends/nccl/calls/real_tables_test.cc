@@ -11,7 +11,7 @@
 #include "replay/backends/nccl/settings/library_path.h"
 #include "replay/backends/nccl/settings/nccl_algorithms.h"
 #include "replay/backends/nccl/settings/nccl_installation.h"
-#include "replay/backends/settings/elf_file.h"
+#include "replay/os/elf_file.h"
 #include "trace_schema/io/whole_file.h"
 
 namespace commreplay {

@@ -1,4 +1,4 @@
-#include "replay/backends/settings/elf_file.h"
+#include "replay/os/elf_file.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "fmt/format.h"
 
 namespace commreplay {
@@ -44,7 +46,7 @@ std::vector<ElfSection> SectionsStartingWith(Elf* elf, std::string_view name) {
 }  // namespace
 
 ElfFile::ElfFile(const std::string& path)
-    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   elf_version(EV_CURRENT);
   elf_ = elf_begin(file_, ELF_C_READ_MMAP, nullptr);
 }
@@ -54,11 +56,28 @@ ElfFile::~ElfFile() {
   if (file_ >= 0) close(file_);
 }
 
-std::string ElfFile::Soname() const {
+std::string ElfFile::Soname() const { return DynamicString(DT_SONAME); }
+
+std::vector<std::filesystem::path> ElfFile::LibraryFolders(
+    const std::vector<std::filesystem::path>& of_variable) const {
+  const std::string origin = std::filesystem::path(path_).parent_path().string();
+  std::vector<std::filesystem::path> folders;
+  const auto add = [&](int tag) {
+    const std::string list = DynamicString(tag);
+    for (const absl::string_view entry : absl::StrSplit(list, ':', absl::SkipEmpty()))
+      folders.emplace_back(absl::StrReplaceAll(entry, {{"$ORIGIN", origin}}));
+  };
+  add(DT_RPATH);
+  folders.insert(folders.end(), of_variable.begin(), of_variable.end());
+  add(DT_RUNPATH);
+  return folders;
+}
+
+std::string ElfFile::DynamicString(int tag) const {
   for (const ElfSection& section : SectionsStartingWith(elf_, ".dynamic")) {
     GElf_Dyn entry;
     for (int i = 0; i < section.entries() && gelf_getdyn(section.data, i, &entry); ++i) {
-      if (entry.d_tag == DT_SONAME)
+      if (entry.d_tag == tag)
         return std::string(StringAt(elf_, section.header.sh_link, entry.d_un.d_val));
     }
   }

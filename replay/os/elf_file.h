@@ -1,8 +1,10 @@
-#ifndef COMMREPLAY_REPLAY_BACKENDS_SETTINGS_ELF_FILE_H_
-#define COMMREPLAY_REPLAY_BACKENDS_SETTINGS_ELF_FILE_H_
+#ifndef COMMREPLAY_REPLAY_OS_ELF_FILE_H_
+#define COMMREPLAY_REPLAY_OS_ELF_FILE_H_
 
+#include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct Elf;
 
@@ -17,6 +19,10 @@ class ElfFile {
   ElfFile& operator=(const ElfFile&) = delete;
 
   std::string Soname() const;
+  // Where the loader looks for the libraries that it needs, before the system's folders: its RPATH,
+  // then `of_variable`, which are those of LD_LIBRARY_PATH, and then its RUNPATH.
+  std::vector<std::filesystem::path> LibraryFolders(
+      const std::vector<std::filesystem::path>& of_variable) const;
   bool Exports(std::string_view symbol) const;
   // Its read-only data, where its strings are.
   std::string Constants() const;
@@ -24,10 +30,13 @@ class ElfFile {
   std::string BuildIdentity() const;
 
  private:
+  std::string DynamicString(int tag) const;
+
+  const std::string path_;
   const int file_;
   ::Elf* elf_;
 };
 
 }  // namespace commreplay
 
-#endif  // COMMREPLAY_REPLAY_BACKENDS_SETTINGS_ELF_FILE_H_
+#endif  // COMMREPLAY_REPLAY_OS_ELF_FILE_H_

@@ -1,0 +1,39 @@
+#include "tools/commreplay/hosts.h"
+
+#include "replay/experiment/launch.h"
+#include "replay/launch/slurm.h"
+#include "replay/launch/torchrun.h"
+#include "replay/os/host_resources.h"
+#include "trace_schema/link/load.h"
+#include "trace_schema/model/status.h"
+#include "trace_schema/model/text.h"
+
+namespace commreplay {
+
+std::optional<int32_t> RanksGiven(const RunFlags& flags) {
+  return flags.has_launcher() ? std::nullopt : RanksOfTorchrun();
+}
+
+absl::StatusOr<Workload> LoadOnHosts(const TraceFlags& traces, const RunFlags& flags) {
+  CR_ASSIGN_OR_RETURN(LaunchOptions launch, flags.launch_options(TemporaryFolder()));
+  UseTorchrunNodes(launch);
+  const std::optional<int32_t> ranks = RanksGiven(flags);
+  if (!ranks || launch.launcher.empty()) return LoadWorkload(traces.paths, traces.read_options());
+  CR_ASSIGN_OR_RETURN(const RunOptions run, flags.run_options());
+  return LaunchAndLoad(traces.paths, traces.read_options(), *ranks, run, launch);
+}
+
+void UseHosts(int ranks, LaunchOptions& launch, Notes& notes) {
+  UseTorchrunNodes(launch);
+  UseSlurmAllocation(ranks, launch, notes);
+}
+
+absl::Status CheckRankCount(const Workload& job, std::optional<int32_t> started) {
+  if (started.value_or(job.world_size) == job.world_size) return absl::OkStatus();
+  return InputError(
+      "{} is from a job of {}, but the launcher started {}; start {}, or add --world-size {}",
+      job.ranks.front().source, Counted(job.world_size, "rank"), *started, job.world_size,
+      *started);
+}
+
+}  // namespace commreplay
