@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -34,11 +35,13 @@ class _Tripwire:
     """Calls `action` when it is dropped."""
 
     def __init__(self, action: Callable[[], None]) -> None:
-        self.action: Callable[[], None] | None = action
+        self._action = action
+        # Modules may be gone by the time it is needed.
+        self._is_finalizing = sys.is_finalizing
 
     def __del__(self) -> None:
-        if self.action is not None:
-            self.action()
+        if not self._is_finalizing():
+            self._action()
 
 
 def _first_parameter(optimizer: Any) -> int:
@@ -85,16 +88,15 @@ class Updates:
         self._was_captured = False
         self._on_update = self._guarded(self._see_update)
         self._on_compiled_update = self._guarded(self._see_compiled_update)
-        self._wire: Any = _Tripwire(self._on_compiled_update)
-        register_optimizer_step_pre_hook(self._before_update)
-        register_optimizer_step_post_hook(self._after_update)
         before, after = self._guarded(self._before_scaler), self._guarded(self._after_scaler)
         _surround(torch.amp.GradScaler, "step", before, after)
+        register_optimizer_step_pre_hook(self._before_update)
+        # Last, so that nothing is reported if any of the above fails.
+        register_optimizer_step_post_hook(self._after_update)
+        self._wire: Any = _Tripwire(self._on_compiled_update)
 
     def stop(self) -> None:
         self._is_stopped = True
-        if isinstance(self._wire, _Tripwire):
-            self._wire.action = None
 
     def _guarded(self, action: Callable[..., None]) -> Callable[..., None]:
         def guarded(*args: Any, **kwargs: Any) -> None:
