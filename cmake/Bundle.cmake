@@ -3,6 +3,10 @@
 #
 # auditwheel cannot do this: it takes libstdc++ from the host, and RHEL 8's is too old for C++20.
 
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
+
 function(commreplay_bundle prefix)
   find_program(patchelf patchelf REQUIRED)
   find_program(strip strip REQUIRED)

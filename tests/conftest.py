@@ -110,6 +110,16 @@ def site_packages(tmp_path_factory):
     return site
 
 
+@pytest.fixture(scope="module", params=os.environ.get("COMMREPLAY_TORCH", "newest").split())
+def torch_python(request):
+    if "/" in request.param:
+        return request.param
+    install = [ROOT / "tools" / "capture" / "install-torch", request.param]
+    done = subprocess.run(install, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
 @pytest.fixture
 def root():
     return ROOT

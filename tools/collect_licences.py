@@ -8,13 +8,15 @@ import sys
 from pathlib import Path
 
 PACKAGES = (
-    *("bzip2", "cereal", "cli11", "elfutils", "fmt", "isa-l", "libabseil", "libarchive", "libgcc"),
-    *("libiconv", "liblzma", "libprotobuf", "libstdcxx", "libzlib", "nlohmann_json", "openssl"),
-    *("simdjson", "tomlplusplus", "zstd"),
+    *("bzip2", "cereal", "cli11", "elfutils", "fmt", "isa-l", "libabseil", "libarchive"),
+    *("libiconv", "liblzma", "libprotobuf", "libzlib", "nlohmann_json", "openssl", "simdjson"),
+    *("tomlplusplus", "zstd"),
 )
 
 
 def main(environment: Path, folder: Path) -> None:
+    # Those of libgcc and libstdc++ are installed.
+    shutil.copytree(environment / "share" / "licenses" / "gcc-libs", folder / "gcc")
     records = [json.loads(path.read_text()) for path in environment.glob("conda-meta/*.json")]
     by_name = {record["name"]: record for record in records}
     for name in PACKAGES:

@@ -38,3 +38,11 @@ configure() {
   forget_other_toolchain
   cmake -S . -B build -G Ninja --log-level=NOTICE -DCOMMREPLAY_WERROR=$werror "$@"
 }
+
+# The first of this host's sources that is Debian's main archive.
+debian_mirror() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
+    awk '$1 ~ /^(bookworm|trixie|forky|sid|(old)?stable|testing|unstable)$/ && $2 == "main" &&
+         !found++ { print $3 }'
+}

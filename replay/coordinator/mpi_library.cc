@@ -118,6 +118,12 @@ std::string MpiLibraryVersion() {
   return version.substr(0, version.find_first_of(",\n"));
 }
 
+bool IsOpenMpi5OrLater() {
+  const std::string version = MpiLibraryVersion();
+  return version.starts_with("Open MPI v") && !version.starts_with("Open MPI v3.") &&
+         !version.starts_with("Open MPI v4.");
+}
+
 absl::Status MpiFailure(int code, std::string_view doing) {
   char text[MPI_MAX_ERROR_STRING] = {};
   int length = 0;

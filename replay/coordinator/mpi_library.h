@@ -22,6 +22,8 @@ std::filesystem::path MpiLibraryPath();
 // "Open MPI v4.1.4".
 std::string MpiLibraryVersion();
 
+bool IsOpenMpi5OrLater();
+
 absl::Status MpiFailure(int code, std::string_view doing);
 
 // The status of an MPI function that returned `code`.

@@ -80,9 +80,11 @@ std::string QuoteLauncher(const WorkersEnd& end) {
 }
 
 // For ranks that did not get as far as a report.
-constexpr char kSharedPathsAdvice[] =
-    "\n  if they did not start, check that every host sees the program and the output folder at "
-    "the same paths";
+std::string SharedPathsAdvice(const WorkersEnd& end) {
+  if (!end.needed_folder) return "";
+  return "\n  if they did not start, check that every host sees the program and the output folder "
+         "at the same paths";
+}
 
 // 0 unless the launcher's status says that a signal killed a rank.
 int KillingSignal(const WorkersEnd& end) {
@@ -143,13 +145,13 @@ absl::Status LaunchOutcome(const WorkersEnd& end, int32_t world_size, bool netwo
   if (explained) return RanksLost(lost, end);
   const bool all_started = std::ssize(end.reports) == world_size;
   return Followed(RanksLost(lost, end),
-                  QuoteLauncher(end) + (all_started ? "" : kSharedPathsAdvice) + advice);
+                  QuoteLauncher(end) + (all_started ? "" : SharedPathsAdvice(end)) + advice);
 }
 
 absl::Status NoRankReported(const WorkersEnd& end) {
   return WithCode(end.hung ? ErrorCode::kTimeout : ErrorCode::kRankLost,
                   RunError("no rank reported back, and {}{}{}", end.launcher.description,
-                           QuoteLauncher(end), kSharedPathsAdvice));
+                           QuoteLauncher(end), SharedPathsAdvice(end)));
 }
 
 }  // namespace commreplay

@@ -58,9 +58,8 @@ bool HasNetworkFabric() {
 // Open MPI 4 can be built with Slurm's older PMI libraries too, as in NVIDIA's containers. False
 // where that cannot be told.
 bool NeedsPmix(const Variables& environment) {
-  const std::string version = MpiLibraryVersion();
-  if (!version.starts_with("Open MPI v")) return false;
-  if (!version.starts_with("Open MPI v3.") && !version.starts_with("Open MPI v4.")) return true;
+  if (!MpiLibraryVersion().starts_with("Open MPI v")) return false;
+  if (IsOpenMpi5OrLater()) return true;
   const fs::path info = fs::path(MatchingMpirun()).replace_filename("ompi_info");
   const DeferredInterruptions interruptions;
   const Clock::time_point deadline = Clock::now() + std::chrono::minutes(1);
@@ -107,13 +106,21 @@ std::string MatchingMpirun() {
   return MpirunInstalledWith(MpiLibraryPath()).value_or("mpirun").string();
 }
 
+Variables OpenMpiDefaults() {
+  Variables defaults = {
+      // Containers run as root, and the ranks do no more than this process could.
+      {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+      // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
+      {"OMPI_MCA_orte_allowed_exit_without_sync", "1"}};
+  // PMIx 5's store in shared memory asks for an impossible address under RHEL 8's loader.
+  if (IsOpenMpi5OrLater()) defaults.emplace("PMIX_MCA_gds", "hash");
+  return defaults;
+}
+
 absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
                                                Variables environment, std::string mpirun) {
-  // Containers run as root, and the ranks do no more than this process could.
-  environment.emplace("OMPI_ALLOW_RUN_AS_ROOT", "1");
-  environment.emplace("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
-  // On a busy host, Open MPI 4's mpirun can miss a rank's MPI_Finalize and fail a finished job.
-  environment.emplace("OMPI_MCA_orte_allowed_exit_without_sync", "1");
+  environment.merge(OpenMpiDefaults());
   absl::StatusOr<std::vector<std::string>> split = SplitWords(launcher);
   CR_RETURN_IF_ERROR(
       InContext(split.ok() ? CheckNothingIsHidden(launcher) : split.status(), "--launcher"));

@@ -22,6 +22,9 @@ bool NamesOneMpirun(std::string_view launcher);
 // The mpirun that was installed with the loaded MPI library, or else plain "mpirun".
 std::string MatchingMpirun();
 
+// For an mpirun or a daemon of the loaded library, where they are not set already.
+Variables OpenMpiDefaults();
+
 // The command that starts `ranks` copies of the program that is appended to it. `launcher` is
 // LaunchOptions::launcher, and `environment` the one to inherit. Without `ranks`, the launcher
 // decides. `mpirun` replaces MatchingMpirun.

@@ -151,7 +151,7 @@ absl::Status Supervisor::AddWorkerCommand(ProcessCommand& launcher) const {
 absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patience,
                                            std::optional<Nanos> time_limit) {
   CR_RETURN_IF_ERROR(AddWorkerCommand(launcher));
-  WorkersEnd end;
+  WorkersEnd end{.needed_folder = !IsTorchrunLauncher(launch_.launcher)};
   const bool in_allocation = launcher.environment.contains("SLURM_JOB_ID");
   const Redactor redactor = RedactorFor(launch_, launcher.environment);
   LifeSigns signs(folder_, in_allocation ? kPatienceWithSrun * patience : Nanos::max(), redactor);

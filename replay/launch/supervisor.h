@@ -23,6 +23,8 @@ struct WorkersEnd {
   bool hung = false;
   // The signal or the time limit for which it was ended, if any.
   absl::Status cut_short;
+  // Whether the workers had to find the launch folder on their own hosts.
+  bool needed_folder = true;
 };
 
 // Runs workers and outlives them. SIGINT, SIGTERM and SIGHUP end the workers, and are raised again

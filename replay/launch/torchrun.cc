@@ -21,7 +21,6 @@
 #include "replay/launch/network/host_network.h"
 #include "replay/os/elf_file.h"
 #include "replay/os/host_resources.h"
-#include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -42,8 +41,8 @@ constexpr char kAddressVariable[] = "COMMREPLAY_TORCHRUN_ADDRESS";
 constexpr char kTorchrunLauncher[] = "{torchrun} ";
 // The names that mpirun is given for the other nodes. Only the remote shell reads them.
 constexpr char kNodePrefix[] = "torchrun-node-";
-// Or daemons would connect to each other, at addresses that they were not given.
-constexpr char kAllUnderMpirun[] = "65536";
+// Their numbers have five digits, and Open MPI squares their count in an int.
+constexpr int kMostNodes = 40000;
 constexpr int kLargestPort = 65535;
 constexpr size_t kLongestJobName = 255;
 
@@ -55,8 +54,6 @@ std::vector<int> WorkersByNode(const Variables& environment) {
   }
   return counts;
 }
-
-bool IsOpenMpi5() { return !absl::StrContains(MpiLibraryVersion(), "Open MPI v4."); }
 
 // The word after `name`, without the quotes that it has for a shell.
 std::string ParameterIn(std::span<const std::string> words, std::string_view name) {
@@ -82,7 +79,7 @@ bool IsJobName(const std::string& text) {
 
 absl::StatusOr<fs::path> FindDaemon() {
   CR_RETURN_IF_ERROR(LoadMpi());
-  const char* name = IsOpenMpi5() ? "prted" : "orted";
+  const char* name = IsOpenMpi5OrLater() ? "prted" : "orted";
   const fs::path beside = fs::path(MatchingMpirun()).replace_filename(name);
   if (access(beside.c_str(), X_OK) == 0) return beside;
   // Distributions package Open MPI 5's runtime apart.
@@ -134,22 +131,24 @@ ProcessCommand MpirunOnTorchrunNodes(const std::string& mpirun, Variables enviro
   std::string hosts;
   for (size_t node = 0; node < counts.size(); ++node) {
     hosts += node == 0 ? fmt::format("localhost:{}", counts[node])
-                       : fmt::format(",{}{}:{}", kNodePrefix, node, counts[node]);
+                       : fmt::format(",{}{:05}:{}", kNodePrefix, node, counts[node]);
   }
   if (!counts.empty() && counts.front() > UsableCores(AllowedCores()))
     environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
   // mpirun splits this at spaces and colons, which the program's own path may hold.
   const std::string shell = fmt::format("/proc/{}/exe {}", getpid(), kRemoteShellArgument);
-  const Variables of_release = IsOpenMpi5()
+  // With a radix this large, the daemons connect to mpirun alone, and not to each other.
+  const std::string radix = std::to_string(counts.size());
+  const Variables of_release = IsOpenMpi5OrLater()
                                    ? Variables{{"PRTE_MCA_plm", "ssh"},
                                                {"PRTE_MCA_plm_ssh_agent", shell},
                                                {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
-                                               {"PRTE_MCA_rml_base_radix", kAllUnderMpirun},
+                                               {"PRTE_MCA_rml_base_radix", radix},
                                                {"PRTE_MCA_prte_do_not_resolve", "1"}}
                                    : Variables{{"OMPI_MCA_plm", "rsh"},
                                                {"OMPI_MCA_plm_rsh_agent", shell},
                                                {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
-                                               {"OMPI_MCA_routed_radix", kAllUnderMpirun},
+                                               {"OMPI_MCA_routed_radix", radix},
                                                {"OMPI_MCA_if_base_do_not_resolve", "1"}};
   for (const auto& [name, value] : of_release) environment[name] = value;
   return {{mpirun, "-n", std::to_string(std::accumulate(counts.begin(), counts.end(), 0)), "--host",
@@ -185,28 +184,32 @@ absl::StatusOr<std::vector<std::string>> DaemonCommand(const std::string& daemon
                                                        const std::string& request) {
   const std::vector<std::string> fields = absl::StrSplit(request, ' ');
   in_addr parsed{};
-  if (fields.size() != 5 || !IsJobName(fields[1]) || !IsNumberUpTo(fields[2], kMaxRanks) ||
-      !IsNumberUpTo(fields[3], kMaxRanks) || !IsNumberUpTo(fields[4], kLargestPort) ||
+  if (fields.size() != 5 || !IsJobName(fields[1]) || !IsNumberUpTo(fields[2], kMostNodes) ||
+      !IsNumberUpTo(fields[3], kMostNodes) || !IsNumberUpTo(fields[4], kLargestPort) ||
       inet_pton(AF_INET, address.c_str(), &parsed) != 1) {
     return InputError("torchrun's store holds no sound request for a daemon, so none was started");
   }
   const std::string& job = fields[1];
   const std::string uri = fmt::format("{}.0;tcp://{}:{}", job, address, fields[4]);
+  // Open MPI 4 wants a name for each daemon's node, and the daemons that they stand for.
+  const int daemons = std::stoi(fields[3]);
+  const std::string nodes = fmt::format("{}[5:0-{}]@0({})", kNodePrefix, daemons - 1, daemons);
   const bool is_prted = daemon.ends_with("prted");
   Variables parameters = {
       {"ess", "env"}, {"ess_base_vpid", fields[2]}, {"ess_base_num_procs", fields[3]}};
   parameters.merge(is_prted ? Variables{{"ess_base_nspace", job},
                                         {"prte_hnp_uri", uri + ":32"},
                                         {"plm_ssh_no_tree_spawn", "1"},
-                                        {"rml_base_radix", kAllUnderMpirun},
+                                        {"rml_base_radix", fields[3]},
                                         {"prte_do_not_resolve", "1"}}
                             : Variables{{"ess_base_jobid", job},
                                         {"orte_hnp_uri", uri},
+                                        {"orte_node_regex", nodes},
                                         {"plm_rsh_no_tree_spawn", "1"},
-                                        {"routed_radix", kAllUnderMpirun},
-                                        {"if_base_do_not_resolve", "1"},
-                                        {"orte_allowed_exit_without_sync", "1"}});
+                                        {"routed_radix", fields[3]},
+                                        {"if_base_do_not_resolve", "1"}});
   std::vector<std::string> words = {daemon};
+  if (is_prted) words.emplace_back("--allow-run-as-root");
   for (const auto& [name, value] : parameters)
     words.insert(words.end(), {is_prted ? "--prtemca" : "-mca", name, value});
   return words;
@@ -225,6 +228,8 @@ absl::Status BecomeDaemon(const std::string& address, const std::string& request
   CR_ASSIGN_OR_RETURN(const fs::path daemon, FindDaemon());
   CR_ASSIGN_OR_RETURN(const std::vector<std::string> words,
                       DaemonCommand(daemon.string(), address, request));
+  for (const auto& [name, value] : OpenMpiDefaults())
+    setenv(name.c_str(), value.c_str(), /*overwrite=*/0);
   return ReplaceProgram(words);
 }
 

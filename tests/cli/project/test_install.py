@@ -17,6 +17,14 @@ def test_a_moved_tree_replays_and_outside_programs_link_it():
     assert done.stdout.count("check-install: ok") == 2
 
 
+def test_the_tarball_needs_only_glibc():
+    done = subprocess.run(
+        [ROOT / "tools/check-install", "--packages"], capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    assert "ok: the tarball needs only glibc" in done.stdout
+
+
 def test_the_installed_headers_are_the_documented_ones_and_what_they_include(tmp_path):
     script = f"-DCMAKE_INSTALL_PREFIX={tmp_path}", "-P", BUILD / "cmake_install.cmake"
     cmake = re.search("^CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)

@@ -67,10 +67,10 @@ class Hosts:
         for space in self._made:
             subprocess.run([IP, "netns", "delete", space], check=True)
 
-    def processes(self):
-        """The ids of all processes on any of the hosts."""
+    def processes(self, host=None):
+        """The ids of all processes on that host, or on any."""
         found = []
-        for space in self._made:
+        for space in [self._space(host)] if host else self._made:
             listed = subprocess.run([IP, "netns", "pids", space], capture_output=True, text=True)
             found += map(int, listed.stdout.split())
         return found

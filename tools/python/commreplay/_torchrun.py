@@ -117,7 +117,7 @@ def _lead(arguments: list[str], variables: dict[str, str], count: int) -> int:
         signal.signal(number, lambda number, _: program.send_signal(number))
     try:
         _relay(requests, link, program)
-        status = program.returncode if program.returncode >= 0 else 128 - program.returncode
+        status = program.returncode if program.returncode >= 0 else RUN_FAILED
     except LinkLost as lost:
         _say(f"error: {lost}")
         if not _ends_by_itself(program):
@@ -162,7 +162,7 @@ def _serve(variables: dict[str, str], index: int) -> int:
     link.leave()
     if order < 0:
         _say(f"error: interrupted by {signal.Signals(-order).name}")
-        return 128 - order
+        return RUN_FAILED
     if order > 0:
         _say(f"the command ended with status {order}; its output is on {os.environ['MASTER_ADDR']}")
     return order

@@ -285,7 +285,7 @@ void TakeMarkedShares(const Layer& mark, Kind kind, DataType type, Side& inputs,
   if (!shares || whole.size() == shares->size() || own < 0 || own >= std::ssize(*shares)) return;
   whole.clear();
   for (const int64_t share : *shares) whole.push_back({.elements = share, .type = type});
-  (gathers ? inputs : outputs) = {whole[own]};
+  (gathers ? inputs : outputs).assign(1, whole[own]);
 }
 
 // For a call of one operation. The classic back end gives an uneven all_gather or reduce_scatter
