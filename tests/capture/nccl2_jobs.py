@@ -16,6 +16,7 @@ import issued_jobs
 import stand_in_bindings
 import torch
 import torch.distributed as dist
+from commreplay_capture import _command
 from gpu_check import torch_job
 from job_log import logged
 from local_job import run_job
@@ -167,6 +168,24 @@ def failing_export():
     _chrome_trace_export._annotation_args = None
 
 
+UNEDITED = """
+import torch
+
+weight = torch.ones(1000, device="cuda")
+weight.grad = torch.empty_like(weight)
+optimizer = torch.optim.SGD([weight])
+for _ in range(12):
+    torch.distributed.all_reduce(weight.grad)
+    optimizer.step()
+"""
+
+
+def unedited():
+    Path(script := f"train-{dist.get_rank()}.py").write_text(UNEDITED)
+    sys.argv = ["capture", "-o", "capture", script]
+    _command.main("commreplay_capture")
+
+
 # With their back ends and sizes.
 JOBS = {
     "nccl": (every_call, "nccl", SIZE),
@@ -178,6 +197,7 @@ JOBS = {
     "fsdp": (fsdp, "nccl", 4),
     "without_hooks": (without_hooks, "nccl", SIZE),
     "gpu_check": (gpu_check_recipes, "nccl", 3),
+    "unedited": (unedited, "nccl", 2),
     "graphs": (graphs, "nccl", 2),
     **{
         obstacle.__name__: (functools.partial(graphs_that_cannot_be_annotated, obstacle), "nccl", 2)

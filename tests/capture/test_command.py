@@ -30,12 +30,12 @@ def copy(when):
     print(when, pickle.loads(pickle.dumps(Sample())), flush=True)
 
 if __name__ == "__main__":
-    for method in ("spawn", "forkserver", "fork"):
-        with multiprocessing.get_context(method).Pool(1) as pool:
-            print(pool.apply(repr, [Sample()]), flush=True)
     if os.fork() == 0:
         sys.exit()
     os.wait()
+    for method in ("spawn", "forkserver", "fork"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(pool.apply(repr, [Sample()]), flush=True)
     atexit.register(copy, "at exit")
     threading.Thread(target=lambda: (threading.main_thread().join(), copy("on a thread"))).start()
 """

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from nccl_calls import calls_in, replayed_calls
-from test_capture import HERE, PACKAGE, torch_python  # noqa: F401
+from test_capture import HERE, PACKAGE, header, torch_python  # noqa: F401
 
 STEPS = 2
 BACKENDS = ["nccl", "nccl-lazy"]
@@ -275,3 +275,11 @@ def test_calls_that_were_only_captured_are_not_replayed(job, commreplay):
     assert inspection["not_replayed"]["calls"] == 2 * STEPS
     prediction = commreplay.json("predict", job("graphs") / "two-passes")
     assert not any("commreplay_capture" in note["message"] for note in prediction["notes"])
+
+
+def test_an_unedited_job_is_recorded_and_timed_on_the_device(job, commreplay):
+    traces = job("unedited", "is finished") / "capture"
+    for rank in commreplay.json("inspect", traces)["ranks"]:
+        assert rank["ops"]["all_reduce"]["count"] == 3
+        assert len(header(traces, rank["rank"])["timed_steps"]["device_us"]) >= 2
+    assert commreplay.replay(traces)["summary"]["recorded"]["step_us"] > 0

@@ -177,7 +177,7 @@ def python(torch_python, site_packages, tmp_path):  # noqa: F811
         done = subprocess.run(
             [torch_python, *arguments],
             cwd=tmp_path,
-            env={**os.environ, **variables, "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"},
+            env={**os.environ, **variables, "CUDA_VISIBLE_DEVICES": ""},
             capture_output=True,
             text=True,
             timeout=600,
@@ -215,7 +215,7 @@ SETS_UP_PYTORCH = """
 import importlib.util, os, sys
 
 assert importlib.util.find_spec("torch").origin and "torch" not in sys.modules
-os.environ["OMP_NUM_THREADS"] = "2"
+os.environ["OMP_NUM_THREADS"] = "1"
 import torch
 
 class Rows(torch.utils.data.Dataset):
@@ -223,7 +223,7 @@ class Rows(torch.utils.data.Dataset):
         return torch.ones(2)
 
 if __name__ == "__main__":
-    assert torch.get_num_threads() == 2 and "torch._dynamo" not in sys.modules
+    assert torch.get_num_threads() == 1 and "torch._dynamo" not in sys.modules
     assert type(torch.__loader__) is type(torch.__spec__.loader) is type(__loader__)
     os.chdir("/")
     torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0,
