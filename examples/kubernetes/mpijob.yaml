@@ -1,5 +1,5 @@
 # Replays a job of 16 ranks on two nodes of eight GPUs, under Kubeflow's MPI Operator 0.8.
-# It has not run on a cluster; see docs/containers.md.
+# It has not run on a cluster; see docs/install.md#in-containers.
 #
 # Every worker mounts the claim, so it must be ReadWriteMany. The ranks read /data/traces, and
 # rank 0 writes /data/commreplay-out/run-N.

@@ -1,5 +1,5 @@
 # Replays a job of 16 ranks on two nodes of eight GPUs, under Kubeflow's Training Operator 1.9.
-# It has not run on a cluster; see docs/containers.md.
+# It has not run on a cluster; see docs/install.md#in-containers.
 #
 # Only the master mounts the claim. It reads /data/traces, and writes /data/commreplay-out/run-N.
 apiVersion: kubeflow.org/v1

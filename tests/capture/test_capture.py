@@ -13,16 +13,6 @@ HERE = Path(__file__).parent
 PACKAGE = HERE.parents[1] / "tools" / "capture"
 
 
-@pytest.fixture(scope="module", params=os.environ.get("COMMREPLAY_TORCH", "newest").split())
-def torch_python(request):
-    if "/" in request.param:
-        return request.param
-    install = [PACKAGE / "install-torch", request.param]
-    done = subprocess.run(install, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
 def names_of_secrets():
     """One for each word by which the program tells a secret."""
     source = (HERE.parents[1] / "replay/backends/settings/requests.cc").read_text()

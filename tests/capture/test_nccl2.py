@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from nccl_calls import calls_in, replayed_calls
-from test_capture import HERE, PACKAGE, header, torch_python  # noqa: F401
+from test_capture import HERE, PACKAGE, header
 
 STEPS = 2
 BACKENDS = ["nccl", "nccl-lazy"]

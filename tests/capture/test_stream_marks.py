@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from test_capture import HERE, PACKAGE, torch_python  # noqa: F401
+from test_capture import HERE, PACKAGE
 
 
 def test_each_record_and_wait_is_marked_once_and_nothing_breaks_the_job(torch_python):  # noqa: F811

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from test_capture import HERE, PACKAGE, header, step_range, torch_python  # noqa: F401
+from test_capture import HERE, PACKAGE, header, step_range
 
 # With the all-reduces in each of their steps.
 ORDINARY = {

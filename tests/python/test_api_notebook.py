@@ -119,7 +119,8 @@ def test_the_inline_report_draws_and_its_links_stay_in_the_frame(with_markup, op
 
 def test_the_manuals_examples(api, root, sample):
     Path("traces").symlink_to(sample)
-    examples = re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL)
+    manual = (root / "docs/reference.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     names = {}
     for example in examples:
         exec(example, names)

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 
 import pytest
+import yaml
 from conftest import SANITIZER_REPORTS
 from hosts import make_hosts  # noqa: F401
 from running_jobs import ENDLESS, endless  # noqa: F401
@@ -66,11 +67,25 @@ def test_bench_takes_its_ranks_from_an_elastic_rendezvous(torchrun):
     def flags(index):
         endpoint = ("--rdzv-backend", "c10d", "--rdzv-endpoint", "{}:{}".format(*MASTER))
         own = ("--rdzv-conf", f"is_host={int(index == 0)}", "--local-addr", f"10.77.0.{index + 1}")
-        return (*endpoint, *own)
+        return ("--nnodes", 2, "--nproc-per-node", 2, *endpoint, *own)
 
-    job = torchrun("bench", "--sizes", "64K", "--verify", *QUICK, workers=2, flags=flags)
+    job = torchrun("bench", "--sizes", "64K", "--verify", *QUICK, flags=flags)
     result = job.ended(0, 0).document()
     assert (result["world_size"], result["verified"]) == (4, True)
+
+
+def test_the_command_and_the_variables_of_the_pytorchjob(torchrun, hosts, root, sample):
+    manifest = yaml.safe_load((root / "examples/kubernetes/pytorchjob.yaml").read_text())
+    master = manifest["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["spec"]["containers"][0]
+    _, *words = [word.replace("/data", str(hosts.local)) for word in master["command"]]
+    deal_traces(sample, hosts, [[0, 1], []])
+    # As the Training Operator sets them.
+    common = {"MASTER_ADDR": MASTER[0], "MASTER_PORT": "23456"}
+    common |= {f"PET_{name}": value for name, value in common.items()}
+    common |= {"PET_NNODES": "2", "PET_NPROC_PER_NODE": "1", "WORLD_SIZE": "2"}
+    env = [common | {"PET_NODE_RANK": str(node), "RANK": str(node)} for node in (0, 1)]
+    job = torchrun(*QUICK, entry=words, env=env, flags=lambda _: ()).ended(0, 0)
+    assert job.document()["summary"]["verified"]
 
 
 def test_doctor_hears_from_every_node(torchrun):

@@ -16,17 +16,18 @@ class TorchrunJob:
     """`torchrun -m commreplay ARGS`, started in the folder where each host has its own disk."""
 
     def __init__(self, hosts, python, *args, workers=1, env=None, entry=None, flags=None):
-        """`workers` and `env` may be lists with an entry for each host."""
+        """`workers` and `env` may be lists by host. `flags(index)` replaces torchrun's own."""
         self.hosts = hosts
         self.agents = []
         for index, host in enumerate(hosts.names):
             own = [each[index] if isinstance(each, list) else each for each in (workers, env or {})]
             (hosts.disk(host) / "tmp").mkdir(exist_ok=True)
-            static = ["--node-rank", index, "--master-addr", MASTER[0], "--master-port", MASTER[1]]
+            sizes = ("--nnodes", len(hosts.names), "--nproc-per-node", own[0])
+            static = ("--node-rank", index, "--master-addr", MASTER[0], "--master-port", MASTER[1])
             words = [
                 *(*hosts.enter(host), "env", "-C", hosts.local, f"TMPDIR={hosts.local}/tmp"),
-                *(python, "-m", "torch.distributed.run", "--nnodes", len(hosts.names)),
-                *("--nproc-per-node", own[0], *(flags(index) if flags else static)),
+                *(python, "-m", "torch.distributed.run"),
+                *(flags(index) if flags else (*sizes, *static)),
                 *(*(entry or ("-m", "commreplay")), *args),
             ]
             with self._log(index, "out").open("w") as out, self._log(index, "err").open("w") as err:

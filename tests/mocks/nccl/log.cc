@@ -1,5 +1,8 @@
 #include "tests/mocks/nccl/log.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <mutex>
 
 #include "tests/mocks/nccl/operation.h"
@@ -49,7 +52,7 @@ Log& TheLog() {
 
 thread_local std::string last_warning;
 
-std::string Origin() { return fmt::format("mock:{}:{} [0]", getpid(), gettid()); }
+std::string Origin() { return fmt::format("mock:{}:{} [0]", getpid(), syscall(SYS_gettid)); }
 
 }  // namespace
 

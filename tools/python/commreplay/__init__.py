@@ -7,7 +7,7 @@ Each command of the program is a function here, whose keyword arguments are its 
     result.calls       # a pandas table
     result             # the report, as the last line of a notebook's cell
 
-See docs/python.md.
+See docs/reference.md#from-python.
 """
 
 __all__ = [
