@@ -74,6 +74,13 @@ endif()
 set(COMMREPLAY_NCCL AUTO CACHE STRING "Build the NCCL back end: AUTO (if it has headers), ON or OFF")
 set_property(CACHE COMMREPLAY_NCCL PROPERTY STRINGS AUTO ON OFF)
 set(COMMREPLAY_HAS_NCCL OFF)
+# pip builds in a clone of its own, where tools/setup has not run. It also hides pip from Python.
+if(SKBUILD AND COMMREPLAY_NCCL AND gpu_header_problem AND NOT DEFINED ENV{COMMREPLAY_NO_FETCH})
+  execute_process(COMMAND env -u PYTHONPATH -u PYTHONNOUSERSITE "PYTHON=${Python_EXECUTABLE}"
+    "${PROJECT_SOURCE_DIR}/tools/fetch-gpu-headers")
+  unset(gpu_header_problem)
+  commreplay_find_gpu_headers(gpu_header_folders gpu_header_problem)
+endif()
 if(NOT COMMREPLAY_NCCL)
   message(STATUS "NCCL back end: not built, because COMMREPLAY_NCCL is off")
 elseif(gpu_header_problem)

@@ -23,13 +23,12 @@
 // A handle such as MPI_COMM_WORLD is the address of one of these objects.
 #define CR_MPI_OBJECTS(X)                                                                         \
   X(ompi_mpi_byte) X(ompi_mpi_comm_null) X(ompi_mpi_comm_self) X(ompi_mpi_comm_world)             \
-  X(ompi_mpi_datatype_null) X(ompi_mpi_double)                                               \
-   X(ompi_mpi_errors_return) X(ompi_mpi_float) X(ompi_mpi_group_null)           \
-  X(ompi_mpi_info_null) X(ompi_mpi_int) X(ompi_mpi_int16_t) X(ompi_mpi_int32_t)                   \
-  X(ompi_mpi_int64_t) X(ompi_mpi_int8_t) X(ompi_mpi_op_bor) X(ompi_mpi_op_max)                    \
-  X(ompi_mpi_op_min) X(ompi_mpi_op_null) X(ompi_mpi_op_prod) X(ompi_mpi_op_sum)                   \
-  X(ompi_mpi_uint16_t) X(ompi_mpi_uint32_t) X(ompi_mpi_uint64_t) X(ompi_mpi_uint8_t)              \
-  X(ompi_request_null)
+  X(ompi_mpi_datatype_null) X(ompi_mpi_double) X(ompi_mpi_errors_return) X(ompi_mpi_float)        \
+  X(ompi_mpi_group_null) X(ompi_mpi_info_null) X(ompi_mpi_int) X(ompi_mpi_int16_t)                \
+  X(ompi_mpi_int32_t) X(ompi_mpi_int64_t) X(ompi_mpi_int8_t) X(ompi_mpi_op_bor)                   \
+  X(ompi_mpi_op_max) X(ompi_mpi_op_min) X(ompi_mpi_op_null) X(ompi_mpi_op_prod)                   \
+  X(ompi_mpi_op_sum) X(ompi_mpi_uint16_t) X(ompi_mpi_uint32_t) X(ompi_mpi_uint64_t)               \
+  X(ompi_mpi_uint8_t) X(ompi_request_null)
 // clang-format on
 
 namespace commreplay {

@@ -17,6 +17,7 @@
 #include "replay/engine/rank_timings.h"
 #include "replay/launch/launcher.h"
 #include "replay/launch/supervisor.h"
+#include "replay/launch/torchrun.h"
 #include "replay/launch/wire_fields.h"
 #include "trace_schema/io/wire.h"
 #include "trace_schema/model/status.h"
@@ -47,6 +48,7 @@ class Surveyor {
     Add(Topic::kMpi, Health::kOk,
         fmt::format("{} at {}{}", MpiLibraryVersion(), MpiLibraryPath().string(),
                     has_own ? ", with " + matching : ""));
+    if (IsUnderTorchrun()) return;
     if (std::error_code error; has_own && on_path && !fs::equivalent(matching, *on_path, error)) {
       Add(Topic::kMpi, Health::kWarning,
           fmt::format("the first mpirun in PATH, {}, is not this library's", on_path->string()),

@@ -1,10 +1,13 @@
 #include "replay/experiment/launch.h"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 
+#include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/backends/settings/launcher_arguments.h"
 #include "replay/engine/run_options.h"
 #include "replay/launch/iteration_log.h"
@@ -14,7 +17,6 @@
 #include "replay/launch/sharding/sharded_reading.h"
 #include "replay/launch/supervisor.h"
 #include "replay/launch/torchrun.h"
-#include "replay/os/copied_files.h"
 #include "replay/os/environment.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
@@ -76,43 +78,42 @@ absl::Status WorkAsRank(RankProcess& rank, const LaunchFolder& folder, const Wor
   return rank.leads() ? log.Flush() : absl::OkStatus();
 }
 
+// In memory, so that nothing is left however the rank ends. It outlasts a restart of the program.
+absl::Status GiveTunerItsRules(std::string_view rules) {
+  const int file = memfd_create("tuner-rules", 0);
+  if (file < 0 || !WriteAll(file, rules))
+    return RunError("cannot keep the tuner's rules: {}", std::strerror(errno));
+  return ApplyVariables({{kTunerRulesCopyVariable, fmt::format("/proc/self/fd/{}", file)}});
+}
+
 absl::Status Work(const LaunchFolder& folder) {
   CR_ASSIGN_OR_RETURN(const WorkerTask task, folder.ReadTask());
   if (task.world_size == 0) return AnswerProbe(folder, task);
-  // Before RankMain returns, every rank has finished with them.
-  CopiedFiles copies;
+  if (!task.tuner_rules.empty()) CR_RETURN_IF_ERROR(GiveTunerItsRules(task.tuner_rules));
   return RankMain({.run = task.run, .variables = task.variables, .folder = folder},
-                  [&](RankProcess& rank) {
-                    if (!task.files.empty()) {
-                      const bool writes = rank.world().local_rank() == 0;
-                      const absl::Status own = writes ? copies.Write(task.files) : absl::OkStatus();
-                      CR_RETURN_IF_ERROR(rank.Agree(OnRank(rank.world().rank(), own)));
-                    }
-                    return WorkAsRank(rank, folder, task);
-                  });
+                  [&](RankProcess& rank) { return WorkAsRank(rank, folder, task); });
 }
 
-// The rules that tune has written into its output folder, where the other nodes do not see them.
-std::map<std::string, std::string> FilesForOtherNodes(const LaunchOptions& launch) {
+// tune writes them into its output folder, which the other nodes of a torchrun may not see.
+std::string TunerRulesToSend(const LaunchOptions& launch) {
   const std::filesystem::path rules = TextIn(launch.variables, "NCCL_TUNER_CONFIG_FILE");
   std::error_code absent;
-  if (!IsTorchrunLauncher(launch.launcher) ||
-      !std::filesystem::equivalent(rules.parent_path(), launch.scratch_directory, absent)) {
-    return {};
-  }
-  const absl::StatusOr<std::string> contents = ReadFile(rules);
-  if (!contents.ok()) return {};
-  return {{rules.string(), *contents}};
+  const bool is_of_tune =
+      std::filesystem::equivalent(rules.parent_path(), launch.scratch_directory, absent);
+  return is_of_tune && IsTorchrunLauncher(launch.launcher) ? ReadFile(rules).value_or("") : "";
 }
 
 // Runs the workers of a `supervisor` that has been prepared.
 absl::StatusOr<WorkersEnd> RunWorkers(Supervisor& supervisor, ProcessCommand command,
                                       const RunOptions& run, std::optional<Nanos> time_limit) {
+  CR_RETURN_IF_ERROR(CheckTorchrunNodes());
   TellDetail("launching " + ReadLauncherArguments(command.words).shown);
   absl::StatusOr<WorkersEnd> end =
       supervisor.Run(std::move(command), run.timeout + kLauncherMargin, time_limit);
   if (!end.ok()) return Followed(end.status(), "; install Open MPI, or correct --launcher");
   TellDetail("the ranks have ended");
+  // That is no fault of what was launched.
+  if (CodeOf(end->cut_short) == ErrorCode::kRankLost) return end->cut_short;
   for (const auto& [rank, report] : end->reports) {
     if (report.blames_launcher && report.outcome) return *report.outcome;
   }
@@ -145,7 +146,7 @@ absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector
                         .run = run,
                         .variables = launch.variables,
                         .iteration_log = setup.iteration_log.string(),
-                        .files = FilesForOtherNodes(launch)};
+                        .tuner_rules = TunerRulesToSend(launch)};
   Variables environment = setup.launcher_variables;
   environment.merge(ReadEnvironment());
   CR_ASSIGN_OR_RETURN(

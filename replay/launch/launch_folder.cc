@@ -97,25 +97,25 @@ absl::StatusOr<Workload> LaunchFolder::ReadWorkload() const {
 absl::Status LaunchFolder::WriteReport(RankReport report) const {
   report.written_at = std::chrono::system_clock::now().time_since_epoch();
   if (report.outcome && !report.outcome->ok()) WriteInPlace(path / "failure", "").IgnoreError();
-  if (report_stream) {
-    return ForwardReport(*report_stream, Encode(report))
-               ? absl::OkStatus()
-               : RunError("cannot report to mpirun: {}", std::strerror(errno));
-  }
-  return WriteInPlace(path / fmt::format("{}{}", report.rank, kReportExtension), Encode(report));
+  const std::string bytes = Encode(report);
+  // Both, since Open MPI 5 may forward nothing more once it is ending the job.
+  absl::Status written =
+      WriteInPlace(path / fmt::format("{}{}", report.rank, kReportExtension), bytes);
+  return report_stream && ForwardReport(*report_stream, bytes) ? absl::OkStatus() : written;
 }
 
 RankReports LaunchFolder::ReadReports(std::string& errors) const {
   RankReports reports;
-  for (const std::string& bytes : TakeForwardedReports(errors)) {
-    if (const auto report = Decode<RankReport>(bytes); report.ok()) reports[report->rank] = *report;
-  }
+  const auto keep_latest = [&](const absl::StatusOr<RankReport>& report) {
+    if (report.ok() && report->written_at >= reports[report->rank].written_at)
+      reports[report->rank] = *report;
+  };
+  for (const std::string& bytes : TakeForwardedReports(errors))
+    keep_latest(Decode<RankReport>(bytes));
   std::error_code unreadable;
   for (const auto& file : std::filesystem::directory_iterator(path, unreadable)) {
-    if (file.path().extension() != kReportExtension) continue;
-    if (const auto report = ReadEncoded<RankReport>(file.path()); report.ok()) {
-      reports[report->rank] = *report;
-    }
+    if (file.path().extension() == kReportExtension)
+      keep_latest(ReadEncoded<RankReport>(file.path()));
   }
   return reports;
 }

@@ -35,8 +35,8 @@ struct WorkerTask {
   std::string iteration_log;
   // For workers that read a job, and replay nothing.
   std::optional<TracesToRead> traces;
-  // Contents by path. Workers write those that their hosts lack, for the time of the launch.
-  std::map<std::string, std::string> files;
+  // The text of the rule file that the variables name, where hosts may lack it.
+  std::string tuner_rules;
 };
 
 // What a rank tells of itself before its first message, in case MPI then fails.
@@ -65,7 +65,7 @@ using RankReports = std::map<GlobalRank, RankReport>;
 // it, and the task and the reports go as through_mpirun.h says.
 struct LaunchFolder {
   std::filesystem::path path;
-  // Where a worker forwards its reports, in place of the folder.
+  // Where a worker forwards its reports as well.
   std::optional<int> report_stream;
 
   // As the worker that was given `path` uses it.

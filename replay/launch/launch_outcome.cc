@@ -73,7 +73,7 @@ std::string QuoteLauncher(const WorkersEnd& end) {
   size_t count = 0;
   for (const absl::string_view untrimmed : absl::StrSplit(end.launcher.errors, '\n')) {
     const std::string line(absl::StripAsciiWhitespace(untrimmed));
-    if (line.find_first_not_of('-') == std::string::npos) continue;
+    if (line.find_first_not_of({'-', '\0'}) == std::string::npos) continue;
     if (count++ < kMostQuotedLines) quoted += "\n  " + Printable(line);
   }
   return quoted;

@@ -134,7 +134,7 @@ absl::Status Supervisor::AddWorkerCommand(ProcessCommand& launcher) const {
   std::vector<std::string>& words = launcher.words;
   // Workers on this host inherit everything, and those of torchrun their own node's variables.
   if (!words.empty() && IsTorchrunLauncher(launch_.launcher)) {
-    ExportTask(encoded_task_, launcher);
+    ExportTask(encoded_task_, launcher.environment);
   } else if (!words.empty() && !launch_.launcher.empty()) {
     // So a loader's path that is overridden is never used.
     Variables wanted = launch_.variables;
@@ -165,6 +165,7 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
           ErrorCode::kTimeout,
           RunError("it was ended after {:g} s (--trial-timeout)", ToMicros(*time_limit) / 1e6));
     }
+    if (!end.needed_folder) end.cut_short.Update(CheckTorchrunNodes());
     const int signal = interruptions_.signals().caught();
     if (end.hung || !end.cut_short.ok() || signal == SIGINT || signal == SIGHUP) return false;
     // A scheduler sends SIGTERM to every process at once. A second one would make mpirun quit
@@ -179,6 +180,8 @@ absl::StatusOr<WorkersEnd> Supervisor::Run(ProcessCommand launcher, Nanos patien
   end.reports = folder_.ReadReports(end.launcher.errors);
   end.launcher.errors = redactor.Redacted(end.launcher.errors);
 
+  if (!end.needed_folder && end.cut_short.ok() && end.launcher.exit_status != 0)
+    end.cut_short = AwaitNewsOfTorchrunNodes();
   if (const int signal = interruptions_.signals().caught()) end.cut_short = Interrupted(signal);
   end.launcher.description = fmt::format(
       "{} {}", Printable(std::filesystem::path(launcher.words.front()).filename().string()),

@@ -21,7 +21,7 @@ struct WorkersEnd {
   ChildEnd launcher;
   // It was ended because nothing showed a sign of life.
   bool hung = false;
-  // The signal or the time limit for which it was ended, if any.
+  // The signal, the time limit or the lost node for which it was ended, if any.
   absl::Status cut_short;
   // Whether the workers had to find the launch folder on their own hosts.
   bool needed_folder = true;

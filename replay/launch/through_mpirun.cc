@@ -27,7 +27,8 @@ constexpr Nanos kDrainPatience = 500ms;
 // A line is "MARK REPORT PIECES TEXT".
 constexpr std::string_view kReportMark = "commreplay-report ";
 
-std::string TaskVariable(size_t piece) { return fmt::format("COMMREPLAY_TASK_{}", piece); }
+// mpirun exports such names by itself. It refuses -x where a site has set mca_base_env_list.
+std::string TaskVariable(size_t piece) { return fmt::format("OMPI_COMMREPLAY_TASK_{}", piece); }
 
 std::vector<std::string> PiecesOf(std::string_view bytes, size_t size) {
   return absl::StrSplit(absl::Base64Escape(std::string(bytes)), absl::ByLength(size));
@@ -43,12 +44,10 @@ void AwaitEmptyPipe(int stream) {
 
 }  // namespace
 
-void ExportTask(std::string_view bytes, ProcessCommand& mpirun) {
+void ExportTask(std::string_view bytes, Variables& environment) {
   const std::vector<std::string> pieces = PiecesOf(bytes, kTaskPieceBytes);
-  for (size_t piece = 0; piece < pieces.size(); ++piece) {
-    mpirun.environment[TaskVariable(piece)] = pieces[piece];
-    mpirun.words.insert(mpirun.words.end(), {"-x", TaskVariable(piece)});
-  }
+  for (size_t piece = 0; piece < pieces.size(); ++piece)
+    environment[TaskVariable(piece)] = pieces[piece];
 }
 
 std::optional<std::string> ImportTask() {

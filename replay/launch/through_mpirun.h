@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/os/child_process.h"
+#include "replay/os/environment.h"
 
 // How a task reaches workers that cannot see the launch folder, and their reports come back: in
 // the variables that mpirun exports, and on the standard error that it forwards. Both work before
@@ -14,8 +14,8 @@
 
 namespace commreplay {
 
-// Adds to an mpirun whose words end in its options.
-void ExportTask(std::string_view bytes, ProcessCommand& mpirun);
+// `environment` is mpirun's.
+void ExportTask(std::string_view bytes, Variables& environment);
 // Nothing if this process was given none.
 std::optional<std::string> ImportTask();
 

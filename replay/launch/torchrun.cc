@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <numeric>
+#include <thread>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -21,6 +22,7 @@
 #include "replay/launch/network/host_network.h"
 #include "replay/os/elf_file.h"
 #include "replay/os/host_resources.h"
+#include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -30,7 +32,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // The package sets these; see tools/python/commreplay/_torchrun.py. On the first node: each node's
-// workers, as in "8,8", the pipe that takes requests, and what is wrong with the nodes.
+// workers, as in "8,8"; the pipe that takes requests; and a file that is empty until it says
+// "unfit MESSAGE" or "lost MESSAGE" of the nodes.
 constexpr char kWorkersVariable[] = "COMMREPLAY_TORCHRUN_WORKERS";
 constexpr char kRequestsVariable[] = "COMMREPLAY_TORCHRUN_REQUESTS";
 constexpr char kFaultVariable[] = "COMMREPLAY_TORCHRUN_FAULT";
@@ -104,9 +107,22 @@ bool UserChoosesInterfaces(const Variables& environment) {
 
 }  // namespace
 
+bool IsUnderTorchrun() { return std::getenv(kFolderVariable) != nullptr; }
+
 absl::Status CheckTorchrunNodes() {
-  const char* fault = std::getenv(kFaultVariable);
-  return fault == nullptr ? absl::OkStatus() : InputError("{}", Printable(fault));
+  const char* file = std::getenv(kFaultVariable);
+  const std::string fault = file == nullptr ? "" : ReadFile(file).value_or("");
+  if (fault.empty()) return absl::OkStatus();
+  const std::pair<std::string, std::string> parts = absl::StrSplit(fault, absl::MaxSplits(' ', 1));
+  const std::string message = Printable(parts.second);
+  return parts.first == "lost" ? WithCode(ErrorCode::kRankLost, RunError("{}", message))
+                               : InputError("{}", message);
+}
+
+absl::Status AwaitNewsOfTorchrunNodes() {
+  // It looks once a second.
+  std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  return CheckTorchrunNodes();
 }
 
 std::optional<int> RanksOfTorchrun() {
@@ -118,7 +134,7 @@ std::optional<int> RanksOfTorchrun() {
 void UseTorchrunNodes(LaunchOptions& launch) {
   const Variables environment = ReadEnvironment();
   // With the counts, so that an experiment resumes only on nodes of the same sizes.
-  if (launch.launcher.empty() && WorkersByNode(environment).size() > 1)
+  if (WorkersByNode(environment).size() > 1)
     launch.launcher = kTorchrunLauncher + TextIn(environment, kWorkersVariable);
 }
 
@@ -240,7 +256,7 @@ absl::StatusOr<std::string> DescribeInstallation() {
 }
 
 void EndWithTorchrunWorker() {
-  if (std::getenv(kFolderVariable) != nullptr) prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (IsUnderTorchrun()) prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
 absl::Status EnterTorchrunFolder() {

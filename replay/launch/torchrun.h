@@ -22,13 +22,19 @@ inline constexpr std::string_view kRemoteShellArgument = "--internal-remote-shel
 inline constexpr std::string_view kDaemonArgument = "--internal-daemon";
 inline constexpr std::string_view kInstallationArgument = "--internal-installation";
 
-// An error if the package has found that the nodes cannot work together.
+// Whether the package has started this process, or the daemon or mpirun that did.
+bool IsUnderTorchrun();
+
+// An error if the package has found that the nodes cannot work together, or has lost one.
 absl::Status CheckTorchrunNodes();
+
+// The same, once the package has had the time to hear why a node's ranks are gone.
+absl::Status AwaitNewsOfTorchrunNodes();
 
 // The workers that torchrun started, if the package runs this process in their place.
 std::optional<int> RanksOfTorchrun();
 
-// Gives `launch` the launcher of those nodes, unless it has one or there is one node.
+// Gives `launch` the launcher of those nodes, if there are several.
 void UseTorchrunNodes(LaunchOptions& launch);
 
 // Whether LaunchOptions::launcher is that one. Its hosts need share no files.

@@ -54,7 +54,7 @@ CR_WIRE_FIELDS(RankEnvironment, host, host_cores, host_ranks, device_backend, ho
                variables, settings)
 CR_WIRE_FIELDS(RankTimings, rank, environment, iterations, verified, wrong_outputs, notes)
 CR_WIRE_FIELDS(TracesToRead, paths, threads, salvage, cycle)
-CR_WIRE_FIELDS(WorkerTask, world_size, run, variables, iteration_log, traces, files)
+CR_WIRE_FIELDS(WorkerTask, world_size, run, variables, iteration_log, traces, tuner_rules)
 CR_WIRE_FIELDS(RankInfo, network, payload)
 CR_WIRE_FIELDS(RankReport, rank, info, outcome, position, written_at, blames_launcher)
 CR_WIRE_FIELDS(LoggedRun, command, options, world_size)

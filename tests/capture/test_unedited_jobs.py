@@ -47,6 +47,7 @@ UNRECORDED = {
     "on_another_thread": ": the job ended before a torch.optim.Optimizer made an update",
     "ends_before_the_profile": ": the job ended in step 3, before step 5",
     "keeps_making_optimizers": ": the job keeps changing its optimizers",
+    "new_optimizer_each_step": ": the job keeps changing its optimizers",
     "own_recording": ": the script began a recording of its own",
     "accumulates -o log/traces": " (NotADirectoryError",
 }
@@ -113,6 +114,22 @@ def test_a_training_step_is_one_step_on_every_rank(recorded, commreplay, name):
             model = 144 * len(steps) if name == "zero_redundancy" else 0
             assert rank["ops"]["broadcast"]["in_elements"] == sum(steps) + len(steps) + model
     commreplay.replay(traces)
+
+
+def test_a_compiled_optimizer_is_freed_when_the_job_drops_it(torch_python, tmp_path):
+    (tmp_path / "train.py").write_text(
+        "import gc, weakref, torch\n"
+        "optimizer = torch.optim.SGD(torch.nn.Linear(4, 4).parameters())\n"
+        "update = torch.compile(lambda: optimizer.step(), backend='eager')\n"
+        "for _ in range(60):\n"
+        "    update()\n"
+        "optimizer = weakref.ref(optimizer)\n"
+        "torch._dynamo.reset()\n"
+        "gc.collect()\n"
+        "assert optimizer() is None\n"
+    )
+    words = [torch_python, "-m", "commreplay_capture", "-o", "traces", "train.py"]
+    subprocess.run(words, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(PACKAGE)}, check=True)
 
 
 def test_a_long_job_is_timed_after_its_profile(recorded):

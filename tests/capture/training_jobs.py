@@ -279,6 +279,12 @@ def keeps_making_optimizers():
     return plain_and(adapt)
 
 
+@job(steps=12)
+def new_optimizer_each_step():
+    model = parallel()
+    return model, lambda number: training(model, SGD(model.parameters(), lr=0.1))[1](number)
+
+
 @job()
 def recorder_fails():
     """In step 6, since the recorder keeps optimizers in a dictionary."""

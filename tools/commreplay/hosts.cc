@@ -10,14 +10,10 @@
 
 namespace commreplay {
 
-std::optional<int32_t> RanksGiven(const RunFlags& flags) {
-  return flags.has_launcher() ? std::nullopt : RanksOfTorchrun();
-}
-
 absl::StatusOr<Workload> LoadOnHosts(const TraceFlags& traces, const RunFlags& flags) {
   CR_ASSIGN_OR_RETURN(LaunchOptions launch, flags.launch_options(TemporaryFolder()));
   UseTorchrunNodes(launch);
-  const std::optional<int32_t> ranks = RanksGiven(flags);
+  const std::optional<int32_t> ranks = RanksOfTorchrun();
   if (!ranks || launch.launcher.empty()) return LoadWorkload(traces.paths, traces.read_options());
   CR_ASSIGN_OR_RETURN(const RunOptions run, flags.run_options());
   return LaunchAndLoad(traces.paths, traces.read_options(), *ranks, run, launch);

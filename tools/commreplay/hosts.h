@@ -13,11 +13,8 @@
 
 namespace commreplay {
 
-// The ranks that torchrun has fixed, unless --launcher replaces its nodes.
-std::optional<int32_t> RanksGiven(const RunFlags& flags);
-
 // Under torchrun the files may be on any of the nodes, so their ranks read them.
-absl::StatusOr<Workload> LoadOnHosts(const TraceFlags& traces, const RunFlags& flags);
+absl::StatusOr<Workload> LoadOnHosts(const TraceFlags& traces, const RunFlags& flags = {});
 
 // Gives `launch` the launcher of those hosts, unless it has one.
 void UseHosts(int ranks, LaunchOptions& launch, Notes& notes);

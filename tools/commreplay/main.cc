@@ -98,7 +98,10 @@ absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
 absl::StatusOr<ExitStatus> ParseAndRun(int argc, char** argv, CommonFlags& common) {
   const std::vector<std::unique_ptr<Command>> commands = AllCommands();
   CLI::App app(kProgramSummary, "commreplay");
-  app.footer("Example: commreplay replay traces/\nEach command has its own --help.");
+  app.footer(
+      "Example: commreplay replay traces/\nEach command has its own --help. With the wheel, these "
+      "record a job and replay it:\n  torchrun ... -m commreplay.capture -o traces train.py ARGS\n"
+      "  torchrun ... -m commreplay replay traces/");
   app.set_version_flag("--version", "commreplay " + ProgramVersion());
   app.require_subcommand(0, 1);
   // Options that a file could set may not be called both -i and --i, as two of bench's are.

@@ -10,6 +10,7 @@
 #include "replay/launch/launcher.h"
 #include "replay/launch/rank_process.h"
 #include "replay/launch/sharding/sharded_reading.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
 #include "replay/os/signals.h"
 #include "replay/report/result_text.h"
@@ -30,7 +31,7 @@ class JobRun {
     absl::StatusOr<Workload> workload = Workload();
     if (!traces.paths.empty()) workload = LoadOnHosts(traces, request_.flags);
     CR_RETURN_IF_ERROR(workload.status());
-    CR_ASSIGN_OR_RETURN(job_, plan_(*std::move(workload), RanksGiven(request_.flags)));
+    CR_ASSIGN_OR_RETURN(job_, plan_(*std::move(workload), RanksOfTorchrun()));
 
     // Where the ranks run is a note of the job's, so it is settled before the log stores that.
     CR_ASSIGN_OR_RETURN(LaunchOptions launch, request_.flags.launch_options("."));

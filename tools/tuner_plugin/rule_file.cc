@@ -57,7 +57,8 @@ RuleFile ReadRuleFile() {
   const std::string path = variable != nullptr ? variable : "";
   if (path.empty()) return WithoutRules("NCCL_TUNER_CONFIG_FILE is not set");
   std::string text;
-  if (const std::string why = ReadText(path, text); !why.empty()) {
+  const char* const copy = std::getenv(kTunerRulesCopyVariable);
+  if (const std::string why = ReadText(copy != nullptr ? copy : path, text); !why.empty()) {
     return WithoutRules("cannot read " + path + ": " + why +
                         "; set NCCL_TUNER_CONFIG_FILE to a rule file that every host has");
   }

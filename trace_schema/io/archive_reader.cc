@@ -124,7 +124,9 @@ class LibarchiveReader final : public ArchiveReader {
     const std::string lower = absl::AsciiStrToLower(cause);
     const bool ran_out = cause.empty() || lower.find("truncated") != lower.npos ||
                          lower.find("unrecognized") != lower.npos ||
-                         lower.find("decompression failed (-5)") != lower.npos;
+                         lower.find("decompression failed (-5)") != lower.npos ||
+                         // From 3.8 on, for a zip that ends before a member's checksum.
+                         lower.ends_with("should be 0x0");
     if (source_ended_ && ran_out) return CutShortError();
     return InputError("the archive is damaged ({}); copy or pack it again", Printable(cause));
   }

@@ -110,14 +110,14 @@ Variables OpenMpiVariables(const VariantLibrary& library, const Variables& envir
     const auto found = environment.find(name);
     return found == environment.end() ? std::string() : found->second;
   };
-  // Only preloading outranks a path that was built into this program.
+  // A library that is loaded already outranks any that the ranks would find.
   Variables variables = {{"LD_PRELOAD", Joined(inherited("LD_PRELOAD"), library.file)}};
   const fs::path prefix = library.mpirun.parent_path().parent_path();
   // The system's folder would shadow everything else on the user's path, such as their NCCL.
   if (prefix != "/usr") {
     variables["LD_LIBRARY_PATH"] =
         Joined(fs::path(library.file).parent_path().string(), inherited("LD_LIBRARY_PATH"));
-    // This program brings the system's libxml2 along, which the prefix's hwloc may be too new for.
+    // A build from source brings the system's libxml2, which the prefix's hwloc may be too new for.
     if (!environment.contains("HWLOC_LIBXML")) variables["HWLOC_LIBXML"] = "0";
   }
   // An installation that was moved, as HPC-X is, finds its parts by this.

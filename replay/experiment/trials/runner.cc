@@ -20,6 +20,7 @@
 #include "replay/experiment/trials/rule_rounds.h"
 #include "replay/experiment/trials/variant.h"
 #include "replay/experiment/trials/variant_resolver.h"
+#include "replay/os/failure.h"
 #include "replay/os/signals.h"
 #include "trace_schema/model/text.h"
 
@@ -151,7 +152,7 @@ class Runner final : public Trials {
     Log(fmt::format("== {}, round {}, variant {}", round.stage, round.number, shown));
     const Clock::time_point start = Clock::now();
     if (const absl::Status status = Launch(round, variant, trial); !status.ok()) {
-      return IsInputError(status) ? status : RunError("{}{}", Message(status), WhatIsKept());
+      return IsInputError(status) ? status : Followed(status, WhatIsKept());
     }
     trial.wall_s = ToMicros(Clock::now() - start) / 1e6;
     for (const auto& [path, digest] : stored.libraries) {

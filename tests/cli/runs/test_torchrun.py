@@ -11,7 +11,7 @@ import pytest
 import yaml
 from conftest import SANITIZER_REPORTS
 from hosts import make_hosts  # noqa: F401
-from running_jobs import ENDLESS, endless  # noqa: F401
+from running_jobs import ENDLESS, MPIRUN, endless  # noqa: F401
 from torchrun_job import MASTER, TorchrunJob
 
 QUICK = ("--backend", "mpi", "--warmup", 0, "--iterations", 1, "-o", "out", "--json")
@@ -40,6 +40,15 @@ def deal_traces(sample, hosts, ranks_by_host):
             for file in sample.glob(f"rank-{rank}.*"):
                 shutil.copy(file, hosts.disk(host) / "traces")
     return "traces"
+
+
+def with_limits(folder, first="", **limits):
+    """What to run in place of `-m commreplay`, so as not to wait as long as it does."""
+    (folder / "impatient.py").write_text(
+        f"import os\n{first}\nfrom commreplay import __main__, _torchrun_store\n"
+        f"vars(_torchrun_store).update({limits})\n__main__.main()\n"
+    )
+    return [folder / "impatient.py"]
 
 
 def test_a_replay_has_each_nodes_traces_and_variables(torchrun, hosts, root, commreplay):
@@ -88,9 +97,14 @@ def test_the_command_and_the_variables_of_the_pytorchjob(torchrun, hosts, root, 
     assert job.document()["summary"]["verified"]
 
 
-def test_doctor_hears_from_every_node(torchrun):
-    job = torchrun("doctor", "--backend", "mpi", "--json").ended(0, 0)
+def test_a_script_runs_doctor_and_then_another_command(torchrun, torch_python, hosts):
+    script = '"$0" -m commreplay doctor --backend mpi --json && "$0" -m commreplay "$@" >figures'
+    # With this, mpirun refuses to export variables by name.
+    env = {"OMPI_MCA_mca_base_env_list": "HOME"}
+    entry = ("--no-python", "sh", "-c", script, torch_python)
+    job = torchrun("bench", "--sizes", 8, *QUICK, entry=entry, env=(env, env)).ended(0, 0)
     assert "the right data to 2 ranks on 2 hosts" in json.dumps(job.document())
+    assert json.loads((hosts.disk("node0") / "figures").read_text())["world_size"] == 2
 
 
 def test_regress_gives_its_variants_to_every_node(torchrun, hosts, root):
@@ -118,6 +132,19 @@ def test_tune_brings_its_rules_to_every_node(torchrun, hosts, commreplay, on_moc
     assert job.document()["tuner_rules"]["status"] == "confirmed"
     assert job.out("tuner-rules.csv").exists()
     assert not (hosts.disk("node1") / "out").exists()
+
+
+def test_inspect_reads_the_traces_of_all_nodes(torchrun, hosts, sample, commreplay):
+    job = torchrun("inspect", deal_traces(sample, hosts, [[0], [1]]), "--json").ended(0, 0)
+    assert job.document()["recorded"] == commreplay.json("inspect", sample)["recorded"]
+    assert [rank["rank"] for rank in job.document()["ranks"]] == [0, 1]
+
+
+def test_another_launcher_is_refused(commreplay):
+    under_torchrun = {"COMMREPLAY_TORCHRUN_FOLDER": "."}
+    for command in ("bench", "doctor"):
+        said = commreplay.refusal(command, "--launcher", "{mpirun}", env=under_torchrun)
+        assert "torchrun has placed the ranks" in said
 
 
 def test_a_wrong_count_of_ranks_is_bad_usage(torchrun, sample):
@@ -149,6 +176,7 @@ def test_a_signal_to_one_torchrun_ends_all(torchrun, endless, node, number):  # 
     job.agents[node].send_signal(number)
     job.ended(*((None, 3) if node == 0 else (3, None)))
     assert 1 <= json.loads(job.out("result.json").read_text())["partial"]["iterations"] < ENDLESS
+    assert ("SIGINT", "node1, was ended")[node] in job.document()["error"]
 
 
 @pytest.mark.parametrize("node", [0, 1])
@@ -156,28 +184,31 @@ def test_a_node_that_dies_ends_all(torchrun, endless, node):  # noqa: F811
     job = torchrun(*endless, *UNTIL_ENDED)
     job.await_iteration()
     for process, words in job.processes_on(node).items():
-        if "python" in words.split()[0]:
+        # The first node's worker is killed too, and the other's is left an orphan.
+        if ("python" if node == 0 else "torch.distributed.run") in words:
             os.kill(process, signal.SIGKILL)
     job.ended(*((None, 3) if node == 0 else (3, None)))
     assert json.loads(job.out("result.json").read_text())["partial"]["iterations"] >= 1
 
 
 def test_a_cut_network_ends_both_sides_of_an_experiment(torchrun, hosts, sample, tmp_path):
-    impatient = tmp_path / "impatient.py"
-    impatient.write_text(
-        "from commreplay import __main__, _torchrun_store\n"
-        "_torchrun_store.SECONDS_OF_SILENCE = 6\n"
-        "_torchrun_store.SECONDS_TO_LEAVE = 1\n"
-        "__main__.main()\n"
-    )
+    impatient = with_limits(tmp_path, SECONDS_OF_SILENCE=6, SECONDS_TO_LEAVE=1)
     candidate = ("--candidate", "OMPI_MCA_btl_tcp_eager_limit=32768", "--scale-bytes", 0.001)
-    job = torchrun("regress", sample, *candidate, *UNTIL_ENDED, entry=[impatient])
+    job = torchrun("regress", sample, *candidate, *UNTIL_ENDED, entry=impatient)
     job.await_file("trials.log", lambda log: log.exists() and log.read_text().count("==") > 1)
     hosts.cut("node1")
     job.ended(3, 3)
-    assert "node1, was lost" in job.errors(0)
-    assert "to resume, run the same command" in job.errors(0)
+    document = job.document()
+    assert document["code"] == "rank_lost"
+    assert "node1, was lost" in document["error"]
+    assert "to resume, run the same command" in document["error"]
     assert "first node was lost" in job.errors(1)
+
+
+def test_a_node_that_never_comes_is_named(torchrun, sample, tmp_path):
+    absent = "if os.environ['GROUP_RANK'] == '1': os._exit(1)"
+    job = torchrun("replay", sample, *QUICK, entry=with_limits(tmp_path, absent, SECONDS_TO_JOIN=1))
+    assert "node 1 did not start commreplay" in job.ended(3, 1).document()["error"]
 
 
 def test_a_command_in_the_store_is_not_run(torchrun, hosts, torch_python, tmp_path):
@@ -198,10 +229,26 @@ def test_a_command_in_the_store_is_not_run(torchrun, hosts, torch_python, tmp_pa
     assert not (hosts.disk("node1") / "ran").exists()
 
 
-def test_one_node_needs_no_store(torch_python, site_packages, tmp_path):
+def test_one_node_whose_torchrun_mpirun_has_started(torch_python, site_packages, tmp_path):
     words = [torch_python, "-m", "torch.distributed.run", "--nproc-per-node", 3, "--master-port", 0]
     done = subprocess.run(
-        list(map(str, [*words, "-m", "commreplay", "bench", "--sizes", "3K", *QUICK])),
+        list(
+            map(
+                str,
+                [
+                    *MPIRUN[:5],
+                    "-n",
+                    1,
+                    *words,
+                    "-m",
+                    "commreplay",
+                    "bench",
+                    "--sizes",
+                    "3K",
+                    *QUICK,
+                ],
+            )
+        ),
         cwd=tmp_path,
         env={**os.environ, "PYTHONPATH": str(site_packages)},
         capture_output=True,

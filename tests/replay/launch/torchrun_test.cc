@@ -70,15 +70,14 @@ TEST(ThroughMpirun, ReportsComeOutOfWhateverIsMixedWithThem) {
 
 TEST(ThroughMpirun, ATaskMayBeLargerThanAVariable) {
   const std::string task(200'000, '\xff');
-  ProcessCommand mpirun;
-  ExportTask(task, mpirun);
-  for (const auto& [name, value] : mpirun.environment) {
+  Variables environment;
+  ExportTask(task, environment);
+  for (const auto& [name, value] : environment) {
     EXPECT_LT(value.size(), 128 << 10);
-    EXPECT_THAT(mpirun.words, Contains(name));
     setenv(name.c_str(), value.c_str(), /*overwrite=*/1);
   }
   EXPECT_EQ(ImportTask(), task);
-  for (const auto& [name, value] : mpirun.environment) unsetenv(name.c_str());
+  for (const auto& [name, value] : environment) unsetenv(name.c_str());
   EXPECT_EQ(ImportTask(), std::nullopt);
 }
 

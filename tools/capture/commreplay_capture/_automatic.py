@@ -16,6 +16,7 @@ from ._updates import Updates
 # Each may have started the recorders, which must not slow a job for ever.
 _MAX_ATTEMPTS = 8
 _ADVICE = "To say where the steps end, use commreplay_capture.record"
+_CHANGING = f"nothing is recorded: the job keeps changing its optimizers. {_ADVICE}"
 
 
 class AutomaticRecording(Recording):
@@ -27,6 +28,7 @@ class AutomaticRecording(Recording):
         super().__init__(folder, in_whole_cycles(request, cycle), cycle)
         self._steps = Steps()
         self._attempts = 0
+        self._restarts = 0
         self._is_over = False
         self._speaks = False
         self._has_announced = False
@@ -38,10 +40,11 @@ class AutomaticRecording(Recording):
     def see_update(self, kind: Hashable, is_new: bool) -> None:
         outcome = self._steps.see(kind, is_new, may_start_over=self._timed_later is None)
         if outcome is Outcome.STARTS_OVER:
+            self._restarts += 1
             self._close()
             if self._attempts == _MAX_ATTEMPTS:
                 self._stop()
-                warn(f"nothing is recorded: the job keeps changing its optimizers. {_ADVICE}")
+                warn(_CHANGING)
         elif outcome is Outcome.ENDS_STEP:
             self._end_step()
 
@@ -61,6 +64,9 @@ class AutomaticRecording(Recording):
         if self._is_over:
             return
         self._stop()
+        if self._steps.count < STEPS_TO_LEARN and self._restarts > _MAX_ATTEMPTS and not failed:
+            warn(_CHANGING)
+            return
         if self._steps.count < STEPS_TO_LEARN:
             where = f" in step 1, before step {self._request.skip}" if self._steps.count else ""
             warn(f"nothing is recorded: {reason}{where}")

@@ -87,7 +87,7 @@ class Updates:
         self._backward_has_updated = False
         self._was_captured = False
         self._on_update = self._guarded(self._see_update)
-        self._on_compiled_update = self._guarded(self._see_compiled_update)
+        self._on_compiled_update = torch._disable_dynamo(self._see_compiled_update)
         before, after = self._guarded(self._before_scaler), self._guarded(self._after_scaler)
         _surround(torch.amp.GradScaler, "step", before, after)
         register_optimizer_step_pre_hook(self._before_update)
@@ -124,8 +124,9 @@ class Updates:
             self._on_update(optimizer)
 
     def _see_compiled_update(self) -> None:
+        # Even after `stop`, or this would keep the optimizer and its model alive.
         optimizer, self._wire = self._wire, _Tripwire(self._on_compiled_update)
-        self._see_update(optimizer)
+        self._on_update(optimizer)
 
     def _see_update(self, optimizer: Any) -> None:
         if not self._can_report():

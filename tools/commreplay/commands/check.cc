@@ -3,6 +3,7 @@
 
 #include "replay/report/text/inspection_text.h"
 #include "tools/commreplay/flags/trace_flags.h"
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -23,7 +24,7 @@ class CheckCommand : public Command {
   }
 
   absl::StatusOr<ExitStatus> Run(bool json) override {
-    CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
+    CR_ASSIGN_OR_RETURN(Workload workload, LoadOnHosts(traces_));
     CR_ASSIGN_OR_RETURN(const PreparedJob prepared,
                         job_.Prepare(std::move(workload), traces_, std::nullopt));
     // A call that is not replayed, or that a workload file left out, shows only in this note.

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "tools/commreplay/flags/trace_flags.h"
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/workload_output.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/writers/writers.h"
@@ -40,7 +41,7 @@ class ConvertCommand : public Command {
   }
 
   absl::StatusOr<Notes> WriteChakra() {
-    CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(traces_.paths, traces_.read_options()));
+    CR_ASSIGN_OR_RETURN(Workload workload, LoadOnHosts(traces_));
     CR_ASSIGN_OR_RETURN(CheckedJob job, traces_.Check(std::move(workload)));
     job = AtOwnStep(std::move(job), End::kHigh);
     CR_RETURN_IF_ERROR(

@@ -41,7 +41,7 @@ class DoctorCommand : public Command {
                 "Give up on a check that makes no progress for this long (default 30)");
     flags.Value("--env", "NAME=VALUE", VariableValue(launch_.variables),
                 "Set a variable on every rank; may be repeated");
-    flags.Value("--launcher", "CMD", TextValue(launch_.launcher),
+    flags.Value("--launcher", "CMD", LauncherValue(launch_),
                 "Start the ranks with this, in place of mpirun on this host or Slurm's srun");
     flags.Value("--world-size", "N", CountValue(world_size_, 1, kMaxRanks),
                 "Start this many ranks (default: what the launcher starts, or one for each GPU)");

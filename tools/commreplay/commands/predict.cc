@@ -6,6 +6,7 @@
 #include "tools/commreplay/flags/result_flags.h"
 #include "tools/commreplay/flags/trace_flags.h"
 #include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/hosts.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/dimensions.h"
@@ -75,7 +76,7 @@ class PredictCommand : public Command {
 
  private:
   absl::StatusOr<CheckedJob> LoadJob() const {
-    absl::StatusOr<Workload> workload = LoadWorkload(traces_.paths, traces_.read_options());
+    absl::StatusOr<Workload> workload = LoadOnHosts(traces_);
     if (workload.ok()) return traces_.Check(*std::move(workload));
     const NcclTestsOutput tests = traces_.LoadNcclTests().value_or(NcclTestsOutput());
     if (tests.runs.empty()) return workload.status();

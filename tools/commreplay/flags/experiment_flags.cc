@@ -8,6 +8,7 @@
 #include "replay/experiment/trials/runner.h"
 #include "replay/experiment/trials/variant_resolver.h"
 #include "replay/launch/launcher.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/host_resources.h"
 #include "tools/commreplay/flags/values.h"
 #include "tools/commreplay/hosts.h"
@@ -58,7 +59,7 @@ absl::Status ExperimentFlags::Prepare() {
   CR_ASSIGN_OR_RETURN(Workload workload, LoadOnHosts(traces_, run_flags_));
   CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_, End::kLow));
 
-  CR_RETURN_IF_ERROR(CheckRankCount(prepared_.job.workload, RanksGiven(run_flags_)));
+  CR_RETURN_IF_ERROR(CheckRankCount(prepared_.job.workload, RanksOfTorchrun()));
   CR_ASSIGN_OR_RETURN(launch_, run_flags_.launch_options(TemporaryFolder()));
   const int32_t ranks = prepared_.job.workload.world_size;
   UseHosts(ranks, launch_, prepared_.job.workload.notes);

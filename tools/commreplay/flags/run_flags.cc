@@ -4,6 +4,7 @@
 #include "replay/backends/registry/registry.h"
 #include "replay/launch/library_probe.h"
 #include "replay/launch/slurm.h"
+#include "replay/launch/torchrun.h"
 #include "replay/os/host_resources.h"
 #include "replay/os/logging.h"
 #include "tools/commreplay/flags/values.h"
@@ -86,6 +87,14 @@ ValueParser BackendValue(RunOptions& options) {
   };
 }
 
+ValueParser LauncherValue(LaunchOptions& launch) {
+  return [&launch](const std::string& text) {
+    // Its ranks would run on the first node, and pass for ranks on all of them.
+    if (IsUnderTorchrun()) return InputError("torchrun has placed the ranks; leave this flag out");
+    return TextValue(launch.launcher)(text);
+  };
+}
+
 std::string BackendNames() {
   std::vector<std::string_view> names;
   for (const BackendType* type : BackendTypes()) names.push_back(type->traits().name);
@@ -115,7 +124,7 @@ void RunFlags::Declare(Flags& flags) {
                           ToMicros(run_.timeout) / 1e6));
   flags.Value("--env", "NAME=VALUE", VariableValue(launch_.variables),
               "Set a variable on every rank; may be repeated");
-  flags.Value("--launcher", "CMD", TextValue(launch_.launcher),
+  flags.Value("--launcher", "CMD", LauncherValue(launch_),
               "Start the ranks with this, in place of mpirun on this host or Slurm's srun");
   DeclareGpuFlags(flags, run_.gpu, gap_work_);
   flags.Switch("--no-cuda-graph", no_cuda_graph_,

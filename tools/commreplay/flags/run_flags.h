@@ -10,6 +10,7 @@ namespace commreplay {
 
 // For --backend. RCCL also chooses AMD's runtime.
 ValueParser BackendValue(RunOptions& options);
+ValueParser LauncherValue(LaunchOptions& launch);
 // "nccl, rccl or mpi".
 std::string BackendNames();
 

@@ -9,6 +9,7 @@
 
 #include "replay/os/logging.h"
 #include "tools/commreplay/flags/values.h"
+#include "tools/commreplay/hosts.h"
 #include "tools/commreplay/output.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
@@ -140,7 +141,7 @@ std::string TraceFlags::ReadingArguments() const {
 }
 
 absl::StatusOr<Workload> TraceFlags::LoadChanged() const {
-  CR_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(paths, read_options()));
+  CR_ASSIGN_OR_RETURN(Workload workload, LoadOnHosts(*this));
   if (transforms.any() || !transforms.dimensions.empty()) return Change(std::move(workload));
   CR_RETURN_IF_ERROR(GiveOwnStep(step_time, workload));
   return GiveReduceOps(std::move(workload), reduce_ops);

@@ -26,7 +26,13 @@ def command_words(command: str, operands: Sequence[StrPath], flags: Mapping[str,
             words += _flag_words(name, FLAGS_OF[command].get(name), value)
     words.append("--json")
     # After this, a path that starts with a dash is no flag.
-    return [*words, "--", *map(path_text, operands)] if operands else words
+    paths = [path_text(path) for operand in operands for path in _operand_items(operand)]
+    return [*words, "--", *paths] if paths else words
+
+
+def _operand_items(operand: Any) -> list[Any]:
+    """A list or a glob stands for its paths."""
+    return [operand] if isinstance(operand, os.PathLike) else _items(operand)
 
 
 def _flag_words(name: str, kind: object, value: Any) -> list[str]:
@@ -49,6 +55,9 @@ def _flag_words(name: str, kind: object, value: Any) -> list[str]:
         texts = [_text(each) for each in _items(value)]
     else:
         texts = [",".join(map(_text, _items(value)))]
+    if kind is None:
+        # One word, or an unknown flag's value would pass for the first operand.
+        return [f"{flag}={texts[0]}"]
     # Two words, because the parser takes `--flag=` for a flag whose value is still to come.
     return [word for text in texts for word in (flag, text)]
 

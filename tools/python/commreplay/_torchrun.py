@@ -7,6 +7,7 @@ Open MPI's daemon when asked. See docs/architecture.md#under-torchrun.
 from __future__ import annotations
 
 import os
+import re
 import select
 import signal
 import socket
@@ -19,11 +20,15 @@ from . import _program
 from ._torchrun_store import FirstNodeLink, LinkLost, Node, OtherNodeLink
 
 RUN_FAILED = 3
-# For the program to say in its own words that it has lost ranks, and for a daemon to end its ranks.
+# For a daemon to end its ranks.
 SECONDS_TO_WIND_UP = 5
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-# With these, the program would take itself for a rank, and mpirun would use the scheduler's hosts.
-OUTER_LAUNCH = ("TORCHELASTIC_", "SLURM_", "PBS_", "LSB_", "PMI_", "PMIX_RANK", "PMIX_NAMESPACE")
+# What srun or mpirun may have told this torchrun. With those, the program would take itself for a
+# rank, and its mpirun would join the outer job or use the scheduler's hosts.
+OUTER_LAUNCH = re.compile(
+    r"TORCHELASTIC_|SLURM_|PBS_|LSB_|PMI_|PMIX_(?!MCA_|.*PREFIX)|PRTE_(LAUNCHED|MCA_ess)"
+    r"|OMPI_(?!MCA_|ALLOW_)|OMPI_MCA_(ess|orte_(?!tmpdir_base|keep_fqdn)|pmix|initial_wdir)"
+)
 
 
 def main(arguments: list[str]) -> NoReturn:
@@ -34,7 +39,7 @@ def main(arguments: list[str]) -> NoReturn:
     variables = {
         name: value
         for name, value in _program.environment().items()
-        if not name.startswith(OUTER_LAUNCH)
+        if not OUTER_LAUNCH.match(name)
     }
     variables["COMMREPLAY_TORCHRUN_FOLDER"] = os.getcwd()
     index, count = int(os.environ["GROUP_RANK"]), int(os.environ["GROUP_WORLD_SIZE"])
@@ -69,18 +74,19 @@ def _describe_node(variables: dict[str, str]) -> Node:
 
 
 def _fault_among(nodes: list[Node]) -> str:
+    """In the form that the program reads, or empty."""
     for node in nodes:
         if node.fault:
-            return f"on {node.host}: {node.fault}"
+            return f"unfit on {node.host}: {node.fault}"
         if node.installation != nodes[0].installation:
             return (
-                f"{nodes[0].host} has {nodes[0].installation}, but {node.host} has "
+                f"unfit {nodes[0].host} has {nodes[0].installation}, but {node.host} has "
                 f"{node.installation}; give every node the same installation at the same path"
             )
     hosts = [node.host for node in nodes]
     if repeated := [host for host in hosts if hosts.count(host) > 1]:
         return (
-            f"several nodes are called {repeated[0]}, and Open MPI tells hosts by their names; "
+            f"unfit several nodes are called {repeated[0]}, and Open MPI tells hosts by name; "
             "run one torchrun on each host, or give each container a host name of its own"
         )
     return ""
@@ -93,37 +99,31 @@ def _start(words: list[str], variables: dict[str, str]) -> subprocess.Popen[byte
     )
 
 
-def _ends_by_itself(process: subprocess.Popen[bytes]) -> bool:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(SECONDS_TO_WIND_UP)
-    return process.returncode is not None
-
-
 def _lead(arguments: list[str], variables: dict[str, str], count: int) -> int:
-    link = FirstNodeLink(count)
-    nodes = [_describe_node(variables), *link.other_nodes()]
+    # The program tells of every fault, in the form that --json asks for.
+    faults = os.memfd_create("faults")
     requests, for_requests = os.pipe()
-    variables |= {
-        "COMMREPLAY_TORCHRUN_WORKERS": ",".join(str(node.workers) for node in nodes),
-        "COMMREPLAY_TORCHRUN_REQUESTS": f"/proc/{os.getpid()}/fd/{for_requests}",
+    variables["COMMREPLAY_TORCHRUN_FAULT"] = f"/proc/{os.getpid()}/fd/{faults}"
+    variables["COMMREPLAY_TORCHRUN_REQUESTS"] = f"/proc/{os.getpid()}/fd/{for_requests}"
+    link = FirstNodeLink(count)
+    try:
+        nodes = [_describe_node(variables), *link.other_nodes()]
+        variables["COMMREPLAY_TORCHRUN_WORKERS"] = ",".join(str(node.workers) for node in nodes)
         # This host's own name may stand for its loopback address here.
-        "COMMREPLAY_TORCHRUN_ADDRESS": nodes[1].first_node_address,
-    }
-    # The program tells of it, as --json asks.
-    if fault := _fault_among(nodes):
-        variables["COMMREPLAY_TORCHRUN_FAULT"] = fault
+        variables["COMMREPLAY_TORCHRUN_ADDRESS"] = nodes[1].first_node_address
+        fault = _fault_among(nodes)
+    except LinkLost as lost:
+        fault = f"lost {lost}"
+    os.write(faults, fault.encode(errors="replace"))
     program = _start(arguments, variables)
     for number in ENDING_SIGNALS:
         signal.signal(number, lambda number, _: program.send_signal(number))
     try:
-        _relay(requests, link, program)
-        status = program.returncode if program.returncode >= 0 else RUN_FAILED
+        if not fault:
+            _relay(requests, link, program)
     except LinkLost as lost:
-        _say(f"error: {lost}")
-        if not _ends_by_itself(program):
-            program.terminate()
-            program.wait()
-        status = RUN_FAILED
+        os.write(faults, f"lost {lost}".encode())
+    status = program.wait() if program.wait() >= 0 else RUN_FAILED
     link.end(status)
     return status
 
@@ -158,8 +158,9 @@ def _serve(variables: dict[str, str], index: int) -> int:
             _end_daemon(daemon)
             daemon = _start(["--internal-daemon", node.first_node_address, order], variables)
     finally:
+        # First, so that the first node learns why its ranks here are gone.
+        link.leave()
         _end_daemon(daemon)
-    link.leave()
     if order < 0:
         _say(f"error: interrupted by {signal.Signals(-order).name}")
         return RUN_FAILED
@@ -172,7 +173,9 @@ def _end_daemon(daemon: subprocess.Popen[bytes] | None) -> None:
     if daemon is None:
         return
     daemon.terminate()
-    # Its ranks end with it.
-    if not _ends_by_itself(daemon):
+    try:
+        daemon.wait(SECONDS_TO_WIND_UP)
+    except subprocess.TimeoutExpired:
+        # Its ranks end with it.
         daemon.kill()
         daemon.wait()

@@ -22,13 +22,14 @@ from typing import Any
 from torch import distributed
 
 # Importing PyTorch from a cold network file system can take minutes.
-SECONDS_TO_JOIN = 600
+SECONDS_TO_JOIN = 300
 SECONDS_BETWEEN_BEATS = 1
 SECONDS_OF_SILENCE = 30
 SECONDS_TO_LEAVE = 8
 
 _ORDER = re.compile(rb"beat|start ([ -~]{1,512})|end (\d{1,3})")
 _LEFT = b"left"
+_MOST_WORKERS = 4096
 
 
 class LinkLost(Exception):
@@ -54,23 +55,30 @@ def _using_store() -> Iterator[None]:
         raise LinkLost(f"lost torchrun's store on {os.environ['MASTER_ADDR']} ({cause})") from None
 
 
-def _connect(may_serve: bool) -> Any:
-    store = distributed.TCPStore(
-        os.environ["MASTER_ADDR"],
-        int(os.environ["MASTER_PORT"]),
-        is_master=may_serve and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True",
-        timeout=timedelta(seconds=SECONDS_TO_JOIN),
-        wait_for_workers=False,
-    )
-    attempt = os.environ["TORCHELASTIC_RESTART_COUNT"]
-    return distributed.PrefixStore(f"commreplay/{attempt}", store)
+def _connect(index: int, connections: int) -> list[Any]:
+    """Each does one thing at a time. Their keys are those of this command alone."""
+    stores = [
+        distributed.TCPStore(
+            os.environ["MASTER_ADDR"],
+            int(os.environ["MASTER_PORT"]),
+            is_master=index == 0 and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True",
+            timeout=timedelta(seconds=SECONDS_TO_JOIN + SECONDS_OF_SILENCE),
+            wait_for_workers=False,
+        )
+        for _ in range(connections)
+    ]
+    attempt = f"commreplay/{os.environ['TORCHELASTIC_RESTART_COUNT']}"
+    # A script under torchrun may run one command after another.
+    command = stores[0].add(f"{attempt}/commands/{index}", 1)
+    return [distributed.PrefixStore(f"{attempt}/{command}", store) for store in stores]
 
 
 def _parse_node(text: bytes) -> Node:
     with suppress(ValueError, TypeError):
         node = Node(**json.loads(text))
         texts = (node.host, node.installation, node.fault, node.first_node_address)
-        if type(node.workers) is int and node.workers > 0 and "\0" not in "".join(texts):
+        is_count = type(node.workers) is int and 0 < node.workers <= _MOST_WORKERS
+        if is_count and "\0" not in "".join(texts):
             return node
     raise LinkLost("torchrun's store holds a description of a node that no node wrote")
 
@@ -85,10 +93,19 @@ class FirstNodeLink:
         self._answers: dict[int, tuple[bytes, float]] = {}
         self._last_beat = 0.0
         with _using_store():
-            self._store = _connect(may_serve=True)
+            (self._store,) = _connect(0, connections=1)
 
     def other_nodes(self) -> list[Node]:
+        deadline = time.monotonic() + SECONDS_TO_JOIN
         with _using_store():
+            for index in self._sent:
+                while not self._store.check([f"node/{index}"]):
+                    if time.monotonic() > deadline:
+                        raise LinkLost(
+                            f"torchrun's node {index} did not start commreplay within "
+                            f"{SECONDS_TO_JOIN} s; see what its torchrun printed"
+                        )
+                    time.sleep(0.05)
             nodes = {index: _parse_node(self._store.get(f"node/{index}")) for index in self._sent}
             self._store.set_timeout(timedelta(seconds=SECONDS_OF_SILENCE))
         self._hosts = {index: ascii(node.host)[1:-1] for index, node in nodes.items()}
@@ -124,8 +141,14 @@ class FirstNodeLink:
         with suppress(RuntimeError):
             for index in self._sent:
                 self._send(index, f"end {status}")
-            while set(self._read_answers().values()) != {_LEFT} and time.monotonic() < deadline:
-                time.sleep(0.05)
+            for index in self._sent:
+                key = f"answer/{index}"
+                while time.monotonic() < deadline and not self._has_left(key):
+                    time.sleep(0.05)
+
+    def _has_left(self, key: str) -> bool:
+        # One that never came has no answer to wait for.
+        return not self._store.check([key]) or self._store.get(key) == _LEFT
 
     def _send(self, index: int, order: str) -> None:
         self._store.set(f"order/{index}/{self._sent[index]}", order)
@@ -142,11 +165,11 @@ class OtherNodeLink:
     def __init__(self, index: int, node: Node) -> None:
         self._index = index
         self._seen = 0
+        self._torchrun = os.getppid()
         # A signal handler may use this kind of queue.
         self._orders: queue.SimpleQueue[bytes | int | LinkLost] = queue.SimpleQueue()
         with _using_store():
-            # A connection does one thing at a time.
-            self._store, for_orders = _connect(may_serve=False), _connect(may_serve=False)
+            self._store, for_orders = _connect(index, connections=2)
             self._store.set(f"answer/{index}", "0")
             self._store.set(f"node/{index}", json.dumps(asdict(node)))
         threading.Thread(target=self._receive, args=(for_orders,), daemon=True).start()
@@ -154,20 +177,21 @@ class OtherNodeLink:
     def next_order(self) -> str | int:
         """The request for a daemon, the status to end with, or minus the signal that came."""
         while True:
-            patience = SECONDS_OF_SILENCE if self._seen else SECONDS_TO_JOIN
+            patience = SECONDS_OF_SILENCE + (0 if self._seen else SECONDS_TO_JOIN)
             try:
                 order = self._orders.get(timeout=patience)
             except queue.Empty:
                 raise LinkLost(
                     f"torchrun's first node was lost: it has been silent for {patience} s"
                 ) from None
+            if os.getppid() != self._torchrun:
+                raise LinkLost("this node's torchrun was killed")
             if isinstance(order, LinkLost):
                 raise order
             if isinstance(order, int):
                 return order
             understood = _ORDER.fullmatch(order)
             if not understood:
-                self.leave()
                 raise LinkLost("torchrun's store holds an order that no node wrote")
             self._seen += 1
             with _using_store():

@@ -14,6 +14,9 @@
 
 namespace commreplay {
 
+// In a rank whose host may lack that file, this variable names a copy, which the plugin prefers.
+inline constexpr char kTunerRulesCopyVariable[] = "COMMREPLAY_TUNER_RULES_COPY";
+
 // The values are NCCL's own.
 enum class TunerCollective { kBroadcast, kReduce, kAllGather, kReduceScatter, kAllReduce };
 enum class TunerAlgorithm { kTree, kRing, kCollnetDirect, kCollnetChain, kNvls, kNvlsTree, kPat };
