@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,13 @@ SLOW_FIXTURES = {
     "real_nccl": "Debian's static NCCL",
     "slurm": "Slurm",
 }
+
+
+@cache
+def has_open_mpi_5():
+    """As conda-forge's build has. Its mpirun ends a job otherwise than that of release 4."""
+    version = subprocess.run(["mpirun", "--version"], capture_output=True, text=True).stdout
+    return "(Open MPI) 5" in version
 
 
 def pytest_addoption(parser):

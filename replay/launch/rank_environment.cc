@@ -39,7 +39,8 @@ bool IsLoaderPath(std::string_view name) { return std::ranges::count(kLoaderPath
 bool Travels(const std::string& name) {
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
   const auto suits_shell = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  return IsLoaderPath(name) || name == kPyTorchVariable ||
+  // Open MPI 5 does not start without HOME.
+  return IsLoaderPath(name) || name == kPyTorchVariable || name == "HOME" ||
          (std::ranges::any_of(kTravellingPrefixes, starts) &&
           std::ranges::none_of(kStayingPrefixes, starts) &&
           std::ranges::all_of(name, suits_shell) && !SuggestsSecret(name));

@@ -80,6 +80,7 @@ def test_a_library_without_a_dynamic_runtime_is_left_alone(on_mocks):
 
 def test_fetching_says_why_it_fails_and_leaves_no_library(root, tmp_path):
     (tmp_path / "tools").mkdir()
+    shutil.copy(root / "tools" / "toolchain.sh", tmp_path / "tools")
     script = shutil.copy(root / "tools" / "fetch-real-nccl", tmp_path / "tools")
     write_script(tmp_path / "apt-get", "#!/bin/sh\necho 'noble main file:/another/distribution'\n")
     env = {"PATH": f"{tmp_path}:/usr/bin:/bin"}

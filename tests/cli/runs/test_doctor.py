@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from conftest import BUILD, LENIENT_MPIRUN, PROGRAM
+from conftest import BUILD, LENIENT_MPIRUN, PROGRAM, has_open_mpi_5
 from hosts import make_hosts  # noqa: F401
 
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2")
@@ -139,6 +139,8 @@ def test_an_interface_that_leads_nowhere(
     address,
     cause,
 ):
+    if interface == "eth1" and ":" not in address and has_open_mpi_5():
+        pytest.skip("Open MPI 5 pairs the interfaces by their routes, and gets past this one")
     hosts = make_hosts(2)
     hosts.add_network(interface, address, connected=False)
     words = [PROGRAM, command, "--backend", "mpi", "--json"]

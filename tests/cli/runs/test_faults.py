@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import SANITIZER_REPORTS
+from conftest import SANITIZER_REPORTS, has_open_mpi_5
 from hosts import make_hosts
 from running_jobs import ENDLESS, endless, on_rank, start, wait_until
 
@@ -208,8 +208,10 @@ def test_an_interrupted_run_keeps_its_iterations(start, endless, how, whom, numb
     else:
         (os.killpg if whom == "group" else os.kill)(run.process.pid, number)
     if how.endswith("mpirun"):
-        # An mpirun that is signalled chooses its own status, and passes SIGTERM on.
-        assert "SIGTERM" in run.ended(exit=[1])
+        # An mpirun that is signalled chooses its own status, and passes SIGTERM on. That of
+        # Open MPI 5 may then drop what the ranks print.
+        said = run.ended(exit=[1], messages=[0, 1] if has_open_mpi_5() else [1])
+        assert "SIGTERM" in said or not said
     else:
         assert number.name in run.ended()
         assert run.stdout.startswith("PARTIAL RESULT")
@@ -296,7 +298,7 @@ def test_a_rank_that_is_killed_on_another_host(start, endless, make_hosts):
     run = start("mpi-mpirun", *endless, before=make_hosts(2).around())
     run.await_iteration()
     os.kill(run.rank(1), signal.SIGKILL)
-    run.ended(exit=[*KILLED, 1, 255], messages=[0, 1])
+    run.ended(exit=[*KILLED, 1, 14 if has_open_mpi_5() else 255], messages=[0, 1])
     run.recovered()
 
 

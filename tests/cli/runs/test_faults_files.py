@@ -118,10 +118,10 @@ def test_standard_output_on_a_full_disk(sample, flags):
         assert subprocess.run(words, stdout=full, stderr=full).returncode == 3
 
 
-def test_a_plan_that_one_rank_cannot_read(start, sample):
+def test_a_plan_that_cannot_be_read(start, sample):
     # The launch folder is the last argument.
     lock = f"""sh -c 'for last; do :; done; chmod 0 $last/plan-1; exec {POWERLESS} "$@"' -"""
-    run = start("mpi-bare", "replay", sample, "--launcher", shlex.join(on_rank(1, lock)))
+    run = start("mpi-bare", "replay", sample, "--launcher", shlex.join(on_rank(0, lock)))
     message = run.ended()
     assert "plan-1: Permission denied" in message
 

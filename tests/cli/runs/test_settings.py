@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import BUILD, PROGRAM
+from conftest import BUILD, PROGRAM, has_open_mpi_5
 from test_nccl_library import choices
 
 ALLREDUCE = "OMPI_MCA_coll_tuned_allreduce_algorithm"
@@ -116,7 +116,9 @@ def test_open_mpi_is_read_back(commreplay, sample, tmp_path):
     given = flags(**{ALLREDUCE: 4}, OMPI_MCA_coll_tuned_priorty=40, NCCL_ALGO="Ring")
     document = commreplay.replay(sample, "--pace", "isolated", *given, env={"HOME": str(tmp_path)})
     assert settings(document, ALLREDUCE) == [("4", "ring", "--env")]
-    assert settings(document, RULES) == [("1", "true", str(conf))]
+    # The mpirun of Open MPI 5 reads the file, and gives the ranks variables.
+    source = "environment" if has_open_mpi_5() else str(conf)
+    assert settings(document, RULES) == [("1", "true", source)]
     check_notes(
         document,
         NCCL_ALGO=("setting_ineffective", "MPI"),
