@@ -282,6 +282,14 @@ def test_a_rule_of_the_tuner_takes_effect(real_nccl, rules, nodes, ruled):
     assert not re.match(ruled, chosen[str(65 << 20)])
 
 
+# Or Open MPI 5 would be the first to run out of it.
+MPI_WITHOUT_SHM = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+}
+
+
 @pytest.mark.parametrize(
     ("hardware", "env", "cause", "remedy"),
     [
@@ -290,7 +298,7 @@ def test_a_rule_of_the_tuner_takes_effect(real_nccl, rules, nodes, ruled):
         (
             {"nvlink": False, "shm_size": "12m"},
             # NCCL 2.22.3 crashes if a connection fails that it has left until the first call.
-            {"NCCL_CUMEM_HOST_ENABLE": "0", "NCCL_RUNTIME_CONNECT": "0"},
+            {"NCCL_CUMEM_HOST_ENABLE": "0", "NCCL_RUNTIME_CONNECT": "0", **MPI_WITHOUT_SHM},
             "/dev/shm is too small",
             "--shm-size",
         ),

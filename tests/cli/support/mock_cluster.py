@@ -132,9 +132,6 @@ class Cluster:
             "LD_LIBRARY_PATH": CLUSTER_MOCKS,
             "NCCL_TOPO_FILE": folder / "topology.xml",
             "NCCL_SOCKET_IFNAME": "lo",
-            # UCX would fill a small /dev/shm before NCCL does.
-            "OMPI_MCA_pml": "ob1",
-            "OMPI_MCA_btl": "self,vader",
             # A network namespace does not hide the host's RDMA devices.
             "NCCL_IB_DISABLE": 1,
             # It keeps work from NCCL's proxy threads; see tests/mocks/cluster/runtime_functions.cc.
