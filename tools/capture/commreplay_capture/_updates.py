@@ -87,7 +87,8 @@ class Updates:
         self._backward_has_updated = False
         self._was_captured = False
         self._on_update = self._guarded(self._see_update)
-        self._on_compiled_update = torch._disable_dynamo(self._see_compiled_update)
+        # It sets an attribute on what it wraps, which a bound method does not allow.
+        self._on_compiled_update = torch._disable_dynamo(lambda: self._see_compiled_update())
         before, after = self._guarded(self._before_scaler), self._guarded(self._after_scaler)
         _surround(torch.amp.GradScaler, "step", before, after)
         register_optimizer_step_pre_hook(self._before_update)
