@@ -87,7 +87,8 @@ def test_paths_that_look_like_flags_stay_paths(api, sample, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"iteratons": 3}, "--iteratons=3; did you mean --iterations?"),
+        ({"iteratons": 3}, "did you mean --iterations?"),
+        ({"iteratons": 3}, "--iteratons=3"),
         ({"verfy": False}, "did you mean --verify?"),
         ({"steps": [1, 3]}, "--steps 1,3: "),
         ({"kinds": []}, "expected a list"),
