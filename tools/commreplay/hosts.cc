@@ -11,10 +11,12 @@
 namespace commreplay {
 
 absl::StatusOr<Workload> LoadOnHosts(const TraceFlags& traces, const RunFlags& flags) {
+  const auto load_here = [&] { return LoadWorkload(traces.paths, traces.read_options()); };
+  const std::optional<int32_t> ranks = RanksOfTorchrun();
+  if (!ranks) return load_here();
   CR_ASSIGN_OR_RETURN(LaunchOptions launch, flags.launch_options(TemporaryFolder()));
   UseTorchrunNodes(launch);
-  const std::optional<int32_t> ranks = RanksOfTorchrun();
-  if (!ranks || launch.launcher.empty()) return LoadWorkload(traces.paths, traces.read_options());
+  if (launch.launcher.empty()) return load_here();
   CR_ASSIGN_OR_RETURN(const RunOptions run, flags.run_options());
   return LaunchAndLoad(traces.paths, traces.read_options(), *ranks, run, launch);
 }

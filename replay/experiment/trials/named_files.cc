@@ -95,13 +95,12 @@ class FileFinder {
   // NCCL_TUNER_PLUGIN=x stands for x or libnccl-tuner-x.so on the loader's path.
   void AddPluginPaths(const std::string& name, std::vector<std::string>& paths) const {
     const std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(name), '_');
-    const std::vector<std::string> folders =
-        absl::StrSplit(TextIn(environment_, "LD_LIBRARY_PATH"), ':', absl::SkipEmpty());
+    const std::vector<fs::path> folders = FoldersIn(environment_, "LD_LIBRARY_PATH");
     for (const std::string& given : std::vector(paths)) {
       if (absl::StrContains(given, "/")) continue;
-      for (const std::string& folder : folders) {
-        paths.push_back(fmt::format("{}/{}", folder, given));
-        paths.push_back(fmt::format("{}/libnccl-{}-{}.so", folder, words[1], given));
+      for (const fs::path& folder : folders) {
+        paths.push_back(fmt::format("{}/{}", folder.string(), given));
+        paths.push_back(fmt::format("{}/libnccl-{}-{}.so", folder.string(), words[1], given));
       }
     }
   }

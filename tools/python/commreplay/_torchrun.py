@@ -123,7 +123,8 @@ def _lead(arguments: list[str], variables: dict[str, str], count: int) -> int:
             _relay(requests, link, program)
     except LinkLost as lost:
         os.write(faults, f"lost {lost}".encode())
-    status = program.wait() if program.wait() >= 0 else RUN_FAILED
+    program.wait()
+    status = program.returncode if program.returncode >= 0 else RUN_FAILED
     link.end(status)
     return status
 
