@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "trace_schema/model/folding.h"
 
 namespace commreplay {
 namespace {
@@ -51,10 +52,13 @@ class StepDivider {
 
   StepBreakdown Divide() && {
     std::vector<int32_t> ranks;
+    double in_all = 0;
     for (int32_t rank = 0; rank < std::ssize(run_.workload.ranks); ++rank) {
-      if (!run_.is_recording || !run_.workload.ranks[rank].inferred) ranks.push_back(rank);
+      if (run_.is_recording && run_.workload.ranks[rank].inferred) continue;
+      ranks.push_back(rank);
+      in_all += WeightOfRank(run_.workload, rank);
     }
-    for (const int32_t rank : ranks) AddRank(rank, 1.0 / static_cast<double>(ranks.size()));
+    for (const int32_t rank : ranks) AddRank(rank, WeightOfRank(run_.workload, rank) / in_all);
     if (breakdown_.upper_bound && parts_.wait_us == 0) {
       parts_.wait_us.reset();
       for (CallsInStep& calls : dimensions_) calls.wait_us.reset();
@@ -199,17 +203,26 @@ class StepDivider {
   }
 
   void AddAwaited() {
-    std::map<GlobalRank, AwaitedRank> by_rank;
+    std::map<std::pair<int32_t, GlobalRank>, AwaitedRank> by_member;
     for (size_t index = 0; index < run_.calls.size(); ++index) {
       const std::optional<CallFigures>& figures = run_.calls[index];
       if (!figures || figures->mean_wait_us <= 0 || figures->last_is_inferred) continue;
-      const CallRef first = run_.matching.ParticipantsOf(run_.matching.matches[index]).front();
+      const Match& match = run_.matching.matches[index];
+      const CallRef first = run_.matching.ParticipantsOf(match).front();
       const Program& program = *run_.workload.ranks[first.rank].program;
       if (!Counts(program, program.calls[first.call].step)) continue;
-      AwaitedRank& awaited = by_rank[figures->last_to_arrive];
+      AwaitedRank& awaited =
+          by_member[{run_.matching.GroupIndexOf(match), figures->last_to_arrive}];
       const double steps = CountedSteps(program);
       awaited = {figures->last_to_arrive, awaited.calls + 1 / steps,
                  awaited.wait_us + figures->mean_wait_us / steps};
+    }
+    std::map<GlobalRank, AwaitedRank> by_rank;
+    for (const auto& [member, more] : by_member) {
+      for (const GlobalRank rank : CounterpartsOf(run_.workload, member.first, member.second)) {
+        AwaitedRank& awaited = by_rank[rank];
+        awaited = {rank, awaited.calls + more.calls, awaited.wait_us + more.wait_us};
+      }
     }
     std::vector<AwaitedRank>& worst = breakdown_.awaited;
     for (const auto& [rank, awaited] : by_rank) worst.push_back(awaited);

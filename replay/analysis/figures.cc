@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "replay/analysis/statistics.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/text.h"
 
@@ -96,7 +96,8 @@ std::optional<TimeSpan> RecordedTimeOf(const Workload& workload, CallRef call) {
 std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching& matching,
                                        const Match& match, Fabric timed_on, TimeOfCall time_of) {
   const bool is_messages = IsOfMessages(workload, matching, match);
-  std::vector<double> durations;
+  // With the number of members that each stands for.
+  std::vector<std::pair<double, int32_t>> durations;
   Nanos shortest = Nanos::max();
   Nanos last_end = Nanos::min();
   Nanos longest_exchange{0};
@@ -107,7 +108,9 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
   for (const CallRef member : matching.ParticipantsOf(match)) {
     const std::optional<TimeSpan> own = time_of(member);
     if (!own) continue;
-    durations.push_back(ToMicros(own->duration()));
+    durations.emplace_back(
+        ToMicros(own->duration()),
+        WeightOfMember(workload, matching.GroupIndexOf(match), workload.ranks[member.rank].rank));
     shortest = std::min(shortest, own->duration());
     last_end = std::max(last_end, own->end);
     Arrival last_partner = arrival_of(member, *own);
@@ -125,19 +128,28 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
 
   const Nanos span = is_messages ? longest_exchange : last_end - last.time;
   const double transfer_us = ToMicros(timed_on == Fabric::kDevice ? shortest : span);
-  for (double& duration : durations) duration = std::max(duration - transfer_us, 0.0);
+  double waits_us = 0;
+  double members = 0;
+  for (const auto& [duration_us, weight] : durations) {
+    waits_us += weight * std::max(duration_us - transfer_us, 0.0);
+    members += weight;
+  }
   return CallFigures{.transfer_us = transfer_us,
                      .span_us = ToMicros(span),
-                     .mean_wait_us = *Mean(durations),
-                     .max_wait_us = std::ranges::max(durations),
+                     .mean_wait_us = waits_us / members,
+                     .max_wait_us = std::max(std::ranges::max(durations).first - transfer_us, 0.0),
                      .last_to_arrive = workload.ranks[last.rank].rank,
                      .last_is_inferred = !last.is_recorded};
 }
 
 void LateRanks::Add(const CallFigures& call) {
-  if (call.mean_wait_us <= 0 || call.last_is_inferred) return;
-  LateRank& late = by_rank_[call.last_to_arrive];
-  late = {call.last_to_arrive, late.times_last + 1, late.wait_caused_us + call.mean_wait_us};
+  if (call.mean_wait_us > 0 && !call.last_is_inferred)
+    Add({call.last_to_arrive, 1, call.mean_wait_us});
+}
+
+void LateRanks::Add(const LateRank& more) {
+  LateRank& late = by_rank_[more.rank];
+  late = {more.rank, late.times_last + more.times_last, late.wait_caused_us + more.wait_caused_us};
 }
 
 std::vector<LateRank> LateRanks::WorstFirst() const {
@@ -175,7 +187,8 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
   for (const Match& match : matching.matches) {
     const std::optional<CallFigures>& call =
         figures.calls.emplace_back(MeasureRecordedCall(workload, matching, match));
-    untimed += !call && workload.groups[matching.GroupIndexOf(match)].size() > 1;
+    const int32_t group = matching.GroupIndexOf(match);
+    if (!call && workload.groups[group].size() > 1) untimed += WeightOfGroup(workload, group);
     bounded += call && call->upper_bound;
     if (call) totals.transfer_us = totals.transfer_us.value_or(0) + call->transfer_us;
   }
@@ -195,7 +208,7 @@ RecordedFigures MeasureRecording(const Workload& workload, const Matching& match
     AddNote(figures.notes, NoteCode::kRecordedTimesMissing,
             fmt::format("There is no recorded time to compare with for {} of {}, so the recorded "
                         "total leaves them out.",
-                        untimed, Counted(std::ssize(matching.matches), "call")));
+                        untimed, Counted(MatchesOfJob(workload, matching), "call")));
   }
   if (bounded > 0) {
     AddNote(

@@ -32,6 +32,7 @@ std::optional<CallFigures> MeasureCall(const Workload& workload, const Matching&
 class LateRanks {
  public:
   void Add(const CallFigures& call);
+  void Add(const LateRank& more);
   std::vector<LateRank> WorstFirst() const;
 
  private:

@@ -10,6 +10,7 @@
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/link/link.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"
@@ -35,12 +36,31 @@ absl::Status AddTimes(const Workload& workload, const TrimOptions& options,
   return InferAbsentRanks(reconciled).status();
 }
 
+// `shown` is `workload` with its calls completed, and may be folded.
+std::vector<RankInspection> InspectRanks(const Workload& workload, const Workload& shown) {
+  std::vector<RankInspection> held;
+  for (const RankTrace& trace : shown.ranks) held.push_back(InspectRank(trace));
+  if (held.size() == workload.ranks.size()) return held;
+  const std::vector<int32_t>& class_of = shown.folding->class_of_rank;
+  std::vector<const RankInspection*> of_class(held.size());
+  for (const RankInspection& each : held) of_class[class_of[each.rank.value()]] = &each;
+  std::vector<RankInspection> all;
+  for (const RankTrace& trace : workload.ranks) {
+    all.push_back({.rank = trace.rank,
+                   .source = trace.source,
+                   .ops = of_class[class_of[trace.rank.value()]]->ops});
+  }
+  return all;
+}
+
 }  // namespace
 
 Inspection Inspect(const Workload& workload, const TrimOptions& options,
                    const StatedMachine& stated) {
-  const absl::StatusOr<Workload> completed = CompleteCalls(workload);
-  const Workload& shown = completed.ok() ? *completed : workload;
+  const std::optional<Workload> folded = FoldIfLarge(workload);
+  const Workload& held = folded ? *folded : workload;
+  const absl::StatusOr<Workload> completed = CompleteCalls(held);
+  const Workload& shown = completed.ok() ? *completed : held;
   Inspection inspection{.world_size = shown.world_size,
                         .absent_ranks = shown.AbsentRanks(),
                         .recorded_on = RecordedSetupOf(shown),
@@ -50,8 +70,8 @@ Inspection Inspect(const Workload& workload, const TrimOptions& options,
                         .misaligned = FindMisalignedShares(shown),
                         .notes = shown.notes,
                         .not_replayed = MostNotReplayed(shown)};
+  inspection.ranks = InspectRanks(workload, shown);
   for (const RankTrace& trace : shown.ranks) {
-    inspection.ranks.push_back(InspectRank(trace));
     const std::vector<Step>& steps = trace.program->steps;
     if (steps.front().number) inspection.steps = std::max(inspection.steps, std::ssize(steps));
   }

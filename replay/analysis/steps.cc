@@ -99,16 +99,18 @@ std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans) {
   return steps;
 }
 
-void StepLengths::AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans) {
+void StepLengths::AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans,
+                          int32_t weight) {
   size_t index = 0;
   for (const TimeSpan& span : ConsecutiveSteps(spans)) {
-    lengths_[steps[index++].number].push_back(ToMicros(span.duration()));
+    Total& total = totals_[steps[index++].number];
+    total = {total.length_us + weight * ToMicros(span.duration()), total.ranks + weight};
   }
 }
 
 std::map<std::optional<int64_t>, double> StepLengths::Means() const {
   std::map<std::optional<int64_t>, double> means;
-  for (const auto& [number, lengths] : lengths_) means[number] = *Mean(lengths);
+  for (const auto& [number, total] : totals_) means[number] = total.length_us / total.ranks;
   return means;
 }
 

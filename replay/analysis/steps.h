@@ -21,7 +21,8 @@ std::vector<TimeSpan> ConsecutiveSteps(std::span<const TimeSpan> spans);
 // Gathers the ranks' steps by the profiler's number.
 class StepLengths {
  public:
-  void AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans);
+  // `weight` is how many ranks have these steps.
+  void AddRank(std::span<const Step> steps, std::span<const TimeSpan> spans, int32_t weight = 1);
 
   // For each step, the mean over ranks, in microseconds.
   std::map<std::optional<int64_t>, double> Means() const;
@@ -29,7 +30,12 @@ class StepLengths {
   std::optional<double> Overall(const StepAverage& average) const;
 
  private:
-  std::map<std::optional<int64_t>, std::vector<double>> lengths_;
+  struct Total {
+    double length_us = 0;
+    double ranks = 0;
+  };
+
+  std::map<std::optional<int64_t>, Total> totals_;
 };
 
 // Empty unless all the rank's steps have times.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/transform/dimensions.h"
 
@@ -185,6 +186,11 @@ std::vector<GroupInspection> InspectGroups(const Workload& workload) {
           LikelyRole(traffic, group.group, parallelisms[index], std::ssize(trace.program->steps));
     }
   }
+  CopyToAlikeGroups(workload, [&](int32_t from, int32_t to) {
+    groups[to].calls = groups[from].calls;
+    groups[to].bytes = groups[from].bytes;
+    groups[to].likely_role = groups[from].likely_role;
+  });
   return groups;
 }
 

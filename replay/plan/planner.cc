@@ -226,14 +226,14 @@ MemoryNeed FindNeediestRank(const CheckedJob& job, Pace pace) {
     const std::vector<int32_t> ties =
         is_isolated ? OwnTiesInOrder(job.matching, rank, places) : std::vector<int32_t>();
     const Bytes size = SizeOfArenas(trace, ScheduleRank(job, rank, pace, Nanos(0), ties));
-    if (size > need.size) need = {GlobalRank(rank), size, LargestCall(trace)};
+    if (size > need.size) need = {trace.rank, size, LargestCall(trace)};
   }
   return need;
 }
 
 absl::Status CheckMemoryLimit(const CheckedJob& job, const MemoryNeed& need, Bytes limit) {
   if (need.size <= limit) return absl::OkStatus();
-  const RankTrace& trace = job.workload.ranks[need.rank.value()];
+  const RankTrace& trace = job.workload.ranks[job.workload.IndexOf(need.rank)];
   return InputError(
       "{} needs {} of memory for buffers, beyond the limit of {}. Its largest call is {}. Raise "
       "--memory-limit, or shrink the calls with --scale-bytes",

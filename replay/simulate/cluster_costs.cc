@@ -15,13 +15,8 @@ double Amount(Bytes size) { return static_cast<double>(size.value()); }
 
 class Modelled : public CostModel {
  public:
-  Modelled(const CheckedJob& job, Cluster cluster) : job_(job), cluster_(std::move(cluster)) {
-    for (const Group& group : job.workload.groups) {
-      std::map<int32_t, int32_t>& on_node = members_on_node_.emplace_back();
-      for (const GlobalRank member : group.members) ++on_node[NodeOf(member)];
-      placements_.push_back(PlacementOn(on_node));
-    }
-  }
+  Modelled(const CheckedJob& job, Cluster cluster)
+      : job_(job), cluster_(std::move(cluster)), layouts_(job.workload.groups.size()) {}
 
   Cost CostOf(CallRef ref) override {
     const RankTrace& trace = job_.workload.ranks[ref.rank];
@@ -29,7 +24,8 @@ class Modelled : public CostModel {
     const Membership& membership = trace.MembershipOf(call);
     Traffic traffic;
     for (const Op& op : call.ops) Add(op, membership, traffic);
-    const std::pair shape(call.ops.front().kind, placements_[membership.group].most_on_a_node);
+    const std::pair shape(call.ops.front().kind,
+                          LayoutOf(membership.group).placement.most_on_a_node);
     if (!curves_.contains(shape)) curves_[shape] = NodeCurveOf(cluster_, shape.first, shape.second);
     const TrafficTimes times(cluster_, curves_[shape], traffic);
     uses_network_ |= traffic.network_hops > 0;
@@ -59,6 +55,25 @@ class Modelled : public CostModel {
   }
 
  private:
+  struct GroupLayout {
+    Placement placement;
+    std::map<int32_t, std::vector<GroupRank>> members_on_node;
+  };
+
+  const GroupLayout& LayoutOf(int32_t index) {
+    if (layouts_[index]) return *layouts_[index];
+    const Group& group = job_.workload.groups[index];
+    GroupLayout layout;
+    std::map<int32_t, int32_t> counts;
+    for (int32_t place = 0; place < group.size(); ++place) {
+      const int32_t node = NodeOf(group.members[place]);
+      layout.members_on_node[node].emplace_back(place);
+      ++counts[node];
+    }
+    layout.placement = PlacementOn(counts);
+    return layouts_[index].emplace(std::move(layout));
+  }
+
   void NoteLimitsOfMachine(const Machine& machine, Notes& notes) const {
     if (uses_network_ && cluster_.network_gbit) {
       AddNote(
@@ -88,48 +103,53 @@ class Modelled : public CostModel {
 
   int32_t NodeOf(GlobalRank rank) const { return rank.value() / cluster_.gpus_per_node; }
 
-  void Add(const Op& op, const Membership& membership, Traffic& traffic) const {
+  void Add(const Op& op, const Membership& membership, Traffic& traffic) {
     const Group& group = job_.workload.groups[membership.group];
+    const GroupLayout& layout = LayoutOf(membership.group);
     const GroupRank own = membership.own_rank;
-    const auto exchange = [&](GroupRank peer, Elements sent, Elements received) {
-      if (peer == own) return;
-      const bool within_node =
-          NodeOf(group.members[peer.value()]) == NodeOf(group.members[own.value()]);
+    const KindInfo& info = Info(op.kind);
+    if (!info.direct) {
+      return traffic.AddRing(
+          op.kind, Amount(MessageSize(op, group.size())) * BusFactor(op.kind, group.size()),
+          layout.placement);
+    }
+    const auto exchange = [&](bool within_node, Elements sent, Elements received) {
       traffic.Add(within_node, true, Amount(SizeOf(sent, op.type)));
       traffic.Add(within_node, false, Amount(SizeOf(received, op.type)));
       // The messages travel side by side, so only the slowest one's latency counts.
       traffic.network_hops = std::max<double>(traffic.network_hops, !within_node);
       traffic.node_hops = traffic.network_hops == 0;
     };
-    const KindInfo& info = Info(op.kind);
-    if (!info.direct) {
-      return traffic.AddRing(
-          op.kind, Amount(MessageSize(op, group.size())) * BusFactor(op.kind, group.size()),
-          placements_[membership.group]);
-    }
+    const int32_t node = NodeOf(group.members[own.value()]);
     if (IsPointToPoint(op.kind) || (info.rooted() && op.root_or_peer != own)) {
-      return exchange(op.root_or_peer, op.input, op.output);
+      if (op.root_or_peer == own) return;
+      return exchange(NodeOf(group.members[op.root_or_peer.value()]) == node, op.input, op.output);
     }
+    const std::vector<GroupRank>& near = layout.members_on_node.at(node);
+    const auto near_count = static_cast<int32_t>(near.size());
     if (!info.rooted() && !op.splits) {
-      const int32_t near =
-          members_on_node_[membership.group].at(NodeOf(group.members[own.value()]));
-      return traffic.AddEvenAllToAll(Amount(op.input_bytes()) / group.size(), near - 1,
-                                     group.size() - near);
+      return traffic.AddEvenAllToAll(Amount(op.input_bytes()) / group.size(), near_count - 1,
+                                     group.size() - near_count);
     }
-    for (GroupRank peer(0); peer < GroupRank(group.size()); peer += GroupRank(1)) {
-      exchange(
-          peer,
-          info.direction == Direction::kToRoot ? Elements(0) : op.InputShare(peer, group.size()),
-          info.direction == Direction::kFromRoot ? Elements(0)
-                                                 : op.OutputShare(peer, group.size()));
+    // The other nodes have what this one leaves, which saves a visit to every member.
+    const bool sends = info.direction != Direction::kToRoot;
+    const bool receives = info.direction != Direction::kFromRoot;
+    Elements far_sent = sends ? op.input : Elements(0);
+    Elements far_received = receives ? op.output : Elements(0);
+    for (const GroupRank peer : near) {
+      const Elements sent = sends ? op.InputShare(peer, group.size()) : Elements(0);
+      const Elements received = receives ? op.OutputShare(peer, group.size()) : Elements(0);
+      far_sent = far_sent - sent;
+      far_received = far_received - received;
+      if (peer != own) exchange(true, sent, received);
     }
+    if (near_count < group.size()) exchange(false, far_sent, far_received);
   }
 
   const CheckedJob& job_;
   const Cluster cluster_;
-  // By group.
-  std::vector<Placement> placements_;
-  std::vector<std::map<int32_t, int32_t>> members_on_node_;
+  // By group, for those that have been asked for.
+  std::vector<std::optional<GroupLayout>> layouts_;
   // By the kinds, and the members on a node, that have been asked for.
   std::map<std::pair<Kind, int32_t>, TimeCurve> curves_;
   bool uses_network_ = false;

@@ -59,7 +59,7 @@ class PathFinder {
 
   void Add(Work work, Nanos start, int32_t call = kNoIndex) {
     if (start >= time_) return;
-    const GlobalRank rank(rank_);
+    const GlobalRank rank = job_.workload.ranks[rank_].rank;
     if (call == kNoIndex && !path_.empty() && path_.back().work == work &&
         path_.back().rank == rank) {
       path_.back().span.start = start;

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "replay/simulate/simulation.h"
+#include "trace_schema/model/folding.h"
 
 namespace commreplay {
 namespace {
@@ -50,11 +51,13 @@ std::vector<Exposure> MeasureExposure(const Workload& workload, const Walk& fini
     for (auto& [fabric, spans] : compute) Merge(spans);
     for (auto& [index, calls] : calls_of_group) {
       const Group& group = workload.groups[index];
+      const double weight = WeightOfMember(workload, index, trace.rank);
       Merge(calls);
       for (const TimeSpan call : calls) {
-        exposures[index].in_flight_us += ToMicros(call.duration()) / group.size();
+        exposures[index].in_flight_us += weight * ToMicros(call.duration()) / group.size();
         exposures[index].exposed_us +=
-            ToMicros(call.duration() - Overlap(call, compute[group.fabric])) / group.size();
+            weight * ToMicros(call.duration() - Overlap(call, compute[group.fabric])) /
+            group.size();
       }
     }
   }

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/shared_link.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -32,9 +33,10 @@ class Estimates {
     const CallClass call_class = ClassOf(job_.workload, job_.matching, match);
     const CostCurves::Estimate estimate =
         curves_.At(ShapeOf(call_class.kind, group), call_class.bus_size);
-    ++count_;
-    extrapolated_ += estimate.extrapolated;
-    far_out_ += estimate.far_out;
+    const int32_t weight = WeightOfGroup(job_.workload, call_class.group);
+    count_ += weight;
+    extrapolated_ += estimate.extrapolated ? weight : 0;
+    far_out_ += estimate.far_out ? weight : 0;
     return known = FromMicros(estimate.transfer_us);
   }
 
@@ -52,7 +54,7 @@ class Estimates {
         notes, NoteCode::kExtrapolation,
         fmt::format("The times of {} of {} are extrapolated: from another kind or group, or from "
                     "beyond the measured sizes.",
-                    extrapolated_, Counted(std::ssize(of_match_), "call")));
+                    extrapolated_, Counted(MatchesOfJob(job_.workload, job_.matching), "call")));
   }
 
  private:

@@ -13,15 +13,20 @@
 #include "replay/simulate/simulation.h"
 #include "replay/simulate/stragglers.h"
 #include "trace_schema/link/check/checks.h"
+#include "trace_schema/model/folding.h"
+#include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
 
-// Past these, storing each call would cost far more than predicting it.
-constexpr int32_t kMostDetailedRanks = 4096;
+// Past this, or in a large job, storing each call would cost far more than predicting it.
 constexpr int64_t kMostDetailedCalls = 250'000;
-constexpr int64_t kMostDetailedMemberCalls = 1'500'000;
+
+bool KeepsDetail(const CheckedJob& job) {
+  return !job.workload.folding && !IsLarge(job.workload) &&
+         std::ssize(job.matching.matches) <= kMostDetailedCalls;
+}
 
 // Another model's costs, with a factor for each group.
 class ScaledCosts : public CostModel {
@@ -71,22 +76,47 @@ std::vector<std::optional<CallFigures>> MeasureCalls(const CheckedJob& job, cons
   return calls;
 }
 
+double TotalTransferUs(const CheckedJob& job, std::span<const std::optional<CallFigures>> calls) {
+  double total_us = 0;
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const int32_t group = job.matching.GroupIndexOf(job.matching.matches[index]);
+    total_us += WeightOfGroup(job.workload, group) * calls[index]->transfer_us;
+  }
+  return total_us;
+}
+
+std::vector<LateRank> LateRanksOfJob(const MeasuredRun& run) {
+  std::map<int32_t, LateRanks> by_group;
+  for (size_t index = 0; index < run.calls.size(); ++index) {
+    by_group[run.matching.GroupIndexOf(run.matching.matches[index])].Add(*run.calls[index]);
+  }
+  LateRanks all;
+  for (const auto& [group, late_ranks] : by_group) {
+    for (const LateRank& late : late_ranks.WorstFirst()) {
+      for (const GlobalRank rank : CounterpartsOf(run.workload, group, late.rank)) {
+        all.Add({rank, late.times_last, late.wait_caused_us});
+      }
+    }
+  }
+  return all.WorstFirst();
+}
+
 void AddCalls(const CheckedJob& job, const Walk& finished, Prediction& prediction) {
   MeasuredRun run(job.workload, job.matching);
   run.calls = MeasureCalls(job, finished);
-  LateRanks late_ranks;
-  double total_us = 0;
+  std::vector<GroupPrediction>& groups = prediction.groups;
   for (size_t index = 0; index < run.calls.size(); ++index) {
-    GroupPrediction& group =
-        prediction.groups[run.matching.GroupIndexOf(job.matching.matches[index])];
-    const CallFigures& figures = *run.calls[index];
+    GroupPrediction& group = groups[run.matching.GroupIndexOf(job.matching.matches[index])];
     ++group.calls;
-    group.transfer_us += figures.transfer_us;
-    total_us += figures.transfer_us;
-    late_ranks.Add(figures);
+    group.transfer_us += run.calls[index]->transfer_us;
   }
-  prediction.predicted.transfer_us = total_us;
-  prediction.late_ranks = late_ranks.WorstFirst();
+  CopyToAlikeGroups(job.workload, [&](int32_t from, int32_t to) {
+    groups[to].calls = groups[from].calls;
+    groups[to].transfer_us = groups[from].transfer_us;
+    groups[to].exposure = groups[from].exposure;
+  });
+  prediction.predicted.transfer_us = TotalTransferUs(job, run.calls);
+  prediction.late_ranks = LateRanksOfJob(run);
   const auto time_of = TimesOfCallsIn(finished);
   const auto steps_of = [&](int32_t rank) { return finished.SpansOfSteps(rank); };
   const RunTimes times{finished, time_of, steps_of};
@@ -102,13 +132,10 @@ void AddNetworkRange(const CheckedJob& job, const JobBasis& basis, const CostMod
     if (!at_end || !prediction.predicted.step_us) return;
     ScaledCosts scaled(job, *at_end, prediction.group_scales);
     const Walk finished = Simulate(job, scaled, prediction.transfer_scale, basis.HostCutAt(end));
-    double total_us = 0;
-    for (const std::optional<CallFigures>& call : MeasureCalls(job, finished))
-      total_us += call->transfer_us;
     NetworkRange& range =
         end == End::kLow ? prediction.network_range.emplace() : *prediction.network_range;
     const auto bound = end == End::kLow ? &Bounds::low : &Bounds::high;
-    range.transfer_us.*bound = total_us;
+    range.transfer_us.*bound = TotalTransferUs(job, MeasureCalls(job, finished));
     range.step_us.*bound = StepsOf(job.workload, finished).Overall(prediction.step_average);
   }
 }
@@ -128,9 +155,11 @@ void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& pr
   for (const PathSegment& segment : FindCriticalPath(job, finished)) {
     PathStretch& stretch = prediction.critical_path.emplace_back(PathStretch{segment});
     if (segment.call == kNoIndex) continue;
-    const RankTrace& trace = job.workload.ranks[segment.rank.value()];
-    const CallRef call{segment.rank.value(), segment.call};
-    stretch.call = DescribeInJob(job.workload, call, places[job.matching.MatchIndexOf(call)]);
+    const CallRef call{job.workload.IndexOf(segment.rank), segment.call};
+    const RankTrace& trace = job.workload.ranks[call.rank];
+    stretch.call = KeepsDetail(job)
+                       ? DescribeInJob(job.workload, call, places[job.matching.MatchIndexOf(call)])
+                       : DescribeCall(job.workload, trace, call.call);
     prediction.groups[trace.MembershipOf(trace.calls()[segment.call]).group].on_critical_path_us +=
         ToMicros(segment.span.duration());
   }
@@ -179,8 +208,7 @@ void AddHeadroom(const Workload& workload, Bounds whole_us, Prediction& predicti
 void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Walk& finished,
                Prediction& prediction) {
   const Workload& workload = job.workload;
-  if (workload.world_size > kMostDetailedRanks || prediction.matched_calls > kMostDetailedCalls ||
-      workload.CallCount() > kMostDetailedMemberCalls) {
+  if (!KeepsDetail(job)) {
     AddNote(prediction.notes, NoteCode::kPredictionWithoutCalls,
             fmt::format("The result has no single calls and no timeline, which are kept up to {} "
                         "ranks, {} calls, and {} summed over their members. This job has {}, {} "
@@ -238,7 +266,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
   const Workload& workload = job.workload;
   ScaledCosts scaled(job, costs, group_scales);
   Prediction prediction{.world_size = workload.world_size,
-                        .matched_calls = std::ssize(job.matching.matches),
+                        .matched_calls = MatchesOfJob(workload, job.matching),
                         .transfer_scale = transfer_scale,
                         .recorded = recorded.totals,
                         .all_calls_recorded = std::ranges::all_of(

@@ -7,6 +7,7 @@
 
 #include "absl/container/node_hash_map.h"
 #include "replay/simulate/event_queue.h"
+#include "trace_schema/model/folding.h"
 
 namespace commreplay {
 namespace {
@@ -196,7 +197,8 @@ Walk SimulateWithGaps(const CheckedJob& job, const Workload& gaps, CostModel& co
 StepLengths StepsOf(const Workload& workload, const Walk& finished) {
   StepLengths lengths;
   for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
-    lengths.AddRank(workload.ranks[rank].program->steps, finished.SpansOfSteps(rank));
+    lengths.AddRank(workload.ranks[rank].program->steps, finished.SpansOfSteps(rank),
+                    WeightOfRank(workload, rank));
   }
   return lengths;
 }

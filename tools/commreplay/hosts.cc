@@ -26,12 +26,12 @@ void UseHosts(int ranks, LaunchOptions& launch, Notes& notes) {
   UseSlurmAllocation(ranks, launch, notes);
 }
 
-absl::Status CheckRankCount(const Workload& job, std::optional<int32_t> started) {
-  if (started.value_or(job.world_size) == job.world_size) return absl::OkStatus();
+absl::Status CheckRankCount(const std::string& source, int32_t ranks,
+                            std::optional<int32_t> started) {
+  if (started.value_or(ranks) == ranks) return absl::OkStatus();
   return InputError(
       "{} is from a job of {}, but the launcher started {}; start {}, or add --world-size {}",
-      job.ranks.front().source, Counted(job.world_size, "rank"), *started, job.world_size,
-      *started);
+      source, Counted(ranks, "rank"), *started, ranks, *started);
 }
 
 }  // namespace commreplay

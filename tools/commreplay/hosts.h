@@ -20,7 +20,8 @@ absl::StatusOr<Workload> LoadOnHosts(const TraceFlags& traces, const RunFlags& f
 void UseHosts(int ranks, LaunchOptions& launch, Notes& notes);
 
 // An error unless the job has the ranks that were `started`, if any were.
-absl::Status CheckRankCount(const Workload& job, std::optional<int32_t> started);
+absl::Status CheckRankCount(const std::string& source, int32_t ranks,
+                            std::optional<int32_t> started);
 
 }  // namespace commreplay
 

@@ -9,6 +9,7 @@
 #include "trace_schema/link/groups/single_messages.h"
 #include "trace_schema/link/link.h"
 #include "trace_schema/link/match/reconcile.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
@@ -101,9 +102,7 @@ std::string_view HowToGetSize(const Workload& workload, const RankTrace& trace, 
   return "profile with record_shapes=True, or record an execution trace";
 }
 
-}  // namespace
-
-absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
+absl::StatusOr<Workload> ReconcileHeldRanks(Workload workload, const TrimOptions& options) {
   CR_RETURN_IF_ERROR(CheckGroupsAreKnown(workload));
   CR_ASSIGN_OR_RETURN(workload, KeepFinishedCalls(std::move(workload), options.cut_short));
   CR_ASSIGN_OR_RETURN(workload, CompleteCalls(std::move(workload)));
@@ -121,9 +120,25 @@ absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options
   return NarrowMessageTimes(AlignClocks(std::move(workload), *matching), *matching);
 }
 
+}  // namespace
+
+absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options) {
+  return ChangeByClass(std::move(workload),
+                       [&](Workload held) { return ReconcileHeldRanks(std::move(held), options); });
+}
+
+absl::StatusOr<bool> CallsFitTogether(const Workload& workload) {
+  const std::optional<Workload> folded = FoldIfLarge(workload);
+  const Workload& held = folded ? *folded : workload;
+  CR_RETURN_IF_ERROR(CheckHeldCalls(held));
+  const absl::StatusOr<Matching> matching = MatchCalls(held);
+  return matching.ok() && OrderWithoutDeadlock(held, *matching).ok();
+}
+
 absl::Status CheckHasCallsAndSizes(const Workload& workload) {
   if (workload.CallCount() == 0) return NothingToReplay(workload);
-  for (const RankTrace& trace : workload.ranks) {
+  for (const RankTrace* first : workload.DistinctPrograms()) {
+    const RankTrace& trace = *first;
     const auto sizeless = std::ranges::find_if(trace.calls(), [](const Call& call) {
       return std::ranges::any_of(call.ops, &Op::size_unknown);
     });

@@ -16,7 +16,12 @@ namespace commreplay {
 // an error unless the files are taken to be cut short.
 absl::StatusOr<Workload> Reconcile(Workload workload, const TrimOptions& options);
 
-// A workload that can be replayed: it has every rank and every size, and cannot hang.
+// Whether the calls of a reconciled workload match and cannot hang. It is an error if they are too
+// many to tell.
+absl::StatusOr<bool> CallsFitTogether(const Workload& workload);
+
+// A workload that has every rank and every size, and cannot hang. Unless it is folded, it can be
+// replayed.
 struct CheckedJob {
   Workload workload;
   Matching matching;

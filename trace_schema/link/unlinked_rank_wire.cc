@@ -1,5 +1,6 @@
 #include "trace_schema/io/wire.h"
 #include "trace_schema/link/unlinked_rank.h"
+#include "trace_schema/model/folding.h"
 
 namespace commreplay {
 
@@ -16,7 +17,9 @@ CR_WIRE_FIELDS(UnlinkedRank, trace, groups, world_size, notes, unrecorded_step, 
                captured, carriers, environment)
 CR_WIRE_FIELDS(Group, name, description, members, fabric)
 CR_WIRE_FIELDS(OwnStep, basis, length, fitted_cut, cut_in_effect, low, high)
-CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes, own_step, captured, environment)
+CR_WIRE_FIELDS(FoldedGroup, alike, by_position, member_weights)
+CR_WIRE_FIELDS(Folding, class_of_rank, rank_weights, groups)
+CR_WIRE_FIELDS(Workload, world_size, groups, ranks, notes, own_step, captured, environment, folding)
 
 CR_WIRE_MESSAGE(std::vector<UnlinkedRank>)
 CR_WIRE_MESSAGE(Workload)

@@ -5,6 +5,9 @@
 #include <span>
 #include <utility>
 
+#include "trace_schema/model/limits.h"
+#include "trace_schema/model/status.h"
+
 namespace commreplay {
 namespace {
 
@@ -135,6 +138,32 @@ void ProgramSharing::Replace(RankTrace& trace, RankTrace changed) {
     known.resize(std::min(known.size(), kMostRemembered));
   }
   trace = std::move(changed);
+}
+
+void ProgramCopies::Add(int32_t rank, const Program& model, const std::vector<int32_t>& key) {
+  const auto [known, is_new] = index_of_key_[&model].try_emplace(key, ranks_.size());
+  if (is_new) {
+    ranks_.emplace_back();
+    calls_ += std::ssize(model.calls);
+  }
+  ranks_[known->second].push_back(rank);
+}
+
+absl::Status ProgramCopies::Make(Workload& workload,
+                                 absl::FunctionRef<Program(int32_t rank)> make) const {
+  if (calls_ > kMaxCallsPerJob) {
+    return InputError(
+        "{}: the {} of {} ranks that differ would pass the limit of {} calls a job; choose fewer "
+        "--steps",
+        workload.ranks.front().source, ranks_.size(), workload.world_size, kMaxCallsPerJob);
+  }
+  ProgramSharing sharing;
+  for (const std::vector<int32_t>& ranks : ranks_) {
+    RankTrace& first = workload.ranks[ranks.front()];
+    sharing.Replace(first, make(ranks.front()));
+    for (const int32_t rank : ranks) workload.ranks[rank].program = first.program;
+  }
+  return absl::OkStatus();
 }
 
 std::vector<int32_t> CompactGroupSlots(Program& program) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "trace_schema/model/workload.h"
 
 namespace commreplay {
@@ -37,6 +38,22 @@ class ProgramSharing {
  private:
   // The latest few successors of each program.
   std::map<std::shared_ptr<const Program>, std::vector<std::shared_ptr<const Program>>> successors_;
+};
+
+// Makes the programs of many ranks from those of a few models, each distinct one once.
+class ProgramCopies {
+ public:
+  // `key` holds all but `model` that the program of `rank` depends on. `rank` is an index into
+  // Workload::ranks.
+  void Add(int32_t rank, const Program& model, const std::vector<int32_t>& key);
+  // Calls make(rank) for the first rank with each key, unless that would pass the limit on calls.
+  absl::Status Make(Workload& workload, absl::FunctionRef<Program(int32_t rank)> make) const;
+
+ private:
+  std::map<const Program*, std::map<std::vector<int32_t>, size_t>> index_of_key_;
+  // By key.
+  std::vector<std::vector<int32_t>> ranks_;
+  int64_t calls_ = 0;
 };
 
 // Renumbers the calls' group slots from 0, in the order of first use. Returns the old slots.

@@ -5,6 +5,7 @@
 #include <set>
 #include <string_view>
 
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 
@@ -82,13 +83,17 @@ absl::Status ValidateProgram(const Program& program) {
   return absl::OkStatus();
 }
 
-absl::Status ValidateRank(const Workload& workload, const RankTrace& trace) {
+absl::Status ValidateMemberships(const Workload& workload, const RankTrace& trace) {
   for (const auto& [group, own_rank] : trace.groups) {
     CR_RETURN_IF_ERROR(Require(IsIndex(group, workload.groups) &&
                                    IsIndex(own_rank.value(), workload.groups[group].members) &&
                                    workload.groups[group].members[own_rank.value()] == trace.rank,
                                "a rank uses a group that it is not in"));
   }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateFabrics(const Workload& workload, const RankTrace& trace) {
   const Program& program = *trace.program;
   const auto fabric_of = [&](const Node& node) {
     return node.is_call() ? workload.GroupOf(trace, program.calls[node.call]).fabric
@@ -110,14 +115,33 @@ absl::Status ValidateRank(const Workload& workload, const RankTrace& trace) {
   return absl::OkStatus();
 }
 
+// Ranks with one program and the same fabrics in its slots are validated once.
+absl::Status ValidateRanks(const Workload& workload) {
+  for (const RankTrace* trace : workload.DistinctPrograms()) {
+    CR_RETURN_IF_ERROR(ValidateProgram(*trace->program));
+  }
+  std::set<std::pair<const Program*, std::vector<Fabric>>> validated;
+  std::pair<const Program*, std::vector<Fabric>> key;
+  for (const RankTrace& trace : workload.ranks) {
+    CR_RETURN_IF_ERROR(ValidateMemberships(workload, trace));
+    key.first = trace.program.get();
+    key.second.clear();
+    for (const Membership& each : trace.groups) {
+      key.second.push_back(workload.groups[each.group].fabric);
+    }
+    if (validated.insert(key).second) CR_RETURN_IF_ERROR(ValidateFabrics(workload, trace));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Validate(const Workload& workload) {
   const auto is_rank = [&](GlobalRank rank) {
     return rank >= GlobalRank(0) && rank < GlobalRank(workload.world_size);
   };
-  if (workload.world_size > kMaxRanks || workload.CallCount() > kMaxCallsPerJob) {
-    return InputError("it passes the limit of {} ranks or {} calls", kMaxRanks, kMaxCallsPerJob);
+  if (workload.world_size > kMaxRanks) {
+    return InputError("it passes the limit of {} ranks", kMaxRanks);
   }
   CR_RETURN_IF_ERROR(Require(
       !workload.ranks.empty() && std::ranges::all_of(workload.ranks, is_rank, &RankTrace::rank) &&
@@ -132,18 +156,17 @@ absl::Status Validate(const Workload& workload) {
                                  cut <= kWholeCut,
                              "the job's own step is impossible"));
   for (const Group& group : workload.groups) {
-    const std::set<GlobalRank> distinct(group.members.begin(), group.members.end());
-    CR_RETURN_IF_ERROR(Require(!distinct.empty() && distinct.size() == group.members.size() &&
-                                   std::ranges::all_of(distinct, is_rank),
+    std::vector<GlobalRank> sorted = group.members;
+    std::ranges::sort(sorted);
+    CR_RETURN_IF_ERROR(Require(!sorted.empty() &&
+                                   std::ranges::adjacent_find(sorted) == sorted.end() &&
+                                   std::ranges::all_of(sorted, is_rank),
                                "a group's members are missing, repeated or beyond the job"));
   }
-  std::set<const Program*> validated;
-  for (const RankTrace& trace : workload.ranks) {
-    if (validated.insert(trace.program.get()).second)
-      CR_RETURN_IF_ERROR(ValidateProgram(*trace.program));
-    CR_RETURN_IF_ERROR(ValidateRank(workload, trace));
-  }
-  return absl::OkStatus();
+  CR_RETURN_IF_ERROR(ValidateRanks(workload));
+  if (workload.CallCount() <= kMaxCallsPerJob) return absl::OkStatus();
+  const std::optional<Workload> folded = FoldIfLarge(workload);
+  return CheckHeldCalls(folded ? *folded : workload);
 }
 
 }  // namespace commreplay

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/text.h"
 
 namespace commreplay {
@@ -14,6 +16,7 @@ int32_t Workload::IndexOf(GlobalRank rank) const {
 }
 
 std::vector<GlobalRank> Workload::AbsentRanks() const {
+  if (folding) return {};
   std::vector<GlobalRank> absent = FirstRanks(world_size);
   std::erase_if(absent, [&](GlobalRank rank) { return IndexOf(rank) != kNoIndex; });
   return absent;
@@ -26,8 +29,19 @@ bool Workload::IsTimed() const {
 
 int64_t Workload::CallCount() const {
   int64_t count = 0;
-  for (const RankTrace& trace : ranks) count += std::ssize(trace.calls());
+  for (int32_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    count += std::ssize(ranks[rank].calls()) * WeightOfRank(*this, rank);
+  }
   return count;
+}
+
+std::vector<const RankTrace*> Workload::DistinctPrograms() const {
+  absl::flat_hash_set<const Program*> seen;
+  std::vector<const RankTrace*> firsts;
+  for (const RankTrace& trace : ranks) {
+    if (seen.insert(trace.program.get()).second) firsts.push_back(&trace);
+  }
+  return firsts;
 }
 
 std::vector<GlobalRank> FirstRanks(int32_t count) {
@@ -35,6 +49,12 @@ std::vector<GlobalRank> FirstRanks(int32_t count) {
   ranks.reserve(count);
   for (int32_t rank = 0; rank < count; ++rank) ranks.emplace_back(rank);
   return ranks;
+}
+
+bool IsCalled(const Group& group, const std::string& name) {
+  return group.name == name || group.description == name ||
+         (name.starts_with(group.name) &&
+          name == fmt::format("{}@{}", group.name, group.members.front()));
 }
 
 std::string Describe(const Group& group) {

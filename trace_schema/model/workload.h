@@ -61,6 +61,8 @@ struct RankTrace {
   const Membership& MembershipOf(const Call& call) const { return groups[call.group_slot]; }
 };
 
+struct Folding;
+
 struct Workload {
   int32_t world_size = 0;
   std::vector<Group> groups;
@@ -72,6 +74,8 @@ struct Workload {
   bool captured = false;
   // The values that the ranks have in RankRecord::environment. No workload file keeps them.
   std::map<std::string, std::set<std::string>> environment;
+  // Null unless `ranks` holds only some that stand for all; see folding.h.
+  std::shared_ptr<const Folding> folding;
 
   const Group& GroupOf(const RankTrace& trace, const Call& call) const {
     return groups[trace.MembershipOf(call).group];
@@ -81,11 +85,17 @@ struct Workload {
   std::vector<GlobalRank> AbsentRanks() const;
   // Whether every rank's gaps come from recorded times.
   bool IsTimed() const;
+  // Summed over the ranks, with those that are folded away.
   int64_t CallCount() const;
+  // The first rank with each program.
+  std::vector<const RankTrace*> DistinctPrograms() const;
 };
 
 // The ranks from 0 up to `count`.
 std::vector<GlobalRank> FirstRanks(int32_t count);
+
+// Whether the user means this group by `name`, which may also be its description.
+bool IsCalled(const Group& group, const std::string& name);
 
 // For messages: "group 0 (ranks 0-7)".
 std::string Describe(const Group& group);

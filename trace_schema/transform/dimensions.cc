@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "fmt/ranges.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -126,6 +127,7 @@ Dimensions FindDimensions(const Workload& workload) {
   for (const RankTrace& trace : workload.ranks) {
     for (const Membership& membership : trace.groups) used[membership.group] = true;
   }
+  CopyToAlikeGroups(workload, [&](int32_t /*from*/, int32_t to) { used[to] = true; });
   Dimensions found{.of_group = std::vector<int32_t>(used.size(), kNoIndex)};
   std::map<std::string, int32_t> by_name;
   for (int32_t index = 0; index < std::ssize(used); ++index) {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "trace_schema/link/check/checks.h"
-#include "trace_schema/model/limits.h"
+#include "trace_schema/link/checked_job.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/rank_classes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/op_shares.h"
@@ -91,62 +91,110 @@ class GroupMirror {
   std::map<std::pair<int32_t, GlobalRank>, int32_t> shifted_;
 };
 
-// The model's program, as the rank of `trace` would run it. All-to-all splits are left as they are.
-std::optional<Program> Adapted(const RankTrace& model, const RankTrace& trace, bool in_ring,
-                               const GroupMirror& groups) {
-  Program program = *model.program;
-  for (Call& call : program.calls) {
-    const Membership& was = model.MembershipOf(call);
-    const Membership& now = trace.MembershipOf(call);
-    const int size = groups[now.group].size();
-    for (Op& op : call.ops) {
-      if (!IsPointToPoint(op.kind)) {
-        if (op.kind == Kind::kAllToAll) continue;
-        op = Reshaped(op, {was.own_rank, size}, {now.own_rank, size}, {}, std::identity());
-      } else if (in_ring) {
-        op.root_or_peer =
-            GroupRank(((op.root_or_peer - was.own_rank + now.own_rank).value() + size) % size);
-      } else {
-        const std::optional<GroupRank> peer =
-            groups.PositionOf(now.group, groups[was.group].members[op.root_or_peer.value()] +
-                                             trace.rank - model.rank);
-        if (!peer) return std::nullopt;
-        op.root_or_peer = *peer;
-      }
-    }
+// Gives absent ranks the programs of recorded ones. All-to-all splits are left as they are.
+class RankCopier {
+ public:
+  RankCopier(const Workload& recorded, const std::vector<GlobalRank>& absent)
+      : recorded_(recorded), absent_(absent), groups_(recorded) {
+    for (const RankTrace& trace : recorded.ranks) uses_.push_back(UsesOfSlots(trace));
   }
-  return program;
-}
 
-absl::StatusOr<Workload> AddRankCopies(const Workload& recorded,
-                                       const std::vector<RankCopy>& copies) {
-  Workload workload = recorded;
-  GroupMirror groups(recorded);
-  ProgramSharing sharing;
-  for (const RankCopy& copy : copies) {
-    const RankTrace& model = recorded.ranks[copy.model];
+  absl::StatusOr<Workload> Add(const std::vector<RankCopy>& copies) && {
+    Workload workload = recorded_;
+    workload.ranks.reserve(recorded_.ranks.size() + copies.size());
+    ProgramCopies programs;
+    for (const RankCopy& copy : copies) {
+      CR_ASSIGN_OR_RETURN(RankTrace trace, Mirrored(copy));
+      CR_ASSIGN_OR_RETURN(const std::vector<int32_t> key, KeyOf(copy, trace));
+      programs.Add(static_cast<int32_t>(workload.ranks.size()), *trace.program, key);
+      workload.ranks.push_back(std::move(trace));
+    }
+    CR_RETURN_IF_ERROR(programs.Make(workload, [&](int32_t rank) {
+      return ProgramOf(copies[rank - recorded_.ranks.size()], workload.ranks[rank]);
+    }));
+    workload.groups = std::move(groups_).Take();
+    std::ranges::sort(workload.ranks, {}, &RankTrace::rank);
+    return workload;
+  }
+
+ private:
+  // With its own groups, and still the model's program.
+  absl::StatusOr<RankTrace> Mirrored(const RankCopy& copy) {
+    const RankTrace& model = recorded_.ranks[copy.model];
     RankTrace trace = model;
     trace.rank = copy.absent;
     trace.inferred = true;
     trace.host.clear();
     for (Membership& membership : trace.groups) {
       const std::optional<Membership> mirrored =
-          groups.Mirror(membership.group, model.rank, trace.rank);
+          groups_.Mirror(membership.group, model.rank, trace.rank);
       if (!mirrored) {
-        return InputError("nothing shows what rank {} has in place of {}", trace.rank,
-                          Describe(groups[membership.group]));
+        return MustRecord(recorded_, absent_,
+                          fmt::format("nothing shows what rank {} has in place of {}", trace.rank,
+                                      Describe(groups_[membership.group])));
       }
       membership = *mirrored;
     }
-    std::optional<Program> program = Adapted(model, trace, copy.in_ring, groups);
-    if (!program) return InputError("nothing shows the peers of rank {}", trace.rank);
-    sharing.Replace(trace, *std::move(program));
-    workload.ranks.push_back(std::move(trace));
+    return trace;
   }
-  workload.groups = std::move(groups).Take();
-  std::ranges::sort(workload.ranks, {}, &RankTrace::rank);
-  return workload;
-}
+
+  std::optional<GroupRank> PeerOf(const RankCopy& copy, const RankTrace& trace, int32_t slot,
+                                  GroupRank models_peer) const {
+    const RankTrace& model = recorded_.ranks[copy.model];
+    const Membership& was = model.groups[slot];
+    const Membership& now = trace.groups[slot];
+    const int size = groups_[now.group].size();
+    if (copy.in_ring) {
+      return GroupRank(((models_peer - was.own_rank + now.own_rank).value() + size) % size);
+    }
+    return groups_.PositionOf(
+        now.group, groups_[was.group].members[models_peer.value()] + trace.rank - model.rank);
+  }
+
+  // All that ProgramOf asks of a rank's own groups.
+  absl::StatusOr<std::vector<int32_t>> KeyOf(const RankCopy& copy, const RankTrace& trace) const {
+    std::vector<int32_t> key = {copy.model};
+    for (int32_t slot = 0; slot < std::ssize(trace.groups); ++slot) {
+      const SlotUse& use = uses_[copy.model][slot];
+      const GroupRank own_rank = trace.groups[slot].own_rank;
+      const bool is_root = std::ranges::binary_search(use.roots, own_rank);
+      key.push_back(is_root || use.has_uneven_share ? own_rank.value() : kNoIndex);
+      for (const auto& [models_peer, kind] : use.peers) {
+        const std::optional<GroupRank> peer = PeerOf(copy, trace, slot, models_peer);
+        if (!peer) {
+          return MustRecord(recorded_, absent_,
+                            fmt::format("nothing shows the peers of rank {}", trace.rank));
+        }
+        key.push_back(peer->value());
+      }
+    }
+    return key;
+  }
+
+  Program ProgramOf(const RankCopy& copy, const RankTrace& trace) const {
+    const RankTrace& model = recorded_.ranks[copy.model];
+    Program program = *model.program;
+    for (Call& call : program.calls) {
+      const Membership& now = trace.MembershipOf(call);
+      const int size = groups_[now.group].size();
+      for (Op& op : call.ops) {
+        if (IsPointToPoint(op.kind)) {
+          op.root_or_peer = *PeerOf(copy, trace, call.group_slot, op.root_or_peer);
+        } else if (op.kind != Kind::kAllToAll) {
+          op = Reshaped(op, {model.MembershipOf(call).own_rank, size}, {now.own_rank, size}, {},
+                        std::identity());
+        }
+      }
+    }
+    return program;
+  }
+
+  const Workload& recorded_;
+  const std::vector<GlobalRank>& absent_;
+  GroupMirror groups_;
+  // By recorded rank.
+  std::vector<std::vector<SlotUse>> uses_;
+};
 
 }  // namespace
 
@@ -157,28 +205,22 @@ absl::StatusOr<Workload> InferAbsentRanks(Workload workload) {
 
 absl::StatusOr<Workload> InferRanks(Workload workload, const std::vector<GlobalRank>& absent) {
   if (absent.empty()) return workload;
-  if (workload.CallCount() / std::ssize(workload.ranks) * std::ssize(absent) > kMaxCallsPerJob) {
-    return InputError(
-        "{}: its {} ranks would pass the limit of {} calls a job; choose fewer --steps",
-        workload.ranks.front().source, workload.world_size, kMaxCallsPerJob);
-  }
   CR_ASSIGN_OR_RETURN(const std::vector<RankCopy> copies, ChooseRankCopies(workload, absent));
-  absl::StatusOr<Workload> whole = AddRankCopies(workload, copies);
-  if (!whole.ok()) return MustRecord(workload, absent, Message(whole.status()));
-  CR_ASSIGN_OR_RETURN(whole, InferAllToAllSplits(*std::move(whole), workload));
-  const absl::StatusOr<Matching> matching = MatchCalls(*whole);
-  if (!matching.ok() || !OrderWithoutDeadlock(*whole, *matching).ok()) {
+  CR_ASSIGN_OR_RETURN(Workload whole, RankCopier(workload, absent).Add(copies));
+  CR_ASSIGN_OR_RETURN(whole, InferAllToAllSplits(std::move(whole), workload));
+  CR_ASSIGN_OR_RETURN(const bool fits, CallsFitTogether(whole));
+  if (!fits) {
     return MustRecord(workload, absent,
                       "copies of the recorded ranks do not fit together, so the others must do "
                       "something else");
   }
   AddNote(
-      whole->notes, NoteCode::kRanksInferred,
+      whole.notes, NoteCode::kRanksInferred,
       fmt::format("There is no trace of {}. Each is given the calls and gaps of a recorded rank "
                   "in the same role, so their skew is lost.",
                   FormatRanks(absent)));
   if (std::ranges::any_of(copies, &RankCopy::in_ring)) {
-    AddNote(whole->notes, NoteCode::kRingAssumed,
+    AddNote(whole.notes, NoteCode::kRingAssumed,
             "The sends and receives are taken to go round a ring. If they form an open chain, the "
             "messages between its ends are made up.");
   }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "trace_schema/link/match/call_lists.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
@@ -22,14 +23,21 @@ bool IsNearlyEven(const Op& op, int group_size) {
   return most - least <= Elements(1);
 }
 
+bool IsEven(const Op& op) { return !op.splits && op.input == op.output; }
+
+bool HasUnevenAllToAll(const RankTrace& trace) {
+  return std::ranges::any_of(trace.calls(), [](const Call& call) {
+    return std::ranges::any_of(
+        call.ops, [](const Op& op) { return op.kind == Kind::kAllToAll && !IsEven(op); });
+  });
+}
+
 absl::Status InferOp(const std::vector<OpRef>& members, const Workload& recorded,
                      CallEditor& editor) {
   const Workload& whole = editor.original();
   const auto size = static_cast<int>(members.size());
   const auto op_of = [&](int member) -> const Op& { return OpAt(whole, members[member]); };
-  const auto is_even = [&](OpRef ref) {
-    return !OpAt(whole, ref).splits && OpAt(whole, ref).input == OpAt(whole, ref).output;
-  };
+  const auto is_even = [&](OpRef ref) { return IsEven(OpAt(whole, ref)); };
   if (std::ranges::all_of(members, is_even)) return absl::OkStatus();
   std::vector<bool> is_known;
   std::vector<GlobalRank> absent;
@@ -86,6 +94,8 @@ std::vector<OpRef> AllToAllAt(const Workload& workload, const std::vector<Member
 }  // namespace
 
 absl::StatusOr<Workload> InferAllToAllSplits(Workload whole, const Workload& recorded) {
+  if (std::ranges::none_of(recorded.ranks, HasUnevenAllToAll)) return whole;
+  CR_RETURN_IF_ERROR(CheckHeldCalls(whole));
   CallEditor editor(std::move(whole));
   for (const std::vector<MemberCalls>& members : ListCollectives(editor.original())) {
     for (size_t position = 0; !members.empty() && position < members.front().calls.size();

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "fmt/ranges.h"
-#include "trace_schema/link/check/checks.h"
-#include "trace_schema/model/limits.h"
+#include "trace_schema/link/checked_job.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/rank_classes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/dimensions.h"
@@ -55,12 +55,19 @@ bool SpansWhole(const Group& group, Axis axis) {
                              [&](const auto& line) { return line.second == axis.size; });
 }
 
-bool SendsAlong(const Workload& workload, const std::map<Route, RouteOps>& routes, Axis axis) {
-  return std::ranges::any_of(routes, [&](const auto& entry) {
-    const std::vector<GlobalRank>& members = workload.groups[entry.first.group].members;
-    return axis.PositionOf(members[entry.first.from.value()]) !=
-           axis.PositionOf(members[entry.first.to.value()]);
-  });
+bool SendsAlong(const Workload& workload, Axis axis) {
+  std::map<const Program*, std::vector<SlotUse>> uses_of;
+  for (const RankTrace& trace : workload.ranks) {
+    std::vector<SlotUse>& uses = uses_of[trace.program.get()];
+    if (uses.size() != trace.groups.size()) uses = UsesOfSlots(trace);
+    for (size_t slot = 0; slot < uses.size(); ++slot) {
+      const std::vector<GlobalRank>& members = workload.groups[trace.groups[slot].group].members;
+      for (const auto& [peer, kind] : uses[slot].peers) {
+        if (axis.PositionOf(members[peer.value()]) != axis.PositionOf(trace.rank)) return true;
+      }
+    }
+  }
+  return false;
 }
 
 // The axes that every group either spans or lies across. The likeliest to be data-parallel come
@@ -147,12 +154,11 @@ class Resizable {
     };
     std::vector<Axis> axes;
     bool has_guessed = false;
-    const std::map<Route, RouteOps> routes = ListRoutes(workload);
     for (const Axis axis : FindAxes(workload)) {
       const auto spans = [&](const Group& group) { return SpansWhole(group, axis); };
       if (any_of(fixed_, spans)) continue;
       if (any_of(wanted_, spans) ||
-          (guesses_ && !SendsAlong(workload, routes, axis) && !std::exchange(has_guessed, true)))
+          (guesses_ && !SendsAlong(workload, axis) && !std::exchange(has_guessed, true)))
         axes.push_back(axis);
     }
     const auto goes_on = [&](const Group& group) {
@@ -203,8 +209,10 @@ void AddSuccessors(const Group& group, int32_t index, Axis from, Axis to,
   }
 }
 
-absl::StatusOr<Workload> ResizeAxis(const Workload& workload, const Resizable& resizable, Axis from,
-                                    int32_t size) {
+// Absent if the calls of the new ranks do not fit together.
+absl::StatusOr<std::optional<Workload>> ResizeAxis(const Workload& workload,
+                                                   const Resizable& resizable, Axis from,
+                                                   int32_t size) {
   const Axis to{from.stride, size};
   Regrouping regrouping{.keeps_totals = true};
   for (const GlobalRank rank : FirstRanks(workload.world_size / from.size * size)) {
@@ -220,17 +228,16 @@ absl::StatusOr<Workload> ResizeAxis(const Workload& workload, const Resizable& r
     if (2 * distance + (kind == Kind::kRecv) > from.size) distance -= from.size;
     return from.Moved(old_peer, to, ((position + distance) % size + size) % size);
   };
-  Workload resized = Regroup(workload, regrouping);
-  CR_ASSIGN_OR_RETURN(const Matching matching, MatchCalls(resized));
-  CR_RETURN_IF_ERROR(OrderWithoutDeadlock(resized, matching).status());
-  return resized;
+  CR_ASSIGN_OR_RETURN(Workload resized, Regroup(workload, regrouping));
+  CR_ASSIGN_OR_RETURN(const bool fits, CallsFitTogether(resized));
+  return fits ? std::optional(std::move(resized)) : std::nullopt;
 }
 
 // Reaches `world_size` along one axis if it can. Otherwise it shortens one as far as that size
 // allows, and goes on with the others. `copied` is set if the job grew by whole copies.
-std::optional<Workload> Resized(const Workload& workload, const Resizable& resizable,
-                                int32_t world_size, bool& copied) {
-  if (workload.world_size == world_size) return workload;
+absl::StatusOr<std::optional<Workload>> Resized(const Workload& workload,
+                                                const Resizable& resizable, int32_t world_size,
+                                                bool& copied) {
   const std::vector<Axis> axes = resizable.AxesOf(workload);
   for (const bool must_reach : {true, false}) {
     for (const Axis axis : axes) {
@@ -238,9 +245,11 @@ std::optional<Workload> Resized(const Workload& workload, const Resizable& resiz
       const int32_t size = world_size / std::gcd(world_size, others);
       if (must_reach ? world_size % others != 0 : size >= axis.size || resizable.guesses())
         continue;
-      const absl::StatusOr<Workload> resized = ResizeAxis(workload, resizable, axis, size);
-      if (!resized.ok()) continue;
+      CR_ASSIGN_OR_RETURN(std::optional<Workload> resized,
+                          ResizeAxis(workload, resizable, axis, size));
+      if (!resized) continue;
       copied = axis.size == 1;
+      if (resized->world_size == world_size) return resized;
       return Resized(*resized, resizable, world_size, copied);
     }
   }
@@ -264,7 +273,7 @@ absl::Status CannotResize(const Workload& workload, const Resizable& resizable, 
                       workload.ranks.front().source, workload.world_size, world_size, why);
   };
   for (const Axis axis : resizable.AxesOf(workload)) {
-    if (!ResizeAxis(workload, resizable, axis, axis.size + 1).ok()) continue;
+    if (!ResizeAxis(workload, resizable, axis, axis.size + 1).value_or(std::nullopt)) continue;
     const std::vector<std::string> all =
         NamesOfDimensions(workload, [](const Dimension&) { return true; });
     return refusal(
@@ -326,7 +335,7 @@ absl::StatusOr<Workload> SelectRanks(const Workload& workload,
     }
     if (!members.empty()) regrouping.groups.push_back({index, std::move(members)});
   }
-  Workload selected = Regroup(workload, regrouping);
+  CR_ASSIGN_OR_RETURN(Workload selected, Regroup(workload, regrouping));
   CR_RETURN_IF_ERROR(CheckStillCommunicates(selected));
   AddNote(selected.notes, NoteCode::kRanksSelected,
           fmt::format("Only {} of {} are kept, numbered from 0. Their traffic with the others is "
@@ -339,13 +348,9 @@ absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size,
                                      const std::vector<std::string>& dimensions) {
   CR_ASSIGN_OR_RETURN(const Resizable resizable, Resizable::Choose(workload, dimensions));
   if (world_size == workload.world_size) return workload;
-  if (workload.CallCount() / workload.world_size * world_size > kMaxCallsPerJob) {
-    return InputError(
-        "--world-size {} would pass the limit of {} calls a job; choose fewer --steps", world_size,
-        kMaxCallsPerJob);
-  }
   bool copied = false;
-  std::optional<Workload> resized = Resized(workload, resizable, world_size, copied);
+  CR_ASSIGN_OR_RETURN(std::optional<Workload> resized,
+                      Resized(workload, resizable, world_size, copied));
   if (!resized) return CannotResize(workload, resizable, !dimensions.empty(), world_size);
   CR_RETURN_IF_ERROR(CheckStillCommunicates(*resized));
   std::string_view guess;

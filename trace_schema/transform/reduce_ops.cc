@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
@@ -38,14 +39,29 @@ struct ReduceOpRule {
 };
 
 // `rules` has those first that outweigh the others.
-void ApplyRules(const Group& group, std::vector<ReduceOpRule>& rules, Op& op) {
+void ApplyRules(const Group& group, int32_t weight, std::vector<ReduceOpRule>& rules, Op& op) {
   if (!Info(op.kind).reduces || !op.reduce_op_assumed) return;
   const auto rule =
       std::ranges::find_if(rules, [&](const ReduceOpRule& each) { return each.Covers(group, op); });
   if (rule == rules.end()) return;
   op.reduce_op = rule->given.op;
   op.reduce_op_assumed = false;
-  ++rule->uses;
+  rule->uses += weight;
+}
+
+Workload WithRules(Workload workload, std::vector<ReduceOpRule>& rules) {
+  ProgramSharing sharing;
+  for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
+    RankTrace& trace = workload.ranks[rank];
+    Program program = *trace.program;
+    for (Call& call : program.calls) {
+      for (Op& op : call.ops) {
+        ApplyRules(workload.GroupOf(trace, call), WeightOfRank(workload, rank), rules, op);
+      }
+    }
+    sharing.Replace(trace, std::move(program));
+  }
+  return workload;
 }
 
 void NoteRule(const ReduceOpRule& rule, Notes& notes) {
@@ -67,9 +83,11 @@ void NoteRule(const ReduceOpRule& rule, Notes& notes) {
 absl::StatusOr<Workload> GiveReduceOps(Workload workload, std::span<const GivenReduceOp> given) {
   if (given.empty()) return workload;
   std::vector<ReduceOpRule> rules;
+  FoldOptions scopes;
   for (const GivenReduceOp& each : given) {
     rules.push_back({each, ReachOf(each)});
     if (rules.back().reach != Reach::kGroup) continue;
+    scopes.group_names.push_back(each.scope);
     if (const absl::Status found = CheckHasGroup(workload, each.scope); !found.ok()) {
       return InputError("{}; --reduce-op takes a group, or all_reduce, reduce_scatter or reduce",
                         Message(found));
@@ -77,14 +95,8 @@ absl::StatusOr<Workload> GiveReduceOps(Workload workload, std::span<const GivenR
   }
   std::ranges::stable_sort(rules, {}, &ReduceOpRule::reach);
   std::ranges::reverse(rules);
-  ProgramSharing sharing;
-  for (RankTrace& trace : workload.ranks) {
-    Program program = *trace.program;
-    for (Call& call : program.calls) {
-      for (Op& op : call.ops) ApplyRules(workload.GroupOf(trace, call), rules, op);
-    }
-    sharing.Replace(trace, std::move(program));
-  }
+  const auto apply = [&](Workload held) { return WithRules(std::move(held), rules); };
+  CR_ASSIGN_OR_RETURN(workload, ChangeByClass(std::move(workload), apply, scopes));
   // A workload file may hold it. Checking adds it again if it is still true.
   std::erase_if(workload.notes,
                 [](const Note& note) { return note.code == NoteCode::kReduceOpAssumed; });

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "trace_schema/model/workload.h"
 
 namespace commreplay {
@@ -31,7 +32,7 @@ struct Regrouping {
 
 // A root that is gone gives way to the group's first member. Calls on a group whose members change
 // lose their recorded times.
-Workload Regroup(const Workload& workload, const Regrouping& regrouping);
+absl::StatusOr<Workload> Regroup(const Workload& workload, const Regrouping& regrouping);
 
 }  // namespace commreplay
 

@@ -106,12 +106,6 @@ absl::StatusOr<Workload> SelectKinds(Workload workload, const std::vector<Kind>&
                    });
 }
 
-bool IsCalled(const Group& group, const std::string& name) {
-  return group.name == name || group.description == name ||
-         (name.starts_with(group.name) &&
-          name == fmt::format("{}@{}", group.name, group.members.front()));
-}
-
 absl::Status CheckHasGroup(const Workload& workload, const std::string& name) {
   if (std::ranges::any_of(workload.groups,
                           [&](const Group& group) { return IsCalled(group, name); })) {

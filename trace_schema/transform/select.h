@@ -24,8 +24,6 @@ absl::StatusOr<Workload> SelectSteps(Workload workload, NumberRange steps);
 // Sends and receives go together. The calls left out take no time.
 absl::StatusOr<Workload> SelectKinds(Workload workload, const std::vector<Kind>& kinds);
 
-// Whether the user means this group by `name`, which may also be its description.
-bool IsCalled(const Group& group, const std::string& name);
 absl::Status CheckHasGroup(const Workload& workload, const std::string& name);
 
 // By name or description. The calls left out take no time.

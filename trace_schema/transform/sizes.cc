@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace_schema/link/match/matching.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
@@ -86,7 +87,7 @@ absl::StatusOr<Workload> EvenOutAllToAlls(Workload workload) {
         is_uneven |= op.splits || op.input != op.output || op.input != ops[index].input;
       }
       if (!is_uneven) continue;
-      ++evened;
+      evened += WeightOfGroup(original, matching.GroupIndexOf(match));
       estimated |= match.count < group_size;
       const Elements share(std::llround(total / match.count / group_size));
       for (const CallRef member : members) {

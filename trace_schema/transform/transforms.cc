@@ -5,6 +5,7 @@
 
 #include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/checked_job.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/infer.h"
@@ -45,7 +46,27 @@ absl::StatusOr<Workload> Filter(Workload workload, const Transforms& transforms)
   return SelectGroups(std::move(workload), transforms.groups);
 }
 
+// All that picks or changes calls before the ranks are chosen.
+absl::StatusOr<Workload> ChooseCalls(Workload workload, const Transforms& transforms,
+                                     const TrimOptions& trim) {
+  CR_ASSIGN_OR_RETURN(workload, Filter(std::move(workload), transforms));
+  CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
+  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), trim));
+  if (transforms.steps) {
+    CR_ASSIGN_OR_RETURN(workload, SelectSteps(std::move(workload), *transforms.steps));
+  }
+  if (transforms.even_splits) {
+    CR_ASSIGN_OR_RETURN(workload, EvenOutAllToAlls(std::move(workload)));
+  }
+  return workload;
+}
+
 }  // namespace
+
+absl::StatusOr<int32_t> WorldSizeAfter(const Workload& workload, const Transforms& transforms) {
+  CR_ASSIGN_OR_RETURN(const std::vector<GlobalRank> ranks, ChosenRanks(workload, transforms.ranks));
+  return transforms.world_size.value_or(ranks.size());
+}
 
 absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transforms,
                                    const TrimOptions& trim) {
@@ -66,15 +87,11 @@ absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transfor
     }
     CR_ASSIGN_OR_RETURN(workload, WithRanks(std::move(workload), ranks));
   }
-  CR_ASSIGN_OR_RETURN(workload, Filter(std::move(workload), transforms));
-  CR_RETURN_IF_ERROR(CheckHasCallsAndSizes(workload));
-  CR_ASSIGN_OR_RETURN(workload, Reconcile(std::move(workload), trim));
-  if (transforms.steps) {
-    CR_ASSIGN_OR_RETURN(workload, SelectSteps(std::move(workload), *transforms.steps));
-  }
-  if (transforms.even_splits) {
-    CR_ASSIGN_OR_RETURN(workload, EvenOutAllToAlls(std::move(workload)));
-  }
+  const auto choose_calls = [&](Workload held) {
+    return ChooseCalls(std::move(held), transforms, trim);
+  };
+  CR_ASSIGN_OR_RETURN(workload, ChangeByClass(std::move(workload), choose_calls,
+                                              {.group_names = transforms.groups}));
   if (!transforms.ranks.empty()) {
     CR_ASSIGN_OR_RETURN(workload, WithRanks(std::move(workload), ranks));
     CR_ASSIGN_OR_RETURN(workload, SelectRanks(workload, ranks));
@@ -86,7 +103,9 @@ absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transfor
         workload, ResizeWorld(std::move(workload), *transforms.world_size, transforms.dimensions));
   }
   if (!transforms.scale_bytes) return workload;
-  return ScaleBytes(std::move(workload), *transforms.scale_bytes);
+  return ChangeByClass(std::move(workload), [&](Workload held) {
+    return ScaleBytes(std::move(held), *transforms.scale_bytes);
+  });
 }
 
 }  // namespace commreplay

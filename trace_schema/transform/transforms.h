@@ -30,6 +30,9 @@ struct Transforms {
   }
 };
 
+// That of the workload which Transform would give. It takes no time.
+absl::StatusOr<int32_t> WorldSizeAfter(const Workload& workload, const Transforms& transforms);
+
 // Reconciles a linked workload and applies the transforms in the order of their fields. Absent
 // ranks are inferred only where a transform needs them.
 absl::StatusOr<Workload> Transform(Workload workload, const Transforms& transforms,

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <memory>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -80,6 +82,13 @@ absl::StatusOr<Call> CallOf(const stored::Call& in, int32_t step) {
   return call;
 }
 
+struct BySharesOfSplits {
+  bool operator()(const std::shared_ptr<const Splits>& a,
+                  const std::shared_ptr<const Splits>& b) const {
+    return std::tie(a->input, a->output) < std::tie(b->input, b->output);
+  }
+};
+
 class Decoder {
  public:
   explicit Decoder(const std::string& source) : source_(source) {}
@@ -158,6 +167,9 @@ class Decoder {
     if (in.has_call()) {
       node.call = static_cast<int32_t>(program.calls.size());
       CR_ASSIGN_OR_RETURN(program.calls.emplace_back(), CallOf(in.call(), node.step));
+      for (Op& op : program.calls.back().ops) {
+        if (op.splits) op.splits = *splits_.insert(op.splits).first;
+      }
     }
     program.nodes.push_back(std::move(node));
     return absl::OkStatus();
@@ -194,6 +206,8 @@ class Decoder {
   Workload workload_;
   bool has_recording_costs_ = false;
   std::vector<std::shared_ptr<Program>> programs_;
+  // Each stands in the file as often as it is used, and is kept once.
+  std::set<std::shared_ptr<const Splits>, BySharesOfSplits> splits_;
 };
 
 absl::StatusOr<Workload> DecodeRecords(std::string_view bytes, const std::string& source) {

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pytest
 from conftest import SANITIZER_REPORTS
 
 # A sanitizer maps terabytes, and is slow.
@@ -22,10 +23,45 @@ def test_too_many_ranks(commreplay, sample):
     assert "1048576" in commreplay.refusal("check", sample, "--world-size", 2**31, before=CAPPED)
 
 
-def test_too_many_calls(commreplay):
-    commreplay.run("synth", "--data-parallel", 2, "--layers", 200)
-    larger = ("--world-size", 2**20)
+def test_too_many_calls_of_ranks_that_all_differ(commreplay):
+    experts = ("--expert-parallel", 2, "--expert-skew", 1)
+    commreplay.run("synth", "--data-parallel", 2, "--layers", 4000, *experts)
+    larger = ("--world-size", 2**13, "--dimension", "data,expert")
     assert "134217728" in commreplay.refusal("check", "job.workload", *larger, before=CAPPED)
+
+
+def test_too_many_calls_to_replay(commreplay):
+    commreplay.run("synth", "--data-parallel", 2**16, "--layers", 4000)
+    assert commreplay.json("check", "job.workload")["matched_ops"] == 4001
+    refusal = commreplay.refusal("replay", "job.workload", "--launcher", "false", before=CAPPED)
+    assert "134217728" in refusal
+
+
+@pytest.mark.parametrize(
+    "command", [("replay",), ("regress", "--baseline", "default", "--candidate", "A=1"), ("tune",)]
+)
+def test_too_many_ranks_for_one_host_are_refused_before_they_are_made(commreplay, sample, command):
+    small = () if SANITIZER_REPORTS else ("prlimit", f"--data={128 << 20}")
+    refusal = commreplay.refusal(*command, sample, "--world-size", 1_000_000, before=small)
+    assert "limit of 256" in refusal
+
+
+def test_a_large_job_has_the_figures_of_all_its_ranks(commreplay):
+    mesh = ("--layers", 2, "--tensor-parallel", 8, "--pipeline-parallel", 2)
+    commreplay.run("synth", *mesh, "--data-parallel", 2)
+    large = ("job.workload", "--world-size", 16_000)
+    # Each of 2,000 tensor groups makes 4 calls, 8,000 pipelines 2, 16 data groups 1, the world 1.
+    calls = 2000 * 4 + 8000 * 2 + 16 + 1
+    assert commreplay.json("check", *large)["matched_ops"] == calls
+    prediction = commreplay.json("predict", *large, "--cluster", "h100-sxm")
+    assert prediction["summary"]["matched_ops"] == calls
+    assert sum(group["calls"] for group in prediction["groups"]) == calls
+    assert sum(group["transfer_us"] for group in prediction["groups"]) == pytest.approx(
+        prediction["summary"]["predicted"]["transfer_us"]
+    )
+    inspection = commreplay.json("inspect", *large)
+    assert [rank["ops"]["all_reduce"]["count"] for rank in inspection["ranks"]] == [6] * 16_000
+    assert all(group["calls"] > 0 for group in inspection["groups"])
 
 
 def test_a_record_too_long_for_a_workload_file(commreplay):

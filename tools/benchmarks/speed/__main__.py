@@ -10,11 +10,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from . import hosts, overhead, reading, scaling
+from . import hosts, large_jobs, overhead, reading, scaling
 from .rows import HEADER, markdown
 from .workbench import BUILD, BenchmarkFailed, Param, Workbench
 
-PARTS = {"reading": reading, "overhead": overhead, "scaling": scaling, "hosts": hosts}
+PARTS = {
+    "reading": reading,
+    "overhead": overhead,
+    "scaling": scaling,
+    "large-jobs": large_jobs,
+    "hosts": hosts,
+}
 
 
 def parse_arguments() -> argparse.Namespace:

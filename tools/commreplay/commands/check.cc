@@ -33,11 +33,12 @@ class CheckCommand : public Command {
     if (hung != notes.end() && !traces_.salvage) {
       return InputError("{} To check the rest, add --salvage", hung->message);
     }
-    const CheckResult check = {.world_size = prepared.job.workload.world_size,
-                               .matched_calls = std::ssize(prepared.job.matching.matches),
-                               .memory = prepared.memory.size,
-                               .neediest_rank = prepared.memory.rank,
-                               .notes = notes};
+    const CheckResult check = {
+        .world_size = prepared.job.workload.world_size,
+        .matched_calls = MatchesOfJob(prepared.job.workload, prepared.job.matching),
+        .memory = prepared.memory.size,
+        .neediest_rank = prepared.memory.rank,
+        .notes = notes};
     CR_RETURN_IF_ERROR(Print(json ? EncodeDocument(check) : FormatCheck(check)));
     return ExitStatus::kDone;
   }

@@ -77,7 +77,9 @@ class PredictCommand : public Command {
  private:
   absl::StatusOr<CheckedJob> LoadJob() const {
     absl::StatusOr<Workload> workload = LoadOnHosts(traces_);
-    if (workload.ok()) return traces_.Check(*std::move(workload));
+    FoldOptions fold{.gpus_per_node = cluster_ ? cluster_->gpus_per_node : 0};
+    for (const GroupScale& scale : group_scales_) fold.group_names.push_back(scale.name);
+    if (workload.ok()) return traces_.Check(*std::move(workload), fold);
     const NcclTestsOutput tests = traces_.LoadNcclTests().value_or(NcclTestsOutput());
     if (tests.runs.empty()) return workload.status();
     return InputError(

@@ -32,11 +32,9 @@ class ReplayCommand : public Command {
 
  private:
   absl::StatusOr<PlannedJob> Plan(Workload workload, std::optional<int32_t> started) const {
-    CR_ASSIGN_OR_RETURN(PreparedJob prepared,
-                        job_flags_.Prepare(std::move(workload), traces_, End::kHigh));
-    const int32_t size = prepared.job.workload.world_size;
-    const std::string& source = prepared.job.workload.ranks.front().source;
-    CR_RETURN_IF_ERROR(CheckRankCount(prepared.job.workload, started));
+    CR_ASSIGN_OR_RETURN(const int32_t size, WorldSizeAfter(workload, traces_.transforms));
+    const std::string source = workload.ranks.front().source;
+    CR_RETURN_IF_ERROR(CheckRankCount(source, size, started));
     if (!started && !run_flags_.has_launcher()) {
       CR_RETURN_IF_ERROR(InContext(
           CheckFitsOnOneHost(
@@ -44,6 +42,8 @@ class ReplayCommand : public Command {
               "start it under srun or mpirun, or shrink the job with --world-size or --ranks"),
           source));
     }
+    CR_ASSIGN_OR_RETURN(PreparedJob prepared,
+                        job_flags_.Prepare(std::move(workload), traces_, End::kHigh));
     JobPlan plan = PlanJob(prepared.job, prepared.pace);
     return ReplayJob{std::move(prepared.job), std::move(plan)};
   }

@@ -57,16 +57,17 @@ absl::Status ExperimentFlags::Prepare() {
   CR_ASSIGN_OR_RETURN(options_, run_flags_.run_options());
   CR_RETURN_IF_ERROR(CheckRunOptions(options_));
   CR_ASSIGN_OR_RETURN(Workload workload, LoadOnHosts(traces_, run_flags_));
-  CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_, End::kLow));
-
-  CR_RETURN_IF_ERROR(CheckRankCount(prepared_.job.workload, RanksOfTorchrun()));
+  CR_ASSIGN_OR_RETURN(const int32_t ranks, WorldSizeAfter(workload, traces_.transforms));
+  CR_RETURN_IF_ERROR(CheckRankCount(workload.ranks.front().source, ranks, RanksOfTorchrun()));
   CR_ASSIGN_OR_RETURN(launch_, run_flags_.launch_options(TemporaryFolder()));
-  const int32_t ranks = prepared_.job.workload.world_size;
-  UseHosts(ranks, launch_, prepared_.job.workload.notes);
+  Notes of_hosts;
+  UseHosts(ranks, launch_, of_hosts);
   if (launch_.launcher.empty()) {
     CR_RETURN_IF_ERROR(CheckFitsOnOneHost(
         ranks, "give --launcher, or shrink the job with --world-size or --ranks"));
   }
+  CR_ASSIGN_OR_RETURN(prepared_, job_flags_.Prepare(std::move(workload), traces_, End::kLow));
+  AddNotes(prepared_.job.workload.notes, of_hosts);
   plan_ = PlanJob(prepared_.job, prepared_.pace);
   resolver_ = std::make_shared<VariantResolver>(plan_, options_, launch_);
   return absl::OkStatus();

@@ -29,9 +29,13 @@ int ReadingThreads() {
   return std::clamp(CPU_COUNT(&cores), 1, kMostThreads);
 }
 
-absl::StatusOr<CheckedJob> InferAndCheck(absl::StatusOr<Workload> reconciled) {
+absl::StatusOr<CheckedJob> InferAndCheck(absl::StatusOr<Workload> reconciled,
+                                         const std::optional<FoldOptions>& fold) {
   CR_RETURN_IF_ERROR(reconciled.status());
   CR_ASSIGN_OR_RETURN(Workload workload, InferAbsentRanks(*std::move(reconciled)));
+  if (std::optional<Workload> folded = fold ? FoldIfLarge(workload, *fold) : std::nullopt) {
+    workload = *std::move(folded);
+  }
   return CheckJob(std::move(workload));
 }
 
@@ -62,7 +66,8 @@ void FindBasisBeforeTransforms(const TraceFlags& flags, Workload& workload) {
   }
   Transforms steps;
   if (own.basis != Basis::kMeasured) steps.steps = flags.transforms.steps;
-  absl::StatusOr<CheckedJob> job = InferAndCheck(Transform(workload, steps, flags.trim_options()));
+  absl::StatusOr<CheckedJob> job =
+      InferAndCheck(Transform(workload, steps, flags.trim_options()), FoldOptions());
   if (!job.ok()) {
     if (own.basis == Basis::kBounds) return;
     AddNote(workload.notes, NoteCode::kOwnStepMissed,
@@ -180,9 +185,10 @@ absl::StatusOr<Workload> TraceFlags::Change(Workload workload) const {
   return Transform(std::move(workload), transforms, trim_options());
 }
 
-absl::StatusOr<CheckedJob> TraceFlags::Check(Workload workload) const {
+absl::StatusOr<CheckedJob> TraceFlags::Check(Workload workload,
+                                             const std::optional<FoldOptions>& fold) const {
   TellDetail(fmt::format("read a job of {}; checking it", Counted(workload.world_size, "rank")));
-  return InferAndCheck(Change(std::move(workload)));
+  return InferAndCheck(Change(std::move(workload)), fold);
 }
 
 void JobFlags::Declare(Flags& flags) {
@@ -195,9 +201,12 @@ void JobFlags::Declare(Flags& flags) {
 absl::StatusOr<PreparedJob> JobFlags::Prepare(Workload workload, const TraceFlags& traces,
                                               std::optional<End> end) const {
   PreparedJob prepared;
-  CR_ASSIGN_OR_RETURN(prepared.job, traces.Check(std::move(workload)));
-  TellDetail(fmt::format("matched {}; planning",
-                         Counted(std::ssize(prepared.job.matching.matches), "call")));
+  CR_ASSIGN_OR_RETURN(
+      prepared.job,
+      traces.Check(std::move(workload), end ? std::nullopt : std::optional(FoldOptions())));
+  TellDetail(
+      fmt::format("matched {}; planning",
+                  Counted(MatchesOfJob(prepared.job.workload, prepared.job.matching), "call")));
   CR_ASSIGN_OR_RETURN(prepared.pace, ChoosePace(pace, prepared.job.workload));
   if (end) {
     Notes notes = prepared.job.workload.notes;

@@ -11,6 +11,7 @@
 #include "replay/simulate/basis.h"
 #include "tools/commreplay/command.h"
 #include "trace_schema/link/load.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/transform/reduce_ops.h"
 #include "trace_schema/transform/transforms.h"
 
@@ -50,8 +51,10 @@ struct TraceFlags {
   absl::StatusOr<NcclTestsOutput> LoadNcclTests() const;
   // Gives a linked workload its own step and reduce ops, reconciles it and transforms it.
   absl::StatusOr<Workload> Change(Workload workload) const;
-  // The same, and then infers its absent ranks, and checks it.
-  absl::StatusOr<CheckedJob> Check(Workload workload) const;
+  // The same, and then infers its absent ranks, and checks it. With `fold`, a large job is folded,
+  // and so cannot be replayed.
+  absl::StatusOr<CheckedJob> Check(Workload workload,
+                                   const std::optional<FoldOptions>& fold = std::nullopt) const;
 };
 
 // A job that has passed every check, with the pace and the memory that it runs with.

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/container/flat_hash_set.h"
 #include "trace_schema/link/match/trim.h"
 #include "trace_schema/model/status.h"
 
@@ -72,9 +73,6 @@ absl::Status CheckMatrix(const Workload& workload, std::span<const CallRef> memb
   };
   const RankTrace& first = workload.ranks[members.front().rank];
   const int size = workload.GroupOf(first, CallAt(workload, members.front())).size();
-  // Even shares all agree if they agree with the first member's, which saves the square.
-  const bool is_even =
-      std::ranges::none_of(members, [&](CallRef ref) { return !!op_of(ref).splits; });
   const auto check = [&](CallRef from, CallRef to) {
     const Elements sent = op_of(from).InputShare(own_rank(to), size);
     const Elements expected = op_of(to).OutputShare(own_rank(from), size);
@@ -84,11 +82,24 @@ absl::Status CheckMatrix(const Workload& workload, std::span<const CallRef> memb
         fmt::format("sends {} elements to rank {}", sent, workload.ranks[to.rank].rank), to,
         fmt::format("expects {} from rank {}", expected, workload.ranks[from.rank].rank));
   };
-  for (const CallRef from : is_even ? members.first(1) : members) {
-    for (const CallRef to : members) {
-      CR_RETURN_IF_ERROR(check(from, to));
-      if (is_even) CR_RETURN_IF_ERROR(check(to, from));
+  // Members that send alike are compared through the first of them, and so are those that receive
+  // alike. That covers every pair, and saves the square.
+  for (const bool sends : {true, false}) {
+    absl::flat_hash_set<std::pair<const Splits*, int64_t>> seen;
+    for (const CallRef own : members) {
+      const Op& each = op_of(own);
+      const bool is_even =
+          !each.splits || (sends ? each.splits->input : each.splits->output).empty();
+      if (!seen.emplace(is_even ? nullptr : each.splits.get(),
+                        (sends ? each.input : each.output).value())
+               .second) {
+        continue;
+      }
+      for (const CallRef other : members) {
+        CR_RETURN_IF_ERROR(sends ? check(own, other) : check(other, own));
+      }
     }
+    if (seen.size() == members.size()) break;
   }
   return absl::OkStatus();
 }

@@ -212,7 +212,7 @@ std::vector<std::vector<bool>> MarkUnfinished(const Workload& workload) {
   return marks;
 }
 
-// "ranks 0-2 had 3 calls unfinished"; empty if there is none.
+// "ranks 0-2 had 3 calls unfinished".
 std::string CountUnfinished(const Workload& workload) {
   int64_t total = 0;
   std::vector<GlobalRank> ranks;
@@ -221,16 +221,17 @@ std::string CountUnfinished(const Workload& workload) {
     total += count;
     if (count > 0) ranks.push_back(trace.rank);
   }
-  return total == 0
-             ? ""
-             : fmt::format("{} had {} unfinished", FormatRanks(ranks), Counted(total, "call"));
+  return fmt::format("{} had {} unfinished", FormatRanks(ranks), Counted(total, "call"));
 }
 
 }  // namespace
 
 absl::StatusOr<Workload> KeepFinishedCalls(Workload workload, bool salvage) {
+  const auto has_unfinished = [](const RankTrace* trace) {
+    return std::ranges::any_of(trace->calls(), &Call::unfinished);
+  };
+  if (std::ranges::none_of(workload.DistinctPrograms(), has_unfinished)) return workload;
   const std::string unfinished = CountUnfinished(workload);
-  if (unfinished.empty()) return workload;
   const std::vector<std::vector<bool>> marks = MarkUnfinished(workload);
   const bool some_finished = std::ranges::any_of(marks, [](const std::vector<bool>& calls) {
     return std::ranges::find(calls, false) != calls.end();

@@ -6,21 +6,23 @@ namespace commreplay {
 std::vector<std::vector<MemberCalls>> ListCollectives(const Workload& workload) {
   std::vector<std::vector<MemberCalls>> lists(workload.groups.size());
   for (size_t group = 0; group < lists.size(); ++group) {
-    for (const GlobalRank member : workload.groups[group].members) {
-      lists[group].push_back(
-          {workload.IndexOf(member), GroupRank(static_cast<int32_t>(lists[group].size()))});
+    const std::vector<GlobalRank>& members = workload.groups[group].members;
+    for (int32_t place = 0; place < std::ssize(members); ++place) {
+      const int32_t rank = workload.IndexOf(members[place]);
+      if (rank != kNoIndex) lists[group].push_back({rank, GroupRank(place)});
     }
   }
+  std::vector<MemberCalls*> of_slot;
   for (const RankTrace& trace : workload.ranks) {
+    of_slot.clear();
+    for (const auto [group, own_rank] : trace.groups) {
+      of_slot.push_back(
+          &*std::ranges::lower_bound(lists[group], own_rank, {}, &MemberCalls::own_rank));
+    }
     for (int32_t index = 0; index < std::ssize(trace.calls()); ++index) {
       const Call& call = trace.calls()[index];
-      if (call.is_point_to_point()) continue;
-      const Membership& membership = trace.MembershipOf(call);
-      lists[membership.group][membership.own_rank.value()].calls.push_back(index);
+      if (!call.is_point_to_point()) of_slot[call.group_slot]->calls.push_back(index);
     }
-  }
-  for (std::vector<MemberCalls>& members : lists) {
-    std::erase_if(members, [](const MemberCalls& member) { return member.rank == kNoIndex; });
   }
   return lists;
 }

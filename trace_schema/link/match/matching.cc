@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "trace_schema/link/check/checks.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -203,15 +204,25 @@ std::span<const MessageEnd> Matching::MessageEndsOf(CallRef ref) const {
   return {near.begin(), std::ranges::upper_bound(near, ref, {}, call_of)};
 }
 
+int64_t MatchesOfJob(const Workload& workload, const Matching& matching) {
+  int64_t count = 0;
+  for (const Match& match : matching.matches) {
+    count += WeightOfGroup(workload, matching.GroupIndexOf(match));
+  }
+  return count;
+}
+
 absl::StatusOr<Matching> MatchCalls(const Workload& workload) {
+  CR_RETURN_IF_ERROR(CheckHeldCalls(workload));
   Matching matching;
   for (int32_t group = 0; group < std::ssize(workload.groups); ++group) {
     matching.communicators.push_back({.group = group});
   }
+  size_t calls = 0;
   for (const RankTrace& trace : workload.ranks) {
-    matching.match_of_call.emplace_back(trace.calls().size(), kNoIndex);
+    calls += matching.match_of_call.emplace_back(trace.calls().size(), kNoIndex).size();
   }
-  matching.participants.reserve(workload.CallCount());
+  matching.participants.reserve(calls);
   CR_RETURN_IF_ERROR(MatchCollectives(workload, matching));
   const Routes routes = ListRoutes(workload);
   CR_RETURN_IF_ERROR(PairMessages(workload, routes, matching));

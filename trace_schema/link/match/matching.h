@@ -61,6 +61,9 @@ struct Matching {
   std::span<const MessageEnd> MessageEndsOf(CallRef ref) const;
 };
 
+// How many matches the job has, with those that are folded away.
+int64_t MatchesOfJob(const Workload& workload, const Matching& matching);
+
 // It is an error if the members of a call disagree on it, or a send or receive has no partner.
 // Every peer must be known.
 absl::StatusOr<Matching> MatchCalls(const Workload& workload);
