@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "trace_schema/model/not_replayed.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/rank_classes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -145,7 +147,20 @@ absl::StatusOr<Workload> Link(std::vector<UnlinkedRank> ranks, Notes notes) {
 }
 
 absl::StatusOr<Workload> CompleteCalls(Workload workload) {
-  for (RankTrace& trace : workload.ranks) CR_RETURN_IF_ERROR(CompleteCallsOf(trace, workload));
+  SlotUses uses;
+  // Ranks that share a program share what becomes of it, unless their groups or places differ.
+  std::map<std::pair<std::shared_ptr<const Program>, std::vector<int32_t>>,
+           std::shared_ptr<const Program>>
+      completed;
+  for (RankTrace& trace : workload.ranks) {
+    std::shared_ptr<const Program>& known =
+        completed[{trace.program, uses.PlacesOf(workload, trace)}];
+    if (!known) {
+      CR_RETURN_IF_ERROR(CompleteCallsOf(trace, workload));
+      known = trace.program;
+    }
+    trace.program = known;
+  }
   return workload;
 }
 

@@ -149,8 +149,8 @@ void ProgramCopies::Add(int32_t rank, const Program& model, const std::vector<in
   ranks_[known->second].push_back(rank);
 }
 
-absl::Status ProgramCopies::Make(Workload& workload,
-                                 absl::FunctionRef<Program(int32_t rank)> make) const {
+absl::Status ProgramCopies::Make(
+    Workload& workload, absl::FunctionRef<absl::StatusOr<Program>(int32_t rank)> make) const {
   if (calls_ > kMaxCallsPerJob) {
     return InputError(
         "{}: the {} of {} ranks that differ would pass the limit of {} calls a job; choose fewer "
@@ -160,7 +160,8 @@ absl::Status ProgramCopies::Make(Workload& workload,
   ProgramSharing sharing;
   for (const std::vector<int32_t>& ranks : ranks_) {
     RankTrace& first = workload.ranks[ranks.front()];
-    sharing.Replace(first, make(ranks.front()));
+    CR_ASSIGN_OR_RETURN(Program program, make(ranks.front()));
+    sharing.Replace(first, std::move(program));
     for (const int32_t rank : ranks) workload.ranks[rank].program = first.program;
   }
   return absl::OkStatus();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "trace_schema/model/workload.h"
 
 namespace commreplay {
@@ -47,7 +48,8 @@ class ProgramCopies {
   // Workload::ranks.
   void Add(int32_t rank, const Program& model, const std::vector<int32_t>& key);
   // Calls make(rank) for the first rank with each key, unless that would pass the limit on calls.
-  absl::Status Make(Workload& workload, absl::FunctionRef<Program(int32_t rank)> make) const;
+  absl::Status Make(Workload& workload,
+                    absl::FunctionRef<absl::StatusOr<Program>(int32_t rank)> make) const;
 
  private:
   std::map<const Program*, std::map<std::vector<int32_t>, size_t>> index_of_key_;

@@ -4,11 +4,8 @@
 #include <functional>
 #include <numeric>
 #include <optional>
-#include <span>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
-#include "absl/container/node_hash_map.h"
 
 namespace commreplay {
 namespace {
@@ -84,21 +81,19 @@ class ClassFinder {
   struct KnownProgram {
     int32_t number = 0;
     bool has_recorded_times = false;
-    std::vector<SlotUse> uses;
   };
 
   const KnownProgram& Known(const RankTrace& trace) {
-    const auto [known, is_new] = programs_.try_emplace({trace.program.get(), trace.groups.size()});
+    const auto [known, is_new] = programs_.try_emplace(trace.program.get());
     if (!is_new) return known->second;
     const auto has_span = [](const std::optional<TimeSpan>& span) { return span.has_value(); };
     return known->second = {static_cast<int32_t>(programs_.size()),
                             std::ranges::any_of(trace.calls(), has_span, &Call::work) ||
-                                std::ranges::any_of(trace.program->steps, has_span, &Step::span),
-                            UsesOfSlots(trace)};
+                                std::ranges::any_of(trace.program->steps, has_span, &Step::span)};
   }
 
   void AddRank(const RankTrace& trace) {
-    const KnownProgram& program = *known_.emplace_back(&Known(trace));
+    const KnownProgram& program = Known(trace);
     const bool is_measured =
         !trace.inferred && (program.has_recorded_times || !trace.omitted.empty());
     Colour colour = Mix(program.number, trace.origin.count(), trace.inferred,
@@ -119,15 +114,15 @@ class ClassFinder {
   std::vector<bool> MarkPlaces(int32_t index) {
     const Group& group = workload_.groups[index];
     std::vector<bool> marked(group.size());
-    absl::flat_hash_map<const KnownProgram*, int32_t> slot_of_program;
+    absl::flat_hash_map<const Program*, int32_t> slot_of_program;
     for (int32_t place = 0; place < group.size() && !by_position_[index]; ++place) {
-      const KnownProgram* program = known_[group.members[place].value()];
+      const RankTrace& member = workload_.ranks[group.members[place].value()];
       const int32_t slot = slots_[index][place];
-      const auto [known, is_new] = slot_of_program.try_emplace(program, slot);
+      const auto [known, is_new] = slot_of_program.try_emplace(member.program.get(), slot);
       // Members with one program then cannot stand for each other, whatever their classes.
       by_position_[index] = slot == kNoIndex || known->second != slot;
       if (!is_new || by_position_[index]) continue;
-      const SlotUse& use = program->uses[slot];
+      const SlotUse& use = uses_.Of(member)[slot];
       by_position_[index] = use.is_uneven() || !use.peers.empty();
       for (const GroupRank root : use.roots) {
         if (root >= GroupRank(0) && root < GroupRank(group.size())) marked[root.value()] = true;
@@ -201,10 +196,9 @@ class ClassFinder {
 
   const Workload& workload_;
   const FoldOptions& options_;
-  // With the number of slots.
-  absl::node_hash_map<std::pair<const Program*, size_t>, KnownProgram> programs_;
+  absl::flat_hash_map<const Program*, KnownProgram> programs_;
+  SlotUses uses_;
   // By rank.
-  std::vector<const KnownProgram*> known_;
   std::vector<Colour> rank_colours_;
   // By group. For each member, the first slot that holds the group, or kNoIndex; empty if all lack
   // one.
@@ -215,8 +209,11 @@ class ClassFinder {
 
 }  // namespace
 
-std::vector<SlotUse> UsesOfSlots(const RankTrace& trace) {
-  std::vector<SlotUse> uses(trace.groups.size());
+const std::vector<SlotUse>& SlotUses::Of(const RankTrace& trace) {
+  const size_t slots = trace.groups.size();
+  const auto [known, is_new] = known_.try_emplace({trace.program, slots}, slots);
+  std::vector<SlotUse>& uses = known->second;
+  if (!is_new) return uses;
   for (const Call& call : trace.calls()) {
     SlotUse& use = uses[call.group_slot];
     use.has_uneven_all_to_all |= call.splits_unrecorded;
@@ -233,6 +230,18 @@ std::vector<SlotUse> UsesOfSlots(const RankTrace& trace) {
     KeepDistinct(use.peers);
   }
   return uses;
+}
+
+std::vector<int32_t> SlotUses::PlacesOf(const Workload& workload, const RankTrace& trace) {
+  const std::vector<SlotUse>& uses = Of(trace);
+  std::vector<int32_t> places;
+  for (size_t slot = 0; slot < uses.size(); ++slot) {
+    const SlotUse& use = uses[slot];
+    const bool has_place = use.has_uneven_share || !use.roots.empty() || !use.peers.empty();
+    places.push_back(workload.groups[trace.groups[slot].group].size());
+    places.push_back(has_place ? trace.groups[slot].own_rank.value() : kNoIndex);
+  }
+  return places;
 }
 
 JobClasses FindClasses(const Workload& workload, const FoldOptions& options) {

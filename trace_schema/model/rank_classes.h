@@ -2,6 +2,8 @@
 #define COMMREPLAY_TRACE_SCHEMA_MODEL_RANK_CLASSES_H_
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,8 +28,19 @@ struct SlotUse {
   bool is_uneven() const { return has_uneven_all_to_all || has_uneven_share; }
 };
 
-// By slot.
-std::vector<SlotUse> UsesOfSlots(const RankTrace& trace);
+// Goes through each program once.
+class SlotUses {
+ public:
+  // By slot.
+  const std::vector<SlotUse>& Of(const RankTrace& trace);
+  // For each slot, the size of its group, and the rank's place if the sizes or peers of its calls
+  // depend on that.
+  std::vector<int32_t> PlacesOf(const Workload& workload, const RankTrace& trace);
+
+ private:
+  // With the number of slots.
+  std::map<std::pair<std::shared_ptr<const Program>, size_t>, std::vector<SlotUse>> known_;
+};
 
 // What else tells ranks and groups apart.
 struct FoldOptions {

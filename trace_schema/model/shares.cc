@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace commreplay {
@@ -43,6 +44,15 @@ void SetAllToAllShares(Op& op, Shares input, Shares output) {
   op.splits = input.empty() && output.empty()
                   ? nullptr
                   : std::make_shared<const Splits>(Splits{std::move(input), std::move(output)});
+}
+
+void SplitsPool::Share(Op& op) {
+  if (op.splits) op.splits = *known_.insert(op.splits).first;
+}
+
+bool SplitsPool::ByShares::operator()(const std::shared_ptr<const Splits>& a,
+                                      const std::shared_ptr<const Splits>& b) const {
+  return std::tie(a->input, a->output) < std::tie(b->input, b->output);
 }
 
 }  // namespace commreplay

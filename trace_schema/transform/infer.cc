@@ -95,9 +95,7 @@ class GroupMirror {
 class RankCopier {
  public:
   RankCopier(const Workload& recorded, const std::vector<GlobalRank>& absent)
-      : recorded_(recorded), absent_(absent), groups_(recorded) {
-    for (const RankTrace& trace : recorded.ranks) uses_.push_back(UsesOfSlots(trace));
-  }
+      : recorded_(recorded), absent_(absent), groups_(recorded) {}
 
   absl::StatusOr<Workload> Add(const std::vector<RankCopy>& copies) && {
     Workload workload = recorded_;
@@ -152,10 +150,10 @@ class RankCopier {
   }
 
   // All that ProgramOf asks of a rank's own groups.
-  absl::StatusOr<std::vector<int32_t>> KeyOf(const RankCopy& copy, const RankTrace& trace) const {
+  absl::StatusOr<std::vector<int32_t>> KeyOf(const RankCopy& copy, const RankTrace& trace) {
     std::vector<int32_t> key = {copy.model};
     for (int32_t slot = 0; slot < std::ssize(trace.groups); ++slot) {
-      const SlotUse& use = uses_[copy.model][slot];
+      const SlotUse& use = uses_.Of(trace)[slot];
       const GroupRank own_rank = trace.groups[slot].own_rank;
       const bool is_root = std::ranges::binary_search(use.roots, own_rank);
       key.push_back(is_root || use.has_uneven_share ? own_rank.value() : kNoIndex);
@@ -192,8 +190,7 @@ class RankCopier {
   const Workload& recorded_;
   const std::vector<GlobalRank>& absent_;
   GroupMirror groups_;
-  // By recorded rank.
-  std::vector<std::vector<SlotUse>> uses_;
+  SlotUses uses_;
 };
 
 }  // namespace

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "fmt/ranges.h"
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/model/note_codes.h"
@@ -33,10 +33,14 @@ struct Axis {
   }
 };
 
-std::set<int32_t> GroupsInUse(const Workload& workload) {
-  std::set<int32_t> used;
+std::vector<int32_t> GroupsInUse(const Workload& workload) {
+  std::vector<bool> is_used(workload.groups.size());
   for (const RankTrace& trace : workload.ranks) {
-    for (const Membership& membership : trace.groups) used.insert(membership.group);
+    for (const Membership& membership : trace.groups) is_used[membership.group] = true;
+  }
+  std::vector<int32_t> used;
+  for (int32_t group = 0; group < std::ssize(is_used); ++group) {
+    if (is_used[group]) used.push_back(group);
   }
   return used;
 }
@@ -49,17 +53,16 @@ bool LiesAcross(const Group& group, Axis axis) {
 
 // Whether the group has, with each member, all ranks that differ from it only along the axis.
 bool SpansWhole(const Group& group, Axis axis) {
-  std::map<GlobalRank, int32_t> line_lengths;
-  for (const GlobalRank member : group.members) ++line_lengths[axis.Moved(member, axis, 0)];
-  return std::ranges::all_of(line_lengths,
-                             [&](const auto& line) { return line.second == axis.size; });
+  if (group.size() % axis.size != 0) return false;
+  absl::flat_hash_set<GlobalRank> lines;
+  for (const GlobalRank member : group.members) lines.insert(axis.Moved(member, axis, 0));
+  return std::ssize(lines) == group.size() / axis.size;
 }
 
 bool SendsAlong(const Workload& workload, Axis axis) {
-  std::map<const Program*, std::vector<SlotUse>> uses_of;
+  SlotUses slot_uses;
   for (const RankTrace& trace : workload.ranks) {
-    std::vector<SlotUse>& uses = uses_of[trace.program.get()];
-    if (uses.size() != trace.groups.size()) uses = UsesOfSlots(trace);
+    const std::vector<SlotUse>& uses = slot_uses.Of(trace);
     for (size_t slot = 0; slot < uses.size(); ++slot) {
       const std::vector<GlobalRank>& members = workload.groups[trace.groups[slot].group].members;
       for (const auto& [peer, kind] : uses[slot].peers) {
@@ -77,7 +80,7 @@ std::vector<Axis> FindAxes(const Workload& workload) {
   for (int32_t divisor = workload.world_size; divisor > 0; --divisor) {
     if (workload.world_size % divisor == 0) divisors.push_back(divisor);
   }
-  const std::set<int32_t> used = GroupsInUse(workload);
+  const std::vector<int32_t> used = GroupsInUse(workload);
   std::vector<Axis> axes;
   for (const int32_t extent : divisors) {
     for (const int32_t size : divisors) {
@@ -146,25 +149,26 @@ class Resizable {
 
   // The best first. An axis of size 1 stands for whole copies of the job.
   std::vector<Axis> AxesOf(const Workload& workload) const {
-    const std::set<int32_t> used = GroupsInUse(workload);
-    const auto any_of = [&](const std::set<GroupId>& some, auto holds) {
-      return std::ranges::any_of(used, [&](int32_t index) {
-        return some.contains(IdOf(workload.groups[index])) && holds(workload.groups[index]);
-      });
-    };
+    std::vector<const Group*> fixed;
+    std::vector<const Group*> wanted;
+    for (const int32_t index : GroupsInUse(workload)) {
+      const Group& group = workload.groups[index];
+      if (fixed_.contains(IdOf(group))) fixed.push_back(&group);
+      if (wanted_.contains(IdOf(group))) wanted.push_back(&group);
+    }
     std::vector<Axis> axes;
     bool has_guessed = false;
     for (const Axis axis : FindAxes(workload)) {
-      const auto spans = [&](const Group& group) { return SpansWhole(group, axis); };
-      if (any_of(fixed_, spans)) continue;
-      if (any_of(wanted_, spans) ||
+      const auto spans = [&](const Group* group) { return SpansWhole(*group, axis); };
+      if (std::ranges::any_of(fixed, spans)) continue;
+      if (std::ranges::any_of(wanted, spans) ||
           (guesses_ && !SendsAlong(workload, axis) && !std::exchange(has_guessed, true)))
         axes.push_back(axis);
     }
-    const auto goes_on = [&](const Group& group) {
-      return IsOutermost(group, workload.world_size);
+    const auto goes_on = [&](const Group* group) {
+      return IsOutermost(*group, workload.world_size);
     };
-    if (copies_ || any_of(wanted_, goes_on)) axes.push_back({workload.world_size, 1});
+    if (copies_ || std::ranges::any_of(wanted, goes_on)) axes.push_back({workload.world_size, 1});
     return axes;
   }
 

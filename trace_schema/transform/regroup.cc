@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/rank_classes.h"
+#include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/transform/op_shares.h"
 
@@ -104,9 +105,7 @@ class Regrouper {
 
   // All that ProgramOf asks of a rank's new groups.
   std::vector<int32_t> KeyOf(const RankTrace& trace) {
-    const RankTrace& model = ModelOf(trace.rank);
-    std::vector<SlotUse>& uses = uses_[model.program.get()];
-    if (uses.size() != model.groups.size()) uses = UsesOfSlots(model);
+    const std::vector<SlotUse>& uses = uses_.Of(trace);
     std::vector<int32_t> key;
     for (int32_t slot = 0; slot < std::ssize(uses); ++slot) {
       const auto [group, own_rank] = trace.groups[slot];
@@ -127,7 +126,7 @@ class Regrouper {
     return key;
   }
 
-  Program ProgramOf(RankTrace trace) const {
+  Program ProgramOf(RankTrace trace) {
     const RankTrace& model = ModelOf(trace.rank);
     Program program = *model.program;
     std::vector<bool> dropped;
@@ -157,7 +156,7 @@ class Regrouper {
     call.ops = std::move(kept);
   }
 
-  void Reshape(Call& call, Seat from, const Membership& now) const {
+  void Reshape(Call& call, Seat from, const Membership& now) {
     const Seating& seating = seatings_[now.group];
     const Seat to{now.own_rank, static_cast<int>(seating.models.size())};
     for (Op& op : call.ops) {
@@ -167,6 +166,7 @@ class Regrouper {
         return resizes ? (share * from.group_size + Elements(to.group_size - 1)) / to.group_size
                        : share;
       });
+      splits_.Share(op);
     }
     if (to.group_size != from.group_size) ForgetRecordedTime(call);
   }
@@ -177,7 +177,8 @@ class Regrouper {
   absl::flat_hash_map<std::vector<GroupRank>, int32_t> patterns_;
   // By new rank, and sorted by the old group.
   std::vector<Successors> successors_;
-  absl::flat_hash_map<const Program*, std::vector<SlotUse>> uses_;
+  SlotUses uses_;
+  SplitsPool splits_;
 };
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
+#include "trace_schema/model/rank_classes.h"
+#include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 #include "trace_schema/transform/op_shares.h"
@@ -41,22 +43,30 @@ absl::StatusOr<Workload> ScaleBytes(Workload workload, double factor) {
                                    static_cast<double>(kMaxOpBytes.value() + 1));
     return Elements(std::max<int64_t>(std::llround(scaled), share > Elements(0)));
   };
-  ProgramSharing sharing;
-  for (RankTrace& trace : workload.ranks) {
+  SlotUses uses;
+  ProgramCopies copies;
+  for (int32_t rank = 0; rank < std::ssize(workload.ranks); ++rank) {
+    const RankTrace& trace = workload.ranks[rank];
+    copies.Add(rank, *trace.program, uses.PlacesOf(workload, trace));
+  }
+  SplitsPool splits;
+  CR_RETURN_IF_ERROR(copies.Make(workload, [&](int32_t rank) -> absl::StatusOr<Program> {
+    const RankTrace& trace = workload.ranks[rank];
     Program program = *trace.program;
     for (int32_t index = 0; index < std::ssize(program.calls); ++index) {
       Call& call = program.calls[index];
       const Seat seat{trace.MembershipOf(call).own_rank, workload.GroupOf(trace, call).size()};
       for (Op& op : call.ops) {
         op = Reshaped(op, seat, seat, {}, scale);
+        splits.Share(op);
         if (ValidateSizes(op).ok()) continue;
         return InputError("--scale-bytes {} takes {} past the limit of {} a call; scale less",
                           factor, DescribeCall(workload, trace, index), FormatBytes(kMaxOpBytes));
       }
       ForgetRecordedTime(call);
     }
-    sharing.Replace(trace, std::move(program));
-  }
+    return program;
+  }));
   AddNote(
       workload.notes, NoteCode::kSizesScaled,
       fmt::format("Sizes are multiplied by {}, to the nearest element, so calls are not compared "

@@ -1,13 +1,12 @@
 #include <algorithm>
 #include <memory>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/shares.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/workload.h"
 #include "trace_schema/workload_file/workload.pb.h"
@@ -81,13 +80,6 @@ absl::StatusOr<Call> CallOf(const stored::Call& in, int32_t step) {
   if (in.has_work()) call.work = SpanOf(in.work());
   return call;
 }
-
-struct BySharesOfSplits {
-  bool operator()(const std::shared_ptr<const Splits>& a,
-                  const std::shared_ptr<const Splits>& b) const {
-    return std::tie(a->input, a->output) < std::tie(b->input, b->output);
-  }
-};
 
 class Decoder {
  public:
@@ -167,9 +159,7 @@ class Decoder {
     if (in.has_call()) {
       node.call = static_cast<int32_t>(program.calls.size());
       CR_ASSIGN_OR_RETURN(program.calls.emplace_back(), CallOf(in.call(), node.step));
-      for (Op& op : program.calls.back().ops) {
-        if (op.splits) op.splits = *splits_.insert(op.splits).first;
-      }
+      for (Op& op : program.calls.back().ops) splits_.Share(op);
     }
     program.nodes.push_back(std::move(node));
     return absl::OkStatus();
@@ -206,8 +196,7 @@ class Decoder {
   Workload workload_;
   bool has_recording_costs_ = false;
   std::vector<std::shared_ptr<Program>> programs_;
-  // Each stands in the file as often as it is used, and is kept once.
-  std::set<std::shared_ptr<const Splits>, BySharesOfSplits> splits_;
+  SplitsPool splits_;
 };
 
 absl::StatusOr<Workload> DecodeRecords(std::string_view bytes, const std::string& source) {

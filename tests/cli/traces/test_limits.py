@@ -25,8 +25,8 @@ def test_too_many_ranks(commreplay, sample):
 
 def test_too_many_calls_of_ranks_that_all_differ(commreplay):
     experts = ("--expert-parallel", 2, "--expert-skew", 1)
-    commreplay.run("synth", "--data-parallel", 2, "--layers", 4000, *experts)
-    larger = ("--world-size", 2**13, "--dimension", "data,expert")
+    commreplay.run("synth", "--data-parallel", 2, "--layers", 2000, *experts)
+    larger = ("--world-size", 2**14, "--dimension", "data,expert")
     assert "134217728" in commreplay.refusal("check", "job.workload", *larger, before=CAPPED)
 
 
