@@ -179,15 +179,33 @@ int32_t LargestCall(const RankTrace& trace) {
                               trace.calls().begin());
 }
 
+// Plans the rank, and adds to `plan` what the other members of its calls must know.
+RankPlan AddToOutline(const CheckedJob& job, const RankPlanner& planner, int32_t rank,
+                      JobPlan& plan) {
+  std::vector<int32_t>& planned_call_of = plan.planned_call_of.emplace_back();
+  RankPlan own = planner.Plan(rank, planned_call_of);
+  plan.overlaps.resize(job.matching.matches.size());
+  for (int32_t index = 0; index < std::ssize(planned_call_of); ++index) {
+    const PlannedCall& call = own.calls[planned_call_of[index]];
+    const int32_t match = job.matching.MatchIndexOf({rank, index});
+    if (!call.blocking) plan.overlaps[match] = true;
+    for (size_t op = 0; op < call.ops.size(); ++op) {
+      if (call.ops[op].op.per_member && !IsPointToPoint(call.ops[op].op.kind))
+        plan.per_member.emplace(match, op);
+    }
+  }
+  return own;
+}
+
 // All members must issue a collective alike, though their files may differ in what they show.
-void AgreeOnParts(std::span<PlannedCall* const> members) {
-  if (IsPointToPoint(members.front()->ops.front().op.kind)) return;
-  for (size_t index = 0; index < members.front()->ops.size(); ++index) {
-    const auto in_parts = [&](PlannedCall* call) -> bool& {
-      return call->ops[index].op.per_member;
-    };
-    const bool on_any = std::ranges::any_of(members, in_parts);
-    for (PlannedCall* member : members) in_parts(member) = on_any;
+void AgreeWithMembers(const CheckedJob& job, const JobPlan& outline, RankPlan& own) {
+  const int32_t rank = own.rank.value();
+  for (int32_t index = 0; index < std::ssize(own.calls); ++index) {
+    PlannedCall& call = own.calls[outline.planned_call_of[rank][index]];
+    const int32_t match = job.matching.MatchIndexOf({rank, index});
+    call.blocking = !outline.overlaps[match];
+    for (size_t op = 0; op < call.ops.size(); ++op)
+      call.ops[op].op.per_member |= outline.per_member.contains({match, op});
   }
 }
 
@@ -196,21 +214,28 @@ void AgreeOnParts(std::span<PlannedCall* const> members) {
 JobPlan PlanJob(const CheckedJob& job, Pace pace) {
   const RankPlanner planner(job, pace);
   JobPlan plan{.pace = pace};
-  plan.planned_call_of.resize(job.workload.ranks.size());
-  for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank) {
-    plan.ranks.push_back(planner.Plan(rank, plan.planned_call_of[rank]));
-  }
-  std::vector<PlannedCall*> members;
-  for (const Match& match : job.matching.matches) {
-    members.clear();
-    for (const CallRef ref : job.matching.ParticipantsOf(match)) {
-      members.push_back(&plan.ranks[ref.rank].calls[plan.planned_call_of[ref.rank][ref.call]]);
-    }
-    const bool alone_on_all = std::ranges::all_of(members, &PlannedCall::blocking);
-    for (PlannedCall* member : members) member->blocking = alone_on_all;
-    AgreeOnParts(members);
-  }
+  for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank)
+    plan.ranks.push_back(AddToOutline(job, planner, rank, plan));
+  for (RankPlan& own : plan.ranks) AgreeWithMembers(job, plan, own);
   return plan;
+}
+
+JobPlan OutlineJob(const CheckedJob& job, Pace pace) {
+  const RankPlanner planner(job, pace);
+  JobPlan plan{.pace = pace};
+  for (int32_t rank = 0; rank < std::ssize(job.workload.ranks); ++rank)
+    AddToOutline(job, planner, rank, plan);
+  return plan;
+}
+
+RankPlans PlanOnDemand(const CheckedJob& job, const JobPlan& outline) {
+  return {job.workload.world_size,
+          [&job, &outline, planner = RankPlanner(job, outline.pace)](GlobalRank rank) {
+            std::vector<int32_t> planned_call_of;
+            RankPlan own = planner.Plan(rank.value(), planned_call_of);
+            AgreeWithMembers(job, outline, own);
+            return own;
+          }};
 }
 
 // A whole plan lists every member of the rank's groups, and if isolated, every call of the job.

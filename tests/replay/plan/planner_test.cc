@@ -6,6 +6,7 @@
 #include "tests/support/files.h"
 #include "tests/support/jobs.h"
 #include "tests/support/random_job.h"
+#include "trace_schema/io/encoding.h"
 
 namespace commreplay {
 namespace {
@@ -40,6 +41,28 @@ std::vector<RankWriter> TimedJob() {
     writer.Timed({AllReduce(8)}, start + 40, Us(1500, 1600), 21, writer.AddGroup("b", {0, 1}));
   }
   return ranks;
+}
+
+TEST(Planner, PlansOnDemandAreThoseOfTheWholeJob) {
+  std::vector<RankWriter> ranks = Writers(3);
+  for (int32_t rank = 0; rank < 3; ++rank) {
+    ranks[rank].Sync({Collective(Kind::kGather, 4)}).ops[0].per_member = rank == 2;
+    // They overlap on the last rank alone.
+    const int32_t other = ranks[rank].AddGroup("b", {0, 1, 2});
+    rank == 2 ? ranks[rank].Async({AllReduce(8)}) : ranks[rank].Sync({AllReduce(8)});
+    ranks[rank].Sync({AllReduce(8)}, other);
+  }
+  const CheckedJob job = *Checked(ranks);
+  const JobPlan whole = PlanJob(job, Pace::kAsap);
+  const JobPlan outline = OutlineJob(job, Pace::kAsap);
+  EXPECT_TRUE(outline.ranks.empty());
+  EXPECT_EQ(outline.planned_call_of, whole.planned_call_of);
+  const RankPlans plans = PlanOnDemand(job, outline);
+  for (const RankPlan& plan : whole.ranks) EXPECT_EQ(Encode(plans.of(plan.rank)), Encode(plan));
+  const RankPlan first = plans.of(GlobalRank(0));
+  EXPECT_TRUE(first.calls[0].ops[0].op.per_member);
+  EXPECT_TRUE(first.calls[0].blocking);
+  EXPECT_FALSE(first.calls[1].blocking);
 }
 
 TEST(Planner, AllMembersIssueAGatherInPartsIfAnyTraceShowsThat) {
