@@ -55,7 +55,7 @@ add_dependencies(interface_test test_worker)
 # What the tests in cli/ start.
 add_custom_target(command_line_programs)
 add_dependencies(command_line_programs commreplay nccl-tuner-commreplay gpu_mocks test_plugin
-  write_soak_jobs write_c_program overhead_programs reading_benchmark rank_probe)
+  write_soak_jobs write_c_program overhead_programs reading_benchmark rank_zero_benchmark rank_probe)
 if(TARGET gpu_probe)
   add_dependencies(command_line_programs gpu_probe)
 endif()

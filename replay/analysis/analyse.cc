@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -9,10 +10,13 @@
 #include "replay/analysis/call_arguments.h"
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/run_analysis.h"
+#include "replay/analysis/sampling.h"
 #include "replay/analysis/statistics.h"
+#include "replay/analysis/timeline.h"
 #include "replay/analysis/traffic.h"
 #include "replay/analysis/transports.h"
 #include "replay/backends/registry/registry.h"
+#include "trace_schema/link/check/checks.h"
 #include "trace_schema/link/check/walk.h"
 #include "trace_schema/model/note_codes.h"
 
@@ -66,33 +70,46 @@ void AddStreams(const Workload& workload, const RankTrace& trace, RankResult& re
   }
 }
 
-// All that the recording says of a rank.
-RankResult RecordedRank(const Workload& workload, const RankTrace& trace, Nanos start_offset) {
-  RankResult result{.rank = trace.rank, .inferred = trace.inferred};
-  const auto on_job_clock = [&](const std::optional<TimeSpan>& span) -> std::optional<TimeSpan> {
-    if (!span || trace.inferred || !trace.program->timed) return std::nullopt;
-    return TimeSpan{start_offset + span->start, start_offset + span->end};
-  };
-  for (const Call& call : trace.calls()) result.recorded.push_back(on_job_clock(call.work));
-  for (const Step& step : trace.program->steps) {
-    result.step_numbers.push_back(step.number);
-    result.recorded_steps.push_back(on_job_clock(step.span));
-  }
-  AddStreams(workload, trace, result);
-  result.calls.resize(trace.calls().size());
-  return result;
+std::optional<TimeSpan> OnJobClock(const RankTrace& trace, const std::optional<TimeSpan>& span,
+                                   Nanos start_offset) {
+  if (!span || trace.inferred || !trace.program->timed) return std::nullopt;
+  return TimeSpan{start_offset + span->start, start_offset + span->end};
 }
 
-std::vector<PassTimings> InTraceOrder(std::vector<PassTimings> iterations,
-                                      const std::vector<int32_t>& planned_call_of) {
-  for (PassTimings& iteration : iterations) {
-    if (iteration.calls.empty()) continue;
-    std::vector<TimeSpan> in_trace_order;
-    for (const int32_t planned : planned_call_of)
-      in_trace_order.push_back(iteration.calls[planned]);
-    iteration.calls = std::move(in_trace_order);
+// With their recorded steps.
+std::vector<RankResult> RecordedRanks(const Workload& workload) {
+  const std::vector<Nanos> offsets = StartOffsets(workload);
+  std::vector<RankResult> ranks;
+  for (const RankTrace& trace : workload.ranks) {
+    RankResult result{.rank = trace.rank, .inferred = trace.inferred};
+    for (const Step& step : trace.program->steps) {
+      result.step_numbers.push_back(step.number);
+      result.recorded_steps.push_back(OnJobClock(trace, step.span, offsets[ranks.size()]));
+    }
+    ranks.push_back(std::move(result));
   }
-  return iterations;
+  return ranks;
+}
+
+bool KeepsCallsOf(const Result& result, const RankResult& rank) {
+  return result.sampled_ranks.empty() ||
+         std::ranges::binary_search(result.sampled_ranks, rank.rank);
+}
+
+// All that the recording says of each rank's calls.
+void AddCallsOfRanks(const CheckedJob& job, Result& result) {
+  const std::vector<Nanos> offsets = StartOffsets(job.workload);
+  const std::vector<int32_t> places = PlacesInOrder(job.order);
+  for (size_t index = 0; index < result.ranks.size(); ++index) {
+    RankResult& rank = result.ranks[index];
+    if (!KeepsCallsOf(result, rank)) continue;
+    const RankTrace& trace = job.workload.ranks[index];
+    for (const int32_t match : job.matching.match_of_call[index])
+      rank.calls.push_back(places[match]);
+    for (const Call& call : trace.calls())
+      rank.recorded.push_back(OnJobClock(trace, call.work, offsets[index]));
+    AddStreams(job.workload, trace, rank);
+  }
 }
 
 std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const JobPlan& plan,
@@ -106,36 +123,19 @@ std::vector<AlgorithmChoice> ChoicesOf(std::span<const CallRef> members, const J
   return {};
 }
 
-void MeasureIterations(const CheckedJob& job, const Match& match, Fabric timed_on,
-                       const std::vector<RankResult>& ranks, CallResult& call) {
-  const std::vector<PassTimings>& of_first =
-      ranks[job.matching.ParticipantsOf(match).front().rank].passes;
-  if (of_first.front().calls.empty()) return;
-  std::vector<CallFigures> iterations;
-  for (size_t iteration = 0; iteration < of_first.size(); ++iteration) {
-    iterations.push_back(
-        *MeasureCall(job.workload, job.matching, match, timed_on, [&](CallRef ref) {
-          return std::optional(ranks[ref.rank].passes[iteration].calls[ref.call]);
-        }));
-    call.transfer_samples_us.push_back(iterations.back().transfer_us);
-  }
-  call.replayed = Combine(iterations, Median);
+// Of one iteration, by rank and in the trace's order. Absent if the call was not timed.
+std::optional<CallFigures> MeasureInIteration(const CheckedJob& job, const Match& match,
+                                              Fabric timed_on, std::span<const PassTimings> times) {
+  if (times[job.matching.ParticipantsOf(match).front().rank].calls.empty()) return std::nullopt;
+  return MeasureCall(job.workload, job.matching, match, timed_on,
+                     [&](CallRef ref) { return std::optional(times[ref.rank].calls[ref.call]); });
 }
 
-// A replayed call is timed by the rules of the back end that ran it, whatever it was recorded on.
-void MeasureReplayedCall(const CheckedJob& job, const JobPlan& plan, const Match& match,
-                         const std::vector<RankResult>& ranks, CallResult& call) {
-  const std::span<const CallRef> members = job.matching.ParticipantsOf(match);
-  const RankEnvironment& first = ranks[members.front().rank].environment;
-  const std::optional<BackendInfo>& backend =
-      job.workload.groups[call.call_class.group].fabric == Fabric::kDevice ? first.device_backend
-                                                                           : first.host_backend;
-  MeasureIterations(job, match, backend ? TraitsOf(backend->name).fabric : Fabric::kHost, ranks,
-                    call);
-  call.choices = ChoicesOf(members, plan, ranks);
-  call.near_timing_floor =
-      call.replayed && backend && backend->timing_floor &&
-      call.replayed->transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
+void SetReplayed(const std::vector<CallFigures>& iterations, CallResult& call) {
+  if (iterations.empty()) return;
+  call.transfer_samples_us.reserve(iterations.size());
+  for (const CallFigures& each : iterations) call.transfer_samples_us.push_back(each.transfer_us);
+  call.replayed = Combine(iterations, Median);
 }
 
 // Absent unless all the calls have `figures`.
@@ -172,9 +172,6 @@ void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& re
   CallArguments arguments;
   for (const int32_t index : job.order) {
     const Match& match = job.matching.matches[index];
-    for (const CallRef ref : job.matching.ParticipantsOf(match)) {
-      result.ranks[ref.rank].calls[ref.call] = static_cast<int32_t>(result.calls.size());
-    }
     const CallRef first = job.matching.ParticipantsOf(match).front();
     result.calls.push_back({.call_class = ClassOf(job.workload, job.matching, match),
                             .type = OpAt(job.workload, {first}).type,
@@ -189,28 +186,6 @@ void AddCalls(const CheckedJob& job, const RecordedFigures& recorded, Result& re
     if (!recorded.calls.empty()) result.calls.back().recorded = recorded.calls[index];
   }
   result.classes = ResultsOfClasses(result.calls);
-}
-
-void AddSteps(const Workload& workload, const RecordedFigures& recorded, Result& result) {
-  std::map<std::optional<int64_t>, std::vector<double>> samples;
-  std::vector<double> overall;
-  for (size_t iteration = 0; iteration < result.iterations.size(); ++iteration) {
-    StepLengths lengths;
-    for (size_t rank = 0; rank < result.ranks.size(); ++rank) {
-      lengths.AddRank(workload.ranks[rank].program->steps,
-                      result.ranks[rank].passes[iteration].steps);
-    }
-    for (const auto& [number, mean] : lengths.Means()) samples[number].push_back(mean);
-    result.iterations[iteration].step_us = lengths.Overall(result.step_average);
-    overall.push_back(*result.iterations[iteration].step_us);
-  }
-  result.replayed.step_us = Median(overall);
-  for (const auto& [number, lengths] : samples) {
-    result.steps.push_back(
-        {.number = number, .replayed_us = *Median(lengths), .samples_us = lengths});
-    if (recorded.steps.contains(number))
-      result.steps.back().recorded_us = recorded.steps.at(number);
-  }
 }
 
 void AddTransferTotals(Result& result) {
@@ -230,68 +205,222 @@ void AddTransferTotals(Result& result) {
   result.transfer_ratio = Ratio(Median(of_recorded), result.recorded->transfer_us);
 }
 
+// Its phases are ordered so that a large job's walks and lists of figures are not held together.
+class ReplayAnalyser {
+ public:
+  ReplayAnalyser(const CheckedJob& job, const JobPlan& plan, StoredIterations stored)
+      : job_(job), workload_(job.workload), plan_(plan), stored_(std::move(stored)) {}
+
+  absl::StatusOr<Result> Analyse(const RunOptions& options) && {
+    RecordedFigures recorded = MeasureRecording(workload_, job_.matching);
+    result_ = {.pace = plan_.pace,
+               .options = options,
+               .groups = workload_.groups,
+               .recorded_on = RecordedSetupOf(workload_),
+               .ranks = RecordedRanks(workload_),
+               .recorded = recorded.totals,
+               .job = JobStepOf(workload_.own_step),
+               .step_average = recorded.step_average,
+               .not_replayed = MostNotReplayed(workload_)};
+    const Notes run_notes = AddCircumstances();
+    Notes analysis_notes;
+    if (recorded.totals) {
+      result_.analysis.recorded =
+          AnalyseRecording(workload_, job_.matching, recorded, analysis_notes);
+    }
+    CR_RETURN_IF_ERROR(MeasureSample(recorded));
+    recorded.calls = std::vector<std::optional<CallFigures>>();
+    AddTransferTotals(result_);
+    CR_RETURN_IF_ERROR(AddSeries());
+    {
+      CR_ASSIGN_OR_RETURN(const Times middle,
+                          Read(stored_.sample[MedianIteration(result_.iterations)]));
+      result_.analysis.replayed = AnalyseReplay(job_, result_, middle, analysis_notes);
+    }
+    CR_RETURN_IF_ERROR(AddRawTimes());
+
+    const RankEnvironments environments = EnvironmentsOf(result_.ranks);
+    result_.communicators = MergeCommunicators(environments);
+    result_.notes = Caveats(workload_, result_);
+    for (const Notes& notes : {TransportNotes(environments), workload_.notes, recorded.notes,
+                               run_notes, analysis_notes, SamplingNotes(result_)}) {
+      AddNotes(result_.notes, notes);
+    }
+    result_.options.gpu.cuda_graph |= HasNote(run_notes, NoteCode::kReplayedAsGraph);
+    result_.all_to_all = SumAllToAlls(workload_, result_.notes);
+    return std::move(result_);
+  }
+
+ private:
+  // Of one iteration, by rank and in the trace's order.
+  using Times = std::vector<PassTimings>;
+  // By the step's number, its length in each iteration.
+  using StepSamples = std::map<std::optional<int64_t>, std::vector<double>>;
+
+  // Returns the ranks' notes.
+  Notes AddCircumstances() {
+    Notes notes;
+    for (size_t rank = 0; rank < stored_.ranks.size(); ++rank) {
+      RankTimings& own = stored_.ranks[rank];
+      AddNotes(notes, own.notes);
+      if (own.verified) result_.verified = result_.verified.value_or(true) && *own.verified;
+      for (const std::string& wrong : own.wrong_outputs) result_.wrong_outputs.push_back(wrong);
+      result_.ranks[rank].environment = std::move(own.environment);
+    }
+    return notes;
+  }
+
+  absl::StatusOr<Times> Read(int32_t iteration) const {
+    CR_ASSIGN_OR_RETURN(Times times, stored_.read(iteration));
+    for (size_t rank = 0; rank < times.size(); ++rank) {
+      if (times[rank].calls.empty()) continue;
+      std::vector<TimeSpan> in_trace_order;
+      in_trace_order.reserve(times[rank].calls.size());
+      for (const int32_t planned : plan_.planned_call_of[rank])
+        in_trace_order.push_back(times[rank].calls[planned]);
+      times[rank].calls = std::move(in_trace_order);
+    }
+    return times;
+  }
+
+  const std::optional<BackendInfo>& BackendOf(const Match& match) const {
+    const RankEnvironment& first =
+        result_.ranks[job_.matching.ParticipantsOf(match).front().rank].environment;
+    return workload_.groups[job_.matching.GroupIndexOf(match)].fabric == Fabric::kDevice
+               ? first.device_backend
+               : first.host_backend;
+  }
+
+  // In the order of Result::calls, or empty if calls were not timed. A replayed call is timed by
+  // the rules of the back end that ran it, whatever it was recorded on.
+  std::vector<CallFigures> MeasureCalls(const Times& times) const {
+    std::vector<CallFigures> calls;
+    calls.reserve(job_.order.size());
+    for (const int32_t index : job_.order) {
+      const Match& match = job_.matching.matches[index];
+      const std::optional<BackendInfo>& backend = BackendOf(match);
+      const std::optional<CallFigures> figures = MeasureInIteration(
+          job_, match, backend ? TraitsOf(backend->name).fabric : Fabric::kHost, times);
+      if (!figures) return {};
+      calls.push_back(*figures);
+    }
+    return calls;
+  }
+
+  absl::Status MeasureSample(const RecordedFigures& recorded) {
+    std::vector<std::vector<CallFigures>> by_iteration;
+    StepSamples steps;
+    for (const int32_t iteration : stored_.sample) {
+      CR_ASSIGN_OR_RETURN(const Times times, Read(iteration));
+      by_iteration.push_back(MeasureCalls(times));
+      StepLengths lengths;
+      for (size_t rank = 0; rank < times.size(); ++rank)
+        lengths.AddRank(workload_.ranks[rank].program->steps, times[rank].steps);
+      for (const auto& [number, mean] : lengths.Means()) steps[number].push_back(mean);
+      result_.iterations.push_back({.step_us = lengths.Overall(result_.step_average)});
+    }
+    AddSteps(steps, recorded);
+    std::vector<CallFigures> samples;
+    AddCalls(job_, recorded, result_, [&](const Match& match, CallResult& call) {
+      samples.clear();
+      for (const std::vector<CallFigures>& calls : by_iteration) {
+        if (!calls.empty()) samples.push_back(calls[&call - result_.calls.data()]);
+      }
+      SetReplayed(samples, call);
+      call.choices = ChoicesOf(job_.matching.ParticipantsOf(match), plan_, result_.ranks);
+      const std::optional<BackendInfo>& backend = BackendOf(match);
+      call.near_timing_floor =
+          call.replayed && backend && backend->timing_floor &&
+          call.replayed->transfer_us < kTimingFloorFactor * ToMicros(*backend->timing_floor);
+    });
+    return absl::OkStatus();
+  }
+
+  void AddSteps(const StepSamples& samples, const RecordedFigures& recorded) {
+    std::vector<double> overall;
+    for (const Totals& iteration : result_.iterations) overall.push_back(*iteration.step_us);
+    result_.replayed.step_us = Median(overall);
+    for (const auto& [number, lengths] : samples) {
+      result_.steps.push_back(
+          {.number = number, .replayed_us = *Median(lengths), .samples_us = lengths});
+      if (recorded.steps.contains(number))
+        result_.steps.back().recorded_us = recorded.steps.at(number);
+    }
+  }
+
+  absl::Status AddSeries() {
+    if (!stored_.series) return absl::OkStatus();
+    StepSeries& series = result_.series.emplace(*std::move(stored_.series));
+    if (series.step.iterations == std::ssize(stored_.sample)) {
+      series.step.median_us = *result_.replayed.step_us;
+    } else {
+      result_.replayed.step_us = series.step.median_us;
+      for (const int32_t index : stored_.sample) result_.sampled_iterations.push_back(index + 1);
+    }
+    for (SlowIteration& slow : series.slowest) {
+      CR_ASSIGN_OR_RETURN(const Times times, Read(slow.number - 1));
+      if (times.empty()) continue;
+      slow.delayed =
+          FindDelayedCall(result_.calls, MeasureCalls(times), slow.step_us - series.step.median_us);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddRawTimes() {
+    result_.sampled_ranks = SampleRanks(result_, stored_.most_ranks);
+    AddCallsOfRanks(job_, result_);
+    for (const int32_t iteration : stored_.sample) {
+      CR_ASSIGN_OR_RETURN(Times times, Read(iteration));
+      for (size_t index = 0; index < times.size(); ++index) {
+        RankResult& rank = result_.ranks[index];
+        rank.passes.push_back({.steps = std::move(times[index].steps)});
+        if (KeepsCallsOf(result_, rank)) rank.passes.back().calls = std::move(times[index].calls);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const CheckedJob& job_;
+  const Workload& workload_;
+  const JobPlan& plan_;
+  StoredIterations stored_;
+  Result result_;
+};
+
 }  // namespace
 
 Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& options,
                std::vector<RankTimings> timings) {
-  const Workload& workload = job.workload;
-  const RecordedFigures recorded = MeasureRecording(workload, job.matching);
-  Result result{.pace = plan.pace,
-                .options = options,
-                .groups = workload.groups,
-                .recorded_on = RecordedSetupOf(workload),
-                .recorded = recorded.totals,
-                .iterations = std::vector<Totals>(timings.front().iterations.size()),
-                .job = JobStepOf(workload.own_step),
-                .step_average = recorded.step_average,
-                .not_replayed = MostNotReplayed(workload)};
-  const std::vector<Nanos> offsets = StartOffsets(workload);
-  Notes run_notes;
-  for (size_t rank = 0; rank < timings.size(); ++rank) {
-    RankTimings& own = timings[rank];
-    AddNotes(run_notes, own.notes);
-    if (own.verified) result.verified = result.verified.value_or(true) && *own.verified;
-    for (const std::string& wrong : own.wrong_outputs) result.wrong_outputs.push_back(wrong);
-    result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
-    result.ranks.back().environment = std::move(own.environment);
-    result.ranks.back().passes =
-        InTraceOrder(std::move(own.iterations), plan.planned_call_of[rank]);
+  std::vector<std::vector<PassTimings>> by_iteration(timings.front().iterations.size());
+  for (RankTimings& rank : timings) {
+    for (size_t index = 0; index < by_iteration.size(); ++index)
+      by_iteration[index].push_back(std::move(rank.iterations[index]));
+    rank.iterations.clear();
   }
-  AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
-    MeasureReplayedCall(job, plan, match, result.ranks, call);
-  });
-  AddSteps(workload, recorded, result);
-  AddTransferTotals(result);
+  StoredIterations stored{.ranks = std::move(timings),
+                          .sample = std::vector<int32_t>(by_iteration.size()),
+                          .read = [&](int32_t index) { return by_iteration[index]; }};
+  std::iota(stored.sample.begin(), stored.sample.end(), 0);
+  return *AnalyseStored(job, plan, options, std::move(stored));
+}
 
-  const RankEnvironments environments = EnvironmentsOf(result.ranks);
-  result.communicators = MergeCommunicators(environments);
-  result.notes = Caveats(workload, result);
-  AddNotes(result.notes, TransportNotes(environments));
-  AddNotes(result.notes, workload.notes);
-  AddNotes(result.notes, recorded.notes);
-  AddNotes(result.notes, run_notes);
-  if (recorded.totals) {
-    result.analysis.recorded = AnalyseRecording(workload, job.matching, recorded, result.notes);
-  }
-  result.analysis.replayed = AnalyseReplay(job, result, result.notes);
-  result.options.gpu.cuda_graph |= HasNote(run_notes, NoteCode::kReplayedAsGraph);
-  result.all_to_all = SumAllToAlls(workload, result.notes);
-  return result;
+absl::StatusOr<Result> AnalyseStored(const CheckedJob& job, const JobPlan& plan,
+                                     const RunOptions& options, StoredIterations stored) {
+  return ReplayAnalyser(job, plan, std::move(stored)).Analyse(options);
 }
 
 Result AnalyseVirtualRun(const CheckedJob& job, const RecordedFigures& recorded,
                          std::vector<PassTimings> ranks) {
   const Workload& workload = job.workload;
-  const std::vector<Nanos> offsets = StartOffsets(workload);
-  Result result;
-  for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    result.ranks.push_back(RecordedRank(workload, workload.ranks[rank], offsets[rank]));
-    result.ranks.back().passes.push_back(std::move(ranks[rank]));
-  }
+  Result result{.ranks = RecordedRanks(workload)};
   AddCalls(job, recorded, result, [&](const Match& match, CallResult& call) {
-    MeasureIterations(job, match, workload.groups[call.call_class.group].fabric, result.ranks,
-                      call);
+    const Fabric fabric = workload.groups[call.call_class.group].fabric;
+    if (const std::optional<CallFigures> figures = MeasureInIteration(job, match, fabric, ranks))
+      SetReplayed({*figures}, call);
   });
+  AddCallsOfRanks(job, result);
+  for (size_t rank = 0; rank < ranks.size(); ++rank)
+    result.ranks[rank].passes.push_back(std::move(ranks[rank]));
   result.all_to_all = SumAllToAlls(workload, result.notes);
   return result;
 }

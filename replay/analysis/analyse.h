@@ -3,7 +3,9 @@
 
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "replay/analysis/figures.h"
+#include "replay/analysis/stored_iterations.h"
 #include "replay/plan/planner.h"
 
 namespace commreplay {
@@ -12,6 +14,11 @@ namespace commreplay {
 // iteration.
 Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& options,
                std::vector<RankTimings> timings);
+
+// The same for iterations that need not fit in memory. An error is one of reading them. Of `plan`,
+// it takes only the outline.
+absl::StatusOr<Result> AnalyseStored(const CheckedJob& job, const JobPlan& plan,
+                                     const RunOptions& options, StoredIterations stored);
 
 // The same for one run in virtual time, whose calls are in the trace's order. It gives only calls,
 // classes, ranks, the all-to-all matrices and notes on those.

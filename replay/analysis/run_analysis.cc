@@ -5,7 +5,6 @@
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/like_groups.h"
 #include "replay/analysis/machines/expected.h"
-#include "replay/analysis/timeline.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
@@ -63,7 +62,7 @@ RunAnalysis AnalyseRecording(const Workload& workload, const Matching& matching,
 }
 
 std::optional<RunAnalysis> AnalyseReplay(const CheckedJob& job, const Result& result,
-                                         Notes& notes) {
+                                         std::span<const PassTimings> middle, Notes& notes) {
   if (!result.replayed.transfer_us) return std::nullopt;
   MeasuredRun run(job.workload, job.matching);
   run.calls.resize(job.order.size());
@@ -79,11 +78,10 @@ std::optional<RunAnalysis> AnalyseReplay(const CheckedJob& job, const Result& re
     return AnalyseRun(run, result.step_average, nullptr, notes);
   }
   // The parts must be of one iteration to add up to its step.
-  const size_t iteration = MedianIteration(result.iterations);
   const auto time_of = [&](CallRef call) {
-    return std::optional(result.ranks[call.rank].passes[iteration].calls[call.call]);
+    return std::optional(middle[call.rank].calls[call.call]);
   };
-  const auto steps_of = [&](int32_t rank) { return result.ranks[rank].passes[iteration].steps; };
+  const auto steps_of = [&](int32_t rank) { return middle[rank].steps; };
   const Walk walk = WalkAsMeasured(run, job.workload.own_step.cut_in_effect, time_of);
   const RunTimes times{walk, time_of, steps_of};
   return AnalyseRun(run, result.step_average, &times, notes);

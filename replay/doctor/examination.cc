@@ -82,7 +82,7 @@ class RankExaminer {
     absl::StatusOr<std::vector<RankPlan>> plans = std::vector<RankPlan>();
     if (rank.leads()) plans = PlanExchange(rank.world().world_size());
     CR_RETURN_IF_ERROR(rank.Agree(plans.status()));
-    const absl::StatusOr<RankPlan> plan = rank.ScatterPlans(*plans);
+    const absl::StatusOr<RankPlan> plan = rank.ScatterPlans(EachOf(*plans));
     if (!RunExchange(rank, kFirstBackend, plan)) return absl::OkStatus();
     const BackendChoice second = SecondBackend(run_.backend, DiagnoseInfos(rank).surveys);
     const auto chosen = static_cast<BackendChoice>(AsOnRankZero(rank, static_cast<char>(second)));
@@ -90,7 +90,7 @@ class RankExaminer {
     PairRounds pairs = PlanPairRounds(
         rank.leads() ? DiagnosisSoFar(rank, absl::OkStatus()) : Diagnosis(), run_, chosen);
     while (AsOnRankZero(rank, static_cast<char>(pairs.needs_launch())) != 0) {
-      Timings timings = Replay(rank, rank.ScatterPlans(pairs.plans()), pairs.options());
+      Timings timings = Replay(rank, rank.ScatterPlans(EachOf(pairs.plans())), pairs.options());
       if (rank.leads()) pairs.Add(std::move(timings));
     }
     const std::lock_guard lock(mutex_);

@@ -10,6 +10,7 @@
 #include "replay/backends/nccl/tuner_rules/tuner_rules.h"
 #include "replay/backends/settings/launcher_arguments.h"
 #include "replay/engine/run_options.h"
+#include "replay/experiment/iteration_keeper.h"
 #include "replay/launch/iteration_log.h"
 #include "replay/launch/launcher.h"
 #include "replay/launch/library_probe.h"
@@ -34,11 +35,13 @@ constexpr Nanos kLauncherMargin = std::chrono::seconds(15);
 absl::StatusOr<std::vector<RankTimings>> LaunchTimings(const WorkersEnd& end,
                                                        const WorkerTask& task,
                                                        const std::filesystem::path& log) {
-  absl::StatusOr<LoggedIterations> logged = ReadLoggedIterations(log);
+  const absl::StatusOr<LogReader> logged = LogReader::Open(log);
   const int32_t finished = logged.ok() ? logged->finished() : 0;
   CR_RETURN_IF_ERROR(LaunchOutcome(end, task.world_size, /*network_works=*/finished > 0));
-  if (finished == task.run.iterations) return std::move(logged->timings);
-  return RunError("the ranks finished, but {} lacks some of their times", Printable(log.string()));
+  if (finished != task.run.iterations)
+    return RunError("the ranks finished, but {} lacks some of their times",
+                    Printable(log.string()));
+  return task.iteration_log.empty() ? logged->ReadAll() : std::vector<RankTimings>();
 }
 
 absl::Status ReadAsRank(RankProcess& rank, const LaunchFolder& folder, const TracesToRead& traces) {
@@ -73,8 +76,9 @@ absl::Status WorkAsRank(RankProcess& rank, const LaunchFolder& folder, const Wor
   const absl::StatusOr<RankPlan> plan = ReceivePlan(rank, folder);
   IterationLog log;
   const absl::Status opened = rank.leads() ? log.Open(folder.Log(task)) : absl::OkStatus();
+  IterationKeeper keeper(log);
   CR_RETURN_IF_ERROR(rank.Replay(opened.ok() ? plan : opened, task.run,
-                                 [&](std::string_view times) { return log.AppendTimes(times); }));
+                                 [&](std::string_view times) { return keeper.Add(times); }));
   return rank.leads() ? log.Flush() : absl::OkStatus();
 }
 
@@ -125,7 +129,7 @@ absl::StatusOr<WorkersEnd> RunWorkers(Supervisor& supervisor, ProcessCommand com
 absl::StatusOr<std::vector<RankTimings>> LaunchAndRun(const std::vector<RankPlan>& plans,
                                                       const RunOptions& run,
                                                       const LaunchOptions& launch) {
-  CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith({}, plans, run, launch));
+  CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith({}, EachOf(plans), run, launch));
   return std::move(end.timings);
 }
 
@@ -138,11 +142,11 @@ int WorkerMain(const std::string& launch_folder) {
   return ExitStatusFor(unreported);
 }
 
-absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector<RankPlan>& plans,
+absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const RankPlans& plans,
                                      const RunOptions& run, const LaunchOptions& launch) {
-  if (plans.empty()) return InputError("there is no rank to replay");
+  if (plans.world_size == 0) return InputError("there is no rank to replay");
   CR_RETURN_IF_ERROR(CheckRunOptions(run));
-  const WorkerTask task{.world_size = static_cast<int32_t>(plans.size()),
+  const WorkerTask task{.world_size = plans.world_size,
                         .run = run,
                         .variables = launch.variables,
                         .iteration_log = setup.iteration_log.string(),

@@ -8,7 +8,7 @@
 #include "replay/engine/rank_timings.h"
 #include "replay/engine/run_options.h"
 #include "replay/launch/launch_options.h"
-#include "replay/plan/rank_plan.h"
+#include "replay/plan/rank_plans.h"
 #include "trace_schema/link/load.h"
 
 namespace commreplay {
@@ -28,7 +28,7 @@ struct LaunchEnd {
 };
 
 // LaunchAndRun, but an error here means that nothing could be started.
-absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const std::vector<RankPlan>& plans,
+absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const RankPlans& plans,
                                      const RunOptions& run, const LaunchOptions& launch);
 
 // LoadWorkload, by `ranks` workers of which any may be the only one to see a file.

@@ -17,14 +17,15 @@
 
 namespace commreplay {
 
-// The first line is kLogMagic and the build. Records follow: the run, the job, and then times and
-// perhaps a cause.
+// The first line is kLogMagic and the build. Records follow: the run, the job, each iteration's
+// times and end, and perhaps a cause.
 namespace {
 
 constexpr std::string_view kLogMagic = "commreplay iteration log ";
 constexpr char kRunRecord = 'R';
 constexpr char kJobRecord = 'J';
 constexpr char kTimesRecord = 'T';
+constexpr char kEndRecord = 'E';
 constexpr char kCauseRecord = 'C';
 
 // Comes before a record's bytes.
@@ -58,47 +59,72 @@ std::string ReadLogBytes(std::istream& file, size_t size) {
   return bytes;
 }
 
-absl::Status AddTimes(std::string_view bytes, std::vector<RankTimings>& by_rank) {
-  CR_ASSIGN_OR_RETURN(RankTimings added, Decode<RankTimings>(bytes));
-  const int32_t rank = added.rank.value();
-  if (added.iterations.size() != 1 || rank < 0 || rank >= std::ssize(by_rank)) {
-    return InputError("it holds times of another run");
+// Goes through the whole records of a log, and checks the bytes of those that are asked for.
+class RecordCursor {
+ public:
+  RecordCursor(const std::filesystem::path& path, uint64_t offset)
+      : name_(Printable(path.string())), file_(path, std::ios::binary), next_(offset) {
+    std::error_code absent;
+    size_ = std::filesystem::file_size(path, absent);
   }
-  RankTimings& whole = by_rank[rank];
-  whole.iterations.push_back(std::move(added.iterations.front()));
-  if (added.environment.host_ranks > 0) {
-    added.iterations = std::move(whole.iterations);
-    whole = std::move(added);
-  }
-  return absl::OkStatus();
-}
 
-absl::Status ReadRecords(std::istream& file, uint64_t file_size, bool with_job,
-                         LoggedIterations& log) {
-  uint64_t offset = file.tellg();
-  for (RecordHead head; file.read(reinterpret_cast<char*>(&head), sizeof head);
-       offset += sizeof head + head.size) {
-    const auto damaged = [&] { return InputError("it is damaged at byte {}", offset); };
-    if (head.size != ~head.size_complement) return damaged();
-    if (head.size > file_size || offset + sizeof head + head.size > file_size) break;
-    if (head.type == kJobRecord && !with_job) {
-      file.seekg(static_cast<std::streamoff>(head.size), std::ios::cur);
-      continue;
+  // False at the end of the log, or at a record that was cut.
+  absl::StatusOr<bool> Next() {
+    if (!has_read_bytes_) file_.seekg(static_cast<std::streamoff>(next_));
+    has_read_bytes_ = false;
+    offset_ = next_;
+    if (!file_.read(reinterpret_cast<char*>(&head_), sizeof head_)) {
+      if (file_.eof()) return false;
+      return InputError("{}: it cannot be read to its end", name_);
     }
-    std::string bytes = ReadLogBytes(file, head.size);
-    if (RecordDigest(head.type, bytes) != head.digest) return damaged();
-    if (head.type == kRunRecord) {
-      CR_ASSIGN_OR_RETURN(log.run, Decode<LoggedRun>(bytes));
-      log.timings.resize(log.run.world_size);
-    } else if (head.type == kJobRecord) {
-      log.job = std::move(bytes);
-    } else if (head.type == kTimesRecord) {
-      CR_RETURN_IF_ERROR(AddTimes(bytes, log.timings));
-    } else {
-      log.cause = std::move(bytes);
-    }
+    if (head_.size != ~head_.size_complement) return Damaged();
+    next_ = offset_ + sizeof head_ + head_.size;
+    return head_.size <= size_ && next_ <= size_;
   }
-  return file.bad() ? InputError("it cannot be read to its end") : absl::OkStatus();
+
+  bool Is(char type) const { return head_.type == static_cast<uint64_t>(type); }
+  uint64_t offset() const { return offset_; }
+
+  absl::StatusOr<std::string> Bytes() {
+    std::string bytes = ReadLogBytes(file_, head_.size);
+    has_read_bytes_ = true;
+    if (RecordDigest(head_.type, bytes) != head_.digest) return Damaged();
+    return bytes;
+  }
+
+  template <typename T>
+  absl::StatusOr<T> Decoded() {
+    CR_ASSIGN_OR_RETURN(const std::string bytes, Bytes());
+    return Decode<T>(bytes);
+  }
+
+  absl::Status Damaged() const {
+    return InputError("{}: it is damaged at byte {}", name_, offset_);
+  }
+
+ private:
+  const std::string name_;
+  std::ifstream file_;
+  uint64_t size_ = 0;
+  RecordHead head_;
+  uint64_t offset_ = 0;
+  uint64_t next_;
+  bool has_read_bytes_ = false;
+};
+
+// Returns where the records start.
+absl::StatusOr<uint64_t> CheckFirstLine(const std::filesystem::path& path) {
+  const std::string name = Printable(path.string());
+  std::ifstream file(path, std::ios::binary);
+  if (const int error = errno; !file)
+    return InputError("cannot read {}: {}", name, std::strerror(error));
+  const std::string own_line = FirstLogLine();
+  const std::string line = ReadLogBytes(file, own_line.size());
+  if (own_line.starts_with(line)) return line.size();
+  if (!line.starts_with(kLogMagic))
+    return InputError("{} is damaged, or no log of iterations", name);
+  return InputError("{} was written by another build of commreplay; run report with that build",
+                    name);
 }
 
 }  // namespace
@@ -110,6 +136,7 @@ IterationLog::~IterationLog() {
 absl::Status IterationLog::Create(const std::filesystem::path& path, const LoggedRun& run,
                                   std::string_view job) {
   path_ = path;
+  run_ = run;
   file_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   CR_RETURN_IF_ERROR(Check(file_ >= 0));
   flock(file_, LOCK_EX);
@@ -125,11 +152,24 @@ absl::Status IterationLog::Create(const std::filesystem::path& path, const Logge
 absl::Status IterationLog::Open(const std::filesystem::path& path) {
   path_ = path;
   file_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  return Check(file_ >= 0);
+  CR_RETURN_IF_ERROR(Check(file_ >= 0));
+  // The worker of a program that uses the library may be another program, so the line is not
+  // checked.
+  std::string first_line;
+  std::getline(std::ifstream(path, std::ios::binary), first_line);
+  RecordCursor record(path, first_line.size() + 1);
+  CR_ASSIGN_OR_RETURN(const bool is_whole, record.Next());
+  if (!is_whole || !record.Is(kRunRecord)) return record.Damaged();
+  CR_ASSIGN_OR_RETURN(run_, record.Decoded<LoggedRun>());
+  return absl::OkStatus();
 }
 
 absl::Status IterationLog::AppendTimes(std::string_view times) {
   return Append(kTimesRecord, times);
+}
+
+absl::Status IterationLog::AppendEnd(const IterationEnd& end) {
+  return Append(kEndRecord, Encode(end));
 }
 
 absl::Status IterationLog::AppendCause(std::string_view cause) {
@@ -167,29 +207,94 @@ bool IsInUse(const std::filesystem::path& path) {
   return locked;
 }
 
-absl::StatusOr<LoggedIterations> ReadLoggedIterations(const std::filesystem::path& path,
-                                                      bool with_job) {
-  const std::string name = Printable(path.string());
-  std::ifstream file(path, std::ios::binary);
-  if (const int error = errno; !file)
-    return InputError("cannot read {}: {}", name, std::strerror(error));
-  const std::string own_line = FirstLogLine();
-  const std::string line = ReadLogBytes(file, own_line.size());
-  if (!own_line.starts_with(line)) {
-    if (!line.starts_with(kLogMagic))
-      return InputError("{} is damaged, or no log of iterations", name);
-    return InputError("{} was written by another build of commreplay; run report with that build",
-                      name);
+absl::StatusOr<LogReader> LogReader::Open(const std::filesystem::path& path) {
+  LogReader log;
+  log.path_ = path;
+  CR_ASSIGN_OR_RETURN(log.start_, CheckFirstLine(path));
+  for (RecordCursor record(path, log.start_);;) {
+    CR_ASSIGN_OR_RETURN(const bool is_whole, record.Next());
+    if (!is_whole) break;
+    if (record.Is(kRunRecord)) {
+      CR_ASSIGN_OR_RETURN(log.run_, record.Decoded<LoggedRun>());
+    } else if (record.Is(kTimesRecord)) {
+      log.offsets_.try_emplace(log.finished_, record.offset());
+    } else if (record.Is(kEndRecord)) {
+      CR_RETURN_IF_ERROR(record.Bytes().status());
+      ++log.finished_;
+    } else if (!record.Is(kJobRecord)) {
+      CR_ASSIGN_OR_RETURN(log.cause_, record.Bytes());
+    }
   }
-  LoggedIterations log;
-  std::error_code absent;
-  CR_RETURN_IF_ERROR(
-      InContext(ReadRecords(file, std::filesystem::file_size(path, absent), with_job, log), name));
-  size_t common = SIZE_MAX;
-  for (const RankTimings& rank : log.timings) common = std::min(common, rank.iterations.size());
-  if (common == 0) log.timings.clear();
-  for (RankTimings& rank : log.timings) rank.iterations.resize(common);
+  log.offsets_.erase(log.finished_);
   return log;
+}
+
+absl::StatusOr<std::string> LogReader::ReadJob() const {
+  for (RecordCursor record(path_, start_);;) {
+    CR_ASSIGN_OR_RETURN(const bool is_whole, record.Next());
+    if (!is_whole) return "";
+    if (record.Is(kJobRecord)) return record.Bytes();
+  }
+}
+
+absl::Status LogReader::ForEachEnd(absl::FunctionRef<void(const IterationEnd&)> visit) const {
+  RecordCursor record(path_, start_);
+  for (int32_t visited = 0; visited < finished_;) {
+    CR_ASSIGN_OR_RETURN(const bool is_whole, record.Next());
+    if (!is_whole) return record.Damaged();
+    if (!record.Is(kEndRecord)) continue;
+    CR_ASSIGN_OR_RETURN(const IterationEnd end, record.Decoded<IterationEnd>());
+    visit(end);
+    ++visited;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<RankTimings>> LogReader::ReadTimes(uint64_t offset) const {
+  std::vector<RankTimings> by_rank(run_.world_size);
+  RecordCursor record(path_, offset);
+  for (int32_t read = 0; read < run_.world_size;) {
+    CR_ASSIGN_OR_RETURN(const bool is_whole, record.Next());
+    if (!is_whole || record.Is(kEndRecord)) return record.Damaged();
+    if (!record.Is(kTimesRecord)) continue;
+    CR_ASSIGN_OR_RETURN(RankTimings own, record.Decoded<RankTimings>());
+    const int32_t rank = own.rank.value();
+    if (own.iterations.size() != 1 || rank < 0 || rank >= run_.world_size ||
+        !by_rank[rank].iterations.empty()) {
+      return InputError("{}: it holds times of another run", Printable(path_.string()));
+    }
+    by_rank[rank] = std::move(own);
+    ++read;
+  }
+  return by_rank;
+}
+
+absl::StatusOr<std::vector<PassTimings>> LogReader::ReadIteration(int32_t index) const {
+  std::vector<PassTimings> times;
+  if (!offsets_.contains(index)) return times;
+  CR_ASSIGN_OR_RETURN(std::vector<RankTimings> ranks, ReadTimes(offsets_.at(index)));
+  for (RankTimings& rank : ranks) times.push_back(std::move(rank.iterations.front()));
+  return times;
+}
+
+// They come with the first iteration, and again with the last one that was asked for.
+absl::StatusOr<std::vector<RankTimings>> LogReader::ReadCircumstances() const {
+  if (offsets_.empty()) return InputError("{} holds no times", Printable(path_.string()));
+  auto iteration = offsets_.find(run_.options.iterations - 1);
+  if (iteration == offsets_.end()) iteration = offsets_.begin();
+  CR_ASSIGN_OR_RETURN(std::vector<RankTimings> ranks, ReadTimes(iteration->second));
+  for (RankTimings& rank : ranks) rank.iterations.clear();
+  return ranks;
+}
+
+absl::StatusOr<std::vector<RankTimings>> LogReader::ReadAll() const {
+  CR_ASSIGN_OR_RETURN(std::vector<RankTimings> ranks, ReadCircumstances());
+  for (const auto& [index, offset] : offsets_) {
+    CR_ASSIGN_OR_RETURN(std::vector<PassTimings> times, ReadIteration(index));
+    for (size_t rank = 0; rank < ranks.size(); ++rank)
+      ranks[rank].iterations.push_back(std::move(times[rank]));
+  }
+  return ranks;
 }
 
 }  // namespace commreplay

@@ -33,7 +33,8 @@ struct LaunchSetup {
   std::filesystem::path log;
   // For the whole launch, whether or not it makes progress.
   std::optional<Nanos> time_limit;
-  // An IterationLog that has been created. Without one, a failed launch leaves no iterations.
+  // An IterationLog that has been created. The times are then left in it, and not returned. Without
+  // one, a failed launch leaves no iterations.
   std::filesystem::path iteration_log;
 };
 

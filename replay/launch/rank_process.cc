@@ -208,9 +208,11 @@ std::string RankProcess::Scatter(absl::FunctionRef<std::string(GlobalRank)> mess
   return *std::move(own);
 }
 
-absl::StatusOr<RankPlan> RankProcess::ScatterPlans(const std::vector<RankPlan>& plans) {
-  absl::StatusOr<RankPlan> plan =
-      Decode<RankPlan>(Scatter([&](GlobalRank rank) { return Encode(plans.at(rank.value())); }));
+absl::StatusOr<RankPlan> RankProcess::ScatterPlans(const RankPlans& plans) {
+  absl::StatusOr<RankPlan> plan = Decode<RankPlan>(Scatter([&](GlobalRank rank) {
+    watchdog_.Beat();
+    return Encode(plans.of(rank));
+  }));
   // The replay's deadline starts when the last rank has its plan.
   CR_RETURN_IF_ERROR(Agree(plan.status()));
   return plan;

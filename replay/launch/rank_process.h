@@ -16,6 +16,7 @@
 #include "replay/engine/watchdog.h"
 #include "replay/launch/launch_folder.h"
 #include "replay/launch/launcher.h"
+#include "replay/plan/rank_plans.h"
 
 namespace commreplay {
 
@@ -72,10 +73,10 @@ class RankProcess {
                       absl::FunctionRef<absl::Status(std::string_view)> visit);
   std::string Scatter(absl::FunctionRef<std::string(GlobalRank)> message_for);
   // Rank 0 passes a plan for each rank, and the others none.
-  absl::StatusOr<RankPlan> ScatterPlans(const std::vector<RankPlan>& plans);
+  absl::StatusOr<RankPlan> ScatterPlans(const RankPlans& plans);
 
   // An error that is returned is the same on all ranks. On rank 0, `keep` gets each rank's times
-  // after each timed iteration; see IterationLog.
+  // after each timed iteration; see IterationKeeper.
   absl::Status Replay(const absl::StatusOr<RankPlan>& plan, const RunOptions& run,
                       absl::FunctionRef<absl::Status(std::string_view times)> keep);
 

@@ -110,7 +110,7 @@ Supervisor::~Supervisor() {
     std::filesystem::remove_all(folder_.path, ignored);
 }
 
-absl::Status Supervisor::Prepare(const WorkerTask& task, std::span<const RankPlan> plans) {
+absl::Status Supervisor::Prepare(const WorkerTask& task, const RankPlans& plans) {
   CR_RETURN_IF_ERROR(CheckVariables(task.variables));
   std::error_code error;
   std::string path =
@@ -123,8 +123,8 @@ absl::Status Supervisor::Prepare(const WorkerTask& task, std::span<const RankPla
                              : InputError("{}; choose another folder", problem);
   }
   folder_.path = path;
-  for (int32_t rank = 0; rank < std::ssize(plans); ++rank) {
-    CR_RETURN_IF_ERROR(folder_.WritePlan(GlobalRank(rank), plans[rank]));
+  for (int32_t rank = 0; rank < plans.world_size; ++rank) {
+    CR_RETURN_IF_ERROR(folder_.WritePlan(GlobalRank(rank), plans.of(GlobalRank(rank))));
   }
   encoded_task_ = Encode(task);
   return folder_.WriteTask(encoded_task_);

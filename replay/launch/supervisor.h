@@ -2,7 +2,6 @@
 #define COMMREPLAY_REPLAY_LAUNCH_SUPERVISOR_H_
 
 #include <optional>
-#include <span>
 #include <string>
 
 #include "absl/status/status.h"
@@ -11,6 +10,7 @@
 #include "replay/launch/launch_options.h"
 #include "replay/os/child_process.h"
 #include "replay/os/signals.h"
+#include "replay/plan/rank_plans.h"
 
 namespace commreplay {
 
@@ -38,7 +38,7 @@ class Supervisor {
   Supervisor& operator=(const Supervisor&) = delete;
 
   // Makes the launch folder, and puts these in it.
-  absl::Status Prepare(const WorkerTask& task, std::span<const RankPlan> plans = {});
+  absl::Status Prepare(const WorkerTask& task, const RankPlans& plans = {});
   const LaunchFolder& folder() const { return folder_; }
 
   // Runs the worker command under `launcher`, which may have no words. The workers' watchdogs end a

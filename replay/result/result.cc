@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <utility>
 
 #include "fmt/format.h"
@@ -66,6 +67,14 @@ void CheckMatrix(Codec& json, const AllToAllMatrix& matrix, const std::vector<Gr
   const size_t side = (groups[matrix.group].members.size() + matrix.block - 1) / matrix.block;
   const auto is_whole = [&](const auto& list) { return list.size() == side; };
   json.Require(is_whole(matrix.bytes) && std::ranges::all_of(matrix.bytes, is_whole), "bytes");
+}
+
+// Each once, from `least` to `most`.
+template <typename Number>
+bool RiseWithin(const std::vector<Number>& numbers, Number least, Number most) {
+  return numbers.empty() ||
+         (numbers.front() >= least && numbers.back() <= most &&
+          std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end());
 }
 
 }  // namespace
@@ -143,6 +152,24 @@ void MapCallsAndRanks(Codec& json, Result& result, size_t iterations) {
   });
   json.Require(!result.calls.empty(), "calls");
   json.Require(!result.ranks.empty() && FitInWorld(result.groups, result.ranks.size()), "ranks");
+}
+
+void MapSampling(Codec& json, Result& result) {
+  json.IfPresent("series", result.series, [&](Codec& entry, StepSeries& series) {
+    MapSeries(entry, series, result.calls.size());
+  });
+  const auto map_sample = [&](std::string_view key, auto& sample) {
+    if (!json.reading() || json.Has(key)) json.NullIfEmpty(key, sample);
+  };
+  map_sample("sampled_iterations", result.sampled_iterations);
+  const std::vector<int32_t>& numbers = result.sampled_iterations;
+  const auto timed = static_cast<int32_t>(result.TimedIterations());
+  json.Require(RiseWithin(numbers, 1, timed) &&
+                   (numbers.empty() ? timed : std::ssize(numbers)) == std::ssize(result.iterations),
+               "sampled_iterations");
+  map_sample("sampled_ranks", result.sampled_ranks);
+  const GlobalRank last(static_cast<int32_t>(result.ranks.size()) - 1);
+  json.Require(RiseWithin(result.sampled_ranks, GlobalRank(0), last), "sampled_ranks");
 }
 
 }  // namespace commreplay

@@ -11,6 +11,7 @@
 #include "replay/result/job_step.h"
 #include "replay/result/run_analysis.h"
 #include "replay/result/run_setup.h"
+#include "replay/result/step_series.h"
 #include "trace_schema/model/not_replayed.h"
 
 namespace commreplay {
@@ -226,10 +227,11 @@ struct RankResult {
   GlobalRank rank;
   bool inferred = false;
   RankEnvironment environment;
-  // Indices into Result::calls, in the rank's order. The lists of calls below follow it.
+  // Indices into Result::calls, in the rank's order. The lists of calls below follow it. Empty if
+  // Result::sampled_ranks leaves the rank out.
   std::vector<int32_t> calls;
   std::vector<std::optional<TimeSpan>> recorded;
-  // One for each iteration.
+  // One for each of Result::iterations.
   std::vector<PassTimings> passes;
   // Indices into `stream_names`, which are the recorded lanes.
   std::vector<int32_t> streams;
@@ -310,6 +312,7 @@ struct Result {
   std::optional<Totals> recorded;
   // Medians of the totals of the iterations.
   Totals replayed;
+  // All the timed ones, or those of `sampled_iterations`. Every list of samples follows it.
   std::vector<Totals> iterations;
   // Replayed over recorded transfer time, for the calls that have both.
   std::optional<double> transfer_ratio;
@@ -325,6 +328,22 @@ struct Result {
   std::optional<NotReplayed> not_replayed;
   std::vector<CommunicatorTransports> communicators;
   RunAnalyses analysis;
+
+  // Of a replay with many iterations.
+  std::optional<StepSeries> series;
+  // The rising numbers, from 1, of a uniform sample of the iterations. Empty if all are kept.
+  std::vector<int32_t> sampled_iterations;
+  // The only ranks whose times of single calls are kept, in rising order. Empty if all are.
+  std::vector<GlobalRank> sampled_ranks;
+
+  // Whether or not they are in the sample.
+  int64_t TimedIterations() const {
+    return series ? series->step.iterations : std::ssize(iterations);
+  }
+  // Of the one at `index` in `iterations`.
+  int64_t NumberOfIteration(size_t index) const {
+    return sampled_iterations.empty() ? static_cast<int64_t>(index) + 1 : sampled_iterations[index];
+  }
 };
 
 // False if the graph does not give back its recording, so that its step says nothing of the job.
@@ -333,6 +352,8 @@ bool HasHeadlineStep(const Result& result);
 // "classes", "calls", "all_to_all" and "ranks", which a prediction has too. On reading, it checks
 // that they agree with each other and with the groups, so that no report need check an index.
 void MapCallsAndRanks(Codec& json, Result& result, size_t iterations);
+// "series", "sampled_iterations" and "sampled_ranks", which follow those.
+void MapSampling(Codec& json, Result& result);
 
 inline void MapFields(Codec& json, Result& result) {
   json("partial", result.partial);
@@ -367,6 +388,7 @@ inline void MapFields(Codec& json, Result& result) {
   json.Require(!result.steps.empty(), "steps");
   MapCallsAndRanks(json, result, result.iterations.size());
   json.Require(world_size == result.ranks.size(), "world_size");
+  MapSampling(json, result);
 }
 
 }  // namespace commreplay

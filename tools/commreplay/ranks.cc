@@ -22,6 +22,9 @@
 namespace commreplay {
 namespace {
 
+// The sizes of a partial result, of which the first is taken that fits in memory.
+constexpr int64_t kTimesToTry[] = {kMostTimesInResult, kMostTimesInResult / 16, 0};
+
 class JobRun {
  public:
   JobRun(const RunRequest& request, JobPlanner plan) : request_(request), plan_(plan) {}
@@ -37,13 +40,12 @@ class JobRun {
     CR_ASSIGN_OR_RETURN(LaunchOptions launch, request_.flags.launch_options("."));
     Workload& planned =
         std::visit([](auto& each) -> Workload& { return each.job.workload; }, *job_);
-    UseHosts(static_cast<int>(PlansOf(*job_).size()), launch, planned.notes);
+    UseHosts(planned.world_size, launch, planned.notes);
 
     // From here a signal does not end the process by itself, so that what was measured is stored.
     const SignalCatcher held{SIGINT, SIGTERM, SIGHUP};
     CR_RETURN_IF_ERROR(StartLog());
-    absl::StatusOr<std::vector<RankTimings>> timings = Launch(std::move(launch));
-    return timings.ok() ? Deliver(*std::move(timings)) : KeepPartial(timings.status());
+    return Conclude(CatchingExceptions([&] { return Launch(std::move(launch)); }));
   }
 
   absl::StatusOr<ExitStatus> BeRank() {
@@ -58,13 +60,7 @@ class JobRun {
                    leads = rank.leads();
                    return Work(rank);
                  });
-    if (!leads) return ExitStatus::kDone;
-    if (!outcome.ok()) return KeepPartial(outcome);
-    absl::StatusOr<LoggedIterations> logged = ReadLoggedIterations(log_path_);
-    if (logged.ok() && logged->finished() == request_.options.iterations)
-      return Deliver(std::move(logged->timings));
-    return RunError("the ranks finished, but {} lacks some of their times",
-                    Printable(log_path_.string()));
+    return leads ? Conclude(outcome) : ExitStatus::kDone;
   }
 
  private:
@@ -84,13 +80,13 @@ class JobRun {
     request_.result.RemoveEmptyFolder();
   }
 
-  absl::StatusOr<std::vector<RankTimings>> Launch(LaunchOptions launch) const {
+  absl::Status Launch(LaunchOptions launch) const {
     std::error_code error;
     launch.scratch_directory = std::filesystem::absolute(request_.result.folder(), error);
-    CR_ASSIGN_OR_RETURN(LaunchEnd end,
+    CR_ASSIGN_OR_RETURN(const LaunchEnd end,
                         LaunchWith({.iteration_log = launch.scratch_directory / kIterationLogName},
                                    PlansOf(*job_), request_.options, launch));
-    return std::move(end.timings);
+    return end.timings.status();
   }
 
   absl::Status Work(RankProcess& rank) {
@@ -106,15 +102,43 @@ class JobRun {
       CR_ASSIGN_OR_RETURN(job_, plan_(std::move(workload), started));
       return StartLog();
     }));
-    const std::vector<RankPlan> none;
-    CR_RETURN_IF_ERROR(
-        rank.Replay(rank.ScatterPlans(job_ ? PlansOf(*job_) : none), request_.options,
-                    [&](std::string_view times) { return log_.AppendTimes(times); }));
+    IterationKeeper keeper(log_);
+    CR_RETURN_IF_ERROR(rank.Replay(rank.ScatterPlans(job_ ? PlansOf(*job_) : RankPlans()),
+                                   request_.options,
+                                   [&](std::string_view times) { return keeper.Add(times); }));
     return rank.leads() ? log_.Flush() : absl::OkStatus();
   }
 
-  absl::StatusOr<ExitStatus> Deliver(std::vector<RankTimings> timings) {
-    RunResult result = AnalyseRun(*job_, request_.options, std::move(timings));
+  // `outcome` is that of the ranks.
+  absl::StatusOr<ExitStatus> Conclude(const absl::Status& outcome) {
+    if (!outcome.ok()) return KeepPartial(outcome);
+    absl::StatusOr<ExitStatus> delivered;
+    const absl::Status failed = CatchingExceptions([&] {
+      CR_ASSIGN_OR_RETURN(RunResult result, AnalyseWholeRun());
+      delivered = Deliver(std::move(result));
+      return absl::OkStatus();
+    });
+    if (CodeOf(failed) == ErrorCode::kOutOfMemory)
+      return KeepPartial(Followed(failed, " while making the result"));
+    if (!failed.ok()) return Followed(failed, has_log_ ? WhereIterationsAre() : "");
+    return delivered;
+  }
+
+  absl::StatusOr<RunResult> AnalyseWholeRun() {
+    const absl::StatusOr<LogReader> logged = LogReader::Open(log_path_);
+    if (!logged.ok() || logged->finished() != request_.options.iterations) {
+      return RunError("the ranks finished, but {} lacks some of their times",
+                      Printable(log_path_.string()));
+    }
+    absl::StatusOr<RunResult> result = AnalyseRun(*job_, *logged);
+    // The reports need its memory.
+    job_.reset();
+    // The user gave no such input.
+    if (IsInputError(result.status())) return RunError("{}", Message(result.status()));
+    return result;
+  }
+
+  absl::StatusOr<ExitStatus> Deliver(RunResult result) {
     const bool verified = Verified(result).value_or(true);
     const absl::Status delivered =
         request_.result.Deliver(std::move(result), request_.json, [this] { RemoveLog(); });
@@ -130,27 +154,38 @@ class JobRun {
     // The log has its own copy.
     job_.reset();
     std::string sequel;
-    const absl::Status kept = CatchingExceptions([&] {
-      CR_ASSIGN_OR_RETURN(const std::optional<RecoveredRun> run,
-                          RecoverRun(log_path_, Message(cause)));
-      if (!run) return absl::OkStatus();
-      const absl::StatusOr<std::string> place = request_.result.KeepPartial(run->result);
-      // The figures are printed even if they cannot be stored.
-      if (!request_.json) {
-        Print(fmt::format("PARTIAL RESULT: {}.\n{}\n", run->count,
-                          FormatRun(run->result, request_.result.detail())))
-            .IgnoreError();
-      }
-      if (place.ok())
-        sequel = fmt::format("\n  a partial result, {}, is kept in {}", run->count, *place);
-      return place.status();
-    });
+    absl::Status kept;
+    for (const int64_t most_times : kTimesToTry) {
+      kept = CatchingExceptions([&] { return StorePartial(cause, most_times, sequel); });
+      // With more memory, the log gives a result with more samples.
+      if (kept.ok() && most_times < kMostTimesInResult)
+        return Followed(cause, sequel + WhereIterationsAre());
+      if (CodeOf(kept) != ErrorCode::kOutOfMemory) break;
+    }
     if (!kept.ok()) {
       return Followed(cause, fmt::format("\n  no partial result could be stored: {}{}",
                                          Message(kept), WhereIterationsAre()));
     }
     RemoveLog();
     return Followed(cause, sequel);
+  }
+
+  // Sets `sequel` to a line that says where the result is, if there is one.
+  absl::Status StorePartial(const absl::Status& cause, int64_t most_times, std::string& sequel) {
+    CR_ASSIGN_OR_RETURN(const std::optional<RecoveredRun> run,
+                        RecoverRun(log_path_, Message(cause), most_times));
+    if (!run) return absl::OkStatus();
+    // Made first, so that nothing is stored twice if memory runs out.
+    const std::string text = request_.json
+                                 ? ""
+                                 : fmt::format("PARTIAL RESULT: {}.\n{}\n", run->count,
+                                               FormatRun(run->result, request_.result.detail()));
+    const absl::StatusOr<std::string> place = request_.result.KeepPartial(run->result);
+    // The figures are printed even if they cannot be stored.
+    if (!request_.json) Print(text).IgnoreError();
+    if (place.ok())
+      sequel = fmt::format("\n  a partial result, {}, is kept in {}", run->count, *place);
+    return place.status();
   }
 
   // See RankSetup::on_fault. There is no time for an analysis.

@@ -1,6 +1,5 @@
 #include "tools/commreplay/run_log.h"
 
-#include "replay/analysis/analyse.h"
 #include "replay/os/logging.h"
 #include "replay/result/document.h"
 #include "replay/sweep/sweep_analysis.h"
@@ -41,8 +40,15 @@ absl::StatusOr<PlannedJob> DecodeJob(std::string_view bytes) {
   }
   CR_ASSIGN_OR_RETURN(Workload workload, Decode<Workload>(bytes.substr(1)));
   CR_ASSIGN_OR_RETURN(CheckedJob job, CheckJob(std::move(workload)));
-  JobPlan plan = PlanJob(job, static_cast<Pace>(bytes.front()));
+  JobPlan plan = OutlineJob(job, static_cast<Pace>(bytes.front()));
   return ReplayJob{std::move(job), std::move(plan)};
+}
+
+absl::StatusOr<PlannedJob> ReadLoggedJob(const LogReader& log, const std::filesystem::path& path) {
+  CR_ASSIGN_OR_RETURN(const std::string bytes, log.ReadJob());
+  absl::StatusOr<PlannedJob> job = DecodeJob(bytes);
+  CR_RETURN_IF_ERROR(InContext(job.status(), path.string()));
+  return job;
 }
 
 absl::Status SetLogAside(const std::filesystem::path& path) {
@@ -65,39 +71,48 @@ absl::Status SetLogAside(const std::filesystem::path& path) {
 
 }  // namespace
 
-const std::vector<RankPlan>& PlansOf(const PlannedJob& job) {
-  return std::visit([](const auto& either) -> const JobPlan& { return either.plan; }, job).ranks;
+RankPlans PlansOf(const PlannedJob& job) {
+  const auto* replay = std::get_if<ReplayJob>(&job);
+  return replay != nullptr ? PlanOnDemand(replay->job, replay->plan)
+                           : EachOf(std::get<SweepJob>(job).plan.ranks);
 }
 
 absl::Status CreateRunLog(const std::filesystem::path& path, const PlannedJob& job,
                           const RunOptions& options, IterationLog& log) {
   CR_RETURN_IF_ERROR(SetLogAside(path));
-  const auto world_size = static_cast<int32_t>(PlansOf(job).size());
-  return log.Create(path, {OwnCommandLine(), options, world_size}, EncodeJob(job));
+  LoggedRun run{OwnCommandLine(), options,
+                std::visit([](const auto& each) { return each.job.workload.world_size; }, job)};
+  if (const auto* replay = std::get_if<ReplayJob>(&job))
+    run.sampling = SamplingFor(replay->job.workload);
+  return log.Create(path, run, EncodeJob(job));
 }
 
-RunResult AnalyseRun(const PlannedJob& job, const RunOptions& options,
-                     std::vector<RankTimings> timings) {
-  const auto* replay = std::get_if<ReplayJob>(&job);
-  if (replay == nullptr) return AnalyseSweep(std::get<SweepJob>(job), options, std::move(timings));
-  return Analyse(replay->job, replay->plan, options, std::move(timings));
+absl::StatusOr<RunResult> AnalyseRun(const PlannedJob& job, const LogReader& log,
+                                     int64_t most_times) {
+  RunOptions options = log.run().options;
+  options.iterations = log.finished();
+  if (const auto* replay = std::get_if<ReplayJob>(&job)) {
+    CR_ASSIGN_OR_RETURN(Result result,
+                        AnalyseLog(replay->job, replay->plan, options, log, most_times));
+    return result;
+  }
+  CR_ASSIGN_OR_RETURN(std::vector<RankTimings> timings, log.ReadAll());
+  return AnalyseSweep(std::get<SweepJob>(job), options, std::move(timings));
 }
 
 absl::StatusOr<std::optional<RecoveredRun>> RecoverRun(const std::filesystem::path& log,
-                                                       std::optional<std::string> cause) {
-  CR_ASSIGN_OR_RETURN(LoggedIterations logged, ReadLoggedIterations(log, /*with_job=*/true));
+                                                       std::optional<std::string> cause,
+                                                       int64_t most_times) {
+  CR_ASSIGN_OR_RETURN(const LogReader logged, LogReader::Open(log));
   if (logged.finished() == 0) return std::nullopt;
-  const absl::StatusOr<PlannedJob> job = DecodeJob(std::exchange(logged.job, {}));
-  CR_RETURN_IF_ERROR(InContext(job.status(), log.string()));
+  CR_ASSIGN_OR_RETURN(const PlannedJob job, ReadLoggedJob(logged, log));
 
-  if (!cause) cause = logged.cause;
-  RunOptions& options = logged.run.options;
+  if (!cause) cause = logged.cause();
   const PartialRun partial{.finished = logged.finished(),
-                           .requested = options.iterations,
+                           .requested = logged.run().options.iterations,
                            .cause = cause.value_or("rank 0 ended without warning")};
-  options.iterations = partial.finished;
-  RunResult result = AnalyseRun(*job, options, std::move(logged.timings));
-  std::visit([&](auto& either) { either.provenance.command = logged.run.command; }, result);
+  CR_ASSIGN_OR_RETURN(RunResult result, AnalyseRun(job, logged, most_times));
+  std::visit([&](auto& either) { either.provenance.command = logged.run().command; }, result);
   if (cause || partial.finished < partial.requested) MarkPartial(result, partial);
   return RecoveredRun{std::move(result), partial.Count()};
 }

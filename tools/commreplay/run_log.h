@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "replay/experiment/iteration_keeper.h"
 #include "replay/launch/iteration_log.h"
 #include "replay/plan/planner.h"
 #include "replay/result/run_result.h"
@@ -21,20 +22,23 @@ namespace commreplay {
 
 struct ReplayJob {
   CheckedJob job;
+  // From OutlineJob.
   JobPlan plan;
 };
 
 using PlannedJob = std::variant<ReplayJob, SweepJob>;
 
-const std::vector<RankPlan>& PlansOf(const PlannedJob& job);
+// `job` outlives them.
+RankPlans PlansOf(const PlannedJob& job);
 
 // Creates `log` with all that RecoverRun needs. A log that an earlier run left at `path` is kept as
 // iterations.N.log.
 absl::Status CreateRunLog(const std::filesystem::path& path, const PlannedJob& job,
                           const RunOptions& options, IterationLog& log);
 
-RunResult AnalyseRun(const PlannedJob& job, const RunOptions& options,
-                     std::vector<RankTimings> timings);
+// Of the iterations that have finished, which are at least one. See AnalyseLog for `most_times`.
+absl::StatusOr<RunResult> AnalyseRun(const PlannedJob& job, const LogReader& log,
+                                     int64_t most_times = kMostTimesInResult);
 
 struct RecoveredRun {
   // Partial, unless every iteration had finished and no fault is known.
@@ -45,7 +49,8 @@ struct RecoveredRun {
 
 // From the log alone. Nothing if no iteration had finished. `cause` replaces the log's own.
 absl::StatusOr<std::optional<RecoveredRun>> RecoverRun(const std::filesystem::path& log,
-                                                       std::optional<std::string> cause);
+                                                       std::optional<std::string> cause,
+                                                       int64_t most_times = kMostTimesInResult);
 
 // If `source` is a log, or a folder with one, stores its result in `folder` and returns that file.
 // If `folder` is empty, the result takes the place of the log; that of an iterations.N.log goes

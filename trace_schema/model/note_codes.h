@@ -122,6 +122,8 @@
   X(kChakraStartsMissing, "chakra_starts_missing", "timing", kInfo, kPublic) \
   X(kGlooMessageTimes, "gloo_message_times", "timing", kInfo, kPublic) \
   X(kChakraDurations, "chakra_durations", "timing", kInfo, kPublic) \
+  X(kIterationsSampled, "iterations_sampled", "timing", kInfo, kPublic) \
+  X(kRanksSampled, "ranks_sampled", "timing", kInfo, kPublic) \
   X(kCallsUntimed, "calls_untimed", "timing", kInfo, kPublic) \
   X(kNearTimingFloor, "near_timing_floor", "timing", kInfo, kPublic) \
   X(kTransfersHidden, "transfers_hidden", "timing", kInfo, kPublic) \

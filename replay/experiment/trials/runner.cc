@@ -195,8 +195,8 @@ class Runner final : public Trials {
       if (resolved.setup.time_limit)
         *resolved.setup.time_limit *= resolved.run.iterations / known->run.iterations;
     }
-    CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith(resolved.setup, round.plan->ranks, resolved.run,
-                                                  resolved.launch));
+    CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith(resolved.setup, EachOf(round.plan->ranks),
+                                                  resolved.run, resolved.launch));
     const absl::StatusOr<Notes> read_back =
         end.timings.ok() ? ReadBackVariant(variant, resolved, *end.timings) : end.timings.status();
     if (!read_back.ok()) {

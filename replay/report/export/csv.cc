@@ -81,6 +81,27 @@ void AddAnalysisTables(const RunAnalyses& analyses, std::string_view document,
   AddBreakdownTables(runs, files);
 }
 
+void AddSeriesTables(const StepSeries& series, std::vector<ExportedFile>& files) {
+  CsvTable windows("series.csv",
+                   "first,iterations,unix_time_s,min_us,median_us,mean_us,max_us,stalls");
+  for (const auto& [first, unix_time_s, step] : series.windows) {
+    windows.Add(first, step.iterations, unix_time_s, step.min_us, step.median_us, step.mean_us,
+                step.max_us, step.stalls);
+  }
+  CsvTable slowest("slowest.csv",
+                   "iteration,unix_time_s,step_us,call,transfer_us,max_wait_us,last_rank");
+  for (const SlowIteration& slow : series.slowest) {
+    slowest.Add(slow.number, slow.unix_time_s, slow.step_us);
+    const DelayedCall call = slow.delayed.value_or(DelayedCall());
+    const auto add = [&](auto... cells) {
+      slowest.Extend(CellIf(slow.delayed.has_value(), cells)...);
+    };
+    add(call.call, call.transfer_us, call.max_wait_us, call.last_to_arrive);
+  }
+  files.push_back(windows.Finish());
+  files.push_back(slowest.Finish());
+}
+
 }  // namespace
 
 void AddBreakdownTables(const std::vector<std::pair<std::string_view, const StepBreakdown*>>& runs,
@@ -136,6 +157,7 @@ std::vector<ExportedFile> CsvTablesOf(const Result& result) {
   }
   files.push_back(steps.Finish());
   AddAnalysisTables(result.analysis, Result::kDocument, files);
+  if (result.series) AddSeriesTables(*result.series, files);
   return files;
 }
 

@@ -115,8 +115,9 @@ class TraceBuilder {
 
   std::string Build(const Notes& notes) {
     std::string title = "commreplay: recorded and " + names_[RunSide::kReplayed];
-    if (const size_t count = result_.iterations.size(); count > 1) {
-      title += fmt::format(" (iteration {} of {})", timeline_.iteration + 1, count);
+    if (const int64_t count = result_.TimedIterations(); count > 1) {
+      title += fmt::format(" (iteration {} of {})", result_.NumberOfIteration(timeline_.iteration),
+                           count);
     }
     const TrackId root = writer_.AddTrack(title, TrackId::kNone);
     const TrackId of_notes = notes.empty() ? TrackId::kNone : writer_.AddTrack("notes", root);

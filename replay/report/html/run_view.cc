@@ -73,6 +73,8 @@ Json WaitsView(const ShownRun& run, RunSide side) {
   const std::vector<RankTimeline>& ranks = run.timeline.ranks[side];
   const auto is_untimed = [](const RankTimeline& rank) { return rank.calls.empty(); };
   if (ranks.size() < 2 || std::ranges::all_of(ranks, is_untimed)) return nullptr;
+  // It takes all ranks to tell which came last.
+  if (!run.result.sampled_ranks.empty()) return nullptr;
   const size_t block = (ranks.size() + kMostCellsOfSide - 1) / kMostCellsOfSide;
   return {{"block", block},
           {"ranks", BlocksView(ranks.size(), block, [](size_t rank) { return rank; })},
@@ -152,6 +154,21 @@ Json EvidenceView(const ShownRun& run, const RunAnalyses& analyses,
           {"all_to_all", AllToAllView(run)}};
 }
 
+Json SeriesView(const ShownRun& run, const StepSeries& series) {
+  const std::vector<CallResult>& calls = run.result.calls;
+  Json view =
+      ViewOf(series, [&](Codec& json, StepSeries& each) { MapSeries(json, each, calls.size()); });
+  view["stall_factor"] = kStallFactor;
+  for (Json& slow : view["slowest"]) {
+    Json& delayed = slow["delayed"];
+    if (delayed.is_null()) continue;
+    const CallClass& call = calls[delayed["call"].get<size_t>()].call_class;
+    delayed["kind"] = Name(call.kind);
+    delayed["group"] = run.group_labels[call.group];
+  }
+  return view;
+}
+
 }  // namespace
 
 ShownRun::ShownRun(const Result& shown) : result(shown), timeline(TimelineOf(shown)) {
@@ -179,8 +196,10 @@ std::string PageOf(const Result& result) {
   view["verified"] = OrNull(result.verified);
   view["wrong_outputs"] = WrongOutputsView(result.wrong_outputs);
   view["transfer_ratio"] = OrNull(result.transfer_ratio);
-  view["iterations"] = result.iterations.size();
-  view["shown_iteration"] = run.timeline.iteration;
+  view["iterations"] = result.TimedIterations();
+  view["sampled_iterations"] = result.sampled_iterations.size();
+  view["shown_iteration"] = result.NumberOfIteration(run.timeline.iteration) - 1;
+  view["series"] = result.series ? SeriesView(run, *result.series) : Json();
   view["environment"] = EnvironmentView(EnvironmentsOf(result.ranks), result.communicators);
   view["recorded_on"] = ViewOf(result.recorded_on);
   for (Json& names : view["recorded_on"]) {

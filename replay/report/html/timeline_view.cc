@@ -44,17 +44,19 @@ std::set<size_t> ChooseRanks(const ShownRun& run, const std::vector<GlobalRank>&
   size_t busiest = 1;
   for (size_t rank = 0; rank < world_size; ++rank)
     busiest = std::max(busiest, CallsOfRank(run, rank));
+  std::vector<GlobalRank> timed = run.result.sampled_ranks;
+  if (timed.empty()) timed = FirstRanks(static_cast<int32_t>(world_size));
   const size_t most =
-      std::min(std::clamp(kMostBars / busiest, kFewestRanks, kMostRanks), world_size);
+      std::min(std::clamp(kMostBars / busiest, kFewestRanks, kMostRanks), timed.size());
   std::set<size_t> chosen;
   for (const GlobalRank rank : wanted) {
-    if (chosen.size() < most / 2 && static_cast<size_t>(rank.value()) < world_size) {
+    if (chosen.size() < most / 2 && std::ranges::binary_search(timed, rank))
       chosen.insert(rank.value());
-    }
   }
   const size_t spread = most - chosen.size();
-  for (size_t index = 0; index < spread; ++index) chosen.insert(index * world_size / spread);
-  for (size_t rank = 0; chosen.size() < most; ++rank) chosen.insert(rank);
+  for (size_t index = 0; index < spread; ++index)
+    chosen.insert(timed[index * timed.size() / spread].value());
+  for (size_t index = 0; chosen.size() < most; ++index) chosen.insert(timed[index].value());
   return chosen;
 }
 
@@ -261,7 +263,7 @@ Json TimelineView(const ShownRun& run, const std::vector<GlobalRank>& wanted) {
   view["labels"] = writer.labels();
   view["groups"] = writer.groups();
   view["origins"] = writer.origins();
-  if (world_size > kFewestRanks) {
+  if (world_size > kFewestRanks && run.result.sampled_ranks.empty()) {
     view["overview"] =
         ForBothSides([&](RunSide side) { return OverviewOf(run.timeline.ranks[side]); });
   }

@@ -8,6 +8,7 @@
 #include "fmt/format.h"
 #include "replay/report/text/analysis_text.h"
 #include "replay/report/text/environment_text.h"
+#include "replay/report/text/series_text.h"
 #include "replay/report/text/table.h"
 #include "replay/report/text/totals_table.h"
 #include "trace_schema/model/text.h"
@@ -151,13 +152,19 @@ std::string FormatTotals(const Result& result, size_t most_steps) {
   return table.Render();
 }
 
+std::string DescribeIterations(const Result& result) {
+  if (result.TimedIterations() == 1) return "1 iteration";
+  const std::string median = fmt::format("median of {} iterations", result.TimedIterations());
+  if (result.sampled_iterations.empty()) return median;
+  return fmt::format("{}, and for single steps and calls of a sample of {}", median,
+                     result.iterations.size());
+}
+
 std::string DescribeReplay(const Result& result, const std::string& libraries) {
   return fmt::format("Replayed {} of {} with {}: {} pace, {}.",
                      Counted(std::ssize(result.calls), "call"),
                      Counted(std::ssize(result.ranks), "rank"), libraries, Name(result.pace),
-                     result.iterations.size() == 1
-                         ? "1 iteration"
-                         : fmt::format("median of {} iterations", result.iterations.size()));
+                     DescribeIterations(result));
 }
 
 }  // namespace
@@ -168,6 +175,7 @@ std::string FormatResult(const Result& result, Detail detail) {
   std::string text = FormatHeadline(DescribeReplay(result, DescribeLibraries(environments)),
                                     result.verified, result.wrong_outputs, kSummaryRows) +
                      "\n" + FormatTotals(result, most(kSummarySteps));
+  if (result.series) text += FormatSeries(result, detail);
   if (HasHeadlineStep(result))
     text += FormatStepParts(result.analysis, Result::kDocument, ", in the middle iteration");
   if (const std::optional<RunAnalysis>& replayed = result.analysis.replayed) {

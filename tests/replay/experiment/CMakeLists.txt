@@ -1,3 +1,4 @@
+commreplay_test(iteration_keeper_test SOURCES iteration_keeper_test.cc)
 add_subdirectory(trials)
 add_subdirectory(regress)
 add_subdirectory(regress/bug_report)

@@ -10,6 +10,24 @@
 namespace commreplay {
 namespace {
 
+struct WholeLog {
+  LogReader reader;
+  std::string job;
+  std::vector<RankTimings> timings;
+  std::vector<double> steps_us;
+};
+
+absl::StatusOr<WholeLog> ReadWholeLog(const std::filesystem::path& path) {
+  WholeLog log;
+  CR_ASSIGN_OR_RETURN(log.reader, LogReader::Open(path));
+  CR_ASSIGN_OR_RETURN(log.job, log.reader.ReadJob());
+  if (log.reader.finished() == 0) return log;
+  CR_ASSIGN_OR_RETURN(log.timings, log.reader.ReadAll());
+  CR_RETURN_IF_ERROR(
+      log.reader.ForEachEnd([&](const IterationEnd& end) { log.steps_us.push_back(end.step_us); }));
+  return log;
+}
+
 class IterationLogTest : public ::testing::Test {
  protected:
   // Three iterations of two ranks, whose steps end at the iteration's number.
@@ -25,16 +43,17 @@ class IterationLogTest : public ::testing::Test {
         if (iteration == 0) times.environment = {.host = "h", .host_ranks = 2};
         ASSERT_TRUE(log.AppendTimes(Encode(times)).ok());
       }
+      ASSERT_TRUE(log.AppendEnd({.step_us = 10.0 * iteration}).ok());
       iteration_ends_.push_back(std::filesystem::file_size(path_));
     }
     ASSERT_TRUE(log.AppendCause("the cause").ok());
     bytes_ = Contents(path_);
   }
 
-  absl::StatusOr<LoggedIterations> Read(const std::string& bytes) {
+  absl::StatusOr<WholeLog> Read(const std::string& bytes) {
     std::filesystem::remove(path_);
     std::ofstream(path_, std::ios::binary) << bytes;
-    return ReadLoggedIterations(path_, /*with_job=*/true);
+    return ReadWholeLog(path_);
   }
 
   const ScratchDirectory scratch_;
@@ -47,24 +66,25 @@ TEST_F(IterationLogTest, GivesBackAllThatWasWritten) {
   EXPECT_FALSE(IsInUse(path_));
   EXPECT_TRUE(IsIterationLog(path_));
   EXPECT_FALSE(IterationLog().Create(path_, {}, "").ok()) << "a log is never replaced";
-  const absl::StatusOr<LoggedIterations> log = ReadLoggedIterations(path_, /*with_job=*/true);
+  const absl::StatusOr<WholeLog> log = ReadWholeLog(path_);
   ASSERT_TRUE(log.ok()) << log.status();
-  EXPECT_THAT(log->run.command, ::testing::ElementsAre("commreplay", "replay"));
-  EXPECT_EQ(log->run.options.iterations, 7);
+  EXPECT_THAT(log->reader.run().command, ::testing::ElementsAre("commreplay", "replay"));
+  EXPECT_EQ(log->reader.run().options.iterations, 7);
   EXPECT_EQ(log->job, "the job");
-  EXPECT_EQ(log->cause, "the cause");
-  ASSERT_EQ(log->finished(), 3);
+  EXPECT_EQ(log->reader.cause(), "the cause");
+  ASSERT_EQ(log->reader.finished(), 3);
   EXPECT_EQ(log->timings.at(1).environment.host, "h");
   EXPECT_EQ(log->timings.at(1).iterations.at(2).steps.at(0).end, Nanos(2));
+  EXPECT_THAT(log->steps_us, ::testing::ElementsAre(0, 10, 20));
 }
 
 TEST_F(IterationLogTest, CutAnywhereItGivesTheIterationsThatAllRanksFinished) {
   for (size_t size = 0; size < bytes_.size(); ++size) {
-    const absl::StatusOr<LoggedIterations> log = Read(bytes_.substr(0, size));
+    const absl::StatusOr<WholeLog> log = Read(bytes_.substr(0, size));
     ASSERT_TRUE(log.ok()) << size << ": " << log.status();
     const auto finished =
         std::ranges::count_if(iteration_ends_, [&](size_t end) { return end <= size; });
-    ASSERT_EQ(log->finished(), finished) << size;
+    ASSERT_EQ(log->reader.finished(), finished) << size;
     for (const RankTimings& rank : log->timings) EXPECT_EQ(rank.iterations.size(), finished);
   }
 }

@@ -96,11 +96,12 @@ absl::Status Join(std::string_view scenario) {
   CR_RETURN_IF_ERROR(RankMain({run, TestLaunch({}).variables}, [&](RankProcess& process) {
     CR_RETURN_IF_ERROR(CheckCoordinator(process));
     if (!process.leads()) planned.plans().clear();
-    return process.Replay(process.ScatterPlans(planned.plans()), run, [&](std::string_view times) {
-      CR_ASSIGN_OR_RETURN(const RankTimings timings, Decode<RankTimings>(times));
-      verified[timings.rank] = timings.verified.value_or(false);
-      return absl::OkStatus();
-    });
+    return process.Replay(
+        process.ScatterPlans(EachOf(planned.plans())), run, [&](std::string_view times) {
+          CR_ASSIGN_OR_RETURN(const RankTimings timings, Decode<RankTimings>(times));
+          verified[timings.rank] = timings.verified.value_or(false);
+          return absl::OkStatus();
+        });
   }));
   for (const auto& [rank, right] : verified)
     std::printf("rank %d verified %d\n", rank.value(), right);

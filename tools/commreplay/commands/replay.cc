@@ -44,7 +44,7 @@ class ReplayCommand : public Command {
     }
     CR_ASSIGN_OR_RETURN(PreparedJob prepared,
                         job_flags_.Prepare(std::move(workload), traces_, End::kHigh));
-    JobPlan plan = PlanJob(prepared.job, prepared.pace);
+    JobPlan plan = OutlineJob(prepared.job, prepared.pace);
     return ReplayJob{std::move(prepared.job), std::move(plan)};
   }
 

@@ -53,7 +53,8 @@ absl::StatusOr<std::vector<RankTimings>> LaunchLogged(ResolvedVariant& variant,
   variant.run.verify = false;
   variant.launch.scratch_directory = dumps.path().parent_path();
   variant.setup.log = dumps.path().parent_path() / kTrialLogName;
-  CR_ASSIGN_OR_RETURN(LaunchEnd end, LaunchWith(variant.setup, plans, variant.run, variant.launch));
+  CR_ASSIGN_OR_RETURN(LaunchEnd end,
+                      LaunchWith(variant.setup, EachOf(plans), variant.run, variant.launch));
   return std::move(end.timings);
 }
 

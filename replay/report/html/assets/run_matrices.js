@@ -23,7 +23,8 @@ function waitsSection(view, runNames) {
       + "Ranks that tie share it in the map; the table names the highest of them. "
       + "A strong column is a straggler. Each map has its own scale. ",
       block > 1 && `A cell covers ${block} ranks each way, and gives the mean over its row's ranks. `,
-      view.iterations > 1 && "The replay's table is of medians over all iterations."),
+      view.iterations > 1 && "The replay's table is of medians over "
+        + (view.sampled_iterations > 0 ? "the sample of iterations." : "all iterations.")),
     figures(sides.map((side) => figure(runNames[side],
       view.waits[side] && map(view.waits[side]), lateRanksTable(view.late_ranks[side])))));
 }

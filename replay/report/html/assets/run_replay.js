@@ -45,10 +45,13 @@ registerPage("replay", (view) => [
   replayAnswer(view),
   caption(`${counted(view.matched_ops, "call")} of ${counted(view.world_size, "rank")} on `
     + `${view.environment.description}, at the ${view.settings.pace} pace; `
-    + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations.`)),
+    + (view.iterations === 1 ? "1 iteration." : `medians of ${view.iterations} iterations`
+      + (view.sampled_iterations > 0
+        ? `, and for single steps and calls of a sample of ${view.sampled_iterations}.` : "."))),
   view.verified === false && wrongOutputsBanner(view.wrong_outputs),
   upperBoundBanner(view),
   replayTiles(view),
+  seriesSection(view.series),
   evidenceSections(view, ["Replayed", "Rep."]),
   environmentSection(view.environment, [
     ["recorded on", formatNames(view.recorded_on.hosts)],

@@ -195,7 +195,7 @@ function timelineRemarks(drawn, view, hasBar) {
   return [
     missing.map((side) => `There are no ${drawn.runNames[side].toLowerCase()} times to draw. `),
     view.iterations > 1 && `The replay is iteration ${view.shown_iteration + 1} of `
-      + `${view.iterations}, which has the median step. `,
+      + `${view.iterations}, which has the median step${view.sampled_iterations > 0 ? " of the sample" : ""}. `,
     ranks.length < view.world_size && `${ranks.length} of ${counted(view.world_size, "rank")} are `
       + "drawn: those that others wait for most, and an even spread. ",
     overview && "“All ranks” sums the calls under way on every rank, scaled to each run's peak. ",
