@@ -371,6 +371,7 @@ class ReplayAnalyser {
     AddCallsOfRanks(job_, result_);
     for (const int32_t iteration : stored_.sample) {
       CR_ASSIGN_OR_RETURN(Times times, Read(iteration));
+      stored_.release(iteration);
       for (size_t index = 0; index < times.size(); ++index) {
         RankResult& rank = result_.ranks[index];
         rank.passes.push_back({.steps = std::move(times[index].steps)});
@@ -399,7 +400,8 @@ Result Analyse(const CheckedJob& job, const JobPlan& plan, const RunOptions& opt
   }
   StoredIterations stored{.ranks = std::move(timings),
                           .sample = std::vector<int32_t>(by_iteration.size()),
-                          .read = [&](int32_t index) { return by_iteration[index]; }};
+                          .read = [&](int32_t index) { return by_iteration[index]; },
+                          .release = [&](int32_t index) { by_iteration[index].clear(); }};
   std::iota(stored.sample.begin(), stored.sample.end(), 0);
   return *AnalyseStored(job, plan, options, std::move(stored));
 }

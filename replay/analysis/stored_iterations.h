@@ -19,6 +19,8 @@ struct StoredIterations {
   std::vector<int32_t> sample;
   // By rank. Empty if the times of that iteration were not kept; those of `sample` were.
   std::function<absl::StatusOr<std::vector<PassTimings>>(int32_t index)> read;
+  // Called for each of `sample` once it will not be read again.
+  std::function<void(int32_t index)> release = [](int32_t) {};
   // Of all iterations. Present at least if `sample` leaves some out.
   std::optional<StepSeries> series;
   // How many ranks keep their times of single calls in the result.

@@ -38,6 +38,7 @@ absl::StatusOr<std::vector<RankTimings>> LaunchTimings(const WorkersEnd& end,
   const absl::StatusOr<LogReader> logged = LogReader::Open(log);
   const int32_t finished = logged.ok() ? logged->finished() : 0;
   CR_RETURN_IF_ERROR(LaunchOutcome(end, task.world_size, /*network_works=*/finished > 0));
+  if (CodeOf(logged.status()) == ErrorCode::kOutOfMemory) return logged.status();
   if (finished != task.run.iterations)
     return RunError("the ranks finished, but {} lacks some of their times",
                     Printable(log.string()));
@@ -162,8 +163,7 @@ absl::StatusOr<LaunchEnd> LaunchWith(const LaunchSetup& setup, const RankPlans& 
   CR_RETURN_IF_ERROR(supervisor.Prepare(task, plans));
   const std::filesystem::path log = supervisor.folder().Log(task);
   if (setup.iteration_log.empty()) {
-    CR_RETURN_IF_ERROR(
-        IterationLog().Create(log, {.options = run, .world_size = task.world_size}, ""));
+    CR_RETURN_IF_ERROR(IterationLog().Create(log, {.options = run, .world_size = task.world_size}));
   }
   CR_ASSIGN_OR_RETURN(const WorkersEnd end,
                       RunWorkers(supervisor, std::move(command), run, setup.time_limit));

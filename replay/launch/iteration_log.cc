@@ -17,8 +17,8 @@
 
 namespace commreplay {
 
-// The first line is kLogMagic and the build. Records follow: the run, the job, each iteration's
-// times and end, and perhaps a cause.
+// The first line is kLogMagic and the build. Records follow: the run, the job's parts, each
+// iteration's times and end, and perhaps a cause.
 namespace {
 
 constexpr std::string_view kLogMagic = "commreplay iteration log ";
@@ -134,17 +134,19 @@ IterationLog::~IterationLog() {
 }
 
 absl::Status IterationLog::Create(const std::filesystem::path& path, const LoggedRun& run,
-                                  std::string_view job) {
+                                  const LoggedJob& job) {
   path_ = path;
   run_ = run;
   file_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   CR_RETURN_IF_ERROR(Check(file_ >= 0));
   flock(file_, LOCK_EX);
-  const std::string encoded = Encode(run);
-  const std::string start =
-      FirstLogLine() + HeadBytes(kRunRecord, encoded) + encoded + HeadBytes(kJobRecord, job);
-  absl::Status written = Check(WriteAll(file_, start) && WriteAll(file_, job));
-  if (written.ok()) written = Flush();
+  const absl::Status written = CatchingExceptions([&] {
+    CR_RETURN_IF_ERROR(Check(WriteAll(file_, FirstLogLine())));
+    CR_RETURN_IF_ERROR(Append(kRunRecord, Encode(run)));
+    for (size_t part = 0; part < job.parts; ++part)
+      CR_RETURN_IF_ERROR(Append(kJobRecord, job.part(part)));
+    return Flush();
+  });
   if (!written.ok()) unlink(path.c_str());
   return written;
 }
@@ -229,11 +231,14 @@ absl::StatusOr<LogReader> LogReader::Open(const std::filesystem::path& path) {
   return log;
 }
 
-absl::StatusOr<std::string> LogReader::ReadJob() const {
+absl::Status LogReader::ForEachPartOfJob(
+    absl::FunctionRef<absl::Status(std::string_view)> visit) const {
   for (RecordCursor record(path_, start_);;) {
     CR_ASSIGN_OR_RETURN(const bool is_whole, record.Next());
-    if (!is_whole) return "";
-    if (record.Is(kJobRecord)) return record.Bytes();
+    if (!is_whole || record.Is(kTimesRecord)) return absl::OkStatus();
+    if (!record.Is(kJobRecord)) continue;
+    CR_ASSIGN_OR_RETURN(const std::string bytes, record.Bytes());
+    CR_RETURN_IF_ERROR(visit(bytes));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -43,6 +44,12 @@ struct IterationEnd {
   double unix_time_s = 0;
 };
 
+// Whatever the analysis needs, in parts that are made one at a time.
+struct LoggedJob {
+  size_t parts = 0;
+  std::function<std::string(size_t)> part;
+};
+
 class IterationLog {
  public:
   IterationLog() = default;
@@ -50,9 +57,9 @@ class IterationLog {
   IterationLog(const IterationLog&) = delete;
   IterationLog& operator=(const IterationLog&) = delete;
 
-  // Makes a new file, which IsInUse while this lives. `job` is whatever the analysis needs.
+  // Makes a new file, which IsInUse while this lives.
   absl::Status Create(const std::filesystem::path& path, const LoggedRun& run,
-                      std::string_view job);
+                      const LoggedJob& job = {});
   // Of a log that another process has created.
   absl::Status Open(const std::filesystem::path& path);
   const LoggedRun& run() const { return run_; }
@@ -93,8 +100,8 @@ class LogReader {
   int32_t finished() const { return finished_; }
   const std::optional<std::string>& cause() const { return cause_; }
 
-  // Empty if the log was cut before its end.
-  absl::StatusOr<std::string> ReadJob() const;
+  // All parts are there if an iteration has finished.
+  absl::Status ForEachPartOfJob(absl::FunctionRef<absl::Status(std::string_view)> visit) const;
   absl::Status ForEachEnd(absl::FunctionRef<void(const IterationEnd&)> visit) const;
   // These three are by rank. The first is empty for an iteration whose times were not kept.
   absl::StatusOr<std::vector<PassTimings>> ReadIteration(int32_t index) const;

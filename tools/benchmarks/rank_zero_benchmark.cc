@@ -18,6 +18,7 @@
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
 #include "replay/experiment/iteration_keeper.h"
+#include "replay/launch/workload_parts.h"
 #include "replay/os/failure.h"
 #include "replay/report/html/pages.h"
 #include "replay/report/result_text.h"
@@ -71,7 +72,10 @@ absl::Status WriteLog(const Request& request, const CheckedJob& job, const JobPl
   LoggedRun run{.options = request.options, .world_size = job.workload.world_size};
   if (!request.whole) run.sampling = SamplingFor(job.workload);
   IterationLog log;
-  CR_RETURN_IF_ERROR(log.Create(path, run, Encode(job.workload)));
+  const std::vector<Workload> parts =
+      request.whole ? std::vector{job.workload} : SplitByProgram(job.workload);
+  CR_RETURN_IF_ERROR(
+      log.Create(path, run, {parts.size(), [&](size_t part) { return Encode(parts[part]); }}));
   const RankPlans plans = request.whole ? EachOf(plan.ranks) : PlanOnDemand(job, plan);
   size_t bytes = 0;
   for (int32_t rank = 0; rank < plans.world_size; ++rank)

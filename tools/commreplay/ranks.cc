@@ -126,6 +126,7 @@ class JobRun {
 
   absl::StatusOr<RunResult> AnalyseWholeRun() {
     const absl::StatusOr<LogReader> logged = LogReader::Open(log_path_);
+    if (CodeOf(logged.status()) == ErrorCode::kOutOfMemory) return logged.status();
     if (!logged.ok() || logged->finished() != request_.options.iterations) {
       return RunError("the ranks finished, but {} lacks some of their times",
                       Printable(log_path_.string()));

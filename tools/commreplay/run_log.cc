@@ -1,5 +1,6 @@
 #include "tools/commreplay/run_log.h"
 
+#include "replay/launch/workload_parts.h"
 #include "replay/os/logging.h"
 #include "replay/result/document.h"
 #include "replay/sweep/sweep_analysis.h"
@@ -21,34 +22,43 @@ CR_WIRE_MESSAGE_ELSEWHERE(Workload)
 
 namespace {
 
-// In the log, a job is one byte and then its Workload or Sweep, which is planned again. The byte is
-// a replay's pace, or this.
+// In the log, each part of a job is one byte and then a Sweep or a part of a Workload, which is
+// planned again. The byte is a replay's pace, or this.
 constexpr char kSweepMark = 'S';
 
-std::string EncodeJob(const PlannedJob& job) {
+// `job` outlives the result.
+LoggedJob PartsOf(const PlannedJob& job) {
   const auto* replay = std::get_if<ReplayJob>(&job);
-  if (replay == nullptr) return kSweepMark + Encode(std::get<SweepJob>(job).sweep);
-  return static_cast<char>(replay->plan.pace) + Encode(replay->job.workload);
-}
-
-absl::StatusOr<PlannedJob> DecodeJob(std::string_view bytes) {
-  if (bytes.empty()) return InputError("it lacks its job");
-  if (bytes.front() == kSweepMark) {
-    CR_ASSIGN_OR_RETURN(Sweep sweep, Decode<Sweep>(bytes.substr(1)));
-    CR_ASSIGN_OR_RETURN(SweepJob job, PlanSweep(std::move(sweep)));
-    return job;
-  }
-  CR_ASSIGN_OR_RETURN(Workload workload, Decode<Workload>(bytes.substr(1)));
-  CR_ASSIGN_OR_RETURN(CheckedJob job, CheckJob(std::move(workload)));
-  JobPlan plan = OutlineJob(job, static_cast<Pace>(bytes.front()));
-  return ReplayJob{std::move(job), std::move(plan)};
+  if (replay == nullptr)
+    return {1, [&job](size_t) { return kSweepMark + Encode(std::get<SweepJob>(job).sweep); }};
+  std::vector<Workload> parts = SplitByProgram(replay->job.workload);
+  return {parts.size(), [replay, parts = std::move(parts)](size_t part) {
+            return static_cast<char>(replay->plan.pace) + Encode(parts[part]);
+          }};
 }
 
 absl::StatusOr<PlannedJob> ReadLoggedJob(const LogReader& log, const std::filesystem::path& path) {
-  CR_ASSIGN_OR_RETURN(const std::string bytes, log.ReadJob());
-  absl::StatusOr<PlannedJob> job = DecodeJob(bytes);
+  std::optional<Sweep> sweep;
+  std::vector<Workload> parts;
+  Pace pace{};
+  CR_RETURN_IF_ERROR(log.ForEachPartOfJob([&](std::string_view bytes) {
+    if (bytes.starts_with(kSweepMark)) {
+      CR_ASSIGN_OR_RETURN(sweep, Decode<Sweep>(bytes.substr(1)));
+    } else if (!bytes.empty()) {
+      pace = static_cast<Pace>(bytes.front());
+      CR_ASSIGN_OR_RETURN(parts.emplace_back(), Decode<Workload>(bytes.substr(1)));
+    }
+    return absl::OkStatus();
+  }));
+  if (sweep) {
+    CR_ASSIGN_OR_RETURN(SweepJob job, PlanSweep(*std::move(sweep)));
+    return job;
+  }
+  if (parts.empty()) return InputError("{}: it lacks its job", path.string());
+  absl::StatusOr<CheckedJob> job = CheckJob(JoinParts(std::move(parts)));
   CR_RETURN_IF_ERROR(InContext(job.status(), path.string()));
-  return job;
+  JobPlan plan = OutlineJob(*job, pace);
+  return ReplayJob{*std::move(job), std::move(plan)};
 }
 
 absl::Status SetLogAside(const std::filesystem::path& path) {
@@ -84,7 +94,7 @@ absl::Status CreateRunLog(const std::filesystem::path& path, const PlannedJob& j
                 std::visit([](const auto& each) { return each.job.workload.world_size; }, job)};
   if (const auto* replay = std::get_if<ReplayJob>(&job))
     run.sampling = SamplingFor(replay->job.workload);
-  return log.Create(path, run, EncodeJob(job));
+  return log.Create(path, run, PartsOf(job));
 }
 
 absl::StatusOr<RunResult> AnalyseRun(const PlannedJob& job, const LogReader& log,

@@ -9,7 +9,13 @@ def test_every_part_gives_rows(root, on_mocks):
     command = [root / "tools/benchmarks/run", "--quick", "--no-build"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
-    for work in ("Kineto trace", "8-byte all-reduces", "`predict`", "Rank 0's sockets"):
+    for work in (
+        "Kineto trace",
+        "8-byte all-reduces",
+        "`predict`",
+        "Rank 0's sockets",
+        "The result,",
+    ):
         assert work in done.stdout
     assert "yes" not in done.stdout
 

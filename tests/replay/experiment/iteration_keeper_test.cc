@@ -65,7 +65,7 @@ class IterationKeeperTest : public testing::Test {
     const int32_t world_size = job_.workload.world_size;
     IterationLog log;
     const LoggedRun run{{}, {.iterations = requested}, world_size, SamplingFor(job_.workload)};
-    ASSERT_TRUE(log.Create(path_, run, "").ok());
+    ASSERT_TRUE(log.Create(path_, run).ok());
     IterationKeeper keeper(log);
     std::vector<RankTimings> all;
     for (int32_t iteration = 0; iteration < finished; ++iteration) {

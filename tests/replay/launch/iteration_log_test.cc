@@ -3,6 +3,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "replay/launch/iteration_log.h"
+#include "replay/launch/workload_parts.h"
 #include "tests/support/files.h"
 #include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"
@@ -20,7 +21,10 @@ struct WholeLog {
 absl::StatusOr<WholeLog> ReadWholeLog(const std::filesystem::path& path) {
   WholeLog log;
   CR_ASSIGN_OR_RETURN(log.reader, LogReader::Open(path));
-  CR_ASSIGN_OR_RETURN(log.job, log.reader.ReadJob());
+  CR_RETURN_IF_ERROR(log.reader.ForEachPartOfJob([&](std::string_view part) {
+    log.job += part;
+    return absl::OkStatus();
+  }));
   if (log.reader.finished() == 0) return log;
   CR_ASSIGN_OR_RETURN(log.timings, log.reader.ReadAll());
   CR_RETURN_IF_ERROR(
@@ -33,8 +37,8 @@ class IterationLogTest : public ::testing::Test {
   // Three iterations of two ranks, whose steps end at the iteration's number.
   void SetUp() override {
     IterationLog log;
-    ASSERT_TRUE(
-        log.Create(path_, {{"commreplay", "replay"}, {.iterations = 7}, 2}, "the job").ok());
+    const LoggedJob job{2, [](size_t part) { return part == 0 ? "the " : "job"; }};
+    ASSERT_TRUE(log.Create(path_, {{"commreplay", "replay"}, {.iterations = 7}, 2}, job).ok());
     EXPECT_TRUE(IsInUse(path_));
     for (int iteration = 0; iteration < 3; ++iteration) {
       for (const int rank : {0, 1}) {
@@ -65,7 +69,7 @@ class IterationLogTest : public ::testing::Test {
 TEST_F(IterationLogTest, GivesBackAllThatWasWritten) {
   EXPECT_FALSE(IsInUse(path_));
   EXPECT_TRUE(IsIterationLog(path_));
-  EXPECT_FALSE(IterationLog().Create(path_, {}, "").ok()) << "a log is never replaced";
+  EXPECT_FALSE(IterationLog().Create(path_, {}).ok()) << "a log is never replaced";
   const absl::StatusOr<WholeLog> log = ReadWholeLog(path_);
   ASSERT_TRUE(log.ok()) << log.status();
   EXPECT_THAT(log->reader.run().command, ::testing::ElementsAre("commreplay", "replay"));
@@ -95,6 +99,20 @@ TEST_F(IterationLogTest, AnyChangedByteIsRefused) {
     changed[at] ^= 0x10;
     ASSERT_TRUE(IsInputError(Read(changed).status())) << at;
   }
+}
+
+TEST(WorkloadParts, ComeBackInOrderAndStillSharePrograms) {
+  const auto even = std::make_shared<const Program>(Program{.timed = true});
+  const auto odd = std::make_shared<const Program>();
+  Workload workload{.world_size = 5, .groups = {{.name = "world"}}};
+  for (const GlobalRank rank : FirstRanks(5))
+    workload.ranks.push_back({.rank = rank, .program = rank.value() % 2 == 0 ? even : odd});
+  std::vector<Workload> parts = SplitByProgram(workload);
+  EXPECT_EQ(parts.size(), 3);
+  for (Workload& part : parts) part = Decode<Workload>(Encode(part)).value();
+  const Workload joined = JoinParts(parts);
+  EXPECT_EQ(Encode(joined), Encode(workload));
+  EXPECT_EQ(joined.ranks.at(0).program, joined.ranks.at(4).program);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from . import hosts, large_jobs, overhead, reading, scaling
+from . import hosts, large_jobs, long_runs, overhead, reading, scaling
 from .rows import HEADER, markdown
 from .workbench import BUILD, BenchmarkFailed, Param, Workbench
 
@@ -20,6 +20,7 @@ PARTS = {
     "scaling": scaling,
     "large-jobs": large_jobs,
     "hosts": hosts,
+    "long-runs": long_runs,
 }
 
 
