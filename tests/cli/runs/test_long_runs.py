@@ -12,7 +12,7 @@ import pytest
 from browser import open_report
 from conftest import SANITIZER_REPORTS, Program
 from document_schemas import check_document
-from running_jobs import start
+from running_jobs import ENDLESS, start
 
 ITERATIONS = 1200
 QUICK = ("--pace", "asap", "--warmup", 0)
@@ -138,3 +138,18 @@ def test_a_result_that_does_not_fit_in_memory_keeps_its_iterations(commreplay, s
     assert smaller["partial"]["iterations"] == smaller["series"]["iterations"] == 400
     assert "iterations_sampled" in codes(smaller)
     assert run.log.exists()
+
+
+@limits_memory
+@pytest.mark.parametrize(("how", "rank"), [("mpi-bare", 0), ("mpi-bare", 1), ("mpi-mpirun", 1)])
+def test_a_rank_that_runs_out_of_memory_in_mid_run(commreplay, start, how, rank):
+    # The times of each iteration need memory, which these settings give back at once.
+    thrifty = {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "65536"}
+    words = ("replay", generated(commreplay, 5000), *QUICK, "--iterations", ENDLESS)
+    run = start(how, *words, env=thrifty)
+    run.await_iteration()
+    resource.prlimit(run.rank(rank), resource.RLIMIT_DATA, (1, 1))
+    message = run.ended(messages=[1, 2])
+    assert f"rank {rank} on " in message and "out of memory" in message
+    kept = run.partial() if how == "mpi-bare" else run.recovered()
+    assert kept["partial"]["iterations"] >= 1
