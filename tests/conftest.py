@@ -15,6 +15,9 @@ PROGRAM = BUILD / "bin" / "commreplay"
 MOCKS = BUILD / "tests" / "mocks" / "lib"
 # Set by tools/sanitize: the folder that every process writes its report to.
 SANITIZER_REPORTS = os.environ.get("COMMREPLAY_SANITIZER_REPORTS")
+limits_memory = pytest.mark.skipif(
+    bool(SANITIZER_REPORTS), reason="a sanitizer cannot run under a limit on memory"
+)
 # On a busy host, Open MPI 4's mpirun can take a finished rank for one that exited improperly.
 LENIENT_MPIRUN = {"OMPI_MCA_orte_allowed_exit_without_sync": "1"}
 # The fixtures of the slow tiers, and what they need.

@@ -63,7 +63,7 @@ void Watchdog::Abandon(const absl::Status& error) {
 
 void Watchdog::Exit(const Fault& fault) {
   // The launcher may be gone, and a file system may hang.
-  std::signal(SIGPIPE, SIG_IGN);
+  SurviveClosedPipes();
   alarm(kSecondsToReport);
   CatchingExceptions([&] { return on_fault_(fault), absl::OkStatus(); }).IgnoreError();
   std::this_thread::sleep_for(kLinger);

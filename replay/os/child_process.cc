@@ -7,14 +7,18 @@
 #include <unistd.h>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "replay/os/failure.h"
 #include "replay/os/host_resources.h"
+#include "replay/os/out_of_memory.h"
 #include "trace_schema/io/whole_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -41,9 +45,52 @@ bool Redirect(int stream, const char* path, int flags) {
   return file == stream || (file >= 0 && dup2(file, stream) >= 0 && close(file) == 0);
 }
 
+// Copies a child's output to our standard error. The child never meets a closed pipe itself, at
+// which mpirun would end the job. A slow reader holds up the child, but not this process.
+class OutputRelay {
+ public:
+  OutputRelay() {
+    if (pipe2(ends_.data(), O_CLOEXEC) == 0) fcntl(ends_[0], F_SETFL, O_NONBLOCK);
+  }
+  ~OutputRelay() {
+    // Bounded, since a process that the child left behind may write on.
+    for (int left = fcntl(ends_[0], F_GETPIPE_SZ) / PIPE_BUF; left >= 0; --left) {
+      PassOn();
+      Read();
+    }
+    for (const int end : ends_) close(end);
+  }
+  OutputRelay(const OutputRelay&) = delete;
+  OutputRelay& operator=(const OutputRelay&) = delete;
+
+  int entrance() const { return ends_[1]; }
+
+  // Returns after `period`, or earlier on a signal.
+  void RunFor(Nanos period, const SignalCatcher& signals) {
+    const Clock::time_point end = Clock::now() + period;
+    for (Nanos left = period; left > 0s; left = end - Clock::now()) {
+      const pollfd next = held_.empty() ? pollfd{ends_[0], POLLIN} : pollfd{STDERR_FILENO, POLLOUT};
+      if (!signals.Wait(left, next)) return;
+      held_.empty() ? Read() : PassOn();
+    }
+  }
+
+ private:
+  void Read() {
+    const ssize_t size = read(ends_[0], block_.data(), block_.size());
+    held_ = std::string_view(block_.data(), std::max<ssize_t>(size, 0));
+  }
+  void PassOn() { WriteAll(STDERR_FILENO, std::exchange(held_, {})); }
+
+  std::array<int, 2> ends_ = {-1, -1};
+  // A pipe that is ready takes this much without blocking.
+  std::array<char, PIPE_BUF> block_;
+  std::string_view held_;
+};
+
 // Runs between fork and exec, so it must not allocate. Returns only on failure.
-void BecomeCommand(char* const* words, char* const* environment, const char* output_log, int errors,
-                   pid_t parent) {
+void BecomeCommand(char* const* words, char* const* environment, const char* output_log, int output,
+                   int errors, pid_t parent) {
   std::signal(SIGTERM, SIG_DFL);
   setpgid(0, 0);
   // Outside the terminal's foreground group, writing to it could stop the process.
@@ -52,7 +99,7 @@ void BecomeCommand(char* const* words, char* const* environment, const char* out
   if (getppid() != parent) return;
   const bool has_output = *output_log != 0
                               ? Redirect(STDOUT_FILENO, output_log, O_WRONLY | O_CREAT | O_APPEND)
-                              : dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+                              : dup2(output, STDOUT_FILENO) >= 0;
   if (!has_output) Redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
 
   if (dup2(errors, STDERR_FILENO) >= 0 && Redirect(STDIN_FILENO, "/dev/null", O_RDONLY)) {
@@ -60,7 +107,7 @@ void BecomeCommand(char* const* words, char* const* environment, const char* out
   }
 }
 
-absl::StatusOr<pid_t> StartChild(const ProcessCommand& command, int errors) {
+absl::StatusOr<pid_t> StartChild(const ProcessCommand& command, int output, int errors) {
   std::vector<std::string> assignments;
   for (const auto& [name, value] : command.environment) assignments.push_back(name + "=" + value);
   const std::vector<char*> words = AsArgv(command.words);
@@ -73,7 +120,8 @@ absl::StatusOr<pid_t> StartChild(const ProcessCommand& command, int errors) {
   const pid_t parent = getpid();
   const pid_t id = fork();
   if (id == 0) {
-    BecomeCommand(words.data(), environment.data(), command.output_log.c_str(), errors, parent);
+    BecomeCommand(words.data(), environment.data(), command.output_log.c_str(), output, errors,
+                  parent);
   }
   int failure = errno;
   if (id == 0) _exit(write(failure_pipe[1], &failure, sizeof(failure)) > 0 ? 127 : 126);
@@ -83,6 +131,7 @@ absl::StatusOr<pid_t> StartChild(const ProcessCommand& command, int errors) {
   if (id < 0) return RunError("cannot start a process: {}", std::strerror(failure));
   if (!exec_failed) return id;
   waitpid(id, nullptr, 0);
+  if (failure == ENOMEM) return OutOfMemory();
   return InputError("cannot run {}: {}", Printable(command.words.front()), std::strerror(failure));
 }
 
@@ -110,13 +159,14 @@ absl::StatusOr<ChildEnd> RunChild(const ProcessCommand& command,
   // In memory, so that it can still tell of a full disk.
   const int errors = memfd_create("child-errors", MFD_CLOEXEC);
   const absl::Cleanup close_errors = [&] { close(errors); };
-  CR_ASSIGN_OR_RETURN(const pid_t id, StartChild(command, errors));
+  OutputRelay relay;
+  CR_ASSIGN_OR_RETURN(const pid_t id, StartChild(command, relay.entrance(), errors));
 
   int status = 0;
   bool ended = false;
   const auto wait_while = [&](absl::FunctionRef<bool()> holds) {
     while (!(ended = waitpid(id, &status, WNOHANG) != 0) && holds()) {
-      interruptions.signals().Wait(kChildPollPeriod);
+      relay.RunFor(kChildPollPeriod, interruptions.signals());
     }
   };
   const RunningChild child(id, errors);

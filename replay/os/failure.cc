@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "replay/os/host_resources.h"
+#include "replay/os/out_of_memory.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
 
@@ -44,13 +45,10 @@ absl::Status CatchingExceptions(absl::FunctionRef<absl::Status()> work) {
   try {
     return work();
   } catch (const std::bad_alloc&) {
-    return WithCode(ErrorCode::kOutOfMemory, RunError("out of memory"));
+    return OutOfMemory();
   } catch (const std::system_error& error) {
-    if (error.code() != std::errc::resource_unavailable_try_again) {
-      return RunError("internal error: {}", error.what());
-    }
-    return WithCode(ErrorCode::kOutOfMemory,
-                    RunError("out of memory or threads; see ulimit -v and ulimit -u"));
+    if (!MeansLackOfMemory(error.code())) return RunError("internal error: {}", error.what());
+    return Followed(OutOfMemory(), " or threads; see ulimit -v and ulimit -u");
   } catch (const std::exception& error) {
     return RunError("internal error: {}", error.what());
   }

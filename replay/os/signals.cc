@@ -33,6 +33,11 @@ void OnSignal(int signal) {
 
 }  // namespace
 
+void SurviveClosedPipes() {
+  // Unlike SIG_IGN, a handler ends with exec.
+  std::signal(SIGPIPE, [](int /*signal*/) {});
+}
+
 SignalCatcher::SignalCatcher(std::initializer_list<int> signals) {
   WakeEvent();
   if (catchers++ == 0) last_signal = 0;
@@ -53,11 +58,13 @@ SignalCatcher::~SignalCatcher() {
   --catchers;
 }
 
-void SignalCatcher::Wait(Nanos longest) const {
-  pollfd event = {.fd = WakeEvent(), .events = POLLIN};
-  poll(&event, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(longest).count()));
+bool SignalCatcher::Wait(Nanos longest, pollfd also) const {
+  std::array<pollfd, 2> events = {{{.fd = WakeEvent(), .events = POLLIN}, also}};
+  poll(events.data(), events.size(),
+       static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(longest).count()));
   eventfd_t ignored = 0;
-  eventfd_read(event.fd, &ignored);
+  const bool woken = eventfd_read(WakeEvent(), &ignored) == 0;
+  return !woken && events[1].revents != 0;
 }
 
 void SignalCatcher::Wake() const { eventfd_write(WakeEvent(), 1); }
@@ -98,7 +105,7 @@ InterruptionNotice::~InterruptionNotice() {
 void InterruptionNotice::PrintAndExit(int signal) {
   if (exiting.exchange(true)) return;
   // The same signal may have ended the reader of a pipe.
-  std::signal(SIGPIPE, SIG_IGN);
+  SurviveClosedPipes();
   for (const Output& output : latest_notice.load()->outputs_) {
     if (output.signal != signal) continue;
     WriteAll(STDERR_FILENO, output.errors);

@@ -1,6 +1,8 @@
 #ifndef COMMREPLAY_REPLAY_OS_SIGNALS_H_
 #define COMMREPLAY_REPLAY_OS_SIGNALS_H_
 
+#include <poll.h>
+
 #include <array>
 #include <csignal>
 #include <functional>
@@ -15,6 +17,10 @@
 
 namespace commreplay {
 
+// From now on a write to a closed pipe fails with EPIPE, and does not end this process. Its
+// children do not inherit that.
+void SurviveClosedPipes();
+
 // Catches some signals while it lives, so that a thread can act on them outside a handler. One may
 // be made during the life of another, and then they share what they catch. A signal that the
 // process ignores stays ignored, except SIGCHLD.
@@ -25,8 +31,9 @@ class SignalCatcher {
   SignalCatcher(const SignalCatcher&) = delete;
   SignalCatcher& operator=(const SignalCatcher&) = delete;
 
-  // Returns after `longest`, or earlier on a signal or Wake.
-  void Wait(Nanos longest) const;
+  // Returns after `longest`, or earlier on a signal, on Wake, or when `also` is ready. True if that
+  // alone ended the wait.
+  bool Wait(Nanos longest, pollfd also = {.fd = -1}) const;
   void Wake() const;
 
   // The latest signal other than SIGCHLD, or 0.

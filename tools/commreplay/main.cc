@@ -12,6 +12,7 @@
 #include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
+#include "replay/os/out_of_memory.h"
 #include "replay/os/signals.h"
 #include "replay/report/text/layout.h"
 #include "replay/result/document.h"
@@ -89,6 +90,8 @@ absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
   if (common.quiet) SetVerbosity(Verbosity::kQuiet);
   if (common.verbose) SetVerbosity(Verbosity::kVerbose);
   UseColour(!common.json && WantsColour(STDOUT_FILENO));
+  SurviveClosedPipes();
+  if (common.json) SetOutOfMemoryDocument(ErrorDocument(WithMemoryLimit(OutOfMemory())));
   const InterruptionNotice notice("", common.json ? ErrorDocument : nullptr);
   absl::StatusOr<ExitStatus> outcome = command.Run(common.json);
   TellDetail("done");
@@ -149,7 +152,7 @@ ExitStatus Main(int argc, char** argv) {
   if (status.ok()) return done;
   Redactor redactor;
   AddSecretsOfCommand(std::vector<std::string>(argv, argv + argc), redactor);
-  status = Reworded(status, redactor.Redacted(Message(status)));
+  status = WithMemoryLimit(Reworded(status, redactor.Redacted(Message(status))));
   WriteAll(
       STDERR_FILENO,
       ErrorLines(status, WantsColour(STDERR_FILENO) ? Painted(Style::kBad, "error:") : "error:"));
@@ -182,6 +185,7 @@ std::string ErrorDocument(const absl::Status& error) {
 }  // namespace commreplay
 
 int main(int argc, char** argv) {
+  commreplay::PrepareForOutOfMemory();
   if (argc == 3 && argv[1] == std::string_view(commreplay::kWorkerArgument)) {
     return commreplay::WorkerMain(argv[2]);
   }

@@ -54,7 +54,7 @@ bool WantsColour(int descriptor) {
 }
 
 absl::Status Print(std::string_view text) {
-  if (WriteAll(STDOUT_FILENO, text)) return absl::OkStatus();
+  if (WriteAll(STDOUT_FILENO, text) || errno == EPIPE) return absl::OkStatus();
   return RunError("cannot write to standard output: {}", std::strerror(errno));
 }
 

@@ -11,7 +11,8 @@
 
 namespace commreplay {
 
-// Writes to standard output. A full disk is an error.
+// Writes to standard output. A full disk is an error, but a reader that has had enough, such as
+// head, is none.
 absl::Status Print(std::string_view text);
 // True on a terminal, unless NO_COLOR is set or the terminal is dumb.
 bool WantsColour(int descriptor);

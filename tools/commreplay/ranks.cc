@@ -149,8 +149,6 @@ class JobRun {
 
   // Stores and prints what the log holds. Returns `cause`, and where that went.
   absl::Status KeepPartial(const absl::Status& cause) {
-    // Ctrl-C also ends the reader of a pipe, such as tee, and the error is still to be told.
-    std::signal(SIGPIPE, SIG_IGN);
     if (!has_log_) return cause;
     // The log has its own copy.
     job_.reset();

@@ -4,7 +4,9 @@
 #include <archive_entry.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <clocale>
+#include <new>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -34,6 +36,10 @@ class ScopedUtf8Locale {
 
 class LibarchiveReader final : public ArchiveReader {
  public:
+  LibarchiveReader() {
+    if (!archive_) throw std::bad_alloc();
+  }
+
   void Open(ByteSource& bytes) {
     source_ = &bytes;
     block_.resize(kBlockBytes);
@@ -118,6 +124,7 @@ class LibarchiveReader final : public ArchiveReader {
 
   absl::Status Error() const {
     CR_RETURN_IF_ERROR(source_status_);
+    if (archive_errno(archive_.get()) == ENOMEM) throw std::bad_alloc();
     const char* text = archive_error_string(archive_.get());
     const std::string cause = text != nullptr ? text : "";
     // libarchive has no code for this, and looks ahead, so the end alone does not show it.

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <string>
 #include <string_view>
 
@@ -198,7 +199,7 @@ class ZstdSource final : public Decompressor {
 
  private:
   absl::Status StartMember() override {
-    if (!context_) return InputError("there is not enough memory to decompress it");
+    if (!context_) throw std::bad_alloc();
     ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, kMaxZstdWindowLog);
     return absl::OkStatus();
   }
@@ -208,6 +209,7 @@ class ZstdSource final : public Decompressor {
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const size_t result = ZSTD_decompressStream(context_.get(), &out, &in);
     if (!ZSTD_isError(result)) return {in.pos, out.pos, result == 0};
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
       return {.status = InputError("the zstd data needs a window above the limit of {} MiB; "
                                    "compress it again without --long",

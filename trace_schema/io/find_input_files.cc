@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <map>
+#include <new>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -61,6 +62,7 @@ class FileFinder {
          entry.increment(error)) {
       entries.push_back(entry->path());
     }
+    if (error == std::errc::not_enough_memory) throw std::bad_alloc();
     if (error) return error;
     std::ranges::sort(entries);
     for (const fs::path& entry : entries) AddFound(entry);

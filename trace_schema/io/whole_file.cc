@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <new>
 
 #include "trace_schema/io/input_files.h"
 #include "trace_schema/model/status.h"
@@ -30,6 +31,7 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, size_t l
     bytes.resize(before + file.read(&bytes[before], kChunkBytes).gcount());
   }
   if (const int error = errno; !file.is_open() || file.bad()) {
+    if (error == ENOMEM) throw std::bad_alloc();
     return InputError("cannot read {}: {}", Printable(path.string()), std::strerror(error));
   }
   if (bytes.size() > limit) return TooLong(path, limit);

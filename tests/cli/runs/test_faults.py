@@ -15,16 +15,13 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import SANITIZER_REPORTS, has_open_mpi_5
+from conftest import has_open_mpi_5, limits_memory
 from hosts import make_hosts
 from running_jobs import ENDLESS, endless, on_rank, start, wait_until
 
 # The user's mpirun takes its status from the rank whose end it sees first.
 KILLED = [128 + signal.SIGKILL, 3]
 SMALL_BENCH = ("bench", "-b", 8, "-e", 64, "-f", 2, "-n", 5)
-limits_memory = pytest.mark.skipif(
-    bool(SANITIZER_REPORTS), reason="a sanitizer cannot run under a limit on memory"
-)
 
 
 def pause_at_random(request):

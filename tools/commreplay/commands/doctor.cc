@@ -79,10 +79,12 @@ class DoctorCommand : public Command {
     }
     if (!diagnosis) return ExitStatus::kDone;
     AddNotes(diagnosis->notes, notes);
-    CR_RETURN_IF_ERROR(Print(format(*diagnosis)));
-    CR_RETURN_IF_ERROR(page_.MakeFolder());
-    CR_ASSIGN_OR_RETURN(const std::string wrote, page_.Write([&] { return PageOf(*diagnosis); }));
-    if (!json) CR_RETURN_IF_ERROR(Print(wrote));
+    // The page comes first, as a result's does, but the findings are printed without it too.
+    const absl::Status made = page_.MakeFolder();
+    const absl::StatusOr<std::string> wrote =
+        made.ok() ? page_.Write([&] { return PageOf(*diagnosis); }) : made;
+    CR_RETURN_IF_ERROR(Print(format(*diagnosis) + (json ? "" : wrote.value_or(""))));
+    CR_RETURN_IF_ERROR(wrote.status());
     if (diagnosis->ExchangeFailed()) return ExitStatus::kRunFailed;
     return diagnosis->Count(Health::kProblem) > 0 ? ExitStatus::kVerdictFailed : ExitStatus::kDone;
   }

@@ -1,5 +1,7 @@
 #include "tools/commreplay/flags/result_flags.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <utility>
@@ -65,8 +67,8 @@ absl::Status MakeAndWritePage(const fs::path& folder, absl::FunctionRef<std::str
 
 bool WarnUnlessWritten(const absl::Status& page) {
   if (page.ok()) return true;
-  fmt::print(stderr, "commreplay: warning: the result is stored, but {} is not: {}\n", kPageName,
-             Printable(Message(page)));
+  const std::string what = fmt::format("the result is stored, but {} is not", kPageName);
+  WriteAll(STDERR_FILENO, ErrorLines(InContext(page, what), "warning:"));
   return false;
 }
 
@@ -178,12 +180,14 @@ absl::Status ResultFlags::Store(std::string document, absl::FunctionRef<std::str
   }
   if (stored.ok()) stored = WriteFileAtomically(path, document);
   if (stored.ok()) on_stored();
+  // The text of a large result and its timeline need not be in memory together.
+  if (!json) std::string().swap(document);
+  // Before anything is printed, since mpirun ends its ranks once its output is a closed pipe.
+  const absl::Status page = stored.ok() ? MakeAndWritePage(folder_, make_page, overwrite_) : stored;
   // The figures are printed even if they cannot be stored.
   if (!json) CR_RETURN_IF_ERROR(Print(text));
   CR_RETURN_IF_ERROR(stored);
-  // The text of a large result and its timeline need not be in memory together.
-  if (!json) std::string().swap(document);
-  const bool has_page = WarnUnlessWritten(MakeAndWritePage(folder_, make_page, overwrite_));
+  const bool has_page = WarnUnlessWritten(page);
   if (std::error_code absent; fs::exists(folder_ / "notes.csv", absent) ||
                               fs::exists(folder_ / "timeline.pftrace", absent)) {
     Tell(fmt::format("the exports in {} may be of an earlier result; renew them with {}",

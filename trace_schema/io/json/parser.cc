@@ -1,6 +1,7 @@
 #include "trace_schema/io/json/parser.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "simdjson.h"
@@ -49,6 +50,7 @@ absl::StatusOr<JsonView> JsonParser::ParsePadded(std::string_view text) {
   if (!error) {
     error = parser.parse_into_document(document, text.data(), text.size(), false).error();
   }
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error) return InputError("invalid JSON ({})", simdjson::error_message(error));
   tape = {document.tape.get(), document.string_buf.get()};
   // The first word stands for the document itself.

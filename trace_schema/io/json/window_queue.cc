@@ -41,6 +41,7 @@ std::optional<JsonWindowQueue::Decoded> JsonWindowQueue::PopDecoded() {
   while (front.progress != Progress::kDone) {
     if (!DecodeOne(lock, parser_)) changed_.wait(lock);
   }
+  if (front.thrown) std::rethrow_exception(front.thrown);
   if (!front.run) return std::nullopt;
   Decoded decoded{front.window.size(), *std::move(front.run)};
   DropFront();
@@ -103,7 +104,11 @@ bool JsonWindowQueue::DecodeOne(std::unique_lock<std::mutex>& lock, JsonParser& 
   slot.progress = Progress::kDecoding;
   lock.unlock();
   if (slot.window.ends_at_boundary()) {
-    slot.run = DecodedRun::Decode(slot.window.AsArray(), parser, visitor_);
+    try {
+      slot.run = DecodedRun::Decode(slot.window.AsArray(), parser, visitor_);
+    } catch (...) {
+      slot.thrown = std::current_exception();
+    }
   }
   lock.lock();
   slot.progress = Progress::kDone;

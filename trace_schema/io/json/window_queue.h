@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -61,6 +62,8 @@ class JsonWindowQueue {
     JsonWindow window;
     Progress progress = Progress::kWaiting;
     std::optional<DecodedRun> run;
+    // By the thread that decoded it, as when memory ran out.
+    std::exception_ptr thrown;
   };
 
   void ReadAhead();

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <future>
 #include <mutex>
-#include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/model/note_codes.h"
@@ -47,6 +48,7 @@ std::vector<Outcome> ReadInParallel(std::span<const InputFile> files, const Read
   std::mutex progress_mutex;
   int done = 0;
   const auto work = [&] {
+    const absl::Cleanup stop_the_others = [&] { next = files.size(); };
     for (size_t i = next++; i < files.size(); i = next++) {
       const FileOptions file_options{ThreadsFor(files[i], total_size, threads), options.salvage};
       outcomes[i] = ReadOne(files[i], file_options);
@@ -56,10 +58,13 @@ std::vector<Outcome> ReadInParallel(std::span<const InputFile> files, const Read
       if (options.on_progress) options.on_progress(++done, static_cast<int>(files.size()));
     }
   };
-  std::vector<std::jthread> others;
-  for (size_t i = 1; i < std::min<size_t>(threads, files.size()); ++i) others.emplace_back(work);
+  // Futures, which bring a lack of memory back to this thread.
+  std::vector<std::future<void>> others;
+  for (size_t i = 1; i < std::min<size_t>(threads, files.size()); ++i) {
+    others.push_back(std::async(std::launch::async, work));
+  }
   work();
-  others.clear();
+  for (std::future<void>& other : others) other.get();
   return outcomes;
 }
 
