@@ -49,15 +49,12 @@ pid_t ParentOf(pid_t process) {
 
 // A rank may have been started through a wrapper, such as a shell.
 fs::path LauncherAmongAncestors() {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"orted", "orterun", "prte", "prted", "prterun"});
+  constexpr auto kDaemons = std::to_array<std::string_view>({"orted", "prte", "prted"});
   for (pid_t process = getppid(); process > 0; process = ParentOf(process)) {
     std::error_code unreadable;
     fs::path program = fs::read_symlink(fmt::format("/proc/{}/exe", process), unreadable);
     // The package from PyPI has copies where other installations have links.
-    const std::string name = program.filename().string();
-    if (std::ranges::count(kNames, name) > 0 || name.starts_with("mpirun") ||
-        name.starts_with("mpiexec")) {
+    if (IsMpirun(program) || std::ranges::count(kDaemons, program.filename().string()) > 0) {
       return program;
     }
   }
@@ -65,6 +62,12 @@ fs::path LauncherAmongAncestors() {
 }
 
 }  // namespace
+
+bool IsMpirun(const fs::path& program) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"mpirun", "mpiexec", "orterun", "prterun"});
+  return std::ranges::count(kNames, program.stem().string()) > 0;
+}
 
 std::optional<fs::path> OpenMpiIn(const fs::path& root) {
   for (const char* folder : {"", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu",

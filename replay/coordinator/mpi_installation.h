@@ -15,6 +15,9 @@ namespace commreplay {
 // Open MPI 3 to 5 share it, and with it their binary interface.
 inline constexpr char kMpiSoname[] = "libmpi.so.40";
 
+// By any of its names, such as mpiexec or mpirun.openmpi.
+bool IsMpirun(const std::filesystem::path& program);
+
 // The library in a prefix, or in that very folder.
 std::optional<std::filesystem::path> OpenMpiIn(const std::filesystem::path& root);
 

@@ -29,11 +29,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsMpirun(const std::string& word) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"mpirun", "mpiexec", "orterun", "prterun"});
-  return std::ranges::count(kNames, fs::path(word).stem().string()) > 0;
-}
+constexpr char kYieldVariable[] = "OMPI_MCA_mpi_yield_when_idle";
 
 // Whether the command is a launcher that takes -n, and has not been given a count.
 bool LacksRankCount(const std::vector<std::string>& words) {
@@ -81,8 +77,7 @@ ProcessCommand LocalMpirun(const std::string& mpirun, int ranks, Variables envir
     return name.starts_with("SLURM_") || name.starts_with("PMI_") ||
            name.starts_with("TORCHELASTIC_");
   });
-  // mpirun sees neither a quota nor an affinity mask, and spinning ranks then starve each other.
-  if (ranks > UsableCores(AllowedCores())) environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  YieldIfCrowded(ranks, environment);
   // Open MPI would choose shared memory too, after a fifth of a second spent looking for hardware
   // and, in version 5, complaints about network interfaces.
   if (!HasNetworkFabric()) {
@@ -118,6 +113,10 @@ Variables OpenMpiDefaults() {
   return defaults;
 }
 
+void YieldIfCrowded(int local_ranks, Variables& environment) {
+  if (local_ranks > UsableCores(AllowedCores())) environment.emplace(kYieldVariable, "1");
+}
+
 absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::optional<int> ranks,
                                                Variables environment, std::string mpirun) {
   environment.merge(OpenMpiDefaults());
@@ -135,8 +134,7 @@ absl::StatusOr<ProcessCommand> LauncherCommand(std::string_view launcher, std::o
   for (std::string& word : words) absl::StrReplaceAll({{"{mpirun}", mpirun}}, &word);
   if (words.empty()) return LocalMpirun(mpirun, ranks.value_or(1), std::move(environment));
   AdaptEnvironmentForSrun(words, environment);
-  if (std::ranges::count(words, "--overcommit") > 0)
-    environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  if (std::ranges::count(words, "--overcommit") > 0) environment.emplace(kYieldVariable, "1");
   if (!ranks) {
     if (launcher.find("{n}") == std::string_view::npos) return ProcessCommand{words, environment};
     return InputError("--launcher has {{n}}; say with --world-size what it stands for");

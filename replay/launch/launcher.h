@@ -25,6 +25,10 @@ std::string MatchingMpirun();
 // For an mpirun or a daemon of the loaded library, where they are not set already.
 Variables OpenMpiDefaults();
 
+// Tells ranks that outnumber this host's cores to yield them. mpirun sees neither a quota nor an
+// affinity mask, and spinning ranks then starve each other.
+void YieldIfCrowded(int local_ranks, Variables& environment);
+
 // The command that starts `ranks` copies of the program that is appended to it. `launcher` is
 // LaunchOptions::launcher, and `environment` the one to inherit. Without `ranks`, the launcher
 // decides. `mpirun` replaces MatchingMpirun.

@@ -149,8 +149,7 @@ ProcessCommand MpirunOnTorchrunNodes(const std::string& mpirun, Variables enviro
     hosts += node == 0 ? fmt::format("localhost:{}", counts[node])
                        : fmt::format(",{}{:05}:{}", kNodePrefix, node, counts[node]);
   }
-  if (!counts.empty() && counts.front() > UsableCores(AllowedCores()))
-    environment.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  if (!counts.empty()) YieldIfCrowded(counts.front(), environment);
   // mpirun splits this at spaces and colons, which the program's own path may hold.
   const std::string shell = fmt::format("/proc/{}/exe {}", getpid(), kRemoteShellArgument);
   // With a radix this large, the daemons connect to mpirun alone, and not to each other.
