@@ -1,20 +1,16 @@
-// Takes an execution trace, a profile or a workload file through linking and every check.
-
-#include <sys/mman.h>
-#include <unistd.h>
+// Takes an execution trace, a profile or a workload file through linking and every check. That
+// includes the capture package's header and marks.
 
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 
+#include "tests/fuzz/input_file.h"
 #include "trace_schema/link/checked_job.h"
 #include "trace_schema/link/load.h"
 #include "trace_schema/transform/infer.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const int file = memfd_create("trace", 0);
-  if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != size) std::abort();
-  const std::string path = "/proc/self/fd/" + std::to_string(file);
+  const std::string path = commreplay::FileOfInput(data, size);
   absl::StatusOr<commreplay::Workload> workload =
       commreplay::LoadWorkload({&path, 1}, {.salvage = true});
   // Larger jobs only take longer.

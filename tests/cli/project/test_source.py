@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from collections import defaultdict
 
@@ -53,3 +54,12 @@ def test_an_include_against_the_flow_does_not_compile(layer, allowed, refused):
 
     assert finds(allowed)
     assert not finds(refused)
+
+
+@pytest.mark.skipif(not shutil.which("zstd"), reason="needs the program zstd")
+def test_every_fuzzer_is_built_and_has_seeds(root, tmp_path):
+    fuzz = root / "tests" / "fuzz"
+    subprocess.run([fuzz / "gather-seeds", tmp_path], check=True)
+    names = {path.stem.removesuffix("_fuzzer") for path in fuzz.glob("*_fuzzer.cc")}
+    assert names == {seed.parent.name for seed in tmp_path.glob("*/*")}
+    assert names == set(re.findall(r"\((\w+)_fuzzer", (fuzz / "CMakeLists.txt").read_text()))
