@@ -128,6 +128,19 @@ def test_a_failed_verdict_is_returned(api, sample, capsys):
     assert api.load(result).table("trials")["variant"].nunique() == 2
 
 
+def test_a_closed_pipe_on_standard_error_does_not_end_the_run(site_packages, tmp_path, sample):
+    code = f"""
+import os, commreplay
+reading, writing = os.pipe()
+os.close(reading)
+kept = os.dup(2)
+os.dup2(writing, 2)
+print(commreplay.check({str(sample)!r}, verbose=True)["matched_ops"])
+os.dup2(kept, 2)
+"""
+    assert run_python(code, site_packages, tmp_path) == "9\n"
+
+
 def test_warnings_name_the_callers_line_each_time(site_packages, tmp_path, sample):
     code = f"""
 import sys, commreplay

@@ -66,13 +66,12 @@ def test_all_that_the_ranks_print_is_passed_on(commreplay):
     assert [int(line) for line in lines if line.isdigit()] == list(range(1, 100001))
 
 
-def test_under_the_users_mpirun_the_files_come_before_the_output(tmp_path):
+def test_under_the_users_mpirun(tmp_path):
     # The status is mpirun's own.
-    sweep = ("bench", "-b", 8, "-e", 8000, "-i", 8, "-n", 1, "-w", 0, *SHORT, "--all", "--quiet")
-    assert run_unread(tmp_path, *sweep, before=MPIRUN)[1] == RESULT
+    assert run_unread(tmp_path, *REPLAY, before=MPIRUN)[1] == RESULT
 
 
-def test_a_full_standard_output_is_an_error_but_does_not_cost_the_page(tmp_path):
+def test_a_full_standard_output_is_an_error_and_the_files_come_first(tmp_path):
     with open("/dev/full", "w") as full:
         words = [PROGRAM, "predict", SAMPLE, "-o", tmp_path]
         done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True)

@@ -67,7 +67,9 @@ class _Progress:
         unread = os.fstat(self._descriptor).st_size - self._offset
         if chunk := os.pread(self._descriptor, unread, self._offset):
             self._offset += len(chunk)
-            print(self._decoder.decode(chunk), end="", file=sys.stderr, flush=True)
+            # The run goes on without a reader.
+            with suppress(BrokenPipeError):
+                print(self._decoder.decode(chunk), end="", file=sys.stderr, flush=True)
 
 
 def _wait(process: subprocess.Popen[bytes], progress: _Progress) -> int:
