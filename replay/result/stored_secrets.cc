@@ -24,7 +24,7 @@ bool IsVariableOfEnvironment(const std::string& name) {
       {"backend", "bind", "call_timing", "cuda_graph", "device", "driver", "gaps", "hosts",
        "iterations", "library", "mocks", "network", "pace", "register", "stream_priority",
        "timed_calls", "warmup", "warmup_calls"});
-  return !AssignedName(name + "=").empty() && std::ranges::count(kOwnNames, name) == 0;
+  return IsVariableName(name) && std::ranges::count(kOwnNames, name) == 0;
 }
 
 std::string StringAt(const StoredJson& object, const char* key) {

@@ -272,12 +272,15 @@ LauncherArguments ReadLauncherArguments(const std::string& launcher) {
   return arguments;
 }
 
+bool IsVariableName(std::string_view name) {
+  const auto is_word = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
+  return !name.empty() && std::ranges::all_of(name, is_word);
+}
+
 std::string AssignedName(std::string_view word) {
   const size_t equals = word.find('=');
   const std::string_view name = word.substr(0, equals);
-  const auto is_of_name = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  const bool assigns = equals != std::string_view::npos && std::ranges::all_of(name, is_of_name);
-  return assigns ? std::string(name) : "";
+  return equals != std::string_view::npos && IsVariableName(name) ? std::string(name) : "";
 }
 
 std::string ShownAssignment(const std::string& name, const std::string& value) {

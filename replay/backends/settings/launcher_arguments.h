@@ -29,6 +29,9 @@ LauncherArguments ReadLauncherArguments(std::span<const std::string> words);
 // As --launcher takes it. `shown` is the text itself if that holds nothing to hide.
 LauncherArguments ReadLauncherArguments(const std::string& launcher);
 
+// Letters, digits and underscores, and at least one.
+bool IsVariableName(std::string_view name);
+
 // The NAME of a NAME=VALUE, or else nothing.
 std::string AssignedName(std::string_view word);
 

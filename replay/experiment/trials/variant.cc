@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "replay/backends/settings/launcher_arguments.h"
 #include "replay/experiment/trials/toml_file.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -42,8 +43,7 @@ absl::Status SetRegistration(const std::string& word, Variant& variant) {
 }
 
 absl::Status SetVariable(const std::string& name, const std::string& value, Variant& variant) {
-  const auto is_word = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  if (!std::ranges::all_of(name, is_word) || value.find('\0') != std::string::npos) {
+  if (!IsVariableName(name) || value.find('\0') != std::string::npos) {
     return InputError("cannot set the variable \"{}\"; a name has letters, digits and underscores",
                       Printable(name));
   }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "replay/backends/settings/launcher_arguments.h"
 #include "replay/backends/settings/requests.h"
 #include "replay/experiment/trials/toml_file.h"
 #include "replay/experiment/trials/variant.h"
@@ -19,8 +20,7 @@ constexpr std::string_view kAsItIs = "default";
 constexpr size_t kLongestValue = 1023;
 
 absl::Status Set(const std::string& name, const std::string& value, Level& level) {
-  const auto is_word = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  if (name.empty() || absl::ascii_isdigit(name[0]) || !std::ranges::all_of(name, is_word)) {
+  if (!IsVariableName(name) || absl::ascii_isdigit(name[0])) {
     return InputError("\"{}\" is no name of a variable; use letters, digits and _",
                       Printable(name));
   }

@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "fmt/ranges.h"
+#include "replay/backends/settings/launcher_arguments.h"
 #include "replay/backends/settings/secrets.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
@@ -187,13 +188,9 @@ ValueParser GivenReduceOpValue(std::vector<GivenReduceOp>& given) {
 
 ValueParser VariableValue(Variables& variables) {
   return [&variables](const std::string& text) {
-    const size_t equals = text.find('=');
-    const std::string name = text.substr(0, equals);
-    const auto is_word = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-    if (equals == std::string::npos || name.empty() || !std::ranges::all_of(name, is_word)) {
-      return InputError("expected NAME=VALUE");
-    }
-    variables[name] = text.substr(equals + 1);
+    const std::string name = AssignedName(text);
+    if (name.empty()) return InputError("expected NAME=VALUE");
+    variables[name] = text.substr(name.size() + 1);
     return CheckNothingIsHidden(text);
   };
 }
