@@ -61,7 +61,7 @@ Executor::Executor(const RankPlan& plan, Backends backends, ControlPlane& world,
   prctl(PR_SET_TIMERSLACK, 1000UL);
 }
 
-absl::Status Executor::Play(Time origin) {
+[[gnu::flatten]] absl::Status Executor::Play(Time origin) {
   origin_ = origin;
   host_time_ = origin + plan_.start_offset;
   next_marking_ = origin + kMarkingPeriod;
@@ -145,7 +145,7 @@ absl::Status Executor::WaitForAllRanks() {
   return absl::OkStatus();
 }
 
-absl::Status Executor::Idle(Time deadline) {
+[[gnu::noinline]] absl::Status Executor::Idle(Time deadline) {
   for (const Backend* backend : backends_) deadline = std::min(deadline, backend->IdleUntil());
   if (deadline != Time::min() && deadline - (known_time_ = Clock::now()) > wake_margin_) {
     std::this_thread::sleep_for(
@@ -159,7 +159,7 @@ absl::Status Executor::Idle(Time deadline) {
   return absl::OkStatus();
 }
 
-absl::Status Executor::MarkFinishedCallsIfDue() {
+[[gnu::noinline]] absl::Status Executor::MarkFinishedCallsIfDue() {
   if ((known_time_ = Clock::now()) < next_marking_) return absl::OkStatus();
   next_marking_ = known_time_ + kMarkingPeriod;
   for (int32_t lane = kHostLane + 1; lane < lane_backends_.size(); ++lane) {

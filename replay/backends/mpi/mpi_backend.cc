@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "replay/backends/mpi/call_clock.h"
 #include "replay/backends/mpi/prepared_plan.h"
 #include "replay/coordinator/mpi_library.h"
 #include "trace_schema/model/status.h"
@@ -28,11 +29,11 @@ void ForEachPart(std::span<std::byte> data, Visit visit) {
   }
 }
 
-Nanos MeasureTimingFloor() {
+Nanos MeasureTimingFloor(mpi::CallClock& clock) {
   std::array<Nanos, 101> readings;
   for (Nanos& reading : readings) {
-    const Time start = Clock::now();
-    reading = Clock::now() - start;
+    const Time start = clock.Start();
+    reading = clock.End() - start;
   }
   std::ranges::sort(readings);
   return readings[readings.size() / 2];
@@ -67,7 +68,7 @@ class MpiBackend final : public Backend {
       const size_t transfers = prepared_->call(node.call).transfers.size();
       lane.requests.resize(std::max(lane.requests.size(), transfers), MPI_REQUEST_NULL);
     }
-    timing_floor_ = MeasureTimingFloor();
+    timing_floor_ = MeasureTimingFloor(clock_);
     return absl::OkStatus();
   }
 
@@ -92,22 +93,26 @@ class MpiBackend final : public Backend {
     return absl::OkStatus();
   }
 
-  absl::Status Submit(int32_t node, Time issued) override {
+  [[gnu::flatten]] absl::Status Submit(int32_t node, Time issued) override {
     nodes_[node].issued = issued;
     Lane& lane = lanes_[plan_->nodes[node].lane];
-    if (lane.submitted++ == lane.finished) busy_lanes_.push_back(&lane);
+    const bool was_idle = lane.submitted++ == lane.finished;
+    // A blocking call has no other to take turns with, and mostly ends here.
+    if (busy_lanes_.empty()) {
+      if (const int code = Advance(lane, node); code != MPI_SUCCESS) return Failure(code, lane);
+      if (lane.finished == lane.submitted) return absl::OkStatus();
+    }
+    if (was_idle) busy_lanes_.push_back(&lane);
     return Progress();
   }
 
-  absl::Status Progress() override {
+  [[gnu::noinline]] absl::Status Progress() override {
     do {
       moved_ = false;
       wake_at_ = Time::max();
       for (Lane* lane : busy_lanes_) {
-        if (const int code = Advance(*lane); code != MPI_SUCCESS) {
-          const int32_t call = plan_->nodes[lane->nodes[lane->finished]].call;
-          return MpiFailure(code, DescribeCall(*plan_, call));
-        }
+        const int code = Advance(*lane, lane->nodes[lane->finished]);
+        if (code != MPI_SUCCESS) return Failure(code, *lane);
       }
       if (moved_) {
         std::erase_if(busy_lanes_, [](Lane* lane) { return lane->finished == lane->submitted; });
@@ -163,9 +168,13 @@ class MpiBackend final : public Backend {
     std::vector<MPI_Request> requests;
   };
 
-  // Takes one step, so that a lane of quick calls cannot hold up the others.
-  int Advance(Lane& lane) {
-    const int32_t index = lane.nodes[lane.finished];
+  [[gnu::noinline]] absl::Status Failure(int code, const Lane& lane) const {
+    return MpiFailure(code, DescribeCall(*plan_, plan_->nodes[lane.nodes[lane.finished]].call));
+  }
+
+  // Takes one step with the lane's first unfinished node, so that a lane of quick calls cannot hold
+  // up the others.
+  int Advance(Lane& lane, int32_t index) {
     const PlanNode& node = plan_->nodes[index];
     NodeState& state = nodes_[index];
     if (lane.in_flight) return TestCall(lane, node, state);
@@ -186,7 +195,7 @@ class MpiBackend final : public Backend {
     if (calls_started_[call.communicator] != call.turn) return false;
     // No other call needs the thread while a blocking one waits for its time.
     const Time due = call.blocking ? ready - kMpiLeadTime : ready;
-    if (due > now_) now_ = Clock::now();
+    if (due > now_) now_ = clock_.Start();
     if (due > now_) wake_at_ = std::min(wake_at_, due);
     return due <= now_;
   }
@@ -198,7 +207,7 @@ class MpiBackend final : public Backend {
     const mpi::MpiCall& call = prepared_->call(node.call);
     prepared_->Prefetch(node.call + 1);
     do {
-      state.start = Clock::now();
+      state.start = clock_.Start();
     } while (state.start < ready);
     if (!state.blocking) {
       lane.in_flight = true;
@@ -222,7 +231,7 @@ class MpiBackend final : public Backend {
   }
 
   void FinishCall(Lane& lane, const PlanNode& node, NodeState& state) {
-    now_ = Clock::now();
+    now_ = clock_.End();
     if (hooks_ != nullptr && plan_->calls[node.call].checked) CheckOutputs(node.call);
     board_.FinishCalls(node.lane, 1);
     Finish(lane, state, now_);
@@ -246,7 +255,7 @@ class MpiBackend final : public Backend {
     });
   }
 
-  void FillBuffers(int32_t call) {
+  [[gnu::noinline]] void FillBuffers(int32_t call) {
     const auto& ops = plan_->calls[call].ops;
     for (const PlannedOp& op : ops) {
       Overwrite(Buffer(call, op.output_offset, op.op.output_bytes()), kUnwrittenByte);
@@ -257,7 +266,7 @@ class MpiBackend final : public Backend {
     }
   }
 
-  void CheckOutputs(int32_t call) {
+  [[gnu::noinline]] void CheckOutputs(int32_t call) {
     const auto& ops = plan_->calls[call].ops;
     for (int32_t op = 0; op < ops.size(); ++op) {
       ForEachPart(Buffer(call, ops[op].output_offset, ops[op].op.output_bytes()),
@@ -281,7 +290,8 @@ class MpiBackend final : public Backend {
   std::vector<Lane*> busy_lanes_;
   DataHooks* hooks_ = nullptr;
   Time origin_;
-  // The last reading of the clock, which costs a tenth of a small call.
+  mpi::CallClock clock_;
+  // Its last reading.
   Time now_;
   Time wake_at_ = Time::max();
   // Some node started or finished in this round of Progress.

@@ -80,6 +80,7 @@ int WaitForEach(MPI_Request* requests, int count) {
 }  // namespace
 
 int MpiCall::Run(MPI_Request* requests) const {
+  if (transfers.size() == 1 && before.empty() && after.empty()) return Issue(transfers[0], nullptr);
   Perform(before);
   int posted = 0;
   for (const Transfer& transfer : transfers) {

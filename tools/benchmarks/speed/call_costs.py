@@ -12,7 +12,8 @@ from .rows import Row
 from .workbench import Param, Workbench
 
 PASSES = 5
-MOST_ADDED_US = 0.25
+MOST_ADDED_ON_MPI_US = 0.08
+MOST_ADDED_ON_NCCL_US = 0.25
 MOST_SLOWDOWN = 1.03
 # Each lasts 10 to 20 ms an iteration.
 LARGE = {
@@ -29,15 +30,17 @@ def mpi_loop(bench: Workbench, all_series: Sequence[Series]) -> list[float]:
     return [median(map(float, column)) / 1e3 for column in zip(*map(str.split, lines))]
 
 
-def added_row(work: str, ours_us: Sequence[float], bare_us: Sequence[float], baseline: str) -> Row:
+def added_row(
+    work: str, ours_us: Sequence[float], bare_us: Sequence[float], baseline: str, most_us: float
+) -> Row:
     added = median(ours - bare for ours, bare in zip(ours_us, bare_us))
     return Row(
         work,
         f"{median(ours_us):.3f} us",
         f"{baseline}: {median(bare_us):.3f} us",
         f"{added:+.3f} us",
-        f"at most +{MOST_ADDED_US} us",
-        added <= MOST_ADDED_US,
+        f"at most +{most_us} us",
+        added <= most_us,
     )
 
 
@@ -54,8 +57,9 @@ def small_calls(bench: Workbench) -> Iterator[Row]:
     steps, transfers = zip(*ours)
     loops = [figures[0] for figures in bare]
     work = f"{series.calls:,} 8-byte all-reduces on {RANKS} ranks, each timed: the step, a call"
-    yield added_row(work, steps, loops, "MPI loop")
-    yield added_row("The same: a call's reported transfer time", transfers, loops, "MPI loop")
+    yield added_row(work, steps, loops, "MPI loop", MOST_ADDED_ON_MPI_US)
+    work = "The same: a call's reported transfer time"
+    yield added_row(work, transfers, loops, "MPI loop", MOST_ADDED_ON_MPI_US)
     if bench.param:
         added = median(step - loop for step, loop in zip(steps, loops))
         yield param_row(bench, bench.param, added)
@@ -124,7 +128,7 @@ def nccl_calls(bench: Workbench) -> Iterator[Row]:
         return bench.run(PROGRAMS / "nccl_loop", (PASSES + 1) * series.calls, env=env)
 
     ours, bare = in_turn(bench, 7, lambda: interval_us(replayed), lambda: interval_us(direct))
-    yield added_row(work, ours, bare, "direct calls")
+    yield added_row(work, ours, bare, "direct calls", MOST_ADDED_ON_NCCL_US)
 
     counts = mpirun(bench, PROGRAMS / "count_allocations", "nccl", trace, ranks=1, env=env).output
     allocations = sum(int(line.split()[-1]) for line in counts.splitlines())
