@@ -169,13 +169,17 @@ absl::StatusOr<ChildEnd> RunChild(const ProcessCommand& command,
       relay.RunFor(kChildPollPeriod, interruptions.signals());
     }
   };
+  // Also if memory runs out meanwhile, since the caller then removes the child's files.
+  absl::Cleanup end_child = [&] {
+    for (const int signal : {SIGTERM, SIGKILL}) {
+      if (ended) break;
+      kill(-id, signal);
+      wait_while([deadline = Clock::now() + kTimeToEnd] { return Clock::now() < deadline; });
+    }
+  };
   const RunningChild child(id, errors);
   wait_while([&] { return keep_waiting(child); });
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    if (ended) break;
-    kill(-id, signal);
-    wait_while([deadline = Clock::now() + kTimeToEnd] { return Clock::now() < deadline; });
-  }
+  std::move(end_child).Invoke();
 
   ChildEnd end{.description = "could not be ended", .errors = child.Errors()};
   if (ended && WIFSIGNALED(status)) {

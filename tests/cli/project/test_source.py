@@ -62,4 +62,4 @@ def test_every_fuzzer_is_built_and_has_seeds(root, tmp_path):
     subprocess.run([fuzz / "gather-seeds", tmp_path], check=True)
     names = {path.stem.removesuffix("_fuzzer") for path in fuzz.glob("*_fuzzer.cc")}
     assert names == {seed.parent.name for seed in tmp_path.glob("*/*")}
-    assert names == set(re.findall(r"\((\w+)_fuzzer", (fuzz / "CMakeLists.txt").read_text()))
+    assert names == set(re.findall(r"fuzzer\((\w+)_fuzzer", (fuzz / "CMakeLists.txt").read_text()))

@@ -1,6 +1,7 @@
 """Wherever memory runs out, a command says so with status 3, and blames no file."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
@@ -89,4 +90,16 @@ def test_open_mpi_that_does_not_fit(commreplay, sample, least_limit):
     words = ("bench", "-b", 8, "-e", 8, "--backend", "mpi", "-o", "out")
     capped = ("prlimit", f"--as={least_limit + MIB}")
     assert commreplay.json(*words, before=capped, exit=3)["code"] == "out_of_memory"
+    assert not list(commreplay.folder.rglob(".*"))
+
+
+def test_the_launcher_has_ended_before_its_folder_is_removed(commreplay, sample):
+    # What it writes to standard error is read whole. The launch folder is the last argument.
+    script = """for last; do :; done; trap 'mkdir -p $last; touch ended; exit' TERM
+        truncate -s 1G /proc/self/fd/2; sleep 100 & wait"""
+    launcher = ("--launcher", shlex.join(["sh", "-c", script, "-"]))
+    capped = ("prlimit", f"--data={200 * MIB}")
+    error = commreplay.json("replay", sample, *launcher, "-o", "out", before=capped, exit=3)
+    assert error["code"] == "out_of_memory"
+    assert (commreplay.folder / "ended").exists()
     assert not list(commreplay.folder.rglob(".*"))
