@@ -63,6 +63,48 @@ void serialize(Archive& archive, StrongInt<Tag, Rep>& number) {
   if constexpr (Archive::is_loading::value) number = StrongInt<Tag, Rep>(value);
 }
 
+template <typename Archive, typename Item>
+void save(Archive& archive, const PackedList<Item>& items) {
+  archive(uint64_t{items.size()});
+  for (Item item : items) archive(item);
+}
+
+template <typename Archive, typename Item>
+void load(Archive& archive, PackedList<Item>& items) {
+  uint64_t size = 0;
+  archive(size);
+  for (Item item{}; size > 0; --size) {
+    archive(item);
+    items.push_back(item);
+  }
+}
+
+template <typename Archive>
+void save(Archive& archive, const MemberList& members) {
+  archive(members.stride());
+  if (members.stride()) {
+    archive(members.front(), static_cast<int32_t>(members.size()));
+  } else {
+    archive(members.ToVector());
+  }
+}
+
+template <typename Archive>
+void load(Archive& archive, MemberList& members) {
+  std::optional<int32_t> stride;
+  archive(stride);
+  if (stride) {
+    GlobalRank first;
+    int32_t size = 0;
+    archive(first, size);
+    members = MemberList::Strided(first, *stride, size);
+  } else {
+    std::vector<GlobalRank> ranks;
+    archive(ranks);
+    members = std::move(ranks);
+  }
+}
+
 CR_WIRE_FIELDS(TimeSpan, start, end)
 CR_WIRE_FIELDS(Note, kind, message, code, subject)
 CR_WIRE_FIELDS(RecordedGroup, name, description, members, size, own_rank, fabric)

@@ -31,7 +31,7 @@ absl::StatusOr<int32_t> FindWorldSize(const std::vector<UnlinkedRank>& ranks, No
     for (const RecordedGroup& group : rank.groups) {
       needed = std::max<int64_t>(needed, group.size.value_or(0));
       if (group.members.empty()) continue;
-      needed = std::max<int64_t>(needed, std::ranges::max(group.members).value() + int64_t{1});
+      needed = std::max<int64_t>(needed, group.members.Highest().value() + int64_t{1});
     }
     if (needed > kMaxRanks) {
       return InputError("{}: it speaks of {} ranks, past the limit of {}", rank.trace.source,

@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "trace_schema/model/fabric.h"
+#include "trace_schema/model/member_list.h"
 #include "trace_schema/model/note.h"
 #include "trace_schema/model/omitted_calls.h"
 #include "trace_schema/model/op.h"
 #include "trace_schema/model/origin.h"
+#include "trace_schema/model/packed_list.h"
 #include "trace_schema/model/units.h"
 
 // What the files of one rank say, in terms that no longer depend on their formats. Nothing here
@@ -25,8 +27,8 @@ struct RecordedGroup {
   // The name that all members share. Empty where the trace has only a pointer, or nothing.
   std::string name;
   std::string description;
-  // In group-rank order. Empty if unknown.
-  std::vector<GlobalRank> members;
+  // Empty if unknown.
+  MemberList members;
   std::optional<int32_t> size;
   std::optional<GroupRank> own_rank;
   Fabric fabric = Fabric::kDevice;
@@ -110,6 +112,27 @@ struct DeviceOp {
   int32_t thread = 0;
 };
 
+template <>
+struct Packing<DeviceOp> {
+  using Row = std::array<int64_t, 7>;
+  static Row ToRow(const DeviceOp& op) {
+    const TimeSpan launch = op.launch.value_or(TimeSpan{op.span.start, op.span.start});
+    return {op.span.start.count(),
+            op.span.duration().count(),
+            op.stream,
+            op.launch.has_value(),
+            (launch.start - op.span.start).count(),
+            launch.duration().count(),
+            op.thread};
+  }
+  [[gnu::always_inline]] static DeviceOp FromRow(const Row& row) {
+    const auto [start, duration, stream, has_launch, to_launch, launch_duration, thread] = row;
+    DeviceOp op{SpanFrom(start, duration), stream, std::nullopt, static_cast<int32_t>(thread)};
+    if (has_launch != 0) op.launch = SpanFrom(start + to_launch, launch_duration);
+    return op;
+  }
+};
+
 // A runtime call in which a host thread waits for the device.
 struct HostSync {
   enum class Scope : uint8_t {
@@ -163,7 +186,7 @@ struct Timeline {
   // From the start of the first host operator to the end of the last.
   TimeSpan host_extent;
   std::vector<StepMarker> steps;
-  std::vector<DeviceOp> device_ops;
+  PackedList<DeviceOp> device_ops;
   std::vector<HostSync> host_syncs;
   std::vector<StreamWait> stream_waits;
   // Those that no wait is known to be for.
@@ -171,7 +194,7 @@ struct Timeline {
   // When the driver held a thread back because its queue of launches was full.
   std::vector<TimeSpan> full_queue;
   // When each recorded event of the host began, and the most that recording one can have cost.
-  std::vector<Nanos> host_events;
+  PackedList<Nanos> host_events;
   Nanos cost_per_event{0};
 };
 

@@ -99,6 +99,20 @@ struct HostOperator {
   int32_t thread = 0;
 };
 
+template <>
+struct Packing<HostOperator> {
+  using Row = std::array<int64_t, 5>;
+  static Row ToRow(const HostOperator& op) {
+    return {op.span.start.count(), op.span.duration().count(), op.record_function_id, op.name_hash,
+            op.thread};
+  }
+  static HostOperator FromRow(const Row& row) {
+    const auto [start, duration, id, name_hash, thread] = row;
+    return {SpanFrom(start, duration), id, static_cast<uint32_t>(name_hash),
+            static_cast<int32_t>(thread)};
+  }
+};
+
 // What one file says about one rank.
 struct FileRecord {
   FileSummary summary;
@@ -107,7 +121,7 @@ struct FileRecord {
   // For the roles kOperators and kProfile, one for each call.
   std::vector<CallKeys> keys;
   // For the role kProfile, sorted by start.
-  std::vector<HostOperator> operators;
+  PackedList<HostOperator> operators;
   std::optional<CapturedSteps> captured;
   // For the role kWorkload, the file's contents.
   std::string workload;

@@ -116,7 +116,12 @@ TEST(TimedGraph, AThreadThatSleepsWhileAnotherLaunchesHoldsBackOnlyItsOwnWork) {
   rank.Kernel(900, Us(900, 910));
   rank.Kernel(1010, Us(1010, 1020), 9);
   Timeline& timeline = *rank.record.timeline;
-  timeline.host_syncs[0].thread = timeline.device_ops[0].thread = timeline.device_ops[2].thread = 9;
+  timeline.host_syncs[0].thread = 9;
+  for (const size_t index : {0, 2}) {
+    DeviceOp op = timeline.device_ops[index];
+    op.thread = 9;
+    timeline.device_ops.Set(index, op);
+  }
   EXPECT_DOUBLE_EQ(StepWith(rank, 80), 1200);
   EXPECT_DOUBLE_EQ(StepWith(rank, 1980), 2010);
 }
@@ -131,7 +136,10 @@ TEST(TimedGraph, ManyBlockedLaunchesMakeFewNodes) {
   for (int64_t i = 1; i <= 3000; ++i) {
     const int64_t returns = i < kDepth ? now + 5 : 10'000 + 100 * (i - kDepth) + 5;
     rank.Kernel(now, Us(9900 + 100 * i, 10'000 + 100 * i));
-    rank.record.timeline->device_ops.back().launch = Us(now, returns);
+    PackedList<DeviceOp>& ops = rank.record.timeline->device_ops;
+    DeviceOp op = ops.back();
+    op.launch = Us(now, returns);
+    ops.Set(ops.size() - 1, op);
     now = returns + 5;
   }
   EXPECT_DOUBLE_EQ(StepWith(rank, 9995), 310'000);

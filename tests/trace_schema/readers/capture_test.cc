@@ -38,7 +38,7 @@ TEST_P(Samples, CallsHaveTheirSubgroupsReduceOpsAndWaits) {
   for (const RecordedCall& call : std::span(record.calls).first(6)) {
     const RecordedGroup& group = record.groups[call.group];
     step.push_back(fmt::format("{} of {} from {}", Name(call.ops.front().reduce_op),
-                               group.members.size(), group.members.at(0)));
+                               group.members.size(), group.members.ToVector().at(0)));
     EXPECT_FALSE(call.ops.front().reduce_op_assumed);
     EXPECT_TRUE(call.wait);
   }

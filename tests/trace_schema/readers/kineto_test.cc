@@ -69,7 +69,7 @@ TEST(Kineto, CompletesShortenedMembersButNeverSplits) {
            {"pg_name": "0", "pg_size": 64, "ranks": "[0, 1, 2, ..., 63]"},
            {"pg_name": "9", "pg_size": 40, "ranks": "[0, 1, 5, ...]"}]})"));
   ASSERT_EQ(record.groups.size(), 3);
-  EXPECT_EQ(record.groups[0].members.at(31), GlobalRank(63));
+  EXPECT_EQ(record.groups[0].members.ToVector().at(31), GlobalRank(63));
   EXPECT_EQ(record.groups[1].members.size(), 64);
   EXPECT_TRUE(record.groups[2].members.empty());
   EXPECT_EQ(record.rank, GlobalRank(5)) << "an on-demand profile's own word is not trusted";
@@ -164,7 +164,8 @@ TEST(Kineto, FindsWhereHostsAndStreamsWait) {
   ASSERT_EQ(timeline.stream_waits.size(), 1);
   EXPECT_EQ(timeline.stream_waits[0].at, 50us);
   EXPECT_EQ(timeline.stream_waits[0].on_stream, 20);
-  EXPECT_EQ(timeline.device_ops.at(0).launch, (TimeSpan{60us, 69us}));
+  ASSERT_FALSE(timeline.device_ops.empty());
+  EXPECT_EQ(timeline.device_ops[0].launch, (TimeSpan{60us, 69us}));
 }
 
 TEST(Kineto, GivesGlooSpansToTheirCallsWithoutIds) {

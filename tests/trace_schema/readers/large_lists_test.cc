@@ -1,33 +1,15 @@
 #include <algorithm>
-#include <numeric>
 #include <random>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "trace_schema/readers/pytorch/kineto/growing_array.h"
+#include "trace_schema/model/nearly_sorted.h"
 #include "trace_schema/readers/pytorch/kineto/name_memo.h"
-#include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
 namespace commreplay::pytorch {
 namespace {
-
-TEST(GrowingArrayTest, DrainsInOrderWhileItShrinks) {
-  std::vector<int> numbers(200'000);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  GrowingArray<int> array;
-  array.Add(-1);
-  GrowingArray<int> more;
-  for (const int number : numbers) more.Add(number);
-  array.Append(std::move(more));
-  array.EraseIf([](int number) { return number < 0; });
-  GrowingArray<int> moved(std::move(array));
-  std::vector<int> drained;
-  moved.Drain([&](int number) { drained.push_back(number); });
-  EXPECT_TRUE(drained == numbers);
-  EXPECT_EQ(moved.size(), 0);
-}
 
 TEST(SortNearlySortedTest, IsAStableSortHoweverLongTheRuns) {
   std::mt19937 random(1);

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "trace_schema/model/nearly_sorted.h"
+
 namespace commreplay {
 namespace {
 
@@ -62,7 +64,7 @@ Activity CallActivity(const RankRecord& record, int32_t index, QueueTable& queue
 }
 
 void AddDeviceOps(const Timeline& timeline, TimeSpan window, QueueTable& queues,
-                  std::vector<Activity>& all) {
+                  PackedList<Activity>& all) {
   std::map<int64_t, Nanos> last_launch;
   for (const DeviceOp& op : timeline.device_ops) {
     if (op.launch) last_launch[op.stream] = op.launch->start;
@@ -82,47 +84,51 @@ void AddDeviceOps(const Timeline& timeline, TimeSpan window, QueueTable& queues,
 // Copies that a call launches go to its own stream. All other work shows the current one.
 void MarkCurrentStreams(const RankRecord& record, Activities& activities) {
   std::vector<bool> was_current(activities.queues.size());
+  PackedList<Activity>& all = activities.all;
   auto next_call = record.calls.begin();
-  for (Activity& activity : activities.all) {
-    if (activity.is_call() || activity.left_over) continue;
-    while (next_call != record.calls.end() && next_call->issue.time->start <= activity.issued)
-      ++next_call;
-    const Mark* call = next_call == record.calls.begin() ? nullptr : &next_call[-1].issue;
-    activity.on_current_stream =
-        !call || call->thread != activity.thread || activity.issued >= call->time->end;
-    if (activity.on_current_stream) was_current[activity.queue] = true;
-  }
-  for (Activity& activity : activities.all) {
+  all.Drain([&](Activity activity) {
+    if (!activity.is_call() && !activity.left_over) {
+      while (next_call != record.calls.end() && next_call->issue.time->start <= activity.issued)
+        ++next_call;
+      const Mark* call = next_call == record.calls.begin() ? nullptr : &next_call[-1].issue;
+      activity.on_current_stream =
+          !call || call->thread != activity.thread || activity.issued >= call->time->end;
+      if (activity.on_current_stream) was_current[activity.queue] = true;
+    }
+    all.push_back(activity);
+  });
+  for (size_t index = 0; index < all.size(); ++index) {
+    if (!all[index].is_call()) continue;
+    Activity activity = all[index];
     const Queue& queue = activities.queues[activity.queue];
-    if (!activity.is_call() || queue.fabric != Fabric::kDevice || !queue.stream) continue;
+    if (queue.fabric != Fabric::kDevice || !queue.stream) continue;
     activity.on_current_stream =
         record.calls[activity.call].on_callers_stream || was_current[activity.queue];
+    all.Set(index, activity);
   }
 }
 
 // Moves issues earlier until they rise along `chain`. Returns whether any moved.
-bool IssueInOrder(const std::vector<int32_t>& chain, std::vector<Activity>& all) {
+bool IssueInOrder(const std::vector<int32_t>& chain, PackedList<Activity>& all) {
   bool moved = false;
   for (size_t next = chain.size(); next-- > 1;) {
     const Nanos latest = all[chain[next]].issued - Nanos(1);
-    Nanos& issued = all[chain[next - 1]].issued;
-    moved |= issued > latest;
-    issued = std::min(issued, latest);
+    if (all[chain[next - 1]].issued <= latest) continue;
+    SetIssued(all, chain[next - 1], latest);
+    moved = true;
   }
   return moved;
 }
 
 // Timestamps are rounded and come from two clocks, so they alone do not give the order of issue.
 void SortByIssue(Activities& activities, size_t call_count) {
-  std::vector<Activity>& all = activities.all;
+  PackedList<Activity>& all = activities.all;
   std::vector<int32_t> calls(call_count);
   std::iota(calls.begin(), calls.end(), 0);
-  std::vector<std::vector<int32_t>> streams(activities.queues.size());
-  for (int32_t index = 0; index < std::ssize(all); ++index) {
-    if (activities.queues[all[index].queue].stream) streams[all[index].queue].push_back(index);
-  }
-  for (std::vector<int32_t>& stream : streams) {
-    std::ranges::stable_sort(stream, {}, [&](int32_t index) { return all[index].span.start; });
+  std::vector<std::vector<int32_t>> streams = ActivitiesByQueue(activities);
+  for (size_t queue = 0; queue < streams.size(); ++queue) {
+    if (!activities.queues[queue].stream) streams[queue].clear();
+    SortNearlySorted(streams[queue], [&](int32_t index) { return all[index].span.start; });
   }
   // Racing threads can make the two orders contradict each other; that of the calls then wins.
   constexpr int kMaxRounds = 4;
@@ -130,10 +136,29 @@ void SortByIssue(Activities& activities, size_t call_count) {
     for (const std::vector<int32_t>& stream : streams) IssueInOrder(stream, all);
     if (!IssueInOrder(calls, all)) break;
   }
-  std::ranges::stable_sort(all, {}, &Activity::issued);
+  SortNearlySorted(all, [](const Activity& activity) { return activity.issued; });
 }
 
 }  // namespace
+
+std::vector<std::vector<int32_t>> ActivitiesByQueue(const Activities& activities) {
+  const PackedList<Activity>& all = activities.all;
+  // A list that grows holds its millions of indices twice.
+  std::vector<size_t> counts(activities.queues.size());
+  for (const Activity& activity : all) ++counts[activity.queue];
+  std::vector<std::vector<int32_t>> by_queue(counts.size());
+  for (size_t queue = 0; queue < counts.size(); ++queue) by_queue[queue].reserve(counts[queue]);
+  for (int32_t index = 0; index < std::ssize(all); ++index) {
+    by_queue[all[index].queue].push_back(index);
+  }
+  return by_queue;
+}
+
+void SetIssued(PackedList<Activity>& all, int32_t index, Nanos issued) {
+  Activity activity = all[index];
+  activity.issued = issued;
+  all.Set(index, activity);
+}
 
 Activities ListActivities(const RankRecord& record, TimeSpan window) {
   Activities activities;

@@ -29,6 +29,32 @@ struct Activity {
   bool is_call() const { return call != kNoIndex; }
 };
 
+template <>
+struct Packing<Activity> {
+  using Row = std::array<int64_t, 8>;
+  static Row ToRow(const Activity& one) {
+    return {one.span.start.count(),
+            one.span.duration().count(),
+            (one.issued - one.span.start).count(),
+            one.queue,
+            one.thread,
+            one.call,
+            one.launch_duration.count(),
+            int{one.left_over} << 1 | int{one.on_current_stream}};
+  }
+  [[gnu::always_inline]] static Activity FromRow(const Row& row) {
+    const auto [start, duration, to_issue, queue, thread, call, launch_duration, flags] = row;
+    return {.issued = Nanos(start + to_issue),
+            .span = SpanFrom(start, duration),
+            .queue = static_cast<int32_t>(queue),
+            .thread = static_cast<int32_t>(thread),
+            .call = static_cast<int32_t>(call),
+            .left_over = (flags & 2) != 0,
+            .launch_duration = Nanos(launch_duration),
+            .on_current_stream = (flags & 1) != 0};
+  }
+};
+
 // Work that runs in order.
 struct Queue {
   Fabric fabric = Fabric::kDevice;
@@ -39,8 +65,13 @@ struct Queue {
 struct Activities {
   std::vector<Queue> queues;
   // In the order of issue, which keeps the order of the calls and that of each stream.
-  std::vector<Activity> all;
+  PackedList<Activity> all;
 };
+
+// For each queue, the indices of its activities, rising.
+std::vector<std::vector<int32_t>> ActivitiesByQueue(const Activities& activities);
+
+void SetIssued(PackedList<Activity>& all, int32_t index, Nanos issued);
 
 // The calls of `record`, which has a timeline, and the device work that overlaps `window`.
 Activities ListActivities(const RankRecord& record, TimeSpan window);

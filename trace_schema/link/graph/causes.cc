@@ -18,9 +18,7 @@ class CauseFinder {
         queues_(activities.queues),
         all_(activities.all),
         order_(activities),
-        guesser_(record, activities, order_) {
-    causes_.after.resize(all_.size());
-  }
+        guesser_(record, activities, order_) {}
 
   Causes Find(const std::vector<HostEvent>& events) && {
     auto event = events.begin();
@@ -52,7 +50,7 @@ class CauseFinder {
     const Activity& activity = all_[index];
     const bool was_timed = !activity.is_call() || record_.calls[activity.call].work;
     if (was_timed && all_[cause].span.end > activity.span.start + kRounding) return;
-    AddIfNew(activity.queue, cause, causes_.after[index]);
+    AddIfNew(activity.queue, cause, edges_);
   }
 
   void AddEdges(int32_t index) {
@@ -69,6 +67,7 @@ class CauseFinder {
     }
     if (const auto synced = Take(synced_by_thread_, activity.thread)) add_all(*synced);
     if (stream) ExplainStall(index);
+    if (!edges_.empty()) causes_.after[index] = std::exchange(edges_, {});
   }
 
   static std::optional<NodeList> Take(std::map<int32_t, NodeList>& lists, int32_t key) {
@@ -79,7 +78,7 @@ class CauseFinder {
   // A stall shows a wait that the trace does not, or that was taken for another.
   void ExplainStall(int32_t index) {
     const Activity& activity = all_[index];
-    Nanos ready = order_.EndOf(causes_.after[index], activity.issued + activity.launch_duration);
+    Nanos ready = order_.EndOf(edges_, activity.issued + activity.launch_duration);
     const int32_t last = order_.LastIssued(activity.queue);
     if (last != kNoIndex) ready = std::max(ready, all_[last].span.end);
     const Nanos start = activity.span.start;
@@ -168,10 +167,12 @@ class CauseFinder {
 
   const RankRecord& record_;
   const std::vector<Queue>& queues_;
-  const std::vector<Activity>& all_;
+  const PackedList<Activity>& all_;
   StreamOrder order_;
   WaitGuesser guesser_;
   Causes causes_;
+  // What the activity that is being issued waits for.
+  NodeList edges_;
   // For a call that is about to be issued, by its activity.
   std::map<int32_t, NodeList> held_by_caller_;
   std::map<int32_t, NodeList> synced_by_thread_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "trace_schema/link/graph/activity.h"
 #include "trace_schema/link/graph/unnamed_waits.h"
 
@@ -20,11 +21,16 @@ struct HostBlock {
 
 // Why each thing happened when it did. All lists hold indices into Activities::all.
 struct Causes {
-  // For each activity, earlier ones on other queues that it waits for.
-  std::vector<NodeList> after;
+  // For each activity that waits for earlier ones on other queues, those. Most wait for none.
+  absl::flat_hash_map<int32_t, NodeList> after;
   // By rising position.
   std::vector<HostBlock> host_blocks;
   UnnamedWaits unnamed_waits;
+
+  NodeList After(int32_t activity) const {
+    const auto found = after.find(activity);
+    return found == after.end() ? NodeList() : found->second;
+  }
 };
 
 // Takes the edges that the trace states, and infers others from the habits of PyTorch programs and

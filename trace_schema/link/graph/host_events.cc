@@ -217,7 +217,7 @@ class HostEventLister {
       return false;
     if (issuing_threads_.contains(sync.thread)) return true;
     if (sync.scope == HostSync::Scope::kEvent || sync.scope == HostSync::Scope::kPoll) return false;
-    const std::vector<Nanos>& others = record_.timeline->host_events;
+    const PackedList<Nanos>& others = record_.timeline->host_events;
     return std::ranges::upper_bound(others, sync.span.start) ==
            std::ranges::upper_bound(others, sync.span.end);
   }

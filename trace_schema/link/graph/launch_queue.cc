@@ -30,6 +30,24 @@ struct QueuedLaunch {
   bool is_stated = false;
 };
 
+}  // namespace
+
+template <>
+struct Packing<QueuedLaunch> {
+  using Row = std::array<int64_t, 5>;
+  static Row ToRow(const QueuedLaunch& launch) {
+    return {launch.blocked_since.count(), launch.place, launch.backlog, launch.freed_by,
+            launch.is_stated};
+  }
+  static QueuedLaunch FromRow(const Row& row) {
+    const auto [blocked_since, place, backlog, freed_by, is_stated] = row;
+    return {static_cast<int32_t>(place), static_cast<int32_t>(backlog),
+            static_cast<int32_t>(freed_by), Nanos(blocked_since), is_stated != 0};
+  }
+};
+
+namespace {
+
 class LaunchQueues {
  public:
   LaunchQueues(const Timeline& timeline, Activities& activities, Causes& causes)
@@ -37,11 +55,14 @@ class LaunchQueues {
         all_(activities.all),
         causes_(causes),
         order_(activities),
-        launches_(all_.size()),
-        streams_(activities.queues.size()) {}
+        issued_(activities.queues.size()),
+        finished_(activities.queues.size()),
+        full_(timeline.full_queue.begin()) {}
 
   void AddBlocks() {
-    FindBlockedLaunches();
+    for (int32_t index = 0; index < std::ssize(all_); ++index, order_.Issue()) {
+      launches_.push_back(LaunchOf(index));
+    }
     FindDepth();
     for (const HostBlock& block : causes_.host_blocks) breaks_.push_back(block.blocked.start);
     for (const StepMarker& step : timeline_.steps)
@@ -60,38 +81,34 @@ class LaunchQueues {
  private:
   Nanos ReturnOf(int32_t index) const { return all_[index].issued + all_[index].launch_duration; }
 
-  void FindBlockedLaunches() {
-    auto full = timeline_.full_queue.begin();
-    std::vector<int32_t> finished(streams_.size());
-    for (int32_t index = 0; index < std::ssize(all_); ++index, order_.Issue()) {
-      const Activity& activity = all_[index];
-      if (!order_.StreamOf(activity.queue)) continue;
-      std::vector<int32_t>& stream = streams_[activity.queue];
-      int32_t& done = finished[activity.queue];
-      const Nanos returned = ReturnOf(index);
-      while (done < std::ssize(stream) && all_[stream[done]].span.end <= returned) ++done;
-      QueuedLaunch& launch = launches_[index];
-      launch = {.place = static_cast<int32_t>(stream.size()), .blocked_since = activity.issued};
-      launch.backlog = launch.place - done;
-      stream.push_back(index);
-      if (activity.left_over) continue;
-      // An event's record or wait needs room too, and then holds back the next launch.
-      std::optional<TimeSpan> stated;
-      for (; full != timeline_.full_queue.end() && full->start < returned; ++full) {
-        if (index > 0 && full->start < all_[index - 1].issued) continue;
-        stated =
-            TimeSpan{stated.value_or(*full).start, std::min(full->end + kClockError, returned)};
-      }
-      launch.is_stated = stated.has_value();
-      if (stated) launch.blocked_since = std::min(stated->start, activity.issued);
-      if (!stated && activity.launch_duration < kSlowLaunch) continue;
-      const TimeSpan blocked{launch.blocked_since, stated ? stated->end : returned};
-      const Nanos woke = std::max(blocked.start, blocked.end - 2 * WakeUpAfter(blocked.duration()));
-      launch.freed_by = order_.LastEndedBy(activity.queue, blocked.end);
-      if (launch.freed_by == kNoIndex || all_[launch.freed_by].span.end <= woke) {
-        launch.freed_by = order_.LastToEndWithin({woke, blocked.end});
-      }
+  // Takes the activities in order.
+  QueuedLaunch LaunchOf(int32_t index) {
+    const Activity& activity = all_[index];
+    if (!order_.StreamOf(activity.queue)) return {};
+    const std::vector<int32_t>& stream = order_.AllOn(activity.queue);
+    QueuedLaunch launch{.place = issued_[activity.queue]++, .blocked_since = activity.issued};
+    int32_t& done = finished_[activity.queue];
+    const Nanos returned = ReturnOf(index);
+    while (done < launch.place && all_[stream[done]].span.end <= returned) ++done;
+    launch.backlog = launch.place - done;
+    if (activity.left_over) return launch;
+    // An event's record or wait needs room too, and then holds back the next launch.
+    std::optional<TimeSpan> stated;
+    for (; full_ != timeline_.full_queue.end() && full_->start < returned; ++full_) {
+      if (index > 0 && full_->start < all_[index - 1].issued) continue;
+      stated =
+          TimeSpan{stated.value_or(*full_).start, std::min(full_->end + kClockError, returned)};
     }
+    launch.is_stated = stated.has_value();
+    if (stated) launch.blocked_since = std::min(stated->start, activity.issued);
+    if (!stated && activity.launch_duration < kSlowLaunch) return launch;
+    const TimeSpan blocked{launch.blocked_since, stated ? stated->end : returned};
+    const Nanos woke = std::max(blocked.start, blocked.end - 2 * WakeUpAfter(blocked.duration()));
+    launch.freed_by = order_.LastEndedBy(activity.queue, blocked.end);
+    if (launch.freed_by == kNoIndex || all_[launch.freed_by].span.end <= woke) {
+      launch.freed_by = order_.LastToEndWithin({woke, blocked.end});
+    }
+    return launch;
   }
 
   // A launch can be slow for other reasons, so a shallow queue counts as full only if the profiler
@@ -111,10 +128,15 @@ class LaunchQueues {
     const bool repeats =
         timeline_.full_queue.empty() && at_limit >= kRepeats && 2 * at_limit > slow;
     bool was_full = false;
-    for (QueuedLaunch& launch : launches_) {
+    for (size_t index = 0; index < launches_.size(); ++index) {
+      QueuedLaunch launch = launches_[index];
+      if (launch.freed_by == kNoIndex) continue;
       const bool is_full =
           launch.is_stated || launch.backlog >= kDeepBacklog || (repeats && is_at_limit(launch));
-      if (!is_full) launch.freed_by = kNoIndex;
+      if (!is_full) {
+        launch.freed_by = kNoIndex;
+        launches_.Set(index, launch);
+      }
       was_full |= is_at_limit(launch);
     }
     if (was_full || deepest < kDriverQueueDepth)
@@ -125,8 +147,9 @@ class LaunchQueues {
   int32_t CauseOf(int32_t index) const {
     const QueuedLaunch& launch = launches_[index];
     if (launch.freed_by != kNoIndex || all_[index].left_over) return launch.freed_by;
-    return depth_ && launch.place >= *depth_ ? streams_[all_[index].queue][launch.place - *depth_]
-                                             : kNoIndex;
+    return depth_ && launch.place >= *depth_
+               ? order_.AllOn(all_[index].queue)[launch.place - *depth_]
+               : kNoIndex;
   }
 
   // Within a stretch, the causes run back to back on any network. So one launch is always the most
@@ -141,8 +164,8 @@ class LaunchQueues {
     if (all_[first].queue != queue || all_[from].queue != queue || all_[to].queue != queue)
       return false;
     for (int32_t place = launches_[from].place + 1; place <= launches_[to].place; ++place) {
-      const int32_t between = streams_[queue][place];
-      if (all_[between].is_call() || !causes_.after[between].empty()) return false;
+      const int32_t between = order_.AllOn(queue)[place];
+      if (all_[between].is_call() || causes_.after.contains(between)) return false;
     }
     const auto next_break = std::ranges::lower_bound(breaks_, all_[index - 1].issued);
     return next_break == breaks_.end() || *next_break > all_[index].issued;
@@ -168,22 +191,26 @@ class LaunchQueues {
     }
     Nanos blocked{0};
     for (int32_t index = first; index < binding; ++index) {
-      all_[index].issued = launches_[index].blocked_since - blocked;
+      SetIssued(all_, index, launches_[index].blocked_since - blocked);
       blocked += BlockedTime(index);
     }
     const Nanos since = launches_[binding].blocked_since;
     const Nanos until = since + BlockedTime(binding);
     blocks_.push_back({binding, {since - blocked, until}, {CauseOf(binding)}});
-    all_[binding].issued = std::max(all_[binding].issued, until);
+    if (until > all_[binding].issued) SetIssued(all_, binding, until);
   }
 
   const Timeline& timeline_;
-  std::vector<Activity>& all_;
+  PackedList<Activity>& all_;
   Causes& causes_;
   StreamOrder order_;
-  // By activity, and by queue.
-  std::vector<QueuedLaunch> launches_;
-  std::vector<std::vector<int32_t>> streams_;
+  // By queue: how many of its activities have been issued, and how many of those are over.
+  std::vector<int32_t> issued_;
+  std::vector<int32_t> finished_;
+  // The first span of a full queue that no launch has passed.
+  std::vector<TimeSpan>::const_iterator full_;
+  // By activity.
+  PackedList<QueuedLaunch> launches_;
   // Absent if the queue never filled, though it held more than drivers are known to allow.
   std::optional<int32_t> depth_;
   // The times at which the host's own pace matters, rising.

@@ -7,13 +7,10 @@ namespace commreplay {
 StreamOrder::StreamOrder(const Activities& activities)
     : queues_(activities.queues),
       all_(activities.all),
-      activities_(queues_.size()),
+      activities_(ActivitiesByQueue(activities)),
       issued_(queues_.size()) {
   for (int32_t queue = 0; queue < std::ssize(queues_); ++queue) {
     if (const std::optional<int64_t> stream = StreamOf(queue)) queue_of_stream_[*stream] = queue;
-  }
-  for (int32_t index = 0; index < std::ssize(all_); ++index) {
-    activities_[all_[index].queue].push_back(index);
   }
 }
 

@@ -52,6 +52,8 @@ class StreamOrder {
   int32_t QueueOf(int64_t stream) const;
   // Absent for a queue that is no stream of the device.
   std::optional<int64_t> StreamOf(int32_t queue) const;
+  // Issued or not.
+  const std::vector<int32_t>& AllOn(int32_t queue) const { return activities_[queue]; }
   int32_t LastIssued(int32_t queue) const;
   int32_t NextToIssue(int32_t queue) const;
   // These two choose among the work issued so far, the second on all streams.
@@ -71,7 +73,7 @@ class StreamOrder {
   int32_t IssuedOn(int32_t queue) const { return queue == kNoIndex ? 0 : issued_[queue]; }
 
   const std::vector<Queue>& queues_;
-  const std::vector<Activity>& all_;
+  const PackedList<Activity>& all_;
   std::map<int64_t, int32_t> queue_of_stream_;
   int32_t position_ = 0;
   // By queue: all its activities, and how many of them have been issued.

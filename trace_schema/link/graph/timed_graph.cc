@@ -57,13 +57,12 @@ class TimedBuilder {
         all_(activities_.all),
         causes_(FindCauses(record, activities_)),
         is_awaited_(all_.size()),
-        node_of_(all_.size(), kNoIndex),
         lane_of_queue_(activities_.queues.size(), kNoIndex),
         open_run_(activities_.queues.size(), kNoIndex),
         queue_free_(activities_.queues.size(), window_.start),
         host_time_(window_.start) {
     AddLaunchQueueBlocks(*record.timeline, activities_, causes_);
-    for (const NodeList& after : causes_.after) {
+    for (const auto& [activity, after] : causes_.after) {
       for (const int32_t cause : after) is_awaited_[cause] = true;
     }
     for (const HostBlock& block : causes_.host_blocks) {
@@ -125,7 +124,7 @@ class TimedBuilder {
         program_.nodes.back().step != step_) {
       program_.nodes.push_back({.step = step_});
     }
-    const std::vector<Nanos>& events = record_.timeline->host_events;
+    const PackedList<Nanos>& events = record_.timeline->host_events;
     const int64_t event_count =
         std::ranges::lower_bound(events, time) - std::ranges::lower_bound(events, host_time_);
     const Nanos gap = time - std::exchange(host_time_, time);
@@ -148,7 +147,8 @@ class TimedBuilder {
     CrossStepEdgesUpTo(activity.is_call() ? record_.calls[activity.call].issue.time->start
                                           : activity.issued);
     Nanos ready = queue_free_[activity.queue];
-    for (const int32_t cause : causes_.after[index]) ready = std::max(ready, all_[cause].span.end);
+    const NodeList after = causes_.After(index);
+    for (const int32_t cause : after) ready = std::max(ready, all_[cause].span.end);
     if (activities_.queues[activity.queue].stream) queue_free_[activity.queue] = activity.span.end;
     if (step_ != kNoIndex && !activity.left_over) {
       Nanos& end = program_.steps[step_].span->end;
@@ -162,7 +162,7 @@ class TimedBuilder {
       open = kNoIndex;
       return;
     }
-    if (open == kNoIndex || !causes_.after[index].empty() ||
+    if (open == kNoIndex || !after.empty() ||
         all_[runs_[open].last].left_over != activity.left_over) {
       open = static_cast<int32_t>(runs_.size());
       runs_.push_back({.first = index, .earliest_end = activity.issued});
@@ -227,9 +227,9 @@ class TimedBuilder {
       Node node{.lane = LaneOf(first.queue),
                 .step = first.left_over ? kNoIndex : step_,
                 .duration = first.is_call() ? run.busy : run.earliest_end - issued,
-                .after = NodesOf(causes_.after[run.first])};
+                .after = NodesOf(causes_.After(run.first))};
       if (first.is_call()) node.call = AddCall(first);
-      node_of_[run.last] = static_cast<int32_t>(program_.nodes.size());
+      if (is_awaited_[run.last]) node_of_[run.last] = static_cast<int32_t>(program_.nodes.size());
       program_.nodes.push_back(std::move(node));
       open_run_[first.queue] = kNoIndex;
     }
@@ -254,7 +254,10 @@ class TimedBuilder {
   }
 
   NodeList NodesOf(NodeList causes) const {
-    for (int32_t& cause : causes) cause = node_of_[cause];
+    for (int32_t& cause : causes) {
+      const auto node = node_of_.find(cause);
+      cause = node == node_of_.end() ? kNoIndex : node->second;
+    }
     return causes;
   }
 
@@ -262,12 +265,12 @@ class TimedBuilder {
   const TimeSpan window_;
   const std::vector<StepMarker>& markers_;
   Activities activities_;
-  const std::vector<Activity>& all_;
+  const PackedList<Activity>& all_;
   Causes causes_;
 
-  // By activity.
+  // By activity, the second for the awaited ones only.
   std::vector<bool> is_awaited_;
-  std::vector<int32_t> node_of_;
+  absl::flat_hash_map<int32_t, int32_t> node_of_;
   // By queue.
   std::vector<int32_t> lane_of_queue_;
   std::vector<int32_t> open_run_;

@@ -218,7 +218,7 @@ void WaitGuesser::AddStreamsAt(const Streams& streams, std::optional<Nanos> time
 
 // An event that is recorded inside a call's operator, after the launch, is the call's end.
 std::vector<WaitGuesser::Source> WaitGuesser::SourcesAt(Nanos recorded_at) const {
-  const auto so_far = std::span(all_).first(order_.position());
+  const auto so_far = std::ranges::subrange(all_.begin(), all_.begin() + order_.position());
   const auto next = std::ranges::upper_bound(so_far, recorded_at, {}, &Activity::issued);
   Streams first;
   if (next != so_far.begin()) {

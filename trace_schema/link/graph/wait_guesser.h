@@ -97,7 +97,7 @@ class WaitGuesser {
   NodeList Accept(const Choice& choice, std::optional<int64_t> event);
 
   const RankRecord& record_;
-  const std::vector<Activity>& all_;
+  const PackedList<Activity>& all_;
   const StreamOrder& order_;
   // The stream with the most work.
   int64_t main_stream_;

@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -37,17 +36,13 @@ size_t Signature(const RankTrace& trace, int32_t slot) {
 }
 
 // The evenly strided group of `size` that has `rank` at `own_rank`, as device meshes make them.
-std::optional<std::vector<GlobalRank>> StridedGroup(GlobalRank rank,
-                                                    std::optional<GroupRank> own_rank, int32_t size,
-                                                    int32_t world_size) {
+std::optional<MemberList> StridedGroup(GlobalRank rank, std::optional<GroupRank> own_rank,
+                                       int32_t size, int32_t world_size) {
   for (int64_t stride = 1; stride * size <= world_size; ++stride) {
     const int64_t position = rank.value() / stride % size;
     if (world_size % (stride * size) != 0 || (own_rank && own_rank->value() != position)) continue;
-    std::vector<GlobalRank> members;
-    for (int64_t member = 0; member < size; ++member) {
-      members.emplace_back(static_cast<int32_t>(rank.value() + (member - position) * stride));
-    }
-    return members;
+    return MemberList::Strided(rank - GlobalRank(static_cast<int32_t>(position * stride)),
+                               static_cast<int32_t>(stride), size);
   }
   return std::nullopt;
 }
@@ -55,14 +50,12 @@ std::optional<std::vector<GlobalRank>> StridedGroup(GlobalRank rank,
 // PyTorch lists a group as large as the world in rising order, whatever its real one. The ranks'
 // own places in it then show the order.
 std::set<std::string> PermutedGroups(std::span<const UnlinkedRank> ranks) {
+  const auto world = MemberList::Strided(GlobalRank(0), 1, static_cast<int32_t>(ranks.size()));
   std::set<std::string> names;
   for (const UnlinkedRank& rank : ranks) {
     for (const RecordedGroup& group : rank.groups) {
       if (!group.name.empty() && group.own_rank &&
-          group.own_rank->value() != rank.trace.rank.value() &&
-          group.members.size() == ranks.size() &&
-          group.members.back().value() == std::ssize(ranks) - 1 &&
-          std::ranges::is_sorted(group.members)) {
+          group.own_rank->value() != rank.trace.rank.value() && group.members == world) {
         names.insert(group.name);
       }
     }
@@ -110,17 +103,9 @@ class MemberFinder {
     members_[slot.rank_index][slot.slot] = std::move(members);
   }
 
-  SharedMembers Intern(const std::vector<GlobalRank>& members) {
-    // Each rank brings its own copy of a list, and bytes hash and compare far faster than ranks.
-    const auto bytes_of = [](const std::vector<GlobalRank>& list) {
-      return std::string_view(reinterpret_cast<const char*>(list.data()),
-                              list.size() * sizeof(GlobalRank));
-    };
-    if (const auto known = interned_.find(bytes_of(members)); known != interned_.end()) {
-      return known->second;
-    }
-    SharedMembers shared = std::make_shared<const std::vector<GlobalRank>>(members);
-    interned_.emplace(bytes_of(*shared), shared);
+  SharedMembers Intern(const MemberList& members) {
+    SharedMembers& shared = interned_[members];
+    if (!shared) shared = std::make_shared<const std::vector<GlobalRank>>(members.ToVector());
     return shared;
   }
 
@@ -328,8 +313,7 @@ class MemberFinder {
   const int32_t world_size_;
   Notes& notes_;
   std::vector<std::vector<SharedMembers>> members_;
-  // A key points into its value.
-  absl::flat_hash_map<std::string_view, SharedMembers> interned_;
+  absl::flat_hash_map<MemberList, SharedMembers> interned_;
   SharedMembers world_;
   // The lists of members that some rank recorded under a name.
   std::map<std::string, std::set<SharedMembers>> listed_;

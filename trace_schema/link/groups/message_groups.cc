@@ -73,7 +73,7 @@ class MessageSorter {
       AddNote(notes, NoteCode::kMessageGroupInferred,
               fmt::format("Some sends and receives name no group, and have partners only in group "
                           "{} ({}), so they are taken to be on it.",
-                          Printable(group->name), FormatRanks(group->members)));
+                          Printable(group->name), FormatRanks(group->members.ToVector())));
     }
     for (auto& [rank, program] : changed) {
       ranks_.at(rank)->trace.program = std::make_shared<const Program>(std::move(program));
@@ -92,13 +92,11 @@ class MessageSorter {
   }
 
   static std::optional<MessageKey> Partner(const MessageKey& key, const RecordedGroup& group) {
-    const auto own = std::ranges::find(group.members, key.rank);
-    if (own == group.members.end() || key.peer.value() >= std::ssize(group.members)) {
+    const std::optional<GroupRank> own = group.members.Find(key.rank);
+    if (!own || key.peer.value() >= std::ssize(group.members)) {
       return std::nullopt;
     }
-    return MessageKey{group.members[key.peer.value()], !key.is_send,
-                      GroupRank(static_cast<int32_t>(own - group.members.begin())), key.tag,
-                      key.size};
+    return MessageKey{group.members[key.peer.value()], !key.is_send, *own, key.tag, key.size};
   }
 
   // Neither end may have any partner in the world, or it would be open which calls to move.

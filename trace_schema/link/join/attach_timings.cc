@@ -5,6 +5,7 @@
 #include "trace_schema/link/join/assign_ranks.h"
 #include "trace_schema/link/join/join_rank.h"
 #include "trace_schema/link/join/operator_finder.h"
+#include "trace_schema/model/nearly_sorted.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/readers/file_record.h"
 
@@ -41,14 +42,14 @@ void Clip(Timeline& timeline, TimeSpan window) {
   for (StepMarker& step : timeline.steps) clip(step.span);
   std::erase_if(timeline.steps,
                 [](const StepMarker& step) { return step.span.end <= step.span.start; });
-  std::erase_if(timeline.device_ops,
-                [&](const DeviceOp& op) { return outside(op.launch.value_or(op.span).start); });
+  timeline.device_ops.EraseIf(
+      [&](const DeviceOp& op) { return outside(op.launch.value_or(op.span).start); });
   std::erase_if(timeline.host_syncs,
                 [&](const HostSync& sync) { return outside(sync.span.start); });
   std::erase_if(timeline.stream_waits, [&](const StreamWait& wait) { return outside(wait.at); });
   std::erase_if(timeline.event_records, [&](const EventRecord& one) { return outside(one.at); });
   std::erase_if(timeline.full_queue, [&](const TimeSpan& span) { return outside(span.start); });
-  std::erase_if(timeline.host_events, outside);
+  timeline.host_events.EraseIf(outside);
 }
 
 // Keeps of the profile's timeline what lies around the paired calls.
@@ -72,8 +73,7 @@ Timeline CommonTimeline(RankRecord& profile, const CallPairing& pairing, Notes& 
       timeline.device_ops.push_back({*call.work, *call.stream, call.issue.time, call.issue.thread});
     }
   }
-  std::ranges::stable_sort(timeline.device_ops, {},
-                           [](const DeviceOp& op) { return op.span.start; });
+  SortNearlySorted(timeline.device_ops, [](const DeviceOp& op) { return op.span.start; });
   if (first > 0 || last + 1 < paired.size()) {
     AddNote(notes, NoteCode::kProfileTrimmed,
             "The profile covers more than the execution trace; only their common part is used.");

@@ -18,7 +18,7 @@ void MergeGroups(const std::vector<RecordedGroup>& others, GlobalRank rank, Rank
   std::multimap<std::string, size_t> by_name;
   for (size_t i = 0; i < record.groups.size(); ++i) by_name.emplace(record.groups[i].name, i);
   for (const RecordedGroup& other : others) {
-    if (other.name.empty() || std::ranges::count(other.members, rank) == 0) continue;
+    if (other.name.empty() || !other.members.Contains(rank)) continue;
     const auto [begin, end] = by_name.equal_range(other.name);
     if (begin == end) record.groups.push_back(other);
     for (auto entry = begin; entry != end; ++entry) {
@@ -109,10 +109,7 @@ absl::StatusOr<RankRecord> JoinRank(GlobalRank rank, std::optional<int32_t> worl
   record.world_size = world_size;
   if (record.source.empty()) record.source = summary.source;
   for (RecordedGroup& group : record.groups) {
-    const auto self = std::ranges::find(group.members, rank);
-    if (!group.own_rank && self != group.members.end()) {
-      group.own_rank = GroupRank(static_cast<int32_t>(self - group.members.begin()));
-    }
+    if (!group.own_rank) group.own_rank = group.members.Find(rank);
   }
   return record;
 }

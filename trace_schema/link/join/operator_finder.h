@@ -27,8 +27,8 @@ class OperatorFinder {
   bool IsOnThread(const HostOperator& op, int32_t traced_thread) const;
 
   const FileRecord& profile_;
-  absl::flat_hash_map<int64_t, const HostOperator*> by_id_;
-  absl::flat_hash_map<uint32_t, std::vector<const HostOperator*>> by_name_;
+  absl::flat_hash_map<int64_t, std::optional<HostOperator>> by_id_;
+  absl::flat_hash_map<uint32_t, PackedList<HostOperator>> by_name_;
   absl::flat_hash_map<int32_t, int32_t> thread_in_profile_;
   // The profile's threads that issue calls, and gloo's workers.
   absl::flat_hash_set<int64_t> known_threads_;

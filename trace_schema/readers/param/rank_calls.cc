@@ -82,15 +82,11 @@ class RankBuilder {
     return absl::OkStatus();
   }
 
-  bool Concerns(const Entry& entry, const RecordedGroup& group) {
+  bool Concerns(const Entry& entry, const RecordedGroup& group) const {
     if (IsPointToPoint(entry.op.kind)) {
       return rank_ == (entry.op.kind == Kind::kSend ? entry.source : entry.destination);
     }
-    const auto [known, is_new] = is_member_.try_emplace(&group, true);
-    if (is_new && !group.members.empty()) {
-      known->second = std::ranges::count(group.members, rank_.value_or(GlobalRank(-1))) > 0;
-    }
-    return known->second;
+    return group.members.empty() || (rank_ && group.members.Contains(*rank_));
   }
 
   static absl::StatusOr<GroupRank> RankIn(const RecordedGroup& group, GlobalRank rank) {
@@ -101,13 +97,13 @@ class RankBuilder {
           "\"global_ranks\"",
           rank, Printable(group.name));
     }
-    const auto member = std::ranges::find(group.members, rank);
-    if (member == group.members.end()) {
+    const std::optional<GroupRank> member = group.members.Find(rank);
+    if (!member) {
       return InputError(
           "rank {} is no member of group {}; give roots and peers as ranks of the job", rank,
           Printable(group.name));
     }
-    return GroupRank(static_cast<int32_t>(member - group.members.begin()));
+    return *member;
   }
 
   Mark Here() const {
@@ -175,7 +171,6 @@ class RankBuilder {
   std::optional<Nanos> now_;
   size_t timed_calls_ = 0;
   std::map<std::string, int32_t> slots_;
-  std::map<const RecordedGroup*, bool> is_member_;
   // By slot.
   std::map<int32_t, Pending> batch_;
   // The calls that nothing has waited for, by position. Another rank's has kNoIndex, so that its

@@ -29,23 +29,17 @@ absl::Status CheckMember(const GroupHint& hint, int64_t rank) {
       Printable(hint.name), rank, kMaxRanks);
 }
 
-// Every rank's file has the world, so this loop runs for each pair of ranks.
-absl::StatusOr<std::vector<GlobalRank>> StridedMembersOf(const GroupHint& hint) {
+absl::StatusOr<MemberList> StridedMembersOf(const GroupHint& hint) {
   const int64_t stride = hint.size == 1 ? 1 : hint.stride.value_or(0);
   if (!hint.size || !hint.start || !IsRank(*hint.start) || stride <= 0 || !IsRank(stride)) {
-    return std::vector<GlobalRank>();
+    return MemberList();
   }
   CR_RETURN_IF_ERROR(CheckMember(hint, *hint.start + (*hint.size - 1) * stride));
-  std::vector<GlobalRank> members(*hint.size);
-  auto rank = static_cast<int32_t>(*hint.start);
-  for (GlobalRank& member : members) {
-    member = GlobalRank(rank);
-    rank += static_cast<int32_t>(stride);
-  }
-  return members;
+  return MemberList::Strided(GlobalRank(static_cast<int32_t>(*hint.start)),
+                             static_cast<int32_t>(stride), static_cast<int32_t>(*hint.size));
 }
 
-absl::StatusOr<std::vector<GlobalRank>> MembersOf(const GroupHint& hint) {
+absl::StatusOr<MemberList> MembersOf(const GroupHint& hint) {
   if (hint.members.empty()) return StridedMembersOf(hint);
   std::vector<GlobalRank> members;
   members.reserve(hint.members.size());
@@ -53,7 +47,7 @@ absl::StatusOr<std::vector<GlobalRank>> MembersOf(const GroupHint& hint) {
     CR_RETURN_IF_ERROR(CheckMember(hint, rank));
     members.emplace_back(static_cast<int32_t>(rank));
   }
-  return members;
+  return MemberList(std::move(members));
 }
 
 // Adds what `hint` knows and `group` does not.
@@ -190,12 +184,13 @@ void GroupTable::KeepGroupsOf(std::optional<GlobalRank> rank, int32_t stage_size
   for (Declared& declared : std::exchange(declared_, {})) {
     RecordedGroup& group = declared.group;
     const int32_t stage = rank && stage_size > 0 ? rank->value() / stage_size : 0;
-    if (stage > 0 && !group.members.empty() &&
-        std::ranges::max(group.members).value() < stage_size) {
-      for (GlobalRank& member : group.members) member += GlobalRank(stage * stage_size);
+    if (stage > 0 && !group.members.empty() && group.members.Highest().value() < stage_size) {
+      std::vector<GlobalRank> members = group.members.ToVector();
+      for (GlobalRank& member : members) member += GlobalRank(stage * stage_size);
+      group.members = std::move(members);
       group.name = fmt::format("stage-{}/{}", stage, group.name);
     }
-    if (rank ? std::ranges::count(group.members, *rank) > 0 : group.size == largest) {
+    if (rank ? group.members.Contains(*rank) : group.size == largest) {
       Add(std::move(declared));
     }
   }
@@ -225,14 +220,19 @@ std::optional<GlobalRank> GroupTable::RankFromGroups() const {
   if (mapped) return mapped;
 
   // A process lists only its own groups, and they may have just one member in common.
-  std::map<GlobalRank, size_t> memberships;
-  size_t listed = 0;
+  std::vector<const MemberList*> lists;
   for (const RecordedGroup& group : groups_) {
-    if (!group.members.empty()) ++listed;
-    for (const GlobalRank member : group.members) ++memberships[member];
+    if (!group.members.empty()) lists.push_back(&group.members);
   }
-  std::erase_if(memberships, [&](const auto& entry) { return entry.second != listed; });
-  return memberships.size() == 1 ? std::optional(memberships.begin()->first) : std::nullopt;
+  if (lists.empty()) return std::nullopt;
+  std::optional<GlobalRank> common;
+  for (const GlobalRank member : *std::ranges::min(lists, {}, &MemberList::size)) {
+    const auto has_member = [&](const MemberList* list) { return list->Contains(member); };
+    if (!std::ranges::all_of(lists, has_member)) continue;
+    if (common) return std::nullopt;
+    common = member;
+  }
+  return common;
 }
 
 std::vector<RecordedGroup> GroupTable::Finish(FileSummary& summary, Notes& notes) && {
@@ -244,10 +244,7 @@ std::vector<RecordedGroup> GroupTable::Finish(FileSummary& summary, Notes& notes
   for (RecordedGroup& group : groups_) {
     if (!summary.world_size && IsWorld(group)) summary.world_size = group.size;
     summary.largest_own_rank = std::max(summary.largest_own_rank, group.own_rank);
-    const auto self = std::ranges::find(group.members, summary.rank.value_or(GlobalRank(-1)));
-    if (!group.own_rank && self != group.members.end()) {
-      group.own_rank = GroupRank(static_cast<int32_t>(self - group.members.begin()));
-    }
+    if (!group.own_rank && summary.rank) group.own_rank = group.members.Find(*summary.rank);
   }
   if (completed_shortened_list_) {
     AddNote(

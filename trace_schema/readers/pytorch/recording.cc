@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/nearly_sorted.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/status.h"
 #include "trace_schema/model/text.h"
@@ -16,7 +17,6 @@
 #include "trace_schema/readers/pytorch/calls/server_operators.h"
 #include "trace_schema/readers/pytorch/fsdp.h"
 #include "trace_schema/readers/pytorch/kineto/kineto.h"
-#include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 
 namespace commreplay::pytorch {
 namespace {
@@ -51,14 +51,17 @@ void AddHostEvents(Observations& seen, Timeline& timeline) {
   // The most that the profiler adds to an event: twice what is usual with shapes, and CUPTI's part.
   constexpr Nanos kProfileCost = std::chrono::microseconds(6);
   constexpr Nanos kGpuProfileCost = std::chrono::microseconds(10);
-  std::vector<Nanos>& events = timeline.host_events = std::move(seen.host_events);
-  const auto operators = std::ssize(events);
+  PackedList<Nanos> runtime_calls;
   // Most queries are a watchdog's, or fill a wait.
   for (const RuntimeCall& call : seen.device.runtime_calls) {
-    if (call.effect != RuntimeCall::Effect::kQuery) events.push_back(call.span.start);
+    if (call.effect != RuntimeCall::Effect::kQuery) runtime_calls.push_back(call.span.start);
   }
-  SortNearlySorted(events, std::identity());
-  timeline.cost_per_event = std::ssize(events) > operators ? kGpuProfileCost : kProfileCost;
+  timeline.cost_per_event = runtime_calls.empty() ? kProfileCost : kGpuProfileCost;
+  SortNearlySorted(runtime_calls, std::identity());
+  std::vector<PackedList<Nanos>> both;
+  both.push_back(std::move(seen.host_events));
+  both.push_back(std::move(runtime_calls));
+  timeline.host_events = MergeSorted(std::move(both), std::identity());
 }
 
 absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace,
@@ -311,12 +314,12 @@ absl::Status Observations::Append(Observations&& later) {
   MoveToEnd(later.layers, layers);
   MoveToEnd(later.steps, steps);
   MoveToEnd(later.step_evidence, step_evidence);
-  MoveToEnd(later.host_events, host_events);
+  host_events.Append(std::move(later.host_events));
   MoveToEnd(later.bypasses, bypasses);
   scopes_by_id.Append(std::move(later.scopes_by_id));
   scopes_by_time.Append(std::move(later.scopes_by_time));
   if (later.host_extent) CoverHostSpan(*later.host_extent);
-  MoveToEnd(later.operators, operators);
+  operators.Append(std::move(later.operators));
   device.Append(std::move(later.device));
   return layers.size() > kMaxCallsPerRank * kCallLevelCount ? TooManyCalls() : absl::OkStatus();
 }
@@ -328,9 +331,9 @@ void Observations::Shift(Nanos offset) {
   for (StepEvidence& evidence : step_evidence) shift(*evidence.time);
   for (OmittedOperator& op : bypasses) shift(*op.place.time);
   scopes_by_time.Shift(offset.count());
-  for (Nanos& start : host_events) start += offset;
+  host_events.Shift(offset);
   if (host_extent) shift(*host_extent);
-  for (HostOperator& op : operators) shift(op.span);
+  operators.Shift(offset);
   device.Shift(offset);
 }
 
@@ -354,9 +357,8 @@ absl::StatusOr<FileRecord> Assemble(Recording recording) {
   if (trace.calls.size() > kMaxCallsPerRank) return TooManyCalls();
   for (const Step& step : seen.steps) record.step_numbers.push_back(step.number);
   record.omitted = std::move(omissions).Finish(trace.calls, seen.steps);
-  MatchWaits(trace,
-             record.timeline ? std::span(record.timeline->device_ops) : std::span<DeviceOp>(),
-             record.notes);
+  const PackedList<DeviceOp> no_ops;
+  MatchWaits(trace, record.timeline ? record.timeline->device_ops : no_ops, record.notes);
   if (record.timeline) {
     InferHostWaits(trace.calls, seen, record.notes);
     NoteWaitsWithoutRecords(trace, seen, record.notes);

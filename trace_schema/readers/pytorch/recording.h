@@ -29,9 +29,9 @@ struct Observations {
   // The rest is only in files with times.
   Scopes scopes_by_time;
   std::optional<TimeSpan> host_extent;
-  std::vector<HostOperator> operators;
+  PackedList<HostOperator> operators;
   // The starts of all events of the host but the steps' markers and the calls to the GPU's runtime.
-  std::vector<Nanos> host_events;
+  PackedList<Nanos> host_events;
   DeviceActivity device;
 
   void CoverHostSpan(TimeSpan span);

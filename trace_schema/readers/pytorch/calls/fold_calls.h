@@ -126,7 +126,7 @@ FoldedTrace FoldCalls(std::span<const Layer> layers, Notes& notes);
 
 // Gives each call its first wait. A wait for a call made before the recording is ignored.
 // `device_ops` decide between calls where a wait does not say which it is for.
-void MatchWaits(FoldedTrace& trace, std::span<const DeviceOp> device_ops, Notes& notes);
+void MatchWaits(FoldedTrace& trace, const PackedList<DeviceOp>& device_ops, Notes& notes);
 
 }  // namespace commreplay::pytorch
 

@@ -34,7 +34,7 @@ constexpr Nanos kResumeLatency = std::chrono::microseconds(20);
 // When the device began what each thread launched.
 class Launches {
  public:
-  Launches(std::span<const DeviceOp> device_ops, std::span<const FoldedCall> calls) {
+  Launches(const PackedList<DeviceOp>& device_ops, std::span<const FoldedCall> calls) {
     launches_.reserve(device_ops.size() + calls.size());
     for (const DeviceOp& op : device_ops) {
       if (op.launch) launches_.emplace_back(op.thread, op.launch->start, op.span.start);
@@ -79,7 +79,7 @@ bool OutputWasUsedBefore(const FoldedCall& call, const Layer& wait) {
 
 class WaitMatcher {
  public:
-  WaitMatcher(const FoldedTrace& trace, std::span<const DeviceOp> device_ops, Notes& notes)
+  WaitMatcher(const FoldedTrace& trace, const PackedList<DeviceOp>& device_ops, Notes& notes)
       : trace_(trace), device_ops_(device_ops), notes_(notes) {}
 
   void AddCall(FoldedCall& call) {
@@ -233,7 +233,7 @@ class WaitMatcher {
   }
 
   const FoldedTrace& trace_;
-  std::span<const DeviceOp> device_ops_;
+  const PackedList<DeviceOp>& device_ops_;
   Notes& notes_;
   // With the calls and without. Few profiles need these, and they are many.
   std::optional<Launches> launches_;
@@ -257,7 +257,7 @@ void AddUntimedHostWait(FoldedCall& call) {
 
 }  // namespace
 
-void MatchWaits(FoldedTrace& trace, std::span<const DeviceOp> device_ops, Notes& notes) {
+void MatchWaits(FoldedTrace& trace, const PackedList<DeviceOp>& device_ops, Notes& notes) {
   WaitMatcher matcher(trace, device_ops, notes);
   auto call = trace.calls.begin();
   for (const Layer* wait : trace.waits) {

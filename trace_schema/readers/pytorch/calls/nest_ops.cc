@@ -140,10 +140,8 @@ GroupRank PartnerOf(const Nest& nest, const RecordedGroup& group) {
     return GroupRank(static_cast<int32_t>(std::min<int64_t>(*partner, kMaxRanks)));
   }
   const std::optional<int64_t> global = nest.First(&Layer::global_partner);
-  for (size_t i = 0; global && i < group.members.size(); ++i) {
-    if (group.members[i].value() == *global) return GroupRank(static_cast<int32_t>(i));
-  }
-  return kUnknownPartner;
+  if (!global || *global < 0 || *global >= kMaxRanks) return kUnknownPartner;
+  return group.members.Find(GlobalRank(static_cast<int32_t>(*global))).value_or(kUnknownPartner);
 }
 
 // Everything but the sizes and the type.

@@ -148,15 +148,16 @@ class NodeBatch : public JsonBatch {
   void AddHostTime(const TraceNode& node) {
     if (node.name.starts_with("[pytorch|")) return;
     seen_.CoverHostSpan(*node.time);
-    seen_.device.runtime_calls.Add({*node.time, *node.id, node.ToPlace(0).thread});
+    seen_.device.runtime_calls.push_back({*node.time, *node.id, node.ToPlace(0).thread});
   }
 
   void AddDeviceNode(const TraceNode& node) {
     if (!node.time) return;
-    DeviceEvent& event = seen_.device.events.Add(NewDeviceEvent(node.name, *node.time));
+    DeviceEvent event = NewDeviceEvent(node.name, *node.time);
     event.correlation = node.parent_id.value_or(-1);
     event.stream = node.whole.Find("stream").AsInt().value_or(
         node.whole.Find("args").Find("stream").AsInt().value_or(0));
+    seen_.device.events.push_back(event);
   }
 
   TraceState& state_;

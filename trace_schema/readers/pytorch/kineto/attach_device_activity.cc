@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "trace_schema/model/limits.h"
+#include "trace_schema/model/nearly_sorted.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/readers/pytorch/kineto/cuda_graphs.h"
 #include "trace_schema/readers/pytorch/kineto/device_activity.h"
-#include "trace_schema/readers/pytorch/kineto/nearly_sorted.h"
 #include "trace_schema/readers/pytorch/kineto/synchronisation.h"
 #include "trace_schema/readers/pytorch/names.h"
 #include "trace_schema/readers/pytorch/omissions.h"
@@ -20,25 +20,25 @@ namespace {
 class RuntimeCallFinder {
  public:
   // `calls` is sorted by correlation.
-  explicit RuntimeCallFinder(std::span<const RuntimeCall> calls) : calls_(calls) {}
+  explicit RuntimeCallFinder(const PackedList<RuntimeCall>& calls) : calls_(calls) {}
 
-  const RuntimeCall* Find(int64_t correlation) {
-    if (correlation < 0) return nullptr;
+  std::optional<RuntimeCall> Find(int64_t correlation) {
+    if (correlation < 0) return std::nullopt;
     // Kernels run in about the order of their launches, so most lie just after the last one found.
-    std::span<const RuntimeCall> range =
-        calls_.subspan(last_, std::min<size_t>(8, calls_.size() - last_));
-    if (range.empty() || correlation <= range.front().correlation ||
-        correlation > range.back().correlation) {
-      range = calls_;
+    const size_t near_end = std::min(last_ + 8, calls_.size());
+    size_t index = last_;
+    while (index < near_end && calls_[index].correlation < correlation) ++index;
+    if (index == last_ || index == near_end) {
+      index = std::ranges::lower_bound(calls_, correlation, {}, &RuntimeCall::correlation) -
+              calls_.begin();
     }
-    const auto found = std::ranges::lower_bound(range, correlation, {}, &RuntimeCall::correlation);
-    if (found == range.end() || found->correlation != correlation) return nullptr;
-    last_ = &*found - calls_.data();
-    return &*found;
+    if (index == calls_.size() || calls_[index].correlation != correlation) return std::nullopt;
+    last_ = index;
+    return calls_[index];
   }
 
  private:
-  std::span<const RuntimeCall> calls_;
+  const PackedList<RuntimeCall>& calls_;
   size_t last_ = 0;
 };
 
@@ -98,7 +98,7 @@ class KernelOwners {
 // Sorts the events of the device into the work of calls, of graphs, and the rest.
 class DeviceEventSorter {
  public:
-  DeviceEventSorter(const DeviceActivity& activity, std::span<const HostOperator> operators,
+  DeviceEventSorter(const DeviceActivity& activity, const PackedList<HostOperator>& operators,
                     std::vector<FoldedCall>& calls, Timeline& timeline, OmissionCounter& omissions,
                     Notes& notes)
       : activity_(activity),
@@ -118,7 +118,7 @@ class DeviceEventSorter {
       AddNote(notes_, NoteCode::kInvalidEvents, "GPU events with impossible times were skipped.");
       return;
     }
-    const RuntimeCall* launch = launches_.Find(event.correlation);
+    const std::optional<RuntimeCall> launch = launches_.Find(event.correlation);
     if (launch && launch->effect == RuntimeCall::Effect::kGraphLaunch) {
       graphs_.try_emplace(event.correlation, GraphLaunch{*launch})
           .first->second.events.push_back(event);
@@ -154,12 +154,13 @@ class DeviceEventSorter {
  private:
   struct Copy {
     DeviceEvent event;
-    const RuntimeCall* launch;
+    std::optional<RuntimeCall> launch;
     FoldedCall* call;
     bool is_work;
   };
 
-  static void Give(const DeviceEvent& event, const RuntimeCall* launch, FoldedCall& call) {
+  static void Give(const DeviceEvent& event, const std::optional<RuntimeCall>& launch,
+                   FoldedCall& call) {
     call.ran = true;
     if (event.is_timed) call.AddWork(event.span, event.stream);
     if (launch && !call.launch) call.launch = launch->span;
@@ -169,8 +170,8 @@ class DeviceEventSorter {
     return event.detail == kNoIndex ? DeviceEventDetail() : activity_.details[event.detail];
   }
 
-  FoldedCall* OwnerOf(const DeviceEvent& kernel, const RuntimeCall* launch) const {
-    if (launch != nullptr) return owners_.OfKernel(*launch);
+  FoldedCall* OwnerOf(const DeviceEvent& kernel, const std::optional<RuntimeCall>& launch) const {
+    if (launch) return owners_.OfKernel(*launch);
     // Before March 2024 the external id merely repeats the correlation.
     const int64_t id = DetailOf(kernel).external_id;
     return id == kernel.correlation ? nullptr : owners_.WithExternalId(id);
@@ -184,30 +185,30 @@ class DeviceEventSorter {
         call->is_through_binding() || call->issue.thread != launch.thread) {
       return nullptr;
     }
-    auto op = std::ranges::lower_bound(operators_, call->issue.time->start, {},
-                                       [](const HostOperator& one) { return one.span.start; });
-    for (; op != operators_.end() && op->span.start <= launch.span.start; ++op) {
-      if (op->name_hash == pytorch_copy && op->span.end >= launch.span.start) return nullptr;
+    const auto first =
+        std::ranges::lower_bound(operators_, call->issue.time->start, {},
+                                 [](const HostOperator& one) { return one.span.start; });
+    for (const HostOperator& op : std::ranges::subrange(first, operators_.end())) {
+      if (op.span.start > launch.span.start) break;
+      if (op.name_hash == pytorch_copy && op.span.end >= launch.span.start) return nullptr;
     }
     return call;
   }
 
-  void AddOtherWork(const DeviceEvent& event, const RuntimeCall* launch) {
-    const std::span<const RuntimeCall> recorded = activity_.runtime_calls;
+  void AddOtherWork(const DeviceEvent& event, const std::optional<RuntimeCall>& launch) {
+    const PackedList<RuntimeCall>& recorded = activity_.runtime_calls;
     // It belongs to a step before the recording.
-    const bool is_left_over = launch == nullptr && event.correlation >= 0 && !recorded.empty() &&
+    const bool is_left_over = !launch && event.correlation >= 0 && !recorded.empty() &&
                               event.correlation < recorded.front().correlation;
     if (!is_left_over) {
-      omissions_.Add(event, launch);
+      omissions_.Add(event, launch ? &*launch : nullptr);
     } else if (event.is_nccl) {
       AddNote(notes_, NoteCode::kCallsTrimmed,
               "NCCL kernels that were launched before the recording count as other GPU work.");
     }
     if (!event.is_timed) return;
-    DeviceOp& op = timeline_.device_ops.emplace_back(DeviceOp{event.span, event.stream});
-    if (launch == nullptr) return;
-    op.launch = launch->span;
-    op.thread = launch->thread;
+    if (!launch) return timeline_.device_ops.push_back({event.span, event.stream});
+    timeline_.device_ops.push_back({event.span, event.stream, launch->span, launch->thread});
     if (FoldedCall* call = has_graphs_ ? owners_.Around(*launch) : nullptr) call->ran = true;
     if (launch->effect == RuntimeCall::Effect::kBlockingCopy || event.copies_to_pageable) {
       timeline_.host_syncs.push_back(
@@ -234,7 +235,7 @@ class DeviceEventSorter {
   }
 
   const DeviceActivity& activity_;
-  std::span<const HostOperator> operators_;
+  const PackedList<HostOperator>& operators_;
   Timeline& timeline_;
   OmissionCounter& omissions_;
   Notes& notes_;
@@ -248,7 +249,7 @@ class DeviceEventSorter {
 
 }  // namespace
 
-void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator> operators,
+void AttachDeviceActivity(DeviceActivity activity, const PackedList<HostOperator>& operators,
                           FoldedTrace& trace, Timeline& timeline, OmissionCounter& omissions,
                           Notes& notes) {
   const auto start = [](const auto& item) { return item.span.start; };
@@ -263,7 +264,6 @@ void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator>
                    [](const SyncDetail& detail) { return detail.correlation; });
   if (activity.events.size() > 0) omissions.ExpectDeviceEvents();
 
-  timeline.device_ops.reserve(activity.events.size());
   DeviceEventSorter sorter(activity, operators, trace.calls, timeline, omissions, notes);
   activity.events.Drain([&](const DeviceEvent& event) { sorter.Add(event); });
   sorter.SettleCopies();
@@ -275,9 +275,7 @@ void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator>
     }
   }
   UnfoldGraphs(graphs, trace.calls, timeline, notes);
-  if (!std::ranges::is_sorted(timeline.device_ops, {}, start)) {
-    std::ranges::stable_sort(timeline.device_ops, {}, start);
-  }
+  SortNearlySorted(timeline.device_ops, start);
 
   AddSynchronisation(activity, trace.calls, timeline);
   AddPolls(activity, operators, timeline);

@@ -33,13 +33,15 @@ bool Has(std::string_view text, std::string_view part) {
 }  // namespace
 
 void DeviceActivity::Append(DeviceActivity&& later) {
-  if (!later.details.empty()) {
-    for (DeviceEvent& event : later.events) {
+  if (details.empty() || later.details.empty()) {
+    events.Append(std::move(later.events));
+  } else {
+    later.events.Drain([&](DeviceEvent event) {
       if (event.detail != kNoIndex) event.detail += static_cast<int32_t>(details.size());
-    }
-    std::ranges::move(later.details, std::back_inserter(details));
+      events.push_back(event);
+    });
   }
-  events.Append(std::move(later.events));
+  std::ranges::move(later.details, std::back_inserter(details));
   runtime_calls.Append(std::move(later.runtime_calls));
   sync_details.insert(sync_details.end(), later.sync_details.begin(), later.sync_details.end());
   stream_marks.insert(stream_marks.end(), later.stream_marks.begin(), later.stream_marks.end());
@@ -48,8 +50,8 @@ void DeviceActivity::Append(DeviceActivity&& later) {
 
 void DeviceActivity::Shift(Nanos offset) {
   const auto shift = [offset](TimeSpan& span) { span = {span.start + offset, span.end + offset}; };
-  for (DeviceEvent& event : events) shift(event.span);
-  for (RuntimeCall& call : runtime_calls) shift(call.span);
+  events.Shift(offset);
+  runtime_calls.Shift(offset);
   for (StreamMark& mark : stream_marks) shift(mark.span);
   std::ranges::for_each(full_queue, shift);
 }

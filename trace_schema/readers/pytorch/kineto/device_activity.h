@@ -14,7 +14,6 @@
 #include "trace_schema/readers/pytorch/bypasses.h"
 #include "trace_schema/readers/pytorch/calls/capture_marks.h"
 #include "trace_schema/readers/pytorch/calls/fold_calls.h"
-#include "trace_schema/readers/pytorch/kineto/growing_array.h"
 
 namespace commreplay::pytorch {
 
@@ -79,10 +78,57 @@ struct SyncDetail {
   int64_t event = -1;
 };
 
+}  // namespace commreplay::pytorch
+
+template <>
+struct commreplay::Packing<commreplay::pytorch::DeviceEvent> {
+  using Row = std::array<int64_t, 7>;
+  static Row ToRow(const pytorch::DeviceEvent& event) {
+    const int flags = int{event.is_nccl} | int{event.is_device_copy} << 1 |
+                      int{event.copies_to_pageable} << 2 | int{event.is_timed} << 3;
+    return {event.span.start.count(),
+            event.span.duration().count(),
+            event.stream,
+            event.correlation,
+            event.detail,
+            event.bypass ? static_cast<int64_t>(*event.bypass) : kNoIndex,
+            flags};
+  }
+  [[gnu::always_inline]] static pytorch::DeviceEvent FromRow(const Row& row) {
+    const auto [start, duration, stream, correlation, detail, bypass, flags] = row;
+    pytorch::DeviceEvent event{.span = SpanFrom(start, duration),
+                               .stream = stream,
+                               .correlation = correlation,
+                               .detail = static_cast<int32_t>(detail),
+                               .is_nccl = (flags & 1) != 0,
+                               .is_device_copy = (flags & 2) != 0,
+                               .copies_to_pageable = (flags & 4) != 0,
+                               .is_timed = (flags & 8) != 0};
+    if (bypass != kNoIndex) event.bypass = static_cast<pytorch::Bypass>(bypass);
+    return event;
+  }
+};
+
+template <>
+struct commreplay::Packing<commreplay::pytorch::RuntimeCall> {
+  using Row = std::array<int64_t, 5>;
+  static Row ToRow(const pytorch::RuntimeCall& call) {
+    return {call.span.start.count(), call.span.duration().count(), call.correlation, call.thread,
+            static_cast<int64_t>(call.effect)};
+  }
+  static pytorch::RuntimeCall FromRow(const Row& row) {
+    const auto [start, duration, correlation, thread, effect] = row;
+    return {SpanFrom(start, duration), correlation, static_cast<int32_t>(thread),
+            static_cast<pytorch::RuntimeCall::Effect>(effect)};
+  }
+};
+
+namespace commreplay::pytorch {
+
 struct DeviceActivity {
-  GrowingArray<DeviceEvent> events;
+  PackedList<DeviceEvent> events;
   std::vector<DeviceEventDetail> details;
-  GrowingArray<RuntimeCall> runtime_calls;
+  PackedList<RuntimeCall> runtime_calls;
   std::vector<SyncDetail> sync_details;
   std::vector<StreamMark> stream_marks;
   // The spans of "Command Buffer Full".
@@ -107,7 +153,7 @@ class OmissionCounter;
 
 // Gives each call its kernels or copies as `work`, adds the calls of CUDA graphs, and puts all else
 // into `timeline`. `operators` is sorted by start.
-void AttachDeviceActivity(DeviceActivity activity, std::span<const HostOperator> operators,
+void AttachDeviceActivity(DeviceActivity activity, const PackedList<HostOperator>& operators,
                           FoldedTrace& trace, Timeline& timeline, OmissionCounter& omissions,
                           Notes& notes);
 

@@ -79,7 +79,7 @@ class CallFinder {
 };
 
 // A wait leaves no event. It is taken to begin when its thread last finished something else.
-void AddWaits(std::vector<FoldedCall>& calls, std::span<const HostOperator> operators) {
+void AddWaits(std::vector<FoldedCall>& calls, const PackedList<HostOperator>& operators) {
   const auto is_waited_span = [](const FoldedCall& call) {
     return call.work && IsPointToPoint(call.kind());
   };
@@ -121,7 +121,7 @@ void Attach(const Layer& span, FoldedCall& call, Notes& notes) {
 
 }  // namespace
 
-void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators, Notes& notes) {
+void AttachHostSpans(FoldedTrace& trace, const PackedList<HostOperator>& operators, Notes& notes) {
   if (trace.host_spans.empty()) return;
   // Before 1.13 there were no c10d operators, and the annotations are all that shows a call.
   const bool has_operators = std::ranges::any_of(trace.calls, [](const FoldedCall& call) {

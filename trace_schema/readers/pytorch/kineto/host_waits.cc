@@ -78,8 +78,8 @@ std::vector<GradientHook> FindGradientHooks(const Observations& seen) {
       if (node->name_hash == accumulates) hooks.push_back({node->span});
       end = std::max(end, node->span.end);
       if (++node == nodes.end()) break;
-      for (; op != seen.operators.end() && op->span.start < node->span.start; ++op) {
-        interrupted |= op->span.start >= end && op->thread == node->thread;
+      for (; op != seen.operators.end() && (*op).span.start < node->span.start; ++op) {
+        interrupted |= (*op).span.start >= end && (*op).thread == node->thread;
       }
     }
     for (GradientHook& hook : std::span(hooks).subspan(first_hook)) hook.backward_end = end;

@@ -122,7 +122,8 @@ class EventBatch : public JsonBatch {
     } else if (category == Category::kRuntime) {
       thread_local NameMemo<std::optional<RuntimeCall::Effect>> effects(EffectOf);
       if (const auto& effect = effects.Of(event.name)) {
-        seen.device.runtime_calls.Add({*span, event.Arg("correlation"), event.Thread(), *effect});
+        seen.device.runtime_calls.push_back(
+            {*span, event.Arg("correlation"), event.Thread(), *effect});
       }
     } else if (category == Category::kOverhead) {
       if (event.name == "Command Buffer Full") seen.device.full_queue.push_back(*span);
@@ -203,8 +204,7 @@ class EventBatch : public JsonBatch {
   static void AddDeviceEvent(const Event& event, std::optional<TimeSpan> span,
                              DeviceActivity& activity) {
     const bool is_timed = span && span->start != Nanos(0);
-    DeviceEvent& device =
-        activity.events.Add(NewDeviceEvent(event.name, is_timed ? *span : TimeSpan()));
+    DeviceEvent device = NewDeviceEvent(event.name, is_timed ? *span : TimeSpan());
     device.is_timed = is_timed;
     std::optional<int64_t> stream;
     // PyTorch can move a graph's kernels to other streams for display.
@@ -215,7 +215,11 @@ class EventBatch : public JsonBatch {
       if (Equals(key, "correlation")) device.correlation = value.AsInt().value_or(-1);
     });
     device.stream = original_stream ? *original_stream : stream ? *stream : event.Thread();
-    if (!device.is_nccl && !device.is_device_copy) return;
+    if (device.is_nccl || device.is_device_copy) AddDetail(event, device, activity);
+    activity.events.push_back(device);
+  }
+
+  static void AddDetail(const Event& event, DeviceEvent& device, DeviceActivity& activity) {
     std::optional<Layer> annotation = KernelAnnotation(event.args);
     if (!device.is_nccl && !annotation) return;
     device.detail = static_cast<int32_t>(activity.details.size());

@@ -25,7 +25,7 @@ std::optional<Layer> KernelAnnotation(JsonView args);
 
 // Gives each of gloo's timed annotations to its call as `work`. A send or receive also gets its
 // wait, because its annotation lasts until that returns. `operators` is sorted by start.
-void AttachHostSpans(FoldedTrace& trace, std::span<const HostOperator> operators, Notes& notes);
+void AttachHostSpans(FoldedTrace& trace, const PackedList<HostOperator>& operators, Notes& notes);
 
 struct Observations;
 

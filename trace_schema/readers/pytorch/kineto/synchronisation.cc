@@ -9,19 +9,18 @@
 namespace commreplay::pytorch {
 namespace {
 
-// The first of `sorted` with this correlation, or null.
-template <typename Item>
-const Item* WithCorrelation(std::span<const Item> sorted, int64_t correlation) {
+// The first of `sorted` with this correlation.
+template <typename List, typename Item = typename List::value_type>
+std::optional<Item> WithCorrelation(const List& sorted, int64_t correlation) {
+  if (correlation < 0) return std::nullopt;
   const auto found = std::ranges::lower_bound(sorted, correlation, {}, &Item::correlation);
-  const bool exists =
-      correlation >= 0 && found != sorted.end() && found->correlation == correlation;
-  return exists ? &*found : nullptr;
+  if (found == sorted.end() || (*found).correlation != correlation) return std::nullopt;
+  return *found;
 }
 
 // What the `cuda_sync` event of `call` says, which may be nothing.
 SyncDetail DetailOf(const RuntimeCall& call, const DeviceActivity& activity) {
-  const SyncDetail* detail = WithCorrelation<SyncDetail>(activity.sync_details, call.correlation);
-  return detail ? *detail : SyncDetail();
+  return WithCorrelation(activity.sync_details, call.correlation).value_or(SyncDetail());
 }
 
 std::optional<int64_t> IfKnown(int64_t number) {
@@ -138,9 +137,9 @@ class SyncReader {
       source.stream = kIdleStream;
     }
     if (detail.record_correlation >= 0) {
-      const RuntimeCall* record =
-          WithCorrelation<RuntimeCall>(activity_.runtime_calls, detail.record_correlation);
-      if (record == nullptr) return std::nullopt;
+      const std::optional<RuntimeCall> record =
+          WithCorrelation(activity_.runtime_calls, detail.record_correlation);
+      if (!record) return std::nullopt;
       source.recorded_at = record->span.start;
     }
     if (mark && mark->event != 0) {
@@ -208,7 +207,7 @@ class SyncReader {
 // Takes the runtime calls of one thread in order.
 class PollFinder {
  public:
-  PollFinder(const DeviceActivity& activity, std::span<const HostOperator> operators,
+  PollFinder(const DeviceActivity& activity, const PackedList<HostOperator>& operators,
              Timeline& timeline)
       : activity_(activity), operators_(operators), timeline_(timeline) {}
 
@@ -218,7 +217,7 @@ class PollFinder {
     } else {
       EndRun();
     }
-    previous_ = &call;
+    previous_ = call;
   }
 
   // The allocator and the back ends ask about a few events in a row, and wait for none. A thread
@@ -238,16 +237,17 @@ class PollFinder {
  private:
   bool RanOperatorBefore(const RuntimeCall& call) const {
     const auto start = [](const HostOperator& op) { return op.span.start; };
-    auto op = std::ranges::upper_bound(operators_, previous_->span.start, {}, start);
-    for (; op != operators_.end() && op->span.start <= call.span.start; ++op) {
-      if (op->thread == call.thread) return true;
+    const auto first = std::ranges::upper_bound(operators_, previous_->span.start, {}, start);
+    for (const HostOperator& op : std::ranges::subrange(first, operators_.end())) {
+      if (op.span.start > call.span.start) break;
+      if (op.thread == call.thread) return true;
     }
     return false;
   }
 
   void AddQuery(const RuntimeCall& call) {
     const SyncDetail detail = DetailOf(call, activity_);
-    const bool goes_on = previous_ != nullptr && !RanOperatorBefore(call);
+    const bool goes_on = previous_ && !RanOperatorBefore(call);
     if (!goes_on || (run_.event && detail.event >= 0 && detail.event != run_.event)) EndRun();
     if (queries_++ == 0) {
       run_ = {.span = call.span, .thread = call.thread};
@@ -257,17 +257,17 @@ class PollFinder {
       run_.span.end = call.span.end;
     }
     if (detail.event >= 0) run_.event = detail.event;
-    const RuntimeCall* record =
-        WithCorrelation<RuntimeCall>(activity_.runtime_calls, detail.record_correlation);
-    if (record == nullptr) return;
+    const std::optional<RuntimeCall> record =
+        WithCorrelation(activity_.runtime_calls, detail.record_correlation);
+    if (!record) return;
     run_.stream = IfKnown(detail.on_stream);
     run_.recorded_at = record->span.start;
   }
 
   const DeviceActivity& activity_;
-  std::span<const HostOperator> operators_;
+  const PackedList<HostOperator>& operators_;
   Timeline& timeline_;
-  const RuntimeCall* previous_ = nullptr;
+  std::optional<RuntimeCall> previous_;
   HostSync run_;
   int64_t queries_ = 0;
   bool follows_wait_ = false;
@@ -286,7 +286,7 @@ void AddSynchronisation(const DeviceActivity& activity, std::vector<FoldedCall>&
   for (FoldedCall& call : calls) reader.FindCallersStream(call);
 }
 
-void AddPolls(const DeviceActivity& activity, std::span<const HostOperator> operators,
+void AddPolls(const DeviceActivity& activity, const PackedList<HostOperator>& operators,
               Timeline& timeline) {
   std::map<int32_t, PollFinder> threads;
   for (const RuntimeCall& call : activity.runtime_calls) {

@@ -19,7 +19,7 @@ void AddSynchronisation(const DeviceActivity& activity, std::vector<FoldedCall>&
 
 // Adds a host sync for each run of queries in which a thread may have waited for an event.
 // `operators` is sorted by start.
-void AddPolls(const DeviceActivity& activity, std::span<const HostOperator> operators,
+void AddPolls(const DeviceActivity& activity, const PackedList<HostOperator>& operators,
               Timeline& timeline);
 
 }  // namespace commreplay::pytorch
