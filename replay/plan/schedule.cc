@@ -29,6 +29,8 @@ class GraphScheduler {
         frontiers_(lanes_.fabrics.size()) {}
 
   Schedule Build() && {
+    // Growing would hold the million gaps of a long profile twice.
+    if (pace_ == Pace::kRecorded) nodes_.reserve(program_.nodes.size() + program_.calls.size());
     for (int32_t index = 0; index < std::ssize(program_.nodes); ++index) Add(index);
     return {std::move(lanes_.fabrics), std::move(nodes_)};
   }

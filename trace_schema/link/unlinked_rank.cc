@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace_schema/link/graph/build_program.h"
+#include "trace_schema/link/graph/free_memory.h"
 #include "trace_schema/link/groups/single_messages.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
@@ -36,6 +37,8 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
                       record.calls.size(), kMaxCallsPerRank);
   }
   if (record.timeline) CR_RETURN_IF_ERROR(CheckTimes(record));
+  const size_t kernels = record.timeline ? record.timeline->device_ops.size() : 0;
+  ReturnFreeMemory(kernels);
   UnnamedWaits unnamed_waits;
   std::vector<MessageCarrier> carriers = FindMessageCarriers(record);
   RankTrace trace{
@@ -48,6 +51,8 @@ absl::StatusOr<UnlinkedRank> BuildUnlinkedRank(RankRecord record) {
       .program = std::make_shared<const Program>(
           record.timeline ? BuildTimedProgram(record, unnamed_waits) : BuildUntimedProgram(record)),
       .omitted = std::move(record.omitted)};
+  record.timeline.reset();
+  ReturnFreeMemory(kernels);
   return UnlinkedRank{.trace = std::move(trace),
                       .groups = std::move(record.groups),
                       .world_size = record.world_size,

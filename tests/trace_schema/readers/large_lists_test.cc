@@ -1,15 +1,64 @@
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <random>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "trace_schema/link/graph/activity.h"
 #include "trace_schema/model/nearly_sorted.h"
+#include "trace_schema/readers/pytorch/kineto/device_activity.h"
 #include "trace_schema/readers/pytorch/kineto/name_memo.h"
 
 namespace commreplay::pytorch {
 namespace {
+
+template <typename Item>
+Item Repacked(const Item& item) {
+  return Packing<Item>::FromRow(Packing<Item>::ToRow(item));
+}
+
+constexpr TimeSpan kSpan{Nanos(1'700'000'000'000'000'001), Nanos(1'700'000'000'000'000'777)};
+
+// The bindings stop compiling when a type gains a field, which its Packing must then learn.
+TEST(PackingTest, KeepsEveryFieldOfTheHostsEvents) {
+  const auto [span, id, name_hash, thread] = Repacked(HostOperator{kSpan, 5, 0xFFFF'FFF0, -7});
+  EXPECT_EQ(std::tuple(span, id, name_hash, thread), std::tuple(kSpan, 5, 0xFFFF'FFF0, -7));
+  const auto [call_span, correlation, caller, effect] =
+      Repacked(RuntimeCall{kSpan, -1, 3, RuntimeCall::Effect::kQuery});
+  EXPECT_EQ(std::tuple(call_span, correlation, caller, effect),
+            std::tuple(kSpan, -1, 3, RuntimeCall::Effect::kQuery));
+}
+
+TEST(PackingTest, KeepsEveryFieldOfTheDevicesEvents) {
+  for (int flags = 0; flags < 32; ++flags) {
+    const auto has = [&](int bit) { return (flags >> bit & 1) != 0; };
+    const std::optional<Bypass> given = has(4) ? std::optional(Bypass{0}) : std::nullopt;
+    const auto [span, stream, correlation, detail, bypass, is_nccl, is_copy, to_pageable, timed] =
+        Repacked(DeviceEvent{kSpan, 7, 9, kNoIndex, given, has(0), has(1), has(2), has(3)});
+    EXPECT_EQ(std::tuple(span, stream, correlation, detail, bypass),
+              std::tuple(kSpan, 7, 9, kNoIndex, given));
+    EXPECT_EQ((std::array<bool, 4>{is_nccl, is_copy, to_pageable, timed}),
+              (std::array{has(0), has(1), has(2), has(3)}));
+  }
+  for (const std::optional<TimeSpan> given :
+       {std::optional<TimeSpan>(), std::optional(TimeSpan{Nanos(3), Nanos(8)})}) {
+    const auto [span, stream, launch, thread] = Repacked(DeviceOp{kSpan, 7, given, 4});
+    EXPECT_EQ(std::tuple(span, stream, launch, thread), std::tuple(kSpan, 7, given, 4));
+  }
+}
+
+TEST(PackingTest, KeepsEveryFieldOfAnActivity) {
+  for (const bool flag : {false, true}) {
+    const auto [issued, span, queue, thread, call, left_over, launch_duration, on_current] =
+        Repacked(Activity{Nanos(2), kSpan, 3, 4, 5, flag, Nanos(6), !flag});
+    EXPECT_EQ(std::tuple(issued, span, queue, thread, call, left_over, launch_duration, on_current),
+              std::tuple(Nanos(2), kSpan, 3, 4, 5, flag, Nanos(6), !flag));
+  }
+}
 
 TEST(SortNearlySortedTest, IsAStableSortHoweverLongTheRuns) {
   std::mt19937 random(1);

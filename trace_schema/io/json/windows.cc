@@ -31,6 +31,15 @@ std::optional<size_t> FirstCommaBetweenObjects(std::string_view text, size_t fro
   return std::nullopt;
 }
 
+// The quote that closes the string at `open`, or the end of the text.
+size_t EndOfString(std::string_view text, size_t open) {
+  for (size_t at = text.find('"', open + 1); at != text.npos; at = text.find('"', at + 1)) {
+    const size_t backslashes = at - 1 - text.find_last_not_of('\\', at - 1);
+    if (backslashes % 2 == 0) return at;
+  }
+  return text.size();
+}
+
 // Follows the brackets after `comma`, and returns the last comma between objects that is no deeper
 // than anything before it.
 size_t LastOutermostComma(std::string_view text, size_t comma) {
@@ -38,9 +47,7 @@ size_t LastOutermostComma(std::string_view text, size_t comma) {
   for (size_t at = comma; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at) {
-        if (text[at] == '\\') ++at;
-      }
+      at = EndOfString(text, at);
     } else if (c == '{' || c == '[') {
       ++depth;
     } else if (c == '}' || c == ']') {

@@ -63,22 +63,22 @@ Activity CallActivity(const RankRecord& record, int32_t index, QueueTable& queue
   return activity;
 }
 
-void AddDeviceOps(const Timeline& timeline, TimeSpan window, QueueTable& queues,
+void AddDeviceOps(Timeline& timeline, TimeSpan window, QueueTable& queues,
                   PackedList<Activity>& all) {
   std::map<int64_t, Nanos> last_launch;
-  for (const DeviceOp& op : timeline.device_ops) {
+  timeline.device_ops.Drain([&](const DeviceOp& op) {
     if (op.launch) last_launch[op.stream] = op.launch->start;
     const auto launch = last_launch.find(op.stream);
     const bool left_over = launch == last_launch.end() || launch->second < window.start;
     const Nanos issued = left_over ? window.start : std::min(launch->second, op.span.start);
-    if (op.span.end <= window.start || issued > window.end) continue;
+    if (op.span.end <= window.start || issued > window.end) return;
     all.push_back({.issued = issued,
                    .span = op.span,
                    .queue = queues.OfStream(Fabric::kDevice, op.stream),
                    .thread = op.thread,
                    .left_over = left_over,
                    .launch_duration = op.launch ? op.launch->duration() : Nanos(0)});
-  }
+  });
 }
 
 // Copies that a call launches go to its own stream. All other work shows the current one.
@@ -160,7 +160,7 @@ void SetIssued(PackedList<Activity>& all, int32_t index, Nanos issued) {
   all.Set(index, activity);
 }
 
-Activities ListActivities(const RankRecord& record, TimeSpan window) {
+Activities ListActivities(RankRecord& record, TimeSpan window) {
   Activities activities;
   QueueTable queues(activities.queues);
   for (int32_t index = 0; index < std::ssize(record.calls); ++index) {

@@ -73,8 +73,9 @@ std::vector<std::vector<int32_t>> ActivitiesByQueue(const Activities& activities
 
 void SetIssued(PackedList<Activity>& all, int32_t index, Nanos issued);
 
-// The calls of `record`, which has a timeline, and the device work that overlaps `window`.
-Activities ListActivities(const RankRecord& record, TimeSpan window);
+// The calls of `record`, which has a timeline, and the device work that overlaps `window`. It uses
+// up the timeline's `device_ops`.
+Activities ListActivities(RankRecord& record, TimeSpan window);
 
 // Where a format shows no batches, a send may be part of one, so nothing may wait for it.
 bool CompletesOnPosting(const RecordedCall& call);

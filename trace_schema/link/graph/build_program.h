@@ -13,8 +13,9 @@ namespace commreplay {
 // all of a recording without steps. It starts at the rank's origin.
 TimeSpan ProgramWindow(const RankRecord& record);
 
-// The graph of a record with a timeline. Work between two edges becomes one gap.
-Program BuildTimedProgram(const RankRecord& record, UnnamedWaits& unnamed_waits);
+// The graph of a record with a timeline. Work between two edges becomes one gap. It uses up the
+// timeline's `device_ops`.
+Program BuildTimedProgram(RankRecord& record, UnnamedWaits& unnamed_waits);
 
 // The graph of a record without a timeline: the order of its calls and waits, and no gaps.
 Program BuildUntimedProgram(const RankRecord& record);

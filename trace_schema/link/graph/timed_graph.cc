@@ -5,6 +5,7 @@
 
 #include "trace_schema/link/graph/activity.h"
 #include "trace_schema/link/graph/causes.h"
+#include "trace_schema/link/graph/free_memory.h"
 #include "trace_schema/link/graph/launch_queue.h"
 
 namespace commreplay {
@@ -12,6 +13,9 @@ namespace {
 
 // A replay spends a launch on each gap.
 constexpr Nanos kShortestPiece = std::chrono::microseconds(10);
+
+// One in this many activities, from the start, shows about how many nodes there will be.
+constexpr int32_t kSampledPart = 8;
 
 // An activity that could not have started before `at`, after `busy_before` of its run's work.
 struct Launch {
@@ -49,10 +53,11 @@ void KeepDeciding(absl::InlinedVector<Launch, 1>& launches) {
 
 class TimedBuilder {
  public:
-  explicit TimedBuilder(const RankRecord& record)
+  explicit TimedBuilder(RankRecord& record)
       : record_(record),
         window_(ProgramWindow(record)),
         markers_(record.timeline->steps),
+        has_device_ops_(!record.timeline->device_ops.empty()),
         activities_(ListActivities(record, window_)),
         all_(activities_.all),
         causes_(FindCauses(record, activities_)),
@@ -72,7 +77,9 @@ class TimedBuilder {
 
   Program Build(UnnamedWaits& unnamed_waits) && {
     unnamed_waits = causes_.unnamed_waits;
+    ReturnFreeMemory(all_.size());
     program_.timed = true;
+    program_.calls.reserve(record_.calls.size());
     if (markers_.empty()) StartStep(std::nullopt, window_);
     auto block = causes_.host_blocks.begin();
     for (int32_t index = 0; index <= std::ssize(all_); ++index) {
@@ -80,12 +87,16 @@ class TimedBuilder {
         if (block->blocked.start < window_.end) AddBlock(*block);
       }
       if (index < std::ssize(all_)) AddActivity(index);
+      // Growing near the end would hold most nodes twice.
+      if (index == std::ssize(all_) / kSampledPart) {
+        program_.nodes.reserve(program_.nodes.size() * (kSampledPart + 2));
+      }
     }
     CrossStepEdgesUpTo(window_.end);
     EmitRuns();
     AdvanceHostTo(window_.end);
     // Times of issue alone do not show when a step's work ended.
-    if (markers_.empty() && record_.timeline->device_ops.empty() &&
+    if (markers_.empty() && !has_device_ops_ &&
         std::ranges::none_of(record_.calls,
                              [](const auto& call) { return call.work.has_value(); })) {
       program_.steps.front().span.reset();
@@ -264,6 +275,7 @@ class TimedBuilder {
   const RankRecord& record_;
   const TimeSpan window_;
   const std::vector<StepMarker>& markers_;
+  const bool has_device_ops_;
   Activities activities_;
   const PackedList<Activity>& all_;
   Causes causes_;
@@ -298,7 +310,7 @@ TimeSpan ProgramWindow(const RankRecord& record) {
   return window;
 }
 
-Program BuildTimedProgram(const RankRecord& record, UnnamedWaits& unnamed_waits) {
+Program BuildTimedProgram(RankRecord& record, UnnamedWaits& unnamed_waits) {
   return TimedBuilder(record).Build(unnamed_waits);
 }
 

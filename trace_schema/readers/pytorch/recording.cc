@@ -110,6 +110,7 @@ absl::Status AddCalls(const FoldedTrace& trace, Recording& recording) {
   std::vector<RecordedCall>& calls = recording.file.record.calls;
   const Fabric usual = groups.OnlyFabric().value_or(recording.backend.value_or(Fabric::kDevice));
   std::optional<BindingGroups> bindings;
+  calls.reserve(trace.calls.size());
   for (const FoldedCall& call : trace.calls) {
     Fabric fabric = call.nests.front().fabric().value_or(usual);
     GroupHint hint = HintOf(call);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace_schema/model/nearly_sorted.h"
 #include "trace_schema/model/note_codes.h"
 
 namespace commreplay::pytorch {
@@ -31,34 +32,58 @@ bool GroupsAgree(const Layer& wait, const FoldedCall& call) {
 // A stream goes on within this time of the end of what it waited for.
 constexpr Nanos kResumeLatency = std::chrono::microseconds(20);
 
+struct ThreadLaunch {
+  int32_t thread = 0;
+  Nanos at{0};
+  Nanos device_start{0};
+};
+
+}  // namespace
+}  // namespace commreplay::pytorch
+
+template <>
+struct commreplay::Packing<commreplay::pytorch::ThreadLaunch> {
+  using Row = std::array<int64_t, 3>;
+  static Row ToRow(const pytorch::ThreadLaunch& launch) {
+    return {launch.at.count(), (launch.device_start - launch.at).count(), launch.thread};
+  }
+  static pytorch::ThreadLaunch FromRow(const Row& row) {
+    const auto [at, delay, thread] = row;
+    return {static_cast<int32_t>(thread), Nanos(at), Nanos(at + delay)};
+  }
+};
+
+namespace commreplay::pytorch {
+namespace {
+
 // When the device began what each thread launched.
 class Launches {
  public:
   Launches(const PackedList<DeviceOp>& device_ops, std::span<const FoldedCall> calls) {
-    launches_.reserve(device_ops.size() + calls.size());
     for (const DeviceOp& op : device_ops) {
-      if (op.launch) launches_.emplace_back(op.thread, op.launch->start, op.span.start);
+      if (op.launch) launches_.push_back({op.thread, op.launch->start, op.span.start});
     }
     for (const FoldedCall& call : calls) {
       if (call.work && call.issue.time) {
-        launches_.emplace_back(call.issue.thread, call.issue.time->start, call.work->start);
+        launches_.push_back({call.issue.thread, call.issue.time->start, call.work->start});
       }
     }
-    std::ranges::sort(launches_);
+    SortNearlySorted(launches_, KeyOf);
   }
 
   std::optional<Nanos> NextStartAfter(const Place& wait) const {
-    const auto next =
-        std::ranges::lower_bound(launches_, Launch(wait.thread, wait.time->start, Nanos::min()));
-    if (next == launches_.end() || std::get<0>(*next) != wait.thread) return std::nullopt;
-    return std::get<2>(*next);
+    const auto next = std::ranges::lower_bound(
+        launches_, KeyOf({wait.thread, wait.time->start, Nanos::min()}), {}, KeyOf);
+    if (next == launches_.end() || (*next).thread != wait.thread) return std::nullopt;
+    return (*next).device_start;
   }
 
  private:
-  // The thread, the time of the launch, and the start on the device.
-  using Launch = std::tuple<int32_t, Nanos, Nanos>;
+  static std::tuple<int32_t, Nanos, Nanos> KeyOf(const ThreadLaunch& launch) {
+    return {launch.thread, launch.at, launch.device_start};
+  }
 
-  std::vector<Launch> launches_;
+  PackedList<ThreadLaunch> launches_;
 };
 
 // Keeps those that pass, unless none does.

@@ -1,30 +1,15 @@
 #include "trace_schema/readers/pytorch/kineto/device_activity.h"
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 #include <utility>
 
-#include "trace_schema/model/limits.h"
 #include "trace_schema/readers/pytorch/names.h"
 
 namespace commreplay::pytorch {
 namespace {
 
 using Effect = RuntimeCall::Effect;
-
-// The year 2096. Twice this, in nanoseconds, still fits in 64 bits.
-constexpr double kMaxMicros = 4e15;
-
-[[gnu::always_inline]] inline std::optional<Nanos> MicrosToNanos(JsonView value) {
-  const std::optional<double> micros = value.AsDouble();
-  if (!micros || !(std::abs(*micros) < kMaxMicros)) return std::nullopt;
-  // In two parts, because a double cannot hold the nanoseconds since the epoch.
-  const auto whole = static_cast<int64_t>(*micros);
-  // Rounds as llround does, without the call: doubling is exact.
-  const auto halves = static_cast<int64_t>((*micros - static_cast<double>(whole)) * 1000 * 2);
-  return Nanos(whole * 1000 + halves - halves / 2);
-}
 
 bool Has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -54,14 +39,6 @@ void DeviceActivity::Shift(Nanos offset) {
   runtime_calls.Shift(offset);
   for (StreamMark& mark : stream_marks) shift(mark.span);
   std::ranges::for_each(full_queue, shift);
-}
-
-std::optional<TimeSpan> SpanOf(JsonView start, JsonView duration) {
-  const std::optional<Nanos> begin = MicrosToNanos(start);
-  const std::optional<Nanos> length = MicrosToNanos(duration);
-  if (!begin || !length || *length > kMaxDuration) return std::nullopt;
-  // An operator that was still running when the profiler stopped can have a negative duration.
-  return TimeSpan{*begin, *begin + std::max(*length, Nanos(0))};
 }
 
 bool IsDeviceCategory(std::string_view category) {

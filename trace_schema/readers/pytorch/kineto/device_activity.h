@@ -1,6 +1,9 @@
 #ifndef COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_KINETO_DEVICE_ACTIVITY_H_
 #define COMMREPLAY_TRACE_SCHEMA_READERS_PYTORCH_KINETO_DEVICE_ACTIVITY_H_
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -9,6 +12,7 @@
 #include <vector>
 
 #include "trace_schema/io/json/view.h"
+#include "trace_schema/model/limits.h"
 #include "trace_schema/model/rank_record.h"
 #include "trace_schema/readers/file_record.h"
 #include "trace_schema/readers/pytorch/bypasses.h"
@@ -138,8 +142,26 @@ struct DeviceActivity {
   void Shift(Nanos offset);
 };
 
+[[gnu::always_inline]] inline std::optional<Nanos> MicrosToNanos(JsonView value) {
+  // The year 2096. Twice this, in nanoseconds, still fits in 64 bits.
+  constexpr double kMaxMicros = 4e15;
+  const std::optional<double> micros = value.AsDouble();
+  if (!micros || !(std::abs(*micros) < kMaxMicros)) return std::nullopt;
+  // In two parts, because a double cannot hold the nanoseconds since the epoch.
+  const auto whole = static_cast<int64_t>(*micros);
+  // Rounds as llround does, without the call: doubling is exact.
+  const auto halves = static_cast<int64_t>((*micros - static_cast<double>(whole)) * 1000 * 2);
+  return Nanos(whole * 1000 + halves - halves / 2);
+}
+
 // From a start and a duration in microseconds. Absent if either is missing or absurd.
-std::optional<TimeSpan> SpanOf(JsonView start, JsonView duration);
+[[gnu::always_inline]] inline std::optional<TimeSpan> SpanOf(JsonView start, JsonView duration) {
+  const std::optional<Nanos> begin = MicrosToNanos(start);
+  const std::optional<Nanos> length = MicrosToNanos(duration);
+  if (!begin || !length || *length > kMaxDuration) return std::nullopt;
+  // An operator that was still running when the profiler stopped can have a negative duration.
+  return TimeSpan{*begin, *begin + std::max(*length, Nanos(0))};
+}
 
 bool IsDeviceCategory(std::string_view category);
 
