@@ -7,6 +7,7 @@
 #include <fstream>
 #include <iostream>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@
 #include "absl/strings/numbers.h"
 #include "simdjson.h"
 #include "tools/benchmarks/generated_traces.h"
+#include "trace_schema/io/input_files.h"
+#include "trace_schema/io/json/stream.h"
 #include "trace_schema/link/join/read_job.h"
 #include "trace_schema/model/status.h"
 
@@ -30,6 +33,8 @@ absl::Status Usage() {
       "         prints a trace\n"
       "       reading_benchmark read THREADS PATH\n"
       "         reads a job as every command does\n"
+      "       reading_benchmark parse FILE\n"
+      "         reads and validates the JSON as every command does, and decodes nothing\n"
       "       reading_benchmark names FILE\n"
       "         visits the name of each node or event with simdjson, in memory");
 }
@@ -91,6 +96,35 @@ absl::Status Read(Arguments arguments) {
   return absl::OkStatus();
 }
 
+class IdleVisitor : public JsonVisitor {
+ public:
+  Handling OnKey(std::string_view) override { return Handling::kStream; }
+  absl::Status OnValue(std::string_view, JsonView) override { return absl::OkStatus(); }
+  std::unique_ptr<JsonBatch> NewBatch() override { return std::make_unique<IdleBatch>(); }
+
+ private:
+  class IdleBatch : public JsonBatch {
+    absl::Status Add(JsonView) override { return absl::OkStatus(); }
+    absl::Status Commit() override { return absl::OkStatus(); }
+  };
+};
+
+// No reader that refuses damaged JSON can be faster than this.
+absl::Status Parse(Arguments arguments) {
+  if (arguments.size() != 1) return Usage();
+  CR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindInputFiles(arguments));
+  IdleVisitor visitor;
+  Notes notes;
+  const Clock::time_point start = Clock::now();
+  for (const InputFile& file : files) {
+    CR_RETURN_IF_ERROR(ForEachStream(file, [&](const InputStream& stream) {
+      return StreamJson(stream.bytes, {}, visitor, notes);
+    }));
+  }
+  fmt::print("{{\"seconds\": {}}}\n", SecondsSince(start));
+  return absl::OkStatus();
+}
+
 // Returns the bytes of all names. simdjson throws if the text is no trace.
 size_t VisitNames(const simdjson::padded_string& text, simdjson::ondemand::parser& parser) {
   size_t bytes = 0;
@@ -130,6 +164,7 @@ absl::Status Run(Arguments arguments) {
   if (arguments.empty()) return Usage();
   if (arguments[0] == "write") return Write(arguments.subspan(1));
   if (arguments[0] == "read") return Read(arguments.subspan(1));
+  if (arguments[0] == "parse") return Parse(arguments.subspan(1));
   if (arguments[0] == "names") return Names(arguments.subspan(1));
   return Usage();
 }

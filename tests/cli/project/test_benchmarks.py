@@ -5,12 +5,14 @@ import subprocess
 import sys
 
 
-def test_every_part_gives_rows(root, on_mocks):
+def test_every_part_gives_rows(root, sample, on_mocks):
     command = [root / "tools/benchmarks/run", "--quick", "--no-build"]
+    command += ["--trace", sample / "rank-0.json"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     for work in (
         "Kineto trace",
+        "Reading rank-0.json",
         "8-byte all-reduces",
         "`predict`",
         "Rank 0's sockets",

@@ -35,6 +35,14 @@ def parse_arguments() -> argparse.Namespace:
         metavar="PATH",
         help="a Python that has PyTorch and the rest of what PARAM imports",
     )
+    parser.add_argument(
+        "--trace",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="time the reading of this JSON trace too; it may be gzipped",
+    )
     parser.add_argument("--quick", action="store_true", help="tiny inputs; judges no target")
     parser.add_argument("--no-build", action="store_true", help="use the build as it is")
     args = parser.parse_args()
@@ -55,13 +63,14 @@ def main() -> int:
         if subprocess.run(build, stdout=sys.stderr).returncode != 0:
             return 2
     param = args.param and Param(args.param.resolve(), args.param_python.absolute())
+    traces = [trace.resolve() for trace in args.trace]
     load = os.getloadavg()[0]
     status = 0
     print(HEADER)
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="commreplay-speed-") as folder:
             try:
-                for row in part.measure(Workbench(Path(folder), args.quick, param)):
+                for row in part.measure(Workbench(Path(folder), args.quick, param, traces)):
                     print(markdown(replace(row, met=None) if args.quick else row), flush=True)
             except (BenchmarkFailed, OSError) as failure:
                 print(f"benchmarks: {failure}", file=sys.stderr)

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .rows import Row
-from .workbench import BUILD, BenchmarkFailed, Param, Workbench
+from .workbench import BUILD, PROGRAM, BenchmarkFailed, Param, Workbench
 
 # What CMake must build first.
-TARGETS = ("reading_benchmark",)
+TARGETS = ("reading_benchmark", "commreplay")
 
 DRIVER = BUILD / "bin" / "reading_benchmark"
 FORMATS = {"execution": "execution trace", "kineto": "Kineto trace"}
@@ -94,8 +94,8 @@ def read_twice_at_once(bench: Workbench, trace: Trace) -> Reading:
     return Reading(1 / sum(1 / one.result().seconds for one in both))
 
 
-def visit_names(bench: Workbench, trace: Trace) -> Reading:
-    return Reading(json.loads(bench.run(DRIVER, "names", trace.path).output)["seconds"])
+def timed(bench: Workbench, *arguments: object) -> Reading:
+    return Reading(json.loads(bench.run(DRIVER, *arguments).output)["seconds"])
 
 
 def read_with_param(bench: Workbench, param: Param, trace: Trace) -> Reading:
@@ -124,6 +124,12 @@ def speed_row(work: str, ours: Reading, base: Reading, name: str, least: float |
         "" if least is None else f"at least {least:g}",
         None if least is None else ratio >= least,
     )
+
+
+def one_core_rows(what: str, best: Mapping[str, Reading]) -> Iterator[Row]:
+    names = "simdjson's names"
+    yield speed_row(f"Reading {what}, one core", best["one"], best["names"], names, 0.5)
+    yield speed_row("Of that, validating the JSON", best["parse"], best["names"], names, None)
 
 
 def gzip_row(work: str, packed: Reading, plain: Reading) -> Row:
@@ -162,7 +168,8 @@ def format_rows(bench: Workbench, kind: str) -> Iterator[Row]:
     best = best_of(
         1 if bench.quick else 7,
         {
-            "names": lambda: visit_names(bench, plain),
+            "names": lambda: timed(bench, "names", plain.path),
+            "parse": lambda: timed(bench, "parse", plain.path),
             "one": lambda: read(bench, plain, 1),
             "two": lambda: read(bench, plain, 2),
             "twice": lambda: read_twice_at_once(bench, plain),
@@ -179,7 +186,7 @@ def format_rows(bench: Workbench, kind: str) -> Iterator[Row]:
 
     what = f"{megabytes} MB {FORMATS[kind]}"
     one = best["one"]
-    yield speed_row(f"Reading a {what}, one core", one, best["names"], "simdjson's names", 0.5)
+    yield from one_core_rows(f"a {what}", best)
     if theirs:
         yield speed_row("The same, against PARAM", one, theirs, "PARAM", 50)
     yield speed_row("The same on two cores", best["two"], one, "one core", 1.7)
@@ -195,14 +202,36 @@ def format_rows(bench: Workbench, kind: str) -> Iterator[Row]:
 def large_file_row(bench: Workbench, kind: str) -> Row:
     """Through a pipe, so that it needs no disk."""
     megabytes = 5 if bench.quick else 5000
-    script = '"$0" write "$1" "$2" 2>written | "$0" read 2 /dev/stdin'
-    output = bench.run("sh", "-c", script, DRIVER, kind, megabytes).output
+    script = '"$0" write "$1" "$2" 2>written | "$3" check --json /dev/stdin'
+    usage = bench.run("sh", "-c", script, DRIVER, kind, megabytes, PROGRAM)
     calls = json.loads((bench.folder / "written").read_text())["calls"]
-    peak_mib = whole_reading(output, calls, "commreplay")["peak_mib"]
-    return memory_row(f"{megabytes:,} MB {FORMATS[kind]} of {calls:,} calls", peak_mib, 300)
+    if (matched := json.loads(usage.output)["matched_ops"]) != calls:
+        raise BenchmarkFailed(f"check matched {matched} calls of {calls}")
+    work = f"`check` of a {megabytes:,} MB {FORMATS[kind]} of {calls:,} calls"
+    return memory_row(work, usage.peak_mib, 200)
+
+
+def real_trace_rows(bench: Workbench, given: Path) -> Iterator[Row]:
+    """simdjson reads no gzip, so both sides get a plain copy."""
+    path = bench.folder / given.name.removesuffix(".gz")
+    opener = gzip.open if given.suffix == ".gz" else open
+    with opener(given, "rb") as source, path.open("wb") as plain:
+        shutil.copyfileobj(source, plain, 1 << 20)
+    best = best_of(
+        1 if bench.quick else 7,
+        {
+            "names": lambda: timed(bench, "names", path),
+            "parse": lambda: timed(bench, "parse", path),
+            "one": lambda: timed(bench, "read", 1, path),
+        },
+    )
+    yield from one_core_rows(f"{path.name} ({path.stat().st_size / 1e6:,.0f} MB)", best)
+    path.unlink()
 
 
 def measure(bench: Workbench) -> Iterator[Row]:
     for kind in FORMATS:
         yield from format_rows(bench, kind)
         yield large_file_row(bench, kind)
+    for trace in bench.traces:
+        yield from real_trace_rows(bench, trace)

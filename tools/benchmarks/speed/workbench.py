@@ -43,6 +43,8 @@ class Workbench:
     # Tiny inputs and single runs, which show that the benchmarks work and nothing else.
     quick: bool
     param: Param | None
+    # Real JSON traces, plain or gzipped, whose reading is timed too.
+    traces: Sequence[Path] = ()
 
     def run(self, *command: object, env: Mapping[str, str] | None = None) -> Usage:
         words: Sequence[str] = [str(word) for word in command]
