@@ -14,6 +14,10 @@ PackedBlock::Column PackedBlock::Fit(std::span<const int64_t> cells, size_t colu
     return static_cast<uint64_t>(cells[row * columns + column]);
   };
   Column layout;
+  // About half of all columns have one value.
+  size_t equal = 1;
+  while (equal < kRows && cell(equal) == cell(0)) ++equal;
+  if (equal == kRows) return {.base = cell(0)};
   const uint64_t rise = cell(kRows - 1) - cell(0);
   if (cell(kRows / 2) - cell(0) - 1 < rise &&
       rise / (kRows - 1) <= std::numeric_limits<uint32_t>::max()) {

@@ -77,7 +77,8 @@ void AddDeviceOps(Timeline& timeline, TimeSpan window, QueueTable& queues,
                    .queue = queues.OfStream(Fabric::kDevice, op.stream),
                    .thread = op.thread,
                    .left_over = left_over,
-                   .launch_duration = op.launch ? op.launch->duration() : Nanos(0)});
+                   .launch_duration = op.launch ? op.launch->duration() : Nanos(0),
+                   .on_current_stream = !left_over});
   });
 }
 
@@ -86,19 +87,22 @@ void MarkCurrentStreams(const RankRecord& record, Activities& activities) {
   std::vector<bool> was_current(activities.queues.size());
   PackedList<Activity>& all = activities.all;
   auto next_call = record.calls.begin();
-  all.Drain([&](Activity activity) {
-    if (!activity.is_call() && !activity.left_over) {
-      while (next_call != record.calls.end() && next_call->issue.time->start <= activity.issued)
-        ++next_call;
-      const Mark* call = next_call == record.calls.begin() ? nullptr : &next_call[-1].issue;
-      activity.on_current_stream =
-          !call || call->thread != activity.thread || activity.issued >= call->time->end;
-      if (activity.on_current_stream) was_current[activity.queue] = true;
-    }
-    all.push_back(activity);
-  });
+  std::vector<size_t> calls;
   for (size_t index = 0; index < all.size(); ++index) {
-    if (!all[index].is_call()) continue;
+    if (all[index].is_call()) calls.push_back(index);
+    if (!all[index].on_current_stream) continue;
+    const Nanos issued = all[index].issued;
+    while (next_call != record.calls.end() && next_call->issue.time->start <= issued) ++next_call;
+    const Mark* call = next_call == record.calls.begin() ? nullptr : &next_call[-1].issue;
+    if (!call || issued >= call->time->end || call->thread != all[index].thread) {
+      was_current[all[index].queue] = true;
+    } else {
+      Activity copy = all[index];
+      copy.on_current_stream = false;
+      all.Set(index, copy);
+    }
+  }
+  for (const size_t index : calls) {
     Activity activity = all[index];
     const Queue& queue = activities.queues[activity.queue];
     if (queue.fabric != Fabric::kDevice || !queue.stream) continue;

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "trace_schema/link/graph/stream_order.h"
@@ -69,8 +70,20 @@ class LaunchQueues {
       breaks_.insert(breaks_.end(), {step.span.start, step.span.end});
     std::ranges::sort(breaks_);
     for (int32_t first = 0, end = 0; first < std::ssize(all_); first = end) {
-      for (end = first + 1; end < std::ssize(all_) && Continues(first, end);) ++end;
-      if (CauseOf(first) != kNoIndex) AddBlockFor(first, end);
+      end = first + 1;
+      int32_t cause = CauseOf(first);
+      if (cause == kNoIndex) continue;
+      // The last launch that blocked, or else the one that came closest to it.
+      int32_t binding = first;
+      Nanos least_slack = SlackOf(first, cause);
+      for (; end < std::ssize(all_); ++end) {
+        const int32_t previous_cause = std::exchange(cause, CauseOf(end));
+        if (!Continues(first, end, previous_cause, cause)) break;
+        const Nanos slack = SlackOf(end, cause);
+        if (slack <= least_slack) binding = end;
+        least_slack = std::min(least_slack, slack);
+      }
+      AddBlockFor(first, binding);
     }
     std::vector<HostBlock> merged;
     std::ranges::merge(causes_.host_blocks, blocks_, std::back_inserter(merged), {},
@@ -154,16 +167,15 @@ class LaunchQueues {
 
   // Within a stretch, the causes run back to back on any network. So one launch is always the most
   // binding, and the others are behind it in the queue, where it does not matter when they came.
-  bool Continues(int32_t first, int32_t index) const {
-    const int32_t from = CauseOf(index - 1);
-    const int32_t to = CauseOf(index);
-    if (from == kNoIndex || to == kNoIndex || to >= first || all_[index].is_call() ||
-        all_[index - 1].is_call())
+  // `from` and `to` are the causes of the launch before `index` and of `index`.
+  bool Continues(int32_t first, int32_t index, int32_t from, int32_t to) const {
+    if (to == kNoIndex || to >= first || all_[index].is_call() || all_[index - 1].is_call())
       return false;
     const int32_t queue = all_[index].queue;
     if (all_[first].queue != queue || all_[from].queue != queue || all_[to].queue != queue)
       return false;
-    for (int32_t place = launches_[from].place + 1; place <= launches_[to].place; ++place) {
+    const int32_t last_place = launches_[to].place;
+    for (int32_t place = launches_[from].place + 1; place <= last_place; ++place) {
       const int32_t between = order_.AllOn(queue)[place];
       if (all_[between].is_call() || causes_.after.contains(between)) return false;
     }
@@ -178,17 +190,12 @@ class LaunchQueues {
     return all_[launch.freed_by].span.end - launch.blocked_since;
   }
 
-  void AddBlockFor(int32_t first, int32_t end) {
-    // The last launch that blocked, or else the one that came closest to it.
-    int32_t binding = first;
-    const auto slack = [&](int32_t index) {
-      return launches_[index].freed_by != kNoIndex
-                 ? Nanos::min()
-                 : all_[index].issued - all_[CauseOf(index)].span.end;
-    };
-    for (int32_t index = first; index < end; ++index) {
-      if (slack(index) <= slack(binding)) binding = index;
-    }
+  Nanos SlackOf(int32_t index, int32_t cause) const {
+    return launches_[index].freed_by != kNoIndex ? Nanos::min()
+                                                 : all_[index].issued - all_[cause].span.end;
+  }
+
+  void AddBlockFor(int32_t first, int32_t binding) {
     Nanos blocked{0};
     for (int32_t index = first; index < binding; ++index) {
       SetIssued(all_, index, launches_[index].blocked_since - blocked);
