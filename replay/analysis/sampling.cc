@@ -19,23 +19,32 @@ constexpr double kNearlyWorst = 0.8;
 
 }  // namespace
 
-std::vector<GlobalRank> SampleRanks(const Result& result, int32_t most) {
-  const int64_t world_size = std::ssize(result.ranks);
-  if (most >= world_size) return {};
+std::vector<GlobalRank> ChooseRanks(std::span<const GlobalRank> ranks,
+                                    std::span<const GlobalRank> wanted, size_t most) {
+  most = std::min(most, ranks.size());
   std::set<GlobalRank> chosen;
+  for (const GlobalRank rank : wanted) {
+    if (chosen.size() < most / 2 && std::ranges::binary_search(ranks, rank)) chosen.insert(rank);
+  }
+  const size_t spread = most - chosen.size();
+  for (size_t index = 0; index < spread; ++index)
+    chosen.insert(ranks[index * ranks.size() / spread]);
+  for (size_t index = 0; chosen.size() < most; ++index) chosen.insert(ranks[index]);
+  return {chosen.begin(), chosen.end()};
+}
+
+std::vector<GlobalRank> SampleRanks(const Result& result, int32_t most) {
+  const auto world_size = static_cast<int32_t>(result.ranks.size());
+  if (most >= world_size) return {};
   const BySide<std::vector<LateRank>> late = {
       {LateRanksOf(result, RunSide::kRecorded), LateRanksOf(result, RunSide::kReplayed)}};
+  std::vector<GlobalRank> wanted;
   for (int32_t place = 0; place < most; ++place) {
     for (const RunSide side : {RunSide::kReplayed, RunSide::kRecorded}) {
-      if (place < std::ssize(late[side]) && std::ssize(chosen) < most / 2)
-        chosen.insert(late[side][place].rank);
+      if (place < std::ssize(late[side])) wanted.push_back(late[side][place].rank);
     }
   }
-  const int64_t spread = most - std::ssize(chosen);
-  for (int64_t index = 0; index < spread; ++index)
-    chosen.emplace(static_cast<int32_t>(index * world_size / spread));
-  for (int32_t rank = 0; std::ssize(chosen) < most; ++rank) chosen.emplace(rank);
-  return {chosen.begin(), chosen.end()};
+  return ChooseRanks(FirstRanks(world_size), wanted, most);
 }
 
 std::optional<DelayedCall> FindDelayedCall(std::span<const CallResult> calls,

@@ -12,8 +12,16 @@
 
 namespace commreplay {
 
-// For Result::sampled_ranks: half of `most` are those that others wait for most, and the rest an
-// even spread. `result` has its calls and ranks.
+// A page draws no more.
+inline constexpr int32_t kMostDrawnRanks = 32;
+
+// At most `most` of the rising `ranks`: up to half are the first of `wanted`, and the rest an even
+// spread.
+std::vector<GlobalRank> ChooseRanks(std::span<const GlobalRank> ranks,
+                                    std::span<const GlobalRank> wanted, size_t most);
+
+// For Result::sampled_ranks. It wants those that others wait for most. `result` has its calls and
+// ranks.
 std::vector<GlobalRank> SampleRanks(const Result& result, int32_t most);
 
 // The call in which an iteration that was `delay_us` slower than usual lost that time. `figures`

@@ -83,7 +83,7 @@ StepSeries SeriesBuilder::Finish() && {
     all.stalls += window.step.stalls;
   }
   series_.p99_us = QuantileOfAll(0.99);
-  if (windows.size() > 1) {
+  if (windows.size() >= 10) {
     const size_t tenth = (windows.size() + 9) / 10;
     series_.drift =
         Ratio(MedianOfWindows(windows.last(tenth)), MedianOfWindows(windows.first(tenth)));

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "replay/backends/element_format.h"
+#include "trace_schema/model/mix_seed.h"
 
 namespace commreplay {
 namespace {
@@ -118,13 +119,6 @@ Pattern NumberPattern(uint64_t seed, DataType type, Elements count, ValueAt valu
 }  // namespace
 
 // SplitMix64's output function.
-uint64_t MixSeed(uint64_t seed, int64_t part) {
-  uint64_t mixed = seed + 0x9e3779b97f4a7c15 * (static_cast<uint64_t>(part) + 1);
-  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
-  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
-  return mixed ^ (mixed >> 31);
-}
-
 Pattern MovedPattern(uint64_t seed, DataType type, Elements count) {
   const int64_t width = ElementSize(type).value();
   Pattern pattern(Length(count) * width);

@@ -17,9 +17,6 @@ using Pattern = std::vector<std::byte>;
 // In elements. Prime, so that data moved by whole blocks or shares does not match by chance.
 inline constexpr int64_t kPatternLength = 1021;
 
-// A seed for a part of what `seed` names.
-uint64_t MixSeed(uint64_t seed, int64_t part);
-
 // Each function gives as much of its pattern as a share of `count` elements needs.
 
 // For data that is only moved.

@@ -7,6 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 
+#include "trace_schema/model/mix_seed.h"
+
 namespace commreplay {
 namespace {
 

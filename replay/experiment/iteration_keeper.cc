@@ -4,8 +4,10 @@
 #include <chrono>
 
 #include "replay/analysis/analyse.h"
+#include "replay/analysis/sampling.h"
 #include "replay/analysis/series_builder.h"
 #include "trace_schema/io/encoding.h"
+#include "trace_schema/model/mix_seed.h"
 #include "trace_schema/model/status.h"
 
 namespace commreplay {
@@ -13,21 +15,14 @@ namespace {
 
 constexpr int64_t kLargestSample = 1000;
 constexpr int64_t kSmallestSample = 9;
-// A page draws no more.
-constexpr int64_t kMostSampledRanks = 32;
 constexpr int64_t kFewestSampledRanks = 2;
 // A shorter run has a series only if it is sampled.
 constexpr int32_t kFewestInSeries = 100;
-// Under a steady drift every iteration is the slowest so far, and the log would keep them all.
+// Under a steady drift every iteration is the slowest so far, and the log would keep them all. So
+// those that are only narrowly so are rationed: enough for a steady run, and a few more over time.
 constexpr double kClearlySlower = 1.01;
-
-// The finaliser of SplitMix64.
-uint64_t HashOfIteration(int32_t index) {
-  uint64_t hash = (static_cast<uint64_t>(index) + 1) * 0x9e3779b97f4a7c15;
-  hash = (hash ^ (hash >> 30)) * 0xbf58476d1ce4e5b9;
-  hash = (hash ^ (hash >> 27)) * 0x94d049bb133111eb;
-  return hash ^ (hash >> 31);
-}
+constexpr int32_t kNarrowlySlowestAtFirst = 100;
+constexpr int32_t kIterationsForOneMore = 1000;
 
 int64_t TimesInIteration(const Workload& workload) {
   int64_t times = 0;
@@ -44,8 +39,8 @@ int32_t SampleSize(const Workload& workload, int64_t most_times) {
 int32_t RanksThatFit(const Workload& workload, int64_t iterations, int64_t most_times) {
   const int64_t times = iterations * TimesInIteration(workload);
   if (times <= most_times) return workload.world_size;
-  return static_cast<int32_t>(std::clamp(most_times / (times / workload.world_size),
-                                         kFewestSampledRanks, kMostSampledRanks));
+  return static_cast<int32_t>(std::clamp<int64_t>(most_times / (times / workload.world_size),
+                                                  kFewestSampledRanks, kMostDrawnRanks));
 }
 
 }  // namespace
@@ -63,7 +58,7 @@ LogSampling SamplingFor(const Workload& workload) {
 
 bool IterationSample::AddNext() {
   const int32_t index = next_++;
-  by_hash_.emplace(HashOfIteration(index), index);
+  by_hash_.emplace(MixSeed(0, index), index);
   return std::ssize(by_hash_) <= size_ ||
          by_hash_.extract(std::prev(by_hash_.end())).value().second != index;
 }
@@ -101,11 +96,13 @@ absl::Status IterationKeeper::AddSteps(std::string_view times) {
 }
 
 bool IterationKeeper::JoinsSlowest(double step_us) {
-  if (slowest_us_.size() == kSlowestIterations) {
-    if (step_us <= kClearlySlower * *slowest_us_.begin()) return false;
-    slowest_us_.erase(slowest_us_.begin());
-  }
   slowest_us_.insert(step_us);
+  if (slowest_us_.size() <= kSlowestIterations) return true;
+  const double displaced_us = slowest_us_.extract(slowest_us_.begin()).value();
+  if (step_us > kClearlySlower * displaced_us) return true;
+  const int32_t ration = kNarrowlySlowestAtFirst + iteration_ / kIterationsForOneMore;
+  if (step_us == displaced_us || narrowly_slowest_ >= ration) return false;
+  ++narrowly_slowest_;
   return true;
 }
 

@@ -59,6 +59,7 @@ class IterationKeeper {
   IterationLog& log_;
   IterationSample sample_;
   std::multiset<double> slowest_us_;
+  int32_t narrowly_slowest_ = 0;
   int32_t iteration_ = 0;
 
   // Of the iteration at hand. Its times are held back while it may yet prove slow.

@@ -38,10 +38,7 @@ absl::StatusOr<std::vector<RankTimings>> LaunchTimings(const WorkersEnd& end,
   const absl::StatusOr<LogReader> logged = LogReader::Open(log);
   const int32_t finished = logged.ok() ? logged->finished() : 0;
   CR_RETURN_IF_ERROR(LaunchOutcome(end, task.world_size, /*network_works=*/finished > 0));
-  if (CodeOf(logged.status()) == ErrorCode::kOutOfMemory) return logged.status();
-  if (finished != task.run.iterations)
-    return RunError("the ranks finished, but {} lacks some of their times",
-                    Printable(log.string()));
+  if (finished != task.run.iterations) return LogLacksTimes(log);
   return task.iteration_log.empty() ? logged->ReadAll() : std::vector<RankTimings>();
 }
 

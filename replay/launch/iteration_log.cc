@@ -302,4 +302,8 @@ absl::StatusOr<std::vector<RankTimings>> LogReader::ReadAll() const {
   return ranks;
 }
 
+absl::Status LogLacksTimes(const std::filesystem::path& path) {
+  return RunError("the ranks finished, but {} lacks some of their times", Printable(path.string()));
+}
+
 }  // namespace commreplay

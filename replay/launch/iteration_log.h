@@ -122,6 +122,9 @@ class LogReader {
   std::map<int32_t, uint64_t> offsets_;
 };
 
+// For a log that is not whole, though its ranks ended well.
+absl::Status LogLacksTimes(const std::filesystem::path& path);
+
 }  // namespace commreplay
 
 #endif  // COMMREPLAY_REPLAY_LAUNCH_ITERATION_LOG_H_

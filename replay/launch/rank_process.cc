@@ -14,6 +14,7 @@
 #include "replay/launch/torchrun.h"
 #include "replay/os/environment.h"
 #include "replay/os/failure.h"
+#include "replay/os/out_of_memory.h"
 #include "trace_schema/io/encoding.h"
 #include "trace_schema/model/status.h"
 
@@ -209,12 +210,22 @@ std::string RankProcess::Scatter(absl::FunctionRef<std::string(GlobalRank)> mess
 }
 
 absl::StatusOr<RankPlan> RankProcess::ScatterPlans(const RankPlans& plans) {
-  absl::StatusOr<RankPlan> plan = Decode<RankPlan>(Scatter([&](GlobalRank rank) {
+  BeginExchange();
+  // Other hosts see no progress while rank 0 makes the plans, so its own sets their allowance.
+  constexpr int64_t kMargin = 10;
+  const Clock::time_point start = Clock::now();
+  std::string first = leads() ? Encode(plans.of(rank_)) : "";
+  int64_t planning = leads() ? kMargin * plans.world_size * (Clock::now() - start).count() : 0;
+  AbandonUnlessOk(world_->Max({&planning, 1}));
+  watchdog_.Enter("in an exchange with the other ranks", kConnectingAllowance + Nanos(planning));
+  const absl::StatusOr<std::string> own = world_->Scatter([&](GlobalRank rank) {
     watchdog_.Beat();
-    return Encode(plans.of(rank));
-  }));
+    return rank == GlobalRank(0) ? std::move(first) : Encode(plans.of(rank));
+  });
+  AbandonUnlessOk(own.status());
+  absl::StatusOr<RankPlan> plan = Decode<RankPlan>(*own);
   // The replay's deadline starts when the last rank has its plan.
-  CR_RETURN_IF_ERROR(Agree(plan.status()));
+  CR_RETURN_IF_ERROR(*world_->Agree(plan.status(), std::nullopt));
   return plan;
 }
 
@@ -264,10 +275,11 @@ void RankProcess::ReportFault(const Watchdog::Fault& fault) {
     for (const RankInfo& info : infos()) networks.push_back(info.network);
     sequel += AdviseOnNetwork(networks);
   }
+  const absl::Status error = WithMemoryLimit(Followed(fault.error, sequel));
   if (leads() && setup_.on_fault) {
-    setup_.on_fault(Followed(fault.error, sequel), *this);
+    setup_.on_fault(error, *this);
   } else {
-    WriteAll(STDERR_FILENO, ErrorLines(Followed(fault.error, sequel)));
+    WriteAll(STDERR_FILENO, ErrorLines(error));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "replay/os/out_of_memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ std::terminate_handler usual_terminate = nullptr;
 // Made ahead of time, since there may be no memory for them later.
 std::string last_errors;
 std::string last_document;
+int document_output = -1;
 
 void* MapOrNull(size_t size) {
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -54,7 +56,7 @@ void ExitOrTerminate() {
   static std::atomic<bool> ending{false};
   while (ending.exchange(true)) pause();
   WriteAll(STDERR_FILENO, last_errors);
-  WriteAll(STDOUT_FILENO, last_document);
+  WriteAll(document_output, last_document);
   _exit(kRunFailedStatus);
 }
 
@@ -71,10 +73,18 @@ void PrepareForOutOfMemory() {
   last_errors = ErrorLines(WithMemoryLimit(OutOfMemory()));
   usual_terminate = std::set_terminate(ExitOrTerminate);
   std::set_new_handler(FreeReserveAndThrow);
-  reserve = MapOrNull(kReserveBytes);
+  SetMemoryAside();
 }
 
-void SetOutOfMemoryDocument(std::string document) { last_document = std::move(document); }
+void SetMemoryAside() {
+  if (reserve == nullptr) reserve = MapOrNull(kReserveBytes);
+}
+
+void SetOutOfMemoryDocument(std::string document) {
+  last_document = std::move(document);
+  // A rank points its standard output elsewhere.
+  document_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
 
 bool IsShortOfMemory() {
   // More than Open MPI's libraries take.

@@ -20,7 +20,9 @@ bool MeansLackOfMemory(const std::error_code& error);
 // Where the exception cannot pass, as in a destructor, the process then prints the error and exits
 // with status 3, and does not abort.
 void PrepareForOutOfMemory();
-// That exit also prints this on standard output. Call it before any thread starts.
+// Sets it aside again, before another attempt.
+void SetMemoryAside();
+// That exit also prints this on what is now standard output. Call it before any thread starts.
 void SetOutOfMemoryDocument(std::string document);
 
 // Whether a failure that names no cause, such as dlopen's, is likely to be for lack of memory.

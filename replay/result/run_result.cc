@@ -6,11 +6,6 @@
 
 namespace commreplay {
 
-absl::StatusOr<RunResult> ReadRunResult(const std::string& path) {
-  CR_ASSIGN_OR_RETURN(const StoredDocument stored, StoredDocument::Read(path));
-  return DecodeRunResult(stored);
-}
-
 absl::StatusOr<RunResult> DecodeRunResult(const StoredDocument& stored) {
   return stored.Decode<RunResult>("give the result.json of a replay or a bench");
 }

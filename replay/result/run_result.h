@@ -16,8 +16,7 @@ inline constexpr std::string_view kIterationLogName = "iterations.log";
 // What one launch of ranks gives: the result of a replay, or of a bench.
 using RunResult = std::variant<Result, SweepResult>;
 
-// `path` is the file itself. Any other document, or a damaged one, is an InputError.
-absl::StatusOr<RunResult> ReadRunResult(const std::string& path);
+// Any other document, or a damaged one, is an InputError.
 absl::StatusOr<RunResult> DecodeRunResult(const StoredDocument& stored);
 
 // Sets `partial`, and puts a warning before all other notes.

@@ -57,7 +57,7 @@ struct StepSeries {
   // Its median and `p99_us` are within 0.01% of the exact ones.
   StepStatistics step;
   double p99_us = 0;
-  // The median step of the last tenth of the windows over that of the first tenth.
+  // The median step of the last tenth of the windows over that of the first, if there are ten.
   std::optional<double> drift;
   std::vector<SeriesWindow> windows;
   // Slowest first.

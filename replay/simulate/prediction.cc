@@ -152,12 +152,13 @@ std::string DescribeInJob(const Workload& workload, CallRef call, int32_t number
 
 void AddCriticalPath(const CheckedJob& job, const Walk& finished, Prediction& prediction) {
   const std::vector<int32_t> places = PlacesInOrder(job.order);
+  const bool has_places = KeepsDetail(job);
   for (const PathSegment& segment : FindCriticalPath(job, finished)) {
     PathStretch& stretch = prediction.critical_path.emplace_back(PathStretch{segment});
     if (segment.call == kNoIndex) continue;
     const CallRef call{job.workload.IndexOf(segment.rank), segment.call};
     const RankTrace& trace = job.workload.ranks[call.rank];
-    stretch.call = KeepsDetail(job)
+    stretch.call = has_places
                        ? DescribeInJob(job.workload, call, places[job.matching.MatchIndexOf(call)])
                        : DescribeCall(job.workload, trace, call.call);
     prediction.groups[trace.MembershipOf(trace.calls()[segment.call]).group].on_critical_path_us +=

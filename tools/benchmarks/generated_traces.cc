@@ -1,7 +1,9 @@
 #include "tools/benchmarks/generated_traces.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <functional>
 #include <numeric>
 #include <random>
@@ -190,28 +192,68 @@ std::string Flow(char phase, int64_t id, Lane lane, double time) {
                      phase, id, lane.process, lane.thread, Micros(time));
 }
 
+struct LaunchTimes {
+  // When the operator starts, and how long its launch then waits for room.
+  double start = 0;
+  double blocked = 0;
+  double kernel_start = 0;
+  double kernel_duration = 0;
+};
+
+// Times the launches of a host that its GPU keeps up with, or of one that is a full queue ahead.
+class Launcher {
+ public:
+  Launcher(bool gpu_bound, std::mt19937& random) : gpu_bound_(gpu_bound), random_(random) {}
+
+  double time() const { return time_; }
+  double Pause() { return time_ += 15 + static_cast<double>(random_() % 9000) / 1000; }
+
+  LaunchTimes Next() {
+    constexpr size_t kQueueDepth = 1022;
+    LaunchTimes times{.start = Pause(), .kernel_start = time_ + 9, .kernel_duration = 12.5};
+    if (!gpu_bound_) return times;
+    if (ends_.size() == kQueueDepth) {
+      times.blocked = std::max(0.0, ends_.front() - time_);
+      ends_.pop_front();
+    }
+    time_ += times.blocked;
+    times.kernel_start = std::max(time_ + 9, ends_.empty() ? 0 : ends_.back());
+    times.kernel_duration = 80 + static_cast<double>(random_() % 40'000) / 1000;
+    ends_.push_back(times.kernel_start + times.kernel_duration);
+    return times;
+  }
+
+ private:
+  const bool gpu_bound_;
+  std::mt19937& random_;
+  double time_ = 4.2e12;
+  // Of the kernels in the queue.
+  std::deque<double> ends_;
+};
+
 // An operator, its launch, its kernel and the arrow between them.
-void AddLaunch(ElementWriter& events, int64_t id, double time, std::string_view name,
+void AddLaunch(ElementWriter& events, int64_t id, LaunchTimes times, std::string_view name,
                std::string_view kernel, Lane stream, std::string_view arguments,
                std::mt19937& random) {
+  const double time = times.start;
   // Real durations never repeat, so they neither compress nor pack well.
   const auto about = [&](double micros) {
     return micros - static_cast<double>(random() % 2000) / 1000;
   };
   events.Add(
-      Span("cpu_op", name, kHost, time, about(11.25),
+      Span("cpu_op", name, kHost, time, about(11.25 + times.blocked),
            fmt::format(R"("External id": {0}, "Record function id": {0}, {1})", id, arguments)));
-  events.Add(Span("cuda_runtime", "cudaLaunchKernel", kHost, time + 3, about(5.125),
+  events.Add(Span("cuda_runtime", "cudaLaunchKernel", kHost, time + 3, about(5.125 + times.blocked),
                   fmt::format(R"("External id": {0}, "cbid": 211, "correlation": {0})", id)));
   events.Add(Flow('s', id, kHost, time + 3));
   events.Add(
-      Span("kernel", kernel, stream, time + 9, about(12.5),
+      Span("kernel", kernel, stream, times.kernel_start, about(times.kernel_duration),
            fmt::format(R"("External id": {0}, "queued": 0, "device": 0, "context": 1, )"
                        R"("stream": {1}, "correlation": {0}, "registers per thread": 32, )"
                        R"("shared memory": 0, "grid": [128, 1, 1], "block": [256, 1, 1]{2})",
                        id, stream.thread,
                        stream.thread == kNcclStream.thread ? fmt::format(", {}", arguments) : "")));
-  events.Add(Flow('f', id, stream, time + 9));
+  events.Add(Flow('f', id, stream, times.kernel_start));
 }
 
 std::string InputsInProfile(const Operator& op) {
@@ -276,25 +318,24 @@ int64_t WriteKinetoTrace(std::ostream& out, const GeneratedRank& rank) {
   ElementWriter events(out);
   const std::vector<Operator> operators = OperatorsOfStep();
   std::mt19937 random(1);
-  double time = 4.2e12;
-  const auto next_time = [&] { return time += 15 + static_cast<double>(random() % 9000) / 1000; };
+  Launcher launcher(rank.gpu_bound, random);
   int64_t id = 0;
   int64_t calls = 0;
   for (int step = 1; events.bytes() < rank.bytes; ++step) {
-    const double step_start = time;
+    const double step_start = launcher.time();
     for (size_t i = 0; i < operators.size();) {
-      AddLaunch(events, ++id, next_time(), operators[i].name,
+      AddLaunch(events, ++id, launcher.Next(), operators[i].name,
                 "void at::native::vectorized_elementwise_kernel<4, at::native::Functor<float>, "
                 "at::detail::Array<char*, 3> >(int, at::detail::Array<char*, 3>)",
                 kComputeStream, InputsInProfile(operators[i]), random);
       if (++i % kOperatorsPerCall != 0) continue;
-      AddLaunch(events, ++id, next_time(), "record_param_comms",
+      AddLaunch(events, ++id, launcher.Next(), "record_param_comms",
                 "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
                 kNcclStream, call_arguments, random);
       ++calls;
     }
     events.Add(Span("user_annotation", fmt::format("ProfilerStep#{}", step), kHost, step_start,
-                    next_time() - step_start, fmt::format(R"("External id": {})", ++id)));
+                    launcher.Pause() - step_start, fmt::format(R"("External id": {})", ++id)));
   }
   out << "\n  ],\n  \"traceName\": \"generated\"\n}";
   return calls;

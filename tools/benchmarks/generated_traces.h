@@ -14,6 +14,8 @@ struct GeneratedRank {
   int world_size = 2;
   // Whole steps are written until the trace has passed this size.
   int64_t bytes = 0;
+  // In a profile, the GPU is so far behind that each launch waits for room in the driver's queue.
+  bool gpu_bound = false;
 };
 
 // Each returns the number of all-reduces.

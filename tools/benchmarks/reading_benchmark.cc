@@ -29,7 +29,7 @@ using Arguments = std::span<const std::string>;
 
 absl::Status Usage() {
   return InputError(
-      "usage: reading_benchmark write execution|kineto MEGABYTES [RANK WORLD_SIZE]\n"
+      "usage: reading_benchmark write execution|kineto|gpu-bound MEGABYTES [RANK WORLD_SIZE]\n"
       "         prints a trace\n"
       "       reading_benchmark read THREADS PATH\n"
       "         reads a job as every command does\n"
@@ -62,9 +62,10 @@ absl::StatusOr<double> PeakMebibytes() {
 
 absl::Status Write(Arguments arguments) {
   if (arguments.size() != 2 && arguments.size() != 4) return Usage();
-  if (arguments[0] != "execution" && arguments[0] != "kineto") return Usage();
+  const bool gpu_bound = arguments[0] == "gpu-bound";
+  if (arguments[0] != "execution" && arguments[0] != "kineto" && !gpu_bound) return Usage();
   CR_ASSIGN_OR_RETURN(const int megabytes, NumberOf(arguments[1], 1));
-  GeneratedRank rank{.bytes = int64_t{1'000'000} * megabytes};
+  GeneratedRank rank{.bytes = int64_t{1'000'000} * megabytes, .gpu_bound = gpu_bound};
   if (arguments.size() == 4) {
     CR_ASSIGN_OR_RETURN(rank.rank, NumberOf(arguments[2], 0));
     CR_ASSIGN_OR_RETURN(rank.world_size, NumberOf(arguments[3], rank.rank + 1));

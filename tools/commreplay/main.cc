@@ -9,6 +9,7 @@
 #include "CLI/Formatter.hpp"
 #include "absl/strings/str_split.h"
 #include "replay/experiment/launch.h"
+#include "replay/launch/launcher.h"
 #include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
 #include "replay/os/logging.h"
@@ -91,7 +92,8 @@ absl::StatusOr<ExitStatus> Run(Command& command, const CommonFlags& common) {
   if (common.verbose) SetVerbosity(Verbosity::kVerbose);
   UseColour(!common.json && WantsColour(STDOUT_FILENO));
   SurviveClosedPipes();
-  if (common.json) SetOutOfMemoryDocument(ErrorDocument(WithMemoryLimit(OutOfMemory())));
+  if (common.json && !IsLaterRank())
+    SetOutOfMemoryDocument(ErrorDocument(WithMemoryLimit(OutOfMemory())));
   const InterruptionNotice notice("", common.json ? ErrorDocument : nullptr);
   absl::StatusOr<ExitStatus> outcome = command.Run(common.json);
   TellDetail("done");

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <span>
 
 #include "replay/experiment/launch.h"
 #include "replay/launch/iteration_log.h"
@@ -12,6 +13,7 @@
 #include "replay/launch/sharding/sharded_reading.h"
 #include "replay/launch/torchrun.h"
 #include "replay/os/failure.h"
+#include "replay/os/out_of_memory.h"
 #include "replay/os/signals.h"
 #include "replay/report/result_text.h"
 #include "tools/commreplay/hosts.h"
@@ -111,7 +113,7 @@ class JobRun {
 
   // `outcome` is that of the ranks.
   absl::StatusOr<ExitStatus> Conclude(const absl::Status& outcome) {
-    if (!outcome.ok()) return KeepPartial(outcome);
+    if (!outcome.ok()) return KeepPartial(outcome, kTimesToTry);
     absl::StatusOr<ExitStatus> delivered;
     const absl::Status failed = CatchingExceptions([&] {
       CR_ASSIGN_OR_RETURN(RunResult result, AnalyseWholeRun());
@@ -119,18 +121,16 @@ class JobRun {
       return absl::OkStatus();
     });
     if (CodeOf(failed) == ErrorCode::kOutOfMemory)
-      return KeepPartial(Followed(failed, " while making the result"));
+      return KeepPartial(Followed(failed, " while making the result"),
+                         std::span(kTimesToTry).subspan(1));
     if (!failed.ok()) return Followed(failed, has_log_ ? WhereIterationsAre() : "");
     return delivered;
   }
 
   absl::StatusOr<RunResult> AnalyseWholeRun() {
     const absl::StatusOr<LogReader> logged = LogReader::Open(log_path_);
-    if (CodeOf(logged.status()) == ErrorCode::kOutOfMemory) return logged.status();
-    if (!logged.ok() || logged->finished() != request_.options.iterations) {
-      return RunError("the ranks finished, but {} lacks some of their times",
-                      Printable(log_path_.string()));
-    }
+    if (!logged.ok() || logged->finished() != request_.options.iterations)
+      return LogLacksTimes(log_path_);
     absl::StatusOr<RunResult> result = AnalyseRun(*job_, *logged);
     // The reports need its memory.
     job_.reset();
@@ -148,13 +148,14 @@ class JobRun {
   }
 
   // Stores and prints what the log holds. Returns `cause`, and where that went.
-  absl::Status KeepPartial(const absl::Status& cause) {
+  absl::Status KeepPartial(const absl::Status& cause, std::span<const int64_t> times_to_try) {
     if (!has_log_) return cause;
     // The log has its own copy.
     job_.reset();
     std::string sequel;
     absl::Status kept;
-    for (const int64_t most_times : kTimesToTry) {
+    for (const int64_t most_times : times_to_try) {
+      SetMemoryAside();
       kept = CatchingExceptions([&] { return StorePartial(cause, most_times, sequel); });
       // With more memory, the log gives a result with more samples.
       if (kept.ok() && most_times < kMostTimesInResult)

@@ -132,7 +132,7 @@ absl::StatusOr<T> Decode(std::string_view bytes) {
     archive(value);
     return value;
   } catch (const std::bad_alloc&) {
-    return WithCode(ErrorCode::kOutOfMemory, RunError("out of memory"));
+    throw;
   } catch (const std::exception& error) {
     return RunError("a message between ranks is damaged ({}); do all run the same build?",
                     error.what());

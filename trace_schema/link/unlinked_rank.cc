@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "trace_schema/link/graph/build_program.h"
-#include "trace_schema/link/graph/free_memory.h"
 #include "trace_schema/link/groups/single_messages.h"
+#include "trace_schema/model/free_memory.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/status.h"
 

@@ -196,6 +196,17 @@ int32_t WeightOfMember(const Workload& workload, int32_t group, GlobalRank membe
   return workload.folding ? WeightIn(workload.folding->groups.at(group).member_weights, member) : 1;
 }
 
+std::vector<GlobalRank> WithAlikeRanks(const Workload& workload, std::vector<GlobalRank> held) {
+  if (!workload.folding) return held;
+  const std::vector<int32_t>& class_of_rank = workload.folding->class_of_rank;
+  std::set<int32_t> classes;
+  for (const GlobalRank rank : held) classes.insert(class_of_rank[rank.value()]);
+  std::vector<GlobalRank> all = FirstRanks(workload.world_size);
+  std::erase_if(all,
+                [&](GlobalRank rank) { return !classes.contains(class_of_rank[rank.value()]); });
+  return all;
+}
+
 std::vector<GlobalRank> CounterpartsOf(const Workload& workload, int32_t group, GlobalRank member) {
   if (!workload.folding) return {member};
   const FoldedGroup& folded = workload.folding->groups.at(group);

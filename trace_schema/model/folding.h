@@ -59,6 +59,9 @@ int32_t WeightOfRank(const Workload& workload, int32_t rank);
 int32_t WeightOfGroup(const Workload& workload, int32_t group);
 int32_t WeightOfMember(const Workload& workload, int32_t group, GlobalRank member);
 
+// All ranks of the classes of `held`, which are rising, as is the result.
+std::vector<GlobalRank> WithAlikeRanks(const Workload& workload, std::vector<GlobalRank> held);
+
 // For each group that `group` stands for, the highest member that does what `member` does in it.
 std::vector<GlobalRank> CounterpartsOf(const Workload& workload, int32_t group, GlobalRank member);
 

@@ -78,16 +78,22 @@ bool PackedBlock::TrySet(size_t row, size_t column, int64_t value) {
   return true;
 }
 
-void PackedBlock::SetRow(size_t row, std::span<const int64_t> values) {
-  const size_t columns = values.size();
-  size_t fitting = 0;
-  while (fitting < columns && TrySet(row, fitting, values[fitting])) ++fitting;
-  if (fitting == columns) return;
+void PackedBlock::SetRows(size_t first, size_t columns, std::span<const int64_t> values) {
+  const auto fits = [&] {
+    const int64_t* value = values.data();
+    for (size_t row = first; value != values.data() + values.size(); ++row) {
+      for (size_t column = 0; column < columns; ++column) {
+        if (!TrySet(row, column, *value++)) return false;
+      }
+    }
+    return true;
+  };
+  if (fits()) return;
   std::vector<int64_t> cells(kRows * columns);
   for (size_t column = 0; column < columns; ++column) {
-    for (size_t each = 0; each < kRows; ++each) cells[each * columns + column] = Get(each, column);
-    cells[row * columns + column] = values[column];
+    for (size_t row = 0; row < kRows; ++row) cells[row * columns + column] = Get(row, column);
   }
+  std::ranges::copy(values, &cells[first * columns]);
   *this = PackedBlock(cells);
 }
 

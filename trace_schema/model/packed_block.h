@@ -28,8 +28,8 @@ class PackedBlock {
     return static_cast<int64_t>(layout.LineAt(row) + (bits & layout.Mask()));
   }
 
-  // Packs the block anew if the values do not fit its columns.
-  void SetRow(size_t row, std::span<const int64_t> values);
+  // `values` has whole rows. Packs the block anew if they do not fit its columns.
+  void SetRows(size_t first, size_t columns, std::span<const int64_t> values);
 
   void AddToColumn(size_t column, int64_t amount) {
     words_[kWordsPerColumn * column] += static_cast<uint64_t>(amount);

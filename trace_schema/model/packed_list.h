@@ -57,10 +57,29 @@ class PackedList {
     if (tail_.size() >= kMostTailCells) PackTail();
   }
 
+  // Calls change(index, item) on the items from `first` up to `end`, in order. It packs a block
+  // anew at most once, so `change` may not see its own changes in the list.
+  template <typename Change>
+  void Update(size_t first, size_t end, Change change) {
+    std::array<int64_t, kRows * kColumns> cells;
+    for (size_t stop = 0; first < end; first = stop) {
+      stop = std::min(end, (first / kRows + 1) * kRows);
+      for (size_t index = first; index < stop; ++index) {
+        Item item = (*this)[index];
+        change(index, item);
+        std::ranges::copy(Packing<Item>::ToRow(item), &cells[(index - first) * kColumns]);
+      }
+      const auto rows = std::span(cells).first((stop - first) * kColumns);
+      if (first < packed_size()) {
+        blocks_[first / kRows].SetRows(first % kRows, kColumns, rows);
+      } else {
+        std::ranges::copy(rows, &tail_[(first - packed_size()) * kColumns]);
+      }
+    }
+  }
+
   void Set(size_t index, const Item& item) {
-    const Row row = Packing<Item>::ToRow(item);
-    if (index < packed_size()) return blocks_[index / kRows].SetRow(index % kRows, row);
-    std::ranges::copy(row, &tail_[(index - packed_size()) * kColumns]);
+    Update(index, index + 1, [&](size_t, Item& each) { each = item; });
   }
 
   void Append(PackedList later) {
@@ -104,7 +123,7 @@ class PackedList {
 
   static constexpr size_t kRows = PackedBlock::kRows;
   static constexpr size_t kColumns = std::tuple_size_v<Row>;
-  // More than a window of JSON holds, so that its items are packed only once, in the file's list.
+  // Usually more than a window of JSON holds, so that its items are packed only in the file's list.
   static constexpr size_t kMostTailCells = 8 * kRows * kColumns;
 
   size_t packed_size() const { return blocks_.size() * kRows; }

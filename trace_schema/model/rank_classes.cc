@@ -7,6 +7,8 @@
 
 #include "absl/container/flat_hash_map.h"
 
+#include "trace_schema/model/mix_seed.h"
+
 namespace commreplay {
 namespace {
 
@@ -18,12 +20,7 @@ using Colour = uint64_t;
 template <typename... Values>
 Colour Mix(Values... values) {
   Colour colour = 0;
-  for (const auto value : {static_cast<uint64_t>(values)...}) {
-    colour = (colour ^ value) + 0x9e3779b97f4a7c15;
-    colour = (colour ^ (colour >> 30)) * 0xbf58476d1ce4e5b9;
-    colour = (colour ^ (colour >> 27)) * 0x94d049bb133111eb;
-    colour ^= colour >> 31;
-  }
+  for (const auto value : {static_cast<uint64_t>(values)...}) colour = MixSeed(colour ^ value, 0);
   return colour;
 }
 

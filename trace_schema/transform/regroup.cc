@@ -46,7 +46,8 @@ class Regrouper {
       trace.rank = rank;
       trace.inferred |= has_heir[model.rank.value()];
       has_heir[model.rank.value()] = true;
-      for (Membership& membership : trace.groups) membership = *SuccessorOf(rank, membership.group);
+      for (Membership& membership : trace.groups)
+        membership = SuccessorOf(rank, membership.group).value();
       copies.Add(rank.value(), *model.program, KeyOf(trace));
     }
     CR_RETURN_IF_ERROR(

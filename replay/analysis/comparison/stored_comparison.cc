@@ -188,8 +188,12 @@ void EstimateStep(const Launches& baseline, const Launches& candidate, Compariso
       EstimateRankSumRatio(comparison.baseline_us, comparison.candidate_us, rule.error_rate);
   if (!comparison.step) {
     comparison.method = Method::kAllowance;
-    comparison.step = EstimateRatioWithAllowance(StepIterations(baseline),
-                                                 StepIterations(candidate), rule.launch_noise);
+    RatioEstimate& step = comparison.step.emplace(EstimateRatioWithAllowance(
+        StepIterations(baseline), StepIterations(candidate), rule.launch_noise));
+    // A long run's step is of all its iterations, and only its spread is of the sample.
+    step.ratio = *comparison.candidate_median_us / *comparison.baseline_median_us;
+    if (step.low) step.low = std::min(*step.low, step.ratio);
+    if (step.high) step.high = std::max(*step.high, step.ratio);
   }
   JudgeStep(comparison);
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <fstream>
 #include <string>
+#include <utility>
 
 namespace commreplay::mpi {
 namespace {
@@ -12,6 +13,7 @@ constexpr uint64_t kMostTicksOfReading = 500;
 // That leaves the rate good to 1 in 5,000, and so a time to 20 ns at the end of an anchor's reach.
 constexpr Nanos kRatePeriod = std::chrono::milliseconds(1);
 constexpr Nanos kAnchorReach = std::chrono::microseconds(100);
+constexpr double kMostChangeOfRate = 0.01;
 
 }  // namespace
 
@@ -37,7 +39,10 @@ Clock::time_point CallClock::SetAnchor() {
   if (const Nanos period = now.time - rate_start_.time; period >= kRatePeriod) {
     const double rate =
         static_cast<double>(period.count()) / static_cast<double>(now.ticks - rate_start_.ticks);
-    nanos_a_tick_ = static_cast<uint64_t>(std::ldexp(rate, kFractionBits));
+    // After a suspension only one of the two may have run on, so a new rate must come twice.
+    const double previous = std::exchange(last_rate_, rate);
+    const bool is_steady = previous == 0 || std::abs(rate / previous - 1) < kMostChangeOfRate;
+    nanos_a_tick_ = is_steady ? static_cast<uint64_t>(std::ldexp(rate, kFractionBits)) : 0;
     rate_start_ = now;
   }
   anchor_ = now;

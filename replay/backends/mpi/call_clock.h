@@ -63,6 +63,7 @@ class CallClock {
   uint64_t nanos_a_tick_ = 0;
   // Where the next measurement of the rate starts.
   Reading rate_start_;
+  double last_rate_ = 0;
 };
 
 }  // namespace commreplay::mpi

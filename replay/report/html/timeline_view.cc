@@ -5,6 +5,7 @@
 #include <span>
 
 #include "replay/analysis/figures.h"
+#include "replay/analysis/sampling.h"
 #include "replay/report/html/analysis_view.h"
 #include "replay/report/html/run_view.h"
 
@@ -14,7 +15,6 @@ namespace {
 // A bar takes about 45 bytes of the page.
 constexpr size_t kMostBars = 36000;
 constexpr size_t kFewestRanks = 8;
-constexpr size_t kMostRanks = 32;
 constexpr size_t kMostLanes = 192;
 constexpr size_t kMostSteps = 200;
 constexpr size_t kMostDrawnOrigins = 1000;
@@ -39,24 +39,16 @@ size_t CallsOfRank(const ShownRun& run, size_t rank) {
 }
 
 // Fewer ranks are drawn before calls are merged.
-std::set<size_t> ChooseRanks(const ShownRun& run, const std::vector<GlobalRank>& wanted) {
+std::set<size_t> RanksToDraw(const ShownRun& run, const std::vector<GlobalRank>& wanted) {
   const size_t world_size = run.result.ranks.size();
   size_t busiest = 1;
   for (size_t rank = 0; rank < world_size; ++rank)
     busiest = std::max(busiest, CallsOfRank(run, rank));
   std::vector<GlobalRank> timed = run.result.sampled_ranks;
   if (timed.empty()) timed = FirstRanks(static_cast<int32_t>(world_size));
-  const size_t most =
-      std::min(std::clamp(kMostBars / busiest, kFewestRanks, kMostRanks), timed.size());
+  const size_t most = std::clamp<size_t>(kMostBars / busiest, kFewestRanks, kMostDrawnRanks);
   std::set<size_t> chosen;
-  for (const GlobalRank rank : wanted) {
-    if (chosen.size() < most / 2 && std::ranges::binary_search(timed, rank))
-      chosen.insert(rank.value());
-  }
-  const size_t spread = most - chosen.size();
-  for (size_t index = 0; index < spread; ++index)
-    chosen.insert(timed[index * timed.size() / spread].value());
-  for (size_t index = 0; chosen.size() < most; ++index) chosen.insert(timed[index].value());
+  for (const GlobalRank rank : ChooseRanks(timed, wanted, most)) chosen.insert(rank.value());
   return chosen;
 }
 
@@ -249,7 +241,7 @@ Json SpansView(const RunTimeline& timeline, size_t first_rank, size_t count) {
 Json TimelineView(const ShownRun& run, const std::vector<GlobalRank>& wanted) {
   const size_t world_size = run.result.ranks.size();
   if (world_size == 0) return nullptr;
-  const std::set<size_t> chosen = ChooseRanks(run, wanted);
+  const std::set<size_t> chosen = RanksToDraw(run, wanted);
   LaneWriter writer(run, chosen);
   Json ranks = Json::array();
   for (const size_t rank : chosen) {

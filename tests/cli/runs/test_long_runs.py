@@ -10,15 +10,12 @@ from pathlib import Path
 
 import pytest
 from browser import open_report
-from conftest import SANITIZER_REPORTS, Program
+from conftest import Program, limits_memory
 from document_schemas import check_document
 from running_jobs import ENDLESS, start
 
 ITERATIONS = 1200
 QUICK = ("--pace", "asap", "--warmup", 0)
-limits_memory = pytest.mark.skipif(
-    bool(SANITIZER_REPORTS), reason="a sanitizer cannot run under a limit on memory"
-)
 
 
 def generated(commreplay, layers):
@@ -77,6 +74,14 @@ def test_a_sampled_result_is_exported_and_compared(commreplay, soak, stored):
     assert title.encode() in (commreplay.folder / "exports/timeline.pftrace").read_bytes()
     step = commreplay.json("compare", soak, soak)["step"]
     assert step["baseline_us"] == stored["series"]["median_us"]
+
+
+def test_the_change_of_a_sampled_step_is_of_all_iterations(commreplay, soak, stored):
+    stored["summary"]["replayed"]["step_us"] *= 1.02
+    stored["series"]["median_us"] *= 1.02
+    stored["iterations"][0]["step_us"] *= 1.02
+    (commreplay.folder / "result.json").write_text(json.dumps(stored))
+    assert commreplay.json("compare", soak, "result.json")["step"]["ratio"] == pytest.approx(1.02)
 
 
 def test_the_page_shows_the_step_over_time(soak, stored, open_report):

@@ -175,6 +175,17 @@ TEST_F(IterationKeeperTest, ShowsADriftAndOneStallThatTheSampleLacks) {
   EXPECT_THAT(text, HasSubstr(fmt::format(" {} ", stalled + 1)));
 }
 
+TEST_F(IterationKeeperTest, NamesTheCallOfEachOfManyStallsOfNearlyOneLength) {
+  MakeJob(2);
+  Log(20'000, 20'000, [](int32_t iteration) {
+    const int64_t late = iteration % 100 == 50 ? 200'000'000 + 400 * Jitter(iteration) : 0;
+    return Disturbance{50'000 + Jitter(iteration), late};
+  });
+  const std::vector<SlowIteration> slowest = FromLog().series.value().slowest;
+  ASSERT_EQ(slowest.size(), 10);
+  for (const SlowIteration& slow : slowest) EXPECT_EQ(slow.delayed.value().call, 1);
+}
+
 TEST_F(IterationKeeperTest, ALargeJobKeepsTheCallsOfSomeRanksAndTheFiguresOfAll) {
   MakeJob(40);
   Log(5, 5, [](int32_t iteration) { return Disturbance{50'000 + Jitter(iteration), 9000, 23}; });
@@ -203,6 +214,10 @@ TEST_F(IterationKeeperTest, ALogGivesASmallerSampleToo) {
   EXPECT_EQ(small.iterations.size(), 9);
   EXPECT_THAT(small.sampled_iterations, testing::IsSubsetOf(large.sampled_iterations));
   EXPECT_EQ(small.replayed.step_us, large.replayed.step_us);
+
+  // Two windows have no first and last tenth.
+  Log(25, 25, Steady);
+  EXPECT_EQ(FromLog(0).series.value().drift, std::nullopt);
 }
 
 TEST(IterationSample, IsEvenOverTimeAndOverAnyPeriod) {

@@ -138,6 +138,7 @@ TEST(Folding, GeneratedJobsOnNodesOfAnySizeKeepEveryFigure) {
 }
 
 TEST(Folding, InferredAndResizedJobsOfEveryKindOfCallKeepEveryFigure) {
+  int folded_on_recorded_costs = 0;
   size_t ranks = 0;
   size_t walked = 0;
   for (uint32_t seed = 0; seed < 60; ++seed) {
@@ -152,9 +153,13 @@ TEST(Folding, InferredAndResizedJobsOfEveryKindOfCallKeepEveryFigure) {
     if (!larger.ok()) continue;
     ranks += larger->ranks.size();
     walked += ExpectFoldingChangesNothing(*larger, 1 + static_cast<int32_t>(seed % 4));
+    const CheckedJob job = CheckJob(*larger).value();
+    if (!RecordedCosts(job, MeasureRecording(job.workload, job.matching)).ok()) continue;
+    folded_on_recorded_costs += ExpectFoldingChangesNothing(*larger, 0) < larger->ranks.size();
   }
   EXPECT_GT(ranks, 500);
-  EXPECT_LT(walked, ranks);
+  EXPECT_LT(walked, ranks * 9 / 10);
+  EXPECT_GT(folded_on_recorded_costs, 5);
 }
 
 TEST(Folding, AFaultOnAnyOneRankIsFound) {
@@ -208,6 +213,22 @@ TEST(Folding, ALargeJobIsTransformedAsASmallOneIs) {
   }
   // Each rank has 2 on its data group in each of 2 steps, and four have 48 on their tensor group.
   EXPECT_THAT(NotesText(large.notes), HasSubstr(fmt::format("kept: {} of", 4800 * 4 + 4 * 48)));
+}
+
+TEST(Folding, NotesOnALargeJobCountAndNameAllItsRanks) {
+  const auto notes = [](int32_t replicas, bool lacks_call) {
+    TrainingJob job{.layers = 1, .data_parallel = replicas, .expert_parallel = 2, .expert_skew = 1};
+    if (!lacks_call)
+      return NotesText(Transform(*Synthesize(job), {.even_splits = true}, {})->notes);
+    Workload workload = *Synthesize({.data_parallel = replicas});
+    std::vector<bool> last(workload.ranks[1].calls().size());
+    last.back() = true;
+    workload.ranks[1] = WithoutOuterCalls(workload.ranks[1], last);
+    return NotesText(Reconcile(workload, {}).value().notes);
+  };
+  EXPECT_THAT(notes(2, false), HasSubstr("splits of 4 uneven"));
+  EXPECT_THAT(notes(5000, false), HasSubstr("splits of 10000 uneven"));
+  EXPECT_THAT(notes(5000, true), HasSubstr("4999 of ranks 0, 2-4999 are left out"));
 }
 
 }  // namespace

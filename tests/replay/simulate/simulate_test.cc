@@ -237,8 +237,8 @@ TEST(Predict, WarnsIfTheModelMissesTheRecordedStep) {
 TEST(Calibration, OfARunWithWrongDataIsRefused) {
   const ScratchDirectory scratch;
   for (const char* command : {"replay", "bench"}) {
-    CR_ASSERT_OK_AND_ASSIGN(RunResult result, ReadRunResult(SourcePath("tests/fixtures/released") /
-                                                            command / "result.json"));
+    const auto path = SourcePath("tests/fixtures/released") / command / "result.json";
+    CR_ASSERT_OK_AND_ASSIGN(RunResult result, DecodeRunResult(StoredDocument::Read(path).value()));
     for (const bool verified : {true, false}) {
       const auto encode = [&](auto& each) {
         each.verified = verified;

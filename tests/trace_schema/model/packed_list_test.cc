@@ -81,6 +81,17 @@ TEST(PackedList, SetsAnItemWhetherItFitsItsBlockOrNot) {
   }
 }
 
+TEST(PackedList, UpdatesARangeAcrossBlocksAndItsUnpackedEnd) {
+  std::vector<Triple> items = Items(1400, 7);
+  PackedList<Triple> list = Packed(items);
+  for (const auto& [first, end] : {std::pair(5, 5), {3, 9}, {100, 700}, {1000, 1400}, {0, 1400}}) {
+    const auto change = [](size_t index, Triple& item) { item.cells[2] -= index * index; };
+    list.Update(first, end, change);
+    for (int index = first; index < end; ++index) change(index, items[index]);
+    EXPECT_TRUE(std::ranges::equal(list, items)) << first;
+  }
+}
+
 TEST(PackedList, AppendsShiftsErasesAndDrains) {
   PackedList<Triple> list;
   std::vector<Triple> items;

@@ -18,7 +18,11 @@ from .workbench import BUILD, PROGRAM, BenchmarkFailed, Param, Workbench
 TARGETS = ("reading_benchmark", "commreplay")
 
 DRIVER = BUILD / "bin" / "reading_benchmark"
-FORMATS = {"execution": "execution trace", "kineto": "Kineto trace"}
+FORMATS = {
+    "execution": "execution trace",
+    "kineto": "Kineto trace",
+    "gpu-bound": "Kineto trace with a full launch queue",
+}
 MANY_FILES = 8
 
 # What PARAM's replay does to read a rank's trace. Its imports are not timed.
@@ -231,7 +235,9 @@ def real_trace_rows(bench: Workbench, given: Path) -> Iterator[Row]:
 
 def measure(bench: Workbench) -> Iterator[Row]:
     for kind in FORMATS:
-        yield from format_rows(bench, kind)
+        # A full queue matters only to the graph.
+        if kind != "gpu-bound":
+            yield from format_rows(bench, kind)
         yield large_file_row(bench, kind)
     for trace in bench.traces:
         yield from real_trace_rows(bench, trace)

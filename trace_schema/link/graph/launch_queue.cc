@@ -56,7 +56,6 @@ class LaunchQueues {
         all_(activities.all),
         causes_(causes),
         order_(activities),
-        issued_(activities.queues.size()),
         finished_(activities.queues.size()),
         full_(timeline.full_queue.begin()) {}
 
@@ -99,7 +98,7 @@ class LaunchQueues {
     const Activity& activity = all_[index];
     if (!order_.StreamOf(activity.queue)) return {};
     const std::vector<int32_t>& stream = order_.AllOn(activity.queue);
-    QueuedLaunch launch{.place = issued_[activity.queue]++, .blocked_since = activity.issued};
+    QueuedLaunch launch{.place = order_.IssuedOn(activity.queue), .blocked_since = activity.issued};
     int32_t& done = finished_[activity.queue];
     const Nanos returned = ReturnOf(index);
     while (done < launch.place && all_[stream[done]].span.end <= returned) ++done;
@@ -197,10 +196,10 @@ class LaunchQueues {
 
   void AddBlockFor(int32_t first, int32_t binding) {
     Nanos blocked{0};
-    for (int32_t index = first; index < binding; ++index) {
-      SetIssued(all_, index, launches_[index].blocked_since - blocked);
-      blocked += BlockedTime(index);
-    }
+    all_.Update(first, binding, [&](size_t index, Activity& activity) {
+      activity.issued = launches_[index].blocked_since - blocked;
+      blocked += BlockedTime(static_cast<int32_t>(index));
+    });
     const Nanos since = launches_[binding].blocked_since;
     const Nanos until = since + BlockedTime(binding);
     blocks_.push_back({binding, {since - blocked, until}, {CauseOf(binding)}});
@@ -211,8 +210,7 @@ class LaunchQueues {
   PackedList<Activity>& all_;
   Causes& causes_;
   StreamOrder order_;
-  // By queue: how many of its activities have been issued, and how many of those are over.
-  std::vector<int32_t> issued_;
+  // By queue, how many of its issued activities are over.
   std::vector<int32_t> finished_;
   // The first span of a full queue that no launch has passed.
   std::vector<TimeSpan>::const_iterator full_;

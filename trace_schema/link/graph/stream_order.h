@@ -54,6 +54,7 @@ class StreamOrder {
   std::optional<int64_t> StreamOf(int32_t queue) const;
   // Issued or not.
   const std::vector<int32_t>& AllOn(int32_t queue) const { return activities_[queue]; }
+  int32_t IssuedOn(int32_t queue) const { return queue == kNoIndex ? 0 : issued_[queue]; }
   int32_t LastIssued(int32_t queue) const;
   int32_t NextToIssue(int32_t queue) const;
   // These two choose among the work issued so far, the second on all streams.
@@ -69,8 +70,6 @@ class StreamOrder {
     int32_t issued = 0;
     NodeList causes;
   };
-
-  int32_t IssuedOn(int32_t queue) const { return queue == kNoIndex ? 0 : issued_[queue]; }
 
   const std::vector<Queue>& queues_;
   const PackedList<Activity>& all_;

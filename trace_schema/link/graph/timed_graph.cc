@@ -5,8 +5,8 @@
 
 #include "trace_schema/link/graph/activity.h"
 #include "trace_schema/link/graph/causes.h"
-#include "trace_schema/link/graph/free_memory.h"
 #include "trace_schema/link/graph/launch_queue.h"
+#include "trace_schema/model/free_memory.h"
 
 namespace commreplay {
 namespace {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <span>
 #include <utility>
 
-#include <set>
 #include "trace_schema/link/match/call_lists.h"
 #include "trace_schema/link/match/excerpts.h"
 #include "trace_schema/link/match/reconcile.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
 #include "trace_schema/model/program_edit.h"
 #include "trace_schema/model/status.h"
@@ -343,7 +344,7 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
         "The opCounts of the ranks' excerpts do not overlap, so the excerpts may be of different "
         "parts of the job. Their calls are paired by kind and size alone.");
   }
-  const std::vector<GlobalRank> lacking = trimmer.LackingRanks();
+  const std::vector<GlobalRank> lacking = WithAlikeRanks(workload, trimmer.LackingRanks());
   const std::vector<std::vector<bool>> dropped = std::move(trimmer).TakeDropped();
 
   const int64_t count_before = workload.CallCount();
@@ -359,7 +360,7 @@ absl::StatusOr<Workload> TrimToCommonRange(Workload workload, const TrimOptions&
           fmt::format("The recordings start or stop at different calls. Of {} on all ranks, {} of "
                       "{} are left out, for want of partners{}.",
                       Counted(count_before, "call"), count_before - workload.CallCount(),
-                      FormatRanks(trimmed_ranks),
+                      FormatRanks(WithAlikeRanks(workload, trimmed_ranks)),
                       lacking.empty() ? "" : " on " + FormatRanks(lacking)));
   return workload;
 }

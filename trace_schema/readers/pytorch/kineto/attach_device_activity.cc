@@ -262,7 +262,7 @@ void AttachDeviceActivity(DeviceActivity activity, const PackedList<HostOperator
   SortNearlySorted(activity.events, start);
   SortNearlySorted(activity.sync_details,
                    [](const SyncDetail& detail) { return detail.correlation; });
-  if (activity.events.size() > 0) omissions.ExpectDeviceEvents();
+  if (!activity.events.empty()) omissions.ExpectDeviceEvents();
 
   DeviceEventSorter sorter(activity, operators, trace.calls, timeline, omissions, notes);
   activity.events.Drain([&](const DeviceEvent& event) { sorter.Add(event); });

@@ -76,9 +76,9 @@ absl::StatusOr<std::vector<Recording>> SplitByProcess(ObservationsByPid seen,
   std::vector<Pid> gpus;
   for (const auto& [pid, one] : seen) {
     const bool is_rank =
-        !one.layers.empty() || !one.steps.empty() || one.device.runtime_calls.size() > 0;
+        !one.layers.empty() || !one.steps.empty() || !one.device.runtime_calls.empty();
     if (is_rank) processes.push_back(pid);
-    if (!is_rank && one.device.events.size() > 0) gpus.push_back(pid);
+    if (!is_rank && !one.device.events.empty()) gpus.push_back(pid);
   }
   if (processes.size() > kMaxMergedProcesses) {
     return InputError("it holds more than the limit of {} processes; {}", kMaxMergedProcesses,

@@ -1,5 +1,5 @@
-#ifndef COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_FREE_MEMORY_H_
-#define COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_FREE_MEMORY_H_
+#ifndef COMMREPLAY_TRACE_SCHEMA_MODEL_FREE_MEMORY_H_
+#define COMMREPLAY_TRACE_SCHEMA_MODEL_FREE_MEMORY_H_
 
 #include <malloc.h>
 
@@ -19,4 +19,4 @@ inline void ReturnFreeMemory([[maybe_unused]] size_t kernels) {
 
 }  // namespace commreplay
 
-#endif  // COMMREPLAY_TRACE_SCHEMA_LINK_GRAPH_FREE_MEMORY_H_
+#endif  // COMMREPLAY_TRACE_SCHEMA_MODEL_FREE_MEMORY_H_
