@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "trace_schema/model/free_memory.h"
 #include "trace_schema/model/limits.h"
 #include "trace_schema/model/nearly_sorted.h"
 #include "trace_schema/model/note_codes.h"
@@ -76,6 +77,7 @@ absl::StatusOr<Timeline> BuildTimeline(Observations& seen, FoldedTrace& trace,
   AddHostEvents(seen, timeline);
   AttachHostSpans(trace, seen.operators, notes);
   AttachDeviceActivity(std::move(seen.device), seen.operators, trace, timeline, omissions, notes);
+  ReturnFreeMemory(timeline.device_ops.size());
   if (trace.captured_at) DropStepsBeforeGraphs(*trace.captured_at, seen.steps, notes);
   for (const Step& step : seen.steps) timeline.steps.push_back({step.number, *step.place.time});
   return timeline;
