@@ -1,4 +1,4 @@
-"""The lists of a long profile are bit-packed, and those of a short one are not. No answer shows it."""
+"""The lists of a long profile are bit-packed, unlike those of a short one. No answer shows it."""
 
 import json
 
