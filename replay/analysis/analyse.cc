@@ -11,6 +11,7 @@
 #include "replay/analysis/caveats.h"
 #include "replay/analysis/run_analysis.h"
 #include "replay/analysis/sampling.h"
+#include "replay/analysis/series_builder.h"
 #include "replay/analysis/statistics.h"
 #include "replay/analysis/timeline.h"
 #include "replay/analysis/traffic.h"
@@ -246,6 +247,7 @@ class ReplayAnalyser {
                                run_notes, analysis_notes, SamplingNotes(result_)}) {
       AddNotes(result_.notes, notes);
     }
+    if (result_.series) AddNotes(result_.notes, SeriesNotes(*result_.series));
     result_.options.gpu.cuda_graph |= HasNote(run_notes, NoteCode::kReplayedAsGraph);
     result_.all_to_all = SumAllToAlls(workload_, result_.notes);
     return std::move(result_);

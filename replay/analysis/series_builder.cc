@@ -7,7 +7,9 @@
 #include <span>
 #include <utility>
 
+#include "fmt/format.h"
 #include "replay/analysis/statistics.h"
+#include "trace_schema/model/note_codes.h"
 
 namespace commreplay {
 namespace {
@@ -89,6 +91,23 @@ StepSeries SeriesBuilder::Finish() && {
         Ratio(MedianOfWindows(windows.last(tenth)), MedianOfWindows(windows.first(tenth)));
   }
   return std::move(series_);
+}
+
+Notes SeriesNotes(const StepSeries& series) {
+  const auto median_us = [](const SeriesWindow& window) { return window.step.median_us; };
+  const auto [fastest, slowest] = std::ranges::minmax(series.windows, {}, median_us);
+  std::vector<SeriesWindow> slow = series.windows;
+  const double most_us = kStallFactor * median_us(fastest);
+  std::erase_if(slow, [&](const SeriesWindow& window) { return median_us(window) <= most_us; });
+  if (slow.empty() || most_us == 0) return {};
+  return {MakeNote(
+      NoteCode::kSlowPeriod,
+      fmt::format("The run did not hold its speed. In {} of {} windows, between iterations {} and "
+                  "{}, the median step is over {} times that of the fastest window, and at most "
+                  "{:.1f} times. The overall step, which is a median, may not show that.",
+                  slow.size(), series.windows.size(), slow.front().first,
+                  slow.back().first - 1 + slow.back().step.iterations, kStallFactor,
+                  median_us(slowest) / median_us(fastest)))};
 }
 
 }  // namespace commreplay

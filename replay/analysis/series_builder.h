@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/result/step_series.h"
+#include "trace_schema/model/note.h"
 
 namespace commreplay {
 
@@ -38,6 +39,9 @@ class SeriesBuilder {
   std::map<uint64_t, Bin> histogram_;
   StepSeries series_;
 };
+
+// Warns of a slow period, which is neither a stall nor a drift.
+Notes SeriesNotes(const StepSeries& series);
 
 }  // namespace commreplay
 

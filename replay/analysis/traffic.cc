@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <map>
+#include <tuple>
 
 #include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
@@ -78,13 +79,22 @@ bool HasMisalignedShare(const Op& op, int group_size) {
 template <typename Score>
 Imbalance FindWorst(const Workload& workload, Score score) {
   Imbalance found;
+  // Splits are as long as their group, and its members often share them.
+  std::map<std::tuple<const Splits*, Kind, DataType, Elements, Elements>, double> scores;
+  const auto score_once = [&](const Op& op, int group_size) {
+    if (!op.splits) return score(op, group_size);
+    const auto [entry, is_new] =
+        scores.try_emplace({op.splits.get(), op.kind, op.type, op.input, op.output});
+    if (is_new) entry->second = score(op, group_size);
+    return entry->second;
+  };
   for (const RankTrace& trace : workload.ranks) {
     int64_t count = 0;
     for (int32_t index = 0; index < std::ssize(trace.calls()); ++index) {
       const Call& call = trace.calls()[index];
       double worst = 0;
       for (const Op& op : call.ops) {
-        worst = std::max(worst, score(op, workload.GroupOf(trace, call).size()));
+        worst = std::max(worst, score_once(op, workload.GroupOf(trace, call).size()));
       }
       count += worst > 0;
       if (worst <= found.worst_ratio) continue;

@@ -12,9 +12,12 @@ absl::StatusOr<RunResult> DecodeRunResult(const StoredDocument& stored) {
 
 void MarkPartial(RunResult& result, const PartialRun& partial) {
   const std::string cause = OnOneLine(partial.cause);
-  const Note note = MakeNote(
-      NoteCode::kPartialResult,
-      fmt::format("Partial result: {} finished. The run ended early: {}.", partial.Count(), cause));
+  const Note note =
+      MakeNote(NoteCode::kPartialResult,
+               fmt::format("Partial result: {} finished. {}: {}.", partial.Count(),
+                           partial.finished < partial.requested ? "The run ended early"
+                                                                : "The command then failed",
+                           cause));
   std::visit(
       [&](auto& each) {
         each.partial = partial;

@@ -210,12 +210,14 @@ void AddDetail(const CheckedJob& job, const RecordedFigures& recorded, const Wal
                Prediction& prediction) {
   const Workload& workload = job.workload;
   if (!KeepsDetail(job)) {
-    AddNote(prediction.notes, NoteCode::kPredictionWithoutCalls,
-            fmt::format("The result has no single calls and no timeline, which are kept up to {} "
-                        "ranks, {} calls, and {} summed over their members. This job has {}, {} "
-                        "and {}; --steps or --ranks makes it smaller.",
-                        kMostDetailedRanks, kMostDetailedCalls, kMostDetailedMemberCalls,
-                        workload.world_size, prediction.matched_calls, workload.CallCount()));
+    AddNote(
+        prediction.notes, NoteCode::kPredictionWithoutCalls,
+        fmt::format("The result has no single calls and no timeline, which are kept up to {} "
+                    "ranks, {} calls, and {} summed over their members. This job has {}, {} "
+                    "and {}; {} makes it smaller.",
+                    kMostDetailedRanks, kMostDetailedCalls, kMostDetailedMemberCalls,
+                    workload.world_size, prediction.matched_calls, workload.CallCount(),
+                    workload.world_size > kMostDetailedRanks ? "--ranks" : "--steps or --ranks"));
     return;
   }
   std::vector<PassTimings> ranks(workload.ranks.size());
@@ -288,7 +290,7 @@ Prediction Predict(const CheckedJob& job, const RecordedFigures& recorded, CostM
                               : AddOtherSteps(workload, basis, scaled, costs, prediction);
   AddHighEnd(job, recorded, basis, scaled, prediction);
   if (!basis.misses_recording() && workload.IsTimed()) AddHeadroom(workload, whole_us, prediction);
-  prediction.stragglers = PriceStragglers(job, basis, scaled, prediction);
+  prediction.stragglers = PriceStragglers(job, basis, scaled, prediction, prediction.notes);
   AddNetworkRange(job, basis, costs, prediction);
 
   AddNotes(prediction.notes, basis.notes());

@@ -9,7 +9,9 @@
 #include "absl/hash/hash.h"
 #include "replay/analysis/statistics.h"
 #include "replay/simulate/simulation.h"
+#include "trace_schema/model/folding.h"
 #include "trace_schema/model/note_codes.h"
+#include "trace_schema/model/text.h"
 #include "trace_schema/transform/dimensions.h"
 
 namespace commreplay {
@@ -188,7 +190,8 @@ std::vector<Straggler> FindStragglers(const Workload& workload, const Prediction
 }  // namespace
 
 std::vector<StragglerPrice> PriceStragglers(const CheckedJob& job, const JobBasis& basis,
-                                            CostModel& costs, const Prediction& prediction) {
+                                            CostModel& costs, const Prediction& prediction,
+                                            Notes& notes) {
   const Workload& workload = job.workload;
   if (!prediction.predicted.step_us || !workload.IsTimed() ||
       HasNote(workload.notes, NoteCode::kGeneratedJob))
@@ -217,6 +220,17 @@ std::vector<StragglerPrice> PriceStragglers(const CheckedJob& job, const JobBasi
     price.saving = FractionSaved(price.step_us, prediction.predicted_step_us);
     return price;
   };
+  int64_t copies = 0;
+  for (const Straggler& each : stragglers) {
+    for (const int32_t copy : each.copies) copies += WeightOfRank(workload, copy);
+    --copies;
+  }
+  if (copies > 0) {
+    AddNote(notes, NoteCode::kStragglersCopied,
+            fmt::format("The job has {} modelled on its stragglers, and as slow as those. Each "
+                        "saving is that of mending a straggler and all its copies.",
+                        Counted(copies, "rank")));
+  }
   std::vector<StragglerPrice> prices;
   for (const Straggler& each :
        std::span(stragglers).first(std::min(stragglers.size(), kMostPriced))) {

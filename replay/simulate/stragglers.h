@@ -11,7 +11,8 @@ namespace commreplay {
 // For Prediction::stragglers. A rank's peers are the recorded ranks that make the same kinds of
 // calls in the same order, on the same dimensions. `prediction` has its step and its scale.
 std::vector<StragglerPrice> PriceStragglers(const CheckedJob& job, const JobBasis& basis,
-                                            CostModel& costs, const Prediction& prediction);
+                                            CostModel& costs, const Prediction& prediction,
+                                            Notes& notes);
 
 }  // namespace commreplay
 

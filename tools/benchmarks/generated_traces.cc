@@ -88,8 +88,8 @@ struct Arguments {
   std::string values, shapes, types;
 };
 
-std::string Node(int64_t id, std::string_view name, int64_t parent, const Arguments& inputs,
-                 const Arguments& outputs, std::string_view more_attributes = "") {
+std::string TraceNode(int64_t id, std::string_view name, int64_t parent, const Arguments& inputs,
+                      const Arguments& outputs, std::string_view more_attributes = "") {
   return fmt::format(R"(    {{
       "id": {0}, "name": "{1}", "ctrl_deps": {2},
       "inputs": {{"values": [{3}], "shapes": [{4}], "types": [{5}]}},
@@ -130,7 +130,7 @@ std::string OperatorNode(const Operator& op, int64_t id, int64_t parent, std::mt
   }
   Arguments outputs;
   add_tensor(id + 1, op.tensors.front(), outputs);
-  return Node(id, op.name, parent, inputs, outputs);
+  return TraceNode(id, op.name, parent, inputs, outputs);
 }
 
 std::string AllReduceNode(int64_t id, int64_t parent, int64_t sequence, const GeneratedRank& rank) {
@@ -142,7 +142,7 @@ std::string AllReduceNode(int64_t id, int64_t parent, int64_t sequence, const Ge
       tensors.shapes + ",[[],[]],[[],[]],[],[],[],[],[],[],[]",
       tensors.types + R"(,"Tuple[Int,Bool]","Tuple[String,String]","Int","String",)"
                       R"("GenericList[]","GenericList[]","Int","Int","Int")"};
-  return Node(
+  return TraceNode(
       id, "record_param_comms", parent, inputs, tensors,
       fmt::format(R"(,{{"name": "collective_name", "type": "string", "value": "allreduce"}})"
                   R"(,{{"name": "dtype", "type": "string", "value": "Float"}})"
@@ -273,14 +273,14 @@ int64_t WriteExecutionTrace(std::ostream& out, const GeneratedRank& rank) {
   "nodes": [)",
                      kHost.process + rank.rank);
   ElementWriter nodes(out);
-  nodes.Add(Node(kThreadNode, "[pytorch|profiler|execution_trace|thread]", 1, {}, {}));
-  nodes.Add(Node(3, "## process_group:init ##", kThreadNode,
-                 {fmt::format(R"("[{{\"pg_name\": \"0\", \"pg_desc\": \"default_pg\", )"
-                              R"(\"backend_config\": \"cuda:nccl\", \"ranks\": [], )"
-                              R"(\"group_size\": {}, \"group_count\": 1}}]")",
-                              rank.world_size),
-                  "[]", R"("String")"},
-                 {}));
+  nodes.Add(TraceNode(kThreadNode, "[pytorch|profiler|execution_trace|thread]", 1, {}, {}));
+  nodes.Add(TraceNode(3, "## process_group:init ##", kThreadNode,
+                      {fmt::format(R"("[{{\"pg_name\": \"0\", \"pg_desc\": \"default_pg\", )"
+                                   R"(\"backend_config\": \"cuda:nccl\", \"ranks\": [], )"
+                                   R"(\"group_size\": {}, \"group_count\": 1}}]")",
+                                   rank.world_size),
+                       "[]", R"("String")"},
+                      {}));
   const std::vector<Operator> operators = OperatorsOfStep();
   std::mt19937 random(1);
   int64_t id = 4;
@@ -291,10 +291,10 @@ int64_t WriteExecutionTrace(std::ostream& out, const GeneratedRank& rank) {
       nodes.Add(OperatorNode(operators[i], id += 3, step_node, random));
       if (++i % kOperatorsPerCall == 0) nodes.Add(AllReduceNode(id += 3, step_node, ++calls, rank));
     }
-    nodes.Add(Node(step_node, fmt::format("ProfilerStep#{}", step), kThreadNode, {}, {}));
+    nodes.Add(TraceNode(step_node, fmt::format("ProfilerStep#{}", step), kThreadNode, {}, {}));
     id += 3;
   }
-  nodes.Add(Node(1, "[pytorch|profiler|execution_trace|process]", 1, {}, {}));
+  nodes.Add(TraceNode(1, "[pytorch|profiler|execution_trace|process]", 1, {}, {}));
   out << "\n  ],\n  \"finish_ts\": 9000\n}";
   return calls;
 }

@@ -159,7 +159,7 @@ class JobRun {
       kept = CatchingExceptions([&] { return StorePartial(cause, most_times, sequel); });
       // With more memory, the log gives a result with more samples.
       if (kept.ok() && most_times < kMostTimesInResult)
-        return Followed(cause, sequel + WhereIterationsAre());
+        return Followed(cause, sequel + WhereIterationsAre() + " with more memory");
       if (CodeOf(kept) != ErrorCode::kOutOfMemory) break;
     }
     if (!kept.ok()) {

@@ -42,6 +42,7 @@
   X(kAllocationUnused, "allocation_unused", "environment", kWarning, kPublic) \
   X(kOtherLibraryNotLoaded, "other_library_not_loaded", "environment", kWarning, kPrivate) \
   X(kRanksSelected, "ranks_selected", "transformed", kWarning, kPublic) \
+  X(kSlowPeriod, "slow_period", "timing", kWarning, kPublic) \
   X(kJobResized, "job_resized", "transformed", kWarning, kPublic) \
   X(kModelParallelResized, "model_parallel_resized", "transformed", kWarning, kPublic) \
   X(kGroupsDropped, "groups_dropped", "transformed", kWarning, kPublic) \
@@ -122,6 +123,7 @@
   X(kChakraStartsMissing, "chakra_starts_missing", "timing", kInfo, kPublic) \
   X(kGlooMessageTimes, "gloo_message_times", "timing", kInfo, kPublic) \
   X(kChakraDurations, "chakra_durations", "timing", kInfo, kPublic) \
+  X(kStragglersCopied, "stragglers_copied", "transformed", kWarning, kPublic) \
   X(kIterationsSampled, "iterations_sampled", "timing", kInfo, kPublic) \
   X(kRanksSampled, "ranks_sampled", "timing", kInfo, kPublic) \
   X(kCallsUntimed, "calls_untimed", "timing", kInfo, kPublic) \

@@ -320,6 +320,23 @@ absl::Status CheckStillCommunicates(const Workload& workload) {
   return InputError("no communication is left among these ranks; choose ranks that are peers");
 }
 
+std::string DescribeBuffers(const Workload& original, const Workload& resized) {
+  const auto bytes_of_first_rank = [](const Workload& workload) {
+    double bytes = 0;
+    for (const Call& call : workload.ranks.front().calls()) {
+      for (const Op& op : call.ops)
+        bytes += static_cast<double>(std::max(op.input_bytes(), op.output_bytes()).value());
+    }
+    return std::max(bytes, 1.0);
+  };
+  const double growth = bytes_of_first_rank(resized) / bytes_of_first_rank(original);
+  if (growth < 1.05) return "Each rank's buffers and gaps keep their sizes.";
+  return fmt::format(
+      "Gaps keep their lengths, but shares are rounded up to whole elements, so rank 0's buffers "
+      "are {:.2f} times as large.",
+      growth);
+}
+
 }  // namespace
 
 absl::StatusOr<Workload> SelectRanks(const Workload& workload,
@@ -342,9 +359,9 @@ absl::StatusOr<Workload> SelectRanks(const Workload& workload,
   CR_ASSIGN_OR_RETURN(Workload selected, Regroup(workload, regrouping));
   CR_RETURN_IF_ERROR(CheckStillCommunicates(selected));
   AddNote(selected.notes, NoteCode::kRanksSelected,
-          fmt::format("Only {} of {} are kept, numbered from 0. Their traffic with the others is "
+          fmt::format("Only {} of {} {} kept, numbered from 0. Their traffic with the others is "
                       "left out, and calls that lose members are not compared with the recording.",
-                      FormatRanks(ranks), workload.world_size));
+                      FormatRanks(ranks), workload.world_size, ranks.size() == 1 ? "is" : "are"));
   return selected;
 }
 
@@ -365,11 +382,11 @@ absl::StatusOr<Workload> ResizeWorld(Workload workload, int32_t world_size,
             : " No group is described as data-parallel, so those that changed are taken to be.";
   }
   AddNote(resized->notes, NoteCode::kJobResized,
-          fmt::format(
-              "The job of {} ranks is resized to {}, and its groups of {} to groups of {}. Each "
-              "rank's buffers and gaps keep their sizes. Calls whose group changes size are not "
-              "compared with the recording, and the recorded step is the original job's.{}",
-              workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized), guess));
+          fmt::format("The job of {} ranks is resized to {}, and its groups of {} to groups of {}. "
+                      "{} Calls whose group changes size are not "
+                      "compared with the recording, and the recorded step is the original job's.{}",
+                      workload.world_size, world_size, GroupSizes(workload), GroupSizes(*resized),
+                      DescribeBuffers(workload, *resized), guess));
   if (SizesThatSplitModel(workload) != SizesThatSplitModel(*resized)) {
     AddNote(
         resized->notes, NoteCode::kModelParallelResized,

@@ -144,7 +144,10 @@ std::string DescribeJob(const Inspection& inspection) {
   if (!setup.library_versions.empty()) {
     text += fmt::format(" with NCCL {}", fmt::join(setup.library_versions, " and "));
   }
-  text += fmt::format("; {} recorded", Counted(std::ssize(inspection.ranks), "rank"));
+  text += fmt::format("; {} {}", Counted(std::ssize(inspection.ranks), "rank"),
+                      HasNote(inspection.notes, NoteCode::kGeneratedJob) ? "generated"
+                      : HasNote(inspection.notes, NoteCode::kJobResized) ? "recorded or copied"
+                                                                         : "recorded");
   if (inspection.steps > 0) text += fmt::format(" for {}", Counted(inspection.steps, "step"));
   text += ".";
   if (const std::optional<Totals>& recorded = inspection.recorded) {

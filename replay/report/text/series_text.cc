@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 #include <vector>
 
 #include "fmt/chrono.h"
@@ -31,19 +32,23 @@ std::string DescribeSeries(const StepSeries& series) {
                             Counted(series.step.stalls, "iteration"), kStallFactor);
 }
 
-// Evenly spaced, from the first to the last.
+// Evenly spaced from the first to the last, and the slowest.
 std::string FormatWindows(const StepSeries& series, size_t most) {
   const size_t total = series.windows.size();
-  const size_t shown = std::min(most, total);
+  const size_t spaced = std::min(most, total);
+  const auto slowest = std::ranges::max_element(
+      series.windows, {}, [](const SeriesWindow& window) { return window.step.median_us; });
+  std::set<size_t> shown = {static_cast<size_t>(slowest - series.windows.begin())};
+  for (size_t row = 0; row < spaced; ++row)
+    shown.insert(row * (total - 1) / std::max<size_t>(spaced - 1, 1));
   Table table({{"iterations"}, {"from, UTC"}, {"min"}, {"median"}, {"max"}, {"stalls"}});
-  for (size_t row = 0; row < shown; ++row) {
-    const auto& [first, unix_time_s, step] =
-        series.windows[row * (total - 1) / std::max<size_t>(shown - 1, 1)];
+  for (const size_t window : shown) {
+    const auto& [first, unix_time_s, step] = series.windows[window];
     table.AddRow({fmt::format("{}-{}", first, first - 1 + step.iterations), FormatUtc(unix_time_s),
                   FormatTime(step.min_us), FormatTime(step.median_us), FormatTime(step.max_us),
                   std::to_string(step.stalls)});
   }
-  return Section("The step over time, in windows of iterations" + CutNotice(shown, total),
+  return Section("The step over time, in windows of iterations" + CutNotice(shown.size(), total),
                  table.Render() + Wrapped("  ", DescribeSeries(series)));
 }
 

@@ -69,3 +69,15 @@ def test_a_record_too_long_for_a_workload_file(commreplay):
     contents = b"commreplay workload 1\n" + length_of_64_mib + bytes(64 << 20)
     (commreplay.folder / "job").write_bytes(gzip.compress(contents, 1))
     assert "limit" in commreplay.refusal("check", "job", before=CAPPED)
+
+
+def test_a_resized_job_says_what_is_copied_and_what_grows(commreplay, root):
+    experts = (root / "sample_traces/experts-4", "--world-size", 2**19)
+    text = " ".join(commreplay.run("inspect", *experts).stdout.split())
+    assert "524288 ranks recorded or copied" in text and "times as large" in text
+    for ranks in (64, 8192):
+        larger = ("sample:ddp-2", "--world-size", ranks, "--cluster", "h100-sxm", "--overwrite")
+        notes = commreplay.json("predict", *larger, "-o", "out")["notes"]
+        messages = {note["code"]: note["message"] for note in notes}
+        assert f"has {ranks // 2 - 1} ranks modelled" in messages["stragglers_copied"]
+        assert "keep their sizes" in messages["job_resized"]

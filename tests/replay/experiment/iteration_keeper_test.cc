@@ -175,6 +175,20 @@ TEST_F(IterationKeeperTest, ShowsADriftAndOneStallThatTheSampleLacks) {
   EXPECT_THAT(text, HasSubstr(fmt::format(" {} ", stalled + 1)));
 }
 
+TEST_F(IterationKeeperTest, ShowsASlowPeriodThatIsNeitherAStallNorADrift) {
+  MakeJob(2);
+  Log(2000, 2000, [](int32_t iteration) {
+    return Disturbance{iteration >= 500 && iteration < 600 ? 500'000 : 50'000};
+  });
+  const Result result = FromLog();
+  EXPECT_EQ(result.series->step.stalls, 0);
+  EXPECT_EQ(result.series->drift, 1);
+  EXPECT_THAT(NotesText(result.notes),
+              HasSubstr("5 of 100 windows, between iterations 501 and 600"));
+  EXPECT_THAT(NotesText(result.notes), HasSubstr("at most 4.0 times"));
+  EXPECT_THAT(FormatResult(result, Detail::kSummary), HasSubstr("501-520"));
+}
+
 TEST_F(IterationKeeperTest, NamesTheCallOfEachOfManyStallsOfNearlyOneLength) {
   MakeJob(2);
   Log(20'000, 20'000, [](int32_t iteration) {

@@ -92,8 +92,9 @@ class CompareCommand : public Command {
   absl::StatusOr<JobOrNcclTests> Load(const std::string& path) {
     traces_.paths = {path};
     absl::StatusOr<JobOrNcclTests> loaded = traces_.LoadJobOrNcclTests();
-    CR_RETURN_IF_ERROR(InContext(
-        loaded.status(), path + " holds no result, no run of nccl-tests, and no usable recording"));
+    CR_RETURN_IF_ERROR(
+        InContext(loaded.status(), path + " holds no result of a replay or a bench, no run of "
+                                          "nccl-tests, and no usable recording"));
     return loaded;
   }
 

@@ -33,7 +33,13 @@ class ReplayCommand : public Command {
  private:
   absl::StatusOr<PlannedJob> Plan(Workload workload, std::optional<int32_t> started) const {
     CR_ASSIGN_OR_RETURN(const int32_t size, WorldSizeAfter(workload, traces_.transforms));
-    const std::string source = workload.ranks.front().source;
+    const bool is_resized = size != workload.world_size;
+    const std::string flag = traces_.transforms.world_size ? "--world-size" : "--ranks";
+    if (is_resized && started.value_or(size) != size) {
+      return InputError("{} gives a job of {}, but the launcher started {}; start {}, or change {}",
+                        flag, Counted(size, "rank"), *started, size, flag);
+    }
+    const std::string source = is_resized ? flag : workload.ranks.front().source;
     CR_RETURN_IF_ERROR(CheckRankCount(source, size, started));
     if (!started && !run_flags_.has_launcher()) {
       CR_RETURN_IF_ERROR(InContext(

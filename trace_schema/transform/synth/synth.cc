@@ -55,7 +55,7 @@ absl::Status CheckSizes(const TrainingJob& job) {
   if (14 * layer_passes * job.expert_parallel > kMaxCallsPerRank ||
       seconds > ToMicros(kMaxDuration) / 1e6) {
     return InputError(
-        "the job is too long to generate; choose fewer steps, microbatches or layers");
+        "the job is too long to generate; choose fewer steps, microbatches, layers or experts");
   }
   return absl::OkStatus();
 }
