@@ -7,6 +7,7 @@
 
 #include "fmt/format.h"
 #include "replay/analysis/analyse.h"
+#include "replay/analysis/caveats.h"
 #include "replay/analysis/run_analysis.h"
 #include "replay/analysis/statistics.h"
 #include "replay/simulate/basis.h"

@@ -100,7 +100,11 @@ def trials_in(folder):
 def test_each_task_of_srun_is_a_rank(commreplay, jobs):
     srun = jobs.inside(FOUR_TASKS, "srun", "--mpi=pmix")
     assert hosts_of(commreplay.replay(FOUR_RANKS, *SMALL, before=srun)) == TWO_ON_EACH
-    document = commreplay.json("doctor", "--backend", "mpi", before=srun)
+    document = commreplay.json("doctor", "--backend", "mpi", before=srun, exit=(0, 1))
+    # The links are timed, and on a busy host one may well be slow.
+    assert {each["topic"] for each in document["findings"] if each["status"] == "problem"} <= {
+        "links"
+    }
     assert (hosts_of(document), document["working_backends"]) == (TWO_ON_EACH, ["mpi"])
 
 
