@@ -118,7 +118,6 @@ Pattern NumberPattern(uint64_t seed, DataType type, Elements count, ValueAt valu
 
 }  // namespace
 
-// SplitMix64's output function.
 Pattern MovedPattern(uint64_t seed, DataType type, Elements count) {
   const int64_t width = ElementSize(type).value();
   Pattern pattern(Length(count) * width);
